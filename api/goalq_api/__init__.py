@@ -1,0 +1,1 @@
+"""Faces people: the command line, HTTP, the web page and the embedded Redis."""

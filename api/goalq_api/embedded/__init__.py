@@ -1,0 +1,1 @@
+"""A Redis of the user's own, for when none is named."""

@@ -1,0 +1,1 @@
+"""A task queue for goals."""

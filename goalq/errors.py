@@ -1,0 +1,86 @@
+"""Errors that reach goalq's callers. Each has a message fit to show and a stable `code`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+class GoalqError(Exception):
+    code = "error"
+
+
+class InvalidInput(GoalqError, ValueError):
+    """The caller must change the request."""
+
+    code = "invalid_input"
+
+
+class LimitExceeded(InvalidInput):
+    code = "limit_exceeded"
+
+
+@dataclass(frozen=True)
+class Fault:
+    """One thing wrong with a plan or a patch. `message` is a whole sentence that names the step."""
+
+    kind: str
+    step: str | None
+    message: str
+
+
+class InvalidPlan(InvalidInput):
+    code = "invalid_plan"
+
+    def __init__(self, faults: Sequence[Fault]) -> None:
+        super().__init__(tuple(faults))
+        self.faults = list(faults)
+
+    def __str__(self) -> str:
+        return "\n".join(fault.message for fault in self.faults)
+
+
+class IdempotencyConflict(InvalidInput):
+    """The idempotency key names an earlier goal that was submitted with other fields."""
+
+    code = "idempotency_conflict"
+
+
+class NotFound(GoalqError, LookupError):
+    code = "not_found"
+
+
+class Conflict(GoalqError):
+    """The goal's state no longer allows the request: a stale decision, say."""
+
+    code = "conflict"
+
+
+class SetupError(GoalqError):
+    """The operator must change a setting or the environment."""
+
+    code = "setup"
+
+
+class StoreUnavailable(SetupError, ConnectionError):
+    code = "store_unavailable"
+
+
+class StoreFull(GoalqError):
+    code = "store_full"
+
+
+class QueueFull(GoalqError):
+    """The tenant has as many unfinished goals as it may."""
+
+    code = "queue_full"
+
+
+class JobFailed(GoalqError):
+    """A step, or the making of a plan, patch or answer, cannot succeed as it stands."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message

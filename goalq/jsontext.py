@@ -1,0 +1,15 @@
+"""JSON as goalq stores and shows it: compact, with Chinese left readable and integers exact."""
+
+import json
+from typing import Any
+
+
+def dumps(value: Any, *, sort_keys: bool = False) -> str:
+    text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"), sort_keys=sort_keys)
+    # A lone surrogate has no UTF-8 form; its backslash form is the JSON escape for it.
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def as_text(value: Any) -> str:
+    """A string as it is, anything else as JSON."""
+    return value if isinstance(value, str) else dumps(value)

@@ -1,0 +1,1 @@
+"""The model gateway. Import its modules by name: only `gateway` loads the SDK."""

@@ -1,0 +1,109 @@
+"""Settings: flags win over the environment, then `.env`, then `goalq.toml`."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from dotenv import dotenv_values
+from platformdirs import user_data_path
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, TypeAdapter, ValidationError
+
+from goalq.errors import SetupError
+
+T = TypeVar("T")
+
+DEFAULT_QUEUE = "goalq"
+CONFIG_FILE = "goalq.toml"
+
+
+def _split_commas(value: Any) -> Any:
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_split_commas)]
+
+
+class Settings(BaseModel):
+    """Each field is a variable (`lease_seconds` is `GOALQ_LEASE_SECONDS`) and a key of `goalq.toml`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    api_key: SecretStr | None = None
+    base_url: str | None = Field(None, repr=False)
+    model: str | None = None
+    planner_model: str | None = None
+    fallback_model: str | None = None
+    tool_mode: Literal["native", "json"] = "native"
+    model_timeout_seconds: float = Field(300, gt=0)
+
+    redis_url: str | None = Field(None, repr=False)
+    home: Path = Field(default_factory=lambda: user_data_path("goalq"))
+    lease_seconds: float = Field(15, ge=2)
+    keep_seconds: float = Field(7 * 24 * 3600, gt=0)
+    approval_seconds: float | None = Field(None, gt=0)
+
+    tools: Names = ()
+    workspace: Path | None = None
+    fetch_hosts: Names = ()
+    ask_user: bool = False
+    tool_timeout_seconds: float = Field(3600, gt=0)
+
+    api_keys: SecretStr | None = None
+
+    # The tables of goalq.toml. The module that owns one reads it with `table`.
+    tables: dict[str, Any] = Field(default_factory=dict, repr=False)
+
+    def table(self, name: str, shape: type[T]) -> T:
+        """The table `name` of goalq.toml (empty if absent), checked against `shape`."""
+        try:
+            return TypeAdapter(shape).validate_python(self.tables.get(name, {}))
+        except ValidationError as error:
+            faults = (f"{'.'.join(map(str, (name, *e['loc'])))}: {e['msg']}" for e in error.errors())
+            raise SetupError(f"{CONFIG_FILE} is not valid: {'; '.join(faults)}.") from None
+
+
+def variable(field: str) -> str:
+    return f"OPENAI_{field.upper()}" if field in ("api_key", "base_url") else f"GOALQ_{field.upper()}"
+
+
+def load_settings(**flags: Any) -> Settings:
+    """Read the settings for the current folder. A flag that is None counts as not given."""
+    values = _from_config(Path(os.environ.get("GOALQ_CONFIG") or CONFIG_FILE))
+    values |= _from_variables(_dotenv(Path(".env")))
+    values |= _from_variables(os.environ)
+    values |= {name: value for name, value in flags.items() if value is not None}
+    try:
+        return Settings(**values)
+    except ValidationError as error:
+        raise SetupError(" ".join(_describe(str(e["loc"][0]), e["msg"]) for e in error.errors())) from None
+
+
+def _describe(field: str, problem: str) -> str:
+    if field in Settings.model_fields:
+        return f"{variable(field)} is not valid: {problem}."
+    return f"{CONFIG_FILE} has an unknown setting, {field!r}."
+
+
+def _from_variables(variables: Mapping[str, str | None]) -> dict[str, Any]:
+    given = {field: (variables.get(variable(field)) or "").strip() for field in Settings.model_fields}
+    return {field: value for field, value in given.items() if value and field != "tables"}
+
+
+def _dotenv(path: Path) -> Mapping[str, str | None]:
+    try:
+        return dotenv_values(path, encoding="utf-8-sig") if path.is_file() else {}
+    except (OSError, UnicodeError) as error:
+        raise SetupError(f"Cannot read {path} as UTF-8 text: {error}.") from None
+
+
+def _from_config(path: Path) -> dict[str, Any]:
+    if not path.exists() and not os.environ.get("GOALQ_CONFIG"):
+        return {}
+    try:
+        config = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, UnicodeError, tomllib.TOMLDecodeError) as error:
+        raise SetupError(f"Cannot read {path}: {error}.") from None
+    tables = {name: value for name, value in config.items() if isinstance(value, dict)}
+    return {name: value for name, value in config.items() if name not in tables} | {"tables": tables}

@@ -1,0 +1,58 @@
+"""A goal as it is submitted."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from goalq.plan import Plan, Strategy
+from goalq.settings import DEFAULT_QUEUE
+
+Priority = Literal["low", "normal", "high"]
+
+DEFAULT_TENANT = "default"
+
+
+class Notify(BaseModel):
+    """A task of the user's own Celery app that gets the goal when it ends or waits."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    task: str = Field(min_length=1)
+    queue: str = Field("celery", min_length=1)
+
+
+class Budgets(BaseModel):
+    """What a goal may spend. `retry` can raise each."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    max_replans: int = Field(3, ge=0, le=10**6)
+    max_iterations: int = Field(15, ge=1, le=10**6)
+    max_parallel: int | None = Field(None, ge=1, le=10**6)
+    max_model_calls: int | None = Field(None, ge=0, le=10**12)
+    max_tokens: int | None = Field(None, ge=0, le=10**12)
+    max_cost: float | None = Field(None, ge=0, le=10**9)
+    deadline_seconds: float | None = Field(None, gt=0, le=10**9)
+
+
+class GoalSpec(Budgets):
+    goal: str
+    plan: Plan | None = None
+    strategy: Strategy = "auto"
+    context: Any = None
+    follows: str | None = None
+    metadata: dict[str, Any] = Field(default_factory=dict)
+    tools: list[str] | None = None
+    output_schema: dict[str, Any] | None = None
+    webhook: str | None = None
+    notify: Notify | None = None
+    queue: str = Field(DEFAULT_QUEUE, min_length=1, max_length=200)
+    priority: Priority = "normal"
+    on_exhausted: Literal["fail", "ask"] = "fail"
+    on_failure: Literal["finish", "stop"] = "finish"
+    """Once the goal must fail: let the branches that can still run `finish`, or `stop` them."""
+    approve_plan: bool = False
+    """Wait for a person to approve or edit the plan before any step runs."""
+    approval_seconds: float | None = Field(None, gt=0, le=10**9)
+    step_retries: int = Field(0, ge=0, le=10**6)
+    step_timeout_seconds: float | None = Field(None, gt=0, le=10**9)

@@ -1,0 +1,73 @@
+"""The typed entries of a job's transcript. Each is stored once, and a resumed job replays them."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+from goalq.goal import WaitKind
+from goalq.model.calls import ModelReply
+
+
+class Replied(BaseModel):
+    type: Literal["reply"] = "reply"
+    role: str
+    reply: ModelReply
+
+
+class Called(BaseModel):
+    """A tool call is about to start. `call` tells it from the job's other calls."""
+
+    type: Literal["call"] = "call"
+    call: str
+    tool: str
+    args: dict[str, Any]
+    effect: str
+
+
+class Returned(BaseModel):
+    """How a call ended. With `retry`, the call is made again."""
+
+    type: Literal["result"] = "result"
+    call: str
+    tool: str
+    result: Any = None
+    error: str | None = None
+    error_code: str | None = None
+    retry: bool = False
+
+
+class Decided(BaseModel):
+    """What a person decided about `call`."""
+
+    type: Literal["decision"] = "decision"
+    call: str
+    kind: WaitKind
+    verdict: Literal["approve", "reject", "answer"]
+    by: str
+    reason: str | None = None
+    args: dict[str, Any] | None = None
+    """The arguments as the person edited them."""
+    has_result: bool = False
+    result: Any = None
+    """An answer to a question, or what a call of unknown outcome turned out to return."""
+
+
+class Noted(BaseModel):
+    """A value that the job must see unchanged when it resumes."""
+
+    type: Literal["note"] = "note"
+    name: str
+    value: Any = None
+
+
+class Failed(BaseModel):
+    """The end of an attempt. The next one starts a new conversation."""
+
+    type: Literal["failure"] = "failure"
+    error: str
+    error_code: str
+
+
+Entry = Annotated[Replied | Called | Returned | Decided | Noted | Failed, Field(discriminator="type")]
+
+ENTRY: TypeAdapter[Entry] = TypeAdapter(Entry)

@@ -1,0 +1,26 @@
+import os
+
+import pytest
+
+from tests.support.redis_server import RedisServer
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path):
+    """No test sees this machine's settings, so none can reach a real endpoint or a default Redis."""
+    for name in list(os.environ):
+        if name.startswith(("GOALQ_", "OPENAI_", "CELERY_", "OTEL_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("GOALQ_HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def redis_server(tmp_path):
+    with RedisServer(tmp_path / "redis") as server:
+        yield server
+
+
+@pytest.fixture
+def redis_url(redis_server):
+    return redis_server.url
