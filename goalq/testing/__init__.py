@@ -1,0 +1,20 @@
+"""Test goals without a provider or a Redis server: a scripted model and an in-memory store."""
+
+from typing import TYPE_CHECKING, Any
+
+from goalq.testing.scripted import ScriptedModel
+from goalq.testing.scripted_wire import Call, Raw, Request, call
+
+if TYPE_CHECKING:
+    from goalq.testing.memory import memory_redis
+
+__all__ = ["Call", "Raw", "Request", "ScriptedModel", "call", "memory_redis"]
+
+
+def __getattr__(name: str) -> Any:
+    # fakeredis is slow to import, and most users of the scripted model do not need it.
+    if name == "memory_redis":
+        from goalq.testing.memory import memory_redis
+
+        return memory_redis
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
