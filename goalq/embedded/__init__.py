@@ -1,1 +1,60 @@
 """A Redis of the user's own, for when none is named."""
+
+import atexit
+import os
+import sys
+import threading
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+
+from goalq.errors import SetupError
+
+_lock = threading.Lock()
+_urls: dict[Path, str | None] = {}
+_attachments = ExitStack()
+atexit.register(_attachments.close)
+
+
+def attach(home: Path) -> str | None:
+    """The URL of `home`'s server, which runs until its last user leaves; None if there is no program."""
+    if os.name != "posix":
+        return None
+    from goalq.embedded.server import shared_server
+
+    home = home.expanduser().resolve()
+    with _lock:
+        if home not in _urls:
+            try:
+                _urls[home] = _attachments.enter_context(shared_server(home))
+            except OSError as error:
+                raise SetupError(
+                    f"Cannot keep the embedded Redis in {home}: {error}. Set GOALQ_HOME to another folder."
+                ) from error
+        return _urls[home]
+
+
+def attach_memory() -> str:
+    """The URL of a stand-in inside this process."""
+    with _lock:
+        return _memory_url()
+
+
+def detach() -> None:
+    """Leave every server now. A normal exit does this; `os._exit` would not wait for them to stop."""
+    with _lock:
+        _attachments.close()
+        _urls.clear()
+        _memory_url.cache_clear()
+
+
+@cache
+def _memory_url() -> str:
+    from goalq.testing.memory import memory_redis
+
+    print(
+        "Warning: no Redis is available, so goals are kept in memory and nothing is saved. "
+        "Install redis-server or set GOALQ_REDIS_URL.",
+        file=sys.stderr,
+    )
+    return _attachments.enter_context(memory_redis())

@@ -1,0 +1,60 @@
+"""Redis clients that never retry: only the store knows whether a command is safe to repeat."""
+
+from typing import Any
+
+import redis
+import redis.asyncio
+
+from goalq.connection.address import Address, parse
+
+CONNECT_SECONDS = 5
+# Callers block for 5 s at most, so a longer silence means that the server is gone.
+SILENCE_SECONDS = 15
+# A silent sentinel must cost little, because the next one is asked only afterwards.
+SENTINEL_SECONDS = 2
+# A pool grows only to the number of simultaneous commands. Any cap would either raise or let
+# blocking reads starve the heartbeat.
+UNCAPPED = 2**31
+
+
+def connect(url: str) -> redis.Redis:
+    """A client that any number of threads may share. It connects at its first command."""
+    client: redis.Redis = _client(redis, parse(url))
+    return client
+
+
+def connect_async(url: str) -> redis.asyncio.Redis:
+    client: redis.asyncio.Redis = _client(redis.asyncio, parse(url))
+    return client
+
+
+def sentinel_options(address: Address) -> dict[str, Any]:
+    """How to reach the sentinels themselves, as opposed to the master that they name."""
+    limits = {"socket_timeout": SENTINEL_SECONDS, "socket_connect_timeout": SENTINEL_SECONDS}
+    tls = {"ssl": True, **address.sentinel_tls} if address.sentinel_tls else {}
+    return {"protocol": 2, "max_connections": UNCAPPED, **limits, **tls, **address.sentinel_login}
+
+
+def _client(library: Any, address: Address) -> Any:
+    # `Redis(...)` retries ten times by default; a client made from a pool does not.
+    options = {
+        "db": address.db,
+        "protocol": 2,
+        "max_connections": UNCAPPED,
+        "socket_timeout": SILENCE_SECONDS,
+        "socket_connect_timeout": CONNECT_SECONDS,
+        **address.login,
+        **address.tls,
+    }
+    if address.master:
+        sentinels = library.Sentinel(address.hosts, sentinel_kwargs=sentinel_options(address))
+        return sentinels.master_for(address.master, ssl=bool(address.tls), socket_keepalive=True, **options)
+    return library.Redis.from_pool(library.ConnectionPool(**_endpoint(library, address), **options))
+
+
+def _endpoint(library: Any, address: Address) -> dict[str, Any]:
+    if address.socket:
+        return {"connection_class": library.UnixDomainSocketConnection, "path": address.socket}
+    host, port = address.hosts[0]
+    kind = library.SSLConnection if address.tls else library.Connection
+    return {"connection_class": kind, "host": host, "port": port, "socket_keepalive": True}

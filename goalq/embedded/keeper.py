@@ -1,0 +1,46 @@
+"""Run a server for as long as anyone uses it: `keeper.py USERS_LOCK PROGRAM [ARGUMENT...]`.
+
+Each user holds a shared lock on the file USERS_LOCK. The kernel drops it however that user ends,
+`kill -9` included, so the keeper gets its exclusive lock exactly when the last one has gone. It holds
+that lock until it exits, which makes a newcomer wait instead of meeting a server half stopped.
+
+This file runs as a script on the standard library alone, so that it starts in milliseconds.
+"""
+
+import ctypes
+import fcntl
+import os
+import signal
+import subprocess
+import sys
+import threading
+
+STOP_SECONDS = 10
+PR_SET_PDEATHSIG = 1
+
+
+def keep(users_lock: str, command: list[str]) -> int:
+    users = os.open(users_lock, os.O_RDWR)
+    # The server inherits the starter's descriptors, and so holds whatever lock was passed down.
+    server = subprocess.Popen(command, close_fds=False, preexec_fn=_end_with_parent)
+    signal.signal(signal.SIGTERM, lambda *_: server.terminate())
+    threading.Thread(target=_stop_when_unused, args=(server, users), daemon=True).start()
+    return server.wait()
+
+
+def _stop_when_unused(server: subprocess.Popen[bytes], users: int) -> None:
+    fcntl.flock(users, fcntl.LOCK_EX)
+    server.terminate()
+    try:
+        server.wait(STOP_SECONDS)
+    except subprocess.TimeoutExpired:
+        server.kill()
+
+
+def _end_with_parent() -> None:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
+
+
+if __name__ == "__main__":
+    sys.exit(keep(sys.argv[1], sys.argv[2:]))
