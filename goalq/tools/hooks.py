@@ -1,0 +1,52 @@
+"""Hooks with which an application manages its connections on a worker."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from typing import Any, cast
+
+from goalq.tools.current import Call
+from goalq.tools.errors import BadTool
+
+
+@dataclass(frozen=True)
+class StartHook:
+    function: Callable[[], object]
+
+    def __call__(self) -> None:
+        self.function()
+
+
+@dataclass(frozen=True)
+class CallHook:
+    function: Callable[[Call], AbstractContextManager[Any]]
+
+    def __call__(self, call: Call) -> AbstractContextManager[Any]:
+        return self.function(call)
+
+
+def on_worker_start(function: Callable[[], object]) -> StartHook:
+    """Run `function` once in each worker process, before it takes any work."""
+    _check(function, "on_worker_start", "no arguments")
+    if inspect.isgeneratorfunction(function):
+        raise BadTool("An @on_worker_start hook must not yield: its body would never run.")
+    return StartHook(function)
+
+
+def around_tool_call(function: Callable[[Call], Iterator[Any] | AbstractContextManager[Any]]) -> CallHook:
+    """Wrap each tool call in a generator that yields once, or in the context manager that `function` returns."""
+    _check(function, "around_tool_call", "one argument, the call", None)
+    factory: Any = function
+    return CallHook(contextmanager(factory) if inspect.isgeneratorfunction(function) else cast(Any, function))
+
+
+def _check(function: Callable[..., Any], kind: str, takes: str, *arguments: object) -> None:
+    subject = f"The @{kind} hook {getattr(function, '__name__', function)!r}"
+    inner = inspect.unwrap(function)
+    if inspect.iscoroutinefunction(inner) or inspect.isasyncgenfunction(inner):
+        raise BadTool(f"{subject} is async. Make it a plain function.")
+    try:
+        inspect.signature(function).bind(*arguments)
+    except TypeError:
+        raise BadTool(f"{subject} must take {takes}.") from None

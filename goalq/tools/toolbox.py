@@ -1,0 +1,49 @@
+"""The tools, agents and hooks that one worker has."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from goalq.agents import Agent
+from goalq.tools.errors import BadTool
+from goalq.tools.hooks import CallHook, StartHook
+from goalq.tools.tool import Tool
+
+Item = Tool | Agent | StartHook | CallHook
+Named = TypeVar("Named", Tool, Agent)
+
+
+@dataclass(frozen=True)
+class Toolbox:
+    tools: Mapping[str, Tool] = field(default_factory=dict)
+    agents: Mapping[str, Agent] = field(default_factory=dict)
+    start_hooks: tuple[StartHook, ...] = ()
+    call_hooks: tuple[CallHook, ...] = ()
+
+    @classmethod
+    def of(cls, *items: Item) -> "Toolbox":
+        """An item that is given twice, as when two modules import it, counts once."""
+        for item in items:
+            if not isinstance(item, Item):
+                raise BadTool(f"{item!r} is not a tool, an agent or a hook. Does it lack @goalq.tool?")
+        return cls(
+            _by_name("tools", [item for item in items if isinstance(item, Tool)]),
+            _by_name("agents", [item for item in items if isinstance(item, Agent)]),
+            tuple(dict.fromkeys(item for item in items if isinstance(item, StartHook))),
+            tuple(dict.fromkeys(item for item in items if isinstance(item, CallHook))),
+        )
+
+    def only(self, names: Collection[str] | None) -> "Toolbox":
+        """The same with no tools but those named; None keeps them all."""
+        if names is None:
+            return self
+        return replace(self, tools={name: tool for name, tool in self.tools.items() if name in names})
+
+
+def _by_name(kind: str, items: Iterable[Named]) -> dict[str, Named]:
+    named: dict[str, Named] = {}
+    for item in items:
+        if (first := named.setdefault(item.name, item)) != item:
+            modules = f", in {first.__module__} and {item.__module__}" if kind == "tools" else ""
+            raise BadTool(f"Two different {kind} are named {item.name!r}{modules}. Rename one.")
+    return named

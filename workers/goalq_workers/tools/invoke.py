@@ -1,0 +1,139 @@
+"""Running one tool call inside its hooks and its time limit."""
+
+import asyncio
+import contextvars
+import inspect
+import threading
+from collections.abc import Awaitable, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import ExitStack
+from typing import Any
+
+from goalq.tools.current import Call, calling
+from goalq.tools.errors import (
+    BadArguments,
+    NoJsonForm,
+    NothingHappened,
+    OutcomeUnknown,
+    ToolError,
+    ToolRaised,
+    ToolTimedOut,
+    describe,
+)
+from goalq.tools.hooks import CallHook
+from goalq.tools.tool import Tool
+from goalq.tools.toolbox import Toolbox
+from goalq.tools.values import to_json
+from goalq_workers.tools.background import background
+
+
+class Invoker:
+    def __init__(self, toolbox: Toolbox) -> None:
+        self._hooks = toolbox.call_hooks
+
+    def invoke(self, tool: Tool, args: Mapping[str, Any], call: Call, timeout: float) -> Any:
+        """The tool's result as JSON. `args` may be canonical or as they were given.
+
+        Raises NothingHappened, ToolRaised, NoJsonForm, ToolTimedOut or OutcomeUnknown.
+        """
+        invocation = _Invocation(tool, args, call, self._hooks)
+        context = contextvars.copy_context()
+        if timeout > 0:
+            background.start(lambda: context.run(invocation.run))
+        if not invocation.ended.wait(min(timeout, threading.TIMEOUT_MAX)):
+            if not invocation.abandon():
+                raise NothingHappened(f"Tool {tool.name!r} did not start within {max(timeout, 0):g} s.")
+            raise ToolTimedOut(f"Tool {tool.name!r} did not return within {timeout:g} s.")
+        if invocation.error:
+            raise invocation.error
+        return invocation.result
+
+
+class _Invocation:
+    """Hooks always run on the call's thread: around an async tool too, where they must not block the loop."""
+
+    def __init__(self, tool: Tool, args: Mapping[str, Any], call: Call, hooks: Sequence[CallHook]) -> None:
+        self._tool, self._args, self._call, self._hooks = tool, args, call, hooks
+        self._lock = threading.Lock()
+        self._started = self._abandoned = False
+        self._task: Future[Any] | None = None
+        self._raised: BaseException | None = None
+        self.ended = threading.Event()
+        self.result: Any = None
+        self.error: ToolError | None = None
+
+    def abandon(self) -> bool:
+        """Stop what can be stopped. Returns whether the tool had started; if not, it never will."""
+        with self._lock:
+            self._abandoned = True
+            if self._task:
+                self._task.cancel()
+            return self._started
+
+    def run(self) -> None:
+        try:
+            with calling(self._call), ExitStack() as hooks:
+                for hook in self._hooks:
+                    hooks.enter_context(hook(self._call))
+                self._run_tool()
+        except BaseException as error:
+            self._fail(error)
+        else:
+            # A hook that swallows the tool's exception does not make the call a success.
+            if self._raised is not None:
+                self._fail(self._raised)
+        finally:
+            self.ended.set()
+
+    def _run_tool(self) -> None:
+        try:
+            arguments = self._tool.typed(self._args)
+            with self._lock:
+                if self._abandoned:
+                    raise NothingHappened("The call's time ran out before it started.")
+                self._started = True
+            value = self._tool.run(arguments)
+            self._keep(self._await(value) if inspect.isawaitable(value) else value)
+        except BaseException as error:
+            self._raised = error
+            raise
+
+    def _await(self, awaitable: Awaitable[Any]) -> Any:
+        with self._lock:
+            self._task = asyncio.run_coroutine_threadsafe(_outcome(awaitable), background.loop())
+            if self._abandoned:
+                self._task.cancel()
+        value, error = self._task.result()
+        if error is not None:
+            raise error
+        return value
+
+    def _keep(self, value: Any) -> None:
+        """Convert while the hooks' connections are open, but let them commit: the tool itself succeeded."""
+        try:
+            self.result = to_json(value)
+        except Exception as error:
+            problem = error if isinstance(error, NoJsonForm) else describe(error)
+            self.error = NoJsonForm(f"Tool {self._tool.name!r} ran, but its result cannot be kept. {problem}")
+            self.error.__cause__ = error
+
+    def _fail(self, error: BaseException) -> None:
+        if error is self._raised and isinstance(error, NothingHappened | OutcomeUnknown):
+            self.error = error
+            return
+        if self._started and isinstance(self._raised, OutcomeUnknown):
+            self.error = OutcomeUnknown(str(self._raised))
+        elif self._started:
+            self.error = ToolRaised(describe(error))
+        elif isinstance(error, BadArguments):
+            self.error = NothingHappened(str(error))
+        else:
+            self.error = NothingHappened(f"A hook failed before the tool started: {describe(error)}")
+        self.error.__cause__ = error
+
+
+async def _outcome(awaitable: Awaitable[Any]) -> tuple[Any, BaseException | None]:
+    try:
+        return await awaitable, None
+    except BaseException as error:
+        return None, error

@@ -1,0 +1,52 @@
+"""Gathering a worker's toolbox from the user's code, goalq.toml, the built-ins and MCP servers."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from goalq.agents import Agent
+from goalq.errors import SetupError
+from goalq.settings import Settings
+from goalq.tools.toolbox import Item, Toolbox
+from goalq_workers.tools.sources import items_in
+
+RESERVED_NAMES = frozenset({"give_up", "read_result", "ask_user"})
+
+
+class _Limits(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    max_concurrency: int | None = Field(None, ge=1)
+    calls_per_minute: float | None = Field(None, gt=0)
+
+
+@contextmanager
+def load_toolbox(
+    settings: Settings, extra: Iterable[Item] = (), *, start_servers: bool = True
+) -> Iterator[Toolbox]:
+    """MCP servers run until the block ends; without `start_servers` their tools are left out.
+
+    The caller runs the start hooks.
+    """
+    found = [item for source in settings.tools for item in items_in(source)]
+    own = Toolbox.of(*found, *extra, *_configured_agents(settings))
+    if reserved := RESERVED_NAMES & own.tools.keys():
+        raise SetupError(f"The tool name {min(reserved)!r} is reserved for goalq. Rename your tool.")
+    yield _with_limits(own, settings)
+
+
+def _configured_agents(settings: Settings) -> list[Agent]:
+    tables = settings.table("agents", dict[str, dict[str, Any]])
+    named = {"agents": {name: {"name": name} | table for name, table in tables.items()}}
+    return list(settings.model_copy(update={"tables": named}).table("agents", dict[str, Agent]).values())
+
+
+def _with_limits(toolbox: Toolbox, settings: Settings) -> Toolbox:
+    tools = dict(toolbox.tools)
+    for name, limits in settings.table("tool_limits", dict[str, _Limits]).items():
+        if name in tools:
+            tools[name] = tools[name].limited(limits.max_concurrency, limits.calls_per_minute)
+    return replace(toolbox, tools=tools)
