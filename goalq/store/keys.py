@@ -1,0 +1,83 @@
+"""The name of every key. Lua gets the same table, as `key.<name>(...)`."""
+
+FORMAT_VERSION = 1
+FORMAT_KEY = "goalq:format"
+PREFIX = f"goalq:v{FORMAT_VERSION}:"
+
+# One of each for a goal, deleted together when it expires.
+GOAL_PARTS = (
+    "goal",  # hash: state, spec, context, the submitted plan, answer
+    "jobs",  # hash: job -> its control state
+    "steps",  # hash: job -> its StoredStep
+    "edges",  # hash: job -> the steps that wait for it
+    "results",  # hash: job -> result
+    "errors",  # hash: job -> its last error
+    "transcript",  # hash: index:job -> entry
+    "events",  # stream
+    "canvases",  # hash: intact canvas -> its broker priority
+    "parked",  # sorted set: ready steps that max_parallel or a plan's approval holds back
+    "failures",  # set: failed steps that no patch has dealt with
+    "waiting",  # hash: entry id -> what a person must decide
+    "effects",  # hash: call key -> how many steps made the call; key:job -> outcome, newline, call
+    "artifacts",  # hash: name -> description
+    "files",  # hash: name -> bytes
+)
+
+SHARED_PARTS = (
+    "timers",  # sorted set: one entry for each job or goal that the sweeper must look at
+    "lanes",  # hash: lane -> offers out
+    "backlog",  # sorted set by lane: ready jobs that wait for their turn to be offered
+    "drained",  # by broker list: when the newest claimed offer was made
+    "grace",  # exists while leases may not expire, after an outage
+    "listed",  # sorted set by tenant and status (or "all", "attention"): goals in order of arrival
+    "idempotency",  # hash by tenant: key -> goal
+    "stats",  # hash: counters for monitoring
+    "changes",  # channel: the id of each goal that gets an event
+    "provider",  # by name: rate limits and what is known of an endpoint
+)
+
+# How kombu names the list for one priority of a queue.
+PRIORITY_SEPARATOR = "\x06\x16"
+PRIORITY_STEPS = (0, 1, 3, 4, 6, 7, 9)
+PRIVATE_QUEUE_PREFIX = "goalq.run."
+
+
+def key(part: str, name: str = "") -> str:
+    if part not in GOAL_PARTS and part not in SHARED_PARTS:
+        raise KeyError(part)
+    return f"{PREFIX}{part}:{name}"
+
+
+def provider(name: str) -> str:
+    return key("provider", name)
+
+
+def listed(tenant: str, status: str) -> str:
+    return key("listed", f"{status}:{tenant}")
+
+
+def broker_lists(queue: str) -> list[str]:
+    return [f"{queue}{PRIORITY_SEPARATOR}{level}" if level else queue for level in PRIORITY_STEPS]
+
+
+def private_queue(goal_id: str) -> str:
+    """A queue for one goal alone, which expires with it."""
+    return PRIVATE_QUEUE_PREFIX + goal_id
+
+
+def lua_table() -> str:
+    names = "\n".join(
+        f"  {part} = function(name) return '{key(part)}' .. (name or '') end,"
+        for part in GOAL_PARTS + SHARED_PARTS
+    )
+    separator = "".join(f"\\{ord(character):03}" for character in PRIORITY_SEPARATOR)
+    return f"""local key = {{
+{names}
+}}
+local GOAL_PARTS = {{{", ".join(map(repr, GOAL_PARTS))}}}
+local PRIORITY_STEPS = {{{", ".join(map(str, PRIORITY_STEPS))}}}
+local PRIVATE_QUEUE_PREFIX = '{PRIVATE_QUEUE_PREFIX}'
+local function broker_list(queue, level)
+  return level == 0 and queue or queue .. '{separator}' .. string.format('%d', level)
+end
+"""

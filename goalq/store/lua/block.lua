@@ -1,0 +1,14 @@
+-- The job waits for a person. ARGV[2]: the waiting entry. After `args.expires_ms` it goes on by
+-- itself, with ARGV[3] (unless empty) added to its transcript in place of a decision.
+local g, j = owned()
+if not j then return refuse('lost') end
+even_if_full()
+j.resuming = true
+move(g, j, 'blocked', args.expires_ms and now + args.expires_ms, {entry = args.entry, kind = args.kind})
+if j.phase == 'blocked' then
+  j.entry, j.on_expiry = args.entry, ARGV[3] ~= '' and ARGV[3] or nil
+  j.awaits_provider = args.kind == 'provider' or nil
+  call('HSET', key.waiting(g.id), args.entry, ARGV[2])
+end
+settle(g)
+return commit()

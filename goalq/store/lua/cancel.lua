@@ -1,0 +1,9 @@
+-- End a goal now. Cancelling it twice is no fault.
+local g = load_goal(args.goal)
+if not g then return refuse('missing') end
+if g.status == 'cancelled' then return commit() end
+if FINAL[g.status] then return refuse('ended', g.status) end
+even_if_full()
+g.error_code, g.error = 'cancelled', args.reason
+end_goal(g, 'cancelled')
+return commit()

@@ -1,0 +1,20 @@
+-- A job succeeded. ARGV[2]: its result. Replies whether its canvas may go on.
+local g, j = owned()
+if not j then return refuse('lost') end
+even_if_full()
+j.finished_at, j.error_code = now, nil
+call('HDEL', key.errors(g.id), j.name)
+move(g, j, 'completed', nil, {usage = j.usage})
+if is_step(j) then
+  call('HSET', key.results(g.id), j.name, ARGV[2])
+  g.completed = (g.completed or 0) + 1
+  count_down(g, j)
+  count('steps:completed')
+elseif j.name == 'plan' then
+  g.held = nil
+elseif j.name == 'answer' and not FINAL[g.status] then
+  call('HSET', key.goal(g.id), 'answer', ARGV[2])
+  end_goal(g, 'completed')
+end
+settle(g)
+return commit({intact = carrier_level(g, j) ~= nil})

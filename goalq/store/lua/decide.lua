@@ -1,0 +1,11 @@
+-- A person decided one waiting entry. ARGV[2]: the decision, for the job's transcript.
+local g = load_goal(args.goal)
+local j = g and load_job(g, args.job)
+if j and j.last_request == args.request then return commit() end
+if not j or j.entry ~= args.entry then return refuse('stale') end
+even_if_full()
+append(g, j, ARGV[2])
+j.last_request, j.outages = args.request, nil
+make_ready(g, j)
+settle(g)
+return commit()

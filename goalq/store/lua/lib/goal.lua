@@ -1,0 +1,114 @@
+-- A goal's status, which follows from its jobs, and `commit`, with which every script ends.
+
+local function set_status(g, status, data)
+  if g.status == status then return end
+  emit(g, 'goal.' .. status, nil, data and cjson.encode(data))
+  if g.status then call('ZREM', listing(g, g.status), g.rank) end
+  call('ZADD', listing(g, status), 0, g.rank)
+  g.status = status
+  if g.announces and (FINAL[status] or status == 'waiting') then
+    g.notices = (g.notices or 0) + 1
+    start_job(g, 'notice:' .. int(g.notices)).announces = status
+  end
+end
+
+-- Running jobs keep their leases, so that a call under way is recorded. They stop at their next call.
+local function end_goal(g, status)
+  if g.idle + g.busy + g.blocked > 0 then
+    for _, j in ipairs(all_jobs(g)) do
+      if is_open(j) and j.phase ~= 'running' and not is_notice(j) then move(g, j, 'dropped') end
+    end
+  end
+  call('DEL', key.canvases(g.id))
+  g.finished = now
+  set_status(g, status, g.error and {error = g.error, error_code = g.error_code})
+  set_timer(g, nil, now + g.keep)
+  count('goals:' .. status)
+end
+
+-- The goal will fail, for the first cause given, once the work that can go on has ended.
+local function doom(g, code, message)
+  if not g.error and not FINAL[g.status] then g.error_code, g.error = code, message end
+end
+
+local function wake_parked(g)
+  while g.idle > 0 and has_free_slot(g, 0) do
+    local name = call('ZRANGE', key.parked(g.id), 0, 0)[1]
+    if not name then return end
+    make_ready(g, load_job(g, name))
+  end
+end
+
+local function settle(g)
+  if FINAL[g.status] then return end
+  wake_parked(g)
+  if g.failures > 0 and not g.error and not is_open(load_job(g, 'replan')) then start_job(g, 'replan') end
+  if g.busy + g.blocked == 0 and not g.error then
+    if g.idle == 0 then
+      start_job(g, 'answer')
+    else
+      doom(g, 'stuck', 'Steps remain that depend on steps which will never complete.')
+    end
+  end
+  if g.error and (g.busy == 0 or g.stops_on_failure) then return end_goal(g, 'failed') end
+  if g.busy == 0 then return set_status(g, 'waiting') end
+  if g.version > 0 then return set_status(g, 'running') end
+  set_status(g, load_job(g, 'plan').started_at and 'planning' or 'queued')
+end
+
+local function fill_lanes()
+  for lane in pairs(freed_lanes) do
+    local name = call('ZRANGE', key.backlog(lane), 0, 0)[1]
+    while name and offers_out(lane) < LANE_WIDTH do
+      local id, job = split_timer_name(name)
+      local g = load_goal(id)
+      local j = g and load_job(g, job)
+      if j and j.phase == 'backlog' then offer(g, j) else call('ZREM', key.backlog(lane), name) end
+      name = call('ZRANGE', key.backlog(lane), 0, 0)[1]
+    end
+  end
+end
+
+-- What the caller must publish: a window for each batch of a goal's ready steps, one for each other job.
+local function windows()
+  local batches, open, seen = {}, {}, {}
+  for _, pair in ipairs(offers) do
+    local g, j = pair[1], pair[2]
+    if j.phase == 'offered' and not seen[j] then
+      seen[j] = true
+      local batch = is_step(j) and open[g.id]
+      if not batch or #batch.sources == WINDOW then
+        batch = {goal = g, level = j.level, sources = {}}
+        batches[#batches + 1] = batch
+        if is_step(j) then open[g.id] = batch end
+      end
+      j.level = batch.level
+      table.insert(batch.sources, j)
+    end
+  end
+  for index, batch in ipairs(batches) do
+    local g = batch.goal
+    batches[index] = {goal = g.id, version = g.version, level = batch.level, jobs = grow_window(g, batch.sources)}
+  end
+  return #batches > 0 and batches or nil
+end
+
+local function save(g)
+  local held = loaded[g.id]
+  call('HSET', key.goal(g.id), 'state', cjson.encode(g))
+  for name, j in pairs(held.changed) do call('HSET', key.jobs(g.id), name, cjson.encode(j)) end
+  for name, edges in pairs(held.changed_edges) do call('HSET', key.edges(g.id), name, cjson.encode(edges)) end
+  if held.emitted then call('PUBLISH', key.changes(), g.id) end
+end
+
+-- Write everything back. The reply is `answer` with the windows to publish, then users' data.
+local function commit(answer, data)
+  fill_lanes()
+  answer, data = answer or {}, data or {}
+  answer.windows = windows()
+  for _, g in ipairs(load_order) do
+    if not loaded[g.id].deleted then save(g) end
+  end
+  table.insert(data, 1, cjson.encode(answer))
+  return data
+end

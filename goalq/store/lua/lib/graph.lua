@@ -1,0 +1,147 @@
+-- Dependencies. Each step counts its unmet ones, and keeps an edge to each step that waits for it.
+-- An edge names the revision of its target, so replacing a step retires its old edges at no cost.
+
+local WINDOW = 64
+
+local function edges_of(g, name)
+  local cache = loaded[g.id].edges
+  if not cache[name] then
+    local stored = call('HGET', key.edges(g.id), name)
+    cache[name] = stored and cjson.decode(stored) or {}
+  end
+  return cache[name]
+end
+
+local function edges_to_change(g, name)
+  local edges = edges_of(g, name)
+  loaded[g.id].changed_edges[name] = edges
+  return edges
+end
+
+local function target_of(g, edge)
+  local target = load_job(g, edge.to)
+  return target.revision == edge.revision and target.phase ~= 'skipped' and target or nil
+end
+
+-- Let go of the steps that wait for `j`: all of them, or only those with a soft dependency.
+-- Returns how many went on and how many are still held.
+local function count_down(g, j, only_soft)
+  local freed, held = 0, 0
+  for _, edge in ipairs(edges_of(g, j.name)) do
+    local target = target_of(g, edge)
+    if target and only_soft and not edge.soft then
+      held = held + 1
+    elseif target then
+      freed = freed + 1
+      if not edge.met then
+        edges_to_change(g, j.name)
+        edge.met = true
+        changed(g, target).unmet = target.unmet - 1
+        if target.unmet == 0 and target.phase == 'idle' then make_ready(g, target) end
+      end
+    end
+  end
+  return freed, held
+end
+
+-- `j` will run again, so the steps that went on without it and have not started wait once more.
+local function count_up(g, j)
+  local gone_on = false
+  for _, edge in ipairs(edges_of(g, j.name)) do
+    local target = edge.met and target_of(g, edge)
+    if target and target.started_at then
+      gone_on = true
+    elseif target then
+      edges_to_change(g, j.name)
+      edge.met = nil
+      changed(g, target).unmet = target.unmet + 1
+      if is_open(target) then move(g, target, 'idle') end
+    end
+  end
+  if j.excused and not gone_on then g.partial = g.partial - 1 end
+  j.excused = nil
+end
+
+local function clear_failure(g, name)
+  g.failures = g.failures - call('SREM', key.failures(g.id), name)
+end
+
+local function connect(g, j, needs, soft)
+  for _, name in ipairs(needs or {}) do
+    local needed = load_job(g, name)
+    if needed.phase ~= 'completed' then
+      local met = needed.phase == 'failed' and (soft or needed.optional) or nil
+      local edges = edges_to_change(g, name)
+      edges[#edges + 1] = {to = j.name, revision = j.revision, soft = soft, met = met}
+      if not met then
+        j.unmet = j.unmet + 1
+      elseif not needed.excused then
+        changed(g, needed).excused, g.partial = true, g.partial + 1
+      end
+    end
+  end
+end
+
+-- Add or replace `args.steps`, whose definitions are ARGV[2] onward, and skip `args.remove`.
+local function write_steps(g, cause)
+  g.version = g.version + 1
+  local change = {version = g.version, cause = cause}
+  local function note(list, name)
+    change[list] = change[list] or {}
+    table.insert(change[list], string.sub(name, 3))
+  end
+  for _, step in ipairs(args.steps) do note(load_job(g, step.job) and 'replaced' or 'added', step.job) end
+  for _, name in ipairs(args.remove) do note('removed', name) end
+  emit(g, 'plan.changed', nil, cjson.encode(change))
+
+  for _, name in ipairs(args.remove) do
+    move(g, load_job(g, name), 'skipped')
+    clear_failure(g, name)
+  end
+  local written = {}
+  for index, step in ipairs(args.steps) do
+    local j = job_or_new(g, step.job)
+    if j.phase == 'new' then g.steps = g.steps + 1 end
+    -- A step that rewrites itself, to wait for its parts, is still on the same attempt.
+    local since = j.name == args.job and {j.ready_at, j.started_at}
+    move(g, j, 'idle')
+    start_over(j)
+    if since then j.ready_at, j.started_at, j.resuming = since[1], since[2], true end
+    j.order, j.revision, j.unmet = j.order or g.steps, g.version, 0
+    j.queue, j.optional = step.queue, step.optional
+    call('HSET', key.steps(g.id), j.name, ARGV[index + 1])
+    call('HDEL', key.results(g.id), j.name)
+    clear_failure(g, j.name)
+    written[index] = j
+  end
+  for _, j in ipairs(written) do count_up(g, j) end
+  for index, j in ipairs(written) do
+    connect(g, j, args.steps[index].needs)
+    connect(g, j, args.steps[index].soft_needs, true)
+  end
+  for _, j in ipairs(written) do
+    if j.unmet == 0 then make_ready(g, j) end
+  end
+end
+
+-- Grow a window from ready steps: add each uncarried step whose unmet dependencies are all inside.
+local function grow_window(g, sources)
+  local window, needs = {}, {}
+  for index, j in ipairs(sources) do window[index] = {job = j.name, queue = queue_of(g, j)} end
+  local index = 1
+  while window[index] and #window < WINDOW do
+    for _, edge in ipairs(edges_of(g, window[index].job)) do
+      if #window == WINDOW then break end
+      local target = not edge.met and target_of(g, edge)
+      if target and target.phase == 'idle' then
+        local inside = needs[edge.to] or {}
+        needs[edge.to], inside[#inside + 1] = inside, window[index].job
+        if #inside == target.unmet and not carrier_level(g, target) then
+          window[#window + 1] = {job = edge.to, queue = queue_of(g, target), needs = inside}
+        end
+      end
+    end
+    index = index + 1
+  end
+  return window
+end

@@ -1,0 +1,149 @@
+-- A job's phase, and all that follows from it. Every change of phase goes through `move`.
+--
+--   idle       waits for its dependencies        running    a worker holds its lease
+--   parked     ready, held back by its goal      delayed    waits for a timer
+--   backlog    ready, waits for its lane         blocked    waits for a person
+--   offered    ready, its message is out         dropped    cut short by its goal's end
+--
+-- A job has one timer, whose meaning depends on the phase: see sweep.lua.
+
+local STATUS = {
+  new = 'pending', idle = 'pending', parked = 'pending', backlog = 'pending', offered = 'pending',
+  delayed = 'pending', running = 'in_progress', blocked = 'blocked', completed = 'completed',
+  failed = 'failed', skipped = 'skipped', dropped = 'skipped',
+}
+-- Which of the goal's counters holds a job that has not ended.
+local COUNTER = {
+  idle = 'idle', parked = 'idle', blocked = 'blocked',
+  backlog = 'busy', offered = 'busy', running = 'busy', delayed = 'busy',
+}
+local TAKES_SLOT = {backlog = true, offered = true, running = true}
+local HAS_TIMER = {offered = true, running = true, delayed = true, blocked = true}
+
+-- A lane is one tenant's work of one priority on one queue. With at most LANE_WIDTH offers out for
+-- each, busy tenants share the broker's FIFO evenly; a lane with few out goes ahead of them all.
+local LANE_WIDTH, QUIET_LANE = 64, 4
+local FIRST_CHECK_MS = 2000
+
+local offers, freed_lanes = {}, {}
+
+local function queue_of(g, j) return j.queue or g.queue end
+local function lane_of(g, j) return g.tenant .. '\n' .. int(g.priority) .. '\n' .. queue_of(g, j) end
+local function offers_out(lane) return tonumber(call('HGET', key.lanes(), lane) or 0) end
+
+local function carrier_level(g, j)
+  return j.canvas and tonumber(call('HGET', key.canvases(g.id), j.canvas) or nil)
+end
+
+local function break_canvas(g, canvas)
+  if canvas then call('HDEL', key.canvases(g.id), canvas) end
+end
+
+local function tally(g, j, amount)
+  if is_notice(j) then return end
+  local counter = COUNTER[j.phase]
+  if counter then g[counter] = g[counter] + amount end
+  if TAKES_SLOT[j.phase] and is_step(j) then g.slots = g.slots + amount end
+end
+
+local function leave(g, j)
+  if j.phase == 'offered' then
+    local lane = lane_of(g, j)
+    if call('HINCRBY', key.lanes(), lane, -1) <= 0 then call('HDEL', key.lanes(), lane) end
+    freed_lanes[lane] = true
+  elseif j.phase == 'backlog' then
+    call('ZREM', key.backlog(lane_of(g, j)), timer_name(g, j))
+  elseif j.phase == 'parked' then
+    call('ZREM', key.parked(g.id), j.name)
+  elseif j.phase == 'running' then
+    -- A reservation that was never settled stays spent: the provider may have billed the call.
+    if j.reserved then g.reservations = g.reservations - 1 end
+    j.token, j.reserved, j.alone = nil, nil, nil
+  elseif j.phase == 'blocked' then
+    call('HDEL', key.waiting(g.id), j.entry)
+    if g.blocked == 0 then call('ZREM', listing(g, 'attention'), g.rank) end
+    j.entry, j.on_expiry = nil, nil
+  end
+end
+
+local function enter(g, j)
+  if j.phase == 'offered' then
+    call('HINCRBY', key.lanes(), lane_of(g, j), 1)
+  elseif j.phase == 'backlog' then
+    -- By the goal's age, so that goals under way end before new ones start.
+    call('ZADD', key.backlog(lane_of(g, j)), int(g.created), timer_name(g, j))
+  elseif j.phase == 'parked' then
+    call('ZADD', key.parked(g.id), int(j.order), j.name)
+  elseif j.phase == 'blocked' then
+    call('ZADD', listing(g, 'attention'), 0, g.rank)
+  end
+end
+
+local function move(g, j, phase, due, data)
+  if FINAL[g.status] and COUNTER[phase] and not is_notice(j) then phase, due = 'dropped', nil end
+  local before = j.phase
+  tally(g, changed(g, j), -1)
+  leave(g, j)
+  j.phase = phase
+  tally(g, j, 1)
+  enter(g, j)
+  if due or HAS_TIMER[before] then set_timer(g, j, due) end
+  if phase ~= 'offered' and phase ~= 'running' and phase ~= 'completed' then
+    break_canvas(g, j.canvas)
+    j.canvas = nil
+  end
+  if is_step(j) and STATUS[phase] ~= STATUS[before] then
+    emit(g, 'step.' .. STATUS[phase], step_id(j), data and cjson.encode(data))
+  end
+end
+
+-- Mark the job offered. Unless an intact canvas will send its message, the caller must.
+local function offer(g, j, backoff)
+  local carried = carrier_level(g, j)
+  j.level = carried or g.priority * 3 + (offers_out(lane_of(g, j)) < QUIET_LANE and 0 or 1)
+  j.offered_at, j.backoff = now, backoff
+  move(g, j, 'offered', now + (backoff or FIRST_CHECK_MS))
+  if not carried then offers[#offers + 1] = {g, j} end
+end
+
+local function has_free_slot(g, own)
+  return not g.held and (not g.max_parallel or g.slots - own < g.max_parallel)
+end
+
+-- The one way in for a job that can run: at launch, after a patch, a decision, a wait or a crash.
+local function make_ready(g, j)
+  if j.phase ~= 'idle' then break_canvas(g, j.canvas) end
+  j.ready_at = j.ready_at or now
+  if is_step(j) and not has_free_slot(g, TAKES_SLOT[j.phase] and 1 or 0) then
+    return move(g, j, 'parked')
+  end
+  local takes_turns = is_step(j) or j.name == 'plan'
+  if takes_turns and not carrier_level(g, j) then
+    local lane = lane_of(g, j)
+    if offers_out(lane) >= LANE_WIDTH or call('EXISTS', key.backlog(lane)) == 1 then
+      freed_lanes[lane] = true
+      return move(g, j, 'backlog')
+    end
+  end
+  offer(g, j)
+end
+
+local function ready_or_idle(g, j)
+  if j.unmet == 0 then make_ready(g, j) else move(g, j, 'idle') end
+end
+
+-- Forget the job's progress: its next claim starts a new attempt and a new conversation.
+local function start_over(j)
+  j.base = j.length
+  j.resuming, j.crashes, j.blamed, j.outages, j.retried = nil, nil, nil, nil, nil
+  j.ready_at, j.started_at, j.finished_at = nil, nil, nil
+end
+
+local function start_job(g, name)
+  local j = job_or_new(g, name)
+  start_over(j)
+  make_ready(g, j)
+  return j
+end
+
+local function is_open(j) return j and COUNTER[j.phase] end

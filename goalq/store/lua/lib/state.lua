@@ -1,0 +1,108 @@
+-- Loading goals and jobs. A script changes them as tables, and `commit` writes them back.
+--
+-- ARGV[1] holds the script's arguments, as JSON of our own making. The rest of ARGV is users' data,
+-- which is never decoded here: cjson would mangle large integers and empty lists.
+
+local call = redis.call
+local args = cjson.decode(ARGV[1])
+local clock = call('TIME')
+local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+
+local FINAL = {completed = true, failed = true, cancelled = true}
+
+local function int(number) return string.format('%.0f', number) end
+
+-- A job is 'plan', 'replan', 'answer', 'notice:<n>', or 's:' and a step's id.
+local function is_step(j) return string.sub(j.name, 1, 2) == 's:' end
+local function is_notice(j) return string.sub(j.name, 1, 7) == 'notice:' end
+local function step_id(j) return is_step(j) and string.sub(j.name, 3) or '' end
+
+local loaded, load_order = {}, {}
+
+local function track(g)
+  loaded[g.id] = {goal = g, jobs = {}, changed = {}, edges = {}, changed_edges = {}}
+  load_order[#load_order + 1] = g
+  return g
+end
+
+local function load_goal(id)
+  if loaded[id] then return loaded[id].goal end
+  local state = call('HGET', key.goal(id), 'state')
+  return state and track(cjson.decode(state)) or nil
+end
+
+local function load_job(g, name)
+  local jobs = loaded[g.id].jobs
+  if not jobs[name] then
+    local state = call('HGET', key.jobs(g.id), name)
+    jobs[name] = state and cjson.decode(state) or nil
+  end
+  return jobs[name]
+end
+
+local function changed(g, j)
+  loaded[g.id].jobs[j.name] = j
+  loaded[g.id].changed[j.name] = j
+  return j
+end
+
+local function job_or_new(g, name)
+  return changed(g, load_job(g, name) or
+    {name = name, phase = 'new', unmet = 0, revision = 0, attempts = 0, length = 0, base = 0})
+end
+
+-- Costs time in proportion to the plan, so it is for the end of a goal and for a retry alone.
+local function all_jobs(g)
+  local jobs = {}
+  for _, name in ipairs(call('HKEYS', key.jobs(g.id))) do jobs[#jobs + 1] = load_job(g, name) end
+  table.sort(jobs, function(a, b) return (a.order or 0) < (b.order or 0) end)
+  return jobs
+end
+
+-- The fence: the goal and job of `args`, if the caller's token still holds the lease.
+local function owned()
+  local g = load_goal(args.goal)
+  local j = g and load_job(g, args.job)
+  if j and j.token == args.token then return g, changed(g, j) end
+end
+
+local function refuse(reason, detail)
+  return {cjson.encode({refused = reason, detail = detail})}
+end
+
+-- A full Redis refuses a script only at its first write, and never for a deletion. Starting with one
+-- lets accepted goals record what has already happened.
+local function even_if_full() call('DEL', key.grace('unused')) end
+
+local function emit(g, kind, step, data)
+  -- A stream ends with its goal, so a step that outlives it adds nothing.
+  if FINAL[g.status] then return end
+  call('XADD', key.events(g.id), '*', 'type', kind, 'step', step or '', 'data', data or '{}')
+  loaded[g.id].emitted = true
+end
+
+local function count(name, amount)
+  call('HINCRBYFLOAT', key.stats(), name, amount or 1)
+end
+
+local function append(g, j, entry)
+  call('HSET', key.transcript(g.id), int(j.length) .. ':' .. j.name, entry)
+  j.length = j.length + 1
+end
+
+-- Whether this write is a repeat, sent again because its reply was lost.
+local function already_appended(j) return j.length > args.index end
+
+local function timer_name(g, j) return g.id .. '\n' .. (j and j.name or '') end
+
+local function set_timer(g, j, at)
+  if at then
+    call('ZADD', key.timers(), int(at), timer_name(g, j))
+  else
+    call('ZREM', key.timers(), timer_name(g, j))
+  end
+end
+
+local function split_timer_name(name) return string.match(name, '^([^\n]*)\n(.*)$') end
+
+local function listing(g, status) return key.listed(status .. ':' .. g.tenant) end

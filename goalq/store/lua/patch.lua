@@ -1,0 +1,48 @@
+-- The one way to change a plan. ARGV[2] onward: the definitions of `args.steps`.
+--
+-- A job that patches (`args.job`) must hold its lease, and may rewrite its own step. Without
+-- `args.version` the patch was not checked against the whole plan, so it may add steps but replace
+-- only that job's own.
+local g, owner = load_goal(args.goal), nil
+if args.job then
+  g, owner = owned()
+  if not owner then return refuse('lost') end
+end
+if not g then return refuse('missing') end
+if g.last_request == args.request then return commit() end
+if FINAL[g.status] then return refuse('ended') end
+if args.version and args.version ~= g.version then return refuse('stale') end
+if g.version == 0 and args.job ~= 'plan' then return refuse('unplanned') end
+
+local size = g.steps
+local function untouchable(j)
+  return j ~= owner and (not args.version or j.phase == 'running' or j.phase == 'completed')
+end
+for _, step in ipairs(args.steps) do
+  local j = load_job(g, step.job)
+  if j and untouchable(j) then return refuse('stale', step.job) end
+  if not j then size = size + 1 end
+end
+for _, name in ipairs(args.remove) do
+  local j = load_job(g, name)
+  if not j or untouchable(j) then return refuse('stale', name) end
+end
+if size > args.max_steps then return refuse('too_large', size) end
+
+even_if_full()
+g.last_request = args.request
+g.held = args.hold or g.held
+write_steps(g, args.cause)
+for _, name in ipairs(args.dealt_with) do clear_failure(g, name) end
+if args.cause == 'replan' then
+  g.replans = g.replans + 1
+  count('replans')
+end
+if owner and owner.phase == 'running' and not args.keep_lease then move(g, owner, 'completed') end
+
+-- An answer to the old plan, and a replan with nothing left to repair, are no longer wanted.
+local answer, replan = load_job(g, 'answer'), load_job(g, 'replan')
+if is_open(answer) then move(g, answer, 'skipped') end
+if is_open(replan) and g.failures == 0 then move(g, replan, 'skipped') end
+settle(g)
+return commit()

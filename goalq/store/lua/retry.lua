@@ -1,0 +1,51 @@
+-- Go on from where a goal failed, was cancelled or waits for its provider, with `args.budgets` raised.
+-- `args.steps` (definitions in ARGV[2] onward) are done again from the start.
+local g = load_goal(args.goal)
+if not g then return refuse('missing') end
+if g.last_request == args.request then return commit() end
+if args.version ~= g.version then return refuse('stale') end
+for _, step in ipairs(args.steps) do
+  if load_job(g, step.job).phase == 'running' then return refuse('running', step.job) end
+end
+for _, name in ipairs(args.remove) do
+  if load_job(g, name).phase == 'running' then return refuse('running', name) end
+end
+local jobs, stalled = all_jobs(g), g.error ~= nil or #args.steps > 0
+for _, j in ipairs(jobs) do stalled = stalled or (j.phase == 'blocked' and j.awaits_provider) end
+if not stalled and (FINAL[g.status] or next(args.budgets) == nil) then return refuse('nothing', g.status) end
+
+even_if_full()
+g.last_request = args.request
+for name, value in pairs(args.budgets) do g[name] = value end
+if g.deadline_seconds and (args.budgets.deadline_seconds or now >= g.deadline) then
+  g.deadline = now + math.ceil(g.deadline_seconds * 1000)
+end
+set_timer(g, nil, g.deadline)
+if FINAL[g.status] then
+  call('ZREM', listing(g, g.status), g.rank)
+  call('HDEL', key.goal(g.id), 'answer')
+  g.status, g.finished = nil, nil
+  set_status(g, g.version > 0 and 'running' or 'queued')
+end
+g.error, g.error_code = nil, nil
+
+-- The person has seen these calls fail, and asks for them again.
+for _, field in ipairs(args.forgive) do forget_effect(g, field) end
+for _, step in ipairs(args.steps) do
+  if load_job(g, step.job).phase == 'completed' then g.completed = g.completed - 1 end
+end
+if #args.steps > 0 then write_steps(g, 'retry') end
+
+for _, j in ipairs(jobs) do
+  local outdated = (j.name == 'replan' and g.failures == 0) or (j.name == 'answer' and #args.steps > 0)
+  if outdated then
+    move(g, j, 'skipped')
+  elseif j.phase == 'dropped' or (j.phase == 'blocked' and j.awaits_provider) then
+    j.outages = nil
+    ready_or_idle(g, j)
+  elseif j.name == 'plan' and j.phase == 'failed' then
+    start_job(g, 'plan')
+  end
+end
+settle(g)
+return commit()

@@ -1,0 +1,38 @@
+-- Accept a goal. ARGV[2..4]: its spec, its context and its ready plan (or '').
+local state = args.state
+local earlier = load_goal(state.id)
+if not earlier and state.idempotency_key then
+  local id = call('HGET', key.idempotency(state.tenant), state.idempotency_key)
+  earlier = id and load_goal(id)
+end
+if earlier then
+  if earlier.fingerprint ~= state.fingerprint then return refuse('differs', earlier.id) end
+  return {cjson.encode({goal = earlier.id})}
+end
+if args.max_open then
+  local open = 0
+  for _, status in ipairs({'queued', 'planning', 'running', 'waiting'}) do
+    open = open + call('ZCARD', listing(state, status))
+  end
+  if open >= args.max_open then return refuse('queue_full') end
+end
+
+call('HSET', key.goal(state.id), 'spec', ARGV[2], 'context', ARGV[3], 'plan', ARGV[4])
+local g = track(state)
+for _, counter in ipairs({'version', 'steps', 'replans', 'failures', 'partial', 'idle', 'busy', 'blocked',
+                          'slots', 'reservations'}) do
+  g[counter] = 0
+end
+g.spent = {calls = 0, tokens = 0, cost = 0}
+g.created = now
+g.rank = string.format('%010d%06d:%s', tonumber(clock[1]), tonumber(clock[2]), g.id)
+call('ZADD', listing(g, 'all'), 0, g.rank)
+if g.idempotency_key then call('HSET', key.idempotency(g.tenant), g.idempotency_key, g.id) end
+if g.deadline_seconds then
+  g.deadline = now + math.ceil(g.deadline_seconds * 1000)
+  set_timer(g, nil, g.deadline)
+end
+count('goals:submitted')
+start_job(g, 'plan')
+settle(g)
+return commit({goal = g.id})

@@ -1,0 +1,79 @@
+-- Act on the timers that are due. Replies with the milliseconds until the next one.
+local BATCH, MAX_BACKOFF_MS, REORDERING_MS = 200, 30000, 1000
+
+-- A message that is not in its list any more was lost, or its worker died before the claim.
+local function drained_past(g, j)
+  local list = broker_list(queue_of(g, j), j.level)
+  local reached = tonumber(call('GET', key.drained(list)) or 0)
+  return reached > j.offered_at + REORDERING_MS or call('LLEN', list) == 0
+end
+
+local when_due = {}
+
+function when_due.offered(g, j)
+  if not drained_past(g, j) then return set_timer(g, j, now + FIRST_CHECK_MS) end
+  break_canvas(g, j.canvas)
+  offer(g, j, math.min(2 * (j.backoff or FIRST_CHECK_MS), MAX_BACKOFF_MS))
+  count('offers_repeated')
+end
+
+function when_due.running(g, j)
+  local grace = call('PTTL', key.grace())
+  if grace > 0 then return set_timer(g, j, now + grace) end
+  j.crashes, j.blamed = (j.crashes or 0) + 1, j.blamed or j.alone
+  make_ready(g, j)
+  count('lease_recoveries')
+end
+
+function when_due.blocked(g, j)
+  if j.on_expiry then append(g, j, j.on_expiry) end
+  make_ready(g, j)
+end
+
+when_due.delayed = make_ready
+
+local function expire(g)
+  for _, j in ipairs(all_jobs(g)) do
+    if is_open(j) then move(g, j, 'dropped') end
+  end
+  for _, part in ipairs(GOAL_PARTS) do call('UNLINK', key[part](g.id)) end
+  if g.queue == PRIVATE_QUEUE_PREFIX .. g.id then
+    for _, level in ipairs(PRIORITY_STEPS) do call('UNLINK', broker_list(g.queue, level)) end
+    call('UNLINK', '_kombu.binding.' .. g.queue)
+  end
+  call('ZREM', listing(g, 'all'), g.rank)
+  call('ZREM', listing(g, g.status), g.rank)
+  if g.idempotency_key then call('HDEL', key.idempotency(g.tenant), g.idempotency_key) end
+  set_timer(g, nil, nil)
+  loaded[g.id].deleted = true
+end
+
+local function goal_due(g)
+  if FINAL[g.status] then return expire(g) end
+  doom(g, 'deadline_exceeded', 'The goal did not end within its deadline_seconds, ' .. g.deadline_seconds .. '.')
+  end_goal(g, 'failed')
+end
+
+even_if_full()
+-- After an outage no worker could renew, so every lease gets one more period.
+if args.grace then call('SET', key.grace(), 1, 'PX', int(args.grace)) end
+
+for _, name in ipairs(call('ZRANGEBYSCORE', key.timers(), '-inf', int(now), 'LIMIT', 0, BATCH)) do
+  -- Acting on an earlier timer may have moved this one.
+  if tonumber(call('ZSCORE', key.timers(), name) or math.huge) <= now then
+    local id, job = split_timer_name(name)
+    local g = load_goal(id)
+    local j = g and load_job(g, job)
+    if g and job == '' then
+      goal_due(g)
+    elseif j and when_due[j.phase] then
+      when_due[j.phase](g, j)
+      settle(g)
+    else
+      call('ZREM', key.timers(), name)
+    end
+  end
+end
+
+local upcoming = call('ZRANGE', key.timers(), 0, 0, 'WITHSCORES')[2]
+return commit({next_ms = upcoming and tonumber(upcoming) - now or nil})
