@@ -1,0 +1,57 @@
+"""Whether steps fit the tools and agents at hand."""
+
+from collections.abc import Iterator, Sequence
+
+from goalq.errors import Fault
+from goalq.plan import Step
+from goalq.references import is_literal
+from goalq.spelling import Speller
+from goalq.tools.toolbox import Toolbox
+
+_NAMES_SHOWN = 20
+
+
+def tool_faults(steps: Sequence[Step], toolbox: Toolbox | None) -> list[Fault]:
+    if toolbox is None:
+        return []
+    rules = _Rules(toolbox)
+    return [
+        Fault(kind, step.id, f"Step {step.id!r} {problem}")
+        for step in steps
+        for kind, problem in rules.problems(step)
+    ]
+
+
+class _Rules:
+    def __init__(self, toolbox: Toolbox) -> None:
+        self._tools, self._agents = toolbox.tools, toolbox.agents
+        self._tool_speller, self._agent_speller = Speller(self._tools), Speller(self._agents)
+
+    def problems(self, step: Step) -> Iterator[tuple[str, str]]:
+        if step.agent is not None and step.agent not in self._agents:
+            advice = self._agent_speller.hint(step.agent) or _choices("agents", list(self._agents))
+            yield "unknown_agent", f"names an unknown agent {step.agent!r}.{advice}"
+        if step.tool and step.tool.strip():
+            yield from self._call_problems(step, step.tool)
+
+    def _call_problems(self, step: Step, name: str) -> Iterator[tuple[str, str]]:
+        agent = self._agents.get(step.agent or "")
+        if name not in self._tools:
+            # An agent's own queue is served by other workers, which have tools that we lack.
+            if not (agent and agent.queue and name in (agent.tools or ())):
+                advice = self._tool_speller.hint(name) or _choices("tools", list(self._tools))
+                yield "unknown_tool", f"calls an unknown tool {name!r}.{advice}"
+            return
+        if agent and agent.tools is not None and name not in agent.tools:
+            advice = _choices("tools for that agent", agent.tools)
+            yield "tool_not_allowed", f"calls {name!r}, which its agent {agent.name!r} may not use.{advice}"
+        unresolved = {key for key, value in step.args.items() if not is_literal(value)}
+        for fault in self._tools[name].argument_faults(step.args, unresolved):
+            yield "bad_arguments", f"has arguments that do not fit {name!r}: {fault.rstrip('.')}."
+
+
+def _choices(noun: str, names: Sequence[str]) -> str:
+    if not names:
+        return f" There are no {noun}."
+    more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
+    return f" The {noun} are: {', '.join(names[:_NAMES_SHOWN])}{more}."
