@@ -1,9 +1,39 @@
 """Find a server program."""
 
+import re
 import shutil
+import subprocess
+import sys
+from functools import cache
 from pathlib import Path
 
+from goalq.errors import SetupError
 
+PROGRAMS = ("redis-server", "valkey-server")
+OLDEST = (6, 2)
+FETCH_SECONDS = 120
+
+
+@cache
 def find_server() -> Path | None:
-    found = shutil.which("redis-server") or shutil.which("valkey-server")
-    return Path(found) if found else None
+    """A recent enough server on PATH, else one from conda-forge; None, with a reason on stderr, if neither."""
+    for name in PROGRAMS:
+        if (found := shutil.which(name)) and _version(found) >= OLDEST:
+            return Path(found).absolute()
+
+    from goalq.embedded.conda import fetch
+
+    try:
+        return fetch("redis-server", "redis-server >=7", timeout=FETCH_SECONDS)
+    except SetupError as error:
+        print(error, file=sys.stderr)
+        return None
+
+
+def _version(program: str) -> tuple[int, ...]:
+    try:
+        banner = subprocess.run([program, "--version"], capture_output=True, timeout=10).stdout
+    except (OSError, subprocess.TimeoutExpired):
+        return ()
+    match = re.search(rb"v=(\d+)\.(\d+)", banner)
+    return tuple(map(int, match.groups())) if match else ()
