@@ -1,0 +1,107 @@
+"""A goal's answer, from the results of its last steps."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from goalq.goal import PlanState
+from goalq.model.calls import Ask, Message
+from goalq.schemas import mismatches
+from goalq_planner import outcomes
+from goalq_planner.asking import Question, Unusable, settle
+from goalq_planner.brief import Brief, Inputs
+from goalq_planner.fitting import DEFAULT_ROOM, listing
+from goalq_planner.prompting import about_goal, conversation, instructions, section, shape
+from goalq_planner.reducing import reduce_texts
+from goalq_planner.results import read_result_text
+
+LONGEST_RESULT = 8 * DEFAULT_ROOM
+"""How much of one result an `answer` call reads. All of 10 MB would cost hundreds of calls."""
+
+
+def last_steps(state: PlanState) -> list[str]:
+    """The steps whose results make the answer, in the plan's order."""
+    live = [state.steps[name] for name in _live(state)]
+    needed = {name for step in live for name in (*step.depends_on, *step.soft_depends_on)}
+    return [step.id for step in live if step.id not in needed and step.parent is None]
+
+
+def make_answer(brief: Brief, state: PlanState, inputs: Inputs, ask: Ask) -> Any:
+    last = last_steps(state)
+    if len(last) > 1 and not all(state.steps[name].tool for name in _live(state)):
+        return _written(brief, state, inputs, last, ask)
+    results = {name: inputs.results[name] if _completed(state, name) else None for name in last}
+    answer = results if len(last) > 1 else next(iter(results.values()), None)
+    if brief.output_schema is None or not mismatches(answer, brief.output_schema):
+        return answer
+    if isinstance(answer, str):
+        value, faults = read_result_text(answer, brief.output_schema)
+        if not faults:
+            return value
+    return _written(brief, state, Inputs(results, inputs.errors, inputs.tasks), last, ask)
+
+
+def _live(state: PlanState) -> list[str]:
+    """Every step but the skipped ones and the failures that a patch worked round."""
+    kept = [step for name, step in state.steps.items() if state.statuses[name] != "skipped"]
+    # A soft dependant goes on without a failed step, which then still stands between its neighbours.
+    tolerated = {name for step in kept for name in step.soft_depends_on}.union(state.failures)
+    return [s.id for s in kept if state.statuses[s.id] != "failed" or s.optional or s.id in tolerated]
+
+
+def _completed(state: PlanState, name: str) -> bool:
+    return state.statuses[name] == "completed"
+
+
+def _written(brief: Brief, state: PlanState, inputs: Inputs, last: list[str], ask: Ask) -> Any:
+    results = [outcomes.completed(name, inputs, LONGEST_RESULT) for name in last if _completed(state, name)]
+    failures = [
+        outcomes.whole([outcomes.failed(name, state.errors.get(name, "no reason recorded"), inputs)])
+        for name in _live(state)
+        if state.statuses[name] == "failed"
+    ]
+    schema = brief.output_schema
+    question = Question(
+        role="answer",
+        wanted="answer",
+        prompt=partial(_prompt, brief, _fitted(results, brief.goal, ask), failures),
+        read=partial(_read, schema),
+        error_code="bad_output",
+        # Endpoints take only an object at a schema's root.
+        schema=schema if schema and schema.get("type") == "object" else None,
+    )
+    return settle(question, ask)
+
+
+def _fitted(results: list[outcomes.Outcome], goal: str, ask: Ask) -> Callable[[int], str]:
+    """Gives the results in any room. A reduction is paid for once, and a smaller one starts from it."""
+    text = outcomes.whole(results)
+    texts = [result.titled() for result in results]
+
+    def within(room: int) -> str:
+        nonlocal text, texts
+        if len(text) > room:
+            text = reduce_texts(texts, goal, "answer", ask, room)
+            texts = [("notes", text)]
+        return text
+
+    return within
+
+
+def _prompt(brief: Brief, results: Callable[[int], str], failures: list[str], room: int) -> list[Message]:
+    return conversation(
+        [instructions("answer")],
+        [
+            *about_goal(brief, room),
+            section("Results", results(room) or "none"),
+            section("Failed steps", listing(failures, room // 6, "failed steps")),
+            shape("Reply with JSON that fits this schema", brief.output_schema, room),
+        ],
+    )
+
+
+def _read(schema: dict[str, Any] | None, content: str) -> Any:
+    value, faults = read_result_text(content, schema)
+    if faults:
+        raise Unusable(*faults)
+    return value

@@ -1,0 +1,82 @@
+"""The parts that prompts share. Each prompt puts what varies least first, for providers' prefix caches."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from goalq.goal import Effect
+from goalq.jsontext import as_text, dumps
+from goalq.model.calls import Message
+from goalq_planner.brief import Brief, EarlierGoal
+from goalq_planner.fitting import clip, listing
+
+GOAL_ROOMS = 5
+"""The goal's text gets this many rooms, so that the longest allowed is cut only after an overflow."""
+
+_OUTCOMES = {
+    "returned": "done",
+    "raised": "raised an error, and may have taken effect",
+    "unknown": "outcome unknown",
+    "rejected": "rejected by a person",
+}
+
+
+@cache
+def instructions(name: str) -> str:
+    return files("goalq_planner").joinpath("prompts", f"{name}.md").read_text(encoding="utf-8").strip()
+
+
+def conversation(system: Iterable[str], user: Iterable[str]) -> list[Message]:
+    """A system and a user message, each of those parts that are not empty."""
+    return [
+        {"role": "system", "content": "\n\n".join(filter(None, system))},
+        {"role": "user", "content": "\n\n".join(filter(None, user))},
+    ]
+
+
+def section(title: str, body: str | None) -> str:
+    if not body:
+        return ""
+    return f"{title}:\n{body}" if "\n" in body else f"{title}: {body}"
+
+
+def about_goal(brief: Brief, room: int) -> list[str]:
+    """The goal and its background, for a prompt whose model cannot page."""
+    return [
+        section("Goal", clip(brief.goal, GOAL_ROOMS * room)),
+        section("Context", clip(text_of(brief.context), room)),
+        earlier_goal(brief.follows, room),
+    ]
+
+
+def text_of(value: Any) -> str:
+    return "" if value is None else as_text(value)
+
+
+def earlier_goal(earlier: EarlierGoal | None, room: int, answer: str | None = None) -> str:
+    """`answer` is the earlier answer as it should be shown, for a caller that has its own way to cut it."""
+    if earlier is None:
+        return ""
+    parts = [
+        section(f"This follows an earlier goal ({earlier.status})", clip(earlier.goal, room // 8)),
+        section("Its answer", answer or clip(text_of(earlier.answer), room // 4)),
+        section("Its actions", _effect_lines(earlier.effects, room // 8)),
+    ]
+    return "\n".join(filter(None, parts))
+
+
+def effects_so_far(effects: Sequence[Effect], room: int) -> str:
+    title = "Actions so far (repeating one needs a person's approval)"
+    return section(title, _effect_lines(effects, room // 6))
+
+
+def shape(title: str, schema: dict[str, Any] | None, room: int) -> str:
+    return "" if schema is None else section(title, clip(dumps(schema), room))
+
+
+def _effect_lines(effects: Sequence[Effect], room: int) -> str:
+    # When not all fit, those that did not plainly succeed matter most, and then the latest.
+    ranked = sorted(reversed(effects), key=lambda effect: effect.outcome == "returned")
+    lines = [f"- {effect.tool} {dumps(effect.args)}: {_OUTCOMES[effect.outcome]}" for effect in ranked]
+    return listing(lines, room, "actions")

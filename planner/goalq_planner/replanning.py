@@ -1,0 +1,71 @@
+"""Failed steps become a patch."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from goalq.goal import PlanState
+from goalq.model.calls import Ask, Message
+from goalq.plan import Patch, Step
+from goalq.references import with_implied
+from goalq.tools.toolbox import Toolbox
+from goalq_planner.asking import Question, Unusable, settle
+from goalq_planner.brief import Brief, Inputs
+from goalq_planner.catalogue import catalogue
+from goalq_planner.checks import check_patch
+from goalq_planner.prompting import about_goal, conversation, effects_so_far, instructions
+from goalq_planner.reply_schemas import patch_schema
+from goalq_planner.restated import as_meant
+from goalq_planner.situation import Situation
+from goalq_planner.written_plans import read_patch
+
+
+def make_patch(brief: Brief, state: PlanState, inputs: Inputs, ask: Ask) -> Patch:
+    """A checked patch that deals with every one of `state.failures`."""
+    question = Question(
+        role="replanner",
+        wanted="patch",
+        prompt=partial(_prompt, brief, Situation(state, inputs)),
+        read=partial(_checked, state, brief.toolbox),
+        error_code="invalid_patch",
+        schema=patch_schema(brief.toolbox),
+    )
+    return settle(question, ask)
+
+
+def _prompt(brief: Brief, situation: Situation, room: int) -> list[Message]:
+    return conversation(
+        [instructions("replanner"), instructions("steps"), catalogue(brief.toolbox, room)],
+        [*about_goal(brief, room), effects_so_far(brief.effects, room), *situation.sections(room)],
+    )
+
+
+def _checked(state: PlanState, toolbox: Toolbox, content: str) -> Patch:
+    patch = as_meant(read_patch(content, toolbox), state)
+    faults = [*_neglected(patch, state), *(fault.message for fault in check_patch(patch, state, toolbox))]
+    if faults:
+        raise Unusable(*faults)
+    return patch
+
+
+def _neglected(patch: Patch, state: PlanState) -> Iterator[str]:
+    """The failures that the patch neither touches nor works round."""
+    touched = {step.id for step in patch.steps}.union(patch.remove)
+    waiting = [step for name, step in state.steps.items() if state.statuses[name] in ("pending", "blocked")]
+    awaited = {name for step in waiting for name in step.depends_on}
+    rewired = {name for step in waiting if step.id in touched for name in step.depends_on}
+    stand_ins = _new_last_steps(patch, state)
+    for name in state.failures:
+        if name in touched or name in rewired:
+            continue
+        if stand_ins and name not in awaited:
+            stand_ins.pop()
+        else:
+            yield f"The patch does nothing about the failed step {name!r}: replace it, remove it, or give up."
+
+
+def _new_last_steps(patch: Patch, state: PlanState) -> list[Step]:
+    """Each can take the place of one failed step that nothing waits for."""
+    known = {*state.steps, *(step.id for step in patch.steps)}
+    steps = [with_implied(step, known) for step in patch.steps]
+    needed = {name for step in steps for name in (*step.depends_on, *step.soft_depends_on)}
+    return [step for step in steps if step.id not in state.steps and step.id not in needed]

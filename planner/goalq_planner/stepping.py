@@ -1,0 +1,102 @@
+"""The first messages of a ReAct step."""
+
+from typing import Any
+
+from goalq.model.calls import Ask, Message
+from goalq.plan import StoredStep
+from goalq_planner import outcomes
+from goalq_planner.brief import Brief, Inputs, Progress
+from goalq_planner.context import PARTIAL, excerpt
+from goalq_planner.fitting import DEFAULT_ROOM, clip, listing
+from goalq_planner.prompting import (
+    GOAL_ROOMS,
+    conversation,
+    earlier_goal,
+    effects_so_far,
+    instructions,
+    section,
+    shape,
+)
+from goalq_planner.reducing import reduce_texts
+
+GOAL, CONTEXT, EARLIER_ANSWER, TASK = "$goal", "$context", "$earlier_answer", "$task"
+
+
+def opening(
+    brief: Brief,
+    step: StoredStep,
+    task: str,
+    progress: Progress,
+    inputs: Inputs,
+    ask: Ask,
+    *,
+    earlier_error: str | None = None,
+    room: int = DEFAULT_ROOM,
+) -> list[Message]:
+    """`task` has its references resolved. `ask` is used only if the dependencies are too many to list."""
+    agent = brief.toolbox.agents.get(step.agent) if step.agent else None
+    return conversation(
+        [instructions("step"), agent.instructions if agent else ""],
+        [
+            *_background(brief, room),
+            f"Progress: {progress.completed} of {progress.total} steps completed.",
+            effects_so_far(brief.effects, room),
+            section("Results of earlier steps", _dependencies(step, task, inputs, ask, room)),
+            section("Your last attempt failed", clip(earlier_error or "", room // 8)),
+            section("Your task", excerpt(TASK, task, room)),
+            section("Expected output", clip(step.expected_output or "", room // 4)),
+            shape("Reply with JSON that fits this schema", _result_schema(brief, step, progress), room),
+        ],
+    )
+
+
+def readable(brief: Brief, task: str) -> dict[str, Any]:
+    """What `opening` may show in part besides results, by the names that `read_result` must know."""
+    earlier_answer = brief.follows.answer if brief.follows else None
+    named = {GOAL: brief.goal, CONTEXT: brief.context, EARLIER_ANSWER: earlier_answer, TASK: task}
+    return {name: value for name, value in named.items() if value is not None}
+
+
+def _background(brief: Brief, room: int) -> list[str]:
+    rooms = {GOAL: GOAL_ROOMS * room, CONTEXT: room, EARLIER_ANSWER: room // 4, TASK: 0}
+    shown = {name: excerpt(name, value, rooms[name]) for name, value in readable(brief, "").items()}
+    return [
+        section("Goal", shown[GOAL]),
+        section("Context", shown.get(CONTEXT)),
+        earlier_goal(brief.follows, room, shown.get(EARLIER_ANSWER)),
+    ]
+
+
+def _result_schema(brief: Brief, step: StoredStep, progress: Progress) -> dict[str, Any] | None:
+    # A plan's only step writes the answer; in the right shape, it needs no call to correct it.
+    if step.output_schema is None and progress.total == 1:
+        return brief.output_schema
+    return step.output_schema
+
+
+def _dependencies(step: StoredStep, task: str, inputs: Inputs, ask: Ask, room: int) -> str:
+    ended = _ended(step, inputs, room)
+    shown = outcomes.paged(ended, room)
+    if shown is not None:
+        return shown
+    names = listing([outcome.step for outcome in ended], room // 6, "names", separator=", ")
+    failures = sum(outcome.failed for outcome in ended)
+    line = (
+        f"\n{PARTIAL}notes on {len(ended)} steps, of which {failures} failed. "
+        f"Read any result whole with read_result(name); the names are {names}]"
+    )
+    texts = (outcome.titled() for outcome in ended)
+    return reduce_texts(texts, task, "summary", ask, room - len(line)) + line
+
+
+def _ended(step: StoredStep, inputs: Inputs, room: int) -> list[outcomes.Outcome]:
+    """In the plan's order, whatever order the store gives, so that a resumed step asks the same."""
+    errors, results = set(inputs.errors), set(inputs.results)
+    named = dict.fromkeys([*step.depends_on, *step.soft_depends_on, *sorted(errors | results)])
+    return [
+        outcomes.failed(name, inputs.errors[name], inputs)
+        if name in errors
+        else outcomes.completed(name, inputs, room)
+        for name in named
+        if name in errors or name in results
+    ]
