@@ -1,17 +1,16 @@
 """What a caller gave, made into JSON and read into a model, with plain words for what does not fit."""
 
-import math
-from collections.abc import Iterator, Mapping
+import json
+from collections.abc import Mapping
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
-from pydantic_core import ErrorDetails, to_jsonable_python
+from pydantic_core import ErrorDetails
 
-from goalq import limits
-from goalq.errors import InvalidInput, LimitExceeded
 from goalq.spelling import Speller
+from goalq.tools.errors import NoJsonForm
+from goalq.tools.values import to_json
 
 # Python refuses to write or read an integer of more than 4,300 digits.
 _LARGEST_INTEGER = 10**4000
@@ -69,11 +68,9 @@ def fit(model: type[BaseModel], given: Mapping[Any, Any]) -> tuple[dict[str, Any
             misfits.append(unknown_key(model, str(key)))
         elif value is not None:
             try:
-                fields[key] = json_form(_schema_of(value) if key == "output_schema" else value, key)
-            except LimitExceeded:
-                raise
-            except InvalidInput as error:
-                misfits.append(Misfit("bad_value", f"has a bad value: {error}", key))
+                fields[key] = _json_form(key, value)
+            except NoJsonForm as error:
+                misfits.append(Misfit("bad_value", f"has a bad value. {error}", key))
     misfits += _invalid(model, fields, given)
     for misfit in misfits:
         if misfit.kind != "unknown_key" and misfit.field:
@@ -99,54 +96,13 @@ def describe(value: Any) -> str:
     return "an object" if isinstance(value, Mapping) else f"a {type(value).__name__}"
 
 
-def json_form(value: Any, place: str, depth: int = 1) -> Any:
-    """The value as JSON holds it: a Decimal or a date as text, a model or a dataclass as an object."""
-    if depth > limits.NESTING + 1:
-        raise too_deep(place.partition(".")[0].partition("[")[0])
-    if isinstance(value, Mapping):
-        return _json_object(value, place, depth)
-    if isinstance(value, list | tuple):
-        return [json_form(part, f"{place}[{index}]", depth + 1) for index, part in enumerate(value)]
-    if flaw := _flaw(value):
-        raise InvalidInput(f"{place} is {flaw}, which has no JSON form.")
-    if value is None or type(value) in (str, int, float, bool):
-        return value
+def _json_form(key: str, value: Any) -> Any:
+    converted = to_json({key: _schema_of(value) if key == "output_schema" else value})[key]
     try:
-        converted = to_jsonable_python(value)
-    except (ValueError, TypeError) as error:
-        raise InvalidInput(f"{place} is {describe(value)}, which has no JSON form.") from error
-    return converted if isinstance(converted, int | float) else json_form(converted, place, depth)
-
-
-def too_deep(what: str) -> LimitExceeded:
-    return LimitExceeded(f"{what} is nested too deeply; the limit on nesting is {limits.NESTING}.")
-
-
-def _json_object(value: Mapping[Any, Any], place: str, depth: int) -> dict[str, Any]:
-    made: dict[str, Any] = {}
-    for key, part in value.items():
-        name = json_form(key, f"a key of {place}", depth)
-        if isinstance(name, bool) or not isinstance(name, str | int | float):
-            raise InvalidInput(f"a key of {place} is {describe(key)}, but JSON's keys are text.")
-        if str(name) in made:
-            raise InvalidInput(f"{place} has two keys that are both {str(name)!r} in JSON.")
-        made[str(name)] = json_form(part, f"{place}.{str(name)[:80]}", depth + 1)
-    return made
-
-
-def _flaw(value: Any) -> str | None:
-    if isinstance(value, str):
-        is_whole = value.isascii() or value.encode(errors="replace").decode() == value
-        return None if is_whole else "text with a broken character (a lone surrogate)"
-    if isinstance(value, float):
-        return None if math.isfinite(value) else str(value)
-    if isinstance(value, Decimal):
-        return None if value.is_finite() else str(value)
-    if isinstance(value, int):
-        return None if abs(value) < _LARGEST_INTEGER else "a number of over 4,000 digits"
-    if isinstance(value, bytes | bytearray):
-        return "binary data"
-    return "an iterator" if isinstance(value, Iterator) else None
+        json.dumps(converted, ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        raise NoJsonForm(f"The text in {key} has a broken character (a lone surrogate).") from None
+    return converted
 
 
 def _schema_of(value: Any) -> Any:
@@ -157,7 +113,7 @@ def _schema_of(value: Any) -> Any:
     try:
         return value.model_json_schema()
     except PydanticUserError as error:
-        raise InvalidInput(f"{value.__name__} has no JSON schema: {error.message}") from error
+        raise NoJsonForm(f"{value.__name__} has no JSON schema: {error.message}") from error
 
 
 def _invalid(model: type[BaseModel], fields: dict[str, Any], given: Mapping[Any, Any]) -> list[Misfit]:

@@ -1,0 +1,67 @@
+"""JSON whose numbers keep their spelling, and in which a repeated key is an error."""
+
+import json
+import re
+from typing import Any
+
+from goalq.spelled import Unreadable, fraction, integer
+
+_KEY_OR_BRACE = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*:)?|[{}]')
+_CURLY_QUOTES = "“”‘’"
+
+
+class _RepeatedKey(Exception):
+    pass
+
+
+def read_json(text: str) -> Any:
+    """Raises Unreadable, or RecursionError for nesting far past the limit."""
+    try:
+        # Not strict, so that a tab or a line break typed inside a string is read as itself.
+        return json.loads(
+            text, strict=False, object_pairs_hook=_object, parse_int=integer, parse_float=fraction
+        )
+    except json.JSONDecodeError as error:
+        raise Unreadable(f"this is not valid JSON: {_cause(error)}", error.lineno, error.colno) from None
+    except _RepeatedKey:
+        raise _first_repeat(text) from None
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    made = dict(pairs)
+    if len(made) < len(pairs):
+        raise _RepeatedKey
+    return made
+
+
+def _first_repeat(text: str) -> Unreadable:
+    """The parser's hook is not told where it is, so the text is scanned again for the line."""
+    objects: list[set[str]] = []
+    for token in _KEY_OR_BRACE.finditer(text):
+        if token[0] == "{":
+            objects.append(set())
+        elif token[0] == "}":
+            objects.pop()
+        elif token[2]:
+            key = json.loads(token[1], strict=False)
+            if key in objects[-1]:
+                line = text.count("\n", 0, token.start()) + 1
+                return Unreadable(f"the key {key[:80]!r} is given twice", line)
+            objects[-1].add(key)
+    return Unreadable("a key is given twice")
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if not after.strip():
+        return "it ends too early"
+    if after.startswith(("//", "/*", "#")):
+        return "JSON has no comments; remove this one, or use YAML"
+    if after[0] in "]}" and before.endswith(","):
+        return "remove the comma before this bracket"
+    if after[0] in "'" + _CURLY_QUOTES:
+        return 'text needs straight double quotes (")'
+    if after[0].isdigit() and before.endswith("0"):
+        return "a number cannot start with 0; put it in quotes"
+    cause = error.msg[0].lower() + error.msg[1:].removesuffix(" at")
+    return cause if after[0].isascii() else f"{cause}, but found {after[0]!r}"
