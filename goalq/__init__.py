@@ -1,1 +1,62 @@
-"""A task queue for goals."""
+"""A task queue for goals. Each name loads its module on first use, so importing this is quick."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from goalq.agents import Agent as Agent
+    from goalq.client import AsyncClient as AsyncClient
+    from goalq.client import AsyncHandle as AsyncHandle
+    from goalq.client import Client as Client
+    from goalq.client import Handle as Handle
+    from goalq.errors import Conflict as Conflict
+    from goalq.errors import GoalqError as GoalqError
+    from goalq.errors import IdempotencyConflict as IdempotencyConflict
+    from goalq.errors import InvalidInput as InvalidInput
+    from goalq.errors import InvalidPlan as InvalidPlan
+    from goalq.errors import LimitExceeded as LimitExceeded
+    from goalq.errors import NotFound as NotFound
+    from goalq.errors import SetupError as SetupError
+    from goalq.errors import StoreFull as StoreFull
+    from goalq.errors import StoreUnavailable as StoreUnavailable
+    from goalq.goal import Event as Event
+    from goalq.goal import Goal as Goal
+    from goalq.plan import Patch as Patch
+    from goalq.plan import Plan as Plan
+    from goalq.plan import Step as Step
+    from goalq.tools.current import current_call as current_call
+    from goalq.tools.current import load_artifact as load_artifact
+    from goalq.tools.current import save_artifact as save_artifact
+    from goalq.tools.errors import NothingHappened as NothingHappened
+    from goalq.tools.errors import OutcomeUnknown as OutcomeUnknown
+    from goalq.tools.hooks import around_tool_call as around_tool_call
+    from goalq.tools.hooks import on_worker_start as on_worker_start
+    from goalq.tools.tool import tool as tool
+
+_EXPORTS = {
+    "agents": "Agent",
+    "client": "AsyncClient AsyncHandle Client Handle",
+    "errors": "Conflict GoalqError IdempotencyConflict InvalidInput InvalidPlan LimitExceeded NotFound "
+    "SetupError StoreFull StoreUnavailable",
+    "goal": "Event Goal",
+    "plan": "Patch Plan Step",
+    "tools.current": "current_call load_artifact save_artifact",
+    "tools.errors": "NothingHappened OutcomeUnknown",
+    "tools.hooks": "around_tool_call on_worker_start",
+    "tools.tool": "tool",
+}
+_MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
+
+
+def __dir__() -> list[str]:
+    return list(_MODULES)
+
+
+if not TYPE_CHECKING:  # Type checkers would take any misspelt name for this function's.
+    __all__ = list(_MODULES)
+
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'goalq' has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(f"goalq.{_MODULES[name]}"), name)
+        return value

@@ -42,6 +42,12 @@ class StoredStep(Step):
     """The step that this one is a part of."""
     state: dict[str, Any] = Field(default_factory=dict)
     """What a strategy keeps between the turns of this step."""
+    original: "StoredStep | None" = None
+    """The step as it was before it rewrote itself to wait for its parts. A redo starts from this."""
+    guarded: list[str] = Field(default_factory=list)
+    """Tools that this step may call only with approval, so that a replan cannot go round one."""
+    queue: str | None = None
+    """Its agent's queue, which wins over the goal's."""
 
 
 class Plan(BaseModel):

@@ -2,7 +2,7 @@
 --
 -- A job that patches (`args.job`) must hold its lease, and may rewrite its own step. Without
 -- `args.version` the patch was not checked against the whole plan, so it may add steps but replace
--- only that job's own.
+-- only that job's own and skipped ones.
 local g, owner = load_goal(args.goal), nil
 if args.job then
   g, owner = owned()
@@ -16,7 +16,8 @@ if g.version == 0 and args.job ~= 'plan' then return refuse('unplanned') end
 
 local size = g.steps
 local function untouchable(j)
-  return j ~= owner and (not args.version or j.phase == 'running' or j.phase == 'completed')
+  if j == owner or j.phase == 'skipped' then return false end
+  return not args.version or j.phase == 'running' or j.phase == 'completed'
 end
 for _, step in ipairs(args.steps) do
   local j = load_job(g, step.job)

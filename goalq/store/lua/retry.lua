@@ -31,9 +31,6 @@ g.error, g.error_code = nil, nil
 
 -- The person has seen these calls fail, and asks for them again.
 for _, field in ipairs(args.forgive) do forget_effect(g, field) end
-for _, step in ipairs(args.steps) do
-  if load_job(g, step.job).phase == 'completed' then g.completed = g.completed - 1 end
-end
 if #args.steps > 0 then write_steps(g, 'retry') end
 
 for _, j in ipairs(jobs) do

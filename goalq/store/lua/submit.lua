@@ -9,6 +9,7 @@ if earlier then
   if earlier.fingerprint ~= state.fingerprint then return refuse('differs', earlier.id) end
   return {cjson.encode({goal = earlier.id})}
 end
+if args.full then return refuse('full') end
 if args.max_open then
   local open = 0
   for _, status in ipairs({'queued', 'planning', 'running', 'waiting'}) do

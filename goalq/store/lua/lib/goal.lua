@@ -88,7 +88,8 @@ local function windows()
   end
   for index, batch in ipairs(batches) do
     local g = batch.goal
-    batches[index] = {goal = g.id, version = g.version, level = batch.level, jobs = grow_window(g, batch.sources)}
+    local jobs = grow_window(g, batch.sources)
+    batches[index] = {goal = g.id, version = g.version, queue = g.queue, level = batch.level, jobs = jobs}
   end
   return #batches > 0 and batches or nil
 end

@@ -94,7 +94,11 @@ local function write_steps(g, cause)
   for _, name in ipairs(args.remove) do note('removed', name) end
   emit(g, 'plan.changed', nil, cjson.encode(change))
 
+  local function discard_result(j)
+    if j.phase == 'completed' then g.completed = g.completed - call('HDEL', key.results(g.id), j.name) end
+  end
   for _, name in ipairs(args.remove) do
+    discard_result(load_job(g, name))
     move(g, load_job(g, name), 'skipped')
     clear_failure(g, name)
   end
@@ -104,13 +108,13 @@ local function write_steps(g, cause)
     if j.phase == 'new' then g.steps = g.steps + 1 end
     -- A step that rewrites itself, to wait for its parts, is still on the same attempt.
     local since = j.name == args.job and {j.ready_at, j.started_at}
+    discard_result(j)
     move(g, j, 'idle')
     start_over(j)
     if since then j.ready_at, j.started_at, j.resuming = since[1], since[2], true end
     j.order, j.revision, j.unmet = j.order or g.steps, g.version, 0
     j.queue, j.optional = step.queue, step.optional
     call('HSET', key.steps(g.id), j.name, ARGV[index + 1])
-    call('HDEL', key.results(g.id), j.name)
     clear_failure(g, j.name)
     written[index] = j
   end

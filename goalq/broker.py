@@ -1,0 +1,63 @@
+"""The Celery settings and messages that clients and workers share."""
+
+from typing import Any
+
+from celery import Celery
+
+from goalq.connection import celery_config
+from goalq.settings import DEFAULT_QUEUE
+from goalq.store import keys
+from goalq.store.records import ANSWER, NOTICE, PLAN, REPLAN, STEP, Window, WindowJob, kind_of, step_of
+
+TASKS = {
+    PLAN: "goalq.plan",
+    STEP: "goalq.step",
+    REPLAN: "goalq.replan",
+    ANSWER: "goalq.answer",
+    NOTICE: "goalq.notify",
+}
+JOIN_TASK = "goalq.join"
+SUBMIT_TASK = "goalq.submit"
+
+
+def make_app(url: str) -> Any:
+    """An app that leaves a user's own app, on the same database or in the same process, undisturbed."""
+    app = Celery("goalq", set_as_current=False, fixups=[])
+    config = celery_config(url)
+    config["broker_transport_options"] |= {
+        "unacked_key": "goalq:unacked",
+        "unacked_index_key": "goalq:unacked_index",
+        "unacked_mutex_key": "goalq:unacked_mutex",
+        "priority_steps": list(keys.PRIORITY_STEPS),
+        "sep": keys.PRIORITY_SEPARATOR,
+    }
+    app.conf.update(
+        config,
+        accept_content=["json"],
+        task_default_queue=DEFAULT_QUEUE,
+        task_ignore_result=True,
+        control_exchange="goalq",
+        event_exchange="goalq.events",
+        event_queue_prefix="goalq.events",
+        # Publishing a group of chains takes nested producers, so any fixed pool can deadlock.
+        broker_pool_limit=None,
+    )
+    return app
+
+
+def offer(app: Any, window: Window, job: WindowJob, canvas: str | None = None) -> Any:
+    """The signature that offers a job. It carries ids alone; a step's has the replan as its errback."""
+    kind, step = kind_of(job.job), step_of(job.job)
+    ids = {"goal": window.goal, "step": step, "canvas": canvas, "notice": job.job if kind == NOTICE else None}
+    signature = task_signature(app, TASKS[kind], ids, job.queue, window.level)
+    if step is not None:
+        signature.link_error(
+            task_signature(app, TASKS[REPLAN], {"goal": window.goal}, window.queue, window.level)
+        )
+    return signature
+
+
+def task_signature(app: Any, task: str, ids: dict[str, str | None], queue: str, level: int) -> Any:
+    # A canvas passes neither queue nor priority on, so every signature has its own.
+    kwargs = {name: value for name, value in ids.items() if value is not None}
+    return app.signature(task, kwargs=kwargs, immutable=True, queue=queue, priority=level, ignore_result=True)

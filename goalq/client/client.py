@@ -1,0 +1,81 @@
+"""The synchronous client."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any, Self
+
+from goalq.client.handle import Handle
+from goalq.client.outbox import Outbox
+from goalq.connection import resolve_url
+from goalq.goal import Goal
+from goalq.settings import Settings, load_settings
+from goalq.spec import DEFAULT_TENANT, GoalSpec
+from goalq.spec_input import parse_spec
+from goalq.store import admission, listing
+from goalq.store.link import Store
+
+
+class Client:
+    """Submits and reads one tenant's goals. Any number of threads may share it."""
+
+    def __init__(
+        self, url: str | None = None, *, tenant: str = DEFAULT_TENANT, settings: Settings | None = None
+    ) -> None:
+        settings = settings or load_settings()
+        self.settings = settings.model_copy(update={"redis_url": url}) if url else settings
+        self.tenant = tenant
+        self.store = Store(resolve_url(self.settings))
+        self.outbox = Outbox(self.store.url)
+
+    def submit(self, goal: str | None = None, *, idempotency_key: str | None = None, **fields: Any) -> Handle:
+        """Enqueue a goal, with the fields of `GoalSpec`. Once this returns, the goal is stored."""
+        return self.enqueue(parse_spec({"goal": goal, **fields}), idempotency_key=idempotency_key)
+
+    def enqueue(
+        self,
+        spec: GoalSpec,
+        *,
+        idempotency_key: str | None = None,
+        goal_id: str | None = None,
+        max_open: int | None = None,
+        trace: str | None = None,
+    ) -> Handle:
+        """`submit`, for a spec that has been through `parse_spec`."""
+        keep = self.settings.keep_seconds
+        envelope = admission.Envelope(keep, self.tenant, goal_id, idempotency_key, max_open, trace)
+        accepted, windows = admission.submit(self.store, spec, envelope)
+        self.outbox.publish(windows)
+        return self.handle(accepted)
+
+    def get(self, id: str) -> Goal:
+        return self.handle(id).get()
+
+    def handle(self, id: str) -> Handle:
+        return Handle(self.store, self.outbox, self.tenant, id)
+
+    def list(
+        self,
+        *,
+        status: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        limit: int = 20,
+        after: str | None = None,
+    ) -> listing.Page:
+        """Goals, newest first. The status "attention" gives those in which anything waits for a person."""
+        return listing.page(self.store, self.tenant, status, metadata or {}, limit, after)
+
+    def for_tenant(self, tenant: str) -> Self:
+        """A client for another tenant that shares this one's connections."""
+        other = copy.copy(self)
+        other.tenant = tenant
+        return other
+
+    def close(self) -> None:
+        self.outbox.close()
+        self.store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

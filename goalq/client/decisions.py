@@ -1,0 +1,59 @@
+"""Matching a person's decision to the wait that it is about."""
+
+import getpass
+from collections.abc import Sequence
+from typing import Any
+
+from goalq import limits
+from goalq.errors import Conflict, InvalidInput
+from goalq.store.records import WaitRecord
+from goalq.tools.errors import NoJsonForm
+from goalq.tools.values import to_json
+from goalq.transcript import Decided
+
+
+def find_wait(waits: Sequence[WaitRecord], target: str | None) -> WaitRecord:
+    """`target` is a wait's id or its step; for a wait of the whole goal, its kind; or None for the only one."""
+    matches = (
+        [wait for wait in waits if target in (None, wait.id)]
+        or [wait for wait in waits if wait.step == target]
+        or [wait for wait in waits if wait.kind == target and wait.job == wait.job.partition(":")[0]]
+    )
+    if len(matches) == 1:
+        return matches[0]
+    if not waits:
+        raise Conflict("Nothing in this goal waits for a decision.")
+    listed = ", ".join(f"{wait.step or wait.kind} ({wait.id})" for wait in waits)
+    if matches:
+        raise InvalidInput(f"Several things wait for a decision; name one of: {listed}.")
+    raise Conflict(f"{target!r} does not wait for a decision. These do: {listed}.")
+
+
+def decision_on(wait: WaitRecord, by: str | None, **fields: Any) -> Decided:
+    limits.check_value(fields, "The decision")
+    try:
+        decision = Decided(call=wait.call, kind=wait.kind, by=by or _user(), **to_json(fields))
+    except (NoJsonForm, ValueError) as error:
+        raise InvalidInput(f"The decision cannot be recorded. {error}") from None
+    if fault := _fault(wait, decision):
+        raise InvalidInput(fault)
+    return decision
+
+
+def _fault(wait: WaitRecord, decision: Decided) -> str | None:
+    if decision.verdict == "answer":
+        return None if wait.takes_answer else "This wait is not a question: approve or reject it."
+    if decision.verdict == "approve" and wait.kind == "question":
+        return "This wait is a question: answer or reject it."
+    if decision.has_result and wait.kind != "unknown_outcome":
+        return "A result can be recorded only for a call whose outcome is unknown."
+    if decision.args is not None and (wait.tool is None or decision.has_result):
+        return "Arguments can be edited only for a tool call that is still to run."
+    return None
+
+
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        return "unknown"

@@ -1,0 +1,117 @@
+"""One goal, to follow and to control."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from goalq.client.decisions import decision_on, find_wait
+from goalq.client.outbox import Outbox
+from goalq.client.patience import Patience
+from goalq.errors import InvalidInput
+from goalq.goal import Effect, Event, Goal
+from goalq.spec import Budgets
+from goalq.store import control, events, reading
+from goalq.store.link import Store
+from goalq.store.records import PLAN, step_job
+from goalq.transcript import Entry
+
+NO_RESULT: Any = object()
+
+
+class Handle:
+    """Its methods raise NotFound if the tenant has no such goal, and Conflict if the goal's state forbids."""
+
+    def __init__(self, store: Store, outbox: Outbox, tenant: str, id: str) -> None:
+        self.id = id
+        self._store, self._outbox, self._tenant = store, outbox, tenant
+
+    def __repr__(self) -> str:
+        return f"<goal {self.id}>"
+
+    def get(self) -> Goal:
+        return reading.goal(self._store, self.id, self._tenant)
+
+    def wait(self, timeout: float | None = None) -> Goal:
+        """The goal, once it has ended or is waiting for a person. Raises TimeoutError."""
+        patience = Patience(self.id, timeout)
+        while isinstance(found := self.settled(patience), str):
+            events.await_event(patience.store(self._store), self.id, found, patience.left())
+        return found
+
+    def settled(self, patience: Patience) -> Goal | str:
+        """The goal if it has ended or is waiting; otherwise the id of its last event."""
+        store = patience.store(self._store)
+        state, last = events.position(store, self.id, self._tenant)
+        if state.ended or state.status == "waiting":
+            goal = reading.goal(store, self.id, self._tenant)
+            if goal.ended or goal.status == "waiting":
+                return goal
+        return last
+
+    def events(self, after: str | None = None, timeout: float | None = None) -> Iterator[Event]:
+        """Every event, or those after the one named, until the goal ends. Raises TimeoutError."""
+        patience = Patience(self.id, timeout)
+        while True:
+            batch = events.batch(patience.store(self._store), self.id, self._tenant, after)
+            yield from batch.events
+            if batch.final:
+                return
+            after = batch.last
+            events.await_event(patience.store(self._store), self.id, after, patience.left())
+
+    def transcript(self, step: str | None = None, *, job: str = PLAN) -> list[Entry]:
+        """All that a step recorded; with no step, what the job "plan", "replan" or "answer" did."""
+        return reading.transcript(self._own(), self.id, job if step is None else step_job(step))
+
+    def effects(self) -> list[Effect]:
+        """The unsafe calls that the goal has made, and those that were rejected."""
+        return list(reading.effects(self._own(), self.id).values())
+
+    def artifact(self, name: str) -> bytes:
+        return reading.artifact(self._own(), self.id, name)[1]
+
+    def cancel(self, reason: str | None = None) -> None:
+        """Nothing new starts, and running steps stop at their next call."""
+        message = f"The goal was cancelled: {reason}" if reason else "The goal was cancelled."
+        self._outbox.publish(control.cancel(self._own(), self.id, message))
+
+    def retry(self, step: str | None = None, **budgets: float | None) -> None:
+        """Go on from the failure, or redo `step` and its descendants. Keywords set new `Budgets`."""
+        try:
+            raised = Budgets.model_validate({name: v for name, v in budgets.items() if v is not None})
+        except ValidationError as error:
+            faults = (f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors())
+            raise InvalidInput(f"The budgets are not valid. {'; '.join(faults)}.") from None
+        self._outbox.publish(control.retry(self._own(), self.id, step, raised.model_dump(exclude_unset=True)))
+
+    def approve(
+        self,
+        step: str | None = None,
+        *,
+        args: Mapping[str, Any] | None = None,
+        result: Any = NO_RESULT,
+        by: str | None = None,
+    ) -> None:
+        """Let a call run, with `args` in place of its own if given.
+
+        `step` is a step's id or, safer against a second click, the id of an entry in `waiting`.
+        For an unknown outcome, `result` records what happened instead of running the call again.
+        """
+        outcome = {} if result is NO_RESULT else {"has_result": True, "result": result}
+        self._decide(step, by, verdict="approve", args=None if args is None else dict(args), **outcome)
+
+    def reject(self, step: str | None = None, reason: str | None = None, *, by: str | None = None) -> None:
+        self._decide(step, by, verdict="reject", reason=reason)
+
+    def answer(self, step: str | None, text: str, *, by: str | None = None) -> None:
+        self._decide(step, by, verdict="answer", has_result=True, result=text)
+
+    def _decide(self, target: str | None, by: str | None, **fields: Any) -> None:
+        wait = find_wait(reading.waits(self._own(), self.id), target)
+        self._outbox.publish(control.decide(self._store, self.id, wait, decision_on(wait, by, **fields)))
+
+    def _own(self) -> Store:
+        """The store, once the goal is known to be this tenant's."""
+        reading.record(self._store, self.id, self._tenant)
+        return self._store

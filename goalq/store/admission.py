@@ -1,0 +1,103 @@
+"""Accepting a goal."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+from uuid import uuid4
+
+from redis.exceptions import ResponseError
+
+from goalq.errors import IdempotencyConflict, InvalidInput, NotFound, QueueFull, StoreFull
+from goalq.jsontext import dumps
+from goalq.spec import DEFAULT_TENANT, Budgets, GoalSpec
+from goalq.store import reading
+from goalq.store.link import FULL, Store
+from goalq.store.records import Window
+
+# The rest is kept for the goals under way, which need room to end.
+FULL_AT = 0.9
+NAME_LENGTH = 255
+_PRIORITY = {"high": 0, "normal": 1, "low": 2}
+
+
+@dataclass(frozen=True)
+class Envelope:
+    """What comes with a goal besides its own fields."""
+
+    keep_seconds: float
+    tenant: str = DEFAULT_TENANT
+    goal_id: str | None = None
+    idempotency_key: str | None = None
+    max_open: int | None = None
+    """How many unfinished goals the tenant may have."""
+    trace: str | None = None
+
+
+def new_goal_id() -> str:
+    return str(uuid4())
+
+
+def submit(store: Store, spec: GoalSpec, envelope: Envelope) -> tuple[str, list[Window]]:
+    """Store the goal. Returns its id, or that of the earlier goal which its idempotency key names."""
+    for what in ("tenant", "goal_id", "idempotency_key"):
+        _check_name(what, getattr(envelope, what))
+    _check_follows(store, spec, envelope.tenant)
+    fields = spec.model_dump(exclude_defaults=True)
+    state = _state(spec, envelope, fields)
+    plan, context = fields.pop("plan", None), fields.pop("context", None)
+    args = {"state": state, "max_open": envelope.max_open, "full": _is_full(store)}
+    reply = store.run("submit", args, dumps(fields), dumps(context), dumps(plan) if plan else "")
+    if reply.refused == "differs":
+        what = "idempotency key" if envelope.idempotency_key else "id"
+        raise IdempotencyConflict(
+            f"The {what} belongs to goal {reply.detail}, which was submitted with other fields."
+        )
+    if reply.refused == "full":
+        raise StoreFull(f"The goal was not accepted. {FULL}")
+    if reply.refused:
+        raise QueueFull(f"The tenant already has its limit of {envelope.max_open} unfinished goals.")
+    return reply.fields["goal"], reply.windows
+
+
+def _state(spec: GoalSpec, envelope: Envelope, fields: dict[str, Any]) -> dict[str, Any]:
+    return {
+        **{name: getattr(spec, name) for name in Budgets.model_fields},
+        "id": envelope.goal_id or new_goal_id(),
+        "tenant": envelope.tenant,
+        "idempotency_key": envelope.idempotency_key,
+        "fingerprint": hashlib.sha256(dumps([envelope.tenant, fields], sort_keys=True).encode()).hexdigest()[
+            :32
+        ],
+        "keep": round(envelope.keep_seconds * 1000),
+        "trace": envelope.trace,
+        "queue": spec.queue,
+        "priority": _PRIORITY[spec.priority],
+        "stops_on_failure": spec.on_failure == "stop" or None,
+        "announces": bool(spec.webhook or spec.notify) or None,
+    }
+
+
+def _check_name(what: str, name: object) -> None:
+    if name is not None and not (
+        isinstance(name, str) and 0 < len(name) <= NAME_LENGTH and name.isprintable()
+    ):
+        raise InvalidInput(f"The {what} must be a string of 1 to {NAME_LENGTH} printable characters.")
+
+
+def _check_follows(store: Store, spec: GoalSpec, tenant: str) -> None:
+    if spec.follows is not None:
+        try:
+            reading.record(store, spec.follows, tenant)
+        except NotFound as error:
+            raise InvalidInput(f"`follows` must name an earlier goal. {error}") from None
+
+
+def _is_full(store: Store) -> bool:
+    def memory(redis: Any) -> dict[str, Any]:
+        try:
+            return dict(redis.info("memory"))
+        except ResponseError:  # Some hosts forbid INFO; Redis's own refusal still applies there.
+            return {}
+
+    info = store.read(memory)
+    return bool(info.get("maxmemory") and info["used_memory"] > FULL_AT * info["maxmemory"])

@@ -1,0 +1,72 @@
+"""A goal's stream of events."""
+
+import json
+import re
+from dataclasses import dataclass
+
+from goalq.errors import InvalidInput
+from goalq.goal import Event
+from goalq.store import reading
+from goalq.store.keys import key
+from goalq.store.link import Store
+from goalq.store.records import GoalRecord, moment
+
+START = "0-0"
+BATCH = 500
+# Shorter than the connection's timeout, which must go on meaning that the server is gone.
+LONGEST_BLOCK_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Batch:
+    events: list[Event]
+    last: str
+    """Where the next batch starts."""
+    final: bool
+    """The goal has ended, and these are its last events."""
+
+
+def batch(store: Store, goal_id: str, tenant: str | None, after: str | None) -> Batch:
+    after = after or START
+    if not re.fullmatch(r"[0-9]{1,18}-[0-9]{1,18}", after):
+        raise InvalidInput(f"{after[:50]!r} is not the id of an event.")
+    state, entries = store.snapshot(
+        lambda redis: [
+            redis.hget(key("goal", goal_id), "state"),
+            redis.xrange(key("events", goal_id), f"({after}", "+", BATCH),
+        ]
+    )
+    ended = reading.checked(state, goal_id, tenant).ended
+    events = [_event(goal_id, name.decode(), fields) for name, fields in entries]
+    return Batch(events, events[-1].id if events else after, ended and len(events) < BATCH)
+
+
+def position(store: Store, goal_id: str, tenant: str | None) -> tuple[GoalRecord, str]:
+    """The goal's state, and the id of the last event that led to it."""
+    state, last = store.snapshot(
+        lambda redis: [
+            redis.hget(key("goal", goal_id), "state"),
+            redis.xrevrange(key("events", goal_id), count=1),
+        ]
+    )
+    return reading.checked(state, goal_id, tenant), last[0][0].decode() if last else START
+
+
+def block_ms(seconds: float) -> int:
+    return max(1, round(min(seconds, LONGEST_BLOCK_SECONDS) * 1000))
+
+
+def await_event(store: Store, goal_id: str, after: str, seconds: float) -> None:
+    """Return when there is an event after `after`, or after `seconds` at the latest."""
+    store.read(lambda redis: redis.xread({key("events", goal_id): after}, count=1, block=block_ms(seconds)))
+
+
+def _event(goal_id: str, name: str, fields: dict[bytes, bytes]) -> Event:
+    return Event(
+        id=name,
+        type=fields[b"type"].decode(),
+        at=moment(int(name.partition("-")[0])),
+        goal_id=goal_id,
+        step=fields[b"step"].decode() or None,
+        data=json.loads(fields[b"data"]) or {},
+    )

@@ -1,0 +1,185 @@
+"""What a worker may write while it owns a job. Every write is fenced by the lease's token."""
+
+import json
+from dataclasses import dataclass
+from typing import Any, Literal
+from uuid import uuid4
+
+from goalq.errors import GoalqError
+from goalq.goal import Artifact, Usage
+from goalq.jsontext import dumps
+from goalq.model.calls import Quote
+from goalq.plan import StoredStep
+from goalq.store.changes import Change, raise_if_refused
+from goalq.store.link import Reply, Store
+from goalq.store.records import GoalRecord, JobRecord, WaitRecord, Window, step_of
+from goalq.transcript import ENTRY, Called, Decided, Entry, Failed, Noted, Replied, Returned
+
+Repeats = Literal["any", "own", "none"]
+Outcome = Literal["returned", "raised", "unknown", "rejected", "nothing"]
+
+# Events are for watching. Larger arguments are in the transcript alone.
+EVENT_ARGS_BYTES = 2000
+
+
+class LeaseLost(GoalqError):
+    """Another worker may own the job now, so this one can write nothing."""
+
+    code = "lease_lost"
+
+
+class GoalEnded(GoalqError):
+    """The goal was cancelled or has failed, so no new call may start."""
+
+
+class Refused(GoalqError):
+    """The offer was a duplicate, or is out of date."""
+
+
+@dataclass(frozen=True)
+class Offer:
+    goal: str
+    job: str
+    canvas: str | None = None
+    task_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Claimed:
+    """What a claim reads. `spec` and `context` are empty if the claimant said that it has them."""
+
+    goal: GoalRecord
+    job: JobRecord
+    step: StoredStep | None
+    earlier_error: str | None
+    spec: bytes
+    context: bytes
+    entries: list[Entry]
+
+
+@dataclass(frozen=True)
+class Intent:
+    """A tool call, with the idempotency key that the goal's ledger knows it by."""
+
+    key: str
+    tool: str
+    args: dict[str, Any]
+
+
+class Lease:
+    def __init__(self, store: Store, offer: Offer) -> None:
+        self.store = store
+        self.offer = offer
+        # Random, because a counter could rewind with the append-only file.
+        self.token = uuid4().hex
+        self.windows: list[Window] = []
+        """Work that this lease's writes made ready, and that nobody has published yet."""
+        self._length = 0
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        return {"goal": self.offer.goal, "job": self.offer.job, "token": self.token}
+
+    def claim(self, seconds: float, worker: str, known: str | None = None) -> Claimed:
+        """`known` is the rank of the goal whose spec the caller already has."""
+        args = {"canvas": self.offer.canvas, "task_id": self.offer.task_id, "worker": worker, "known": known}
+        reply = self._run("claim", {**args, "lease": seconds * 1000})
+        if reply.refused:
+            raise Refused(reply.refused)
+        step, error, spec, context, *entries = reply.data
+        job = JobRecord.model_validate(reply.fields["job"])
+        self._length = job.length
+        return Claimed(
+            GoalRecord.model_validate(reply.fields["goal"]),
+            job,
+            StoredStep.model_validate(json.loads(step)) if step else None,
+            error.decode() or None,
+            spec,
+            context,
+            [ENTRY.validate_python(json.loads(entry)) for entry in entries],
+        )
+
+    def note(self, entry: Noted) -> None:
+        self._append("note", entry, {})
+
+    def mark_alone(self) -> None:
+        self._run("alone", {})
+
+    def reserve(self, quote: Quote, *, wanted: int, comfortable: int, least: int) -> Reply:
+        """Refused as `busy` or `exhausted`; else `granted` caps the completion, if a budget does."""
+        prices = {"prompt_price": quote.prompt_price or 0, "completion_price": quote.completion_price or 0}
+        sizes = {"wanted": wanted, "comfortable": comfortable, "least": least}
+        return self._run("reserve", {"prompt_tokens": quote.prompt_tokens, **prices, **sizes})
+
+    def refund(self, *, maybe_billed: bool) -> None:
+        self._run("refund", {"maybe_billed": maybe_billed})
+
+    def replied(self, entry: Replied) -> None:
+        usage: Usage = entry.reply.usage
+        self._append("replied", entry, {"usage": usage.model_dump()})
+
+    def called(self, entry: Called, intent: Intent, repeats: Repeats) -> bool:
+        """Record that the call starts. False, with nothing recorded, if it would be a forbidden repeat."""
+        small = len(dumps(entry.args)) <= EVENT_ARGS_BYTES
+        event = {"tool": entry.tool, "call": entry.call, "args": entry.args if small else None}
+        unsafe = entry.effect == "unsafe"
+        args = {"key": intent.key, "repeats": repeats, "unsafe": unsafe}
+        return self._append("called", entry, args, dumps(event), self._describe(intent) if unsafe else "")
+
+    def returned(self, entry: Returned, intent: Intent, outcome: Outcome | None) -> None:
+        event = {"tool": entry.tool, "call": entry.call, "error": entry.error}
+        args = {"key": intent.key, "outcome": outcome}
+        self._append("returned", entry, args, dumps(event), self._describe(intent) if outcome else "")
+
+    def save_artifact(self, name: str, data: bytes, content_type: str) -> None:
+        about = Artifact(name=name, size=len(data), content_type=content_type, step=step_of(self.offer.job))
+        self._run("save_artifact", {"name": name}, about.model_dump_json(), data)
+
+    def patch(self, change: Change, *, keep_lease: bool = False, hold: bool = False) -> None:
+        """Apply the change, which ends the job unless `keep_lease`. `hold` keeps steps back until it ends."""
+        args = {**change.arguments(), "keep_lease": keep_lease, "hold": hold or None}
+        raise_if_refused(self._run("patch", args, *change.definitions()))
+
+    def complete(self, result: Any) -> bool:
+        """Returns whether the job's canvas is intact, and so may go on."""
+        return bool(self._run("complete", {}, dumps(result)).fields["intact"])
+
+    def fail(self, failure: Failed, retry_seconds: float | None = None) -> None:
+        args = {"error": failure.error, "error_code": failure.error_code, "retry_ms": _ms(retry_seconds)}
+        self._run("fail", args, encode(failure))
+
+    def pause(self, seconds: float, reason: str, *, outage: bool = False) -> None:
+        self._run("pause", {"delay_ms": _ms(seconds), "reason": reason, "outage": outage})
+
+    def block(self, wait: WaitRecord, seconds: float | None, on_expiry: Decided | None) -> None:
+        args = {"entry": wait.id, "kind": wait.kind, "expires_ms": _ms(seconds)}
+        self._run("block", args, dumps(wait.model_dump()), encode(on_expiry) if on_expiry else "")
+
+    def halt(self, code: str, message: str) -> None:
+        self._run("halt", {"error_code": code, "error": message})
+
+    def _append(self, script: str, entry: Entry, args: dict[str, Any], *data: str) -> bool:
+        if self._run(script, {**args, "index": self._length}, encode(entry), *data).refused:
+            return False
+        self._length += 1
+        return True
+
+    def _describe(self, intent: Intent) -> str:
+        return dumps({"tool": intent.tool, "args": intent.args, "step": step_of(self.offer.job)})
+
+    def _run(self, script: str, args: dict[str, Any], *data: str | bytes) -> Reply:
+        reply = self.store.run(script, {**self.identity, **args}, *data)
+        if reply.refused == "lost":
+            raise LeaseLost("The lease on this job has ended.")
+        if reply.refused == "ended":
+            raise GoalEnded("The goal has ended.")
+        self.windows += reply.windows
+        return reply
+
+
+def encode(entry: Entry) -> str:
+    return dumps(entry.model_dump())
+
+
+def _ms(seconds: float | None) -> int | None:
+    return None if seconds is None else round(seconds * 1000)

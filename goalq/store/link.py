@@ -1,0 +1,154 @@
+"""The link to Redis: runs the store's scripts and reads, and rides out a restart."""
+
+import copy
+import json
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import Any, Self, TypeVar
+
+from redis import exceptions
+from redis.commands.core import Script
+
+from goalq.connection import connect, describe
+from goalq.errors import SetupError, StoreFull, StoreUnavailable
+from goalq.store import keys
+from goalq.store.records import Window
+
+T = TypeVar("T")
+
+# A server that was never reached is more likely a wrong address than one that is restarting.
+FIRST_PATIENCE_SECONDS = 2
+PATIENCE_SECONDS = 30
+
+FULL = "Redis has no memory to spare. Raise its maxmemory, or lower GOALQ_KEEP_SECONDS."
+_LIBRARY = ("state", "phases", "graph", "goal", "budget", "effects")
+_PASSING = (
+    exceptions.ConnectionError,
+    exceptions.TimeoutError,
+    exceptions.ReadOnlyError,
+    exceptions.MasterDownError,
+)
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What a script said. If it `refused`, it changed nothing."""
+
+    fields: dict[str, Any]
+    data: list[bytes]
+
+    @property
+    def refused(self) -> str | None:
+        return self.fields.get("refused")
+
+    @property
+    def detail(self) -> Any:
+        return self.fields.get("detail")
+
+    @property
+    def windows(self) -> list[Window]:
+        """The work that became ready, which the caller must publish."""
+        return [Window.model_validate(window) for window in self.fields.get("windows", ())]
+
+
+class Store:
+    def __init__(self, url: str, patience: float = PATIENCE_SECONDS) -> None:
+        self.url = url
+        self.redis = connect(url)
+        self._patience = patience
+        self._scripts: dict[str, Script] = {}
+        self._opened = False
+
+    def with_patience(self, seconds: float) -> Self:
+        """The same store, for a caller that waits that long for an absent server."""
+        other = copy.copy(self)
+        other._patience = seconds
+        return other
+
+    def open(self) -> None:
+        """Check that Redis answers and holds a format that this version reads."""
+        if not self._opened:
+            self._attempt(self._check_format, min(self._patience, FIRST_PATIENCE_SECONDS))
+            self._opened = True
+
+    def close(self) -> None:
+        self.redis.close()
+
+    def run(self, name: str, args: dict[str, Any], *data: str | bytes) -> Reply:
+        """Run a script. Each is safe to send again when its reply was lost."""
+        if name not in self._scripts:
+            self._scripts[name] = self.redis.register_script(source(name))
+        script = self._scripts[name]
+        control = json.dumps(_without_none(args), ensure_ascii=False).encode(errors="replace")
+        first, *rest = self.read(lambda _: script(args=[control, *data]))
+        return Reply(json.loads(first) or {}, rest)
+
+    def read(self, commands: Callable[[Any], T]) -> T:
+        """Call `commands` with the Redis client, again and again while the server is away."""
+        self.open()
+        return self._attempt(commands, self._patience)
+
+    def snapshot(self, commands: Callable[[Any], object]) -> list[Any]:
+        """The replies to the commands that `commands` queues, all from one moment."""
+
+        def together(redis: Any) -> list[Any]:
+            with redis.pipeline() as pipeline:
+                commands(pipeline)
+                return list(pipeline.execute())
+
+        return self.read(together)
+
+    def _attempt(self, commands: Callable[[Any], T], patience: float) -> T:
+        give_up_at, pause = None, 0.0
+        while True:
+            try:
+                return commands(self.redis)
+            except (exceptions.AuthenticationError, exceptions.NoPermissionError) as error:
+                raise SetupError(f"Redis at {describe(self.url)} refused the login: {error}") from None
+            except exceptions.RedisError as error:
+                self._raise_unless_passing(error)
+                give_up_at = give_up_at or time.monotonic() + patience
+                if time.monotonic() >= give_up_at:
+                    raise StoreUnavailable(f"Cannot reach Redis at {describe(self.url)}: {error}") from None
+            time.sleep(pause)
+            pause = min(2 * pause + 0.02, 0.25)
+
+    def _raise_unless_passing(self, error: exceptions.RedisError) -> None:
+        if isinstance(error, exceptions.OutOfMemoryError) or "OOM command not allowed" in str(error):
+            raise StoreFull(FULL) from None
+        if isinstance(error, _PASSING) or str(error).startswith(("BUSY", "MISCONF")):
+            return
+        if "READONLY" in str(error):
+            # A script that met a demoted master. New connections go to the new one.
+            self.redis.connection_pool.disconnect(inuse_connections=False)
+        elif self._opened:
+            raise error
+        else:
+            raise SetupError(f"{describe(self.url)} is not a usable Redis: {error}") from None
+
+    def _check_format(self, redis: Any) -> None:
+        found = redis.get(keys.FORMAT_KEY)
+        if found is None:
+            redis.set(keys.FORMAT_KEY, keys.FORMAT_VERSION, nx=True)
+        elif found != str(keys.FORMAT_VERSION).encode():
+            raise SetupError(
+                f"Redis at {describe(self.url)} holds goalq's format {found.decode(errors='replace')}, "
+                f"which is newer than the format {keys.FORMAT_VERSION} that this version reads. Upgrade goalq."
+            )
+
+
+@cache
+def source(name: str) -> str:
+    folder = files("goalq.store") / "lua"
+    parts = [*(folder / "lib" / f"{part}.lua" for part in _LIBRARY), folder / f"{name}.lua"]
+    return "\n".join([keys.lua_table(), *(part.read_text(encoding="utf-8") for part in parts)])
+
+
+def _without_none(value: Any) -> Any:
+    """cjson reads null as a true value."""
+    if isinstance(value, dict):
+        return {name: _without_none(part) for name, part in value.items() if part is not None}
+    return [_without_none(part) for part in value] if isinstance(value, list) else value

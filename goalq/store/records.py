@@ -1,0 +1,132 @@
+"""What the scripts keep of a goal and of a job, as far as Python reads it. Times are Redis's, in ms."""
+
+from datetime import UTC, datetime
+from typing import overload
+
+from pydantic import BaseModel, Field
+
+from goalq.goal import FINAL_STATUSES, GoalStatus, StepStatus, Usage, Waiting
+
+PLAN, REPLAN, ANSWER, NOTICE, STEP = "plan", "replan", "answer", "notice", "s"
+
+_STATUS: dict[str, StepStatus] = {
+    "running": "in_progress",
+    "blocked": "blocked",
+    "completed": "completed",
+    "failed": "failed",
+    "skipped": "skipped",
+    "dropped": "skipped",
+}
+
+
+def step_job(step_id: str) -> str:
+    return f"{STEP}:{step_id}"
+
+
+def kind_of(job: str) -> str:
+    return job.partition(":")[0]
+
+
+def step_of(job: str) -> str | None:
+    kind, _, name = job.partition(":")
+    return name if kind == STEP else None
+
+
+@overload
+def moment(milliseconds: float) -> datetime: ...
+@overload
+def moment(milliseconds: float | None) -> datetime | None: ...
+def moment(milliseconds: float | None) -> datetime | None:
+    return None if milliseconds is None else datetime.fromtimestamp(milliseconds / 1000, UTC)
+
+
+class GoalRecord(BaseModel):
+    id: str
+    rank: str
+    """Orders goals by arrival, and tells a goal from an expired one of the same id."""
+    tenant: str
+    queue: str
+    status: GoalStatus
+    created: float
+    finished: float | None = None
+    version: int
+    steps: int
+    completed: int = 0
+    replans: int
+    partial: int
+    has_effects: bool = False
+    error: str | None = None
+    error_code: str | None = None
+    busy: int
+    usage: Usage = Field(default_factory=Usage)
+    max_replans: int
+    max_iterations: int
+    max_model_calls: int | None = None
+    max_tokens: int | None = None
+    max_cost: float | None = None
+    trace: str | None = None
+    """The W3C traceparent of whoever submitted it."""
+
+    @property
+    def ended(self) -> bool:
+        return self.status in FINAL_STATUSES
+
+
+class JobRecord(BaseModel):
+    name: str
+    phase: str
+    order: int = 0
+    revision: int
+    attempts: int
+    length: int
+    """Entries in its transcript."""
+    base: int
+    """Where in the transcript its current conversation starts."""
+    retried: int = 0
+    outages: int = 0
+    """Model calls in a row that met an outage."""
+    crashes: int = 0
+    """Leases in a row that expired with no call recorded as ended."""
+    blamed: bool = False
+    """Its worker died while it ran alone."""
+    announces: GoalStatus | None = None
+    """For a notice: the status that it tells of."""
+    error_code: str | None = None
+    ready_at: float | None = None
+    started_at: float | None = None
+    finished_at: float | None = None
+    usage: Usage = Field(default_factory=Usage)
+    worker: str | None = None
+    task_id: str | None = None
+
+    @property
+    def status(self) -> StepStatus:
+        return _STATUS.get(self.phase, "pending")
+
+
+class WaitRecord(Waiting):
+    job: str
+    call: str
+    """What in the job's transcript the decision is about."""
+    takes_answer: bool = False
+
+
+class WindowJob(BaseModel):
+    job: str
+    queue: str
+    needs: list[str] = Field(default_factory=list)
+
+
+class Window(BaseModel):
+    """Ready jobs of one goal, with the steps that wait for nothing outside the window."""
+
+    goal: str
+    version: int
+    queue: str
+    level: int
+    """The broker priority of its offers."""
+    jobs: list[WindowJob]
+
+    @property
+    def ready(self) -> list[WindowJob]:
+        return [job for job in self.jobs if not job.needs]
