@@ -63,7 +63,7 @@ def calling(call: Call) -> Iterator[None]:
 
 
 def save_artifact(name: str, data: bytes | str | Path, content_type: str | None = None) -> str:
-    """Keep a file with the goal, for its other steps and its owner. A str is the content. Returns the name."""
+    """Keep a file with the goal, for its steps and its owner. A str is the content. Returns the name."""
     files = current_call().files
     _check_name(name)
     content = _content(data)

@@ -35,7 +35,7 @@ def on_worker_start(function: Callable[[], object]) -> StartHook:
 
 
 def around_tool_call(function: Callable[[Call], Iterator[Any] | AbstractContextManager[Any]]) -> CallHook:
-    """Wrap each tool call in a generator that yields once, or in the context manager that `function` returns."""
+    """Wrap each tool call in a generator that yields once, or in a context manager that is returned."""
     _check(function, "around_tool_call", "one argument, the call", None)
     factory: Any = function
     return CallHook(contextmanager(factory) if inspect.isgeneratorfunction(function) else cast(Any, function))

@@ -101,7 +101,8 @@ def _parameter(tool: str, function: Callable[..., Any], declared: inspect.Parame
         raise BadTool(f"{subject} has a type that its module does not define: {error}.") from None
     except Exception as error:
         raise BadTool(
-            f"{subject} has a type that cannot be read from JSON: {inspect.formatannotation(declared.annotation)}. "
+            f"{subject} has a type that cannot be read from JSON: "
+            f"{inspect.formatannotation(declared.annotation)}. "
             "Use plain types, dataclasses or pydantic models."
         ) from error
 

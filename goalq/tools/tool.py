@@ -67,7 +67,7 @@ class Tool(ABC):
 
     @abstractmethod
     def argument_faults(self, args: Mapping[str, Any], unresolved: Collection[str] = ()) -> list[str]:
-        """A sentence for each fault. Arguments named in `unresolved` have no value yet, and count as given."""
+        """A sentence for each fault. Arguments in `unresolved` count as given, and are not read."""
 
     @abstractmethod
     def canonical(self, args: Mapping[str, Any]) -> dict[str, Any]:

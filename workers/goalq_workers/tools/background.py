@@ -20,7 +20,7 @@ class _Background:
         self._loop: asyncio.AbstractEventLoop | None = None
 
     def start(self, job: Callable[[], None]) -> None:
-        """Run `job` at once. Threads are reused, newest first, so that few thread-local connections are open."""
+        """Run `job` at once. The newest idle thread is reused, which keeps thread-local connections few."""
         with self._lock:
             if self._idle:
                 self._idle.pop().put(job)

@@ -1,7 +1,7 @@
 """Gathering a worker's toolbox from the user's code, goalq.toml, the built-ins and MCP servers."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +10,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from goalq.agents import Agent
 from goalq.errors import SetupError
 from goalq.settings import Settings
+from goalq.tools.tool import Tool
 from goalq.tools.toolbox import Item, Toolbox
+from goalq_workers.tools.builtin import builtin_tools
+from goalq_workers.tools.mcp.config import configured_servers
 from goalq_workers.tools.sources import items_in
 
 RESERVED_NAMES = frozenset({"give_up", "read_result", "ask_user"})
@@ -35,7 +38,20 @@ def load_toolbox(
     own = Toolbox.of(*found, *extra, *_configured_agents(settings))
     if reserved := RESERVED_NAMES & own.tools.keys():
         raise SetupError(f"The tool name {min(reserved)!r} is reserved for goalq. Rename your tool.")
-    yield _with_limits(own, settings)
+    toolbox = _with_tools(own, builtin_tools(settings))
+    servers = configured_servers(settings)
+    with ExitStack() as running:
+        if servers and start_servers:
+            from goalq_workers.tools.mcp.tools import mcp_tools
+
+            served = running.enter_context(mcp_tools(servers, RESERVED_NAMES | toolbox.tools.keys()))
+            toolbox = _with_tools(toolbox, served)
+        yield _with_limits(toolbox, settings)
+
+
+def _with_tools(toolbox: Toolbox, more: Iterable[Tool]) -> Toolbox:
+    added = {tool.name: tool for tool in more if tool.name not in toolbox.tools}
+    return replace(toolbox, tools={**toolbox.tools, **added})
 
 
 def _configured_agents(settings: Settings) -> list[Agent]:

@@ -1,0 +1,1 @@
+"""MCP servers as tools. Only `config` may be imported without loading the SDK."""

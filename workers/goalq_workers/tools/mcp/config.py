@@ -1,0 +1,113 @@
+"""The `mcpServers` of goalq.toml, and of a JSON file that it names."""
+
+import json
+import os
+import re
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from dotenv import dotenv_values
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from goalq.errors import SetupError
+from goalq.settings import Settings
+from goalq.tools.tool import Effect
+
+_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+_CONNECTION_KEYS = {"type", "command", "args", "env", "cwd", "url", "headers", "disabled"}
+# What other programs allow without asking says nothing of what is safe to repeat.
+_FOREIGN_KEYS = {"autoApprove", "alwaysAllow", "description"}
+
+
+class Rules(BaseModel):
+    """What the user says of one tool, or of all the tools of a server."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    effect: Effect | None = None
+    approval: bool | None = None
+    timeout: float | None = Field(default=None, gt=0)
+    retries: int | None = Field(default=None, ge=0)
+    max_concurrency: int | None = Field(default=None, ge=1)
+    calls_per_minute: float | None = Field(default=None, gt=0)
+
+    def given(self) -> dict[str, Any]:
+        return self.model_dump(include=set(Rules.model_fields), exclude_none=True)
+
+
+class ServerConfig(Rules):
+    type: Literal["stdio", "http", "streamable-http", "streamable_http", "streamableHttp", "sse"] | None = (
+        None
+    )
+    command: str | None = None
+    args: list[str] = Field([], repr=False)
+    env: dict[str, str] = Field({}, repr=False)
+    cwd: str | None = None
+    url: str | None = Field(None, repr=False)
+    headers: dict[str, str] = Field({}, repr=False)
+    start_timeout: float = Field(60, gt=0)
+    trust_annotations: bool = False
+    only: list[str] | None = None
+    tools: dict[str, Rules] = {}
+
+    @model_validator(mode="after")
+    def _has_one_address(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("give either a command or a url")
+        if self.type and (self.type == "stdio") != bool(self.command):
+            raise ValueError(f"type {self.type!r} needs a {'url' if self.command else 'command'}")
+        return self
+
+    def expanded(self, server: str) -> tuple[Self, list[str]]:
+        """A copy with each `${VAR}` filled in from the environment or `.env`, and the values that it took."""
+        variables = {
+            **(dotenv_values(".env", encoding="utf-8-sig") if Path(".env").is_file() else {}),
+            **os.environ,
+        }
+        taken: list[str] = []
+
+        def value_of(found: re.Match[str]) -> str:
+            if (value := variables.get(found[1]) or found[2]) is None and found[1] not in variables:
+                raise SetupError(f"MCP server {server!r} needs the variable {found[1]}, which is not set.")
+            taken.append(value or "")
+            return taken[-1]
+
+        def fill(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {key: fill(item) for key, item in value.items()}
+            return (
+                [*map(fill, value)] if isinstance(value, list) else value and _VARIABLE.sub(value_of, value)
+            )
+
+        return self.model_copy(update=fill(self.model_dump(include=_CONNECTION_KEYS))), taken
+
+
+class _McpTable(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    config: Path | None = None
+
+
+def configured_servers(settings: Settings) -> dict[str, ServerConfig]:
+    """The servers that are not disabled. A table in goalq.toml adds to the file's entry of the same name."""
+    file = settings.table("mcp", _McpTable).config
+    entries = _from_file(file) if file else {}
+    for name, table in settings.table("mcpServers", dict[str, dict[str, Any]]).items():
+        entries[name] = entries.get(name, {}) | {k: v for k, v in table.items() if k not in _FOREIGN_KEYS}
+    enabled = {name: entry for name, entry in entries.items() if not entry.pop("disabled", False)}
+    merged = settings.model_copy(update={"tables": {"mcpServers": enabled}})
+    return merged.table("mcpServers", dict[str, ServerConfig])
+
+
+def _from_file(path: Path) -> dict[str, dict[str, Any]]:
+    """Only how to connect: other programs give keys such as `timeout` other meanings."""
+    try:
+        document = json.loads(path.expanduser().read_bytes())
+    except (OSError, ValueError) as error:
+        raise SetupError(f"Cannot read the MCP servers in {path}: {error}.") from None
+    servers = document.get("mcpServers", document.get("servers")) if isinstance(document, dict) else None
+    if not isinstance(servers, dict) or not all(isinstance(entry, dict) for entry in servers.values()):
+        raise SetupError(f'{path} must hold an object "mcpServers" with an object for each server.')
+    return {
+        name: {k: v for k, v in entry.items() if k in _CONNECTION_KEYS} for name, entry in servers.items()
+    }

@@ -1,0 +1,127 @@
+"""The tools of the configured MCP servers."""
+
+import asyncio
+import logging
+import re
+import zlib
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import wait
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from mcp import types
+
+from goalq.errors import SetupError
+from goalq.tools.schemas import compact
+from goalq.tools.tool import Effect, Policy, Tool
+from goalq_workers.tools.background import background
+from goalq_workers.tools.mcp.arguments import Arguments
+from goalq_workers.tools.mcp.config import Rules, ServerConfig
+from goalq_workers.tools.mcp.results import error_of, result_of
+from goalq_workers.tools.mcp.server import McpError, Server
+
+# These log the URL of each request, which may hold a key.
+_LOGGERS = ("httpx2", "mcp.client.streamable_http", "mcp.client.sse")
+
+
+class McpTool(Tool):
+    is_async = True
+
+    def __init__(self, name: str, server: Server, listed: types.Tool) -> None:
+        parameters = {"type": "object", "properties": {}} | compact(listed.input_schema)
+        super().__init__(name, (listed.description or "").strip(), parameters, _policy(server.config, listed))
+        self._server, self._listed = server, listed
+        self._arguments = Arguments(listed.input_schema)
+
+    def argument_faults(self, args: Mapping[str, Any], unresolved: Collection[str] = ()) -> list[str]:
+        return self._arguments.check(args, unresolved)[1]
+
+    def canonical(self, args: Mapping[str, Any]) -> dict[str, Any]:
+        canonical, faults = self._arguments.check(args)
+        if faults:
+            raise self._refusal(faults)
+        return canonical
+
+    def typed(self, args: Mapping[str, Any]) -> dict[str, Any]:
+        return self.canonical(args)
+
+    async def run(self, arguments: dict[str, Any]) -> Any:
+        reply = await self._server.call(self._listed.name, arguments)
+        if reply.is_error:
+            raise McpError(self._server.mask(error_of(reply)))
+        # Saving an artifact blocks.
+        return await asyncio.to_thread(result_of, reply, self._listed.output_schema)
+
+
+@contextmanager
+def mcp_tools(configs: Mapping[str, ServerConfig], taken: Collection[str]) -> Iterator[list[Tool]]:
+    """Start the servers side by side, and stop them when the block ends. No tool gets a name in `taken`."""
+    servers = [Server(name, config) for name, config in configs.items()]
+    with ExitStack() as cleanup:
+        for server in servers:
+            for logger in map(logging.getLogger, _LOGGERS):
+                logger.addFilter(server.mask)
+                cleanup.callback(logger.removeFilter, server.mask)
+        cleanup.callback(_stop, servers)
+        starts = [asyncio.run_coroutine_threadsafe(server.start(), background.loop()) for server in servers]
+        offered = [
+            (s, listed)
+            for s, start in zip(servers, starts, strict=True)
+            for listed in _wanted(s, start.result())
+        ]
+        yield _named(offered, taken)
+
+
+def _stop(servers: list[Server]) -> None:
+    # Bounded, because a user's async tool may be blocking the loop.
+    wait(
+        [asyncio.run_coroutine_threadsafe(server.stop(), background.loop()) for server in servers], timeout=10
+    )
+
+
+def _wanted(server: Server, listed: list[types.Tool]) -> list[types.Tool]:
+    """A misspelt name is refused, or the approval that was meant for a tool would not apply."""
+    only, names = server.config.only, [tool.name for tool in listed]
+    if unknown := [name for name in (*server.config.tools, *(only or ())) if name not in names]:
+        raise SetupError(
+            f"MCP server {server.name!r} has no tool {unknown[0]!r}. It has: {', '.join(names)}."
+        )
+    return [tool for tool in listed if only is None or tool.name in only]
+
+
+def _named(offered: list[tuple[Server, types.Tool]], taken: Collection[str]) -> list[Tool]:
+    """A tool keeps its name unless another has it too; then its server's name goes in front."""
+    uses = Counter([*taken, *(_plain(listed.name) for _, listed in offered)])
+    tools: list[Tool] = []
+    for server, listed in offered:
+        name, full = _plain(listed.name), f"{server.name}_{listed.name}"
+        if uses[name] > 1:
+            name = _plain(full)
+            if uses[name]:
+                name = _with_checksum(name, f"{server.name}/{listed.name}")
+            uses[name] += 1
+        tools.append(McpTool(name, server, listed))
+    return tools
+
+
+def _plain(name: str) -> str:
+    """A name that model endpoints take."""
+    plain = re.sub(r"[^A-Za-z0-9_-]+", "_", name)
+    plain = plain if re.match(r"[A-Za-z_]", plain) else f"_{plain}"
+    return plain if len(plain) <= 64 and name.isascii() else _with_checksum(plain, name)
+
+
+def _with_checksum(name: str, origin: str) -> str:
+    return f"{name[:55].rstrip('_') or 'tool'}_{zlib.crc32(origin.encode()):08x}"
+
+
+def _policy(config: ServerConfig, listed: types.Tool) -> Policy:
+    hinted = {"effect": _hinted_effect(listed.annotations)} if config.trust_annotations else {}
+    return Policy.model_validate(hinted | config.given() | config.tools.get(listed.name, Rules()).given())
+
+
+def _hinted_effect(hints: types.ToolAnnotations | None) -> Effect:
+    if hints and hints.read_only_hint:
+        return "read"
+    return "idempotent" if hints and hints.idempotent_hint else "unsafe"
