@@ -14,6 +14,7 @@ import signal
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
 
 STOP_SECONDS = 10
 PR_SET_PDEATHSIG = 1
@@ -21,15 +22,17 @@ PR_SET_PDEATHSIG = 1
 
 def keep(users_lock: str, command: list[str]) -> int:
     users = os.open(users_lock, os.O_RDWR)
+    # Left to its default, SIGTERM would end the keeper and leave the server.
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
     # The server inherits the starter's descriptors, and so holds whatever lock was passed down.
-    server = subprocess.Popen(command, close_fds=False, preexec_fn=_end_with_parent)
-    signal.signal(signal.SIGTERM, lambda *_: server.terminate())
-    threading.Thread(target=_stop_when_unused, args=(server, users), daemon=True).start()
+    server = subprocess.Popen(command, close_fds=False, preexec_fn=_prepare_server)
+    for cue in (lambda: fcntl.flock(users, fcntl.LOCK_EX), lambda: signal.sigwait([signal.SIGTERM])):
+        threading.Thread(target=_stop_after, args=(cue, server), daemon=True).start()
     return server.wait()
 
 
-def _stop_when_unused(server: subprocess.Popen[bytes], users: int) -> None:
-    fcntl.flock(users, fcntl.LOCK_EX)
+def _stop_after(cue: Callable[[], object], server: subprocess.Popen[bytes]) -> None:
+    cue()
     server.terminate()
     try:
         server.wait(STOP_SECONDS)
@@ -37,8 +40,9 @@ def _stop_when_unused(server: subprocess.Popen[bytes], users: int) -> None:
         server.kill()
 
 
-def _end_with_parent() -> None:
-    if sys.platform == "linux":
+def _prepare_server() -> None:
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    if sys.platform == "linux":  # There, even a keeper that is killed takes its server along.
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
 
 

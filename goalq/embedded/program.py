@@ -16,7 +16,7 @@ FETCH_SECONDS = 120
 
 @cache
 def find_server() -> Path | None:
-    """A recent enough server on PATH, else one from conda-forge; None, with a reason on stderr, if neither."""
+    """A recent enough server on PATH, else one from conda-forge, else None and a reason on stderr."""
     for name in PROGRAMS:
         if (found := shutil.which(name)) and _version(found) >= OLDEST:
             return Path(found).absolute()

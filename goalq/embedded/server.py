@@ -61,8 +61,7 @@ def shared_server(home: Path) -> Iterator[str | None]:
                 yield f"unix://{quote(str(server.socket))}"
     finally:
         if os.getpid() == user:  # A forked child has no business waiting for its parent's server.
-            with suppress(OSError):  # The home may be a temporary folder that is gone by now.
-                server.see_off()
+            server.see_off()
 
 
 @contextmanager
@@ -124,16 +123,21 @@ class Server:
 
     def see_off(self) -> None:
         """Having left, wait for the server to stop, unless someone else still uses it."""
+        # The home may be a temporary folder that is gone by now. Then only the keeper can be waited for.
+        gone = not self.folder.exists()
+        with suppress(OSError, subprocess.TimeoutExpired):
+            if (gone or self._wait_for_stop()) and self.keeper:
+                self.keeper.wait(1)
+
+    def _wait_for_stop(self) -> bool:
         deadline = time.monotonic() + STOP_SECONDS + 1
         # One at a time, or two who leave together would each take the other's probe for a user.
         with FileLock(self.folder / "leaving.lock"):
-            while is_held(self.server_lock) and time.monotonic() < deadline:
-                if self._is_used():
-                    return
+            while is_held(self.server_lock):
+                if self._is_used() or time.monotonic() > deadline:
+                    return False
                 time.sleep(POLL_SECONDS)
-        if self.keeper:
-            with suppress(subprocess.TimeoutExpired):
-                self.keeper.wait(0.1)
+        return True
 
     def _is_used(self) -> bool:
         with opened(self.users_lock) as probe:

@@ -10,23 +10,29 @@ from tests.support.waiting import free_port, until
 
 @cache
 def server_program():
-    return str(find_server())
+    program = find_server()
+    assert program, "These tests need redis-server, which is not installed and could not be fetched."
+    return str(program)
 
 
 class RedisServer:
     """A real server on a free port, which a test may kill and start again on the same data."""
 
-    def __init__(self, folder, *options):
+    def __init__(self, folder, *options, config=None):
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
         self.options = options
+        self.program = [server_program()]
+        if config is not None:  # A sentinel insists on a file that it can rewrite.
+            (folder / "redis.conf").write_text(config, encoding="utf-8")
+            self.program.append(str(folder / "redis.conf"))
         self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}/0"
         self.client = redis.Redis.from_url(self.url, decode_responses=True)
 
     def start(self):
         where = ["--bind", "127.0.0.1", "--port", str(self.port), "--dir", str(self.folder)]
-        command = [server_program(), *where, "--save", "", "--appendonly", "yes", "--logfile", "redis.log"]
+        command = [*self.program, *where, "--save", "", "--appendonly", "yes", "--logfile", "redis.log"]
         self.process = subprocess.Popen([*command, *self.options])
         until(self._answers, "Redis to start")
 
