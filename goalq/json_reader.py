@@ -7,6 +7,9 @@ from typing import Any
 from goalq.spelled import Unreadable, fraction, integer
 
 _KEY_OR_BRACE = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*:)?|[{}]')
+_STRING = r'"(?:[^"\\]|\\.?)*+"?'
+_STRING_OR_COMMENT = re.compile(rf"{_STRING}|(//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)|[\xa0\u3000])")
+_STRING_OR_LAST_COMMA = re.compile(rf"{_STRING}|[\[{{]\s*+,|(,)(?=\s*+[\]}}])")
 _CURLY_QUOTES = "“”‘’"
 
 
@@ -15,9 +18,24 @@ class _RepeatedKey(Exception):
 
 
 def read_json(text: str) -> Any:
-    """Raises Unreadable, or RecursionError for nesting far past the limit."""
+    """Raises Unreadable, or RecursionError for nesting far past the limit.
+
+    Comments and trailing commas are allowed, as in an editor's own JSON files.
+    """
     try:
-        # Not strict, so that a tab or a line break typed inside a string is read as itself.
+        return _load(text)
+    except Unreadable:
+        return _load(_STRING_OR_LAST_COMMA.sub(_blank, _STRING_OR_COMMENT.sub(_blank, text)))
+
+
+def _blank(match: re.Match[str]) -> str:
+    """Spaces for what is dropped, so that an error keeps its line and column."""
+    return re.sub(r"[^\n]", " ", match[1]) if match[1] else match[0]
+
+
+def _load(text: str) -> Any:
+    try:
+        # So that a tab or a line break typed inside a string is read as itself.
         return json.loads(
             text, strict=False, object_pairs_hook=_object, parse_int=integer, parse_float=fraction
         )
@@ -55,10 +73,8 @@ def _cause(error: json.JSONDecodeError) -> str:
     before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
     if not after.strip():
         return "it ends too early"
-    if after.startswith(("//", "/*", "#")):
-        return "JSON has no comments; remove this one, or use YAML"
-    if after[0] in "]}" and before.endswith(","):
-        return "remove the comma before this bracket"
+    if after[0] == "#":
+        return "a comment starts with //"
     if after[0] in "'" + _CURLY_QUOTES:
         return 'text needs straight double quotes (")'
     if after[0].isdigit() and before.endswith("0"):

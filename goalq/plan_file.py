@@ -13,7 +13,7 @@ from goalq.json_reader import read_json
 from goalq.spelled import TooDeep, TooLarge, Unreadable, settle
 
 _FENCE = re.compile(r"\s*+```[a-zA-Z]*+ *+\n")
-_OPENS_LIKE_JSON = re.compile(r'\s*+[\[{][\s\[{]*+"')
+_OPENS_LIKE_JSON = re.compile(r'\s*+(?:/|[\[{][\s\[{]*+["/])')
 
 
 def read_plan_file(path: str | os.PathLike[str]) -> Any:
@@ -67,7 +67,7 @@ def _unfenced(text: str) -> str:
 
 
 def _parse(text: str, suffix: str) -> Any:
-    if text.lstrip().startswith(("{", "[")):
+    if text.lstrip().startswith(("{", "[", "//", "/*")):
         try:
             return read_json(text)
         except Unreadable:

@@ -22,7 +22,8 @@ _TRUTHS = {"true": True, "True": True, "TRUE": True, "false": False, "False": Fa
 _CORE = "tag:yaml.org,2002:"
 _TEXT_TAGS = ("!", f"{_CORE}str", f"{_CORE}timestamp")
 _TAGS = (None, *_TEXT_TAGS, *(_CORE + name for name in ("int", "float", "bool", "null", "seq", "map")))
-_INDENTATION = re.compile(r"^[ \t]*(?:-[ \t]+)*", re.MULTILINE)
+_LAYOUT = re.compile(r"^[ \t\xa0]*+(?:-[ \t\xa0]++)*+(?:\w++:\xa0)?", re.MULTILINE)
+_WIDE_COLON = re.compile(r"[\s-]*+\w++：")
 _TAB_WIDTHS = (2, 4, 8)
 
 
@@ -31,37 +32,39 @@ def read_yaml(text: str) -> Any:
     try:
         return _build(text)
     except yaml.YAMLError as error:
-        readings = _tab_readings(text) if "\t" in text else []
+        readings = _respaced_readings(text)
         if readings and all(reading == readings[0] for reading in readings):
             return readings[0]
         raise _unreadable(error, text) from None
 
 
-def _tab_readings(text: str) -> list[Any]:
-    """YAML forbids indenting with tabs. It is read anyway where their width changes nothing."""
+def _respaced_readings(text: str) -> list[Any]:
+    """YAML allows only plain spaces in its layout. Others are read where their width changes nothing."""
     readings = []
-    for width in _TAB_WIDTHS:
+    for respaced in {_respaced(text, width) for width in _TAB_WIDTHS} - {text}:
         with suppress(yaml.YAMLError, Unreadable):
-            readings.append(_build(_untabbed(text, width)))
+            readings.append(_build(respaced))
     return readings
 
 
-def _untabbed(text: str, width: int) -> str:
-    return _INDENTATION.sub(lambda match: match[0].expandtabs(width), text)
+def _respaced(text: str, tab_width: int) -> str:
+    return _LAYOUT.sub(lambda match: match[0].replace("\xa0", " ").expandtabs(tab_width), text)
 
 
 def _unreadable(error: yaml.YAMLError, text: str) -> Unreadable:
-    if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
+    if not isinstance(error, yaml.MarkedYAMLError) or (mark := error.problem_mark) is None:
         found = yaml.reader.Reader.NON_PRINTABLE.search(text)
         line = text.count("\n", 0, found.start()) + 1 if found else None
         return Unreadable("this is not valid YAML: it holds a control character", line)
-    mark, start = error.problem_mark, error.context_mark
     cause = str(error.problem)
-    if start is not None and start.line != mark.line:
+    if (start := error.context_mark) is not None and start.line != mark.line:
         cause += f" ({error.context} from line {start.line + 1})"
-    typed = "".join(text.split("\n")[mark.line : mark.line + 1])
+    lines = text.split("\n")
+    typed = "".join(lines[mark.line : mark.line + 1])
     if "\t" in typed[: mark.column + 1]:
         cause += "; indent with spaces, not tabs"
+    elif any(_WIDE_COLON.match(line) for line in lines[max(mark.line - 1, 0) : mark.line + 1]):
+        cause += "; a key ends with a plain colon and a space, not with '：'"
     elif "${" in typed or typed.count(": ") > 1:
         cause += "; quote text that holds ${...} or a colon"
     return Unreadable(f"this is not valid YAML: {cause}", mark.line + 1, mark.column + 1)

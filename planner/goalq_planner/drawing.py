@@ -1,0 +1,75 @@
+"""Pictures of a plan that has passed its checks."""
+
+import re
+from collections.abc import Iterator
+
+from goalq.graph import dependency_graph, topological_order
+from goalq.plan import Plan, Step
+from goalq_planner.analysis import levels
+from goalq_planner.fitting import label
+
+_LABEL_ROOM = 60
+_MERMAID_SYNTAX = re.compile(r'["#&<>`%$\\]')
+
+
+def mermaid(plan: Plan) -> str:
+    """A flowchart. Tool steps have double sides, and soft dependencies are dotted."""
+    # Ids can be anything, including Mermaid's keywords, so they appear only inside labels.
+    node = {step.id: f"s{number}" for number, step in enumerate(plan.steps, 1)}
+    edges = dependency_graph(plan.steps)
+    lines = ["flowchart TD"]
+    for step in plan.steps:
+        text = _MERMAID_SYNTAX.sub(lambda match: f"#{ord(match[0])};", _caption(step))
+        lines.append(f'    {node[step.id]}[["{text}"]]' if step.tool else f'    {node[step.id]}["{text}"]')
+    for step in plan.steps:
+        soft = set(step.soft_depends_on)
+        for needed in edges[step.id]:
+            lines.append(f"    {node[needed]} {'-.->' if needed in soft else '-->'} {node[step.id]}")
+    return "\n".join(lines)
+
+
+def outline(plan: Plan) -> list[str]:
+    """A line of plain text for each step. Those under one number are equally far from the start."""
+    edges = dependency_graph(plan.steps)
+    level = levels(topological_order(edges), edges)
+    stages: dict[int, list[Step]] = {}
+    for step in plan.steps:
+        stages.setdefault(level[step.id], []).append(step)
+    digits = len(str(len(stages)))
+    lines = []
+    for number, steps in sorted(stages.items()):
+        for index, (step, bracket) in enumerate(zip(steps, _bracket(len(steps)), strict=True)):
+            margin = "" if index else str(number)
+            lines.append(f"{margin:>{digits}} {bracket} {_caption(step)}{_after(step, edges[step.id])}")
+    return lines
+
+
+def _bracket(height: int) -> str:
+    return "─" if height == 1 else f"┬{'├' * (height - 2)}└"
+
+
+def _after(step: Step, dependencies: list[str]) -> str:
+    soft = set(step.soft_depends_on)
+    names = [f"{needed} (soft)" if needed in soft else needed for needed in dependencies]
+    return f"  <- {_printable(', '.join(names))}" if names else ""
+
+
+def _caption(step: Step) -> str:
+    work = f"{step.tool}()" if step.tool else label(step.task or "", _LABEL_ROOM)
+    marks = ", ".join(_marks(step))
+    return _printable(f"{step.id}: {work} ({marks})" if marks else f"{step.id}: {work}")
+
+
+def _marks(step: Step) -> Iterator[str]:
+    if step.for_each:
+        yield f"for each of {step.for_each}"
+    if step.agent:
+        yield f"by {step.agent}"
+    if step.strategy:
+        yield step.strategy
+    yield from (flag for flag in ("expand", "optional", "approval") if getattr(step, flag))
+
+
+def _printable(text: str) -> str:
+    """A plan may come from a model or a stranger, and must not steer the terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)
