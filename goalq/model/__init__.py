@@ -1,1 +1,1 @@
-"""The model gateway. Import its modules by name: only `gateway` loads the SDK."""
+"""The model gateway. Import its modules by name; the SDK is loaded by the first call."""

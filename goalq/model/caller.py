@@ -1,0 +1,142 @@
+"""Calls to one model, in a form that its endpoint takes. What the endpoint refuses is learned once."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import fields, replace
+from typing import Any
+
+from goalq.model.calls import ModelReply, ModelRequest
+from goalq.model.complaints import Complaint, as_error, read_complaint
+from goalq.model.completions import Completion, read_completion, server_of
+from goalq.model.concessions import Concession, concessions
+from goalq.model.dialect import Dialect, request_body
+from goalq.model.endpoint import Endpoint, Response
+from goalq.model.errors import ModelError, Outage
+from goalq.model.notes import Notes
+from goalq.model.replies import read_reply
+from goalq.model.routes import OPENAI_URL, Route
+from goalq.model.tool_blindness import count_leaves_out_tools, template_lacks_tools
+from goalq.model.transport import Unanswered
+
+log = logging.getLogger(__name__)
+
+# An endpoint can be upgraded, or serve another model under the same name. Learning again costs one refusal.
+_REMEMBER_SECONDS = 3600
+_MOST_REFUSALS = 10
+_DIALECT_FIELDS = frozenset(field.name for field in fields(Dialect))
+
+
+class Caller:
+    def __init__(self, route: Route, notes: Notes, redact: Callable[[str], str]) -> None:
+        self.route = route
+        self.endpoint = Endpoint(route)
+        self._notes = notes
+        self._redact = redact
+        self._asking_template = threading.Lock()
+
+    def dialect(self) -> Dialect:
+        field: Any = "max_completion_tokens" if self.route.base_url == OPENAI_URL else "max_tokens"
+        stream = self.route.options.extra_body.get("stream") is True
+        first = Dialect(json_actions=self.route.json_actions, limit_field=field, stream=stream)
+        # A newer goalq in the same fleet may have noted more than this one knows.
+        return replace(first, **{name: v for name, v in self._learned().items() if name in _DIALECT_FIELDS})
+
+    def call(self, request: ModelRequest, seconds: float) -> ModelReply:
+        try:
+            completion, dialect = self._negotiate(request, time.monotonic() + seconds)
+        except Complaint as complaint:
+            raise self.error_for(complaint) from None
+        except Unanswered as error:
+            raise Outage(self.describe(error), maybe_billed=error.sent) from None
+        reply = read_reply(completion, request, as_actions=dialect.json_actions)
+        if not (dialect.json_actions or reply.tool_calls) and self._is_blind(completion, request, reply):
+            # The model answered without seeing its tools, so what it says it did is made up.
+            reply = ModelReply(message={"role": "assistant", "content": ""}, usage=reply.usage)
+        return reply.model_copy(update={"model": self.route.model})
+
+    def list_models(self) -> Response:
+        """Raises `Complaint` or `Unanswered`. Nothing is billed."""
+        response = self.endpoint.page("models")
+        if response.status >= 300:
+            raise read_complaint(response.status, response.headers, response.text)
+        self._ask_template(server_of(response, {}))
+        return response
+
+    def error_for(self, complaint: Complaint) -> ModelError:
+        clean = replace(
+            complaint, message=self._redact(complaint.message), labels=self._redact(complaint.labels)
+        )
+        return as_error(clean, self.route)
+
+    def describe(self, error: Unanswered) -> str:
+        return self._redact(f"The model endpoint {self.route.address} {error}.")
+
+    def _negotiate(self, request: ModelRequest, deadline: float) -> tuple[Completion, Dialect]:
+        """Send until the endpoint takes the form. A concession is kept only once it has got past a refusal."""
+        dialect = self.dialect()
+        made: list[Concession] = []
+        while True:
+            body = request_body(request, self.route, dialect)
+            try:
+                completion = self._send(body, request, deadline)
+            except Complaint as complaint:
+                if complaint.status == 429:
+                    self._keep(made)
+                concession = self._concession(complaint, request, dialect, body)
+                if concession is None or len(made) == _MOST_REFUSALS:
+                    raise
+                made.append(concession)
+                dialect = replace(dialect, **concession.changes)
+            else:
+                self._keep(made)
+                return completion, dialect
+
+    def _send(self, body: dict[str, Any], request: ModelRequest, deadline: float) -> Completion:
+        seconds = deadline - time.monotonic()
+        if seconds <= 0:
+            raise Unanswered("was not called, because the time for the call was up", sent=False)
+        try:
+            return read_completion(self.endpoint.chat(body, request, seconds))
+        except Complaint as complaint:
+            if complaint.bad_generation:
+                return Completion()
+            raise
+
+    def _concession(
+        self, complaint: Complaint, request: ModelRequest, dialect: Dialect, body: dict[str, Any]
+    ) -> Concession | None:
+        """The first concession that changes what is sent."""
+        for concession in concessions(complaint, body) if complaint.about_form else ():
+            if request_body(request, self.route, replace(dialect, **concession.changes)) != body:
+                return concession
+        return None
+
+    def _is_blind(self, completion: Completion, request: ModelRequest, reply: ModelReply) -> bool:
+        self._ask_template(completion.server)
+        if not request.tools or completion.server is None:
+            return False
+        if count_leaves_out_tools(request, reply):
+            self._learn({"json_actions": True})
+        return bool(self._learned().get("json_actions"))
+
+    def _ask_template(self, server: str | None) -> None:
+        if server != "llama.cpp":
+            return
+        with self._asking_template:
+            if "template_asked" not in self._learned():
+                lesson = {"json_actions": True} if template_lacks_tools(self.endpoint) else {}
+                self._learn(lesson | {"template_asked": True})
+
+    def _keep(self, made: list[Concession]) -> None:
+        if made and all(concession.lasting for concession in made):
+            self._learn({name: value for concession in made for name, value in concession.changes.items()})
+
+    def _learn(self, lesson: dict[str, Any]) -> None:
+        if not lesson.items() <= self._learned().items():
+            log.info("Learned of %s at %s: %s", self.route.model, self.route.address, lesson)
+            self._notes.add(f"{self.route.id}:dialect", lesson, _REMEMBER_SECONDS)
+
+    def _learned(self) -> dict[str, Any]:
+        return self._notes.read(f"{self.route.id}:dialect")

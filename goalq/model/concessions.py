@@ -1,0 +1,90 @@
+"""What to change in a request that an endpoint refused for its form."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from goalq.model.complaints import Complaint, wording
+
+_SCHEMAS = wording(
+    r"response[_ ]?(format|schema|mime)|json[_ ](schema|object|mode)|structured output|guided|grammar"
+)
+_THIS_SCHEMA = wording(r"invalid schema|grammar|schema conversion|\$ref|\$defs|function_declarations")
+_TEMPERATURE = wording(r"temperature")
+_LIMIT = wording(r"max_?(completion_|output_?|new_)?tokens")
+_LIMIT_RANGE = re.compile(
+    r"(?:\[\d+, ?|at most |less than or equal to `?|<= ?|between \d+ and |maximum (?:value )?(?:of|is) |> )(\d+)"
+)
+_CONTEXT_SIZE = re.compile(r"maximum context length (?:is|of) (\d+)")
+_PROMPT_SIZE = re.compile(r"(\d+) (?:in the messages|input tokens|tokens from the input|of text input)")
+_STREAM = wording(r"stream|流式")
+_STREAM_USAGE = wording(r"stream_options|include_usage")
+_TOOLS = wording(r"\btools\b|tool[_ -](choice|use|calling|call-parser)|function[_ ](calling|declarations)")
+_IDS = wording(r"tool[ _]call[ _]ids? (was|should be)")
+_ROLES = wording(
+    r"must alternate|system (role|message|prompt)|developer instruction|got system|successive user"
+)
+_EXTRA_FIELD = wording(
+    r"messages.{0,80}(unsupported|not permitted|not allowed|unknown|unrecognized)",
+    r"(unknown|unrecognized|additional|extra) (field|name|propert|parameter|input).{0,80}(messages|reasoning)",
+    r"reasoning_content.{0,40}(unsupported|not (permitted|allowed|supported))",
+)
+_UNEXPLAINED = wording(r"^$|invalid (argument|param|request)|bad request|unprocessable|参数")
+_USEFUL_OUTPUT_TOKENS = 256
+
+
+@dataclass(frozen=True)
+class Concession:
+    changes: dict[str, Any]
+    """Fields of `Dialect`."""
+    lasting: bool = True
+    """False if the refusal was about this request rather than the endpoint."""
+
+
+def concessions(complaint: Complaint, body: dict[str, Any]) -> Iterator[Concession]:
+    """Changes that might answer the complaint, the likeliest first."""
+    if complaint.overflow:
+        yield from _leave_room(complaint)
+        return
+    yield from _about_parameters(complaint, body)
+    yield from _about_messages(complaint)
+    if _UNEXPLAINED.search(complaint.message):
+        yield Concession({"schemas": "prompt"})
+        yield Concession({"temperature": False})
+
+
+def _leave_room(complaint: Complaint) -> Iterator[Concession]:
+    """vLLM counts the output limit against the context, though the prompt itself may fit."""
+    context, prompt = _CONTEXT_SIZE.search(complaint.message), _PROMPT_SIZE.search(complaint.message)
+    if context and prompt and (room := int(context[1]) - int(prompt[1])) >= _USEFUL_OUTPUT_TOKENS:
+        yield Concession({"output_limit": room}, lasting=False)
+
+
+def _about_parameters(complaint: Complaint, body: dict[str, Any]) -> Iterator[Concession]:
+    lasting = not complaint.says(_THIS_SCHEMA)
+    if complaint.says(_SCHEMAS) and "response_format" in body:
+        bound = body["response_format"].get("type") == "json_schema"
+        yield Concession({"schemas": "json_object" if bound else "prompt"}, lasting)
+    if complaint.says(_TEMPERATURE):
+        yield Concession({"temperature": False})
+    if complaint.says(_LIMIT):
+        if (highest := _LIMIT_RANGE.search(complaint.message)) and int(highest[1]) > 0:
+            yield Concession({"output_limit": int(highest[1])})
+        yield Concession({"limit_field": "max_completion_tokens" if "max_tokens" in body else None})
+    if complaint.says(_STREAM_USAGE):
+        yield Concession({"stream_usage": False})
+    if complaint.says(_TOOLS):
+        yield Concession({"json_actions": True}, lasting)
+    if complaint.says(_STREAM) and "upstream" not in complaint.message.lower():
+        yield Concession({"stream": True})
+
+
+def _about_messages(complaint: Complaint) -> Iterator[Concession]:
+    if complaint.says(_IDS):
+        yield Concession({"short_ids": True})
+    if complaint.says(_EXTRA_FIELD):
+        yield Concession({"own_fields": False})
+    if complaint.says(_ROLES):
+        yield Concession({"alternate": True})
+        yield Concession({"json_actions": True})  # A template with two roles has none for tools.

@@ -1,0 +1,94 @@
+"""One endpoint, called through the openai SDK."""
+
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+import httpx2
+
+from goalq.jsontext import dumps
+from goalq.model.calls import ModelRequest
+from goalq.model.routes import Route
+from goalq.model.transport import DeadlineTransport, Unanswered
+
+if TYPE_CHECKING:
+    from openai import OpenAI
+
+_PAGE_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Response:
+    status: int
+    headers: Mapping[str, str]
+    text: str
+
+
+class Endpoint:
+    """Its methods return a response of any status, or raise `Unanswered`."""
+
+    def __init__(self, route: Route) -> None:
+        self._key = route.api_key
+        self._url = httpx2.URL(route.base_url)
+        self._http = httpx2.Client(transport=DeadlineTransport(route.base_url))
+        self._sdk: OpenAI | None = None
+        self._loading = threading.Lock()
+
+    def load(self) -> "OpenAI":
+        with self._loading:
+            if self._sdk is None:
+                from openai import OpenAI
+
+                # Given no key, the SDK would read OPENAI_API_KEY, which may be another provider's.
+                self._sdk = OpenAI(
+                    api_key=self._key or "none",
+                    base_url=self._url.copy_with(query=None),
+                    default_query=dict(self._url.params),
+                    max_retries=0,
+                    http_client=self._http,
+                )
+            return self._sdk
+
+    def chat(self, body: dict[str, Any], request: ModelRequest, seconds: float) -> Response:
+        sdk = self.load()
+        from openai import APIConnectionError, APIStatusError
+
+        # The SDK's typed method walks every message and builds a model of the reply. That costs more
+        # than the rest of the call, and endpoints' replies do not keep to those types.
+        try:
+            response = sdk.post(
+                "/chat/completions",
+                cast_to=httpx2.Response,
+                content=dumps(body).encode(),
+                options={"headers": _attribution(request), "timeout": seconds},
+            )
+        except APIStatusError as error:
+            return _plain(error.response)
+        except APIConnectionError as error:
+            raise Unanswered(f"sent a reply that cannot be read ({error.__cause__})", sent=True) from None
+        return _plain(response)
+
+    def page(self, path: str) -> Response:
+        """GET a path relative to the base URL. The SDK is not loaded for it."""
+        url = self._url.copy_with(path=f"{self._url.path.rstrip('/')}/").join(path)
+        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        try:
+            return _plain(
+                self._http.get(url, params=self._url.params, headers=headers, timeout=_PAGE_SECONDS)
+            )
+        except httpx2.HTTPError as error:
+            raise Unanswered(f"sent a reply that cannot be read ({error})", sent=True) from None
+
+    def close(self) -> None:
+        self._http.close()
+
+
+def _plain(response: Any) -> Response:
+    return Response(response.status_code, response.headers, response.content.decode("utf-8-sig", "replace"))
+
+
+def _attribution(request: ModelRequest) -> dict[str, str]:
+    values = {"X-Goalq-Role": request.role, "X-Goalq-Goal": request.goal_id, "X-Goalq-Step": request.step_id}
+    return {name: quote(value, safe="", errors="replace") for name, value in values.items() if value}

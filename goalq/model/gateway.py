@@ -1,0 +1,191 @@
+"""The one way to a model. A gateway is thread-safe, and a process needs only one."""
+
+import threading
+from dataclasses import dataclass, replace
+
+from redis import Redis
+
+from goalq.model import tokens
+from goalq.model.caller import Caller
+from goalq.model.calls import ModelReply, ModelRequest, Quote
+from goalq.model.complaints import Complaint
+from goalq.model.errors import AccountProblem, ModelError, NoModel, Outage, RequestRefused, Throttled
+from goalq.model.notes import Notes
+from goalq.model.prices import MILLION, PriceList, dearest
+from goalq.model.routes import Route, Routes
+from goalq.model.scheduler import Scheduler
+from goalq.model.transport import Unanswered
+from goalq.secrets import Redactor
+from goalq.settings import Settings
+
+_DOWN_SECONDS = 30
+_USUAL_OUTPUT_TOKENS = 1024
+
+
+@dataclass(frozen=True)
+class _Line:
+    caller: Caller
+    scheduler: Scheduler
+
+
+class Gateway:
+    """With `redis`, a client that returns bytes, limits and what is learned hold across all workers."""
+
+    def __init__(self, settings: Settings, redis: Redis | None = None) -> None:
+        self.routes = Routes(settings)
+        self._settings = settings
+        self._redis = redis
+        self._redact = Redactor(settings)
+        self._notes = Notes(redis)
+        self._prices = PriceList(self._notes)
+        self._lines: dict[str, _Line] = {}
+        self._lock = threading.Lock()
+
+    def complete(self, request: ModelRequest) -> ModelReply:
+        """Make at most one billable call. Raises only `ModelError`s; asking again is up to the caller."""
+        route = self._route(request)
+        if route.fallback is None:
+            return self._call(route, request)
+        if self._notes.read(f"{route.id}:down").get("down"):
+            return self._call_fallback(route, request)
+        try:
+            return self._call(route, request)
+        except Outage as outage:
+            self._note_down(route, True)
+            if outage.maybe_billed:
+                raise
+        return self._call_fallback(route, request)
+
+    def quote(self, request: ModelRequest) -> Quote:
+        """An upper estimate, which covers the fallback model too."""
+        size = tokens.prompt_tokens(request)
+        model = request.model or self.routes.model_for(request.role)
+        models = filter(None, (model, self.routes.to(model).fallback)) if model else ()
+        routes = [self.routes.to(name) for name in models]
+        prices = dearest([self._prices.highest(route, size) for route in routes])
+        if prices is None:
+            return Quote(size, None, None, None)
+        return Quote(size, prices.input / MILLION, prices.output / MILLION, prices.currency)
+
+    def missing(self) -> str | None:
+        """A sentence that names the settings without which no goal can be run, or None."""
+        if not (self.routes.model_for("step") and self.routes.model_for("planner")):
+            return self._no_model()
+        return next(filter(None, (route.fault for route in self.routes.in_use())), None)
+
+    def reachable(self) -> str | None:
+        """A sentence if an endpoint in use cannot be reached or refuses its key, or None. Nothing is billed."""
+        if fault := self.missing():
+            return fault
+        distinct = {(route.base_url, route.api_key): route for route in reversed(self.routes.in_use())}
+        return next(filter(None, map(self._trouble_with, distinct.values())), None)
+
+    def warm(self) -> None:
+        """Load now what the first call would have to. A worker can do this in a thread while it starts."""
+        for route in self.routes.in_use():
+            if route.fault is None:
+                self.caller(route).endpoint.load()
+                self._prices.highest(route, 0)
+
+    def caller(self, route: Route) -> Caller:
+        return self._line(route).caller
+
+    def close(self) -> None:
+        for line in list(self._lines.values()):
+            line.caller.endpoint.close()
+
+    def _route(self, request: ModelRequest) -> Route:
+        model = request.model or self.routes.model_for(request.role)
+        if model is None:
+            raise NoModel(self._no_model())
+        return self.routes.to(model)
+
+    def _no_model(self) -> str:
+        if self._settings.api_key or self._settings.base_url:
+            return "No model is set: set GOALQ_MODEL."
+        return (
+            "No model is set up: set GOALQ_MODEL and OPENAI_API_KEY, or OPENAI_BASE_URL for a local endpoint."
+        )
+
+    def _line(self, route: Route) -> _Line:
+        if route.fault:
+            raise NoModel(route.fault)
+        with self._lock:
+            if route.model not in self._lines:
+                scheduler = Scheduler(route, self._redis, self._settings.lease_seconds)
+                self._lines[route.model] = _Line(Caller(route, self._notes, self._redact), scheduler)
+            return self._lines[route.model]
+
+    def _call(self, route: Route, request: ModelRequest) -> ModelReply:
+        line = self._line(route)
+        request = self._with_defaults(request, route)
+        # Before the turn: calls that were spaced out would otherwise leave together once the SDK is in.
+        line.caller.endpoint.load()
+        reserved = _reservation(request, route)
+        turn = line.scheduler.admit(reserved)
+        used, answered = 0, False
+        try:
+            reply = line.caller.call(request, self._seconds_for(request))
+            used, answered = reply.usage.prompt_tokens + reply.usage.completion_tokens, True
+        except Throttled as refusal:
+            raise Throttled(str(refusal), line.scheduler.cool_down(turn, refusal.seconds)) from None
+        except Outage as outage:
+            used = reserved if outage.maybe_billed else 0
+            raise
+        finally:
+            line.scheduler.settle(turn, used, answered=answered)
+        return reply.model_copy(update={"usage": self._prices.priced(route, reply.usage)})
+
+    def _call_fallback(self, route: Route, request: ModelRequest) -> ModelReply:
+        try:
+            return self._call(self.routes.to(route.fallback or route.model), request)
+        except (Outage, AccountProblem, RequestRefused, NoModel) as error:
+            # The first model may well be back before anyone mends the second.
+            self._note_down(route, False)
+            billed = isinstance(error, Outage) and error.maybe_billed
+            raise Outage(
+                f"{route.model} is down, and its fallback failed: {error}", maybe_billed=billed
+            ) from None
+
+    def _note_down(self, route: Route, down: bool) -> None:
+        self._notes.add(f"{route.id}:down", {"down": down}, _DOWN_SECONDS)
+
+    def _with_defaults(self, request: ModelRequest, route: Route) -> ModelRequest:
+        temperature = request.temperature
+        if temperature is None:
+            temperature = self.routes.role(request.role).temperature
+        limits = [
+            limit for limit in (request.max_tokens, route.options.max_output_tokens) if limit is not None
+        ]
+        return replace(request, temperature=temperature, max_tokens=min(limits, default=None))
+
+    def _seconds_for(self, request: ModelRequest) -> float:
+        longest = self._settings.model_timeout_seconds
+        return longest if request.timeout is None else min(request.timeout, longest)
+
+    def _trouble_with(self, route: Route) -> str | None:
+        trouble = self._ping(route)
+        if isinstance(trouble, Outage) and route.fallback and not self._ping(self.routes.to(route.fallback)):
+            return None
+        return str(trouble) if trouble else None
+
+    def _ping(self, route: Route) -> ModelError | None:
+        if route.fault:
+            return NoModel(route.fault)
+        caller = self.caller(route)
+        try:
+            caller.list_models()
+        except Unanswered as error:
+            # An endpoint that takes the connection is there, however it treats a list that it need not have.
+            return None if error.sent else Outage(f"{caller.describe(error)} Check OPENAI_BASE_URL.")
+        except Complaint as complaint:
+            # A key may be allowed to chat but not to list models, which OpenAI words as a missing scope.
+            if complaint.bad_key and "scope" not in complaint.message:
+                return caller.error_for(complaint)
+        return None
+
+
+def _reservation(request: ModelRequest, route: Route) -> int:
+    if not (route.options.tokens_per_minute or route.options.tokens_per_second):
+        return 0
+    return tokens.prompt_tokens(request) + (request.max_tokens or _USUAL_OUTPUT_TOKENS)

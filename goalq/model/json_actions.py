@@ -1,0 +1,139 @@
+"""Tool calls for a model without them: each turn is one JSON action under a schema.
+
+The transcript keeps the native form, and is turned into actions each time it is sent. So a
+conversation can change modes, or models, halfway.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from goalq.jsontext import as_text, dumps
+from goalq.model.arguments import read_arguments, read_json
+from goalq.model.calls import Message, ModelRequest, ToolSchema
+from goalq.model.completions import mapping, text_of
+from goalq.model.history import with_instruction
+from goalq.model.text_calls import calls_in_text, wire_call
+
+_INSTRUCTIONS = """\
+Reply with one JSON object: {{"action": NAME, "arguments": {{...}}}}. The actions are:
+{catalogue}
+Use a tool for whatever you would have to guess, compute or do. You will be shown its result. \
+When the task is done, reply with {finish}."""
+_RESULT = "Result of {name}: {result}"
+_NEXT = "\n\nIf that completes the task, reply with {finish}. If not, take the next action."
+_ACTION_START = re.compile(r"""\{\s*["']action["']\s*:\s*["']?([\w.-]*)""")
+
+
+def rewrite(request: ModelRequest) -> ModelRequest:
+    """The same request without tools, whose reply `read` understands."""
+    finish = _finish_name(request.tools)
+    messages = list(_history(request.messages, finish if request.tools else None))
+    if not request.tools:
+        return replace(request, messages=messages)
+    answer = _rebased(request.schema or {"type": "string"}, "#/properties/answer")
+    parameters = {"type": "object", "properties": {"answer": answer}, "required": ["answer"]}
+    actions = [*request.tools, ToolSchema(finish, "Finish the task with its result.", parameters)]
+    instructions = _INSTRUCTIONS.format(catalogue="\n".join(map(_signature, actions)), finish=finish)
+    schema = {"type": "object", "anyOf": [_shape(action, index) for index, action in enumerate(actions)]}
+    return replace(request, messages=with_instruction(messages, instructions), tools=(), schema=schema)
+
+
+def read(content: str, tools: Sequence[ToolSchema]) -> tuple[str, list[dict[str, Any]]]:
+    """The result or the call that a reply holds. An endpoint without schemas may wrap it in prose."""
+    start = _ACTION_START.search(content)
+    action = _action(content, start.start() if start else 0)
+    finish = _finish_name(tools)
+    if "action" not in action:
+        if start is None:
+            return calls_in_text(content, tools)
+        return "", [] if start[1] in ("", finish) else [wire_call(start[1], content[start.start() :])]
+    arguments = action.get("arguments", {k: v for k, v in action.items() if k not in ("action", "thought")})
+    if action["action"] == finish:
+        answer = arguments.get("answer", arguments or "") if isinstance(arguments, dict) else arguments
+        with suppress(ValueError):
+            return as_text(answer).strip(), []
+        return "", []
+    if "arguments" in action or any(tool.name == action["action"] for tool in tools):
+        return "", [wire_call(action["action"], arguments)]
+    return content, []  # A result of the task's own that happens to have a field called `action`.
+
+
+def _action(content: str, start: int) -> dict[str, Any]:
+    with suppress(ValueError):
+        return mapping(read_json(content))
+    with suppress(ValueError, RecursionError):
+        return mapping(json.JSONDecoder(strict=False).raw_decode(content, start)[0])
+    return {}
+
+
+def _finish_name(tools: Sequence[ToolSchema]) -> str:
+    name = "final_answer"
+    while any(tool.name == name for tool in tools):
+        name += "_"
+    return name
+
+
+def _history(messages: list[Message], finish: str | None) -> Iterator[Message]:
+    """Each call is followed by its result, as if the model had made them one at a time."""
+    calls: dict[str, dict[str, Any]] = {}
+    for message in messages:
+        content = text_of(message.get("content"))
+        if message.get("tool_calls"):
+            calls |= {call["id"]: call["function"] for call in message["tool_calls"]}
+        elif message["role"] == "tool":
+            function = calls.get(message.get("tool_call_id", ""), {"name": "the tool"})
+            yield _turn(function["name"], read_arguments(function.get("arguments"))[0])
+            result = _RESULT.format(name=function["name"], result=content)
+            yield {"role": "user", "content": result + (_NEXT.format(finish=finish) if finish else "")}
+        elif message["role"] == "assistant" and finish and content:
+            yield _turn(finish, {"answer": content})
+        else:
+            yield message
+
+
+def _turn(name: str, arguments: dict[str, Any]) -> Message:
+    action = {"action": name, "arguments": arguments}
+    return {"role": "assistant", "content": json.dumps(action, ensure_ascii=False)}
+
+
+def _signature(action: ToolSchema) -> str:
+    """A signature is shorter than a schema, and small models follow it better."""
+    required = action.parameters.get("required", ())
+    shapes = mapping(action.parameters.get("properties"))
+    parameters = (
+        f"{name}{'' if name in required else '?'}: {_type(shape)}" for name, shape in shapes.items()
+    )
+    definitions = f" Types: {dumps(action.parameters['$defs'])}" if "$defs" in action.parameters else ""
+    return f"- {action.name}({', '.join(parameters)}): {action.description}{definitions}"
+
+
+def _type(shape: Any) -> str:
+    shown = {key: value for key, value in mapping(shape).items() if key not in ("title", "description")}
+    text = as_text(shown["type"]) if shown.keys() == {"type"} else dumps(shown)
+    return f"{text} ({shape['description']})" if mapping(shape).get("description") else text
+
+
+def _shape(action: ToolSchema, index: int) -> dict[str, Any]:
+    arguments = _rebased(action.parameters, f"#/anyOf/{index}/properties/arguments")
+    return {
+        "type": "object",
+        "properties": {"action": {"enum": [action.name]}, "arguments": {"type": "object"} | arguments},
+        "required": ["action", "arguments"],
+        "additionalProperties": False,
+    }
+
+
+def _rebased(schema: Any, base: str) -> Any:
+    """A schema whose references still resolve once it is placed at `base` in another."""
+    if isinstance(schema, list):
+        return [_rebased(item, base) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    moved = {key: _rebased(value, base) for key, value in schema.items() if key not in ("$schema", "$id")}
+    if isinstance(reference := schema.get("$ref"), str) and reference.startswith("#"):
+        moved["$ref"] = base + reference[1:]
+    return moved
