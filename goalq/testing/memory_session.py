@@ -16,6 +16,8 @@ from fakeredis._clients._tcp_server import encode_reply
 from fakeredis._helpers import SimpleError
 from fakeredis._socket._fakesocket import FakeSocket
 
+from goalq.testing import memory_cjson
+
 MAX_LENGTH = 512 * 2**20
 
 
@@ -86,6 +88,11 @@ class Session(FakeSocket):
     def _decode_error(self, error: SimpleError) -> Any:
         # Kept as text, so that its code survives; on one line, since a Lua traceback would end the reply.
         return SimpleError(" ".join(error.value.split()))
+
+    def _get_server_runtime(self, server: FakeServer) -> Any:
+        lua = super()._get_server_runtime(server)
+        lua.globals()[b"cjson"][b"encode"] = memory_cjson.encode
+        return lua
 
     def _blocking(
         self, timeout: float | None, func: Callable[[bool], Any], shape: Callable[[Any], Any] | None = None

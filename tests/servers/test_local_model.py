@@ -9,6 +9,7 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 
 from goalq.errors import SetupError
+from goalq.model.routes import Routes
 from goalq.settings import Settings, load_settings
 from goalq_api.local_model import serve_local
 from tests.servers.processes import command, is_running, next_line, parent
@@ -33,6 +34,7 @@ host, port = (sys.argv[sys.argv.index(flag) + 1] for flag in ("--host", "--port"
 HTTPServer((host, int(port)), Handler).serve_forever()
 """
 USER = """
+from goalq.model.routes import Routes
 from goalq.settings import load_settings
 from goalq_api.local_model import serve_local
 with serve_local(load_settings(model="local")) as settings:
@@ -81,6 +83,21 @@ def test_the_settings_point_at_a_loaded_server_that_ends_with_the_block():
         assert (served.planner_model, served.tool_mode, served.model_timeout_seconds) == (None, "json", 1800)
     assert not is_running(server["pid"])
     assert not is_running(keeper)
+
+
+def test_every_role_is_free_and_local_unless_its_model_has_an_endpoint():
+    tables = load_settings().tables | {
+        "roles": {"answer": {"model": "gpt-5"}},
+        "models": {"big": {"base_url": "https://big.invalid/v1"}},
+    }
+    with serve_local(Settings(model="local", planner_model="big", tables=tables)) as served:
+        routes = Routes(served)
+        assert [routes.model_for(role) for role in ("step", "answer", "planner")] == ["local", "local", "big"]
+        local = routes.to("local")
+        assert (local.options.prices.output, local.json_actions) == (0, True)
+        assert (local.base_url, local.api_key) == (served.base_url, facts(served.base_url)["key"])
+        with serve_local(served) as again:
+            assert again is served
 
 
 def test_what_the_user_set_stands():

@@ -28,6 +28,12 @@ def test_scripts_load_on_demand_and_have_cjson(client):
     assert script(args=['{"n": 41}']) == b'{"sum":42}'
 
 
+def test_scripts_write_json_as_a_real_server_does(client, redis_url):
+    values = "{}, {a = {}}, {1, 0.1 + 0.2, 1798200000123, 2^53}, '茶\\n', true, cjson.null"
+    script = f"return cjson.encode({{{values}}})"
+    assert client.eval(script, 0) == connect(redis_url).eval(script, 0)
+
+
 def test_a_failing_script_leaves_the_connection_in_step(client):
     with pytest.raises(redis.ResponseError, match="boom"):
         client.eval("error('boom\\r\\nbang')", 0)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from pydantic import SecretStr
 
@@ -12,12 +13,14 @@ from goalq_api.local_model.choice import LOCAL, LocalModel
 
 # On a CPU, a call waits behind the other steps' calls and then takes minutes itself.
 TIMEOUT_SECONDS = 1800
+# The cap ends the reply of a small model that has begun to repeat itself.
+MODEL_OPTIONS = {"prices": {"input": 0, "output": 0}, "max_output_tokens": 2048}
 
 
 @contextmanager
 def serve_local(settings: Settings) -> Iterator[Settings]:
     """Settings that reach the model: for `local`, on a llama.cpp server that lasts as long as the block."""
-    if settings.model != LOCAL:
+    if settings.model != LOCAL or _has_own_endpoint(settings, LOCAL):
         yield settings
         return
     if os.name != "posix":
@@ -33,19 +36,31 @@ def serve_local(settings: Settings) -> Iterator[Settings]:
 
 
 def _pointed_at(settings: Settings, choice: LocalModel, base_url: str, key: str) -> Settings:
+    def kept(model: Any) -> Any:
+        """Any other model would be asked for at the local server, and priced as if it had answered."""
+        return model if _has_own_endpoint(settings, str(model)) else None
+
+    models = _tables(settings, "models")
+    models[LOCAL] = MODEL_OPTIONS | models.get(LOCAL, {}) | {"base_url": base_url}
+    roles = {
+        name: role | {"model": kept(role.get("model"))} for name, role in _tables(settings, "roles").items()
+    }
     defaults = {"tool_mode": choice.tool_mode, "model_timeout_seconds": TIMEOUT_SECONDS}
     return settings.model_copy(
         update={
             **{name: value for name, value in defaults.items() if name not in settings.model_fields_set},
             "base_url": base_url,
             "api_key": SecretStr(key),
-            # These would name models of the endpoint that has just been replaced.
-            "planner_model": None,
-            "fallback_model": None,
-            "tables": _with_local_model(settings, choice),
+            "planner_model": kept(settings.planner_model),
+            "fallback_model": kept(settings.fallback_model),
+            "tables": settings.tables | {"models": models, "roles": roles},
         }
     )
 
 
-def _with_local_model(settings: Settings, choice: LocalModel) -> dict[str, object]:
-    return settings.tables
+def _has_own_endpoint(settings: Settings, model: str) -> bool:
+    return bool(_tables(settings, "models").get(model, {}).get("base_url"))
+
+
+def _tables(settings: Settings, name: str) -> dict[str, dict[str, Any]]:
+    return settings.table(name, dict[str, dict[str, Any]])

@@ -56,7 +56,8 @@ def _arguments(weights: Path, choice: LocalModel) -> list[str]:
     model = ["--model", str(weights), "--alias", LOCAL, "--jinja"]
     # One call at a time: parallel calls would share one context, and overflow it together.
     memory = ["--ctx-size", str(choice.context_tokens), "--parallel", "1", "--cache-ram", "1024"]
-    return [*model, *memory, *choice.arguments]
+    # llama.cpp's own default, 0.8, suits stories better than plans.
+    return [*model, *memory, "--temp", "0.2", *choice.arguments]
 
 
 def _free_port() -> int:
