@@ -54,7 +54,7 @@ def test_results(tools):
 
 
 def test_secrets_stay_where_they_belong(tools):
-    with pytest.raises(ToolRaised, match=r"bad token \*\*\*$"):
+    with pytest.raises(ToolRaised, match=r"bad token \[redacted\]$"):
         invoke(tools["complain"])
     assert "GOALQ_HOME" not in invoke(tools["process"])["variables"]
 
@@ -131,7 +131,7 @@ def python(code):
         ({"command": "./absent"}, "No such file"),
         (
             python("import os; exit('bad ' + os.environ['T'])") | {"env": {"T": "${TOKEN}"}},
-            r"output: bad \*\*\*",
+            r"output: bad \[redacted\]",
         ),
         (python("import sys; sys.stdin.read()") | {"start_timeout": 0.2}, "did not answer"),
         ({"command": "${UNSET_FOR_TEST}"}, "UNSET_FOR_TEST, which is not set"),

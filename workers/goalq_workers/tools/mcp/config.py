@@ -1,15 +1,14 @@
 """The `mcpServers` of goalq.toml, and of a JSON file that it names."""
 
 import json
-import os
 import re
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from dotenv import dotenv_values
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from goalq.errors import SetupError
+from goalq.model.routes import read_variable
 from goalq.settings import Settings
 from goalq.tools.tool import Effect
 
@@ -58,19 +57,16 @@ class ServerConfig(Rules):
             raise ValueError(f"type {self.type!r} needs a {'url' if self.command else 'command'}")
         return self
 
-    def expanded(self, server: str) -> tuple[Self, list[str]]:
-        """A copy with each `${VAR}` filled in from the environment or `.env`, and the values that it took."""
-        variables = {
-            **(dotenv_values(".env", encoding="utf-8-sig") if Path(".env").is_file() else {}),
-            **os.environ,
-        }
-        taken: list[str] = []
+    def expanded(self, server: str) -> tuple[Self, dict[str, str]]:
+        """A copy with each `${VAR}` filled in from the environment or `.env`, and the variables it took."""
+        taken: dict[str, str] = {}
 
         def value_of(found: re.Match[str]) -> str:
-            if (value := variables.get(found[1]) or found[2]) is None and found[1] not in variables:
-                raise SetupError(f"MCP server {server!r} needs the variable {found[1]}, which is not set.")
-            taken.append(value or "")
-            return taken[-1]
+            name, default = found.groups()
+            if (value := read_variable(name) or default) is None:
+                raise SetupError(f"MCP server {server!r} needs the variable {name}, which is not set.")
+            taken[name] = value
+            return taken[name]
 
         def fill(value: Any) -> Any:
             if isinstance(value, dict):
