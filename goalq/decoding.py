@@ -26,21 +26,15 @@ def decode(raw: bytes, name: str) -> str:
 
 
 def _legacy(raw: bytes) -> str | None:
-    if _is_damaged_utf8(raw):
+    """UTF-8 with a damaged byte must not pass for either. GB18030 often looks like its 2-byte forms."""
+    as_utf8 = _foreign(raw.decode(errors="ignore"))
+    long_forms = sum(character >= "\u0800" for character in as_utf8)
+    if long_forms > raw.decode(errors="replace").count("\ufffd"):
         return None
     chinese = _attempt(raw, "gb18030")
-    if chinese and not _is_everyday_chinese(chinese):
-        chinese = None
-    if _RUN.search(raw):
-        return chinese
-    if chinese:
-        return None if _ACCENTS.search(raw) else chinese
-    return _attempt(raw, "cp1252")
-
-
-def _is_damaged_utf8(raw: bytes) -> bool:
-    text = raw.decode(errors="replace")
-    return 2 * text.count("\ufffd") < len(_foreign(text))
+    if chinese and _is_everyday_chinese(chinese):
+        return chinese if _RUN.search(raw) or not _ACCENTS.search(raw) else None
+    return None if as_utf8 or _RUN.search(raw) else _attempt(raw, "cp1252")
 
 
 def _is_everyday_chinese(text: str) -> bool:

@@ -29,6 +29,13 @@ _EXPECTED = {
     "float_parsing": "a number",
 }
 
+_NUMBERS: dict[Any, str] = {
+    int: "a whole number",
+    int | None: "a whole number",
+    float: "a number",
+    float | None: "a number",
+}
+
 # What other task queues and workflow formats call our keys, where spelling would not find them.
 _SYNONYMS = {
     "after": "depends_on",
@@ -66,6 +73,9 @@ def fit(model: type[BaseModel], given: Mapping[Any, Any]) -> tuple[dict[str, Any
     for key, value in given.items():
         if key not in known:
             misfits.append(unknown_key(model, str(key)))
+        elif isinstance(value, bool) and (number := _NUMBERS.get(known[key].annotation)):
+            # pydantic would read `retries: true` as 1.
+            misfits.append(_bad_value(key, key, f"should be {number}", value))
         elif value is not None:
             try:
                 fields[key] = _json_form(key, value)
@@ -97,6 +107,8 @@ def describe(value: Any) -> str:
 
 
 def _json_form(key: str, value: Any) -> Any:
+    if type(value) is str and value.isascii():
+        return value
     converted = to_json({key: _schema_of(value) if key == "output_schema" else value})[key]
     try:
         json.dumps(converted, ensure_ascii=False).encode()
@@ -138,4 +150,8 @@ def _misfit(error: ErrorDetails) -> Misfit:
         return Misfit("bad_value", f"has an unknown key {inner[-1]!r} in {field}.", field)
     expected = _EXPECTED.get(error["type"])
     rule = f"should be {expected}" if expected else error["msg"].partition(" ")[2]
-    return Misfit("bad_value", f"has a bad value: {place} {rule}, but is {describe(error['input'])}.", field)
+    return _bad_value(field, place, rule, error["input"])
+
+
+def _bad_value(field: str, place: str, rule: str, value: Any) -> Misfit:
+    return Misfit("bad_value", f"has a bad value: {place} {rule}, but is {describe(value)}.", field)

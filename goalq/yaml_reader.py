@@ -61,9 +61,10 @@ def _unreadable(error: yaml.YAMLError, text: str) -> Unreadable:
         cause += f" ({error.context} from line {start.line + 1})"
     lines = text.split("\n")
     typed = "".join(lines[mark.line : mark.line + 1])
+    nearby = lines[max(mark.line - 1, 0) : mark.line + 1]
     if "\t" in typed[: mark.column + 1]:
         cause += "; indent with spaces, not tabs"
-    elif any(_WIDE_COLON.match(line) for line in lines[max(mark.line - 1, 0) : mark.line + 1]):
+    elif any(map(_WIDE_COLON.match, nearby)):
         cause += "; a key ends with a plain colon and a space, not with '：'"
     elif "${" in typed or typed.count(": ") > 1:
         cause += "; quote text that holds ${...} or a colon"
@@ -76,7 +77,7 @@ def _build(text: str) -> Any:
         try:
             builder.take(event)
         except Unreadable as error:
-            error.line = event.start_mark.line + 1
+            error.line = event.start_mark.line + 1 if event.start_mark else None
             raise
     return builder.document
 
