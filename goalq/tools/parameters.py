@@ -2,7 +2,7 @@
 
 import inspect
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from typing import Annotated, Any
 
@@ -51,6 +51,8 @@ class Parameter:
             raise BadArguments(f"Argument {self.name!r} is not valid: {describe(error)}") from error
 
     def default(self) -> Any:
+        if self.field.default_factory is None:
+            return self.field.default  # Not pydantic's copy of it: it may be a sentinel or a client.
         return self.field.get_default(call_default_factory=True, validated_data={})
 
     def canonical(self, given: Any) -> Any:
@@ -131,3 +133,11 @@ def schema_of(parameters: Mapping[str, Parameter], descriptions: Mapping[str, st
     required = [name for name, parameter in parameters.items() if parameter.field.is_required()]
     schema = {"type": "object", "properties": properties} | ({"required": required} if required else {})
     return compact(schema | definitions)
+
+
+def name_faults(given: Collection[str], known: Collection[str], required: Collection[str]) -> list[str]:
+    takes = ", ".join(known) or "no arguments"
+    unknown = [
+        f"Argument {name!r} is unknown; the tool takes {takes}." for name in given if name not in known
+    ]
+    return unknown + [f"Argument {name!r} is missing." for name in required if name not in given]

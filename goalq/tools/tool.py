@@ -15,7 +15,7 @@ from goalq.model.calls import ToolSchema
 from goalq.tools.approval import Approval, approval_rule
 from goalq.tools.docstrings import read_docstring
 from goalq.tools.errors import BadArguments, BadTool, NothingHappened, describe
-from goalq.tools.parameters import read_parameters, schema_of
+from goalq.tools.parameters import name_faults, read_parameters, schema_of
 
 __all__ = ["BadArguments", "Effect", "FunctionTool", "NothingHappened", "Policy", "Tool", "tool"]
 
@@ -156,14 +156,6 @@ class FunctionTool(Tool, Generic[P, R]):
 
     def _name_faults(self, names: list[str]) -> list[str]:
         return name_faults(names, self._declared, self.parameters.get("required", ()))
-
-
-def name_faults(given: Collection[str], known: Collection[str], required: Collection[str]) -> list[str]:
-    takes = ", ".join(known) or "no arguments"
-    unknown = [
-        f"Argument {name!r} is unknown; the tool takes {takes}." for name in given if name not in known
-    ]
-    return unknown + [f"Argument {name!r} is missing." for name in required if name not in given]
 
 
 class Options(TypedDict, total=False):

@@ -187,3 +187,9 @@ def circular():
 def test_values_with_no_json_form(make, words):
     with pytest.raises(NoJsonForm, match=words):
         to_json(make())
+
+
+def test_a_default_with_no_json_form_arrives_as_itself():
+    unset = object()
+    subject = tool(lambda x=unset: x is unset, name="subject")
+    assert subject.run(subject.typed(subject.canonical({})))

@@ -6,6 +6,7 @@ from goalq.errors import SetupError
 from goalq.hosts import allows
 from goalq.tools.errors import ToolRaised
 from goalq_workers.tools.builtin.fetch import fetch_tool
+from goalq_workers.tools.builtin.pages import page_text
 from tests.tools.calls import invoke
 from tests.tools.sites import serving
 
@@ -103,3 +104,16 @@ def test_failures(site, page, words):
 def test_a_url_is_no_host():
     with pytest.raises(SetupError, match="no scheme"):
         fetch_tool(["https://shop.test"])
+
+
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        ("<h1>Tea</h1><a href='/buy'>Buy</a><tr><td>1<td>2", "Tea\nBuy (/buy)\n1 2"),
+        ("<![odd]>AT&T", "AT&T"),
+        ("Tea" + "<a " * 50_000, "Tea"),
+    ],
+    ids=["links", "malformed", "unfinished"],
+)
+def test_pages_become_text(html, text):
+    assert page_text(html) == text

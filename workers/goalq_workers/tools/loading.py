@@ -1,5 +1,6 @@
 """Gathering a worker's toolbox from the user's code, goalq.toml, the built-ins and MCP servers."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -16,6 +17,7 @@ from goalq_workers.tools.builtin import builtin_tools
 from goalq_workers.tools.mcp.config import configured_servers
 from goalq_workers.tools.sources import items_in
 
+log = logging.getLogger(__name__)
 RESERVED_NAMES = frozenset({"give_up", "read_result", "ask_user"})
 
 
@@ -65,4 +67,6 @@ def _with_limits(toolbox: Toolbox, settings: Settings) -> Toolbox:
     for name, limits in settings.table("tool_limits", dict[str, _Limits]).items():
         if name in tools:
             tools[name] = tools[name].limited(limits.max_concurrency, limits.calls_per_minute)
+        else:  # No error, because workers with different tools may share one file.
+            log.warning("[tool_limits.%s] names no tool that is loaded here.", name)
     return replace(toolbox, tools=tools)

@@ -43,6 +43,7 @@ class ToolPacing:
 
 def _route(tool: Tool) -> Route:
     """The scheduler reads only a route's name and limits."""
+    limits = {"concurrency": tool.max_concurrency, "requests_per_minute": tool.calls_per_minute}
     return Route(
         model=f"tool {tool.name}",
         base_url="",
@@ -50,5 +51,5 @@ def _route(tool: Tool) -> Route:
         key_variable="",
         json_actions=False,
         fallback=None,
-        options=ModelOptions(concurrency=tool.max_concurrency, requests_per_minute=tool.calls_per_minute),
+        options=ModelOptions.model_validate(limits),
     )

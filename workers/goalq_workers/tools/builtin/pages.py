@@ -9,8 +9,8 @@ _BLOCKS = re.compile(r"p|div|br|li|tr|h[1-6]|title|pre|section|article|blockquot
 
 def page_text(html: str) -> str:
     reader = _Reader()
-    reader.feed(html)
-    reader.close()
+    # The parser raises at a malformed "<![", and its close() takes quadratic time over unfinished tags.
+    reader.feed(html.replace("<![", "<!") + "\n")
     lines = (" ".join(line.split()) for line in "".join(reader.parts).split("\n"))
     return "\n".join(filter(None, lines))
 

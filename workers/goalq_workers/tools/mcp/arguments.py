@@ -10,7 +10,7 @@ from jsonschema.validators import validator_for
 from referencing import Registry
 
 from goalq.tools.errors import NoJsonForm
-from goalq.tools.tool import name_faults
+from goalq.tools.parameters import name_faults
 from goalq.tools.values import to_json
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from contextlib import suppress
 from typing import Any
 
 import anyio
@@ -107,11 +108,11 @@ class Server:
         await asyncio.gather(*(connection.task for connection in self._connections))
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> types.CallToolResult:
-        try:
-            return await self._send(tool, arguments)
-        except SessionNotFoundError:
-            # A restarted server refused the old session before it read the call.
-            return await self._send(tool, arguments)
+        for _ in range(2):
+            # A restarted server refuses the old session before it reads the call.
+            with suppress(SessionNotFoundError):
+                return await self._send(tool, arguments)
+        raise NothingHappened(f"MCP server {self.name!r} keeps losing its session.")
 
     async def _send(self, tool: str, arguments: dict[str, Any]) -> types.CallToolResult:
         try:
