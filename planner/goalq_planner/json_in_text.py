@@ -1,51 +1,59 @@
 """Finds the JSON objects and arrays in a model's text."""
 
-import json
 import re
-from collections.abc import Iterator
 from typing import Any
 
-from goalq.errors import LimitExceeded
 from goalq.jsontext import dumps
-from goalq.limits import NESTING, check_value
+from goalq.limits import check_value
+from goalq.model.arguments import read_json
 
-_START = re.compile(r"""\{\s*(?:["'}]|\w+\s*:|//)|\[\s*(?:[\[\]{"'\d-]|true|false|null)""")
-_TOKEN = re.compile(r""""(?:[^"\\]|\\.)*+"?|(?<!\w)'(?:[^'\\\n]|\\.)*+'|[\[\]{}]""", re.DOTALL)
-
-
-class CutOffJson(ValueError):
-    """The text opens a JSON value that it never closes. What it holds so far is not to be used."""
+_START = re.compile(r"""(?P<sure>\{\s*+(?:["'}]|//|[a-z_]\w*+\s*+:)|\[\s*+[\[{"'])|\[\s*+[\]\d-]""")
+_TOKEN = re.compile(r""""(?:[^"\\]|\\.)*+"?|(?<!\w)'(?:[^'\\\n]|\\.)*+'|//[^\n]*+|[\[\]{}]""", re.DOTALL)
+_DEPTH = {"{": 1, "[": 1, "}": -1, "]": -1}
 
 
-def json_values(text: str) -> Iterator[Any]:
-    """Each outermost object or array, with slips such as trailing commas repaired."""
-    position = 0
+class BrokenJson(ValueError):
+    """The text's JSON is cut off or malformed. No part of it is to be used, and none is guessed."""
+
+
+def json_values(text: str) -> list[Any]:
+    """Each outermost object or array. Brackets in prose, such as a citation's, are not held against it."""
+    values: list[Any] = []
+    longest, fault, position = 0, None, 0
     while start := _START.search(text, position):
-        position, depth = _end(text, start.start())
-        if depth <= NESTING and (value := _parsed(text[start.start() : position])) is not None:
-            yield value
-
-
-def _end(text: str, start: int) -> tuple[int, int]:
-    depth = deepest = 0
-    for token in _TOKEN.finditer(text, start):
-        depth += {"{": 1, "[": 1, "}": -1, "]": -1}.get(token.group(), 0)
-        deepest = max(deepest, depth)
-        if depth == 0:
-            return token.end(), deepest
-    raise CutOffJson("The JSON is cut off: a bracket or a quote is never closed.")
-
-
-def _parsed(text: str) -> Any:
-    from json_repair import repair_json
-
-    try:
+        end = _end(text, start.start())
+        if end is None and start["sure"]:
+            raise BrokenJson("The JSON is cut off: a bracket or a quote is never closed.")
+        if end is None:
+            break
+        written, position = text[start.start() : end], end
         try:
-            value = json.loads(text, strict=False)
-        except json.JSONDecodeError:
-            value = repair_json(text, return_objects=True)
-        check_value(value, "The JSON")
-        dumps(value)
-    except (ValueError, LimitExceeded):
-        return None
-    return value if isinstance(value, dict | list) else None
+            values.append(json_value(_TOKEN.sub(_uncommented, written)))
+            longest, fault = (len(written), None) if len(written) > longest else (longest, fault)
+        except ValueError as error:
+            if start["sure"] and len(written) > longest:
+                longest, fault = len(written), error
+    if fault:
+        raise BrokenJson(f"The JSON is not valid: {str(fault).rstrip('.')}.")
+    return values
+
+
+def json_value(text: str) -> Any:
+    """The whole text as a value that can be stored. Raises ValueError."""
+    value = read_json(text)
+    check_value(value, "It")
+    dumps(value)  # Refuses NaN and infinity, which Python reads and JSON does not have.
+    return value
+
+
+def _end(text: str, start: int) -> int | None:
+    depth = 0
+    for token in _TOKEN.finditer(text, start):
+        depth += _DEPTH.get(token[0], 0)
+        if depth == 0:
+            return token.end()
+    return None
+
+
+def _uncommented(token: re.Match[str]) -> str:
+    return "" if token[0].startswith("//") else token[0]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.resources import files
+from itertools import cycle
 from typing import Any
 
 from goalq.goal import Effect
@@ -27,10 +28,17 @@ def instructions(name: str) -> str:
     return files("goalq_planner").joinpath("prompts", f"{name}.md").read_text(encoding="utf-8").strip()
 
 
-def conversation(system: Iterable[str], user: Iterable[str]) -> list[Message]:
-    """A system and a user message, each of those parts that are not empty."""
+def examples(name: str) -> list[Message]:
+    """A file of requests and replies as turns, which small models follow far better than prose."""
+    turns = instructions(name).split("\n---\n")
+    return [{"role": role, "content": turn} for role, turn in zip(cycle(("user", "assistant")), turns)]
+
+
+def conversation(system: Iterable[str], user: Iterable[str], shown: Sequence[Message] = ()) -> list[Message]:
+    """A system and a user message, each of those parts that are not empty, with examples between them."""
     return [
         {"role": "system", "content": "\n\n".join(filter(None, system))},
+        *shown,
         {"role": "user", "content": "\n\n".join(filter(None, user))},
     ]
 
@@ -77,6 +85,6 @@ def shape(title: str, schema: dict[str, Any] | None, room: int) -> str:
 
 def _effect_lines(effects: Sequence[Effect], room: int) -> str:
     # When not all fit, those that did not plainly succeed matter most, and then the latest.
-    ranked = sorted(reversed(effects), key=lambda effect: effect.outcome == "returned")
+    ranked = sorted(effects[::-1], key=lambda effect: effect.outcome == "returned")
     lines = [f"- {effect.tool} {dumps(effect.args)}: {_OUTCOMES[effect.outcome]}" for effect in ranked]
     return listing(lines, room, "actions")

@@ -8,7 +8,7 @@ from goalq_planner.tool_arguments import arguments
 
 Schema = dict[str, Any]
 
-LARGEST = 12_000
+LARGEST = 6_000
 """Past this many characters the schema names the tools alone: some providers bill it as prompt."""
 
 _TEXT: Schema = {"type": "string"}

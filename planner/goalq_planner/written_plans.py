@@ -1,4 +1,4 @@
-"""Finds the plan or the patch in a model's reply: bare, in a code fence, amid prose, or as a numbered list."""
+"""Finds the plan or the patch in a reply: bare, in a code fence, amid prose, or as a numbered list."""
 
 import re
 from typing import Any
@@ -9,7 +9,7 @@ from goalq.plan import Patch, Plan
 from goalq.tools.toolbox import Toolbox
 from goalq_planner.asking import Unusable
 from goalq_planner.fitting import clip
-from goalq_planner.json_in_text import CutOffJson, json_values
+from goalq_planner.json_in_text import BrokenJson, json_values
 from goalq_planner.written_steps import plain_keys, read_ids, read_steps
 
 _LISTS = ("steps", "plan", "tasks", "subtasks", "sub_tasks", "步骤")
@@ -22,12 +22,14 @@ _ITEM = re.compile(
 def read_plan(content: str, toolbox: Toolbox) -> Plan:
     values = _values(content)
     listed = _numbered_list(content)
-    # A model that writes a draft puts the real one after it.
-    found = [steps for value in values if (steps := _steps_in(value, sure=bool(listed))) is not None]
+    # A list of strings is the plan only if it is all that the reply holds.
+    sure = bool(listed) or len(values) > 1
+    found = [steps for value in values if (steps := _steps_in(value, sure=sure)) is not None]
     if len(found) > 1 and all(_is_step(value) for value in values):
         found = [values]
     if not found and not listed:
         raise Unusable('The reply holds no plan; reply with JSON: {"steps":[...]}.')
+    # A model that writes a draft puts the real one after it.
     written = found[-1] if found else listed
     if not written:
         raise Unusable("The plan has no steps; it needs at least one.")
@@ -40,7 +42,7 @@ def read_patch(content: str, toolbox: Toolbox) -> Patch:
         fields = plain_keys(value) if isinstance(value, dict) else {}
         if isinstance(fields.get("patch"), dict):
             value = fields = plain_keys(fields["patch"])
-        steps, remove = _steps_in(value, sure=False), read_ids(fields.get("remove"))
+        steps, remove = _steps_in(value, sure=True), read_ids(fields.get("remove"))
         if fields.get("give_up") and not steps:
             raise JobFailed("gave_up", _reason(fields))
         if not all(isinstance(name, str) for name in remove):
@@ -59,13 +61,13 @@ def _reason(fields: dict[str, Any]) -> str:
 
 def _values(content: str) -> list[Any]:
     try:
-        return list(json_values(content))
-    except CutOffJson as error:
+        return json_values(content)
+    except BrokenJson as error:
         raise Unusable(str(error)) from error
 
 
 def _steps_in(value: Any, *, sure: bool) -> list[Any] | None:
-    """With `sure`, only what cannot be a passing piece of JSON in a numbered list."""
+    """With `sure`, only what cannot be a passing piece of JSON in prose."""
     if isinstance(value, list):
         objects = value and all(isinstance(item, dict) for item in value)
         sentences = value and all(isinstance(item, str) for item in value)
