@@ -1,7 +1,8 @@
-"""Time to read, check and analyse the largest plans, and to compile a window: the best of five runs."""
+"""CPU time to read, check and analyse the largest plans, and to compile a window: the best of five runs."""
 
 import json
 import tempfile
+import time
 import timeit
 from collections.abc import Callable
 from functools import partial
@@ -18,7 +19,7 @@ from goalq_planner.shape import compile_window
 
 
 def report(name: str, work: Callable[[], object]) -> None:
-    print(f"{name}: {min(timeit.repeat(work, number=1, repeat=5)) * 1000:.2f} ms")
+    print(f"{name}: {min(timeit.repeat(work, timer=time.process_time, number=1, repeat=5)) * 1000:.2f} ms")
 
 
 def chain(length: int) -> dict[str, list[str]]:

@@ -78,9 +78,11 @@ def _reference_fault(schema: Any) -> str | None:
             try:
                 if not isinstance(resolver.lookup(target).contents, dict | bool):
                     return f"its $ref {target!r} does not point to a schema"
-            except Unresolvable:
+            except (Unresolvable, AttributeError):
                 return f"its $ref {target!r} is not inside the schema, and goalq fetches none"
-        stack.extend((part, resolver.in_subresource(part)) for part in resource.subresources())
+        # In older drafts' `dependencies`, referencing takes a list of names for a schema, and trips on it.
+        parts = [part for part in resource.subresources() if isinstance(part.contents, dict)]
+        stack.extend((part, resolver.in_subresource(part)) for part in parts)
     return None
 
 

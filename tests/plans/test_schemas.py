@@ -41,3 +41,9 @@ def test_a_mismatch_in_a_large_value_is_short_and_keeps_its_cause():
     [mismatch] = mismatches("x" * 10_000, {"type": "number"})
     assert len(mismatch) < 400
     assert mismatch.endswith("is not of type 'number'")
+
+
+def test_an_older_draft_is_followed():
+    schema = {"$schema": "http://json-schema.org/draft-07/schema#", "dependencies": {"a": {}, "b": ["a"]}}
+    assert schema_fault(schema) is None
+    assert mismatches({"b": 1}, schema) == ["$: 'a' is a dependency of 'b'"]
