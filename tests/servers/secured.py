@@ -65,7 +65,6 @@ def sentinel(folder, master_port, *options):
     rules = {
         "monitor": f"127.0.0.1 {master_port} 1",
         "auth-pass": f'"{PASSWORD}"',
-        "down-after-milliseconds": 300,
         "failover-timeout": 1000,
     }
     config = "".join(f"sentinel {name} main {value}\n" for name, value in rules.items())
@@ -86,13 +85,19 @@ class Replicated:
     url: str
     master: RedisServer
     replica: RedisServer
+    sentinel: redis.Redis
 
-    def lose_master(self):
-        """Kill the master, once the replica has all that it has."""
+    def fail_over(self):
+        """Kill the master, once the replica has all that it has, and wait for the replica's promotion."""
         with redis.Redis("127.0.0.1", self.master.port, password=PASSWORD) as client, client.client() as link:
             link.set("replicated", 1)
             assert link.wait(1, 4000) == 1
         self.master.kill()
+        # Impatient only for now: on a loaded machine it would give up on a live master too.
+        self.sentinel.sentinel_set("main", "down-after-milliseconds", 400)
+        until(lambda: self.sentinel.sentinel_master("main")["port"] == self.replica.port)
+        self.sentinel.sentinel_set("main", "down-after-milliseconds", 30_000)
+        until(lambda: not self.sentinel.sentinel_master("main")["is_sdown"])
 
 
 @contextmanager
@@ -111,4 +116,5 @@ def replicated(folder):
         down = stack.enter_context(socket.socket())
         down.bind(("127.0.0.1", 0))
         hosts = f"127.0.0.1:{down.getsockname()[1]},127.0.0.1:{watcher.port}"
-        yield Replicated(f"sentinel://:{ESCAPED}@{hosts}/main/1?sentinel_password=watch", master, replica)
+        url = f"sentinel://:{ESCAPED}@{hosts}/main/1?sentinel_password=watch"
+        yield Replicated(url, master, replica, asked)

@@ -49,7 +49,7 @@ def test_a_certificate_is_verified_unless_the_url_says_otherwise(tmp_path):
             with pytest.raises(redis.ConnectionError, match="CERTIFICATE_VERIFY_FAILED"):
                 app.backend.client.ping()
             with app.connection_for_write() as broker, pytest.raises(Exception, match="VERIFY_FAILED"):
-                broker.connect()
+                broker.ensure_connection(max_retries=0)
         assert connect(f"{untrusted}&ssl_cert_reqs=none").ping()
         assert connect(f"{misnamed}&ssl_check_hostname=false").ping()
 
@@ -62,7 +62,7 @@ def test_a_client_follows_a_failover(tmp_path):
                 return client.incr("count")
 
         assert count() == 1
-        servers.lose_master()
+        servers.fail_over()
         assert until(count) == 2
         assert client.info("server")["tcp_port"] == servers.replica.port
         with running_app(servers.url) as app:
