@@ -85,6 +85,6 @@ def shape(title: str, schema: dict[str, Any] | None, room: int) -> str:
 
 def _effect_lines(effects: Sequence[Effect], room: int) -> str:
     # When not all fit, those that did not plainly succeed matter most, and then the latest.
-    ranked = sorted(effects[::-1], key=lambda effect: effect.outcome == "returned")
+    ranked = sorted(effects, key=lambda effect: effect.outcome != "returned")[::-1]
     lines = [f"- {effect.tool} {dumps(effect.args)}: {_OUTCOMES[effect.outcome]}" for effect in ranked]
     return listing(lines, room, "actions")

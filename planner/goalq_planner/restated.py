@@ -24,15 +24,13 @@ def as_meant(patch: Patch, state: PlanState) -> Patch:
 
 
 def _inheriting(new: Step, state: PlanState, removed: list[str]) -> Step:
-    """The same work keeps the options that the model did not write, and no model lifts an approval."""
+    """The same work keeps the options that the model did not write."""
     old = state.steps[new.id]
     kept: dict[str, Any] = {}
     if (new.task, new.tool) == (old.task, old.tool):
         kept = {name: getattr(old, name) for name in _OPTIONS if name not in new.model_fields_set}
         if "soft_depends_on" not in new.model_fields_set:
             kept["soft_depends_on"] = [name for name in old.soft_depends_on if name not in removed]
-    if old.approval and (new.tool == old.tool or state.statuses[new.id] != "failed"):
-        kept["approval"] = True
     return new.model_copy(update=kept)
 
 

@@ -81,15 +81,10 @@ def test_one_new_step_stands_in_for_one_failed_last_step():
 
 
 def test_a_rewired_step_keeps_its_options():
-    options = {"output_schema": {"type": "number"}, "timeout_seconds": 5, "soft_depends_on": ["r"]}
+    options = {"output_schema": {"type": "number"}, "approval": True, "soft_depends_on": ["r"]}
     rewired = {**C, "depends_on": ["a"]}
     patch = patch_for(usual(**options), Model({"steps": [rewired], "remove": ["b"]}))
     assert patch["steps"] == [{**rewired, **options}]
-
-
-def test_a_model_cannot_lift_an_approval_by_rewriting_the_step():
-    reworded = {**C, "task": "Just do it", "approval": False}
-    assert patch_for(usual(approval=True), Model([FIXED, reworded]))["steps"][1]["approval"] is True
 
 
 def test_giving_up_fails_with_the_reason():

@@ -20,7 +20,7 @@ def read(content):
     [
         PLAN,
         f"```json\n{PLAN}\n```",
-        f"Here's my plan [1], in the form {{\"steps\": [...]}}, using ${{x}}:\n{PLAN}\nIt's short {{really}}.",
+        f"Here's my plan [1], as {{\"steps\": [...]}}, using ${{x}}:\n{PLAN}\nIt's short {{really}}.",
         f"1. First boil\n2. Then pour\n\n```\n{PLAN}\n```",
         f'Draft: {{"steps": [{{"id": "x", "task": "Wait"}}]}}\nBetter: {PLAN}',
         f'{PLAN}\nThe ids are ["1", "2"].',
