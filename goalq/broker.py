@@ -28,6 +28,8 @@ def make_app(url: str) -> Any:
         "unacked_key": "goalq:unacked",
         "unacked_index_key": "goalq:unacked_index",
         "unacked_mutex_key": "goalq:unacked_mutex",
+        # Only `goalq.submit` messages depend on this: the sweeper covers every accepted goal.
+        "visibility_timeout": 300,
         "priority_steps": list(keys.PRIORITY_STEPS),
         "sep": keys.PRIORITY_SEPARATOR,
     }

@@ -6,18 +6,18 @@ from typing import Any
 
 from goalq import limits
 from goalq.errors import Conflict, InvalidInput
-from goalq.store.records import WaitRecord
+from goalq.store.records import WaitRecord, step_of
 from goalq.tools.errors import NoJsonForm
 from goalq.tools.values import to_json
 from goalq.transcript import Decided
 
 
 def find_wait(waits: Sequence[WaitRecord], target: str | None) -> WaitRecord:
-    """`target` is a wait's id or its step; for a wait of the whole goal, its kind; or None for the only one."""
+    """`target` is a wait's id, its step, the kind of a whole goal's wait, or None for the only wait."""
     matches = (
         [wait for wait in waits if target in (None, wait.id)]
         or [wait for wait in waits if wait.step == target]
-        or [wait for wait in waits if wait.kind == target and wait.job == wait.job.partition(":")[0]]
+        or [wait for wait in waits if wait.kind == target and step_of(wait.job) is None]
     )
     if len(matches) == 1:
         return matches[0]

@@ -76,7 +76,7 @@ class Handle:
         message = f"The goal was cancelled: {reason}" if reason else "The goal was cancelled."
         self._outbox.publish(control.cancel(self._own(), self.id, message))
 
-    def retry(self, step: str | None = None, **budgets: float | None) -> None:
+    def retry(self, /, step: str | None = None, **budgets: float | None) -> None:
         """Go on from the failure, or redo `step` and its descendants. Keywords set new `Budgets`."""
         try:
             raised = Budgets.model_validate({name: v for name, v in budgets.items() if v is not None})

@@ -29,6 +29,7 @@ SHARED_PARTS = (
     "backlog",  # sorted set by lane: ready jobs that wait for their turn to be offered
     "drained",  # by broker list: when the newest claimed offer was made
     "grace",  # exists while leases may not expire, after an outage
+    "swept",  # exists while some worker has lately reached Redis
     "listed",  # sorted set by tenant and status (or "all", "attention"): goals in order of arrival
     "idempotency",  # hash by tenant: key -> goal
     "stats",  # hash: counters for monitoring
@@ -60,6 +61,11 @@ def broker_lists(queue: str) -> list[str]:
     return [f"{queue}{PRIORITY_SEPARATOR}{level}" if level else queue for level in PRIORITY_STEPS]
 
 
+def binding(queue: str) -> str:
+    """The key in which kombu notes that a queue exists."""
+    return f"_kombu.binding.{queue}"
+
+
 def private_queue(goal_id: str) -> str:
     """A queue for one goal alone, which expires with it."""
     return PRIVATE_QUEUE_PREFIX + goal_id
@@ -77,6 +83,7 @@ def lua_table() -> str:
 local GOAL_PARTS = {{{", ".join(map(repr, GOAL_PARTS))}}}
 local PRIORITY_STEPS = {{{", ".join(map(str, PRIORITY_STEPS))}}}
 local PRIVATE_QUEUE_PREFIX = '{PRIVATE_QUEUE_PREFIX}'
+local function binding(queue) return '{binding("")}' .. queue end
 local function broker_list(queue, level)
   return level == 0 and queue or queue .. '{separator}' .. string.format('%d', level)
 end

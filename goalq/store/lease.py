@@ -99,7 +99,7 @@ class Lease:
             [ENTRY.validate_python(json.loads(entry)) for entry in entries],
         )
 
-    def note(self, entry: Noted) -> None:
+    def note(self, entry: Noted | Returned) -> None:
         self._append("note", entry, {})
 
     def mark_alone(self) -> None:

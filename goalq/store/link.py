@@ -136,7 +136,7 @@ class Store:
         elif found != str(keys.FORMAT_VERSION).encode():
             raise SetupError(
                 f"Redis at {describe(self.url)} holds goalq's format {found.decode(errors='replace')}, "
-                f"which is newer than the format {keys.FORMAT_VERSION} that this version reads. Upgrade goalq."
+                f"newer than the format {keys.FORMAT_VERSION} that this version reads. Upgrade goalq."
             )
 
 

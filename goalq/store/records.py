@@ -82,6 +82,8 @@ class JobRecord(BaseModel):
     """Entries in its transcript."""
     base: int
     """Where in the transcript its current conversation starts."""
+    ran: float = 0
+    """How long this attempt has run before this claim, waits left out."""
     retried: int = 0
     outages: int = 0
     """Model calls in a row that met an outage."""

@@ -1,6 +1,8 @@
 """The writes that a worker makes for no one job: canvases, heartbeats and sweeps."""
 
+import math
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from goalq.store.lease import Lease
 from goalq.store.link import Store
@@ -13,14 +15,21 @@ def carry(store: Store, window: Window, canvas: str, jobs: list[str]) -> bool:
     return not store.run("carry", {**args, "canvas": canvas, "jobs": jobs}).refused
 
 
-def renew(store: Store, leases: Iterable[Lease], seconds: float) -> set[str]:
-    """Extend the leases. Returns the tokens of those that had already ended."""
-    reply = store.run("renew", {"leases": [lease.identity for lease in leases], "lease": seconds * 1000})
-    return set(reply.fields["lost"])
+def renew(store: Store, leases: Iterable[Lease], seconds: float) -> None:
+    store.run("renew", {"leases": [lease.identity for lease in leases], "lease": seconds * 1000})
 
 
-def sweep(store: Store, grace_seconds: float | None = None) -> tuple[list[Window], float | None]:
-    """Act on due timers. Returns the work to publish, and the seconds until the next timer."""
-    reply = store.run("sweep", {"grace": grace_seconds and grace_seconds * 1000})
-    next_ms = reply.fields.get("next_ms")
-    return reply.windows, None if next_ms is None else next_ms / 1000
+@dataclass(frozen=True)
+class Sweep:
+    windows: list[Window]
+    at: float
+    """Redis's time, to pass to the caller's next sweep."""
+    next_seconds: float
+
+
+def sweep(store: Store, lease_seconds: float, last: float | None = None, after_outage: bool = False) -> Sweep:
+    """Act on the timers that are due."""
+    reply = store.run(
+        "sweep", {"lease": lease_seconds * 1000, "last_sweep": last, "after_outage": after_outage}
+    )
+    return Sweep(reply.windows, reply.fields["now"], reply.fields.get("next_ms", math.inf) / 1000)

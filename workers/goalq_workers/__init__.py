@@ -1,1 +1,4 @@
-"""Does: the Celery app, `advance`, the ReAct loop, tool calls, leases and the sweeper."""
+"""Does: the Celery app, `advance`, the ReAct loop, tool calls, leases and the sweeper.
+
+`celery -A goalq_workers worker` finds the app in `goalq_workers.celery`.
+"""

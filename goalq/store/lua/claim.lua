@@ -22,7 +22,7 @@ if not repeated then
   if not j.resuming and not j.blamed then j.attempts = j.attempts + 1 end
   j.started_at, j.resuming, j.backoff = j.started_at or now, nil, nil
   move(g, j, 'running', now + args.lease, {attempt = j.attempts, worker = args.worker})
-  j.token, j.worker, j.task_id = args.token, args.worker, args.task_id
+  j.token, j.claimed_at, j.worker, j.task_id = args.token, now, args.worker, args.task_id
   settle(g)
 end
 

@@ -8,10 +8,10 @@ j.error_code = args.error_code
 local cause = {error = args.error, error_code = args.error_code}
 
 if args.retry_ms then
+  move(g, j, 'delayed', now + args.retry_ms, cause)
   local retried, since = (j.retried or 0) + 1, j.started_at
   start_over(j)
   j.retried, j.started_at = retried, since
-  move(g, j, 'delayed', now + args.retry_ms, cause)
 else
   j.finished_at = now
   move(g, j, 'failed', nil, cause)

@@ -21,6 +21,7 @@ function when_due.running(g, j)
   local grace = call('PTTL', key.grace())
   if grace > 0 then return set_timer(g, j, now + grace) end
   j.crashes, j.blamed = (j.crashes or 0) + 1, j.blamed or j.alone
+  j.claimed_at = now  -- The silence does not count against the step's timeout.
   make_ready(g, j)
   count('lease_recoveries')
 end
@@ -39,7 +40,7 @@ local function expire(g)
   for _, part in ipairs(GOAL_PARTS) do call('UNLINK', key[part](g.id)) end
   if g.queue == PRIVATE_QUEUE_PREFIX .. g.id then
     for _, level in ipairs(PRIORITY_STEPS) do call('UNLINK', broker_list(g.queue, level)) end
-    call('UNLINK', '_kombu.binding.' .. g.queue)
+    call('UNLINK', binding(g.queue))
   end
   call('ZREM', listing(g, 'all'), g.rank)
   call('ZREM', listing(g, g.status), g.rank)
@@ -55,8 +56,12 @@ local function goal_due(g)
 end
 
 even_if_full()
--- After an outage no worker could renew, so every lease gets one more period.
-if args.grace then call('SET', key.grace(), 1, 'PX', int(args.grace)) end
+-- After an outage no worker could renew, so every lease gets one more period. A server that only
+-- stalled gives no error: it shows as a sweep that arrives late, with none from another worker between.
+local late = args.last_sweep and now - args.last_sweep > args.lease / 2
+if args.after_outage or (late and call('EXISTS', key.swept()) == 0) then
+  call('SET', key.grace(), 1, 'PX', int(args.lease))
+end
 
 for _, name in ipairs(call('ZRANGEBYSCORE', key.timers(), '-inf', int(now), 'LIMIT', 0, BATCH)) do
   -- Acting on an earlier timer may have moved this one.
@@ -76,4 +81,7 @@ for _, name in ipairs(call('ZRANGEBYSCORE', key.timers(), '-inf', int(now), 'LIM
 end
 
 local upcoming = call('ZRANGE', key.timers(), 0, 0, 'WITHSCORES')[2]
-return commit({next_ms = upcoming and tonumber(upcoming) - now or nil})
+local next_ms = upcoming and tonumber(upcoming) - now
+-- With no timer that near there is no lease, and an idle fleet need not write.
+if next_ms and next_ms <= args.lease then call('SET', key.swept(), 1, 'PX', int(args.lease / 2)) end
+return commit({now = now, next_ms = next_ms})

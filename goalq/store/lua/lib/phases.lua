@@ -59,6 +59,7 @@ local function leave(g, j)
     -- A reservation that was never settled stays spent: the provider may have billed the call.
     if j.reserved then g.reservations = g.reservations - 1 end
     j.token, j.reserved, j.alone = nil, nil, nil
+    j.ran = (j.ran or 0) + now - j.claimed_at
   elseif j.phase == 'blocked' then
     call('HDEL', key.waiting(g.id), j.entry)
     if g.blocked == 0 then call('ZREM', listing(g, 'attention'), g.rank) end
@@ -136,7 +137,7 @@ end
 local function start_over(j)
   j.base = j.length
   j.resuming, j.crashes, j.blamed, j.outages, j.retried = nil, nil, nil, nil, nil
-  j.ready_at, j.started_at, j.finished_at = nil, nil, nil
+  j.ready_at, j.started_at, j.finished_at, j.ran = nil, nil, nil, nil
 end
 
 local function start_job(g, name)

@@ -1,0 +1,35 @@
+"""Celery's Redis result backends, without the subscriptions.
+
+They subscribe to a channel for every task that is sent, even in a chord that ignores results.
+Nothing in a worker waits for a result: the backend only counts the parts of chords.
+"""
+
+from typing import Any
+
+from celery.backends import redis
+
+
+class _Unsubscribed:
+    def on_task_call(self, producer: Any, task_id: str) -> None:
+        return None
+
+    def add_pending_result(self, result: Any, weak: bool = False, start_drainer: bool = True) -> Any:
+        return result
+
+    def remove_pending_result(self, result: Any) -> Any:
+        return result
+
+
+class RedisBackend(_Unsubscribed, redis.RedisBackend):  # type: ignore[misc]
+    pass
+
+
+class SentinelBackend(_Unsubscribed, redis.SentinelBackend):  # type: ignore[misc]
+    pass
+
+
+OVERRIDES = {
+    "redis": f"{__name__}:RedisBackend",
+    "rediss": f"{__name__}:RedisBackend",
+    "sentinel": f"{__name__}:SentinelBackend",
+}

@@ -1,0 +1,165 @@
+"""One offer, from its claim to its exit. There is no other executor: recovery comes through here too."""
+
+import logging
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+from uuid import uuid4
+
+from redis import exceptions as redis_errors
+
+from goalq.errors import GoalqError, JobFailed
+from goalq.store.changes import Change, StalePlan
+from goalq.store.lease import GoalEnded, Lease, LeaseLost, Offer, Refused
+from goalq.store.records import ANSWER, NOTICE, PLAN, REPLAN, STEP, WaitRecord, kind_of, step_of
+from goalq.tools.errors import describe
+from goalq.transcript import Decided, Failed
+from goalq_planner.fitting import clip
+from goalq_workers.exits import Block, Halt, Pause, backoff
+from goalq_workers.job import Job
+from goalq_workers.jobs import answer, notice, plan, replan, step
+from goalq_workers.runtime import Runtime
+
+log = logging.getLogger(__name__)
+
+# Each returns its result, or a Change to the plan; or raises an Exit or JobFailed.
+WORK: dict[str, Callable[[Job], Any]] = {
+    PLAN: plan.run,
+    STEP: step.run,
+    REPLAN: replan.run,
+    ANSWER: answer.run,
+    NOTICE: notice.run,
+}
+CRASHES_BEFORE_ISOLATION = 2
+ERROR_CHARACTERS = 4000
+# Another attempt would meet the same end, or repeat a call that did run.
+NOT_RETRIED = {"rejected", "worker_lost", "no_json_form", "bad_arguments", "bad_reference", "unknown_tool"}
+
+
+@dataclass(frozen=True)
+class Ending:
+    summary: str
+    canvas_intact: bool = False
+    failure: JobFailed | None = None
+
+
+def run_job(runtime: Runtime, offer: Offer, worker: str) -> Ending:
+    lease = Lease(runtime.store, offer)
+    try:
+        with runtime.isolation.shared(), runtime.heartbeat.renewing(lease):
+            ending = _run(_claim(runtime, lease, worker))
+    except Refused as refusal:
+        ending = Ending(f"not needed: {refusal}")
+    except LeaseLost:
+        log.warning("The lease on %s of goal %s ended before the job did.", offer.job, offer.goal)
+        ending = Ending("lost its lease")
+    # The replan of a failed step is offered by its errback.
+    by_errback = {REPLAN} if ending.failure and kind_of(offer.job) == STEP else set()
+    runtime.publisher.advance(
+        window
+        for window in lease.windows
+        if window.goal != offer.goal or window.jobs[0].job not in by_errback
+    )
+    return ending
+
+
+def _claim(runtime: Runtime, lease: Lease, worker: str) -> Job:
+    known = runtime.specs.get(lease.offer.goal)
+    claimed = lease.claim(runtime.settings.lease_seconds, worker, known.rank if known else None)
+    if claimed.spec or known is None:
+        known = runtime.specs.add(claimed)
+    # The claim made room in its lane.
+    runtime.publisher.advance(lease.windows)
+    lease.windows.clear()
+    return Job(runtime, lease, claimed, known.spec)
+
+
+def _run(job: Job) -> Ending:
+    try:
+        return _finish(job, _work(job))
+    except Pause as pause:
+        return _pause(job, pause)
+    except Block as block:
+        return _block(job, block)
+    except Halt as halt:
+        job.lease.halt(halt.code, halt.message)
+        return Ending(f"stopped: {halt.message}")
+    except GoalEnded:
+        return _pause(job, Pause(0.25, "The goal has ended."))
+    except StalePlan:
+        # It resumes at once, and checks its recorded replies against the plan as it is now.
+        return _pause(job, Pause(0, "The plan moved on."))
+    except (redis_errors.ConnectionError, redis_errors.TimeoutError, redis_errors.OutOfMemoryError):
+        return _pause(job, Pause(1, "Redis could not be asked for a rate limit."))
+    except LeaseLost:
+        raise
+    except GoalqError as error:
+        return _fail(job, error.code, str(error))
+    except Exception as error:
+        log.exception("Job %s of goal %s met an error in goalq itself.", job.record.name, job.goal.id)
+        return _fail(job, "internal_error", describe(error))
+
+
+def _work(job: Job) -> Any:
+    if job.record.blamed:
+        raise JobFailed(
+            "worker_lost", "Its worker died three times, the last time with nothing else running."
+        )
+    with ExitStack() as isolation:
+        if job.record.crashes >= CRASHES_BEFORE_ISOLATION:
+            isolation.enter_context(job.runtime.isolation.alone())
+            job.lease.mark_alone()
+        return WORK[kind_of(job.record.name)](job)
+
+
+def _finish(job: Job, result: Any) -> Ending:
+    if isinstance(result, Change):
+        job.lease.patch(result)
+        return Ending(f"wrote {len(result.steps)} steps and removed {len(result.remove)}")
+    return Ending("completed", canvas_intact=job.lease.complete(result))
+
+
+def _pause(job: Job, pause: Pause) -> Ending:
+    reason = job.runtime.redact(pause.reason)
+    job.lease.pause(pause.seconds, reason, outage=pause.outage)
+    return Ending(f"paused: {reason}")
+
+
+def _block(job: Job, block: Block) -> Ending:
+    wait = WaitRecord(
+        id=uuid4().hex[:12],
+        kind=block.kind,
+        step=block.step or step_of(job.record.name),
+        tool=block.tool,
+        args=block.arguments,
+        reason=job.runtime.redact(block.reason),
+        job=job.record.name,
+        call=block.call,
+        takes_answer=block.takes_answer,
+    )
+    seconds = job.spec.approval_seconds or job.runtime.settings.approval_seconds
+    # Time settles neither what an interrupted call did nor a provider's bill.
+    if seconds is None or block.kind in ("unknown_outcome", "provider"):
+        job.lease.block(wait, block.try_again_seconds, None)
+    else:
+        reason = f"The request expired: nobody decided within {seconds:g} s."
+        expiry = Decided(call=block.call, kind=block.kind, verdict="reject", by="goalq", reason=reason)
+        job.lease.block(wait, seconds, expiry)
+    return Ending(f"waiting: {block.kind}")
+
+
+def _fail(job: Job, code: str, message: str) -> Ending:
+    message = clip(job.runtime.redact(message), ERROR_CHARACTERS)
+    failure = Failed(error=message.encode(errors="replace").decode(), error_code=code)
+    if code not in NOT_RETRIED and job.record.retried < _retries(job):
+        job.lease.fail(failure, backoff(job.record.retried))
+        return Ending(f"will be retried: {failure.error}")
+    job.lease.fail(failure)
+    return Ending("failed", failure=JobFailed(code, failure.error))
+
+
+def _retries(job: Job) -> int:
+    if job.step is None:
+        return 0
+    return job.spec.step_retries if job.step.retries is None else job.step.retries

@@ -1,0 +1,63 @@
+"""The results of earlier steps, read from the store only when they are wanted."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from goalq.goal import PlanState
+from goalq.jsontext import dumps
+from goalq.plan import Step, StoredStep
+from goalq.store import reading
+from goalq.store.link import Store
+from goalq.store.records import JobRecord
+from goalq_planner.brief import Inputs
+
+
+class StoredResults(Mapping[str, Any]):
+    def __init__(self, store: Store, goal_id: str, step_ids: Iterable[str]) -> None:
+        self._store, self._goal_id = store, goal_id
+        self._ids = dict.fromkeys(step_ids)
+
+    def __getitem__(self, step_id: str) -> Any:
+        if step_id not in self._ids:
+            raise KeyError(step_id)
+        return results_of(self._store, self._goal_id, [step_id])[step_id]
+
+    def __contains__(self, step_id: object) -> bool:
+        return step_id in self._ids
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._ids)
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+
+def results_of(store: Store, goal_id: str, step_ids: list[str]) -> dict[str, Any]:
+    """In one trip. A step that did not complete has None."""
+    (results,) = reading.step_parts(store, goal_id, step_ids, "results")
+    return {name: json.loads(result or "null") for name, result in zip(step_ids, results, strict=True)}
+
+
+def inputs_of_step(store: Store, goal_id: str, step: Step) -> Inputs:
+    names = [*step.depends_on, *step.soft_depends_on]
+    parts = reading.step_parts(store, goal_id, names, "jobs", "steps", "errors")
+    completed, errors, tasks = [], {}, {}
+    for name, job, definition, error in zip(names, *parts, strict=True):
+        tasks[name] = purpose(StoredStep.model_validate(json.loads(definition or "")))
+        if JobRecord.model_validate_json(job or "").status == "completed":
+            completed.append(name)
+        else:
+            errors[name] = error.decode() if error else "It did not complete."
+    return Inputs(StoredResults(store, goal_id, completed), errors, tasks)
+
+
+def inputs_of_plan(store: Store, goal_id: str, state: PlanState) -> Inputs:
+    completed = (name for name, status in state.statuses.items() if status == "completed")
+    errors = {name: error for name, error in state.errors.items() if state.statuses[name] == "failed"}
+    tasks = {name: purpose(step) for name, step in state.steps.items()}
+    return Inputs(StoredResults(store, goal_id, completed), errors, tasks)
+
+
+def purpose(step: Step) -> str:
+    return step.task or f"{step.tool}({dumps(step.args)})"

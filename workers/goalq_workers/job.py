@@ -1,0 +1,76 @@
+"""A job in the hands of the worker that claimed it."""
+
+import math
+import time
+from collections.abc import Sequence
+from functools import cached_property
+
+from goalq.errors import JobFailed, NotFound
+from goalq.goal import Effect
+from goalq.plan import StoredStep
+from goalq.spec import GoalSpec
+from goalq.store import reading
+from goalq.store.lease import Claimed, Lease
+from goalq.tools.toolbox import Toolbox
+from goalq_planner.brief import Brief, EarlierGoal
+from goalq_workers.exits import Pause
+from goalq_workers.journal import Journal
+from goalq_workers.questions import with_ask_user
+from goalq_workers.runtime import Runtime
+
+
+class Job:
+    """`goal` and `record` are as they stood at the claim."""
+
+    def __init__(self, runtime: Runtime, lease: Lease, claimed: Claimed, spec: GoalSpec) -> None:
+        self.runtime, self.lease, self.spec = runtime, lease, spec
+        self.store = runtime.store
+        self.goal, self.record, self.earlier_error = claimed.goal, claimed.job, claimed.earlier_error
+        self.step: StoredStep | None = claimed.step
+        self.journal = Journal(lease, claimed.entries)
+        self._timeout = self.step and (self.step.timeout_seconds or spec.step_timeout_seconds)
+        self._deadline = time.monotonic() + (self._timeout or math.inf) - self.record.ran / 1000
+
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    def check_time(self) -> None:
+        if self.seconds_left() <= 0:
+            raise JobFailed("step_timeout", f"The step ran past its timeout of {self._timeout:g} s.")
+
+    def before_call(self) -> None:
+        """The boundary before each model or tool call, where a job can stop with nothing lost."""
+        if self.runtime.draining.is_set():
+            raise Pause(0, "Its worker is shutting down.")
+        self.check_time()
+
+    @cached_property
+    def toolbox(self) -> Toolbox:
+        """The tools that this job may use: the goal's, and of those its agent's."""
+        toolbox = self.runtime.toolbox
+        if self.runtime.settings.ask_user or "ask_user" in (self.spec.tools or ()):
+            toolbox = with_ask_user(toolbox)
+        agent = toolbox.agents.get(self.step.agent or "") if self.step else None
+        return toolbox.only(self.spec.tools).only(agent.tools if agent else None)
+
+    def effects(self) -> list[Effect]:
+        return list(reading.effects(self.store, self.goal.id).values()) if self.goal.has_effects else []
+
+    def brief(self, effects: Sequence[Effect] = ()) -> Brief:
+        spec = self.spec
+        return Brief(
+            spec.goal, self.toolbox, spec.context, spec.strategy, spec.output_schema, self._followed, effects
+        )
+
+    @cached_property
+    def _followed(self) -> EarlierGoal | None:
+        if self.spec.follows is None:
+            return None
+        try:
+            earlier = reading.goal(self.store, self.spec.follows, self.goal.tenant)
+        except NotFound:
+            raise JobFailed(
+                "not_found", f"The goal that this one follows, {self.spec.follows}, has expired."
+            ) from None
+        effects = list(reading.effects(self.store, earlier.id).values())
+        return EarlierGoal(earlier.goal, earlier.status, earlier.answer, effects)

@@ -1,0 +1,49 @@
+"""The first job of every goal: make its plan, or check the one that came with it."""
+
+from goalq.errors import InvalidPlan, JobFailed
+from goalq.plan import Author, Plan, Step
+from goalq.store import reading
+from goalq.store.changes import Change
+from goalq_planner.adopting import adopt
+from goalq_planner.checks import check_plan
+from goalq_planner.planning import make_plan
+from goalq_workers.asking import Asker
+from goalq_workers.calling import rejection
+from goalq_workers.exits import Block
+from goalq_workers.job import Job
+
+PLAN = "plan"
+
+
+def run(job: Job) -> Change | None:
+    if job.goal.version == 0:
+        _check_tools_exist(job)
+        plan, author = _plan(job)
+        change = Change("plan", adopt(plan.steps, author, job.toolbox), version=0)
+        if not job.spec.approve_plan:
+            return change
+        job.lease.patch(change, keep_lease=True, hold=True)
+    decision = job.journal.decision(PLAN)
+    if decision is None:
+        raise Block("plan", PLAN, "The plan needs approval before any step runs.")
+    if decision.verdict == "reject":
+        raise JobFailed("rejected", f"The plan was {rejection(decision)}")
+    return None
+
+
+def _plan(job: Job) -> tuple[Plan, Author]:
+    if plan := reading.submitted_plan(job.store, job.goal.id):
+        if faults := check_plan(plan, job.toolbox):
+            raise InvalidPlan(faults)
+        return plan, "person"
+    if job.spec.strategy == "react":
+        return Plan(steps=[Step(id="react", task="Achieve the goal, and reply with the answer.")]), "planner"
+    return make_plan(job.brief(), Asker(job)), "planner"
+
+
+def _check_tools_exist(job: Job) -> None:
+    elsewhere = {name for agent in job.toolbox.agents.values() if agent.queue for name in agent.tools or ()}
+    if unknown := [name for name in job.spec.tools or () if name not in {*job.toolbox.tools, *elsewhere}]:
+        raise JobFailed(
+            "unknown_tool", f"The goal's tools name {unknown[0]!r}, which its worker does not have."
+        )

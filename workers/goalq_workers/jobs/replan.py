@@ -1,0 +1,90 @@
+"""Repair the plan after failures. One replan runs at a time, while unaffected branches go on."""
+
+from goalq.errors import JobFailed
+from goalq.goal import PlanState
+from goalq.store import reading
+from goalq.store.changes import Change
+from goalq_planner.adopting import adopt_repair
+from goalq_planner.replanning import make_patch
+from goalq_workers.asking import Asker
+from goalq_workers.exits import Block, Pause
+from goalq_workers.inputs import inputs_of_plan
+from goalq_workers.job import Job
+
+# Steps often fail together, for one cause. A short wait lets one model call repair them all.
+GATHER_SECONDS = 0.25
+GATHERED = "gathered"
+CAUSES_NAMED = 3
+
+
+def run(job: Job) -> Change | None:
+    state = reading.plan_state(job.store, job.goal.id)
+    if not state.failures:
+        return None
+    if job.goal.busy > 1 and not job.journal.remembers(GATHERED):
+        job.journal.remember(GATHERED, lambda: True)
+        raise Pause(GATHER_SECONDS, "It gathers the failures of steps that are still running.")
+    seen = job.journal.remember("failures", lambda: state.failures)
+    state = state.model_copy(update={"failures": [name for name in state.failures if name in seen]})
+    return _repair(job, state) if state.failures else None
+
+
+def _repair(job: Job, state: PlanState) -> Change:
+    """Each time that it cannot, a person may be asked whether to try once more, and how."""
+    ask, round_, advice = Asker(job), 0, None
+    obstacle = _obstacle(job)
+    while True:
+        if obstacle:
+            advice = _ask_person(job, state, obstacle, f"replan-{round_}") or advice
+            round_ += 1
+        try:
+            return _change(job, state, ask, advice)
+        except JobFailed as failure:
+            obstacle = failure
+
+
+def _obstacle(job: Job) -> JobFailed | None:
+    if job.runtime.gateway.missing():
+        return JobFailed("step_failed", "There is no model to replan with.")
+    if job.goal.replans >= job.goal.max_replans:
+        code = "replans_exhausted" if job.goal.max_replans else "step_failed"
+        return JobFailed(code, f"No replan is left (max_replans is {job.goal.max_replans}).")
+    return None
+
+
+def _change(job: Job, state: PlanState, ask: Asker, advice: str | None) -> Change:
+    if missing := job.runtime.gateway.missing():
+        raise JobFailed("step_failed", f"There is no model to replan with. {missing}")
+    if advice:
+        first = state.failures[0]
+        errors = {**state.errors, first: f"{state.errors[first]}\nThe user advises: {advice}"}
+        state = state.model_copy(update={"errors": errors})
+    effects = job.effects()
+    try:
+        patch = make_patch(job.brief(effects), state, inputs_of_plan(job.store, job.goal.id, state), ask)
+    except JobFailed as failure:
+        lead = "The replanner gave up: " if failure.code == "gave_up" else ""
+        raise JobFailed(failure.code, lead + failure.message) from None
+    steps = adopt_repair(patch, state, effects, job.toolbox)
+    return Change("replan", steps, patch.remove, state.version, dealt_with=state.failures)
+
+
+def _ask_person(job: Job, state: PlanState, obstacle: JobFailed, call: str) -> str | None:
+    message = f"{_causes(state)} {obstacle.message}"
+    decision = job.journal.decision(call)
+    if job.spec.on_exhausted == "fail" or (decision and decision.verdict == "reject"):
+        raise JobFailed(obstacle.code, message)
+    if decision is None:
+        choices = (
+            "Approve one more replan, answer with advice for it, retry the step, edit the plan, or reject."
+        )
+        raise Block("plan", call, f"{message} {choices}", step=state.failures[0], takes_answer=True)
+    return str(decision.result) if decision.has_result else None
+
+
+def _causes(state: PlanState) -> str:
+    named = [
+        f"Step {name!r} failed: {state.errors[name].rstrip('.')}." for name in state.failures[:CAUSES_NAMED]
+    ]
+    more = len(state.failures) - len(named)
+    return " ".join(named) + (f" So did {more} more." if more else "")

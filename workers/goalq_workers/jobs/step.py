@@ -1,0 +1,49 @@
+"""A step: one tool call, or a ReAct loop."""
+
+from typing import Any
+
+from goalq.errors import JobFailed
+from goalq.plan import StoredStep
+from goalq.references import referenced, resolve
+from goalq.schemas import mismatches
+from goalq.store.lease import Repeats
+from goalq_workers.calling import Request, call_tool, rejection
+from goalq_workers.exits import Block
+from goalq_workers.inputs import results_of
+from goalq_workers.job import Job
+from goalq_workers.react.loop import Loop
+
+CALL = "call"
+START = "start"
+
+
+def run(job: Job) -> Any:
+    step = job.step
+    assert step is not None
+    if step.tool is not None:
+        return _call(job, step, step.tool)
+    if step.approval:
+        _await_approval(job, step)
+    return Loop(job, step).run()
+
+
+def _call(job: Job, step: StoredStep, tool: str) -> Any:
+    wanted = referenced(step, {*step.depends_on, *step.soft_depends_on})
+    args = resolve(step.args, results_of(job.store, job.goal.id, wanted))
+    # A person who writes the same call in two steps means both.
+    repeats: Repeats = "own" if step.author == "person" and step.parent is None else "any"
+    needs_approval = step.approval or tool in step.guarded
+    returned = call_tool(job, Request(CALL, tool, args, needs_approval, repeats))
+    if returned.error is not None:
+        raise JobFailed(returned.error_code or "tool_error", returned.error)
+    if step.output_schema is not None and (faults := mismatches(returned.result, step.output_schema)):
+        raise JobFailed("bad_output", f"The result does not fit the step's output_schema. {' '.join(faults)}")
+    return returned.result
+
+
+def _await_approval(job: Job, step: StoredStep) -> None:
+    decision = job.journal.decision(START)
+    if decision is None:
+        raise Block("approval", START, f"This step needs approval before it starts: {step.task}")
+    if decision.verdict == "reject":
+        raise JobFailed("rejected", f"The step was {rejection(decision)}")

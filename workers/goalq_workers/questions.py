@@ -1,0 +1,18 @@
+"""`ask_user`: a tool whose result is a person's answer."""
+
+from dataclasses import replace
+
+from goalq.tools.errors import NothingHappened
+from goalq.tools.tool import tool
+from goalq.tools.toolbox import Toolbox
+
+
+@tool(effect="read")
+def ask_user(question: str) -> str:
+    """Ask the user a question, when only they can know the answer."""
+    # A worker never gets here: it blocks the step and records the answer as the result.
+    raise NothingHappened("Only a person can answer this, through a goal that waits for them.")
+
+
+def with_ask_user(toolbox: Toolbox) -> Toolbox:
+    return replace(toolbox, tools={**toolbox.tools, ask_user.name: ask_user})

@@ -1,0 +1,1 @@
+"""The ReAct loop of a task step."""

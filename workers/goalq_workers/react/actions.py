@@ -1,0 +1,148 @@
+"""Carrying out the tool calls of one turn."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from contextvars import copy_context
+from threading import Thread
+from typing import Any
+
+from goalq.errors import JobFailed
+from goalq.jsontext import as_text, dumps
+from goalq.model.calls import Ask, ToolCall
+from goalq.tools.errors import BadArguments
+from goalq.tools.tool import tool
+from goalq.transcript import Called, Decided, Returned
+from goalq_planner import context
+from goalq_workers.calling import Request, call_tool, refuse
+from goalq_workers.job import Job
+from goalq_workers.react.conversation import Conversation, Observation
+
+READS_AT_ONCE = 16
+_ALREADY_MADE = "\n[You already made this exact call, so it was not made again. This was its result.]"
+
+
+@tool(effect="read")
+def give_up(reason: str) -> None:
+    """Stop, because the task cannot be done."""
+    raise JobFailed("gave_up", f"The model gave up: {reason}")
+
+
+class Actions:
+    def __init__(self, job: Job, conversation: Conversation, ask: Ask) -> None:
+        self._job, self._conversation = job, conversation
+
+        @tool(effect="read")
+        def read_result(name: str, offset: int = 0, summarise: str | None = None) -> str:
+            """Read on in a result that was shown in part, or `summarise` what it says about a topic."""
+            if name not in conversation.readable:
+                return f"Error: there is no result named {name!r}."
+            value, room = conversation.readable[name], conversation.page_room
+            if summarise:
+                return context.summarise(name, value, summarise, ask, room, offset)
+            return context.excerpt(name, value, room, offset)
+
+        self.read_result = read_result
+
+    def observe(self, turn: int, calls: Sequence[ToolCall]) -> list[Observation]:
+        """In order, except that reads which stand together run at once."""
+        named = [(f"call-{turn + 1}-{index + 1}", call) for index, call in enumerate(calls)]
+        return [seen for batch in self._batches(named) for seen in _together(self._observe, batch)]
+
+    def _batches(self, named: list[tuple[str, ToolCall]]) -> Iterator[list[tuple[str, ToolCall]]]:
+        batch: list[tuple[str, ToolCall]] = []
+        for name, call in named:
+            if batch and not (self._reads(call) and self._reads(batch[-1][1]) and len(batch) < READS_AT_ONCE):
+                yield batch
+                batch = []
+            batch.append((name, call))
+        yield batch
+
+    def _reads(self, call: ToolCall) -> bool:
+        found = self._job.toolbox.tools.get(call.name)
+        return found is not None and found.effect == "read"
+
+    def _observe(self, name: str, call: ToolCall) -> Observation:
+        if call.name == give_up.name:
+            give_up(as_text(call.arguments.get("reason") or "it named no reason."))
+        if call.name == self.read_result.name and not call.fault:
+            return Observation(call.id, name, self._read(call))
+        if earlier := self._same_unsafe_call(name, call):
+            return Observation(call.id, name, earlier.result, _ALREADY_MADE)
+        returned = self._call(name, call)
+        value = returned.result if returned.error is None else f"Error: {returned.error}"
+        return Observation(call.id, name, value, self._edit_remark(name))
+
+    def _read(self, call: ToolCall) -> Any:
+        try:
+            return self.read_result(**self.read_result.canonical(call.arguments))
+        except BadArguments as error:
+            return f"Error: {error}"
+
+    def _call(self, name: str, call: ToolCall) -> Returned:
+        job = self._job
+        request = Request(name, call.name, call.arguments, needs_approval=self._is_guarded(call.name))
+        if call.fault and not job.journal.history(name):
+            return refuse(job, request, BadArguments.code, call.fault)
+        return call_tool(job, request)
+
+    def _is_guarded(self, tool_name: str) -> bool:
+        """After a rejection, other arguments must not slip under a tool's threshold for approval."""
+        rejected = (
+            isinstance(last := history[-1], Returned)
+            and last.error_code == "rejected"
+            and last.tool == tool_name
+            for history in self._job.journal.calls()
+        )
+        return (self._job.step is not None and tool_name in self._job.step.guarded) or any(rejected)
+
+    def _same_unsafe_call(self, name: str, call: ToolCall) -> Returned | None:
+        """A model that repeats itself is reminded of the result; no person need be asked about that."""
+        found = self._job.toolbox.tools.get(call.name)
+        if found is None or found.effect != "unsafe" or call.fault or self._job.journal.history(name):
+            return None
+        if found.argument_faults(call.arguments):
+            return None
+        args = found.canonical(call.arguments)
+        for *earlier, last in self._job.journal.calls():
+            started = [entry for entry in earlier if isinstance(entry, Called)]
+            made = started and (started[-1].tool, started[-1].args) == (call.name, args)
+            if (
+                made
+                and isinstance(last, Returned)
+                and last.error is None
+                and _order(last.call) < _order(name)
+            ):
+                return last
+        return None
+
+    def _edit_remark(self, name: str) -> str:
+        history = self._job.journal.history(name)
+        started = [entry for entry in history if isinstance(entry, Called)]
+        if started and any(isinstance(entry, Decided) and entry.args is not None for entry in history):
+            return f"\n[A person changed the arguments to {dumps(started[-1].args)}.]"
+        return ""
+
+
+def _order(name: str) -> list[int]:
+    return [int(part) for part in name.split("-")[1:]]
+
+
+def _together(
+    observe: Callable[[str, ToolCall], Observation], batch: list[tuple[str, ToolCall]]
+) -> list[Observation]:
+    """Every call ends before any exit is raised, so that none is left running without its lease."""
+    if len(batch) == 1:
+        return [observe(*batch[0])]
+    futures: list[Future[Observation]] = [Future() for _ in batch]
+
+    def fill(future: Future[Observation], name: str, call: ToolCall) -> None:
+        try:
+            future.set_result(observe(name, call))
+        except BaseException as error:
+            future.set_exception(error)
+
+    for future, named in zip(futures, batch, strict=True):
+        Thread(target=copy_context().run, args=(fill, future, *named), daemon=True).start()
+    for future in futures:
+        future.exception()
+    return [future.result() for future in futures]

@@ -1,0 +1,77 @@
+"""A step's conversation, which renders itself as messages in whatever room the model has."""
+
+from collections import ChainMap
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from goalq.jsontext import as_text
+from goalq.model.calls import Message, ModelReply
+from goalq_planner.context import DEFAULT_ROOM, excerpt
+from goalq_planner.fitting import SMALLEST_ROOM, clip
+
+
+@dataclass(frozen=True)
+class Observation:
+    call_id: str
+    """The id that the model knows the call by."""
+    name: str
+    """The name under which `read_result` finds the whole value."""
+    value: Any
+    remark: str = ""
+
+
+@dataclass(frozen=True)
+class Turn:
+    reply: ModelReply
+    observations: list[Observation] = field(default_factory=list)
+    correction: str | None = None
+
+
+class Conversation:
+    def __init__(self, opening: Callable[[int], list[Message]], readable: Mapping[str, Any]) -> None:
+        self._opening = opening
+        self._observed: dict[str, Any] = {}
+        self._turns: list[Turn] = []
+        self._room = DEFAULT_ROOM
+        self.readable: Mapping[str, Any] = ChainMap(self._observed, readable)  # type: ignore[arg-type]
+        self.messages = opening(self._room)
+
+    @property
+    def page_room(self) -> int:
+        return self._room // 2
+
+    def add(self, turn: Turn) -> None:
+        self._turns.append(turn)
+        self._observed |= {observation.name: observation.value for observation in turn.observations}
+        self.messages = self.messages + self._render(turn, self.page_room)
+
+    def shrink(self) -> bool:
+        """Halve the room, and cut older results further. False if there is nothing left to cut."""
+        if self._room // 2 < SMALLEST_ROOM:
+            return False
+        self._room //= 2
+        older = max(self.page_room // max(len(self._turns), 1), SMALLEST_ROOM // 3)
+        self.messages = self._opening(self._room)
+        for turn in self._turns:
+            self.messages += self._render(turn, self.page_room if turn is self._turns[-1] else older)
+        return True
+
+    def is_long(self) -> bool:
+        return sum(len(as_text(message.get("content"))) for message in self.messages) > self.page_room
+
+    def _render(self, turn: Turn, room: int) -> list[Message]:
+        if turn.correction is not None:
+            said = clip(turn.reply.content, room) or "(nothing)"
+            return [{**turn.reply.message, "content": said}, {"role": "user", "content": turn.correction}]
+        # A turn of many calls shares the room of a few.
+        each = max(min(room, 4 * room // len(turn.observations)), SMALLEST_ROOM // 3)
+        observed = [
+            {
+                "role": "tool",
+                "tool_call_id": seen.call_id,
+                "content": excerpt(seen.name, seen.value, each) + seen.remark,
+            }
+            for seen in turn.observations
+        ]
+        return [turn.reply.message, *observed]

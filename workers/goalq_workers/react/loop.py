@@ -1,0 +1,108 @@
+"""Ask the model, run its tool calls, show it what happened, and go round until it gives a result."""
+
+from collections import ChainMap, Counter
+from dataclasses import replace
+from typing import Any
+
+from goalq.errors import JobFailed
+from goalq.goal import Effect
+from goalq.jsontext import dumps
+from goalq.model.calls import Message, ModelReply, ModelRequest
+from goalq.model.errors import ContextOverflow
+from goalq.plan import StoredStep
+from goalq.references import resolve_text
+from goalq.transcript import Called
+from goalq_planner import stepping
+from goalq_planner.brief import Progress
+from goalq_planner.context import is_partial
+from goalq_planner.results import read_result_text
+from goalq_workers.asking import Asker
+from goalq_workers.inputs import inputs_of_step
+from goalq_workers.job import Job
+from goalq_workers.react.actions import Actions, give_up
+from goalq_workers.react.conversation import Conversation, Turn
+
+CORRECTIONS = 2
+REPEATS_BEFORE_STOP = 4
+_REPEATING = "\n[You have made these calls before, with the same outcome. Do something else, or finish.]"
+_CUT_OFF = "Your reply was cut off. Reply again, more briefly."
+
+
+class Loop:
+    def __init__(self, job: Job, step: StoredStep) -> None:
+        self._job, self._step, self._ask = job, step, Asker(job)
+        brief = job.brief(self._effects_to_tell())
+        inputs = inputs_of_step(job.store, job.goal.id, step)
+        task = resolve_text(step.task or "", ChainMap(dict.fromkeys(inputs.errors), inputs.results))  # type: ignore[arg-type]
+        progress = Progress(job.goal.completed, job.goal.steps)
+
+        def opening(room: int) -> list[Message]:
+            return stepping.opening(
+                brief, step, task, progress, inputs, self._ask, earlier_error=job.earlier_error, room=room
+            )
+
+        readable = ChainMap(stepping.readable(brief, task), inputs.results)  # type: ignore[arg-type]
+        self._conversation = Conversation(opening, readable)
+        self._actions = Actions(job, self._conversation, self._ask)
+        self._seen: Counter[int] = Counter()
+        self._corrections = 0
+
+    def run(self) -> Any:
+        for turn in range(self._job.goal.max_iterations):
+            reply = self._next_reply()
+            if reply.tool_calls:
+                self._act(turn, reply)
+                continue
+            result, faults = read_result_text(reply.content, self._step.output_schema)
+            if not faults and not reply.cut_off:
+                return result
+            self._correct(reply, [_CUT_OFF] if reply.cut_off else faults)
+        limit = self._job.goal.max_iterations
+        raise JobFailed("max_iterations", f"The step had no result after its max_iterations of {limit}.")
+
+    def _effects_to_tell(self) -> list[Effect]:
+        """Only a step that comes after a failure is told, and not of the calls in its own conversation."""
+        job = self._job
+        if not (job.record.base or self._step.author == "replanner"):
+            return []
+        own = [(e.tool, e.args) for history in job.journal.calls() for e in history if isinstance(e, Called)]
+        return [effect for effect in job.effects() if (effect.tool, effect.args) not in own]
+
+    def _next_reply(self) -> ModelReply:
+        while True:
+            try:
+                return self._ask(self._request())
+            except ContextOverflow:
+                if not self._conversation.shrink():
+                    raise
+
+    def _request(self) -> ModelRequest:
+        toolbox, messages = self._job.toolbox, self._conversation.messages
+        paging = [self._actions.read_result] if is_partial(messages) else []
+        schemas = tuple(tool.schema for tool in (*toolbox.tools.values(), give_up, *paging))
+        agent = toolbox.agents.get(self._step.agent or "")
+        model, temperature = (agent.model, agent.temperature) if agent else (None, None)
+        return ModelRequest("step", messages, schemas, model=model, temperature=temperature)
+
+    def _act(self, turn: int, reply: ModelReply) -> None:
+        observations = self._actions.observe(turn, reply.tool_calls)
+        calls = [[call.name, call.arguments] for call in reply.tool_calls]
+        outcome = hash(dumps([calls, [seen.value for seen in observations]], sort_keys=True))
+        self._seen[outcome] += 1
+        if self._seen[outcome] >= REPEATS_BEFORE_STOP:
+            names = ", ".join(dict.fromkeys(call.name for call in reply.tool_calls))
+            raise JobFailed(
+                "loop", f"The step repeated itself: it kept calling {names} with the same outcome."
+            )
+        if self._seen[outcome] > 1:
+            observations[-1] = replace(observations[-1], remark=observations[-1].remark + _REPEATING)
+        self._conversation.add(Turn(reply, observations))
+
+    def _correct(self, reply: ModelReply, faults: list[str]) -> None:
+        # Some endpoints answer a prompt that is too long with nothing at all.
+        if not reply.content.strip() and self._conversation.is_long() and self._conversation.shrink():
+            return
+        self._corrections += 1
+        if self._corrections > CORRECTIONS:
+            raise JobFailed("bad_output", f"The model gave no usable result. {' '.join(faults)}")
+        self._conversation.add(Turn(reply, correction="\n".join(faults)))

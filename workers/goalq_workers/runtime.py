@@ -1,0 +1,75 @@
+"""What all the jobs of one worker process share."""
+
+import logging
+import math
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from goalq.connection import durability_warnings
+from goalq.errors import SetupError
+from goalq.model.gateway import Gateway
+from goalq.secrets import Redactor, redact_logs
+from goalq.settings import Settings
+from goalq.store.link import Store
+from goalq.tools.errors import describe
+from goalq.tools.toolbox import Item, Toolbox
+from goalq_workers.advance import Publisher
+from goalq_workers.heartbeat import Heartbeat
+from goalq_workers.isolation import Isolation
+from goalq_workers.specs import SpecCache
+from goalq_workers.sweeper import Sweeper
+from goalq_workers.tools.invoke import Invoker
+from goalq_workers.tools.loading import load_toolbox
+from goalq_workers.tools.pacing import ToolPacing
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Runtime:
+    settings: Settings
+    store: Store
+    toolbox: Toolbox
+    gateway: Gateway
+    invoker: Invoker
+    pacing: ToolPacing
+    publisher: Publisher
+    heartbeat: Heartbeat
+    redact: Redactor
+    draining: threading.Event = field(default_factory=threading.Event)
+    isolation: Isolation = field(default_factory=Isolation)
+    specs: SpecCache = field(default_factory=SpecCache)
+
+
+@contextmanager
+def open_runtime(app: Any, settings: Settings, extra: Iterable[Item]) -> Iterator[Runtime]:
+    redact = Redactor(settings)
+    redact_logs(redact)
+    with ExitStack() as resources:
+        # A job waits out any outage: it may hold a paid reply or the result of an unsafe call.
+        store = Store(str(settings.redis_url), patience=math.inf)
+        resources.callback(store.close)
+        store.open()
+        for warning in store.read(durability_warnings):
+            log.warning(warning)
+        toolbox = resources.enter_context(load_toolbox(settings, extra))
+        _run_start_hooks(toolbox)
+        gateway = Gateway(settings, store.redis)
+        publisher = Publisher(app, store)
+        heartbeat = resources.enter_context(Heartbeat(store, settings.lease_seconds))
+        resources.enter_context(Sweeper(store, publisher, settings.lease_seconds))
+        pacing = ToolPacing(store.redis, settings.lease_seconds)
+        yield Runtime(
+            settings, store, toolbox, gateway, Invoker(toolbox), pacing, publisher, heartbeat, redact
+        )
+
+
+def _run_start_hooks(toolbox: Toolbox) -> None:
+    for hook in toolbox.start_hooks:
+        try:
+            hook()
+        except Exception as error:
+            raise SetupError(f"A hook failed at the worker's start: {describe(error)}") from error

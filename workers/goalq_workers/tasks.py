@@ -1,0 +1,67 @@
+"""The Celery tasks. Each is an offer of one job, and a few lines around `run_job`."""
+
+from typing import Any
+
+from goalq.broker import JOIN_TASK, SUBMIT_TASK, TASKS
+from goalq.errors import GoalqError
+from goalq.spec import DEFAULT_TENANT
+from goalq.spec_input import parse_spec
+from goalq.store import admission
+from goalq.store.lease import Offer
+from goalq.store.records import ANSWER, NOTICE, PLAN, REPLAN, STEP, step_job
+from goalq_workers.execution import run_job
+from goalq_workers.runtime import Runtime
+
+
+def plan(task: Any, goal: str) -> str:
+    return _take(task, goal, PLAN)
+
+
+def step(task: Any, goal: str, step: str, canvas: str | None = None) -> str:
+    return _take(task, goal, step_job(step), canvas)
+
+
+def replan(task: Any, goal: str) -> str:
+    return _take(task, goal, REPLAN)
+
+
+def answer(task: Any, goal: str) -> str:
+    return _take(task, goal, ANSWER)
+
+
+def notify(task: Any, goal: str, notice: str) -> str:
+    return _take(task, goal, notice)
+
+
+def join(task: Any, goal: str) -> None:
+    """The body of a chord that more than one step follows."""
+
+
+def submit(task: Any, /, goal: str | None = None, **fields: Any) -> str:
+    """Store a goal that a plain Celery producer sent. A second delivery finds the same goal."""
+    runtime: Runtime = task.app.goalq.runtime()
+    tenant, key = fields.pop("tenant", None) or DEFAULT_TENANT, fields.pop("idempotency_key", None)
+    envelope = admission.Envelope(runtime.settings.keep_seconds, tenant, task.request.id, key)
+    accepted, windows = admission.submit(runtime.store, parse_spec({"goal": goal, **fields}), envelope)
+    runtime.publisher.advance(windows)
+    return accepted
+
+
+def register(app: Any) -> None:
+    # Bound, because Celery would run an unbound errback inside the task that failed.
+    options = {"bind": True, "shared": False, "throws": (GoalqError,)}
+    for kind, function in {PLAN: plan, STEP: step, REPLAN: replan, ANSWER: answer, NOTICE: notify}.items():
+        app.task(function, name=TASKS[kind], **options)
+    app.task(join, name=JOIN_TASK, **options)
+    app.task(submit, name=SUBMIT_TASK, ignore_result=False, **options)
+
+
+def _take(task: Any, goal: str, job: str, canvas: str | None = None) -> str:
+    request = task.request
+    ending = run_job(task.app.goalq.runtime(), Offer(goal, job, canvas, request.id), request.hostname)
+    if not ending.canvas_intact:
+        # Stops the canvas here. Unlike `Ignore`, it lets Flower see the task end.
+        request.chain = request.chord = None
+    if ending.failure:
+        raise ending.failure
+    return ending.summary
