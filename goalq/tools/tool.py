@@ -181,7 +181,7 @@ def tool(function: Any = None, /, **options: Any) -> Any:
         effect: "read", "idempotent" or "unsafe" (the default). goalq never repeats an unsafe call by itself.
         approval: True, or a function of the arguments, for calls that a person must approve.
         timeout: seconds for one call.
-        retries: further tries after a failure, where the effect allows them.
+        retries: further tries after a failure. An unsafe call of unknown outcome still waits for a person.
         max_concurrency, calls_per_minute: limits across all workers.
     """
     if function is None:

@@ -10,7 +10,9 @@ import pytest
 
 from goalq.errors import SetupError
 from goalq.settings import Settings
+from goalq.testing import ScriptedModel, call
 from goalq.tools.errors import BadArguments, NothingHappened, OutcomeUnknown, ToolRaised
+from goalq_workers.testing import local_goalq
 from goalq_workers.tools.loading import load_toolbox
 from goalq_workers.tools.mcp.config import configured_servers
 from tests.support.waiting import until
@@ -23,6 +25,12 @@ SECRET = "sk-not-for-logs"
 
 def loaded(**servers):
     return load_toolbox(Settings(tables={"mcpServers": servers}))
+
+
+@pytest.fixture(scope="module")
+def shop():
+    with HttpShop() as server:
+        yield server
 
 
 @pytest.fixture(scope="module")
@@ -59,17 +67,12 @@ def test_secrets_stay_where_they_belong(tools):
     assert "GOALQ_HOME" not in invoke(tools["process"])["variables"]
 
 
-def test_a_stdio_server_is_restarted_and_then_stopped(caplog):
-    caplog.set_level(logging.INFO, "goalq_workers.tools.mcp")
-    with loaded(shop=STDIO) as toolbox:
-        with pytest.raises(OutcomeUnknown, match="'shop' gave no answer"):
-            invoke(toolbox.tools["crash"])
-        idle = invoke(toolbox.tools["process"])["pid"]
-        os.kill(idle, signal.SIGKILL)
-        until(lambda: caplog.text.count("has ended") == 2, "the death to be noticed")
-        last = invoke(toolbox.tools["process"])["pid"]
-        assert is_running(last)
-    assert not is_running(last)
+def test_a_stdio_server_is_restarted(tools, caplog):
+    os.kill(invoke(tools["process"])["pid"], signal.SIGKILL)
+    until(lambda: "has ended" in caplog.text, "the death to be noticed")
+    assert invoke(tools["price"], {"item": "tea"}) == 4.5
+    with pytest.raises(OutcomeUnknown, match="'shop' gave no answer"):
+        invoke(tools["crash"])
 
 
 def test_no_server_outlives_a_killed_worker():
@@ -90,8 +93,8 @@ with load_toolbox(Settings(tables={{"mcpServers": {{"shop": {STDIO!r}}}}})) as b
     until(lambda: not is_running(server), "the server to exit")
 
 
-def test_an_http_server_that_goes_away_and_comes_back():
-    with HttpShop() as shop, loaded(shop=shop.entry) as toolbox:
+def test_an_http_server_that_goes_away_and_comes_back(shop):
+    with loaded(shop=shop.entry) as toolbox:
         assert len(invoke(toolbox.tools["catalogue_text"], {"size": 10_000_000})) == 10_000_000
         with pytest.raises(OutcomeUnknown):
             invoke(toolbox.tools["crash"])
@@ -102,10 +105,9 @@ def test_an_http_server_that_goes_away_and_comes_back():
         assert invoke(toolbox.tools["price"], {"item": "tea"}) == 4.5
 
 
-def test_rules_and_clashes_between_servers():
+def test_rules_and_clashes_between_servers(shop):
     rules = {"only": ["price", "crash"], "trust_annotations": True, "timeout": 9}
     with (
-        HttpShop() as shop,
         loaded(
             a=shop.entry | rules | {"tools": {"crash": {"approval": True, "max_concurrency": 1}}},
             b=shop.entry
@@ -165,3 +167,28 @@ def test_an_existing_json_file_with_rules_from_the_config():
     assert (name, config.expanded(name)[0].command, config.given()) == ("shop", "npx", {"effect": "read"})
     with load_toolbox(settings, start_servers=False) as toolbox:
         assert list(toolbox.tools) == ["calculator", "clock"]
+
+
+@pytest.mark.parametrize("transport", ["stdio", "http"])
+def test_a_whole_goal(transport, shop, redis_url):
+    steps = [
+        {"id": "process", "tool": "process"},
+        {"id": "chart", "tool": "chart"},
+        {"id": "total", "task": "Price two teas", "depends_on": ["process", "chart"]},
+    ]
+
+    def step(request):
+        last = request.messages[-1]
+        return f"It is {last['content']}" if last["role"] == "tool" else call("price", item="tea", count=2)
+
+    tables = {"mcpServers": {"shop": STDIO if transport == "stdio" else shop.entry}}
+    with (
+        ScriptedModel(planner={"steps": steps}, step=step) as model,
+        local_goalq(model=model, redis_url=redis_url, tables=tables) as client,
+    ):
+        handle = client.submit("What do two teas cost?")
+        goal = handle.wait(timeout=60)
+        assert (goal.status, goal.answer) == ("completed", "It is 9.0")
+        results = {step.id: step.result for step in goal.steps}
+        assert handle.artifact(results["chart"]["artifact"]) == b"\x89PNG"
+    assert is_running(results["process"]["pid"]) == (transport == "http")
