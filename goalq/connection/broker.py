@@ -28,6 +28,7 @@ def celery_config(url: str) -> dict[str, Any]:
         "redis_socket_keepalive": keepalive,
         # Left unset, redis-py raises at the 101st simultaneous command.
         "redis_max_connections": UNCAPPED,
+        "worker_consumer": "goalq.connection.consumer:Consumer",
     }
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import redis
 import redis.asyncio
 
-from goalq.connection.address import Address, parse
+from goalq.connection.address import Address, netloc, parse
 
 CONNECT_SECONDS = 5
 # Callers block for 5 s at most, so a longer silence means that the server is gone.
@@ -47,9 +47,22 @@ def _client(library: Any, address: Address) -> Any:
         **address.tls,
     }
     if address.master:
-        sentinels = library.Sentinel(address.hosts, sentinel_kwargs=sentinel_options(address))
+        sentinels = _sentinels(library, address)
         return sentinels.master_for(address.master, ssl=bool(address.tls), socket_keepalive=True, **options)
     return library.Redis.from_pool(library.ConnectionPool(**_endpoint(library, address), **options))
+
+
+def _sentinels(library: Any, address: Address) -> Any:
+    class Named(library.Redis):  # type: ignore[misc]
+        """A failed search quotes each sentinel's client, which would take 500 characters."""
+
+        def __str__(self) -> str:
+            options = self.get_connection_kwargs()
+            return netloc(options["host"], options["port"])
+
+    group = library.Sentinel([], sentinel_kwargs=sentinel_options(address))
+    group.sentinels = [Named(host=host, port=port, **group.sentinel_kwargs) for host, port in address.hosts]
+    return group
 
 
 def _endpoint(library: Any, address: Address) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 import redis
 
+from goalq.testing import memory_redis
 from tests.support.redis_server import RedisServer
 from tests.support.waiting import free_port, until
 
@@ -78,6 +79,15 @@ def with_tls_sentinel(folder):
     options = [*tls_options(port, *identity), "--tls-replication", "yes"]
     with master, sentinel(folder / "sentinel", master_port, *options):
         yield f"sentinels://:{ESCAPED}@127.0.0.1:{port}/main/1?sentinel_password=watch&{tls_query(*identity)}"
+
+
+FORMS = {
+    "tls": with_tls,
+    "user": with_user,
+    "socket": with_socket,
+    "tls-sentinel": with_tls_sentinel,
+    "memory": lambda folder: memory_redis(),
+}
 
 
 @dataclass

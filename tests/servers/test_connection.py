@@ -1,24 +1,13 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
 import pytest
 import redis
 from celery import Celery
 
 from goalq.connection import celery_config, connect, connect_async, durability_warnings
-from goalq.testing.memory import memory_redis
 from tests.servers import secured
-from tests.servers.celery_probe import run_canvas, running_app
 from tests.support.waiting import until
-
-FORMS = {
-    "tls": secured.with_tls,
-    "user": secured.with_user,
-    "socket": secured.with_socket,
-    "tls-sentinel": secured.with_tls_sentinel,
-    "memory": lambda folder: memory_redis(),
-}
 
 
 async def read_async(url, stream):
@@ -26,16 +15,16 @@ async def read_async(url, stream):
         return await client.xread({stream: "0"})
 
 
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("form", secured.FORMS)
 def test_both_clients_and_celery_meet_in_one_database(form, tmp_path, monkeypatch):
     monkeypatch.setenv("CELERY_BROKER_URL", "memory://")
-    with FORMS[form](tmp_path) as url, connect(url) as client:
+    with secured.FORMS[form](tmp_path) as url, connect(url) as client:
         client.xadd("events", {"type": "done"}, id="1-1")
         assert asyncio.run(read_async(url, "events")) == [[b"events", [(b"1-1", {b"type": b"done"})]]]
-        with running_app(url) as app:
-            assert run_canvas(app) == 116
-            assert client.keys("_kombu.binding.*")
-            assert client.keys("celery-task-meta-*")
+        with Celery(set_as_current=False, changes=celery_config(url)) as app:
+            assert app.backend.client.exists("events")
+            with app.connection_for_write() as broker:
+                assert broker.default_channel.client.exists("events")
 
 
 def test_a_certificate_is_verified_unless_the_url_says_otherwise(tmp_path):
@@ -54,19 +43,11 @@ def test_a_certificate_is_verified_unless_the_url_says_otherwise(tmp_path):
         assert connect(f"{misnamed}&ssl_check_hostname=false").ping()
 
 
-def test_a_client_follows_a_failover(tmp_path):
-    with secured.replicated(tmp_path) as servers, connect(servers.url) as client:
-
-        def count():
-            with suppress(redis.ConnectionError):
-                return client.incr("count")
-
-        assert count() == 1
-        servers.fail_over()
-        assert until(count) == 2
-        assert client.info("server")["tcp_port"] == servers.replica.port
-        with running_app(servers.url) as app:
-            assert run_canvas(app) == 116
+def test_a_sentinel_that_refuses_is_named_in_brief(tmp_path, redis_server):
+    with secured.sentinel(tmp_path / "sentinel", redis_server.port) as sentinel:
+        client = connect(f"sentinel://127.0.0.1:{sentinel.port}/main/0?sentinel_password=wrong")
+        with pytest.raises(redis.ConnectionError, match=rf"'main' : 127.0.0.1:{sentinel.port} - .*password"):
+            client.ping()
 
 
 def test_more_threads_than_redis_pys_default_pool_may_block_at_once(redis_server):

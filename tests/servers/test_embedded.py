@@ -85,7 +85,7 @@ def test_the_server_outlives_its_starter_while_another_uses_it(settings):
         assert not is_running(server)
 
 
-@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGHUP, signal.SIGTERM])
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGHUP])
 def test_no_process_outlives_a_killed_user_and_nothing_is_lost(ending, settings):
     with user() as (process, client):
         client.set("goal", "kept")

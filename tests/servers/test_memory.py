@@ -8,6 +8,7 @@ import redis
 
 from goalq.connection import connect, durability_warnings
 from goalq.testing.memory import memory_redis
+from tests.servers.celery_probe import run_canvas, running_app
 from tests.support.waiting import until
 
 
@@ -40,6 +41,11 @@ def test_a_failing_script_leaves_the_connection_in_step(client):
     with pytest.raises(redis.ResponseError, match=r"^STALE lease$"):
         client.eval("return redis.error_reply('STALE lease')", 0)
     assert client.echo("next") == b"next"
+
+
+def test_a_celery_worker_runs_chains_and_chords(url):
+    with running_app(url) as app:
+        assert run_canvas(app) == 116
 
 
 def test_a_large_value_passes_whole(client):
