@@ -33,11 +33,15 @@ def make_app(url: str) -> Any:
         "priority_steps": list(keys.PRIORITY_STEPS),
         "sep": keys.PRIORITY_SEPARATOR,
     }
+    # CELERY_RESULT_BACKEND, meant for the user's own app, would override the setting.
+    app.backend_cls = config["result_backend"]
     app.conf.update(
         config,
         accept_content=["json"],
         task_default_queue=DEFAULT_QUEUE,
         task_ignore_result=True,
+        # Otherwise a chain that reaches a chord wipes the priority of the chord's body.
+        task_inherit_parent_priority=True,
         control_exchange="goalq",
         event_exchange="goalq.events",
         event_queue_prefix="goalq.events",

@@ -81,7 +81,9 @@ class _ToolCall:
         self._job, self._request, self._tool = job, request, tool
         self._history = job.journal.history(request.call)
         self._unsafe = tool.effect == "unsafe"
-        self._args, self._edit_fault = self._arguments()
+        # The tool gets its arguments as they were written: the canonical form of 19.90 is 19.9.
+        self._written, self._edit_fault = self._arguments()
+        self._args = tool.canonical(self._written)
         self._intent = Intent(idempotency_key(job.goal.id, tool.name, self._args), tool.name, self._args)
 
     def go_on(self) -> Returned:
@@ -102,14 +104,11 @@ class _ToolCall:
         """The latest arguments that fit the tool, and what was wrong with a person's later edit."""
         fault = None
         for entry in reversed(self._history):
-            if isinstance(entry, Called):
-                return entry.args, fault
             if isinstance(entry, Decided) and entry.args is not None:
-                try:
-                    return self._tool.canonical(entry.args), fault
-                except BadArguments as error:
-                    fault = str(error) if entry is self._history[-1] else fault
-        return self._tool.canonical(self._request.args), fault
+                if not (faults := self._tool.argument_faults(entry.args)):
+                    return entry.args, fault
+                fault = " ".join(faults) if entry is self._history[-1] else fault
+        return self._request.args, fault
 
     def _as_decided(self, decision: Decided) -> Returned:
         if decision.verdict == "reject":
@@ -132,7 +131,7 @@ class _ToolCall:
                 if not job.journal.called(entry, self._intent, repeats):
                     raise self._block("approval", _REPEAT)
                 timeout = min(tool.timeout or job.runtime.settings.tool_timeout_seconds, job.seconds_left())
-                result = job.runtime.invoker.invoke(tool, copy.deepcopy(self._args), self._call(), timeout)
+                result = job.runtime.invoker.invoke(tool, copy.deepcopy(self._written), self._call(), timeout)
         except Throttled as error:
             raise Pause(error.seconds, str(error)) from None
         except ToolError as error:

@@ -49,11 +49,16 @@ def submit(task: Any, /, goal: str | None = None, **fields: Any) -> str:
 
 def register(app: Any) -> None:
     # Bound, because Celery would run an unbound errback inside the task that failed.
-    options = {"bind": True, "shared": False, "throws": (GoalqError,)}
+    options = {"bind": True, "shared": False, "before_start": _make_current, "throws": (GoalqError,)}
     for kind, function in {PLAN: plan, STEP: step, REPLAN: replan, ANSWER: answer, NOTICE: notify}.items():
         app.task(function, name=TASKS[kind], **options)
     app.task(join, name=JOIN_TASK, **options)
     app.task(submit, name=SUBMIT_TASK, ignore_result=False, **options)
+
+
+def _make_current(task: Any, *_: Any) -> None:
+    """Celery gives the nested parts of a canvas to the thread's current app, which could be the user's."""
+    task.app.set_current()
 
 
 def _take(task: Any, goal: str, job: str, canvas: str | None = None) -> str:

@@ -70,11 +70,12 @@ local function fill_lanes()
 end
 
 -- What the caller must publish: a window for each batch of a goal's ready steps, one for each other job.
+-- A canvas that is still intact now, at the script's end, sends the offers of its own steps.
 local function windows()
   local batches, open, seen = {}, {}, {}
   for _, pair in ipairs(offers) do
     local g, j = pair[1], pair[2]
-    if j.phase == 'offered' and not seen[j] then
+    if j.phase == 'offered' and not seen[j] and not carrier_level(g, j) then
       seen[j] = true
       local batch = is_step(j) and open[g.id]
       if not batch or #batch.sources == WINDOW then

@@ -98,13 +98,11 @@ local function move(g, j, phase, due, data)
   end
 end
 
--- Mark the job offered. Unless an intact canvas will send its message, the caller must.
 local function offer(g, j, backoff)
-  local carried = carrier_level(g, j)
-  j.level = carried or g.priority * 3 + (offers_out(lane_of(g, j)) < QUIET_LANE and 0 or 1)
+  j.level = carrier_level(g, j) or g.priority * 3 + (offers_out(lane_of(g, j)) < QUIET_LANE and 0 or 1)
   j.offered_at, j.backoff = now, backoff
   move(g, j, 'offered', now + (backoff or FIRST_CHECK_MS))
-  if not carried then offers[#offers + 1] = {g, j} end
+  offers[#offers + 1] = {g, j}
 end
 
 local function has_free_slot(g, own)

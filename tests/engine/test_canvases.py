@@ -1,0 +1,106 @@
+"""Real Celery canvases, and the behaviours of Celery that goalq relies on."""
+
+import json
+import random
+from collections import Counter
+
+import pytest
+from celery import signals
+
+from goalq.store import keys
+from tests.engine.graphs import any_graph, series_parallel
+from tests.engine.stage import done, held, release, statuses, step, until_held, until_status
+from tests.support.waiting import until
+
+
+@pytest.fixture
+def sent():
+    """Every message that this process publishes: its task, arguments, priority and size."""
+    messages = []
+
+    def record(sender, body, properties, **_):
+        messages.append((sender, body[1], properties.get("priority"), len(json.dumps(body))))
+
+    signals.before_task_publish.connect(record)
+    yield messages
+    signals.before_task_publish.disconnect(record)
+
+
+def run_graph(stage, graph, **fields):
+    handle = stage.submit(*(step(name, after=needs) for name, needs in graph.items()), **fields)
+    assert handle.wait(60).status == "completed"
+    order = done(handle, "echo")
+    assert Counter(order) == Counter(graph.keys())
+    assert all(order.index(needed) < order.index(name) for name in graph for needed in graph[name])
+    return handle
+
+
+def offers(sent, handle):
+    return [ids for task, ids, _, _ in sent if task == "goalq.step" and ids["goal"] == handle.id]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_series_parallel_plan_is_one_canvas_that_offers_each_step_once(stage, sent, seed):
+    graph = series_parallel(random.Random(seed), 14)
+    made = offers(sent, run_graph(stage, graph))
+    assert Counter(ids["step"] for ids in made) == Counter(graph.keys())
+    assert len({ids.get("canvas") for ids in made}) == 1
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_other_plan_runs_in_order_with_one_offer_a_step(stage, sent, seed):
+    graph = any_graph(random.Random(seed), 18)
+    assert len(offers(sent, run_graph(stage, graph))) == len(graph)
+
+
+def test_a_slow_step_does_not_hold_up_a_branch_that_does_not_depend_on_it(stage):
+    handle = stage.submit(held("a"), step("b"), step("c", after="ab"), step("d", after="b"))
+    until_held(handle, "a")
+    until_status(handle, "d", "completed")
+    assert statuses(handle.get()) == {"a": "in_progress", "b": "completed", "c": "pending", "d": "completed"}
+    release(handle, "a")
+    assert handle.wait(60).status == "completed"
+
+
+def test_wide_groups_in_a_row_keep_their_messages_small(stage, sent):
+    layers = [[f"{letter}{index}" for index in range(21)] for letter in "abc"]
+    run_graph(stage, {name: layers[i - 1] if i else [] for i, layer in enumerate(layers) for name in layer})
+    assert max(size for *_, size in sent) < 60_000
+
+
+def test_a_plan_wider_than_a_lane_and_longer_than_a_window_completes(stage):
+    wide = {f"w{index}": [] for index in range(150)}
+    long = {f"c{index}": [f"c{index - 1}"] if index else list(wide) for index in range(70)}
+    run_graph(stage, wide | long)
+    assert not stage.redis.client.keys(keys.key("backlog", "*"))
+
+
+@pytest.mark.parametrize(("priority", "levels"), [("high", {0, 1}), ("normal", {3, 4}), ("low", {6, 7})])
+def test_every_message_of_a_canvas_has_the_goals_priority(stage, sent, priority, levels):
+    graph = {"a": [], "b": ["a"], "c": ["a"], "d": ["b", "c"], "e": ["b", "c"]}
+    handle = run_graph(stage, graph, priority=priority)
+    own = [(task, level) for task, ids, level, _ in sent if ids["goal"] == handle.id]
+    assert {task for task, _ in own} == {"goalq.plan", "goalq.step", "goalq.join", "goalq.answer"}
+    assert {level for _, level in own} <= levels
+
+
+def test_a_failure_stops_its_canvas_and_its_errback_is_sent_as_a_task(stage, sent):
+    handle = stage.submit(step("a", "fail"), step("b", after="a"), max_replans=0)
+    assert handle.wait(60).status == "failed"
+    assert [(task, ids.get("step")) for task, ids, *_ in sent if ids["goal"] == handle.id] == [
+        ("goalq.plan", None),
+        ("goalq.step", "a"),
+        ("goalq.replan", None),
+    ]
+
+
+def test_canvases_leave_no_subscription_no_result_and_no_shared_key(stage):
+    run_graph(stage, {"a": [], "b": [], "c": ["a", "b"]})
+    redis = stage.redis.client
+    assert not redis.pubsub_channels("celery-task-meta-*")
+    assert not redis.keys("celery-task-meta-*")
+    assert all(redis.ttl(name) != -1 for name in redis.keys("celery-taskset-meta-*"))
+    handle = stage.submit(held("a"))
+    until_held(handle, "a")
+    until(lambda: redis.exists("goalq:unacked"))
+    assert not redis.exists("unacked", "unacked_index")
