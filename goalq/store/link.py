@@ -94,12 +94,16 @@ class Store:
     def snapshot(self, commands: Callable[[Any], object]) -> list[Any]:
         """The replies to the commands that `commands` queues, all from one moment."""
 
-        def together(redis: Any) -> list[Any]:
-            with redis.pipeline() as pipeline:
+        def together(redis: Any, atomic: bool = True) -> list[Any]:
+            with redis.pipeline(transaction=atomic) as pipeline:
                 commands(pipeline)
                 return list(pipeline.execute())
 
-        return self.read(together)
+        try:
+            return self.read(together)
+        except StoreFull:
+            # A full Redis refuses even a transaction of reads, and its goals must stay readable.
+            return self.read(lambda redis: together(redis, atomic=False))
 
     def _attempt(self, commands: Callable[[Any], T], patience: float) -> T:
         give_up_at, pause = None, 0.0
