@@ -21,7 +21,8 @@ _DEFINITIONS = {"result": {"type": "string", "pattern": '^[$][{][^{}"]+[}]$'}}
 def plan_schema(toolbox: Toolbox, task_fields: Schema | None = None) -> Schema:
     """`task_fields` are further properties that a task step may have."""
     steps = {"type": "array", "items": _step(toolbox, task_fields or {}), "minItems": 1}
-    return {**_closed({"steps": steps}, ["steps"]), "$defs": _DEFINITIONS}
+    # A small model that has not first named the facts that it lacks starts calculating with invented ones.
+    return {**_closed({"needs": _TEXT, "steps": steps}, ["needs", "steps"]), "$defs": _DEFINITIONS}
 
 
 def patch_schema(toolbox: Toolbox) -> Schema:

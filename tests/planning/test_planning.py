@@ -58,7 +58,8 @@ def test_the_examples_are_valid_plans():
     plans = [turn["content"] for turn in examples("planner_examples") if turn["role"] == "assistant"]
     assert len(plans) >= 2
     for plan in plans:
-        assert check_plan(read_plan(json.dumps(json.loads(plan)), TOOLBOX), None) == []
+        assert list(json.loads(plan)) == plan_schema(TOOLBOX)["required"]
+        assert check_plan(read_plan(plan, TOOLBOX), None) == []
 
 
 def test_a_faulty_plan_goes_back_with_all_its_faults():
@@ -142,8 +143,9 @@ def test_the_longest_goal_is_shown_whole():
     ],
 )
 def test_the_schema_is_narrowed_by_the_catalogue(step, fits):
-    for schema in (plan_schema(TOOLBOX), patch_schema(TOOLBOX)):
-        assert (mismatches({"steps": [{"id": "a", **step}]}, schema) == []) == fits
+    steps = [{"id": "a", **step}]
+    assert (mismatches({"needs": "", "steps": steps}, plan_schema(TOOLBOX)) == []) == fits
+    assert (mismatches({"steps": steps}, patch_schema(TOOLBOX)) == []) == fits
 
 
 @pytest.mark.parametrize("count", [0, 60])
@@ -152,4 +154,4 @@ def test_the_schema_is_valid_and_compact_for_any_number_of_tools(count):
     assert schema_fault(schema) is None
     assert len(json.dumps(schema)) < LARGEST
     call = {"id": "a", "tool": "look_up_59", "args": {"key": "k"}}
-    assert (mismatches({"steps": [call]}, schema) == []) == bool(count)
+    assert (mismatches({"needs": "", "steps": [call]}, schema) == []) == bool(count)
