@@ -3,6 +3,8 @@
 from typing import Any
 
 from celery import Celery
+from celery.app.amqp import AMQP
+from kombu.pools import ProducerPool
 
 from goalq.connection import celery_config
 from goalq.settings import DEFAULT_QUEUE
@@ -19,10 +21,44 @@ TASKS = {
 JOIN_TASK = "goalq.join"
 SUBMIT_TASK = "goalq.submit"
 
+# Publishing a group of chains takes a producer at each level of nesting, so a small pool deadlocks busy
+# threads. With no limit, kombu pools nothing and connects for every message. Unused places cost nothing.
+PRODUCERS = 4096
+
+
+class _Amqp(AMQP):  # type: ignore[misc]
+    _producer_pool: Any
+
+    @property
+    def producer_pool(self) -> Any:
+        if self._producer_pool is None:
+            self._producer_pool = ProducerPool(self.app.pool, limit=PRODUCERS)
+        return self._producer_pool
+
+
+class _App(Celery):  # type: ignore[misc]
+    """Has pools of its own. Celery's are global, so sizing them would resize those of a user's app."""
+
+    amqp_cls = _Amqp
+    _pool: Any
+
+    @property
+    def pool(self) -> Any:
+        if self._pool is None:
+            self._ensure_after_fork()
+            self._pool = self.connection_for_write().Pool(PRODUCERS)
+        return self._pool
+
+    def close(self) -> None:
+        if self._pool is not None:
+            self._pool.force_close_all()
+        self._after_fork()
+        super().close()
+
 
 def make_app(url: str) -> Any:
     """An app that leaves a user's own app, on the same database or in the same process, undisturbed."""
-    app = Celery("goalq", set_as_current=False, fixups=[])
+    app = _App("goalq", set_as_current=False, fixups=[])
     config = celery_config(url)
     config["broker_transport_options"] |= {
         "unacked_key": "goalq:unacked",
@@ -45,8 +81,7 @@ def make_app(url: str) -> Any:
         control_exchange="goalq",
         event_exchange="goalq.events",
         event_queue_prefix="goalq.events",
-        # Publishing a group of chains takes nested producers, so any fixed pool can deadlock.
-        broker_pool_limit=None,
+        broker_pool_acquire_timeout=10,
     )
     return app
 

@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 from celery import signals
+from kombu import pools
 
 from goalq.store import keys
 from tests.engine.graphs import any_graph, series_parallel
@@ -92,6 +93,22 @@ def test_a_failure_stops_its_canvas_and_its_errback_is_sent_as_a_task(stage, sen
         ("goalq.step", "a"),
         ("goalq.replan", None),
     ]
+
+
+def test_publishing_reuses_its_connections_and_leaves_celerys_global_pools_alone(stage):
+    chain = {f"s{index}": [f"s{index - 1}"] if index else [] for index in range(40)}
+    run_graph(stage, chain)
+    before = stage.redis.client.info("stats")["total_connections_received"]
+    run_graph(stage, chain)
+    assert stage.redis.client.info("stats")["total_connections_received"] - before < 15
+    assert pools.get_limit() == 10
+
+
+def test_many_threads_can_publish_nested_canvases_at_once(stage):
+    graph = series_parallel(random.Random(3), 10)
+    plan = [step(name, after=needs) for name, needs in graph.items()]
+    handles = [stage.submit(*plan) for _ in range(30)]
+    assert {handle.wait(60).status for handle in handles} == {"completed"}
 
 
 def test_canvases_leave_no_subscription_no_result_and_no_shared_key(stage):
