@@ -32,7 +32,7 @@ class _Amqp(AMQP):  # type: ignore[misc]
     @property
     def producer_pool(self) -> Any:
         if self._producer_pool is None:
-            self._producer_pool = ProducerPool(self.app.pool, limit=PRODUCERS)
+            self._producer_pool = ProducerPool(self.app.pool, limit=PRODUCERS)  # type: ignore[no-untyped-call]
         return self._producer_pool
 
 
