@@ -93,7 +93,8 @@ def main() -> None:
     print("|---" * 9 + "|")
     runs = []
     for number in args.only:
-        runs.append(run(*GOALS[number - 1], flags))
+        text, expected = GOALS[number - 1]
+        runs.append(run(text, expected, flags))
         print(runs[-1].row(number), flush=True)
         if args.save:
             args.save.mkdir(parents=True, exist_ok=True)
