@@ -74,7 +74,7 @@ class Caller:
         return self._redact(f"The model endpoint {self.route.address} {error}.")
 
     def _negotiate(self, request: ModelRequest, deadline: float) -> tuple[Completion, Dialect]:
-        """Send until the endpoint takes the form. A concession is kept only once it has got past a refusal."""
+        """Send until the endpoint takes the form. A concession is kept only if it got past the refusal."""
         dialect = self.dialect()
         made: list[Concession] = []
         while True:

@@ -25,7 +25,8 @@ _OVERFLOW = wording(
     r"(上下文|输入|prompt).{0,12}(超长|过长|超过|超出)",
 )
 _NO_QUOTA = wording(
-    r"insufficient[ _](user_)?(quota|balance|credits?|funds)|exceeded your current quota|exceeded_current_quota",
+    r"insufficient[ _](user_)?(quota|balance|credits?|funds)|exceeded your current quota",
+    r"exceeded_current_quota",
     r"arrearage|billing_hard_limit|billing_not_active|credit balance|balance is insufficient|FreeTierOnly",
     r"余额不足|欠费|额度(不足|已用尽)",
 )

@@ -138,4 +138,4 @@ def _starts_another(call: dict[str, Any], piece: dict[str, Any]) -> bool:
 
 
 def _joined(before: Any, more: Any) -> Any:
-    return before + more if isinstance(more, str | list) and type(before) is type(more) else more
+    return before + more if type(before) is type(more) and type(more) in (str, list) else more

@@ -8,7 +8,8 @@ from typing import Any
 from goalq.model.complaints import Complaint, wording
 
 _SCHEMAS = wording(
-    r"response[_ ]?(format|schema|mime)|json[_ ](schema|object|mode)|structured output|guided|grammar"
+    r"response[_ ]?(format|schema|mime)|json[_ ](schema|object|mode)",
+    r"structured output|guided|grammar",
 )
 _THIS_SCHEMA = wording(r"invalid schema|grammar|schema conversion|\$ref|\$defs|function_declarations")
 _TEMPERATURE = wording(r"temperature")
@@ -27,7 +28,7 @@ _ROLES = wording(
 )
 _EXTRA_FIELD = wording(
     r"messages.{0,80}(unsupported|not permitted|not allowed|unknown|unrecognized)",
-    r"(unknown|unrecognized|additional|extra) (field|name|propert|parameter|input).{0,80}(messages|reasoning)",
+    r"(unknown|unrecognized|additional|extra) (field|name|propert|param|input).{0,80}(messages|reasoning)",
     r"reasoning_content.{0,40}(unsupported|not (permitted|allowed|supported))",
 )
 _UNEXPLAINED = wording(r"^$|invalid (argument|param|request)|bad request|unprocessable|参数")

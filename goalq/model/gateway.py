@@ -74,7 +74,7 @@ class Gateway:
         return next(filter(None, (route.fault for route in self.routes.in_use())), None)
 
     def reachable(self) -> str | None:
-        """A sentence if an endpoint in use cannot be reached or refuses its key, or None. Nothing is billed."""
+        """A sentence if an endpoint cannot be reached or refuses its key, or None. Nothing is billed."""
         if fault := self.missing():
             return fault
         distinct = {(route.base_url, route.api_key): route for route in reversed(self.routes.in_use())}

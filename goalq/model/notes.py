@@ -47,6 +47,7 @@ class Notes:
         if self._redis is not None:
             with suppress(RedisError), self._redis.pipeline() as pipeline:
                 pipeline.hset(keys.provider(name), mapping={field: dumps(v) for field, v in facts.items()})
-                pipeline.expire(keys.provider(name), seconds).execute()
+                pipeline.expire(keys.provider(name), seconds)
+                pipeline.execute()
             seconds = _REREAD_SECONDS
         self._copies[name] = _Copy(self.read(name) | facts, time.monotonic() + seconds)

@@ -13,7 +13,7 @@ _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _NUMBER = r"\d+(?:\.\d+)?"
 _SPAN = re.compile(rf"({_NUMBER}) ?(ms|s|m|h)")
 _IN_WORDS = re.compile(
-    rf"(?:again in|retry in|retry after|again after|wait|retryDelay\W+) ?((?:{_NUMBER} ?(?:ms|s|m(?!illi)|h))+)",
+    rf"(?:(?:again|retry) (?:in|after)|wait|retryDelay\W+) ?((?:{_NUMBER} ?(?:ms|s|m(?!illi)|h))+)",
     re.I,
 )
 _YEAR_2001 = 1e9

@@ -36,7 +36,7 @@ class Prices(_Table):
 class ModelOptions(_Table):
     """A `[models."name"]` table."""
 
-    base_url: str | None = Field(None, repr=False)
+    base_url: str | None = Field(default=None, repr=False)
     api_key_env: str | None = None
     extra_body: dict[str, Any] = Field(default_factory=dict)
     tool_mode: Literal["native", "json"] | None = None
@@ -71,7 +71,7 @@ class Route:
 
     @cached_property
     def id(self) -> str:
-        """Names what workers share about this route. Limits belong to an account, so the key is part of it."""
+        """Names what workers share about this route. Limits are an account's, so the key is part of it."""
         identity = repr((self.base_url, self.model, self.api_key))
         return hashlib.sha256(identity.encode()).hexdigest()[:16]
 

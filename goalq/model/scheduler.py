@@ -73,7 +73,7 @@ class Scheduler:
                 self._run("settle", turn, used=used, answered=answered)
 
     def cool_down(self, turn: Turn, retry_after: float) -> float:
-        """Stop all workers after a 429, and return this caller's wait. 0 means that the endpoint named none."""
+        """Stop all workers after a 429, and return this caller's wait. `retry_after` is 0 if unknown."""
         try:
             return max(retry_after, float(self._run("cool_down", turn, retry_after=retry_after)), 0.01)
         except RedisError:
@@ -151,7 +151,7 @@ class Scheduler:
 
 
 def _interval(options: ModelOptions) -> float:
-    """Seconds between requests. Providers enforce a limit per minute over shorter spans too, so it is spread."""
+    """Seconds between requests. Providers enforce a minute's limit over shorter spans too."""
     rates = (options.requests_per_second, (options.requests_per_minute or 0) / 60)
     return max((_HEADROOM / rate for rate in rates if rate), default=0)
 

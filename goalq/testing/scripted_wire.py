@@ -104,7 +104,7 @@ def response_to(request: Request, reply: Reply) -> Raw:
 
 
 def _message(reply: object) -> dict[str, Any]:
-    calls = reply if isinstance(reply, list) else [reply]
+    calls: list[Any] = reply if isinstance(reply, list) else [reply]
     if calls and all(isinstance(item, Call) for item in calls):
         return {"role": "assistant", "content": None, "tool_calls": [_tool_call(item) for item in calls]}
     if not isinstance(reply, str | dict | list):
