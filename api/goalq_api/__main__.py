@@ -1,0 +1,3 @@
+from goalq_api.cli import main
+
+main()

@@ -1,0 +1,80 @@
+"""The command line. A command's module is imported only when that command runs."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+import typer
+from typer.core import TyperCommand, TyperGroup
+
+from goalq_api.cli import terminal
+from goalq_api.cli.exits import reporting_errors
+
+# name: (its function, as "module:function" under goalq_api.cli.commands; its line in the help)
+COMMANDS = {
+    "demo": ("demo:demo", "Watch a goal branch, fail and replan, with no set-up."),
+    "run": ("run:run", "Run one goal here, and print its answer."),
+    "submit": ("submit:submit", "Enqueue a goal for the workers, and print its id."),
+    "worker": ("worker:worker", "Take goals from queues until stopped."),
+    "wait": ("wait:wait", "Follow a goal until it ends or waits for a person."),
+    "show": ("show:show", "Print a goal's report, or a step's transcript."),
+    "list": ("listing:list_goals", "List recent goals."),
+    "artifact": ("artifact:artifact", "Download a file that a goal saved."),
+    "cancel": ("control:cancel", "Stop a goal."),
+    "retry": ("control:retry", "Go on from a failure, or redo a step."),
+    "approve": ("control:approve", "Let a waiting call or plan go ahead."),
+    "reject": ("control:reject", "Refuse a waiting call or plan."),
+    "answer": ("control:answer", "Answer a goal's question."),
+    "check": ("check:check", "Find a plan's faults, and judge it."),
+    "plan": ("plan:plan", "Make a plan without running it."),
+    "flower": ("flower:flower", "Watch the workers and their tasks in Flower."),
+    "doctor": ("doctor:doctor", "Test the set-up, and say what to change."),
+}
+
+
+class _Commands(TyperGroup):
+    """Holds a name and a line of help for each command, and loads the one that is asked for."""
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str | None, Any, list[str]]:
+        name, _, rest = super().resolve_command(ctx, args)
+        return name, _load(name) if name else None, rest
+
+
+def _load(name: str) -> Any:
+    module, function = COMMANDS[name][0].split(":")
+    # Rich's help takes longer to import than all the rest of `--help`.
+    app = typer.Typer(add_completion=False, rich_markup_mode=None)
+    app.command(name)(getattr(import_module(f"{__name__}.commands.{module}"), function))
+    return typer.main.get_command(app)
+
+
+def main(args: Sequence[str] | None = None) -> None:
+    """Ends with SystemExit."""
+    terminal.prepare()
+    commands = _Commands(
+        name="goalq",
+        help="A task queue for goals: planned by a model, run on Celery workers, safe through crashes.",
+        commands=[TyperCommand(name, short_help=line) for name, (_, line) in COMMANDS.items()],
+        no_args_is_help=True,
+        rich_markup_mode=None,
+    )
+    given = [_decoded(arg) for arg in (sys.argv[1:] if args is None else args)]
+    if given == ["--version"]:
+        from importlib.metadata import version
+
+        terminal.emit(f"goalq {version('goalq')}")
+        sys.exit(0)
+    with reporting_errors():
+        commands.main(given, prog_name="goalq")
+
+
+def _decoded(arg: str) -> str:
+    """Under an ASCII locale, text that was typed as UTF-8 arrives as escaped bytes. Paths must stay so."""
+    if arg.isprintable() or os.path.lexists(arg):
+        return arg
+    try:
+        return arg.encode(errors="surrogateescape").decode()
+    except UnicodeError:
+        return arg

@@ -1,0 +1,53 @@
+from typing import Annotated
+
+import typer
+
+from goalq.client import Client, Handle
+from goalq.errors import NotFound
+from goalq.goal import Event, Goal
+from goalq.store import events
+from goalq_api.cli import terminal
+from goalq_api.cli.flags import AsJson, Given, GoalId, with_flags
+from goalq_api.cli.outcome import next_steps
+from goalq_api.cli.setting_flags import STORE, client_from
+from goalq_api.cli.views.report import report
+from goalq_api.cli.views.transcript import transcript
+
+StepId = Annotated[
+    str | None,
+    typer.Option("--step", metavar="STEP", help="Print this step's transcript, or plan, replan or answer."),
+]
+
+
+@with_flags(given=STORE)
+def show(goal_id: GoalId, step: StepId = None, as_json: AsJson = False, *, given: Given) -> None:
+    """Print a goal's report: its steps, times, tokens, replans, waits, side effects and files."""
+    with client_from(given) as client:
+        handle = client.handle(goal_id)
+        goal = handle.get()
+        if step is not None:
+            _show_step(handle, goal, step, as_json)
+        elif as_json:
+            terminal.emit_json(goal.model_dump(mode="json"))
+        else:
+            waits = list(next_steps(goal, given)) if goal.waiting else []
+            terminal.emit("\n".join(report(goal, _history(client, goal_id), handle.effects(), waits)))
+
+
+def _show_step(handle: Handle, goal: Goal, name: str, as_json: bool) -> None:
+    step = next((step for step in goal.steps if step.id == name), None)
+    if step is None and name not in ("plan", "replan", "answer"):
+        raise NotFound(f"Goal {goal.id} has no step {name!r}.")
+    entries = handle.transcript(name) if step else handle.transcript(job=name)
+    if as_json:
+        about = step.model_dump(mode="json") if step else {"id": name}
+        terminal.emit_json(about | {"transcript": [entry.model_dump(mode="json") for entry in entries]})
+    else:
+        terminal.emit("\n".join(transcript(step, entries)))
+
+
+def _history(client: Client, goal_id: str) -> list[Event]:
+    found: list[Event] = []
+    while more := events.batch(client.store, goal_id, None, found[-1].id if found else None).events:
+        found += more
+    return found

@@ -1,0 +1,48 @@
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from goalq.connection import locate
+from goalq.errors import SetupError
+from goalq.settings import DEFAULT_QUEUE, Settings
+from goalq_api.cli import exits, terminal, values
+from goalq_api.cli.flags import Given, with_flags
+from goalq_api.cli.setting_flags import REDIS, WORKER, settings_from
+from goalq_api.cli.shift import Concurrency, Shift, interruptible
+from goalq_api.cli.views import words
+from goalq_api.local_model import serve_local
+from goalq_workers.application import DEFAULT_CONCURRENCY
+from goalq_workers.worker import Worker
+
+Queues = Annotated[
+    list[str] | None, typer.Option("--queue", metavar="NAME", help="Repeatable, or with commas (goalq).")
+]
+
+
+@with_flags(given=WORKER | REDIS)
+def worker(queue: Queues = None, concurrency: Concurrency = DEFAULT_CONCURRENCY, *, given: Given) -> None:
+    """Run one Celery worker in this process.
+
+    SIGTERM or Ctrl-C lets calls under way finish and hands their steps over. A second one exits at once.
+    """
+    queues = values.names(queue or ()) or [DEFAULT_QUEUE]
+    # Stopped before it took any work, a worker has nothing to drain.
+    with suppress(KeyboardInterrupt), interruptible(), serve_local(settings_from(given)) as settings:
+        working = Worker(settings, queues=queues, concurrency=concurrency)
+        with Shift(working, exits.FAILED) as shift:
+            announce(working, settings, queues, concurrency)
+            while not shift.stopping:
+                if working.wait(0.2) and not shift.stopping:
+                    raise SetupError("The worker stopped by itself. Its log says why.")
+        terminal.say("Stopped.")
+
+
+def announce(working: Worker, settings: Settings, queues: list[str], concurrency: int) -> None:
+    runtime = working.open()
+    if missing := runtime.gateway.missing():
+        terminal.say(f"This worker has no model, so it can run only plans of tool steps. {missing}")
+    terminal.say(
+        f"Worker {working.name} is ready on {', '.join(queues)}: {words.count(concurrency, 'thread')}, "
+        f"{words.count(len(runtime.toolbox.tools), 'tool')}, {locate(settings).description}."
+    )

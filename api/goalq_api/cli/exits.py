@@ -1,0 +1,23 @@
+"""Exit statuses, and the one place where an error becomes a message."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from goalq.errors import GoalqError, InvalidPlan
+from goalq_api.cli import terminal
+
+OK, FAILED, BAD_INPUT, NOT_ENDED = 0, 1, 2, 3
+
+
+@contextmanager
+def reporting_errors() -> Iterator[None]:
+    try:
+        yield
+    except InvalidPlan as error:
+        faults = "".join(f"\n  - {fault.message}" for fault in error.faults)
+        terminal.say(f"Error: The plan cannot run.{faults}")
+        sys.exit(BAD_INPUT)
+    except GoalqError as error:
+        terminal.say(f"Error: {error}")
+        sys.exit(BAD_INPUT)

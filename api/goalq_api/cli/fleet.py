@@ -1,0 +1,35 @@
+"""Which workers are there, and whether any of them will take a goal."""
+
+import logging
+import shlex
+
+from goalq.client import Client
+from goalq.settings import DEFAULT_QUEUE
+from goalq.store import keys, reading
+
+log = logging.getLogger(__name__)
+REPLY_SECONDS = 1
+
+
+def queues_by_worker(client: Client) -> dict[str, list[str]]:
+    try:
+        replies = client.outbox.app.control.inspect(timeout=REPLY_SECONDS).active_queues() or {}
+    except Exception as error:  # The store's own next read names the cause better than kombu does.
+        log.debug("The workers could not be asked: %r", error)
+        return {}
+    return {name: sorted(queue["name"] for queue in queues) for name, queues in sorted(replies.items())}
+
+
+def unserved_queue(client: Client, goal_id: str) -> str | None:
+    """A queue that the goal needs and that no worker answers for."""
+    state = reading.plan_state(client.store, goal_id)
+    pending = (step for name, step in state.steps.items() if state.statuses[name] == "pending")
+    needed = [reading.record(client.store, goal_id).queue, *(step.queue for step in pending if step.queue)]
+    served = {queue for queues in queues_by_worker(client).values() for queue in queues}
+    return next((queue for queue in needed if queue not in served), None)
+
+
+def how_to_serve(queue: str) -> str:
+    if queue.startswith(keys.PRIVATE_QUEUE_PREFIX):
+        return f"goalq run --resume {queue.removeprefix(keys.PRIVATE_QUEUE_PREFIX)}"
+    return "goalq worker" + ("" if queue == DEFAULT_QUEUE else f" --queue {shlex.quote(queue)}")

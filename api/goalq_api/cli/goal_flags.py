@@ -1,0 +1,70 @@
+"""The flag for each field of a submitted goal."""
+
+from typing import Annotated, Any
+
+import typer
+
+from goalq.errors import InvalidInput, InvalidPlan
+from goalq.plan_file import read_plan_file
+from goalq.spec import GoalSpec
+from goalq.spec_input import parse_spec
+from goalq.tools.toolbox import Toolbox
+from goalq_api.cli import values
+from goalq_api.cli.flags import Flag, Given
+
+GoalText = Annotated[str | None, typer.Argument(metavar="[GOAL]", help="What to achieve, in plain language.")]
+IdempotencyKey = Annotated[
+    str | None, typer.Option(metavar="KEY", help="The same key gives the same goal, not a second one.")
+]
+
+BUDGETS = {
+    "max_replans": Flag("How often a failure may be planned around (3).", int, "N"),
+    "max_iterations": Flag("The most turns of one step's loop (15).", int, "N"),
+    "max_parallel": Flag("The most steps at once.", int, "N"),
+    "max_model_calls": Flag("The most model calls.", int, "N"),
+    "max_tokens": Flag("The most tokens, read and written.", int, "N"),
+    "max_cost": Flag("The most money, in the currency of the model's price.", float, "AMOUNT"),
+    "deadline_seconds": Flag("Fail if not ended by then.", float, "S"),
+}
+
+# What the planner is told.
+BRIEF = {
+    "strategy": Flag("auto, react, plan, hierarchical, progressive, reflect or tree.", metavar="NAME"),
+    "context": Flag("Facts for the model: text, JSON or @FILE.", metavar="TEXT", read=values.json_or_text),
+    "tools": Flag("The only tools that it may use.", list[str], "NAME", "--allow-tool", values.names),
+    "output_schema": Flag("The answer's JSON schema, or its file.", metavar="JSON", read=values.schema),
+}
+
+GOAL = {
+    "plan": Flag(
+        "A ready plan, in JSON or YAML; - is stdin.", str, "FILE", read=lambda p, _: read_plan_file(p)
+    ),
+    **BRIEF,
+    "follows": Flag("An earlier goal that this one knows about.", metavar="ID"),
+    "metadata": Flag("For tools, never for the model. Or JSON.", list[str], "KEY=VALUE", read=values.pairs),
+    "queue": Flag("The queue whose workers run it.", metavar="NAME"),
+    "priority": Flag("low, normal or high.", metavar="LEVEL"),
+    **BUDGETS,
+    "on_exhausted": Flag("With no replan left: fail, or ask a person.", metavar="fail|ask"),
+    "on_failure": Flag("What other branches do once it must fail.", metavar="finish|stop"),
+    "approve_plan": Flag("Wait for a person to approve the plan.", bool),
+    "approval_seconds": Flag("How long an approval may wait.", float, "S"),
+    "step_retries": Flag("How often a failed step is tried again.", int, "N"),
+    "step_timeout_seconds": Flag("How long a step may run.", float, "S"),
+    "webhook": Flag("Gets the goal when it ends or waits.", metavar="URL"),
+    "notify": Flag('A Celery {"task", "queue"} that gets it too.', metavar="JSON", read=values.json_object),
+}
+
+
+def read_spec(goal: str | None, fields: Given) -> GoalSpec:
+    if goal is None and "plan" not in fields:
+        raise InvalidInput("Say what should be done: give a GOAL, or --plan FILE.")
+    return parse_spec({"goal": goal, **fields})
+
+
+def refuse_faults(data: Any, toolbox: Toolbox) -> None:
+    """Name the faults of a plan's shape, its graph and its tools all at once."""
+    from goalq_planner.checks import check_data
+
+    if faults := check_data(data, toolbox)[1]:
+        raise InvalidPlan(faults)

@@ -1,0 +1,55 @@
+"""What `run` checks before it enqueues or resumes a goal, so that a bad set-up costs nothing."""
+
+from collections.abc import Collection, Iterator
+from contextlib import closing
+
+from goalq.errors import InvalidInput, InvalidPlan, SetupError
+from goalq.model.calls import ModelRequest
+from goalq.model.gateway import Gateway
+from goalq.plan import Step
+from goalq.settings import Settings
+from goalq.spec import GoalSpec
+from goalq.tools.toolbox import Toolbox
+from goalq_planner.tool_rules import tool_faults
+from goalq_workers.questions import ask_user, with_ask_user
+
+
+def usable_tools(toolbox: Toolbox, settings: Settings, allowed: Collection[str] | None = None) -> Toolbox:
+    """The tools that a worker would give a goal."""
+    if settings.ask_user or ask_user.name in (allowed or ()):
+        toolbox = with_ask_user(toolbox)
+    elsewhere = {name for agent in toolbox.agents.values() if agent.queue for name in agent.tools or ()}
+    if unknown := [name for name in allowed or () if name not in {*toolbox.tools, *elsewhere}]:
+        known = ", ".join(toolbox.tools)
+        raise InvalidInput(
+            f"The goal may use {unknown[0]!r}, but no such tool is loaded. These are: {known}."
+        )
+    return toolbox.only(allowed)
+
+
+def check_remaining(steps: list[Step], toolbox: Toolbox) -> None:
+    missing = [fault for fault in tool_faults(steps, toolbox) if fault.kind.startswith("unknown_")]
+    if missing:
+        raise SetupError(f"{InvalidPlan(missing)}\nGive --tools as you did when the goal was started.")
+
+
+def check_model(settings: Settings, spec: GoalSpec, steps: list[Step] | None, toolbox: Toolbox) -> None:
+    """`steps` are those still to run, or None before there is a plan. Tool steps alone need no model."""
+    if steps is not None and all(step.task is None for step in steps):
+        return
+    with closing(Gateway(settings)) as gateway:
+        if trouble := gateway.reachable():
+            raise SetupError(trouble)
+        if spec.max_cost is not None and (model := next(_unpriced(gateway, steps, toolbox), None)):
+            raise SetupError(
+                f"max_cost cannot be enforced, because the price of {model} is unknown. "
+                f'Set prices in [models."{model}"] of goalq.toml.'
+            )
+
+
+def _unpriced(gateway: Gateway, steps: list[Step] | None, toolbox: Toolbox) -> Iterator[str]:
+    named = (toolbox.agents.get(step.agent or "") for step in steps or ())
+    models = [gateway.routes.model_for(role) for role in ("step", *([] if steps else ["planner"]))]
+    for model in filter(None, {*models, *(agent.model for agent in named if agent)}):
+        if gateway.quote(ModelRequest("step", [], model=model)).prompt_price is None:
+            yield model

@@ -1,0 +1,99 @@
+"""All that the commands print. Results go to stdout and everything else to stderr.
+
+Text from users, models and tools passes through here, and must not be able to steer a terminal.
+"""
+
+import io
+import json
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from typing import Any, TextIO
+
+# Controls but for tab and line feed, and the marks that reorder or break a line.
+_STEERING = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+_redact: Callable[[str], str] = str
+_results: TextIO | None = None
+
+
+def prepare() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # ASCII is what a container gets when nobody has set a locale; what reads it expects UTF-8.
+            encoding = "utf-8" if stream.encoding.lower() in ("ascii", "ansi_x3.4-1968") else None
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
+
+
+def hide_secrets(redact: Callable[[str], str]) -> None:
+    global _redact
+    _redact = redact
+
+
+def redacted(text: str) -> str:
+    return _redact(text)
+
+
+def inert(text: str) -> str:
+    """Controls are spelled out rather than dropped, so that an approver sees all that is there."""
+    return _STEERING.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def say(text: str = "", end: str = "\n") -> None:
+    _write(sys.stderr, inert(_redact(text)) + end)
+
+
+def emit(text: str) -> None:
+    _write(_results or sys.stdout, inert(text) + "\n")
+
+
+def emit_json(value: Any) -> None:
+    """The value survives exactly, whatever the locale."""
+    stream = _results or sys.stdout
+    text = json.dumps(value, indent=2, ensure_ascii="utf" not in (stream.encoding or "").lower())
+    _write(stream, _STEERING.sub(lambda match: f"\\u{ord(match[0]):04x}", text) + "\n")
+
+
+def emit_bytes(data: bytes) -> None:
+    _write(sys.stdout.buffer, data)
+
+
+def _write(stream: Any, data: str | bytes) -> None:
+    try:
+        stream.write(data)
+        stream.flush()
+    except BrokenPipeError:
+        # The reader has seen enough. The goal goes on, and the exit status still says how it ended.
+        with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+            os.dup2(nowhere.fileno(), stream.fileno())
+
+
+def is_live() -> bool:
+    """Whether progress can be redrawn in place."""
+    return sys.stderr.isatty() and os.environ.get("TERM") not in ("dumb", "unknown")
+
+
+def is_interactive() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+@contextmanager
+def stdout_reserved() -> Iterator[None]:
+    """Send what tools and their child processes print to stderr, so that stdout holds the result alone."""
+    global _results
+    with ExitStack() as undo:
+        _results = sys.stdout
+        with suppress(OSError):  # A captured stream has no descriptor.
+            out, err = sys.stdout.fileno(), sys.stderr.fileno()
+            _results = undo.enter_context(
+                os.fdopen(os.dup(out), "w", encoding=sys.stdout.encoding, errors="backslashreplace")
+            )
+            undo.callback(os.dup2, _results.fileno(), out)
+            os.dup2(err, out)
+        undo.enter_context(redirect_stdout(sys.stderr))
+        try:
+            yield
+        finally:
+            _results = None

@@ -1,0 +1,1 @@
+"""What the commands show. Each view is plain text, which `terminal` makes safe to print."""
