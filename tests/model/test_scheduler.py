@@ -60,6 +60,14 @@ def test_a_burst_of_429s_is_one_strike_and_sets_a_pace(shared):
     assert sent[2] - sent[0] > 0.3
 
 
+def test_a_stray_429_under_a_configured_limit_does_not_slow_the_pace(shared):
+    limiter = scheduler(shared, requests_per_second=20)
+    limiter.cool_down(limiter.admit(0), 0.1)
+    until(lambda: admitted(limiter))
+    (state,) = shared.keys("*:state")
+    assert float(shared.hget(state, "pace")) > 19
+
+
 @pytest.mark.parametrize("with_redis", [True, False])
 def test_long_waits_give_the_thread_back_and_are_spread(serve, connect, shared, with_redis):
     model = serve("fine")

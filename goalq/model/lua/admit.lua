@@ -11,8 +11,13 @@ local FORGET_PACE_SECONDS = 60
 local function learn_pace()
   if get('relearn') == 1 and now >= get('cool') then
     local taken = get('taken') / math.max(0.1, get('cool') - get('since'))
-    local before = get('pace') > 0 and get('pace') or 10
-    set('pace', math.max(1, before / 2, get('pace') > 0 and math.min(taken, before * 0.9) or taken))
+    local was_paced = get('pace') > 0
+    local before = was_paced and get('pace') or 10
+    set('pace', math.max(1, before / 2, was_paced and math.min(taken, before * 0.9) or taken))
+    if call.interval > 0 then
+      -- The user's limit is the better estimate, and a 429 under it is most often a request that came late.
+      set('pace', was_paced and math.min(before, 1 / call.interval) * 0.9 or 1 / call.interval)
+    end
     set('relearn', 0)
     set('since', now)
     set('taken', 0)
