@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from goalq.plan import Step as Step
     from goalq.tools.current import current_call as current_call
     from goalq.tools.current import load_artifact as load_artifact
+    from goalq.tools.current import revise_plan as revise_plan
     from goalq.tools.current import save_artifact as save_artifact
     from goalq.tools.errors import NothingHappened as NothingHappened
     from goalq.tools.errors import OutcomeUnknown as OutcomeUnknown
@@ -40,7 +41,7 @@ _EXPORTS = {
     "SetupError StoreFull StoreUnavailable",
     "goal": "Event Goal",
     "plan": "Patch Plan Step",
-    "tools.current": "current_call load_artifact save_artifact",
+    "tools.current": "current_call load_artifact revise_plan save_artifact",
     "tools.errors": "NothingHappened OutcomeUnknown",
     "tools.hooks": "around_tool_call on_worker_start",
     "tools.tool": "tool",

@@ -142,3 +142,5 @@ class PlanState(BaseModel):
     errors: dict[str, str] = Field(default_factory=dict)
     failures: list[str] = Field(default_factory=list)
     """The failed steps that no patch has dealt with yet."""
+    revisions: list[str] = Field(default_factory=list)
+    """The completed steps that asked for the plan to be revised, and hold their dependants until it is."""

@@ -74,6 +74,7 @@ def written_faults(steps: Sequence[Step], known: Collection[str]) -> list[Fault]
         for kind, problem in (*_work_problems(step), *_option_problems(step)):
             faults.append(Fault(kind, step.id, f"Step {step.id!r} {problem}."))
         faults += _dependency_faults(step, known, speller)
+        faults += (Fault("bad_fallback", step.id, problem) for problem in _fallback_problems(step, known))
     return faults
 
 
@@ -101,6 +102,18 @@ def _option_problems(step: Step) -> Iterator[tuple[str, str]]:
         yield "bad_for_each", "needs one whole reference as its for_each, such as ${step} or ${step.key}"
     if step.output_schema is not None and (fault := schema_fault(step.output_schema)):
         yield "bad_output_schema", f"has an output_schema that is not a usable JSON schema: {fault}"
+
+
+def _fallback_problems(step: Step, known: Container[str]) -> Iterator[str]:
+    if step.fallback is None:
+        return
+    subject, instead = f"The fallback of step {step.id!r}", step.fallen_back()
+    yield from (f"{subject} {problem}." for _, problem in _work_problems(instead))
+    # It starts the moment that the step fails, so it can use only what the step itself waited for.
+    own = dependencies(step, known)
+    for name in referenced(instead, known):
+        if name not in own:
+            yield f"{subject} refers to ${{{name}}}, which the step does not depend on."
 
 
 def _dependency_faults(step: Step, known: Container[str], speller: Speller) -> Iterator[Fault]:

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from goalq.plan import Plan, Strategy
+from goalq.plan import Plan, Strategy, StrategyOptions
 from goalq.settings import DEFAULT_QUEUE
 
 Priority = Literal["low", "normal", "high"]
@@ -39,6 +39,7 @@ class GoalSpec(Budgets):
     goal: str
     plan: Plan | None = None
     strategy: Strategy = "auto"
+    strategy_options: StrategyOptions = Field(default_factory=StrategyOptions)
     context: Any = None
     follows: str | None = None
     metadata: dict[str, Any] = Field(default_factory=dict)
@@ -54,5 +55,13 @@ class GoalSpec(Budgets):
     approve_plan: bool = False
     """Wait for a person to approve or edit the plan before any step runs."""
     approval_seconds: float | None = Field(None, gt=0, le=10**9)
+    verify: bool = False
+    """Have a model check each task step that has an `expected_output` and names no checker."""
+    revisable: bool = False
+    """Let every task step ask for the plan to be revised."""
+    experience: bool | None = None
+    """Whether the planner is given, and the goal adds to, its tenant's experience. None: as the worker is set."""
+    template: str | None = None
+    params: dict[str, Any] = Field(default_factory=dict)
     step_retries: int = Field(0, ge=0, le=10**6)
     step_timeout_seconds: float | None = Field(None, gt=0, le=10**9)

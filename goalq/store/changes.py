@@ -12,7 +12,7 @@ from goalq.plan import StoredStep
 from goalq.store.link import Reply
 from goalq.store.records import step_job
 
-Cause = Literal["plan", "replan", "expand", "revise", "edit", "retry"]
+Cause = Literal["plan", "replan", "fallback", "expand", "revise", "edit", "retry"]
 
 
 class StalePlan(Conflict):

@@ -140,9 +140,9 @@ class Lease:
         args = {**change.arguments(), "keep_lease": keep_lease, "hold": hold or None}
         raise_if_refused(self._run("patch", args, *change.definitions()))
 
-    def complete(self, result: Any) -> bool:
+    def complete(self, result: Any, *, asks_revision: bool = False) -> bool:
         """Returns whether the job's canvas is intact, and so may go on."""
-        return bool(self._run("complete", {}, dumps(result)).fields["intact"])
+        return bool(self._run("complete", {"asks_revision": asks_revision}, dumps(result)).fields["intact"])
 
     def fail(self, failure: Failed, retry_seconds: float | None = None) -> None:
         args = {"error": failure.error, "error_code": failure.error_code, "retry_ms": _ms(retry_seconds)}

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from goalq.errors import NotFound
-from goalq.goal import Artifact, Effect, Goal, GoalSummary, PlanState, StepReport, Waiting
+from goalq.goal import Artifact, Effect, Goal, GoalSummary, PlanState, StepReport, StepStatus, Waiting
 from goalq.plan import Plan, StoredStep
 from goalq.store.keys import key
 from goalq.store.link import Store
@@ -79,12 +79,17 @@ def plan_state(store: Store, goal_id: str) -> PlanState:
     )
     ordered = _in_order(jobs, steps)
     named = {step.id: job.name.encode() for job, step in ordered}
+    statuses: dict[str, StepStatus] = {
+        step.id: "pending" if job.phase == "dropped" else job.status for job, step in ordered
+    }
+    open_ = [name for name, job in named.items() if job in failures]
     return PlanState(
         version=checked(state, goal_id, None).version,
         steps={step.id: step for _, step in ordered},
-        statuses={step.id: "pending" if job.phase == "dropped" else job.status for job, step in ordered},
+        statuses=statuses,
         errors={name: errors[job].decode() for name, job in named.items() if job in errors},
-        failures=[name for name, job in named.items() if job in failures],
+        failures=[name for name in open_ if statuses[name] == "failed"],
+        revisions=[name for name in open_ if statuses[name] == "completed"],
     )
 
 

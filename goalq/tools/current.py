@@ -2,7 +2,7 @@
 
 import mimetypes
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -32,6 +32,7 @@ class Call:
     idempotency_key: str
     """The same for one goal, tool and arguments through crashes, retries and replans."""
     files: Files = field(repr=False)
+    revise: Callable[[str, bool], None] = field(default=lambda reason, disproves: None, repr=False)
 
 
 class NoCurrentCall(GoalqError, RuntimeError):
@@ -60,6 +61,14 @@ def calling(call: Call) -> Iterator[None]:
         yield
     finally:
         _current.reset(token)
+
+
+def revise_plan(reason: str, disproves: bool = False) -> None:
+    """Ask for steps to be added or skipped. If this step completes, its dependants wait for the replanner.
+
+    `disproves` says that the plan rests on something false, so that all that remains is planned anew.
+    """
+    current_call().revise(str(reason), bool(disproves))
 
 
 def save_artifact(name: str, data: bytes | str | Path, content_type: str | None = None) -> str:

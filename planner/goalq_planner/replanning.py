@@ -1,6 +1,6 @@
 """Failed steps become a patch."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from goalq.goal import PlanState
@@ -12,19 +12,30 @@ from goalq_planner.asking import Question, Unusable, settle
 from goalq_planner.brief import Brief, Inputs
 from goalq_planner.catalogue import catalogue
 from goalq_planner.checks import check_patch
-from goalq_planner.prompting import about_goal, conversation, effects_so_far, instructions
+from goalq_planner.fitting import clip, listing
+from goalq_planner.prompting import about_goal, conversation, effects_so_far, instructions, section
 from goalq_planner.reply_schemas import patch_schema
 from goalq_planner.restated import as_meant
 from goalq_planner.situation import Situation
+from goalq_planner.tiers import Revision, repeats_a_failed_patch, wider_cause
 from goalq_planner.written_plans import read_patch
 
 
-def make_patch(brief: Brief, state: PlanState, inputs: Inputs, ask: Ask) -> Patch:
-    """A checked patch that deals with every one of `state.failures`."""
+def make_patch(
+    brief: Brief,
+    state: PlanState,
+    inputs: Inputs,
+    ask: Ask,
+    revisions: Sequence[Revision] = (),
+    advice: str | None = None,
+) -> Patch:
+    """A checked patch that deals with every one of `state.failures`. `advice` is a person's."""
     question = Question(
         role="replanner",
         wanted="patch",
-        prompt=partial(_prompt, brief, Situation(state, inputs)),
+        prompt=partial(
+            _prompt, brief, Situation(state, inputs), wider_cause(state, revisions), revisions, advice
+        ),
         read=partial(_checked, state, brief.toolbox),
         error_code="invalid_patch",
         schema=patch_schema(brief.toolbox),
@@ -32,16 +43,33 @@ def make_patch(brief: Brief, state: PlanState, inputs: Inputs, ask: Ask) -> Patc
     return settle(question, ask)
 
 
-def _prompt(brief: Brief, situation: Situation, room: int) -> list[Message]:
+def _prompt(
+    brief: Brief,
+    situation: Situation,
+    wider: str | None,
+    revisions: Sequence[Revision],
+    advice: str | None,
+    room: int,
+) -> list[Message]:
+    requests = listing([f"{asked.step}: {asked.reason}" for asked in revisions], room // 6, "requests")
     return conversation(
         [instructions("replanner"), instructions("steps"), catalogue(brief.toolbox, room)],
-        [*about_goal(brief, room), effects_so_far(brief.effects, room), *situation.sections(room)],
+        [
+            *about_goal(brief, room),
+            effects_so_far(brief.effects, room),
+            *situation.sections(room, everything=wider is not None),
+            section("Completed steps that ask for steps to be added or removed, if you agree", requests),
+            section("The user advises", clip(advice or "", room // 6)),
+            f"{wider} {instructions('replan_rest')}" if wider else instructions("replan_locally"),
+        ],
     )
 
 
 def _checked(state: PlanState, toolbox: Toolbox, content: str) -> Patch:
     patch = as_meant(read_patch(content, toolbox), state)
     faults = [*_neglected(patch, state), *(fault.message for fault in check_patch(patch, state, toolbox))]
+    if repeats_a_failed_patch(patch, state):
+        faults.append("The same patch was tried before, and failed. Do something else, or give up.")
     if faults:
         raise Unusable(*faults)
     return patch

@@ -9,6 +9,7 @@ from goalq_planner.prompting import section
 RESULTS_SHOWN = 30
 
 _FIELDS = {"id", "task", "tool", "args", "depends_on", "soft_depends_on", "agent", "optional", "for_each"}
+_FIELDS |= {"assumes", "risk"}
 
 
 class Situation:
@@ -18,14 +19,17 @@ class Situation:
         self._results: dict[str, str] = {}
         self._nearest_first = _nearest_first(state)
 
-    def sections(self, room: int) -> list[str]:
+    def sections(self, room: int, *, everything: bool = False) -> list[str]:
+        """With `everything`, what is pending is to be planned anew, and gets more room."""
         unhandled = set(self._state.failures)
         earlier = [self._failure(name, room // 4) for name in self._having("failed") if name not in unhandled]
         failures = [self._failure(name, room) for name in self._state.failures]
         return [
             section("Completed", self._completed(room // 3)),
             section("Running", self._steps(self._having("in_progress"), room // 12)),
-            section("Pending", self._steps(self._having("pending", "blocked"), room // 4)),
+            section(
+                "Pending", self._steps(self._having("pending", "blocked"), room if everything else room // 4)
+            ),
             section("Failed, but needing no repair", listing(earlier, room // 12, "steps")),
             section("Failed", listing(failures, room // 4, "failed steps")),
             section("All failed ids", self._failed_ids(failures, room // 4)),
@@ -74,7 +78,8 @@ def _nearest_first(state: PlanState) -> list[str]:
         for needed in (*step.depends_on, *step.soft_depends_on):
             neighbours[step.id].append(needed)
             neighbours[needed].append(step.id)
-    order, seen = list(state.failures), set(state.failures)
+    order = [*state.failures, *state.revisions]
+    seen = set(order)
     for name in order:
         near = [other for other in dict.fromkeys(neighbours[name]) if other not in seen]
         seen.update(near)

@@ -33,6 +33,21 @@ class _Rules:
             yield "unknown_agent", f"names an unknown agent {step.agent!r}.{advice}"
         if step.tool and step.tool.strip():
             yield from self._call_problems(step, step.tool)
+        if step.verify not in (None, "model"):
+            yield from self._checker_problems(step.verify or "")
+        if step.fallback is not None:
+            instead = step.fallen_back().model_copy(update={"verify": None})
+            yield from ((kind, f"has a fallback that {problem}") for kind, problem in self.problems(instead))
+
+    def _checker_problems(self, name: str) -> Iterator[tuple[str, str]]:
+        checker = self._tools.get(name)
+        if checker is None:
+            yield "unknown_tool", f"is verified by an unknown tool {name!r}.{self._tool_speller.hint(name)}"
+        elif checker.effect != "read" or "result" not in checker.parameters.get("properties", {}):
+            yield (
+                "bad_checker",
+                f"is verified by {name!r}, which must be a read tool with a parameter `result`.",
+            )
 
     def _call_problems(self, step: Step, name: str) -> Iterator[tuple[str, str]]:
         agent = self._agents.get(step.agent or "")

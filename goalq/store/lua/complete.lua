@@ -1,4 +1,5 @@
 -- A job succeeded. ARGV[2]: its result. Replies whether its canvas may go on.
+-- A step that `args.asks_revision` holds its dependants until a replan has looked at its request.
 local g, j = owned()
 if not j then return refuse('lost') end
 even_if_full()
@@ -8,7 +9,12 @@ move(g, j, 'completed', nil, {usage = j.usage})
 if is_step(j) then
   call('HSET', key.results(g.id), j.name, ARGV[2])
   g.completed = (g.completed or 0) + 1
-  count_down(g, j)
+  if args.asks_revision then
+    break_canvas(g, j.canvas)
+    g.failures = g.failures + call('SADD', key.failures(g.id), j.name)
+  else
+    count_down(g, j)
+  end
   count('steps:completed')
 elseif j.name == 'plan' then
   g.held = nil

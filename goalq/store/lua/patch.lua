@@ -33,7 +33,7 @@ if size > args.max_steps then return refuse('too_large', size) end
 even_if_full()
 g.last_request = args.request
 g.held = args.hold or g.held
-write_steps(g, args.cause)
+if #args.steps + #args.remove > 0 then write_steps(g, args.cause) end
 for _, name in ipairs(args.dealt_with) do clear_failure(g, name) end
 if args.cause == 'replan' then
   g.replans = g.replans + 1

@@ -6,10 +6,12 @@ from goalq.store import reading
 from goalq.store.changes import Change
 from goalq_planner.adopting import adopt_repair
 from goalq_planner.replanning import make_patch
+from goalq_planner.tiers import fallbacks, with_lineage
 from goalq_workers.asking import Asker
 from goalq_workers.exits import Block, Pause
 from goalq_workers.inputs import inputs_of_plan
 from goalq_workers.job import Job
+from goalq_workers.revisions import asked_by
 
 # Steps often fail together, for one cause. A short wait lets one model call repair them all.
 GATHER_SECONDS = 0.25
@@ -19,14 +21,33 @@ CAUSES_NAMED = 3
 
 def run(job: Job) -> Change | None:
     state = reading.plan_state(job.store, job.goal.id)
-    if not state.failures:
-        return None
-    if job.goal.busy > 1 and not job.journal.remembers(GATHERED):
+    if prepared := fallbacks(state, job.effects(), job.toolbox):
+        return Change("fallback", prepared, version=state.version)
+    if state.failures and job.goal.busy > 1 and not job.journal.remembers(GATHERED):
         job.journal.remember(GATHERED, lambda: True)
         raise Pause(GATHER_SECONDS, "It gathers the failures of steps that are still running.")
-    seen = job.journal.remember("failures", lambda: state.failures)
-    state = state.model_copy(update={"failures": [name for name in state.failures if name in seen]})
-    return _repair(job, state) if state.failures else None
+    state = _as_first_seen(job, state)
+    if state.failures:
+        return _repair(job, state)
+    return _revise(job, state) if state.revisions else None
+
+
+def _as_first_seen(job: Job, state: PlanState) -> PlanState:
+    """A recorded reply knows nothing of what has failed since. That is left for the next replan."""
+    seen = set(job.journal.remember("seen", lambda: [*state.failures, *state.revisions]))
+    lists = {"failures": state.failures, "revisions": state.revisions}
+    return state.model_copy(update={kind: [n for n in names if n in seen] for kind, names in lists.items()})
+
+
+def _revise(job: Job, state: PlanState) -> Change:
+    """A request that cannot be met leaves the plan as it is, unless the replanner gives the goal up."""
+    try:
+        if not _obstacle(job):
+            return _change(job, state, Asker(job), None)
+    except JobFailed as failure:
+        if failure.code == "gave_up":
+            raise
+    return Change("revise", version=state.version, dealt_with=state.revisions)
 
 
 def _repair(job: Job, state: PlanState) -> Change:
@@ -55,18 +76,15 @@ def _obstacle(job: Job) -> JobFailed | None:
 def _change(job: Job, state: PlanState, ask: Asker, advice: str | None) -> Change:
     if missing := job.runtime.gateway.missing():
         raise JobFailed("step_failed", f"There is no model to replan with. {missing}")
-    if advice:
-        first = state.failures[0]
-        errors = {**state.errors, first: f"{state.errors[first]}\nThe user advises: {advice}"}
-        state = state.model_copy(update={"errors": errors})
-    effects = job.effects()
+    effects, inputs = job.effects(), inputs_of_plan(job.store, job.goal.id, state)
+    revisions = [asked_by(job.store, job.goal.id, name) for name in state.revisions]
     try:
-        patch = make_patch(job.brief(effects), state, inputs_of_plan(job.store, job.goal.id, state), ask)
+        patch = make_patch(job.brief(effects), state, inputs, ask, revisions, advice)
     except JobFailed as failure:
         lead = "The replanner gave up: " if failure.code == "gave_up" else ""
         raise JobFailed(failure.code, lead + failure.message) from None
-    steps = adopt_repair(patch, state, effects, job.toolbox)
-    return Change("replan", steps, patch.remove, state.version, dealt_with=state.failures)
+    steps = with_lineage(adopt_repair(patch, state, effects, job.toolbox), patch, state)
+    return Change("replan", steps, patch.remove, state.version, [*state.failures, *state.revisions])
 
 
 def _ask_person(job: Job, state: PlanState, obstacle: JobFailed, call: str) -> str | None:

@@ -63,7 +63,10 @@ local function count_up(g, j)
 end
 
 local function clear_failure(g, name)
-  g.failures = g.failures - call('SREM', key.failures(g.id), name)
+  if call('SREM', key.failures(g.id), name) == 0 then return end
+  g.failures = g.failures - 1
+  local j = load_job(g, name)
+  if j.phase == 'completed' then count_down(g, j) end
 end
 
 local function connect(g, j, needs, soft)

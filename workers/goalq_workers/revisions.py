@@ -1,0 +1,24 @@
+"""A step's request that the plan be revised. It is a note in the step's transcript."""
+
+from goalq.store import reading
+from goalq.store.link import Store
+from goalq.store.records import step_job
+from goalq.tools import current
+from goalq.tools.tool import tool
+from goalq.transcript import Noted
+from goalq_planner.tiers import Revision
+
+NOTE = "revision"
+
+
+@tool(effect="read")
+def revise_plan(reason: str, disproves: bool = False) -> str:
+    """Ask for later steps to be added or skipped, given what you found. `disproves`: an assumption is false."""
+    current.revise_plan(reason, disproves)
+    return "Noted. Now finish your own task."
+
+
+def asked_by(store: Store, goal_id: str, step_id: str) -> Revision:
+    entries = reading.transcript(store, goal_id, step_job(step_id))
+    notes = [entry.value for entry in entries if isinstance(entry, Noted) and entry.name == NOTE]
+    return Revision(step_id, **notes[-1])
