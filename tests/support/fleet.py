@@ -1,0 +1,91 @@
+"""Real `goalq worker` processes, for a test to kill, pause and drain."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.support.waiting import until
+
+ROOT = Path(__file__).parents[2]
+_SETTINGS = ("GOALQ_", "OPENAI_", "CELERY_", "OTEL_")
+
+
+class WorkerProcess:
+    def __init__(self, command, folder, env, log_path):
+        self._log_path = log_path
+        with log_path.open("wb") as log:
+            self.process = subprocess.Popen(
+                command, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
+        self.pid = self.process.pid
+
+    @property
+    def alive(self):
+        return self.process.poll() is None
+
+    @property
+    def ready(self):
+        return " is ready on " in self.log()
+
+    def wait_until_ready(self):
+        until(lambda: self.ready or not self.alive, "a worker to start", timeout=120)
+        assert self.ready, f"The worker ended before it was ready:\n{self.log()}"
+        return self
+
+    def wait(self, timeout=60):
+        """The exit status."""
+        return self.process.wait(timeout)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def terminate(self):
+        """Send SIGTERM, without waiting for the drain."""
+        self.process.terminate()
+
+    def pause(self):
+        self.process.send_signal(signal.SIGSTOP)
+
+    def resume(self):
+        self.process.send_signal(signal.SIGCONT)
+
+    def log(self):
+        return self._log_path.read_text(encoding="utf-8", errors="replace")
+
+
+class Fleet:
+    """Ends every worker that it started. They see `env` and none of this process's own settings."""
+
+    def __init__(self, redis_url, folder, env=None, tools=None):
+        self.folder = Path(folder)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.workers = []
+        self._tools = tools
+        self._env = {
+            **{name: value for name, value in os.environ.items() if not name.startswith(_SETTINGS)},
+            # Lets a tools file import from tests/ and bench/.
+            "PYTHONPATH": os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")])),
+            "GOALQ_REDIS_URL": redis_url,
+            "GOALQ_HOME": str(self.folder / "home"),
+            **(env or {}),
+        }
+
+    def start(self, concurrency=4, queues=(), env=None, *, wait=True):
+        """With `wait=False` several can start at once; call `wait_until_ready` on each."""
+        command = [sys.executable, "-m", "goalq_api", "worker", "--concurrency", str(concurrency)]
+        command += ["--tools", str(self._tools)] if self._tools else []
+        command += [part for queue in queues for part in ("--queue", queue)]
+        variables = {name: str(value) for name, value in {**self._env, **(env or {})}.items()}
+        log_path = self.folder / f"worker-{len(self.workers) + 1}.log"
+        self.workers.append(worker := WorkerProcess(command, self.folder, variables, log_path))
+        return worker.wait_until_ready() if wait else worker
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for worker in self.workers:
+            worker.kill()
