@@ -1,14 +1,17 @@
 """The flags that override settings, and what a command opens with them."""
 
 import logging
+from typing import TYPE_CHECKING
 
-from goalq.client import Client
 from goalq.errors import InvalidInput
 from goalq.secrets import Redactor, redact_logs
 from goalq.settings import Settings, load_settings
 from goalq.spec import DEFAULT_TENANT
 from goalq_api.cli import terminal, values
 from goalq_api.cli.flags import Flag, Given
+
+if TYPE_CHECKING:
+    from goalq.client import Client
 
 REDIS = {"redis_url": Flag("The Redis to use. By default, an embedded one.", metavar="URL")}
 STORE = {**REDIS, "tenant": Flag("Whose goals these are (default).", metavar="NAME")}
@@ -54,7 +57,9 @@ def settings_from(given: Given) -> Settings:
     return settings
 
 
-def client_from(given: Given, settings: Settings | None = None) -> Client:
+def client_from(given: Given, settings: Settings | None = None) -> "Client":
+    from goalq.client import Client  # Not above, since `check` needs no Redis.
+
     return Client(settings=settings or settings_from(given), tenant=given.get("tenant", DEFAULT_TENANT))
 
 

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import TYPE_CHECKING, Annotated, Self
@@ -60,9 +61,7 @@ class Shift:
         if self.stopping or not self.worker.wait(_SLOW_DRAIN_SECONDS):
             self.stopping = True
             if not self.worker.wait(0):
-                terminal.say(
-                    "Draining: calls under way will finish. Another Ctrl-C or SIGTERM abandons them."
-                )
+                terminal.say("Draining: calls under way will finish. Ctrl-C or SIGTERM now abandons them.")
         self.worker.wait()
 
     def _drain(self) -> None:
@@ -85,5 +84,6 @@ class Shift:
                 os.write(2, b"\x1b[?25h")  # The live view hides the cursor.
             terminal.say(f"Abandoned the calls under way. {self._farewell}".strip())
             embedded.detach()
+            sys.stdout.flush()
         finally:
             os._exit(self._abandoned_status)

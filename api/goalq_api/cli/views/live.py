@@ -22,7 +22,7 @@ MARKS = {
     "completed": ("✓", "+", "green"),
     "skipped": ("-", "-", "dim"),
 }
-"""A status's mark, its mark in ASCII, and its style. Those listed first keep their rows when room is short."""
+"""A status's mark, its mark in ASCII, and its style. The first keep their rows when room is short."""
 
 _OTHER_LINES = 6
 

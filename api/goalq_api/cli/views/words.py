@@ -93,13 +93,13 @@ def change(event: Event) -> str:
     """What a `plan.changed` event did."""
     cause = event.data.get("cause", "")
     lists = {verb: event.data.get(verb) for verb in ("added", "replaced", "removed")}
-    what = "; ".join(f"{verb} {_some(ids)}" for verb, ids in lists.items() if ids)
+    what = "; ".join(f"{verb} {some(ids)}" for verb, ids in lists.items() if ids)
     return f"{_CHANGES.get(cause, f'Changed ({cause})')}: {what or 'no step changed'}"
 
 
-def _some(ids: Sequence[str], most: int = 8) -> str:
+def some(ids: Sequence[str], separator: str = ", ", most: int = 8) -> str:
     more = f" and {len(ids) - most:,} more" if len(ids) > most else ""
-    return ", ".join(one_line(name, 40) for name in ids[:most]) + more
+    return separator.join(one_line(name, 40) for name in ids[:most]) + more
 
 
 def table(rows: Sequence[Sequence[str]], right: Sequence[int] = ()) -> list[str]:

@@ -1,0 +1,90 @@
+"""The commands with which a person steers a goal."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+
+from goalq.client import Handle
+from goalq.client.handle import NO_RESULT
+from goalq_api.cli import terminal, values
+from goalq_api.cli.flags import Given, GoalId, with_flags
+from goalq_api.cli.goal_flags import BUDGETS
+from goalq_api.cli.outcome import is_private, resume_command
+from goalq_api.cli.setting_flags import STORE, client_from
+
+Target = Annotated[
+    str,
+    typer.Argument(
+        metavar="STEP", help="A step, a waiting entry's id, or plan or provider for the goal's own."
+    ),
+]
+Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Why. It is recorded with the goal.")]
+By = Annotated[str | None, typer.Option(metavar="NAME", help="Who decided. By default, your user name.")]
+Redone = Annotated[
+    str | None, typer.Option("--step", metavar="STEP", help="Redo it and all that follows it.")
+]
+Edited = Annotated[
+    str | None, typer.Option(metavar="JSON", help="Run the call with these arguments instead.")
+]
+Outcome = Annotated[
+    str | None,
+    typer.Option(metavar="JSON", help="For an unknown outcome: record this, and do not call again."),
+]
+
+
+@with_flags(given=STORE)
+def cancel(goal_id: GoalId, reason: Reason = None, *, given: Given) -> None:
+    """Stop a goal. Nothing new starts, and running steps stop at their next call."""
+    with _steering(goal_id, given, "Cancelled.") as handle:
+        handle.cancel(reason)
+
+
+@with_flags(budgets=BUDGETS, given=STORE)
+def retry(goal_id: GoalId, step: Redone = None, *, budgets: Given, given: Given) -> None:
+    """Go on from a goal's failure, or redo a step. Budgets that are given replace the goal's."""
+    with _steering(goal_id, given, "Retrying.") as handle:
+        handle.retry(step, **budgets)
+
+
+@with_flags(given=STORE)
+def approve(
+    goal_id: GoalId, step: Target, args: Edited = None, result: Outcome = None, by: By = None, *, given: Given
+) -> None:
+    """Let a waiting call or plan go ahead. A call whose outcome is unknown runs again."""
+    edited = None if args is None else values.json_object(args, "--args")
+    outcome = NO_RESULT if result is None else values.json_value(result, "--result")
+    with _steering(goal_id, given, "Approved.") as handle:
+        handle.approve(step, args=edited, result=outcome, by=by)
+
+
+@with_flags(given=STORE)
+def reject(goal_id: GoalId, step: Target, reason: Reason = None, by: By = None, *, given: Given) -> None:
+    """Refuse a waiting call or plan. A rejected call never runs."""
+    with _steering(goal_id, given, "Rejected.") as handle:
+        handle.reject(step, reason, by=by)
+
+
+@with_flags(given=STORE)
+def answer(
+    goal_id: GoalId,
+    step: Target,
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="The answer.")],
+    by: By = None,
+    *,
+    given: Given,
+) -> None:
+    """Answer a step's question, or advise a goal that has run out of replans."""
+    with _steering(goal_id, given, "Answered.") as handle:
+        handle.answer(step, text, by=by)
+
+
+@contextmanager
+def _steering(goal_id: str, given: Given, done: str) -> Iterator[Handle]:
+    with client_from(given) as client:
+        yield client.handle(goal_id)
+        goal = client.get(goal_id)
+    terminal.say(done)
+    if is_private(goal) and not goal.ended:
+        terminal.say(f"If its run has exited, go on with its --tools and: {resume_command(goal_id, given)}")

@@ -1,0 +1,94 @@
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict
+
+import typer
+from redis import Redis, ResponseError
+
+from goalq.client import Client
+from goalq.connection import durability_warnings, locate
+from goalq.errors import GoalqError
+from goalq.model.probe import Finding, probe
+from goalq.settings import DEFAULT_QUEUE, Settings
+from goalq.store import keys
+from goalq_api.cli import exits, fleet, terminal
+from goalq_api.cli.flags import AsJson, Given, with_flags
+from goalq_api.cli.setting_flags import LOGS, MODEL, REDIS, TOOLS, settings_from
+from goalq_api.cli.shift import interruptible
+from goalq_api.cli.views import words
+from goalq_api.local_model import serve_local
+from goalq_workers.tools.loading import load_toolbox
+
+
+@with_flags(given=TOOLS | MODEL | REDIS | LOGS)
+def doctor(as_json: AsJson = False, *, given: Given) -> None:
+    """Test Redis, the workers, the tools, the key and the model, with a few short model calls.
+
+    Exit status: 0 if goals can run, 2 if something must change.
+    """
+    findings = []
+    with interruptible(), terminal.stdout_reserved():
+        for finding in _examine(settings_from(given)):
+            findings.append(finding)
+            if not as_json:
+                terminal.emit(terminal.redacted(_line(finding)))
+    ok = all(finding.ok for finding in findings)
+    if as_json:
+        terminal.emit_json({"ok": ok, "findings": [_as_data(finding) for finding in findings]})
+    raise typer.Exit(exits.OK if ok else exits.BAD_INPUT)
+
+
+def _line(finding: Finding) -> str:
+    mark = "FAIL" if not finding.ok else "note" if finding.advice else "ok"
+    advice = f"\n{'':20}{finding.advice}" if finding.advice else ""
+    return f"{mark:<6}{finding.check:<14}{finding.detail}{advice}"
+
+
+def _as_data(finding: Finding) -> dict[str, object]:
+    return {name: terminal.redacted(v) if isinstance(v, str) else v for name, v in asdict(finding).items()}
+
+
+def _examine(settings: Settings) -> Iterator[Finding]:
+    for name, test in {"Redis": _redis, "tools": _tools, "model": _model}.items():
+        try:
+            yield from test(settings)
+        except GoalqError as error:
+            yield Finding(name, False, "Cannot be used.", str(error))
+
+
+def _redis(settings: Settings) -> Iterator[Finding]:
+    location = locate(settings)
+    with Client(settings=settings) as client:
+        advice = client.store.read(durability_warnings)
+        if location.mode == "memory":
+            advice = ["Install redis-server, or set GOALQ_REDIS_URL."]
+        detail = (
+            f"{location.description} (version {client.store.read(_version)}, format {keys.FORMAT_VERSION})."
+        )
+        yield Finding("Redis", True, detail, " ".join(advice) or None)
+        yield _workers(client)
+
+
+def _version(redis: Redis) -> str:
+    with suppress(ResponseError, KeyError):  # Some hosts forbid INFO.
+        return str(redis.info("server")["redis_version"])
+    return "unknown"
+
+
+def _workers(client: Client) -> Finding:
+    workers = fleet.queues_by_worker(client)
+    detail = "; ".join(f"{name} on {', '.join(queues)}" for name, queues in workers.items()) or "None answers"
+    served = any(DEFAULT_QUEUE in queues for queues in workers.values())
+    advice = f"goalq run needs none. For goals submitted to the queue {DEFAULT_QUEUE}, start: goalq worker"
+    return Finding("workers", True, f"{detail}.", None if served else advice)
+
+
+def _tools(settings: Settings) -> Iterator[Finding]:
+    with load_toolbox(settings) as toolbox:
+        detail = f"{words.count(len(toolbox.tools), 'tool')}: {words.some(list(toolbox.tools), most=20)}."
+        yield Finding("tools", True, detail)
+
+
+def _model(settings: Settings) -> Iterator[Finding]:
+    with serve_local(settings) as served:
+        yield from probe(served)

@@ -1,0 +1,56 @@
+from typing import Annotated
+
+import typer
+
+from goalq.goal import GoalSummary
+from goalq_api.cli import terminal, values
+from goalq_api.cli.flags import AsJson, Given, with_flags
+from goalq_api.cli.setting_flags import STORE, client_from
+from goalq_api.cli.views import words
+
+Status = Annotated[
+    str | None, typer.Option(metavar="NAME", help="A status, or attention: anything waits for a person.")
+]
+Metadata = Annotated[
+    list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only goals with this metadata.")
+]
+Limit = Annotated[int, typer.Option(metavar="N", help="The most goals to list.")]
+After = Annotated[str | None, typer.Option(metavar="CURSOR", help="Where the last page ended.")]
+
+_HEADING = ["id", "status", "submitted", "time", "tokens", "cost", "goal"]
+
+
+@with_flags(given=STORE)
+def list_goals(
+    status: Status = None,
+    metadata: Metadata = None,
+    limit: Limit = 20,
+    after: After = None,
+    as_json: AsJson = False,
+    *,
+    given: Given,
+) -> None:
+    """List goals, newest first."""
+    wanted = values.pairs(metadata or (), "--metadata")
+    with client_from(given) as client:
+        page = client.list(status=status, metadata=wanted, limit=limit, after=after)
+    if as_json:
+        terminal.emit_json(page.model_dump(mode="json"))
+    elif page.goals:
+        terminal.emit("\n".join(words.table([_HEADING, *map(_row, page.goals)], right=(3, 4, 5))))
+    else:
+        terminal.say("No goals.")
+    if page.next and not as_json:
+        terminal.say(f"For more, add: --after {page.next}")
+
+
+def _row(goal: GoalSummary) -> list[str]:
+    return [
+        goal.id,
+        goal.status,
+        f"{goal.created_at.astimezone():%m-%d %H:%M}",
+        words.span(goal.created_at, goal.finished_at),
+        words.tokens(goal.usage),
+        words.cost(goal.usage),
+        words.one_line(goal.goal, 50),
+    ]

@@ -1,0 +1,32 @@
+"""A plan's outline and its analysis."""
+
+from collections.abc import Iterator
+
+from goalq.plan import Plan
+from goalq_api.cli.views import words
+from goalq_planner.analysis import PlanAnalysis
+from goalq_planner.drawing import outline
+
+_OUTLINE_LINES = 200
+
+
+def judgement(plan: Plan, analysis: PlanAnalysis) -> Iterator[str]:
+    lines = outline(plan)
+    yield from lines[:_OUTLINE_LINES]
+    if len(lines) > _OUTLINE_LINES:
+        yield f"and {len(lines) - _OUTLINE_LINES:,} more"
+    yield ""
+    yield from (f"{label + ':':<26}{text}" for label, text in _findings(analysis) if text)
+
+
+def _findings(analysis: PlanAnalysis) -> Iterator[tuple[str, str]]:
+    seconds, estimate = analysis.critical_path_seconds, analysis.estimate
+    timing = "" if seconds is None else f" ({'at least ' if analysis.unestimated else ''}{seconds:,.10g} s)"
+    yield "Critical path", words.some(analysis.critical_path, " > ") + timing
+    yield "Parallelism", f"{analysis.parallelism:g} (depth {analysis.depth:,}, width {analysis.width:,})"
+    yield "Single points of failure", words.some(analysis.single_points_of_failure)
+    yield "Feed no other step", words.some(analysis.feeds_nothing)
+    yield from (("Granularity", words.one_line(note)) for note in analysis.granularity)
+    tokens = estimate.prompt_tokens + estimate.completion_tokens
+    guess = f"roughly {words.count(estimate.model_calls, 'model call')} and {tokens:,} tokens"
+    yield "Estimated cost", guess if estimate.model_calls else "no model calls"
