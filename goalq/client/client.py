@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from goalq.client.handle import Handle
 from goalq.client.outbox import Outbox
+from goalq.client.trace_context import current_traceparent
 from goalq.connection import resolve_url
 from goalq.goal import Goal
 from goalq.settings import Settings, load_settings
@@ -41,7 +42,7 @@ class Client:
         trace: str | None = None,
     ) -> Handle:
         """`submit`, for a spec that has been through `parse_spec`."""
-        keep = self.settings.keep_seconds
+        keep, trace = self.settings.keep_seconds, trace or current_traceparent()
         envelope = admission.Envelope(keep, self.tenant, goal_id, idempotency_key, max_open, trace)
         accepted, windows = admission.submit(self.store, spec, envelope)
         self.outbox.publish(windows)

@@ -16,7 +16,7 @@ GOAL_PARTS = (
     "events",  # stream
     "canvases",  # hash: intact canvas -> its broker priority
     "parked",  # sorted set: ready steps that max_parallel or a plan's approval holds back
-    "failures",  # set: failed steps that no patch has dealt with
+    "failures",  # set: steps that failed or asked for a revision, and that no patch has dealt with
     "waiting",  # hash: entry id -> what a person must decide
     "effects",  # hash: call key -> how many steps made the call; key:job -> outcome, newline, call
     "artifacts",  # hash: name -> description
@@ -34,6 +34,10 @@ SHARED_PARTS = (
     "idempotency",  # hash by tenant: key -> goal
     "stats",  # hash: counters for monitoring
     "changes",  # channel: the id of each goal that gets an event
+    "traces",  # sorted set: goals whose root span is still to be written
+    "schedule",  # hash by tenant and id: a schedule's definition, and what it last did
+    "schedules",  # sorted set by tenant: its schedules' ids
+    "firings",  # sorted set: when each schedule must next be looked at
     "provider",  # by name: rate limits and what is known of an endpoint
 )
 

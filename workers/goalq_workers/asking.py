@@ -35,7 +35,7 @@ class Asker:
         self._check_wanted()
         request = self._reserve(self._addressed(request))
         try:
-            reply = job.runtime.gateway.complete(request)
+            reply = job.runtime.tracing.model_call(request, job.runtime.gateway.complete)
         except ModelError as error:
             job.lease.refund(maybe_billed=isinstance(error, Outage) and error.maybe_billed)
             if isinstance(error, ContextOverflow):

@@ -11,6 +11,7 @@ from typing import Any
 
 from goalq.goal import WaitKind
 from goalq.jsontext import dumps
+from goalq.logs import logging_ids
 from goalq.model.errors import Throttled
 from goalq.store import reading
 from goalq.store.lease import Intent, Outcome, Repeats
@@ -130,13 +131,18 @@ class _ToolCall:
             with job.runtime.pacing.slot(tool):
                 if not job.journal.called(entry, self._intent, repeats):
                     raise self._block("approval", _REPEAT)
-                timeout = min(tool.timeout or job.runtime.settings.tool_timeout_seconds, job.seconds_left())
-                result = job.runtime.invoker.invoke(tool, copy.deepcopy(self._written), self._call(), timeout)
+                result = job.runtime.tracing.tool_call(entry, self._invoke)
         except Throttled as error:
             raise Pause(error.seconds, str(error)) from None
         except ToolError as error:
             return self._failed(error)
         return self._record("returned" if self._unsafe else None, result=result)
+
+    def _invoke(self) -> Any:
+        job, tool = self._job, self._tool
+        timeout = min(tool.timeout or job.runtime.settings.tool_timeout_seconds, job.seconds_left())
+        with logging_ids(tool=tool.name):
+            return job.runtime.invoker.invoke(tool, copy.deepcopy(self._written), self._call(), timeout)
 
     def _failed(self, error: ToolError) -> Returned:
         message = self._job.runtime.redact(str(error)) or type(error).__name__

@@ -1,15 +1,17 @@
 """One offer, from its claim to its exit. There is no other executor: recovery comes through here too."""
 
 import logging
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 from uuid import uuid4
 
 from redis import exceptions as redis_errors
 
 from goalq.errors import GoalqError, JobFailed
+from goalq.logs import logging_ids
 from goalq.store.changes import Change, StalePlan
 from goalq.store.lease import GoalEnded, Lease, LeaseLost, Offer, Refused
 from goalq.store.records import ANSWER, NOTICE, PLAN, REPLAN, STEP, WaitRecord, kind_of, step_of
@@ -37,23 +39,34 @@ ERROR_CHARACTERS = 4000
 NOT_RETRIED = {"rejected", "worker_lost", "no_json_form", "bad_arguments", "bad_reference", "unknown_tool"}
 
 
+Outcome = Literal["completed", "failed", "retrying", "paused", "waiting", "stopped", "refused", "lost"]
+
+
 @dataclass(frozen=True)
 class Ending:
+    outcome: Outcome
     summary: str
     canvas_intact: bool = False
     failure: JobFailed | None = None
+    error_code: str | None = None
 
 
 def run_job(runtime: Runtime, offer: Offer, worker: str) -> Ending:
+    step_id = step_of(offer.job)
+    with logging_ids(goal_id=offer.goal, step_id=step_id, job="step" if step_id else kind_of(offer.job)):
+        return _take(runtime, offer, worker)
+
+
+def _take(runtime: Runtime, offer: Offer, worker: str) -> Ending:
     lease = Lease(runtime.store, offer)
     try:
         with runtime.isolation.shared(), runtime.heartbeat.renewing(lease):
-            ending = _run(_claim(runtime, lease, worker))
+            ending = runtime.tracing.job(_claim(runtime, lease, worker), _run_logged)
     except Refused as refusal:
-        ending = Ending(f"not needed: {refusal}")
+        ending = Ending("refused", f"not needed: {refusal}")
     except LeaseLost:
         log.warning("The lease on %s of goal %s ended before the job did.", offer.job, offer.goal)
-        ending = Ending("lost its lease")
+        ending = Ending("lost", "lost its lease")
     # The replan of a failed step is offered by its errback.
     by_errback = {REPLAN} if ending.failure and kind_of(offer.job) == STEP else set()
     runtime.publisher.advance(
@@ -75,6 +88,17 @@ def _claim(runtime: Runtime, lease: Lease, worker: str) -> Job:
     return Job(runtime, lease, claimed, known.spec)
 
 
+def _run_logged(job: Job) -> Ending:
+    started = time.monotonic()
+    ending = _run(job)
+    seconds = round(time.monotonic() - started, 3)
+    name = f"Step {job.step.id!r}" if job.step else f"Job {job.record.name!r}"
+    facts = {"outcome": ending.outcome, "seconds": seconds, "attempt": job.record.attempts}
+    facts |= {"tenant": job.goal.tenant, "error_code": ending.error_code}
+    log.info("%s of goal %s, after %.3f s: %s", name, job.goal.id, seconds, ending.summary, extra=facts)
+    return ending
+
+
 def _run(job: Job) -> Ending:
     try:
         return _finish(job, _work(job))
@@ -84,7 +108,7 @@ def _run(job: Job) -> Ending:
         return _block(job, block)
     except Halt as halt:
         job.lease.halt(halt.code, halt.message)
-        return Ending(f"stopped: {halt.message}")
+        return Ending("stopped", f"stopped: {halt.message}", error_code=halt.code)
     except GoalEnded:
         return _pause(job, Pause(0.25, "The goal has ended."))
     except StalePlan:
@@ -116,14 +140,14 @@ def _work(job: Job) -> Any:
 def _finish(job: Job, result: Any) -> Ending:
     if isinstance(result, Change):
         job.lease.patch(result)
-        return Ending(f"wrote {len(result.steps)} steps and removed {len(result.remove)}")
-    return Ending("completed", canvas_intact=job.lease.complete(result))
+        return Ending("completed", f"wrote {len(result.steps)} steps and removed {len(result.remove)}")
+    return Ending("completed", "completed", canvas_intact=job.lease.complete(result))
 
 
 def _pause(job: Job, pause: Pause) -> Ending:
     reason = job.runtime.redact(pause.reason)
     job.lease.pause(pause.seconds, reason, outage=pause.outage)
-    return Ending(f"paused: {reason}")
+    return Ending("paused", f"paused: {reason}")
 
 
 def _block(job: Job, block: Block) -> Ending:
@@ -146,7 +170,7 @@ def _block(job: Job, block: Block) -> Ending:
         reason = f"The request expired: nobody decided within {seconds:g} s."
         expiry = Decided(call=block.call, kind=block.kind, verdict="reject", by="goalq", reason=reason)
         job.lease.block(wait, seconds, expiry)
-    return Ending(f"waiting: {block.kind}")
+    return Ending("waiting", f"waiting: {block.kind}")
 
 
 def _fail(job: Job, code: str, message: str) -> Ending:
@@ -154,9 +178,11 @@ def _fail(job: Job, code: str, message: str) -> Ending:
     failure = Failed(error=message.encode(errors="replace").decode(), error_code=code)
     if code not in NOT_RETRIED and job.record.retried < _retries(job):
         job.lease.fail(failure, backoff(job.record.retried))
-        return Ending(f"will be retried: {failure.error}")
+        return Ending("retrying", f"will be retried: {failure.error}", error_code=code)
     job.lease.fail(failure)
-    return Ending("failed", failure=JobFailed(code, failure.error))
+    return Ending(
+        "failed", f"failed: {failure.error}", failure=JobFailed(code, failure.error), error_code=code
+    )
 
 
 def _retries(job: Job) -> int:

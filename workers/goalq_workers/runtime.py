@@ -24,6 +24,7 @@ from goalq_workers.sweeper import Sweeper
 from goalq_workers.tools.invoke import Invoker
 from goalq_workers.tools.loading import load_toolbox
 from goalq_workers.tools.pacing import ToolPacing
+from goalq_workers.tracing import Tracing, open_tracing
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +40,7 @@ class Runtime:
     publisher: Publisher
     heartbeat: Heartbeat
     redact: Redactor
+    tracing: Tracing
     draining: threading.Event = field(default_factory=threading.Event)
     isolation: Isolation = field(default_factory=Isolation)
     specs: SpecCache = field(default_factory=SpecCache)
@@ -62,8 +64,9 @@ def open_runtime(app: Any, settings: Settings, extra: Iterable[Item]) -> Iterato
         heartbeat = resources.enter_context(Heartbeat(store, settings.lease_seconds))
         resources.enter_context(Sweeper(store, publisher, settings.lease_seconds))
         pacing = ToolPacing(store.redis, settings.lease_seconds)
+        tracing = resources.enter_context(open_tracing(settings, store))
         yield Runtime(
-            settings, store, toolbox, gateway, Invoker(toolbox), pacing, publisher, heartbeat, redact
+            settings, store, toolbox, gateway, Invoker(toolbox), pacing, publisher, heartbeat, redact, tracing
         )
 
 

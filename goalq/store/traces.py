@@ -1,0 +1,28 @@
+"""Which goals still owe their root span. No one worker sees a goal from start to end, so the store knows."""
+
+from dataclasses import dataclass
+
+from goalq.store.link import Store
+from goalq.store.records import GoalRecord
+
+
+@dataclass(frozen=True)
+class EndedRun:
+    goal: GoalRecord
+    run: int
+    """0, or how many times the goal had ended before and was retried."""
+    since: float
+
+
+def open_run(store: Store, goal_id: str) -> int:
+    return int(store.run("trace_open", {"goal": goal_id}).fields.get("run", 0))
+
+
+def close_runs(
+    store: Store, goal_id: str | None = None, unchecked_seconds: float = 0
+) -> tuple[list[EndedRun], bool]:
+    """The runs that have ended, each given to one caller, and whether more goals are due a check."""
+    reply = store.run("trace_close", {"goal": goal_id, "unchecked_ms": unchecked_seconds * 1000})
+    pairs = zip(reply.data, reply.fields.get("runs", ()), strict=True)
+    ended = [EndedRun(GoalRecord.model_validate_json(state), **run) for state, run in pairs]
+    return ended, reply.fields["more"]
