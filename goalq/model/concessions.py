@@ -15,7 +15,8 @@ _THIS_SCHEMA = wording(r"invalid schema|grammar|schema conversion|\$ref|\$defs|f
 _TEMPERATURE = wording(r"temperature")
 _LIMIT = wording(r"max_?(completion_|output_?|new_)?tokens")
 _LIMIT_RANGE = re.compile(
-    r"(?:\[\d+, ?|at most |less than or equal to `?|<= ?|between \d+ and |maximum (?:value )?(?:of|is) |> )(\d+)"
+    r"(?:\[\d+, ?|at most |less than or equal to `?|<= ?|between \d+ and "
+    r"|maximum (?:value )?(?:of|is) |> )(\d+)"
 )
 _CONTEXT_SIZE = re.compile(r"maximum context length (?:is|of) (\d+)")
 _PROMPT_SIZE = re.compile(r"(\d+) (?:in the messages|input tokens|tokens from the input|of text input)")

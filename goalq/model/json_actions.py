@@ -24,7 +24,11 @@ Reply with one JSON object: {{"action": NAME, "arguments": {{...}}}}. The action
 Use a tool for whatever you would have to guess, compute or do. You will be shown its result. \
 When the task is done, reply with {finish}."""
 _RESULT = "Result of {name}: {result}"
-_NEXT = "\n\nIf that completes the task, reply with {finish}. If not, take the next action."
+# Unless it is shown the finishing action in full, a small model goes on calling tools.
+_NEXT = """
+
+Use another tool only if the task needs more. Otherwise report the result now: \
+{{"action": "{finish}", "arguments": {{"answer": ...}}}}"""
 _ACTION_START = re.compile(r"""\{\s*["']action["']\s*:\s*["']?([\w.-]*)""")
 
 
