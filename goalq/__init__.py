@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from goalq.plan import Patch as Patch
     from goalq.plan import Plan as Plan
     from goalq.plan import Step as Step
+    from goalq.schedule import Schedule as Schedule
     from goalq.tools.current import current_call as current_call
     from goalq.tools.current import load_artifact as load_artifact
     from goalq.tools.current import revise_plan as revise_plan
@@ -41,6 +42,7 @@ _EXPORTS = {
     "SetupError StoreFull StoreUnavailable",
     "goal": "Event Goal",
     "plan": "Patch Plan Step",
+    "schedule": "Schedule",
     "tools.current": "current_call load_artifact revise_plan save_artifact",
     "tools.errors": "NothingHappened OutcomeUnknown",
     "tools.hooks": "around_tool_call on_worker_start",

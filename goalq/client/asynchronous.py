@@ -40,6 +40,10 @@ class AsyncClient:
 
     get = _mirror(Client.get)
     list = _mirror(Client.list)
+    schedule = _mirror(Client.schedule)
+    get_schedule = _mirror(Client.get_schedule)
+    list_schedules = _mirror(Client.list_schedules)
+    remove_schedule = _mirror(Client.remove_schedule)
     close = _mirror(Client.close)
 
     async def submit(

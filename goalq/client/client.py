@@ -9,10 +9,12 @@ from goalq.client.outbox import Outbox
 from goalq.client.trace_context import current_traceparent
 from goalq.connection import resolve_url
 from goalq.goal import Goal
+from goalq.schedule import Schedule, Timing
+from goalq.schedule_input import parse_schedule
 from goalq.settings import Settings, load_settings
 from goalq.spec import DEFAULT_TENANT, GoalSpec
 from goalq.spec_input import parse_spec
-from goalq.store import admission, listing
+from goalq.store import admission, listing, schedules
 from goalq.store.link import Store
 
 
@@ -53,6 +55,22 @@ class Client:
 
     def handle(self, id: str) -> Handle:
         return Handle(self.store, self.outbox, self.tenant, id)
+
+    def schedule(self, /, goal: str | None = None, **fields: Any) -> Schedule:
+        """Submit a goal `at` a time, or on a `cron` line. It takes the fields of `Timing` and `GoalSpec`."""
+        timing = {name: fields.pop(name) for name in Timing.model_fields if name in fields}
+        spec = parse_schedule(timing, parse_spec({"goal": goal, **fields}))
+        return schedules.put(self.store, self.tenant, spec)
+
+    def get_schedule(self, id: str) -> Schedule:
+        return schedules.get(self.store, self.tenant, id)
+
+    def list_schedules(self) -> list[Schedule]:
+        return schedules.page(self.store, self.tenant)
+
+    def remove_schedule(self, id: str) -> None:
+        """The goals that it has submitted go on."""
+        schedules.remove(self.store, self.tenant, id)
 
     def list(
         self,

@@ -40,8 +40,8 @@ def new_goal_id() -> str:
 def submit(store: Store, spec: GoalSpec, envelope: Envelope) -> tuple[str, list[Window]]:
     """Store the goal. Returns its id, or that of the earlier goal which its idempotency key names."""
     for what in ("tenant", "goal_id", "idempotency_key"):
-        _check_name(what, getattr(envelope, what))
-    _check_follows(store, spec, envelope.tenant)
+        check_name(what, getattr(envelope, what))
+    check_follows(store, spec.follows, envelope.tenant)
     fields = spec.model_dump(exclude_defaults=True)
     state = _state(spec, envelope, fields)
     plan, context = fields.pop("plan", None), fields.pop("context", None)
@@ -77,17 +77,17 @@ def _state(spec: GoalSpec, envelope: Envelope, fields: dict[str, Any]) -> dict[s
     }
 
 
-def _check_name(what: str, name: object) -> None:
+def check_name(what: str, name: object) -> None:
     if name is not None and not (
         isinstance(name, str) and 0 < len(name) <= NAME_LENGTH and name.isprintable()
     ):
         raise InvalidInput(f"The {what} must be a string of 1 to {NAME_LENGTH} printable characters.")
 
 
-def _check_follows(store: Store, spec: GoalSpec, tenant: str) -> None:
-    if spec.follows is not None:
+def check_follows(store: Store, follows: str | None, tenant: str) -> None:
+    if follows is not None:
         try:
-            reading.record(store, spec.follows, tenant)
+            reading.record(store, follows, tenant)
         except NotFound as error:
             raise InvalidInput(f"`follows` must name an earlier goal. {error}") from None
 

@@ -19,6 +19,7 @@ from goalq.tools.toolbox import Item, Toolbox
 from goalq_workers.advance import Publisher
 from goalq_workers.heartbeat import Heartbeat
 from goalq_workers.isolation import Isolation
+from goalq_workers.scheduler import Scheduler
 from goalq_workers.specs import SpecCache
 from goalq_workers.sweeper import Sweeper
 from goalq_workers.tools.invoke import Invoker
@@ -63,6 +64,7 @@ def open_runtime(app: Any, settings: Settings, extra: Iterable[Item]) -> Iterato
         publisher = Publisher(app, store)
         heartbeat = resources.enter_context(Heartbeat(store, settings.lease_seconds))
         resources.enter_context(Sweeper(store, publisher, settings.lease_seconds))
+        resources.enter_context(Scheduler(store, publisher, settings))
         pacing = ToolPacing(store.redis, settings.lease_seconds)
         tracing = resources.enter_context(open_tracing(settings, store))
         yield Runtime(

@@ -1,0 +1,59 @@
+"""The times that a cron line names in a time zone.
+
+A time of day that the clocks skip is taken when they land, and one that they repeat is taken the first
+time. A line whose minute or hour starts with `*` follows elapsed time instead. Both are as in Debian's cron.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from itertools import takewhile
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim, CronSimError
+
+from goalq.errors import InvalidInput
+
+_NICKNAMES = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+}
+
+
+@dataclass(frozen=True)
+class Cron:
+    """Takes and gives times in UTC: two in one zone would compare by their wall clocks."""
+
+    line: str
+    zone: ZoneInfo
+
+    def first_after(self, moment: datetime) -> datetime | None:
+        return next(self._after(moment), None)
+
+    def latest(self, due: datetime, now: datetime) -> datetime:
+        """The last of the times from `due`, which is one, to `now`. It does not walk a long outage."""
+        span = timedelta(seconds=1)
+        while True:
+            start = max(due, now - span)
+            passed = list(takewhile(lambda time: time <= now, self._after(start)))
+            if passed or start == due:
+                return passed[-1] if passed else due
+            span *= 2
+
+    def _after(self, moment: datetime) -> Iterator[datetime]:
+        # cronsim minds the clocks' changes only for five fields, so the seconds are added here.
+        line = _NICKNAMES.get(self.line.strip().lower(), self.line)
+        try:
+            seconds = sorted(CronSim(line, moment).seconds)
+        except (CronSimError, ValueError) as error:
+            raise InvalidInput(
+                f"The cron line {self.line!r} is not valid: {str(error).lower()}. "
+                "It takes minute, hour, day of month, month and day of week, as in '30 9 * * mon-fri'."
+            ) from None
+        start = (moment - timedelta(minutes=1)).astimezone(self.zone)
+        for minute in CronSim(" ".join(line.split()[-5:]), start):
+            times = (minute.astimezone(UTC) + timedelta(seconds=second) for second in seconds)
+            yield from (time for time in times if time > moment)

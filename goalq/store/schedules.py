@@ -1,0 +1,148 @@
+"""Schedules in the store. A worker leases one that is due, and its writes are fenced as a job's are."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+from uuid import uuid4
+
+from goalq.errors import InvalidInput, LimitExceeded, NotFound
+from goalq.jsontext import dumps
+from goalq.schedule import Schedule, ScheduleSpec
+from goalq.store.admission import check_follows, check_name
+from goalq.store.keys import key
+from goalq.store.lease import LeaseLost
+from goalq.store.link import Store
+from goalq.store.records import moment
+
+PER_TENANT = 1000
+
+Hash = Mapping[bytes, bytes]
+
+
+def put(store: Store, tenant: str, spec: ScheduleSpec, max_open: int | None = None) -> Schedule:
+    check_name("tenant", tenant)
+    check_follows(store, spec.goal.get("follows"), tenant)
+    seconds, microseconds = store.read(lambda redis: redis.time())
+    due = spec.at or spec.first_after(moment(seconds * 1000 + microseconds // 1000))
+    args = {
+        "times": dumps([_ms(spec.at), spec.cron, spec.cron and spec.timezone]),
+        "due": _ms(due),
+        "grace": spec.grace_seconds * 1000,
+        "most": PER_TENANT,
+        "max_open": max_open,
+    }
+    definition = dumps({**dict(spec), "at": spec.at and spec.at.isoformat()})
+    reply = store.run("schedule_put", _address(tenant, spec.id) | args, definition)
+    if reply.refused == "past":
+        raise InvalidInput(f"The time {due:%Y-%m-%d %H:%M:%S} UTC has passed.")
+    if reply.refused:
+        raise LimitExceeded(f"The tenant already has its limit of {PER_TENANT:,} schedules.")
+    return _schedule(_hash(reply.data))
+
+
+def get(store: Store, tenant: str, id: str) -> Schedule:
+    if found := store.read(lambda redis: redis.hgetall(_record(tenant, id))):
+        return _schedule(found)
+    raise _missing(id)
+
+
+def page(store: Store, tenant: str, after: str | None = None, limit: int = PER_TENANT) -> list[Schedule]:
+    """In the order of their ids."""
+    start = "-" if after is None else b"(" + after.encode(errors="replace")
+    ids = store.read(lambda redis: redis.zrangebylex(key("schedules", tenant), start, "+", 0, limit))
+    records = store.snapshot(lambda redis: [redis.hgetall(_record(tenant, id.decode())) for id in ids])
+    return [_schedule(found) for found in records if found]
+
+
+def remove(store: Store, tenant: str, id: str) -> None:
+    if store.run("schedule_remove", _address(tenant, id)).refused:
+        raise _missing(id)
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A schedule in the hands of the worker that leased it, as it stood at `now`, by Redis's clock."""
+
+    store: Store
+    token: str
+    now: datetime
+    tenant: str
+    schedule: Schedule
+    max_open: int | None
+    pending: str | None
+    """The id of a goal that was decided on, and that may not be stored yet."""
+    pending_at: datetime | None
+
+    def save(self, wake: datetime | None = None, **fields: Any) -> None:
+        """With `wake`, the turn is over until then. Raises LeaseLost."""
+        values = {name: _stored(value) for name, value in fields.items()}
+        self._run("schedule_save", {"fields": values, "wake": _ms(wake)})
+
+    def remove(self) -> None:
+        self._run("schedule_remove", {})
+
+    def _run(self, script: str, args: dict[str, Any]) -> None:
+        if self.store.run(
+            script, _address(self.tenant, self.schedule.id) | args | {"token": self.token}
+        ).refused:
+            raise LeaseLost("The schedule was changed, or another worker has taken it.")
+
+
+def claim(store: Store, lease_seconds: float) -> Turn | float:
+    """A turn at a schedule that is due, or the seconds until one is."""
+    token = uuid4().hex
+    reply = store.run("schedule_claim", {"token": token, "lease": lease_seconds * 1000})
+    if not reply.data:
+        return float(reply.fields.get("next_ms", math.inf)) / 1000
+    found, now = _hash(reply.data), moment(float(reply.fields["now"]))
+    limit = int(found[b"max_open"])
+    pending = _text(found, "pending"), _time(found, "pending_at")
+    tenant = found[b"tenant"].decode()
+    return Turn(store, token, now, tenant, _schedule(found), None if limit < 0 else limit, *pending)
+
+
+def _address(tenant: str, id: str) -> dict[str, Any]:
+    return {"name": f"{tenant}\n{id}", "tenant": tenant, "id": id}
+
+
+def _record(tenant: str, id: str) -> bytes:
+    return key("schedule", _address(tenant, id)["name"]).encode(errors="replace")
+
+
+def _missing(id: str) -> NotFound:
+    return NotFound(f"There is no schedule {id!r}.")
+
+
+def _schedule(found: Hash) -> Schedule:
+    return Schedule(
+        **json.loads(found[b"definition"]),
+        created_at=moment(int(found[b"created"])),
+        next_at=_time(found, "due"),
+        fired=int(found.get(b"fired", 0)),
+        last_at=_time(found, "last_at"),
+        last_goal=_text(found, "last_goal"),
+        note=_text(found, "note"),
+    )
+
+
+def _hash(flat: Sequence[bytes]) -> Hash:
+    return dict(zip(flat[::2], flat[1::2], strict=True))
+
+
+def _text(found: Hash, field: str) -> str | None:
+    return found.get(field.encode(), b"").decode() or None
+
+
+def _time(found: Hash, field: str) -> datetime | None:
+    return moment(int(text)) if (text := _text(found, field)) else None
+
+
+def _ms(time: datetime | None) -> int | None:
+    return None if time is None else round(time.timestamp() * 1000)
+
+
+def _stored(value: object) -> str:
+    return "" if value is None else str(_ms(value) if isinstance(value, datetime) else value)
