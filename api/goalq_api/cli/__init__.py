@@ -12,7 +12,7 @@ from typer.core import TyperCommand, TyperGroup
 from goalq_api.cli import terminal
 from goalq_api.cli.exits import reporting_errors
 
-# name: (its function, as "module:function" under goalq_api.cli.commands; its line in the help)
+# name: (its function or group, as "module:function" under goalq_api.cli.commands; its line in the help)
 COMMANDS = {
     "demo": ("demo:demo", "Watch a goal branch, fail and replan, with no set-up."),
     "run": ("run:run", "Run one goal here, and print its answer."),
@@ -29,6 +29,12 @@ COMMANDS = {
     "answer": ("control:answer", "Answer a goal's question."),
     "check": ("check:check", "Find a plan's faults, and judge it."),
     "plan": ("plan:plan", "Make a plan without running it."),
+    "review": ("review:review", "Compare a finished goal with what its plan expected."),
+    "template": ("template:commands", "Save, list and delete plans with parameters."),
+    "experience": ("experience:commands", "List and delete what goals have taught the planner."),
+    "schedule": ("schedule:commands", "Submit a goal at a time, or on a cron line."),
+    "serve": ("serve:serve", "Serve the HTTP API and the web page."),
+    "up": ("up:up", "Start Redis, a worker, the API and Flower here."),
     "flower": ("flower:flower", "Watch the workers and their tasks in Flower."),
     "doctor": ("doctor:doctor", "Test the set-up, and say what to change."),
 }
@@ -46,7 +52,10 @@ def _load(name: str) -> Any:
     module, function = COMMANDS[name][0].split(":")
     # Rich's help takes longer to import than all the rest of `--help`.
     app = typer.Typer(add_completion=False, rich_markup_mode=None)
-    app.command(name)(getattr(import_module(f"{__name__}.commands.{module}"), function))
+    found = getattr(import_module(f"{__name__}.commands.{module}"), function)
+    if isinstance(found, typer.Typer):
+        return typer.main.get_group(found)
+    app.command(name)(found)
     return typer.main.get_command(app)
 
 

@@ -58,7 +58,7 @@ def with_flags(**tables: Table) -> Callable[[Command], Command]:
 
 def _parameter(group: str, field: str, flag: Flag) -> inspect.Parameter:
     option = typer.Option(flag.spelled(field), help=flag.help, metavar=flag.metavar, show_default=False)
-    annotation = Annotated[flag.kind | None, option]  # type: ignore[name-defined,valid-type]
+    annotation = Annotated[flag.kind | None, option]  # type: ignore[name-defined]
     return inspect.Parameter(
         f"{group}_{field}", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
     )
