@@ -83,7 +83,7 @@ class Step(BaseModel):
         """The step with its fallback as its work."""
         work = {
             **dict(self.fallback or Fallback()),
-            "agent": self.fallback and self.fallback.agent or self.agent,
+            "agent": (self.fallback and self.fallback.agent) or self.agent,
         }
         plain = {"fallback": None, "expand": False, "strategy": None}
         return self.model_copy(update=work | plain)

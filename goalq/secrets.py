@@ -46,8 +46,9 @@ def _forms(secret: str) -> set[str]:
 
 
 def _secrets(settings: Settings) -> Iterator[str]:
-    if settings.api_key:
-        yield settings.api_key.get_secret_value()
+    for secret in (settings.api_key, settings.webhook_secret, settings.flower_password):
+        if secret:
+            yield secret.get_secret_value()
     if settings.api_keys:
         yield from (
             pair.split(":", 1)[-1].strip() for pair in settings.api_keys.get_secret_value().split(",")

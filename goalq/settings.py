@@ -50,7 +50,16 @@ class Settings(BaseModel):
     ask_user: bool = False
     tool_timeout_seconds: float = Field(3600, gt=0)
 
+    templates: Path | None = None
+    experience: bool = False
+    embedding_model: str | None = None
+
     api_keys: SecretStr | None = None
+    webhook_hosts: Names = ()
+    webhook_secret: SecretStr | None = None
+    flower_url: str | None = None
+    flower_password: SecretStr | None = None
+    log_format: Literal["text", "json"] = "text"
 
     # The tables of goalq.toml. The module that owns one reads it with `table`.
     tables: dict[str, Any] = Field(default_factory=dict, repr=False)

@@ -60,7 +60,7 @@ class GoalSpec(Budgets):
     revisable: bool = False
     """Let every task step ask for the plan to be revised."""
     experience: bool | None = None
-    """Whether the planner is given, and the goal adds to, its tenant's experience. None: as the worker is set."""
+    """Whether the goal draws on, and adds to, its tenant's experience. None: as the worker is set."""
     template: str | None = None
     params: dict[str, Any] = Field(default_factory=dict)
     step_retries: int = Field(0, ge=0, le=10**6)

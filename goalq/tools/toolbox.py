@@ -33,6 +33,9 @@ class Toolbox:
             tuple(dict.fromkeys(item for item in items if isinstance(item, CallHook))),
         )
 
+    def plus(self, tool: Tool) -> "Toolbox":
+        return replace(self, tools={**self.tools, tool.name: tool})
+
     def only(self, names: Collection[str] | None) -> "Toolbox":
         """The same with no tools but those named; None keeps them all."""
         if names is None:

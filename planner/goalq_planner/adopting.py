@@ -6,6 +6,7 @@ from goalq.goal import Effect, PlanState
 from goalq.plan import Author, Patch, Step, StoredStep
 from goalq.references import with_implied
 from goalq.tools.toolbox import Toolbox
+from goalq_planner.strategies.mending import mended
 
 
 def adopt(
@@ -39,6 +40,7 @@ def adopt_repair(
         replaced = state.steps.get(step.id)
         same_kind = replaced and replaced.approval and replaced.tool == step.tool
         update = {"approval": step.approval or bool(same_kind), "guarded": sorted(guarded)}
-        return step.model_copy(update={**update, "parent": replaced.parent if replaced else None})
+        return step.model_copy(update=update)
 
-    return [guard(step) for step in adopt(patch.steps, "replanner", toolbox, state.steps)]
+    steps = [guard(step) for step in adopt(patch.steps, "replanner", toolbox, state.steps)]
+    return mended(steps, state)

@@ -19,7 +19,8 @@ _CALLS_BY_STRATEGY = {
     "hierarchical": _EXPANDED_CALLS,
     "progressive": _EXPANDED_CALLS + 1,
     "reflect": 2 * (CALLS_PER_TASK + 1),  # Two drafts, each judged.
-    "tree": 3 + 9,  # By default three nodes are expanded, and each of their three branches is judged.
+    # By default three nodes are expanded, each of their three branches is judged, and the best is followed.
+    "tree": 3 + 9 + CALLS_PER_TASK,
 }
 
 METHOD = (
@@ -40,7 +41,8 @@ class Estimate(BaseModel):
 def estimate(plan: Plan, edges: Edges, last_steps: Sequence[str]) -> Estimate:
     base = PROMPT_TOKENS + _tokens(plan.goal)
     work = [
-        (_calls(step), base + _tokens(step.task) + RESULT_TOKENS * len(edges[step.id])) for step in plan.steps
+        (calls_of(step), base + _tokens(step.task) + RESULT_TOKENS * len(edges[step.id]))
+        for step in plan.steps
     ]
     if len(last_steps) > 1 and any(step.task is not None for step in plan.steps):
         work.append((1, base + RESULT_TOKENS * len(last_steps)))
@@ -52,7 +54,7 @@ def estimate(plan: Plan, edges: Edges, last_steps: Sequence[str]) -> Estimate:
     )
 
 
-def _calls(step: Step) -> int:
+def calls_of(step: Step) -> int:
     if step.task is None:
         return 0
     each = _EXPANDED_CALLS if step.expand else _CALLS_BY_STRATEGY.get(step.strategy or "", CALLS_PER_TASK)

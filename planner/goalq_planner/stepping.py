@@ -44,6 +44,9 @@ def opening(
             section("Results of earlier steps", _dependencies(step, task, inputs, ask, room)),
             section("Your last attempt failed", clip(earlier_error or "", room // 8)),
             section("Your task", excerpt(TASK, task, room)),
+            section(
+                "The plan assumes (call revise_plan if it is false)", clip(step.assumes or "", room // 8)
+            ),
             section("Expected output", clip(step.expected_output or "", room // 4)),
             shape("Reply with JSON that fits this schema", _result_schema(brief, step, progress), room),
         ],

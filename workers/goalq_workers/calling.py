@@ -7,6 +7,7 @@ again if that is safe, and otherwise waits for a person.
 import copy
 import hashlib
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from goalq.goal import WaitKind
@@ -26,7 +27,9 @@ from goalq.tools.errors import (
     ToolTimedOut,
 )
 from goalq.tools.tool import Tool
+from goalq.tools.toolbox import Toolbox
 from goalq.transcript import Called, Decided, Returned
+from goalq_workers import revisions
 from goalq_workers.exits import Block, Pause, backoff
 from goalq_workers.job import Job
 from goalq_workers.questions import ask_user
@@ -45,14 +48,15 @@ class Request:
     repeats: Repeats = "any"
 
 
-def call_tool(job: Job, request: Request) -> Returned:
+def call_tool(job: Job, request: Request, toolbox: Toolbox | None = None) -> Returned:
     """The call's result or its error. Raises Block or Pause when the job must wait for it."""
     history = job.journal.history(request.call)
     if history and isinstance(history[-1], Returned) and not history[-1].retry:
         return history[-1]
-    tool = job.toolbox.tools.get(request.tool)
+    tools = (toolbox or job.toolbox).tools
+    tool = tools.get(request.tool)
     if tool is None:
-        names = ", ".join(job.toolbox.tools) or "none"
+        names = ", ".join(tools) or "none"
         return refuse(
             job, request, "unknown_tool", f"There is no tool {request.tool!r} here. The tools: {names}."
         )
@@ -176,7 +180,8 @@ class _ToolCall:
     def _call(self) -> Call:
         job = self._job
         step_id, metadata = step_of(job.record.name) or "", copy.deepcopy(job.spec.metadata)
-        return Call(job.goal.id, step_id, self._tool.name, metadata, self._intent.key, _Files(job))
+        revise = partial(revisions.note, job.journal)
+        return Call(job.goal.id, step_id, self._tool.name, metadata, self._intent.key, _Files(job), revise)
 
 
 def _outcome_of(error: ToolError) -> Outcome:

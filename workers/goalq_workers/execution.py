@@ -18,10 +18,12 @@ from goalq.store.records import ANSWER, NOTICE, PLAN, REPLAN, STEP, WaitRecord, 
 from goalq.tools.errors import describe
 from goalq.transcript import Decided, Failed
 from goalq_planner.fitting import clip
+from goalq_workers import revisions
 from goalq_workers.exits import Block, Halt, Pause, backoff
 from goalq_workers.job import Job
 from goalq_workers.jobs import answer, notice, plan, replan, step
 from goalq_workers.runtime import Runtime
+from goalq_workers.verification import retries_allowed, verify
 
 log = logging.getLogger(__name__)
 
@@ -93,7 +95,7 @@ def _run_logged(job: Job) -> Ending:
     ending = _run(job)
     seconds = round(time.monotonic() - started, 3)
     name = f"Step {job.step.id!r}" if job.step else f"Job {job.record.name!r}"
-    facts = {"outcome": ending.outcome, "seconds": seconds, "attempt": job.record.attempts}
+    facts: dict[str, Any] = {"outcome": ending.outcome, "seconds": seconds, "attempt": job.record.attempts}
     facts |= {"tenant": job.goal.tenant, "error_code": ending.error_code}
     log.info("%s of goal %s, after %.3f s: %s", name, job.goal.id, seconds, ending.summary, extra=facts)
     return ending
@@ -141,7 +143,10 @@ def _finish(job: Job, result: Any) -> Ending:
     if isinstance(result, Change):
         job.lease.patch(result)
         return Ending("completed", f"wrote {len(result.steps)} steps and removed {len(result.remove)}")
-    return Ending("completed", "completed", canvas_intact=job.lease.complete(result))
+    if job.step is not None:
+        verify(job, job.step, result)
+    intact = job.lease.complete(result, asks_revision=job.journal.remembers(revisions.NOTE))
+    return Ending("completed", "completed", canvas_intact=intact)
 
 
 def _pause(job: Job, pause: Pause) -> Ending:
@@ -176,16 +181,10 @@ def _block(job: Job, block: Block) -> Ending:
 def _fail(job: Job, code: str, message: str) -> Ending:
     message = clip(job.runtime.redact(message), ERROR_CHARACTERS)
     failure = Failed(error=message.encode(errors="replace").decode(), error_code=code)
-    if code not in NOT_RETRIED and job.record.retried < _retries(job):
+    if code not in NOT_RETRIED and job.record.retried < retries_allowed(job, code):
         job.lease.fail(failure, backoff(job.record.retried))
         return Ending("retrying", f"will be retried: {failure.error}", error_code=code)
     job.lease.fail(failure)
     return Ending(
         "failed", f"failed: {failure.error}", failure=JobFailed(code, failure.error), error_code=code
     )
-
-
-def _retries(job: Job) -> int:
-    if job.step is None:
-        return 0
-    return job.spec.step_retries if job.step.retries is None else job.step.retries

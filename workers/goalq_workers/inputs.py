@@ -1,16 +1,18 @@
 """The results of earlier steps, read from the store only when they are wanted."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from goalq.goal import PlanState
-from goalq.jsontext import dumps
+from goalq.jsontext import as_text, dumps
 from goalq.plan import Step, StoredStep
+from goalq.references import ITEM
 from goalq.store import reading
 from goalq.store.link import Store
 from goalq.store.records import JobRecord
 from goalq_planner.brief import Inputs
+from goalq_planner.fitting import label
 
 
 class StoredResults(Mapping[str, Any]):
@@ -33,14 +35,17 @@ class StoredResults(Mapping[str, Any]):
         return len(self._ids)
 
 
-def results_of(store: Store, goal_id: str, step_ids: list[str]) -> dict[str, Any]:
+def results_of(store: Store, goal_id: str, step_ids: Sequence[str]) -> dict[str, Any]:
     """In one trip. A step that did not complete has None."""
     (results,) = reading.step_parts(store, goal_id, step_ids, "results")
     return {name: json.loads(result or "null") for name, result in zip(step_ids, results, strict=True)}
 
 
 def inputs_of_step(store: Store, goal_id: str, step: Step) -> Inputs:
-    names = [*step.depends_on, *step.soft_depends_on]
+    return inputs_of(store, goal_id, [*step.depends_on, *step.soft_depends_on])
+
+
+def inputs_of(store: Store, goal_id: str, names: Sequence[str]) -> Inputs:
     parts = reading.step_parts(store, goal_id, names, "jobs", "steps", "errors")
     completed, errors, tasks = [], {}, {}
     for name, job, definition, error in zip(names, *parts, strict=True):
@@ -59,5 +64,6 @@ def inputs_of_plan(store: Store, goal_id: str, state: PlanState) -> Inputs:
     return Inputs(StoredResults(store, goal_id, completed), errors, tasks)
 
 
-def purpose(step: Step) -> str:
-    return step.task or f"{step.tool}({dumps(step.args)})"
+def purpose(step: StoredStep) -> str:
+    work = step.task or f"{step.tool}({dumps(step.args)})"
+    return f"for the item {label(as_text(step.bound[ITEM]), 100)}: {work}" if ITEM in step.bound else work

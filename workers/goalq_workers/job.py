@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from functools import cached_property
 
+from goalq.agents import Agent
 from goalq.errors import JobFailed, NotFound
 from goalq.goal import Effect
 from goalq.plan import StoredStep
@@ -16,6 +17,7 @@ from goalq_planner.brief import Brief, EarlierGoal
 from goalq_workers.exits import Pause
 from goalq_workers.journal import Journal
 from goalq_workers.questions import with_ask_user
+from goalq_workers.revisions import revise_plan
 from goalq_workers.runtime import Runtime
 
 
@@ -46,12 +48,25 @@ class Job:
 
     @cached_property
     def toolbox(self) -> Toolbox:
-        """The tools that this job may use: the goal's, and of those its agent's."""
+        """The tools that this job may use: the goal's, of those its agent's, and its step's access."""
         toolbox = self.runtime.toolbox
         if self.runtime.settings.ask_user or "ask_user" in (self.spec.tools or ()):
             toolbox = with_ask_user(toolbox)
-        agent = toolbox.agents.get(self.step.agent or "") if self.step else None
-        return toolbox.only(self.spec.tools).only(agent.tools if agent else None)
+        toolbox = toolbox.only(self.spec.tools).only(self.agent.tools if self.agent else None)
+        access = self.step.tool_access if self.step else "all"
+        if access == "all":
+            may_revise = self.step and self.step.task and (self.step.assumes or self.spec.revisable)
+            return toolbox.plus(revise_plan) if may_revise else toolbox
+        return toolbox.only([name for name, tool in toolbox.tools.items() if tool.effect == access])
+
+    @cached_property
+    def agent(self) -> Agent | None:
+        if self.step is None or self.step.agent is None:
+            return None
+        if agent := self.runtime.toolbox.agents.get(self.step.agent):
+            return agent
+        # To go on without it would give the step tools that its agent may not use.
+        raise JobFailed("unknown_agent", f"The worker that took this step has no agent {self.step.agent!r}.")
 
     def effects(self) -> list[Effect]:
         return list(reading.effects(self.store, self.goal.id).values()) if self.goal.has_effects else []

@@ -1,7 +1,5 @@
 """`ask_user`: a tool whose result is a person's answer."""
 
-from dataclasses import replace
-
 from goalq.tools.errors import NothingHappened
 from goalq.tools.tool import tool
 from goalq.tools.toolbox import Toolbox
@@ -15,4 +13,4 @@ def ask_user(question: str) -> str:
 
 
 def with_ask_user(toolbox: Toolbox) -> Toolbox:
-    return replace(toolbox, tools={**toolbox.tools, ask_user.name: ask_user})
+    return toolbox.plus(ask_user)

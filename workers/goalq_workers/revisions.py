@@ -6,16 +6,23 @@ from goalq.store.records import step_job
 from goalq.tools import current
 from goalq.tools.tool import tool
 from goalq.transcript import Noted
+from goalq_planner.fitting import clip
 from goalq_planner.tiers import Revision
+from goalq_workers.journal import Journal
 
 NOTE = "revision"
 
 
 @tool(effect="read")
 def revise_plan(reason: str, disproves: bool = False) -> str:
-    """Ask for later steps to be added or skipped, given what you found. `disproves`: an assumption is false."""
+    """Ask for later steps to be added or skipped. Set `disproves` if the plan's assumption is false."""
     current.revise_plan(reason, disproves)
     return "Noted. Now finish your own task."
+
+
+def note(journal: Journal, reason: str, disproves: bool) -> None:
+    """A step's first request stands."""
+    journal.remember(NOTE, lambda: {"reason": clip(reason, 2000), "disproves": disproves})
 
 
 def asked_by(store: Store, goal_id: str, step_id: str) -> Revision:

@@ -1,16 +1,16 @@
 """The first job of every goal: make its plan, or check the one that came with it."""
 
-from goalq.errors import InvalidPlan, JobFailed
-from goalq.plan import Author, Plan, Step
-from goalq.store import reading
+from goalq.errors import JobFailed
+from goalq.plan import Author, Plan
 from goalq.store.changes import Change
 from goalq_planner.adopting import adopt
-from goalq_planner.checks import check_plan
-from goalq_planner.planning import make_plan
+from goalq_planner.strategies.choosing import first_plan
 from goalq_workers.asking import Asker
 from goalq_workers.calling import rejection
 from goalq_workers.exits import Block
+from goalq_workers.given_plan import given_plan
 from goalq_workers.job import Job
+from goalq_workers.turns import calls_left
 
 PLAN = "plan"
 
@@ -32,13 +32,9 @@ def run(job: Job) -> Change | None:
 
 
 def _plan(job: Job) -> tuple[Plan, Author]:
-    if plan := reading.submitted_plan(job.store, job.goal.id):
-        if faults := check_plan(plan, job.toolbox):
-            raise InvalidPlan(faults)
+    if plan := given_plan(job):
         return plan, "person"
-    if job.spec.strategy == "react":
-        return Plan(steps=[Step(id="react", task="Achieve the goal, and reply with the answer.")]), "planner"
-    return make_plan(job.brief(), Asker(job)), "planner"
+    return first_plan(job.brief(), Asker(job), job.spec.strategy_options, calls_left(job)), "planner"
 
 
 def _check_tools_exist(job: Job) -> None:

@@ -1,4 +1,4 @@
-"""A step: one tool call, or a ReAct loop."""
+"""A step: one tool call, a ReAct loop, or one turn of its strategy."""
 
 from typing import Any
 
@@ -7,11 +7,13 @@ from goalq.plan import StoredStep
 from goalq.references import referenced, resolve
 from goalq.schemas import mismatches
 from goalq.store.lease import Repeats
+from goalq_planner.strategies.choosing import strategy_of
 from goalq_workers.calling import Request, call_tool, rejection
 from goalq_workers.exits import Block
-from goalq_workers.inputs import results_of
+from goalq_workers.inputs import inputs_of, purpose, results_of
 from goalq_workers.job import Job
 from goalq_workers.react.loop import Loop
+from goalq_workers.turns import take_turn
 
 CALL = "call"
 START = "start"
@@ -20,16 +22,26 @@ START = "start"
 def run(job: Job) -> Any:
     step = job.step
     assert step is not None
+    _check_vital(job, step)
+    # A tool call is approved with its arguments, an item by itself, and a strategy before its first turn.
+    if step.approval and step.task and step.for_each is None and step.original is None:
+        _await_approval(job, step)
+    if strategy := strategy_of(step):
+        return take_turn(job, step, strategy)
     if step.tool is not None:
         return _call(job, step, step.tool)
-    if step.approval:
-        _await_approval(job, step)
     return Loop(job, step).run()
 
 
+def _check_vital(job: Job, step: StoredStep) -> None:
+    for name, error in inputs_of(job.store, job.goal.id, step.vital).errors.items():
+        raise JobFailed("part_failed", f"Step {name!r} failed: {error}")
+
+
 def _call(job: Job, step: StoredStep, tool: str) -> Any:
-    wanted = referenced(step, {*step.depends_on, *step.soft_depends_on})
-    args = resolve(step.args, results_of(job.store, job.goal.id, wanted))
+    named = referenced(step, {*step.depends_on, *step.soft_depends_on, *step.bound})
+    wanted = [name for name in named if name not in step.bound]
+    args = resolve(step.args, results_of(job.store, job.goal.id, wanted) | step.bound)
     # A person who writes the same call in two steps means both.
     repeats: Repeats = "own" if step.author == "person" and step.parent is None else "any"
     needs_approval = step.approval or tool in step.guarded
@@ -44,6 +56,6 @@ def _call(job: Job, step: StoredStep, tool: str) -> Any:
 def _await_approval(job: Job, step: StoredStep) -> None:
     decision = job.journal.decision(START)
     if decision is None:
-        raise Block("approval", START, f"This step needs approval before it starts: {step.task}")
+        raise Block("approval", START, f"This step needs approval before it starts: {purpose(step)}")
     if decision.verdict == "reject":
         raise JobFailed("rejected", f"The step was {rejection(decision)}")

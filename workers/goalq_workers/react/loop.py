@@ -10,19 +10,20 @@ from goalq.jsontext import dumps
 from goalq.model.calls import Message, ModelReply, ModelRequest
 from goalq.model.errors import ContextOverflow
 from goalq.plan import StoredStep
-from goalq.references import resolve_text
 from goalq.transcript import Called
 from goalq_planner import stepping
 from goalq_planner.brief import Progress
 from goalq_planner.context import is_partial
 from goalq_planner.results import read_result_text
-from goalq_workers.asking import Asker
+from goalq_planner.strategies.turn import task_text
 from goalq_workers.inputs import inputs_of_step
 from goalq_workers.job import Job
 from goalq_workers.react.actions import Actions, give_up
 from goalq_workers.react.conversation import Conversation, Turn
+from goalq_workers.roles import role_asker
 
-CORRECTIONS = 2
+# A wrong format is corrected once before the replanner gets it. An empty or cut-off reply counts half.
+CORRECTIONS = 1
 REPEATS_BEFORE_STOP = 4
 _REPEATING = "\n[You have made these calls before, with the same outcome. Do something else, or finish.]"
 _CUT_OFF = "Your reply was cut off. Reply again, more briefly."
@@ -30,10 +31,10 @@ _CUT_OFF = "Your reply was cut off. Reply again, more briefly."
 
 class Loop:
     def __init__(self, job: Job, step: StoredStep) -> None:
-        self._job, self._step, self._ask = job, step, Asker(job)
+        self._job, self._step, self._ask = job, step, role_asker(job)
         brief = job.brief(self._effects_to_tell())
         inputs = inputs_of_step(job.store, job.goal.id, step)
-        task = resolve_text(step.task or "", ChainMap(dict.fromkeys(inputs.errors), inputs.results))  # type: ignore[arg-type]
+        task = task_text(step, inputs)
         progress = Progress(job.goal.completed, job.goal.steps)
 
         def opening(room: int) -> list[Message]:
@@ -45,7 +46,7 @@ class Loop:
         self._conversation = Conversation(opening, readable)
         self._actions = Actions(job, self._conversation, self._ask)
         self._seen: Counter[int] = Counter()
-        self._corrections = 0
+        self._corrections = 0.0
 
     def run(self) -> Any:
         for turn in range(self._job.goal.max_iterations):
@@ -80,9 +81,7 @@ class Loop:
         toolbox, messages = self._job.toolbox, self._conversation.messages
         paging = [self._actions.read_result] if is_partial(messages) else []
         schemas = tuple(tool.schema for tool in (*toolbox.tools.values(), give_up, *paging))
-        agent = toolbox.agents.get(self._step.agent or "")
-        model, temperature = (agent.model, agent.temperature) if agent else (None, None)
-        return ModelRequest("step", messages, schemas, model=model, temperature=temperature)
+        return ModelRequest(self._step.role, messages, schemas)
 
     def _act(self, turn: int, reply: ModelReply) -> None:
         observations = self._actions.observe(turn, reply.tool_calls)
@@ -102,7 +101,7 @@ class Loop:
         # Some endpoints answer a prompt that is too long with nothing at all.
         if not reply.content.strip() and self._conversation.is_long() and self._conversation.shrink():
             return
-        self._corrections += 1
+        self._corrections += 0.5 if reply.cut_off or not reply.content.strip() else 1
         if self._corrections > CORRECTIONS:
             raise JobFailed("bad_output", f"The model gave no usable result. {' '.join(faults)}")
         self._conversation.add(Turn(reply, correction="\n".join(faults)))

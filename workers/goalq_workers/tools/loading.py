@@ -18,7 +18,7 @@ from goalq_workers.tools.mcp.config import configured_servers
 from goalq_workers.tools.sources import items_in
 
 log = logging.getLogger(__name__)
-RESERVED_NAMES = frozenset({"give_up", "read_result", "ask_user"})
+RESERVED_NAMES = frozenset({"give_up", "read_result", "ask_user", "revise_plan"})
 
 
 class _Limits(BaseModel):

@@ -1,0 +1,124 @@
+"""`for_each`: one part for each item of a list. No model retypes an item, and none is read as a reference."""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from goalq import limits
+from goalq.errors import JobFailed, LimitExceeded
+from goalq.given import describe
+from goalq.goal import PlanState
+from goalq.jsontext import as_text, dumps
+from goalq.plan import Step, StoredStep
+from goalq.references import ITEM, referenced, resolve
+from goalq_planner.fitting import label, listing
+from goalq_planner.json_in_text import json_value
+from goalq_planner.strategies.parts import wait_for, without
+from goalq_planner.strategies.turn import Round, Turn, named_values, needs
+
+REPAIRS = "repairs"
+"""In a step's state: the failed `for_each` step, of another id, whose place it takes."""
+
+_FENCED = re.compile(r"```(?:json)?(.*?)```", re.DOTALL | re.IGNORECASE)
+
+
+def for_each(turn: Turn) -> Any:
+    return _fan_out(turn) if turn.is_first else _gather(turn)
+
+
+def _fan_out(turn: Turn) -> Round | list[Any]:
+    items = _items(turn)
+    if not items:
+        return []
+    repaired = turn.step.state.get(REPAIRS)
+    state = turn.around.state() if repaired or turn.around.failed_before() else None
+    earlier = _earlier_parts(state, {turn.step.id, repaired or ""}) if state else []
+    ids = _ids(turn, items, earlier)
+    done = {part.id for part in earlier if state and state.statuses[part.id] == "completed"}
+    # A redo starts from this step, and must run every item.
+    step = without(turn.step, {part.id for part in earlier}).model_copy(update={"state": {}})
+    model = _item_step(step)
+    parts = [
+        model.model_copy(update={"id": name, "bound": {ITEM: item}})
+        for name, item in zip(ids, items, strict=True)
+        if name not in done
+    ]
+    kept = [name for name in ids if name in done]
+    version = state.version if state and earlier else None
+    return wait_for(replace(turn, step=step), parts, {"items": ids}, also=kept, version=version)
+
+
+def _items(turn: Turn) -> list[Any]:
+    step = turn.step
+    value = resolve(step.for_each, named_values(step, turn.inputs))
+    source_failed = value is None and _source(step) in turn.inputs.errors
+    items = [] if source_failed else _as_list(value)
+    if not isinstance(items, list):
+        raise JobFailed("not_a_list", f"for_each needs a list, but {step.for_each} is {describe(value)}.")
+    size = f"The for_each list {step.for_each} has {len(items):,} items"
+    if len(items) >= limits.STEPS:
+        raise LimitExceeded(f"{size}, each of them a step; the limit is {limits.STEPS:,} steps.")
+    if len(items) < (step.min_success or 0):
+        raise JobFailed("too_few_items", f"{size}, fewer than the min_success of {step.min_success}.")
+    return items
+
+
+def _as_list(value: Any) -> Any:
+    """A task's result is text. Brackets amid prose are not taken for the list: "[1]" may be a footnote."""
+    if isinstance(value, str):
+        for text in (value, *reversed(_FENCED.findall(value))):
+            with suppress(ValueError):
+                return json_value(text.strip())
+    return value
+
+
+def _source(step: StoredStep) -> str:
+    return referenced(Step(id="source", for_each=step.for_each), set(needs(step)))[0]
+
+
+def _item_step(step: StoredStep) -> StoredStep:
+    """Its failure is for the whole to judge. It sees the whole list only if it refers to it."""
+    single = step.model_copy(update={"for_each": None, "min_success": None, "optional": True, "vital": []})
+    unused = {_source(step)} - (set(referenced(single, set(needs(step)))) - {ITEM})
+    return without(single, unused)
+
+
+def _earlier_parts(state: PlanState, wholes: set[str]) -> list[StoredStep]:
+    return [
+        part
+        for status in ("completed", "failed")
+        for part in state.steps.values()
+        if part.parent in wholes and ITEM in part.bound and state.statuses[part.id] == status
+    ]
+
+
+def _ids(turn: Turn, items: Sequence[Any], earlier: Sequence[StoredStep]) -> list[str]:
+    """An item that the step met before its repair keeps its part, and so its result."""
+    known: dict[str, deque[str]] = defaultdict(deque)
+    for part in earlier:
+        known[dumps(part.bound[ITEM], sort_keys=True)].append(part.id)
+    matches = (known[dumps(item, sort_keys=True)] for item in items)
+    old = [match.popleft() if match else None for match in matches]
+    new = iter(turn.ids_for([str(index) for index, name in enumerate(old) if name is None]))
+    return [name or next(new) for name in old]
+
+
+def _gather(turn: Turn) -> list[Any]:
+    ids = turn.step.state["items"]
+    results = turn.around.results(ids)
+    errors = turn.around.inputs([name for name in ids if results[name] is None]).errors
+    needed = len(ids) if turn.step.min_success is None else turn.step.min_success
+    if len(ids) - len(errors) >= needed:
+        return [results[name] for name in ids]
+    causes: dict[str, list[str]] = defaultdict(list)
+    for part in turn.around.steps(list(errors)):
+        causes[label(errors[part.id], 200)].append(label(as_text(part.bound.get(ITEM)), 80))
+    lines = [f"- {listing(items, 600, 'items', separator=', ')}: {error}" for error, items in causes.items()]
+    raise JobFailed(
+        "items_failed",
+        f"{len(errors)} of {len(ids)} items failed, and {needed} must succeed (min_success). "
+        f"Written anew, the step runs only the failed ones:\n{listing(lines, 3000, 'errors')}",
+    )

@@ -1,0 +1,96 @@
+"""What a planner may mark on its steps: `for_each`, `expand`, and a strategy that the budget covers."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from goalq.model.calls import Message
+from goalq.plan import Step, Strategy
+from goalq_planner.asking import Question, Unusable
+from goalq_planner.estimate import calls_of
+from goalq_planner.prompting import instructions
+
+T = TypeVar("T")
+
+DEPTH = 3
+WIDTH = 7
+COSTLY: tuple[Strategy, ...] = ("reflect", "tree")
+# The planner's call, the answer's and one correction.
+_SPARE_CALLS = 3
+
+
+@dataclass(frozen=True)
+class Marks:
+    coarse: bool
+    """Whether a step may be left to be planned later."""
+    costly: bool = True
+    """Whether a step may be marked for reflection or search, if the budget covers it."""
+    calls_left: int | None = None
+    width: int | None = None
+    urge_coarse: bool = False
+
+    def offered_in(self, question: Question[T], *more_rules: str) -> Question[T]:
+        rules = "\n".join([*self._rules(), *more_rules])
+
+        def prompt(room: int) -> list[Message]:
+            system, *rest = question.prompt(room)
+            return [{**system, "content": f"{system['content']}\n{rules}"}, *rest]
+
+        return replace(question, prompt=prompt, schema=question.schema and self._widened(question.schema))
+
+    def kept_in(self, steps: Sequence[Step]) -> list[Step]:
+        """A mark that is not allowed is dropped, which costs no call. Too many steps are a fault."""
+        if self.width and len(steps) > self.width:
+            advice = ' Join some into one with "expand":true.' if self.coarse else ""
+            raise Unusable(f"The plan has {len(steps)} steps; write at most {self.width}.{advice}")
+        lists = {step.for_each for step in steps}
+        kept = [_listing(self._allowed(step), lists) for step in steps]
+        # The last steps make the answer, so they keep their marks longest.
+        for index, step in enumerate(kept):
+            if step.strategy in COSTLY and not self._covers(kept):
+                kept[index] = step.model_copy(update={"strategy": None})
+        return kept
+
+    def _allowed(self, step: Step) -> Step:
+        update: dict[str, Any] = {"strategy_options": None}
+        if not self.coarse:
+            update["expand"] = False
+        if not (self.costly if step.strategy in COSTLY else self.coarse):
+            update["strategy"] = None
+        return step.model_copy(update=update)
+
+    def _covers(self, steps: Sequence[Step]) -> bool:
+        return self.calls_left is None or sum(map(calls_of, steps)) + _SPARE_CALLS <= self.calls_left
+
+    def _affordable(self) -> list[str]:
+        """A goal with no budget is offered none, so that the default stays cheap."""
+        if not self.costly or self.calls_left is None:
+            return []
+        return [name for name in COSTLY if self._covers([Step(id=name, task=name, strategy=name)])]
+
+    def _rules(self) -> list[str]:
+        names = ["for_each", *["expand"] * self.coarse, *self._affordable()]
+        rules = [instructions(f"mark_{name}") for name in names]
+        if self.coarse and self.urge_coarse:
+            rules.append(instructions("hierarchical"))
+        return rules + ([f"Write at most {self.width} steps."] if self.width else [])
+
+    def _widened(self, schema: dict[str, Any]) -> dict[str, Any]:
+        schema = deepcopy(schema)
+        step = schema["properties"]["steps"]["items"]
+        for fields in (kind["properties"] for kind in step.get("anyOf", [step])):
+            fields["for_each"] = {"$ref": "#/$defs/result"}
+            fields["min_success"] = {"type": "integer"}
+            if "task" in fields and self.coarse:
+                fields["expand"] = {"type": "boolean"}
+            if "task" in fields and (strategies := self._affordable()):
+                fields["strategy"] = {"type": "string", "enum": strategies}
+        return schema
+
+
+def _listing(step: Step, lists: set[str | None]) -> Step:
+    """A task whose result is fanned out over must reply with a list, and is corrected if it does not."""
+    if step.task and f"${{{step.id}}}" in lists and step.for_each is None and step.output_schema is None:
+        return step.model_copy(update={"output_schema": {"type": "array"}})
+    return step

@@ -1,0 +1,66 @@
+"""Making parts. Each keeps the limits of its whole, so no strategy is a way round them."""
+
+from collections.abc import Sequence
+from typing import Any, get_args
+
+from goalq.plan import StoredStep, ToolAccess
+from goalq_planner.strategies.turn import Round, Turn, needs
+
+
+def as_part(part: StoredStep, whole: StoredStep) -> StoredStep:
+    timeouts = filter(None, (part.timeout_seconds, whole.timeout_seconds))
+    inherited = {
+        "parent": whole.id,
+        "agent": whole.agent or part.agent,
+        "queue": whole.queue if whole.agent else part.queue,
+        "guarded": sorted({*whole.guarded, *part.guarded}),
+        "tool_access": min(part.tool_access, whole.tool_access, key=get_args(ToolAccess).index),
+        "timeout_seconds": min(timeouts, default=None),
+        "retries": part.retries if whole.retries is None else whole.retries,
+        "strategy_options": whole.strategy_options,
+        "level": max(part.level, whole.level),
+    }
+    return part.model_copy(update=inherited)
+
+
+def on_task(turn: Turn, part_id: str, after: Sequence[str] = (), **fields: Any) -> StoredStep:
+    """A part that works on the step's own task and sees what the step sees, and the results of `after`."""
+    step = turn.original
+    shared = {"task", "soft_depends_on", "expected_output", "output_schema", "author", "bound"}
+    own = {name: getattr(step, name) for name in shared}
+    return StoredStep(**{**own, "id": part_id, "depends_on": [*step.depends_on, *after], **fields})
+
+
+def wait_for(
+    turn: Turn,
+    parts: Sequence[StoredStep],
+    state: dict[str, Any],
+    *,
+    also: Sequence[str] = (),
+    version: int | None = None,
+) -> Round:
+    """The round of `parts`. `also` are earlier parts that the next turn looks at too."""
+    original = turn.original
+    awaited = [*original.depends_on, *also, *(part.id for part in parts)]
+    update = {"depends_on": awaited, "state": state, "original": original}
+    steps = [*(as_part(part, original) for part in parts), original.model_copy(update=update)]
+    return Round(_contained(steps) if original.optional else steps, version)
+
+
+def _contained(steps: Sequence[StoredStep]) -> list[StoredStep]:
+    """The goal can do without this whole, so a part's failure passes up to it and costs no replan."""
+    essential = {step.id for step in steps if not step.optional}
+
+    def contain(step: StoredStep) -> StoredStep:
+        vital = [*step.vital, *(name for name in step.depends_on if name in essential)]
+        return step.model_copy(update={"optional": True, "vital": vital})
+
+    return [contain(step) for step in steps]
+
+
+def without(step: StoredStep, ids: set[str]) -> StoredStep:
+    """The step, no longer waiting for `ids`."""
+    if ids.isdisjoint(needs(step)):
+        return step
+    lists = ("depends_on", "soft_depends_on")
+    return step.model_copy(update={key: [n for n in getattr(step, key) if n not in ids] for key in lists})

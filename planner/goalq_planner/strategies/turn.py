@@ -1,0 +1,104 @@
+"""What a strategy is given, and what it gives back.
+
+A step with a strategy runs in turns. Each turn ends with the step's result, or with a round: new parts,
+and the step rewritten to wait for them. When they have ended, the step takes its next turn.
+"""
+
+from collections import ChainMap
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+from typing import Any, Protocol
+
+from goalq.goal import Effect, PlanState
+from goalq.model.calls import Ask
+from goalq.plan import StoredStep, StrategyOptions
+from goalq.references import resolve_text
+from goalq_planner.brief import Brief, Inputs
+
+
+class Surroundings(Protocol):
+    """The goal around the step, read only as far as it is wanted."""
+
+    def inputs(self, ids: Sequence[str]) -> Inputs: ...
+
+    def results(self, ids: Sequence[str]) -> dict[str, Any]:
+        """All at once. A step that did not complete has None."""
+
+    def steps(self, ids: Sequence[str]) -> list[StoredStep]: ...
+
+    def are_free(self, ids: Sequence[str], whole: str) -> bool:
+        """Whether `whole` may give these ids to new parts."""
+
+    def state(self) -> PlanState: ...
+
+    def failed_before(self) -> bool: ...
+
+    def effects(self) -> list[Effect]: ...
+
+    def calls_left(self) -> int | None: ...
+
+
+@dataclass(frozen=True)
+class Round:
+    steps: Sequence[StoredStep]
+    """The parts, and then their whole."""
+    version: int | None = None
+    """The plan's version, for a round that writes failed parts anew."""
+
+
+@dataclass(frozen=True)
+class Turn:
+    step: StoredStep
+    brief: Brief
+    options: StrategyOptions
+    ask: Ask
+    around: Surroundings
+
+    @property
+    def is_first(self) -> bool:
+        return self.step.original is None
+
+    @property
+    def original(self) -> StoredStep:
+        return self.step.original or self.step
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        """How the step's own dependencies ended, without its parts."""
+        return self.around.inputs(needs(self.original))
+
+    @cached_property
+    def task(self) -> str:
+        return task_text(self.step, self.inputs)
+
+    @property
+    def parts(self) -> list[str]:
+        """Those that it has just waited for."""
+        own = set(needs(self.original))
+        return [name for name in needs(self.step) if name not in own]
+
+    def ids_for(self, names: Sequence[str]) -> list[str]:
+        """`step:name` for each; if the plan has one of those, `step(2):name`, and so on."""
+        # An id with a brace could not stand in a reference.
+        stem = self.step.id.replace("{", "(").replace("}", ")")
+        prefixes = (stem if number == 1 else f"{stem}({number})" for number in count(1))
+        choices = ([f"{prefix}:{name}" for name in names] for prefix in prefixes)
+        return next(ids for ids in choices if self.around.are_free(ids, self.step.id))
+
+
+Strategy = Callable[[Turn], Any]
+
+
+def needs(step: StoredStep) -> list[str]:
+    return [*step.depends_on, *step.soft_depends_on]
+
+
+def named_values(step: StoredStep, inputs: Inputs) -> Mapping[str, Any]:
+    """What the step's references stand for. A failed dependency is null."""
+    return ChainMap(step.bound, dict.fromkeys(inputs.errors), inputs.results)  # type: ignore[arg-type]
+
+
+def task_text(step: StoredStep, inputs: Inputs) -> str:
+    return resolve_text(step.task or "", named_values(step, inputs))
