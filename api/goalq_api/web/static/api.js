@@ -1,0 +1,52 @@
+// Requests to the API. Addresses are relative, so the page works under any prefix of a proxy.
+
+import { parse, stringify } from "./json.js";
+import { askForKey, storedKey } from "./key.js";
+
+// The Date header is in whole seconds, and a server may cache it for one more.
+const NOTICED_SKEW_MS = 3000;
+let skew = 0;
+
+/** The time by the server's clock, which wrote every moment that the page compares it with. */
+export const now = () => Date.now() + skew;
+
+export const goalPath = (id, ...rest) => `v1/goals/${[id, ...rest].map(encodeURIComponent).join("/")}`;
+
+export async function get(path, signal) {
+  return parse(await (await request(path, { signal })).text());
+}
+
+export async function post(path, body = {}, headers = {}) {
+  const options = { method: "POST", body: stringify(body) };
+  const response = await request(path, options, { "Content-Type": "application/json", ...headers });
+  return parse((await response.text()) || "null");
+}
+
+/** A successful response. A refusal for want of a key asks for one, and tries again. */
+export async function request(path, options = {}, headers = {}) {
+  for (;;) {
+    const key = storedKey();
+    const response = await send(path, options, key ? { ...headers, Authorization: `Bearer ${key}` } : headers);
+    if (response.ok) return response;
+    if (response.status !== 401) throw await refusal(response);
+    if (key === storedKey()) await askForKey();
+  }
+}
+
+async function send(path, options, headers) {
+  try {
+    const response = await fetch(path, { ...options, headers, cache: "no-store" });
+    const ahead = Date.parse(response.headers.get("Date")) - Date.now();
+    skew = Math.abs(ahead) > NOTICED_SKEW_MS ? ahead : 0;
+    return response;
+  } catch (error) {
+    throw options.signal?.aborted ? error : new Error("The server cannot be reached.");
+  }
+}
+
+async function refusal(response) {
+  const problem = await response.json().catch(() => ({}));
+  const detail = typeof problem.detail === "string" ? problem.detail : null;
+  const message = detail ?? problem.title ?? `The server replied ${response.status}.`;
+  return Object.assign(new Error(message), { status: response.status });
+}

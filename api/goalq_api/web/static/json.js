@@ -1,0 +1,48 @@
+// JSON in which an integer keeps every digit: the order that a person approves must be the one refunded.
+
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+// Characters that show nothing, or that change the order in which their neighbours are shown.
+const UNSEEN = /[\p{Cf}\p{Zl}\p{Zp}\x7f-\x9f]/gu;
+
+export const randomToken = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+const MARK = randomToken();
+
+/** JSON text that is written out as it stands. */
+class Verbatim {
+  constructor(text) {
+    this.text = text;
+  }
+}
+
+export function parse(text) {
+  if (!/\d{16}/.test(text)) return JSON.parse(text);
+  const marked = text.replace(STRING_OR_NUMBER, (token) =>
+    /^-?\d{16,}$/.test(token) ? `"${MARK}${token}"` : token,
+  );
+  return JSON.parse(marked, (_, value) =>
+    typeof value === "string" && value.startsWith(MARK) ? new Verbatim(value.slice(MARK.length)) : value,
+  );
+}
+
+/** What a person typed in the field `name`, checked, to be sent as it was typed. */
+export function typed(text, name) {
+  try {
+    JSON.parse(text);
+  } catch (error) {
+    throw new Error(`${name} is not valid JSON. ${error.message}.`);
+  }
+  return new Verbatim(text);
+}
+
+export function stringify(value, indent = 0) {
+  const texts = [];
+  const mark = (_, part) => (part instanceof Verbatim ? `${MARK}:${texts.push(part.text) - 1}` : part);
+  return JSON.stringify(value, mark, indent)
+    .replace(UNSEEN, escaped)
+    .replace(new RegExp(`"${MARK}:(\\d+)"`, "g"), (_, index) => texts[index]);
+}
+
+function escaped(character) {
+  const code = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return character.split("").map(code).join("");
+}

@@ -1,0 +1,81 @@
+// Keeping a view fresh. A hidden tab asks for nothing, and holds none of the browser's six connections.
+
+import { request } from "./api.js";
+import { parse } from "./json.js";
+
+const RECONNECT_MS = 2000;
+const changes = new EventTarget();
+
+/** The person has changed something, so every view should look again now. */
+export const announceChange = () => changes.dispatchEvent(new Event("change"));
+document.addEventListener("visibilitychange", announceChange);
+
+/** Resolves after `ms`, or sooner if `early` resolves. */
+const pause = (ms, early) => new Promise((resolve) => (setTimeout(resolve, ms), early?.then(resolve)));
+
+/**
+ * Run `work` again and again, one run at a time, until `signal` aborts. `rest()` gives the milliseconds
+ * between runs. Returns a function that cuts the rest short.
+ */
+export function repeat(work, rest, signal) {
+  let wake = () => {};
+  changes.addEventListener("change", () => wake(), { signal });
+  queueMicrotask(async () => {
+    while (!signal.aborted) {
+      const woken = new Promise((resolve) => (wake = resolve));
+      const started = performance.now();
+      if (!document.hidden) await work();
+      // However many events arrive, a large goal leaves the server and the browser time for other things.
+      await pause(Math.min(Math.max(performance.now() - started, 100), 2000));
+      await pause(rest(), woken);
+    }
+  });
+  return () => wake();
+}
+
+/** Like `repeat`, for a `load` whose value, or else whose error, goes to `show`. */
+export function poll(load, show, rest, signal) {
+  let value = null;
+  const look = async () => {
+    let fault = null;
+    try {
+      value = await load();
+    } catch (error) {
+      fault = error;
+    }
+    if (!signal.aborted) show(value, fault);
+  };
+  return repeat(look, rest, signal);
+}
+
+/** Hand each batch of a stream's events to `take`, once each, through any number of reconnections. */
+export function follow(path, take, signal) {
+  let last = null;
+  let connection = null;
+  const hangUp = () => (document.hidden || signal.aborted) && connection?.abort();
+  document.addEventListener("visibilitychange", hangUp, { signal });
+  signal.addEventListener("abort", hangUp);
+
+  const listen = async () => {
+    connection = new AbortController();
+    const response = await request(path, { signal: connection.signal }, last ? { "Last-Event-ID": last } : {});
+    for await (const events of batches(response)) {
+      last = events.at(-1).id;
+      take(events);
+    }
+  };
+  // A stream ends with its goal, but a retry can revive the goal. The view's own poll reports outages.
+  repeat(() => listen().catch(() => {}), () => RECONNECT_MS, signal);
+}
+
+async function* batches(response) {
+  if (!response.body) return;
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let unfinished = "";
+  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+    const lines = (unfinished + chunk.value).split("\n");
+    unfinished = lines.pop();
+    const events = lines.filter((line) => line.startsWith("data:")).map((line) => parse(line.slice(5)));
+    if (events.length) yield events;
+  }
+}

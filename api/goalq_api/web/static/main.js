@@ -1,0 +1,59 @@
+// The frame of the page, and the choice of the view inside it.
+
+import { get } from "./api.js";
+import { draw, h } from "./dom.js";
+import { showGoal } from "./goal/page.js";
+import { forgetKey, storedKey } from "./key.js";
+import { poll } from "./live.js";
+import { button } from "./pieces.js";
+import { goalsAddress, here, WAITING_ADDRESS } from "./places.js";
+import { showGoals } from "./views/goals.js";
+import { openSubmitForm } from "./views/submit.js";
+import { showWaiting } from "./views/waiting.js";
+import { sum } from "./words.js";
+
+const COUNTED_GOALS = 50;
+const bar = h("header.bar");
+const server = { info: null, waits: "" };
+let view = null;
+
+function drawBar() {
+  const link = (href, path, ...label) => h("a", { href, "aria-current": here().path === path && "page" }, label);
+  draw(
+    bar,
+    h("a.brand", { href: goalsAddress(), title: server.info && `goalq ${server.info.version}` }, "goalq"),
+    h(
+      "nav",
+      link(goalsAddress(), "", "Goals"),
+      link(WAITING_ADDRESS, "waiting", "Waiting", server.waits && h("span.tally", server.waits)),
+    ),
+    h("span.tenant", storedKey() && server.info && [server.info.tenant, button("Sign out", forgetKey, "plain")]),
+    button("New goal", () => openSubmitForm(), "primary"),
+  );
+}
+
+async function countWaits() {
+  server.info ??= await get("v1/info");
+  const page = await get(`v1/goals?status=attention&limit=${COUNTED_GOALS}`);
+  const waits = sum(page.goals, (goal) => goal.waiting.length);
+  server.waits = waits ? `${waits}${page.next ? "+" : ""}` : "";
+}
+
+function route() {
+  const { path, query } = here();
+  drawBar();
+  // Choosing a step changes the address, but the goal's view goes on.
+  const identity = path === "goal" ? `goal ${query.id}` : location.hash;
+  if (view?.identity === identity) return view.redraw?.();
+  view?.life.abort();
+  const [main, life] = [h("main"), new AbortController()];
+  document.querySelector("main").replaceWith(main);
+  scrollTo(0, 0);
+  const show = path === "goal" && query.id ? showGoal : path === "waiting" ? showWaiting : showGoals;
+  view = { identity, life, redraw: show(main, query, life.signal, server) };
+}
+
+document.body.append(bar, h("main"));
+addEventListener("hashchange", route);
+route();
+poll(countWaits, drawBar, () => 3000, new AbortController().signal);

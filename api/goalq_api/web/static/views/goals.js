@@ -1,0 +1,83 @@
+// The list of goals, with its filters.
+
+import { get, now } from "../api.js";
+import { draw, h } from "../dom.js";
+import { poll } from "../live.js";
+import { badge, choices, faultBanner, metadataChips } from "../pieces.js";
+import { goalAddress, goalsAddress } from "../places.js";
+import { brief, cost, count, duration, moment, tokens } from "../words.js";
+
+const PAGE_SIZE = 50;
+const STATUSES = ["queued", "planning", "running", "waiting", "completed", "failed", "cancelled"];
+const STATUS_CHOICES = [["", "all"], ["attention", "needs a person"], ...STATUSES.map((name) => [name, name])];
+
+export function showGoals(main, query, signal) {
+  document.title = "Goals · goalq";
+  const list = h("");
+  main.append(h("h1.unseen", "Goals"), filters(query), list);
+  const show = (page, fault) => draw(list, faultBanner(fault, page), page && listing(page, query));
+  poll(() => get(`v1/goals?${apiQuery(query)}`, signal), show, () => 2000, signal);
+}
+
+function apiQuery({ status, metadata, after }) {
+  const query = new URLSearchParams({ limit: PAGE_SIZE, ...(status && { status }), ...(after && { after }) });
+  // A comma starts another filter only before a name and =, so that a value can hold commas.
+  for (const pair of metadata?.split(/,\s*(?=[^,=]+=)/) ?? []) {
+    const [, name, wanted] = pair.match(/^([^=]+)=(.*)$/s) ?? [];
+    if (!name) throw new Error(`Write a metadata filter as name=value, not as “${pair}”.`);
+    query.append(`metadata.${name.trim()}`, wanted.trim());
+  }
+  return query;
+}
+
+function filters({ status = "", metadata = "" }) {
+  const hint = "Metadata: customer=42";
+  const input = h("input", { type: "search", value: metadata, placeholder: hint, "aria-label": "Metadata" });
+  const go = (chosen) => (location.hash = goalsAddress({ status: chosen, metadata: input.value.trim() }));
+  const onsubmit = (event) => (event.preventDefault(), go(status));
+  return h("form.filters", { onsubmit }, choices("Status", STATUS_CHOICES, status, go), input);
+}
+
+function listing({ goals, next }, query) {
+  const link = (label, after) => h("a", { href: goalsAddress({ ...query, after }) }, label);
+  return [
+    goals.length ? table(goals) : h("p.empty", emptiness(query, next)),
+    h("nav.pages", query.after && link("← Newest", null), next && link("Older →", next)),
+  ];
+}
+
+function emptiness(query, next) {
+  if (next) return "None of the goals looked at so far match. Older ones may.";
+  return query.status || query.metadata ? "No goal matches." : "No goals yet. Submit one with New goal.";
+}
+
+function table(goals) {
+  const numbers = ["Time", "Tokens", "Cost"].map((name) => h("th.number", name));
+  const head = h("tr", h("th", "Status"), h("th", "Goal"), h("th.number", "Submitted"), numbers);
+  return h("table.goals.card", h("thead", head), h("tbody", goals.map(row)));
+}
+
+function row(goal) {
+  const end = goal.finished_at ? Date.parse(goal.finished_at) : now();
+  return h(
+    "tr",
+    { key: goal.id },
+    h("td", badge(goal.status)),
+    h("td.about", h("a.line", { href: goalAddress(goal.id) }, brief(goal.goal) || goal.id), notes(goal)),
+    h("td.number.quiet", { title: goal.created_at }, moment(goal.created_at)),
+    h("td.number", duration(end - Date.parse(goal.created_at))),
+    h("td.number", tokens(goal.usage)),
+    h("td.number", cost(goal.usage)),
+  );
+}
+
+function notes(goal) {
+  return h(
+    ".notes",
+    goal.error && h("span.error.line", brief(goal.error)),
+    goal.waiting.length > 0 && h("span.attention.line", brief(goal.waiting[0].reason)),
+    goal.replans > 0 && h("span", count(goal.replans, "replan")),
+    goal.partial && h("span", "partial"),
+    metadataChips(goal.metadata).slice(0, 4),
+  );
+}
