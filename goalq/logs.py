@@ -9,6 +9,9 @@ from datetime import UTC, datetime
 from types import MappingProxyType
 from typing import Any
 
+from goalq.inert import inert
+
+_OWN_LOGGERS = ("goalq", "goalq_planner", "goalq_workers", "goalq_api")
 _ids: ContextVar[Mapping[str, str]] = ContextVar("goalq_log_ids", default=MappingProxyType({}))
 # Whatever else a record holds came from `extra`. uvicorn adds a copy of its message with colour codes.
 _STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime", "color_message"}
@@ -22,6 +25,23 @@ def logging_ids(**ids: str | None) -> Iterator[None]:
         yield
     finally:
         _ids.reset(token)
+
+
+def log_each_job() -> None:
+    """Let goalq's own info lines through, but not those of Celery, which would repeat them."""
+    for name in _OWN_LOGGERS:
+        logging.getLogger(name).setLevel(min(logging.INFO, logging.getLogger().level))
+
+
+class InertFormatter(logging.Formatter):
+    """Another formatter's lines, with their control characters spelled out."""
+
+    def __init__(self, inner: logging.Formatter) -> None:
+        super().__init__()
+        self._inner = inner
+
+    def format(self, record: logging.LogRecord) -> str:
+        return inert(self._inner.format(record))
 
 
 class JsonFormatter(logging.Formatter):

@@ -36,6 +36,7 @@ COMMANDS = {
     "serve": ("serve:serve", "Serve the HTTP API and the web page."),
     "up": ("up:up", "Start Redis, a worker, the API and Flower here."),
     "flower": ("flower:flower", "Watch the workers and their tasks in Flower."),
+    "ping": ("ping:ping", "Exit with 0 if a worker on this machine answers."),
     "doctor": ("doctor:doctor", "Test the set-up, and say what to change."),
 }
 
@@ -45,6 +46,7 @@ class _Commands(TyperGroup):
 
     def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str | None, Any, list[str]]:
         name, _, rest = super().resolve_command(ctx, args)
+        terminal.command = name
         return name, _load(name) if name else None, rest
 
 

@@ -16,8 +16,8 @@ def reporting_errors() -> Iterator[None]:
         yield
     except InvalidPlan as error:
         faults = "".join(f"\n  - {fault.message}" for fault in error.faults)
-        terminal.say(f"Error: The plan cannot run.{faults}")
+        terminal.complain(f"The plan cannot run.{faults}")
         sys.exit(BAD_INPUT)
     except GoalqError as error:
-        terminal.say(f"Error: {error}")
+        terminal.complain(str(error))
         sys.exit(BAD_INPUT)

@@ -20,6 +20,16 @@ def queues_by_worker(client: Client) -> dict[str, list[str]]:
     return {name: sorted(queue["name"] for queue in queues) for name, queues in sorted(replies.items())}
 
 
+def answering_worker(client: Client, pattern: str, seconds: float) -> str | None:
+    """The name of the first worker to answer whose name fits the shell pattern."""
+    try:
+        replies = client.outbox.app.control.ping(timeout=seconds, limit=1, pattern=pattern, matcher="glob")
+    except Exception as error:
+        log.debug("The workers could not be asked: %r", error)
+        return None
+    return next((str(name) for reply in replies or () for name in reply), None)
+
+
 def unserved_queue(client: Client, goal_id: str) -> str | None:
     """A queue that the goal needs and that no worker answers for."""
     state = reading.plan_state(client.store, goal_id)

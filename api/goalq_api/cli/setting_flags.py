@@ -1,14 +1,13 @@
 """The flags that override settings, and what a command opens with them."""
 
-import logging
 from typing import TYPE_CHECKING
 
-from goalq.errors import InvalidInput
 from goalq.secrets import Redactor, redact_logs
 from goalq.settings import Settings, load_settings
 from goalq.spec import DEFAULT_TENANT
 from goalq_api.cli import terminal, values
 from goalq_api.cli.flags import Flag, Given
+from goalq_api.cli.log_lines import start_logging
 
 if TYPE_CHECKING:
     from goalq.client import Client
@@ -30,7 +29,10 @@ TOOLS = {
     ),
     "ask_user": Flag("Let steps put questions to a person.", bool),
 }
-LOGS = {"log_level": Flag("debug, info, warning (the default) or error.", metavar="LEVEL")}
+LOGS = {
+    "log_level": Flag("debug, info, warning (the default) or error.", metavar="LEVEL"),
+    "log_format": Flag("json is one object a line, with goal and step ids.", metavar="text|json"),
+}
 WORKER = {
     **TOOLS,
     **MODEL,
@@ -39,21 +41,13 @@ WORKER = {
 }
 
 
-class _Log(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        try:
-            terminal.say(self.format(record))
-        except Exception:
-            self.handleError(record)
-
-
 def settings_from(given: Given) -> Settings:
     """From here on, the settings' secrets are hidden in all that goes to stderr."""
     settings = load_settings(**{name: v for name, v in given.items() if name in Settings.model_fields})
     redact = Redactor(settings)
     terminal.hide_secrets(redact)
     redact_logs(redact)
-    _start_logging(given.get("log_level"))
+    start_logging(settings, given.get("log_level"))
     return settings
 
 
@@ -61,11 +55,3 @@ def client_from(given: Given, settings: Settings | None = None) -> "Client":
     from goalq.client import Client  # Not above, since `check` needs no Redis.
 
     return Client(settings=settings or settings_from(given), tenant=given.get("tenant", DEFAULT_TENANT))
-
-
-def _start_logging(asked: str | None) -> None:
-    level = logging.getLevelNamesMapping().get((asked or "warning").upper())
-    if level is None:
-        raise InvalidInput(f"--log-level takes debug, info, warning or error, not {asked!r}.")
-    layout = "%(asctime)s %(levelname)s %(name)s: %(message)s" if asked else "%(levelname)s: %(message)s"
-    logging.basicConfig(level=level, format=layout, handlers=[_Log()])

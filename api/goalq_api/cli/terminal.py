@@ -3,23 +3,28 @@
 Text from users, models and tools passes through here, and must not be able to steer a terminal.
 """
 
+import errno
 import io
 import json
 import os
-import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from typing import Any, TextIO
 
-# Controls but for tab and line feed, and the marks that reorder or break a line.
-_STEERING = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+from goalq.inert import STEERING
+from goalq.inert import inert as inert
+
+command: str | None = None
+"""The name of the command that is running."""
 
 _redact: Callable[[str], str] = str
 _results: TextIO | None = None
+_log: Callable[[str, bool], None] | None = None
 
 
 def prepare() -> None:
+    speak_through(None)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # ASCII is what a container gets when nobody has set a locale; what reads it expects UTF-8.
@@ -36,13 +41,28 @@ def redacted(text: str) -> str:
     return _redact(text)
 
 
-def inert(text: str) -> str:
-    """Controls are spelled out rather than dropped, so that an approver sees all that is there."""
-    return _STEERING.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+def speak_through(log: Callable[[str, bool], None] | None) -> None:
+    """Hand each message, and whether it is an error, to `log` instead of printing it."""
+    global _log
+    _log = log
 
 
 def say(text: str = "", end: str = "\n") -> None:
-    _write(sys.stderr, inert(_redact(text)) + end)
+    if _log:
+        _log(text, False)
+    else:
+        print_as_is(text + end)
+
+
+def complain(text: str) -> None:
+    if _log:
+        _log(text, True)
+    else:
+        print_as_is(f"Error: {text}\n")
+
+
+def print_as_is(text: str) -> None:
+    _write(sys.stderr, inert(_redact(text)))
 
 
 def emit(text: str) -> None:
@@ -53,7 +73,7 @@ def emit_json(value: Any) -> None:
     """The value survives exactly, whatever the locale."""
     stream = _results or sys.stdout
     text = json.dumps(value, indent=2, ensure_ascii="utf" not in (stream.encoding or "").lower())
-    _write(stream, _STEERING.sub(lambda match: f"\\u{ord(match[0]):04x}", text) + "\n")
+    _write(stream, STEERING.sub(lambda match: f"\\u{ord(match[0]):04x}", text) + "\n")
 
 
 def emit_bytes(data: bytes) -> None:
@@ -64,8 +84,10 @@ def _write(stream: Any, data: str | bytes) -> None:
     try:
         stream.write(data)
         stream.flush()
-    except BrokenPipeError:
-        # The reader has seen enough. The goal goes on, and the exit status still says how it ended.
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.EIO):
+            raise
+        # The reader or the terminal has gone. The goal goes on, and the exit status still says how it ended.
         with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
             os.dup2(nowhere.fileno(), stream.fileno())
 

@@ -1,0 +1,35 @@
+"""Where the servers listen."""
+
+import ipaddress
+import socket
+from contextlib import suppress
+
+from goalq.errors import SetupError
+
+LOOPBACK = "127.0.0.1"
+
+
+def is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    return host == "localhost"
+
+
+def url_of(host: str, port: int) -> str:
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def reserve(port: int, flag: str) -> socket.socket:
+    """A loopback port, held until the socket is closed. 0 is any that is free."""
+    try:
+        return socket.create_server((LOOPBACK, port))
+    except OSError as error:
+        raise SetupError(
+            f"Cannot listen on port {port}: {str(error.strerror).partition(' (')[0]}. Give another {flag}."
+        ) from None
+
+
+def is_listening(port: int) -> bool:
+    with suppress(OSError), socket.create_connection((LOOPBACK, port), timeout=1):
+        return True
+    return False

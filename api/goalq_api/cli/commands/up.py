@@ -1,0 +1,113 @@
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from goalq.client import Client
+from goalq.connection import locate
+from goalq.errors import InvalidInput, SetupError
+from goalq.settings import Settings, variable
+from goalq_api.cli import exits, fleet, terminal
+from goalq_api.cli.addresses import LOOPBACK, is_listening, reserve, url_of
+from goalq_api.cli.flags import Given, with_flags
+from goalq_api.cli.service import Service
+from goalq_api.cli.setting_flags import REDIS, WORKER, client_from, settings_from
+from goalq_api.cli.shift import Concurrency, interruptible, on_signals
+from goalq_workers.application import DEFAULT_CONCURRENCY
+
+Port = Annotated[int, typer.Option(min=0, max=65535, metavar="P", help="0 picks a free one.")]
+Queues = Annotated[
+    list[str] | None, typer.Option("--queue", metavar="NAME", help="The worker's. Repeatable (goalq).")
+]
+
+_LOOK_SECONDS = 0.1
+
+
+@with_flags(given=WORKER | REDIS)
+def up(
+    port: Port = 8000,
+    flower_port: Port = 5555,
+    queue: Queues = None,
+    concurrency: Concurrency = DEFAULT_CONCURRENCY,
+    *,
+    given: Given,
+) -> None:
+    """Start Redis, a worker, the API and Flower on this machine, on loopback.
+
+    SIGTERM or Ctrl-C drains the worker and stops them all. A second one abandons the calls under way.
+    """
+    settings = settings_from(given)
+    ports = _free_ports(port, flower_port)
+    work = ["--concurrency", str(concurrency), *(f"--queue={name}" for name in queue or ())]
+    services: list[Service] = []
+    with suppress(KeyboardInterrupt), interruptible(), client_from(given, settings) as client:
+        if locate(settings).mode == "memory":
+            raise SetupError("Processes cannot share an in-memory store. Set GOALQ_REDIS_URL.")
+        client.store.open()
+        try:
+            _start(services, work, ports, settings, given)
+            _watch(services, until=lambda: _are_ready(client, services[0], ports))
+            _announce(settings, *ports)
+            _watch(services, until=lambda: False)
+        finally:
+            _stop(services)
+    terminal.say("All stopped.")
+
+
+def _free_ports(api: int, flower: int) -> tuple[int, int]:
+    if api == flower != 0:
+        raise InvalidInput("--port and --flower-port must differ.")
+    with reserve(api, "--port") as first, reserve(flower, "--flower-port") as second:
+        return first.getsockname()[1], second.getsockname()[1]
+
+
+def _start(
+    services: list[Service], work: list[str], ports: tuple[int, int], settings: Settings, given: Given
+) -> None:
+    # Settings go by the environment, where `ps` does not show a URL's password.
+    fields = {name: value for name, value in given.items() if name in Settings.model_fields}
+    env = {variable(name): ",".join(v) if isinstance(v, list) else str(v) for name, v in fields.items()}
+    env[variable("flower_url")] = settings.flower_url or url_of(LOOPBACK, ports[1])
+    level = [f"--log-level={given['log_level']}"] if "log_level" in given else []
+    for args in (["worker", *work], ["serve", f"--port={ports[0]}"], ["flower", f"--port={ports[1]}"]):
+        services.append(Service([*args, *level], env))
+
+
+def _are_ready(client: Client, worker: Service, ports: tuple[int, int]) -> bool:
+    name = f"goalq-{worker.process.pid}-*"
+    return all(map(is_listening, ports)) and fleet.answering_worker(client, name, 0.5) is not None
+
+
+def _announce(settings: Settings, api: int, flower: int) -> None:
+    login = " (user goalq, with GOALQ_FLOWER_PASSWORD)" if settings.flower_password else ""
+    terminal.say(
+        "goalq is up. Ctrl-C stops it.\n"
+        f"  Page and API  {url_of(LOOPBACK, api)}\n"
+        f"  Flower        {url_of(LOOPBACK, flower)}{login}\n"
+        f"  Store         {locate(settings).description}"
+    )
+
+
+def _watch(services: Sequence[Service], until: Callable[[], bool]) -> None:
+    while True:
+        if ended := next((service for service in services if not service.running), None):
+            status = ended.process.returncode
+            terminal.say(f"`{ended.command}` ended with the status {status}, so the rest is stopped too.")
+            raise typer.Exit(exits.BAD_INPUT if status == exits.BAD_INPUT else exits.FAILED)
+        if until():
+            return
+        time.sleep(_LOOK_SECONDS)
+
+
+def _stop(services: Sequence[Service]) -> None:
+    def insist(*_: object) -> None:
+        for service in services:
+            service.process.terminate()
+
+    with on_signals(insist):
+        for service in services:
+            service.let_go()
+        for service in services:
+            service.process.wait()
