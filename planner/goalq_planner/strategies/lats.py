@@ -7,7 +7,8 @@ from goalq.plan import StrategyOptions
 from goalq_planner.strategies.thoughts import BEAM, DEPTH, Node, Search
 
 ROUNDS_PER_LEVEL = 2
-EXPLORATION = 0.5
+# Scores run from 0 to 1. A larger weight spends the few rounds on siblings, and reaches no ending.
+EXPLORATION = 0.2
 
 
 def select(search: Search, options: StrategyOptions) -> list[int]:
