@@ -1,0 +1,1 @@
+"""How fast goalq runs, beside its peers. docs/performance.md gives the method."""

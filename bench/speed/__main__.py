@@ -1,0 +1,84 @@
+"""Time goalq beside its peers, and print the figures as Markdown. docs/performance.md gives the method.
+
+The exit status is 1 if a run failed. A missed target is a figure like any other.
+"""
+
+import argparse
+import signal
+import sys
+import time
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+
+from bench.speed import results, tables
+from bench.speed.measures import MEASURES
+from bench.speed.measures.measure import Measure, Row
+from bench.speed.options import Options
+from bench.speed.systems import SYSTEMS
+
+
+def names_from(known: Collection[str]) -> Callable[[str], list[str]]:
+    def names(text: str) -> list[str]:
+        for name in text.split(","):
+            if name not in known:
+                raise argparse.ArgumentTypeError(f"{name!r} is not one of {', '.join(known)}")
+        return text.split(",")
+
+    return names
+
+
+def count(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("it must be at least 1")
+    return int(text)
+
+
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m bench.speed", description=__doc__)
+    add = parser.add_argument
+    add("data", nargs="?", type=Path, metavar="DATA_FOLDER", help="holds the public graphs")
+    add("--only", type=names_from(MEASURES), action="extend", metavar="MEASURE,...", help=", ".join(MEASURES))
+    add("--systems", type=names_from(SYSTEMS), action="extend", metavar="NAME,...", help=", ".join(SYSTEMS))
+    add("--repeats", type=count, metavar="N", help="runs for each median (default: by measure)")
+    add("--together", type=count, metavar="N", help="graphs at a time (default: asynchow 10, wfinstances 4)")
+    add("--quick", action="store_true", help="small sizes, to see that it works")
+    add("--out", type=Path, metavar="FILE.json", help="merge the figures into this file")
+    args = parser.parse_args(argv)
+    args.only, args.systems = args.only or list(MEASURES), args.systems or list(SYSTEMS)
+    for name in args.only:
+        if (file := MEASURES[name].data_file) and not (args.data and (args.data / file).is_file()):
+            parser.error(f"{name} needs a DATA_FOLDER that holds {file}")
+    return args
+
+
+def take(measure: Measure, name: str, options: Options) -> Row:
+    """One row. Whatever goes wrong with it is its result, and the others still run."""
+    circumstances, start = results.circumstances(), time.monotonic()
+    try:
+        row = measure.take(name, options)
+    except Exception as error:
+        row = {"error": " ".join(f"{type(error).__name__}: {error}".split())}
+    return row | circumstances | {"quick": options.quick, "took_seconds": round(time.monotonic() - start, 1)}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = parse(argv)
+    options = Options(args.data, args.repeats, args.together, args.quick)
+    found, failed = results.load(args.out), False
+    for measure in args.only:
+        for name in MEASURES[measure].rows:
+            if (name if name in SYSTEMS else "goalq") not in args.systems:
+                continue
+            row = found.setdefault(measure, {})[name] = take(MEASURES[measure], name, options)
+            failed |= "error" in row
+            print(f"{measure}, {name}: {row.get('error', 'done')} ({row['took_seconds']} s)", file=sys.stderr)
+            if args.out:
+                results.merge(args.out, measure, name, row)
+    print(tables.report(found))
+    return int(failed)
+
+
+if __name__ == "__main__":
+    # As with Ctrl-C, the servers and workers are then stopped on the way out.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.exit(main())

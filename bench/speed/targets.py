@@ -1,0 +1,64 @@
+"""The targets, and whether the figures meet them."""
+
+import operator
+from typing import NamedTuple
+
+from bench.speed.results import Results
+
+_TESTS = {"at most": operator.le, "at least": operator.ge, "under": operator.lt}
+
+
+class Target(NamedTuple):
+    """A figure, or the ratio of two, against a bound. A figure is named `measure row column`."""
+
+    subject: str
+    figure: str
+    over: str | None
+    relation: str
+    bound: float
+
+    def judge(self, results: Results) -> tuple[float | None, str]:
+        value, quick = 1.0, False
+        for path, power in [(self.figure, 1), *([(self.over, -1)] if self.over else [])]:
+            measure, name, column = path.split()
+            row = results.get(measure, {}).get(name, {})
+            if column not in row:
+                return None, "not measured"
+            value, quick = value * row[column] ** power, quick or row["quick"]
+        if quick:
+            return value, "not judged: a quick run"
+        return value, "met" if _TESTS[self.relation](value, self.bound) else "**missed**"
+
+
+TARGETS = [
+    Target("AsyncHow: median", "asynchow goalq median", None, "at most", 1.01),
+    Target("AsyncHow: worst", "asynchow goalq worst", None, "at most", 1.02),
+    Target("WfInstances: median", "wfinstances goalq median", None, "at most", 1.015),
+    Target("WfInstances: worst", "wfinstances goalq worst", None, "at most", 1.05),
+    Target(
+        "WfInstances: mean over Temporal's", "wfinstances goalq mean", "wfinstances temporal mean", "under", 1
+    ),
+    Target(
+        "WfInstances: mean over DBOS queues'",
+        "wfinstances goalq mean",
+        "wfinstances dbos-queues mean",
+        "under",
+        1,
+    ),
+    Target("Chain: time over bare Celery's", "chain goalq ms", "chain celery ms", "at most", 1.5),
+    Target("Chain: time over Temporal's", "chain goalq ms", "chain temporal ms", "at most", 0.5),
+    Target(
+        "Throughput over bare Celery's",
+        "throughput goalq per_second",
+        "throughput celery per_second",
+        "at least",
+        0.5,
+    ),
+    Target(
+        "Throughput over Temporal's",
+        "throughput goalq per_second",
+        "throughput temporal per_second",
+        "at least",
+        2,
+    ),
+]

@@ -1,0 +1,74 @@
+"""Runs graphs on a system, checks what its steps recorded, and times them by that alone."""
+
+import time
+from collections import Counter, deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bench.speed.graphs import Graph
+from bench.speed.stamps import Stamp
+from bench.speed.systems.system import RunFailed, System
+
+POLL_SECONDS = 0.02
+
+
+@dataclass(frozen=True)
+class Timing:
+    spans: list[float]
+    """For each graph, from the start of its first step to the end of its last."""
+    seconds: float
+    """The same, over all the graphs."""
+    steps: int
+    cpu: dict[str, float]
+
+    def costs(self) -> dict[str, float]:
+        return {f"{part}_cpu_ms": 1000 * seconds / self.steps for part, seconds in self.cpu.items()}
+
+
+def check(graph: Graph, stamps: Sequence[Stamp]) -> None:
+    """Raises RunFailed unless each step ran once, after its dependencies."""
+    counts = Counter(stamp.step for stamp in stamps)
+    for step in {*graph.needs, *counts}:
+        if counts[step] != (step in graph.needs):
+            raise RunFailed(f"In {graph.name}, step {step} ran {counts[step]} times.")
+    ends = {stamp.step: stamp.end for stamp in stamps}
+    for stamp in stamps:
+        for need in graph.needs[stamp.step]:
+            if stamp.start < ends[need]:
+                raise RunFailed(f"In {graph.name}, step {stamp.step} started before {need} had ended.")
+
+
+def span(stamps: Sequence[Stamp]) -> float:
+    return max(stamp.end for stamp in stamps) - min(stamp.start for stamp in stamps)
+
+
+def time_graphs(system: System, graphs: Sequence[Graph], together: int | None = None) -> Timing:
+    """At most `together` graphs run at a time (by default all), and their starts are spread evenly."""
+    graphs = [graph.again() for graph in graphs]
+    before = system.cpu()
+    _run(system, graphs, together or len(graphs))
+    cpu = {part: seconds - before[part] for part, seconds in system.cpu().items()}
+    for graph in graphs:
+        system.confirm(graph)
+    system.stamps.catch_up()
+    runs = [system.stamps.runs.pop(graph.run) for graph in graphs]
+    for graph, stamps in zip(graphs, runs, strict=True):
+        check(graph, stamps)
+    everything = [stamp for stamps in runs for stamp in stamps]
+    return Timing([span(stamps) for stamps in runs], span(everything), len(everything), cpu)
+
+
+def _run(system: System, graphs: Sequence[Graph], together: int) -> None:
+    waiting = deque(graphs)
+    running: list[Graph] = []
+    gap, due = graphs[0].critical_path() / together, 0.0
+    while waiting or running:
+        if waiting and len(running) < together and time.monotonic() >= due:
+            due = time.monotonic() + gap
+            running.append(waiting.popleft())
+            system.start(running[-1])
+            continue
+        time.sleep(POLL_SECONDS)
+        system.watch()
+        system.stamps.catch_up()
+        running = [graph for graph in running if len(system.stamps.runs[graph.run]) < len(graph.needs)]
