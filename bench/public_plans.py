@@ -4,43 +4,48 @@
 
 DATA_DIR holds taskbench_llm.jsonl (plans that models wrote, from GNN4TaskPlan) and
 asynchow_proscript.jsonl (AsyncHow, Lin et al. 2024, and proScript, Sakaguchi et al. 2021).
-Each row is written to a file and takes the path of `goalq check`.
+Each row is written to a file and given to `goalq check --json`, whose main function runs in this process.
 """
 
 import argparse
+import io
 import json
 import sys
 import tempfile
 from collections.abc import Callable
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import Any
 
-from goalq.errors import Fault
-from goalq.plan import Plan
-from goalq.plan_file import read_plan_file
-from goalq_planner.analysis import analyse
-from goalq_planner.checks import check_data
+from goalq_api import cli
 
 Row = dict[str, Any]
-Judge = Callable[[Row, Plan | None, list[Fault]], bool]
+Judge = Callable[[Row, object, Row], bool]
+"""Takes a row, the command's exit status and what it printed."""
 
 
-def names_the_fault(row: Row, plan: Plan | None, faults: list[Fault]) -> bool:
+def names_the_fault(row: Row, status: object, printed: Row) -> bool:
     """A row gives one fault; the check may find others beside it."""
-    return not faults if row["fault"] is None else row["fault"] in {fault.kind for fault in faults}
+    kinds = {fault["kind"] for fault in printed.get("faults", ())}
+    return (status, kinds) == (0, set()) if row["fault"] is None else status == 1 and row["fault"] in kinds
 
 
-def finds_the_optimum(row: Row, plan: Plan | None, faults: list[Fault]) -> bool:
-    return plan is not None and not faults and analyse(plan).critical_path_seconds == row["optimal_seconds"]
+def finds_the_optimum(row: Row, status: object, printed: Row) -> bool:
+    return status == 0 and printed["critical_path_seconds"] == row["optimal_seconds"]
 
 
-def check(row: Row, file: Path) -> tuple[Plan | None, list[Fault]]:
+def check(row: Row, file: Path) -> tuple[object, Row]:
     steps = [
         {"estimated_seconds" if key == "seconds" else key: value for key, value in step.items()}
         for step in row["steps"]
     ]
     file.write_text(json.dumps({"goal": row["goal"], "steps": steps}), encoding="utf-8")
-    return check_data(read_plan_file(file), None)
+    with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()):
+        try:
+            cli.main(["check", str(file), "--json"])
+        except SystemExit as ended:
+            return ended.code, json.loads(out.getvalue() or "{}")
+    raise AssertionError("The command gave no exit status.")
 
 
 def agrees(source: Path, judge: Judge) -> bool:
