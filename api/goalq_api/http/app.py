@@ -1,0 +1,49 @@
+"""The parts of the API, put together."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache, partial
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from goalq.settings import Settings, load_settings
+from goalq_api.http import problems, schema
+from goalq_api.http.loopback import LoopbackOnly
+from goalq_api.http.routes import control, following, goals, monitoring, schedules
+from goalq_api.http.service import Service
+from goalq_api.web.routes import router as page
+
+ROUTERS = (goals.router, following.router, control.router, schedules.router, monitoring.router)
+
+
+def create_app(settings: Settings | None = None) -> FastAPI:
+    """Raises SetupError for bad keys or a bad `[http]` table. Redis need not be up yet."""
+    service = Service(settings or load_settings())
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with service.client:
+            async with service.changes.listening():
+                yield
+
+    app = FastAPI(
+        title="goalq",
+        summary="A task queue for goals.",
+        version=version("goalq"),
+        lifespan=lifespan,
+        # Both viewers load their scripts from a CDN.
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        separate_input_output_schemas=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.service = service
+    for router in (*ROUTERS, page):
+        app.include_router(router)
+    problems.install(app, service.redact)
+    if not service.keys:
+        app.add_middleware(LoopbackOnly)
+    app.openapi = cache(partial(schema.completed, app.openapi, keyed=bool(service.keys)))  # type: ignore[method-assign]
+    return app

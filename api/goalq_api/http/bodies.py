@@ -1,0 +1,79 @@
+"""JSON in and out. FastAPI's own reading has no limits, and would lose the spelling of a numeric id."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, TypeVar
+
+from fastapi import Depends, Request, Response
+from pydantic import BaseModel
+from starlette.requests import ClientDisconnect
+
+from goalq import limits
+from goalq.errors import InvalidInput, LimitExceeded
+from goalq.given import describe, fit
+from goalq.json_reader import read_json
+from goalq.jsontext import dumps
+from goalq.spelled import Unreadable, settle
+from goalq_api.http.problems import Refusal
+
+Model = TypeVar("Model", bound=BaseModel)
+
+SUBJECT = "The request"
+PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+
+
+async def _bytes(request: Request) -> bytes:
+    _check_size(int(request.headers.get("content-length", 0)))
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            _check_size(len(body))
+    except ClientDisconnect:
+        raise InvalidInput(f"{SUBJECT} was cut short.") from None
+    # A form on any site can send the other common types, with no leave asked.
+    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if body and media_type != "application/json":
+        raise Refusal(415, "unsupported_media_type", "Send JSON, with `Content-Type: application/json`.")
+    return bytes(body)
+
+
+def _check_size(size: int) -> None:
+    if size > limits.REQUEST_BYTES:
+        raise Refusal(413, LimitExceeded.code, f"{SUBJECT} is too large; the limit on a request is 5 MB.")
+
+
+def _data(body: Annotated[bytes, Depends(_bytes)]) -> Any:
+    try:
+        data = read_json(body.decode("utf-8-sig")) if body else {}
+    except UnicodeDecodeError:
+        raise InvalidInput(f"{SUBJECT} is not UTF-8 text.") from None
+    except Unreadable as error:
+        raise InvalidInput(error.sentence(SUBJECT)) from None
+    except RecursionError:
+        raise LimitExceeded(
+            f"{SUBJECT} is nested too deeply; the limit on nesting is {limits.NESTING}."
+        ) from None
+    limits.check_value(data, SUBJECT)
+    return settle(data)
+
+
+Data = Annotated[Any, Depends(_data)]
+"""The request's body. An absent one is an empty object."""
+
+
+def fields_of(data: Any) -> dict[str, Any]:
+    if not isinstance(data, dict):
+        raise InvalidInput(f"{SUBJECT} should be an object, but is {describe(data)}.")
+    return data
+
+
+def read_as(model: type[Model], data: Any) -> Model:
+    fitting, misfits = fit(model, fields_of(data))
+    if misfits:
+        raise InvalidInput("\n".join(f"{SUBJECT} {misfit.problem}" for misfit in misfits))
+    return model(**fitting)
+
+
+def reply(value: BaseModel, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    text = dumps(value.model_dump(mode="json"))
+    return Response(text, status, {**PRIVATE, **(headers or {})}, "application/json")

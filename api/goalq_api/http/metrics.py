@@ -1,0 +1,81 @@
+"""Prometheus metrics. They come from the store, so one API process reports for every worker."""
+
+from collections.abc import Iterator, Mapping
+
+from prometheus_client import Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+
+from goalq.settings import DEFAULT_QUEUE
+from goalq.spec import DEFAULT_TENANT
+from goalq.store import queues, tallies
+from goalq.store.listing import ATTENTION
+from goalq_api.http.service import Service
+
+# The metric's name: the store's counter, and what it counts.
+_PLAIN = {
+    "goals_submitted": ("goals:submitted", "Goals accepted."),
+    "model_calls": ("model_calls", "Replies from models."),
+    "replans": ("replans", "Patches made by the replanner."),
+    "lease_recoveries": ("lease_recoveries", "Jobs taken back from a silent worker."),
+    "offers_repeated": ("offers_repeated", "Messages that were lost and sent again."),
+}
+# The same, with a label and its values. The store's counters are named `counter:value`.
+_LABELLED = {
+    "goals_ended": ("goals", "Goals that ended.", "status", ("completed", "failed", "cancelled")),
+    "steps": ("steps", "Steps that ended.", "status", ("completed", "failed")),
+    "tokens": (
+        "tokens",
+        "Tokens. The cached are among the prompt's.",
+        "kind",
+        ("prompt", "completion", "cached"),
+    ),
+}
+_COST = "cost:"
+
+
+class Metrics:
+    def __init__(self, service: Service) -> None:
+        self._service, self._store = service, service.client.store
+
+    def collect(self) -> Iterator[Metric]:
+        yield from self._queues()
+        yield from self._goals()
+        yield from _counters(tallies.counters(self._store))
+        streams = len(self._service.streams)
+        yield GaugeMetricFamily(
+            "goalq_http_streams", "Event streams and long polls on this process.", streams
+        )
+
+    def _queues(self) -> Iterator[Metric]:
+        labels = ["queue"]
+        depth = GaugeMetricFamily("goalq_queue_depth", "Ready jobs that wait for a thread.", labels=labels)
+        age = GaugeMetricFamily("goalq_queue_age_seconds", "The longest wait among them.", labels=labels)
+        always = self._service.options.queues or (DEFAULT_QUEUE,)
+        for name, queue in sorted(queues.measure(self._store, always).items()):
+            depth.add_metric([name], queue.depth)
+            age.add_metric([name], queue.age_seconds)
+        yield from (depth, age)
+
+    def _goals(self) -> Iterator[Metric]:
+        counts = tallies.open_goals(self._store, {DEFAULT_TENANT, *self._service.keys.tenants})
+        attention = counts.pop(ATTENTION)
+        goals = GaugeMetricFamily("goalq_open_goals", "Goals that have not ended.", labels=["status"])
+        for status, count in counts.items():
+            goals.add_metric([status], count)
+        yield goals
+        yield GaugeMetricFamily("goalq_goals_needing_attention", "Goals with a wait for a person.", attention)
+
+
+def _counters(counted: Mapping[str, float]) -> Iterator[Metric]:
+    for name, (counter, meaning) in _PLAIN.items():
+        yield CounterMetricFamily(f"goalq_{name}", meaning, counted.get(counter, 0))
+    for name, (counter, meaning, label, values) in _LABELLED.items():
+        family = CounterMetricFamily(f"goalq_{name}", meaning, labels=[label])
+        for value in values:
+            family.add_metric([value], counted.get(f"{counter}:{value}", 0))
+        yield family
+    cost = CounterMetricFamily("goalq_cost", "The cost of calls whose price is known.", labels=["currency"])
+    for counter in sorted(counted):
+        if counter.startswith(_COST):
+            cost.add_metric([counter.removeprefix(_COST)], counted[counter])
+    yield cost

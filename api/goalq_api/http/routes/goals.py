@@ -1,0 +1,111 @@
+"""Submitting and reading goals."""
+
+import re
+from typing import Annotated, Literal
+from urllib.parse import quote
+
+from fastapi import Header, Query, Request, Response
+
+from goalq.errors import InvalidInput, NotFound
+from goalq.goal import Goal, GoalStatus
+from goalq.spec import GoalSpec
+from goalq.spelling import Speller
+from goalq.store import listing, reading
+from goalq_api.http.bodies import PRIVATE, Data, reply
+from goalq_api.http.routes import tenant_router
+from goalq_api.http.schema import takes
+from goalq_api.http.service import Caller, Shared
+from goalq_api.http.shapes import StepDetail
+from goalq_api.http.submitting import permitted_spec
+
+router = tenant_router("goals")
+
+_TRACEPARENT = re.compile(r"00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
+_FILTER = "metadata."
+_LIST_PARAMETERS = ("status", "limit", "after")
+_MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+(; ?charset=[\w-]+)?", re.ASCII)
+_RUNNABLE = re.compile("html|[/+]xml|xsl|script|css|wasm|multipart", re.IGNORECASE)
+
+
+@router.post("/goals", status_code=202, response_model=Goal, **takes(GoalSpec))
+def submit_goal(
+    service: Shared,
+    client: Caller,
+    data: Data,
+    request: Request,
+    idempotency_key: Annotated[
+        str | None, Header(alias="Idempotency-Key", min_length=1, max_length=255)
+    ] = None,
+) -> Response:
+    """Store a goal for the workers. The same `Idempotency-Key` and body give the same goal again."""
+    trace = request.headers.get("traceparent", "")
+    handle = client.enqueue(
+        permitted_spec(service, data),
+        idempotency_key=idempotency_key and _as_typed(idempotency_key),
+        max_open=service.options.max_open_goals,
+        trace=trace if _TRACEPARENT.fullmatch(trace) else None,
+    )
+    return reply(handle.get(), 202, {"Location": f"/v1/goals/{quote(handle.id, safe='')}"})
+
+
+def _as_typed(header: str) -> str:
+    """Headers are read as Latin-1, and a key in Chinese must be the one that a Python client gives."""
+    try:
+        return header.encode("latin-1").decode()
+    except UnicodeError:
+        return header
+
+
+@router.get("/goals", response_model=listing.Page)
+def list_goals(
+    client: Caller,
+    request: Request,
+    status: Literal[GoalStatus, "attention", ""] = "",
+    limit: Annotated[int, Query(ge=1, le=listing.MAX_LIMIT)] = 20,
+    after: str = "",
+) -> Response:
+    """Newest first. `attention` gives the goals in which anything waits for a person.
+
+    Each further parameter `metadata.KEY=VALUE` keeps the goals with that metadata.
+    """
+    metadata = {}
+    for name, value in request.query_params.items():
+        if name.startswith(_FILTER):
+            metadata[name.removeprefix(_FILTER)] = value
+        elif name not in _LIST_PARAMETERS:
+            # To ignore a misspelt filter would list other customers' goals as if they matched.
+            hint = Speller(_LIST_PARAMETERS).hint(name) or " To filter, write metadata.KEY=VALUE."
+            raise InvalidInput(f"There is no parameter {name[:80]!r}.{hint}")
+    return reply(client.list(status=status or None, metadata=metadata, limit=limit, after=after or None))
+
+
+@router.get("/goals/{id}/steps/{step:text}", response_model=StepDetail)
+def get_step(client: Caller, id: str, step: str) -> Response:
+    """A step, with every model reply, tool call and decision that it recorded."""
+    handle = client.handle(id)
+    try:
+        report = handle.get().step(step)
+    except KeyError:
+        raise NotFound(f"Goal {id} has no step {step!r}.") from None
+    return reply(StepDetail(**dict(report), transcript=handle.transcript(step)))
+
+
+@router.get(
+    "/goals/{id}/artifacts/{name:text}",
+    response_class=Response,
+    responses={200: {"description": "The file, as an attachment.", "content": {"*/*": {}}}},
+)
+def get_artifact(client: Caller, id: str, name: str) -> Response:
+    """A file that a tool saved. A type that a browser could run is sent as application/octet-stream."""
+    reading.record(client.store, id, client.tenant)
+    about, data = reading.artifact(client.store, id, name)
+    inert = _MEDIA_TYPE.fullmatch(about.content_type) and not _RUNNABLE.search(about.content_type)
+    filename = re.split(r"[/\\]", name)[-1] or "artifact"
+    plain = re.sub(r"[^\w.-]", "_", filename, flags=re.ASCII)
+    encoded = quote(filename, safe="")
+    headers = {
+        "Content-Type": about.content_type if inert else "application/octet-stream",
+        "Content-Disposition": f"attachment; filename=\"{plain}\"; filename*=UTF-8''{encoded}",
+        "Content-Security-Policy": "sandbox; default-src 'none'",
+    }
+    return Response(data, headers=PRIVATE | headers)

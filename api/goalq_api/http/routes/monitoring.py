@@ -1,0 +1,48 @@
+"""What the server says of itself."""
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+
+from goalq.errors import GoalqError
+from goalq_api.http.bodies import PRIVATE, reply
+from goalq_api.http.metrics import Metrics
+from goalq_api.http.problems import Refusal, documented
+from goalq_api.http.service import Caller, Credentials, Shared
+from goalq_api.http.shapes import Health, Info
+
+router = APIRouter(tags=["server"])
+
+HEALTH_SECONDS = 0.5
+
+
+@router.get("/v1/info", response_model=Info, responses=documented(401, 429))
+async def get_info(service: Shared, client: Caller, request: Request) -> Response:
+    """Whose key this is, and where Flower is."""
+    return reply(
+        Info(version=request.app.version, tenant=client.tenant, flower_url=service.settings.flower_url)
+    )
+
+
+@router.get("/healthz", response_model=Health, responses=documented(503))
+def get_health(service: Shared) -> Response:
+    """Whether this process can reach Redis."""
+    try:
+        service.client.store.with_patience(HEALTH_SECONDS).read(lambda redis: redis.ping())
+    except GoalqError as error:
+        # Anyone may ask, so Redis's address is left out.
+        raise Refusal(503, error.code, "Redis does not answer.", retry_after=2) from None
+    return reply(Health())
+
+
+@router.get("/metrics", response_class=PlainTextResponse, responses=documented(401, 503))
+def get_metrics(service: Shared, credentials: Credentials) -> Response:
+    """Prometheus metrics for all workers together."""
+    if service.options.metrics_need_key:
+        service.tenant_of(credentials)
+    try:
+        return Response(
+            generate_latest(Metrics(service)), headers=PRIVATE, media_type=CONTENT_TYPE_PLAIN_0_0_4
+        )
+    except GoalqError as error:
+        raise Refusal(503, error.code, "Redis does not answer.", retry_after=2) from None

@@ -1,0 +1,43 @@
+"""Goals that are submitted at a time, or on a cron line."""
+
+from urllib.parse import quote
+
+from fastapi import Response
+
+from goalq.schedule import Schedule, Timing
+from goalq.schedule_input import parse_schedule
+from goalq.store import schedules
+from goalq_api.http.bodies import Data, fields_of, reply
+from goalq_api.http.routes import tenant_router
+from goalq_api.http.schema import takes
+from goalq_api.http.service import Caller, Shared
+from goalq_api.http.shapes import NewSchedule, Schedules
+from goalq_api.http.submitting import permitted_spec
+
+router = tenant_router("schedules")
+
+
+@router.post("/schedules", status_code=201, response_model=Schedule, **takes(NewSchedule))
+def put_schedule(service: Shared, client: Caller, data: Data) -> Response:
+    """Make a schedule, or replace the one with the same `id`."""
+    fields = fields_of(data)
+    timing = {name: fields.pop(name) for name in Timing.model_fields if name in fields}
+    spec = parse_schedule(timing, permitted_spec(service, fields))
+    schedule = schedules.put(client.store, client.tenant, spec, service.options.max_open_goals)
+    return reply(schedule, 201, {"Location": f"/v1/schedules/{quote(schedule.id, safe='')}"})
+
+
+@router.get("/schedules", response_model=Schedules)
+def list_schedules(client: Caller) -> Response:
+    return reply(Schedules(schedules=client.list_schedules()))
+
+
+@router.get("/schedules/{id}", response_model=Schedule)
+def get_schedule(client: Caller, id: str) -> Response:
+    return reply(client.get_schedule(id))
+
+
+@router.delete("/schedules/{id}", status_code=204)
+def remove_schedule(client: Caller, id: str) -> None:
+    """The goals that it has submitted go on."""
+    client.remove_schedule(id)

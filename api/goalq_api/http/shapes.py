@@ -1,0 +1,67 @@
+"""The bodies that only HTTP has."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from goalq.goal import StepReport
+from goalq.schedule import Schedule, Timing
+from goalq.spec import Budgets, GoalSpec
+from goalq.transcript import Entry
+
+
+class Request(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, coerce_numbers_to_str=True)
+
+
+class Decision(Request):
+    by: str | None = Field(None, min_length=1, max_length=200)
+    """Who decided. It is recorded beside the name of the key."""
+
+
+class Approval(Decision):
+    args: dict[str, Any] | None = None
+    """The arguments to run the call with, in place of its own."""
+    result: Any = None
+    """For an unknown outcome: what the call returned. It is then not run again."""
+
+
+class Rejection(Decision):
+    reason: str | None = None
+
+
+class Answer(Decision):
+    text: str
+
+
+class Cancellation(Request):
+    reason: str | None = Field(None, max_length=2000)
+
+
+class Retry(Request, Budgets):
+    """Each budget that is given replaces the goal's own."""
+
+    step: str | None = None
+    """A step to redo, with all that follows it."""
+
+
+class NewSchedule(Timing, GoalSpec):
+    """When to fire, beside the fields of the goal to submit."""
+
+
+class StepDetail(StepReport):
+    transcript: list[Entry]
+
+
+class Schedules(BaseModel):
+    schedules: list[Schedule]
+
+
+class Info(BaseModel):
+    version: str
+    tenant: str
+    flower_url: str | None
+
+
+class Health(BaseModel):
+    status: str = "ok"

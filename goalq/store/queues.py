@@ -1,0 +1,76 @@
+"""How much work waits in each queue, and for how long. The cost grows with lanes, not with goals."""
+
+import base64
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from goalq.store import keys
+from goalq.store.link import Store
+from goalq.store.records import step_job
+
+PRIVATE_QUEUES = keys.PRIVATE_QUEUE_PREFIX + "*"
+# Messages for jobs that were cancelled meanwhile can stand in front of the oldest live one.
+OLDEST_MESSAGES = 16
+
+Job = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Queue:
+    depth: int = 0
+    age_seconds: float = 0
+
+
+def measure(store: Store, always: Iterable[str]) -> dict[str, Queue]:
+    """The queues that have work, and those of `always`. The queues of `goalq run` count as one."""
+    lanes: dict[str, dict[str, int]] = defaultdict(dict, {name: {} for name in always})
+    for lane, offers in store.read(lambda redis: redis.hgetall(keys.key("lanes"))).items():
+        lanes[lane.decode().split("\n", 2)[2]][lane.decode()] = int(offers)
+    measured: dict[str, Queue] = {}
+    for queue, offers_by_lane in lanes.items():
+        name = PRIVATE_QUEUES if queue.startswith(keys.PRIVATE_QUEUE_PREFIX) else queue
+        one, others = _measure(store, queue, offers_by_lane), measured.get(name, Queue())
+        measured[name] = Queue(one.depth + others.depth, max(one.age_seconds, others.age_seconds))
+    return measured
+
+
+def _measure(store: Store, queue: str, offers_by_lane: Mapping[str, int]) -> Queue:
+    lists, backlogs = keys.broker_lists(queue), [keys.key("backlog", lane) for lane in offers_by_lane]
+    lengths = store.snapshot(lambda redis: [redis.llen(name) for name in lists])
+    held = store.snapshot(lambda redis: [redis.zcard(name) for name in backlogs])
+    tails = store.snapshot(lambda redis: [redis.lrange(name, -OLDEST_MESSAGES, -1) for name in lists])
+    heads = store.snapshot(lambda redis: [redis.zrange(name, 0, 0) for name in backlogs])
+    jobs = [job for tail in tails for message in tail if (job := _offered_by(message))]
+    jobs += [tuple(name.decode().split("\n", 1)) for head in heads for name in head]
+    # The store does not know of a `goalq.submit` message yet, and the broker has lost some offers.
+    return Queue(max(sum(lengths), sum(offers_by_lane.values())) + sum(held), _longest_wait(store, jobs))
+
+
+def _offered_by(message: bytes) -> Job | None:
+    try:
+        envelope = json.loads(message)
+        ids = json.loads(base64.b64decode(envelope["body"]))[1]
+        job = step_job(ids["step"]) if "step" in ids else ids.get("notice")
+        return str(ids["goal"]), str(job or envelope["headers"]["task"].removeprefix("goalq."))
+    except (ValueError, LookupError, TypeError, AttributeError):  # Any producer can write to a queue.
+        return None
+
+
+def _longest_wait(store: Store, jobs: list[Job]) -> float:
+    (seconds, microseconds), *states = store.snapshot(
+        lambda redis: [redis.time(), *(redis.hget(keys.key("jobs", goal), job) for goal, job in jobs)]
+    )
+    now = seconds * 1000 + microseconds // 1000
+    since = (_waiting_since(json.loads(state)) for state in states if state)
+    return float(max(now - min(filter(None, since), default=now), 0) / 1000)
+
+
+def _waiting_since(job: Mapping[str, Any]) -> float | None:
+    if job["phase"] not in ("offered", "backlog"):
+        return None
+    # A job that has run before has been waiting for something else, such as a person, since it was ready.
+    since: float | None = job.get("offered_at") if job.get("started_at") else job.get("ready_at")
+    return since if job["phase"] == "offered" or not job.get("started_at") else None
