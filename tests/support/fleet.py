@@ -6,20 +6,30 @@ import subprocess
 import sys
 from pathlib import Path
 
+from goalq_api.cli import main
+from tests.support.forking import Forked
 from tests.support.waiting import until
 
 ROOT = Path(__file__).parents[2]
 _SETTINGS = ("GOALQ_", "OPENAI_", "CELERY_", "OTEL_")
 
 
+def _spawn(arguments, folder, env, log_path):
+    command = [sys.executable, "-m", "goalq_api", *arguments]
+    with log_path.open("wb") as log:
+        return subprocess.Popen(
+            command, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+        )
+
+
+def _fork(arguments, folder, env, log_path):
+    return Forked(main, (arguments,), folder, env, log_path)
+
+
 class WorkerProcess:
-    def __init__(self, command, folder, env, log_path):
+    def __init__(self, process, log_path):
+        self.process, self.pid = process, process.pid
         self._log_path = log_path
-        with log_path.open("wb") as log:
-            self.process = subprocess.Popen(
-                command, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
-            )
-        self.pid = self.process.pid
 
     @property
     def alive(self):
@@ -57,9 +67,13 @@ class WorkerProcess:
 
 
 class Fleet:
-    """Ends every worker that it started. They see `env` and none of this process's own settings."""
+    """Ends every worker that it started. They see `env` and none of this process's own settings.
 
-    def __init__(self, redis_url, folder, env=None, tools=None):
+    With `forked`, a worker is the same command in a process of its own, but starts with its imports done.
+    """
+
+    def __init__(self, redis_url, folder, env=None, tools=None, *, forked=False):
+        self._launch = _fork if forked else _spawn
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.workers = []
@@ -75,12 +89,13 @@ class Fleet:
 
     def start(self, concurrency=4, queues=(), env=None, *, wait=True):
         """With `wait=False` several can start at once; call `wait_until_ready` on each."""
-        command = [sys.executable, "-m", "goalq_api", "worker", "--concurrency", str(concurrency)]
+        command = ["worker", "--concurrency", str(concurrency)]
         command += ["--tools", str(self._tools)] if self._tools else []
         command += [part for queue in queues for part in ("--queue", queue)]
         variables = {name: str(value) for name, value in {**self._env, **(env or {})}.items()}
         log_path = self.folder / f"worker-{len(self.workers) + 1}.log"
-        self.workers.append(worker := WorkerProcess(command, self.folder, variables, log_path))
+        worker = WorkerProcess(self._launch(command, self.folder, variables, log_path), log_path)
+        self.workers.append(worker)
         return worker.wait_until_ready() if wait else worker
 
     def __enter__(self):

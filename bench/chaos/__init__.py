@@ -1,0 +1,1 @@
+"""Goals on real workers and a real Redis that are being broken, checked against an outside ledger."""

@@ -1,0 +1,50 @@
+"""Run goals while workers and Redis are killed, and check an outside ledger. Exits with 1 if it fails."""
+
+import argparse
+import random
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from bench.chaos import report
+from bench.chaos.mutants import MUTANTS
+from bench.chaos.run import LONG, SHORT, WORKERS, run
+
+
+def _arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m bench.chaos", description=__doc__)
+    parser.add_argument("--long", action="store_true", help="at least 1,000 goals")
+    parser.add_argument(
+        "--mutant", choices=MUTANTS, default="", help="take a safeguard out; the run must fail"
+    )
+    parser.add_argument("--appendfsync", choices=["always", "everysec", "no"], default="always")
+    parser.add_argument(
+        "--seed", type=int, default=random.randrange(10**6), help="fixes the goals, not timing"
+    )
+    return parser.parse_args()
+
+
+def main() -> int:
+    given = _arguments()
+    size, folder = LONG if given.long else SHORT, Path(tempfile.mkdtemp(prefix="goalq-chaos-"))
+    print(
+        f"{WORKERS} workers, a scripted model, appendfsync {given.appendfsync}, seed {given.seed}\n",
+        flush=True,
+    )
+    started = time.monotonic()
+    findings = run(size, folder, given.seed, given.mutant, given.appendfsync)
+    print(*report.lines(findings, size), sep="\n")
+    if findings.breaches or report.shortfalls(findings, size):
+        print(
+            f"\nFAILED after {time.monotonic() - started:.0f} s. The ledger, logs and store are in {folder}"
+        )
+        return 1
+    print(f"\nPASSED in {time.monotonic() - started:.0f} s")
+    shutil.rmtree(folder)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

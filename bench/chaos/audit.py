@@ -1,0 +1,123 @@
+"""Holds one ended goal against the ledger."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import inf
+
+import goalq
+from bench.chaos.goals import Errand
+from bench.chaos.ledger import Ledger, Line
+from goalq.goal import StepReport
+from goalq.transcript import Decided, Entry, Replied, Returned
+
+LOST = "goals lost, stuck or wrong"
+DISORDER = "steps out of order"
+TWICE = "unsafe effects made twice"
+UNAPPROVED = "effects without approval"
+REPEATED = "recorded calls repeated"
+DIED = "workers that died unharmed"
+RULES = (LOST, DISORDER, TWICE, UNAPPROVED, REPEATED, DIED)
+
+# How soon a worker that wakes makes the call for which the store had cleared it before it froze.
+WAKING_SECONDS = 3
+
+
+@dataclass(frozen=True)
+class Breach:
+    rule: str
+    detail: str
+
+
+class Audit:
+    def __init__(self, client: goalq.Client, ledger: Ledger, goal_id: str, errand: Errand) -> None:
+        self._ledger, self._errand = ledger, errand
+        handle = client.handle(goal_id)
+        self.goal = handle.get()
+        entries = [entry for step in self.goal.steps for entry in handle.transcript(step.id)]
+        entries += [entry for job in ("plan", "replan", "answer") for entry in handle.transcript(job=job)]
+        self._recorded = {receipt for entry in entries for receipt in _receipts(entry)}
+        self._calls = ledger.of(goal_id, "began")
+        self.stragglers = 0
+        """Calls that a worker, on waking, made after its successor had."""
+
+    @property
+    def blamed(self) -> bool:
+        """Whether the kills happened to hit one job three times running, which fails it by design."""
+        return "worker_lost" in {self.goal.error_code, *(step.error_code for step in self.goal.steps)}
+
+    def breaches(self) -> list[Breach]:
+        found = [*self._outcome(), *self._order(), *self._effects(), *self._repeats()]
+        return [Breach(rule, f"Goal {self.goal.id} ({self._errand.kind}): {what}") for rule, what in found]
+
+    def _outcome(self) -> Iterator[tuple[str, str]]:
+        goal, errand = self.goal, self._errand
+        if self.blamed:
+            return
+        if (goal.status, goal.answer) != ("completed", errand.answer):
+            yield LOST, f"it is {goal.status}, with the answer {goal.answer!r} and the error {goal.error!r}."
+        elif missing := errand.effects - {line.step for line in self._ledger.of(goal.id, "effect")}:
+            yield LOST, f"it completed without the effects of {sorted(missing)}."
+        elif goal.usage.model_calls != errand.model_calls:
+            rule = REPEATED if goal.usage.model_calls > errand.model_calls else LOST
+            yield rule, f"it recorded {goal.usage.model_calls} replies and needs {errand.model_calls}."
+
+    def _order(self) -> Iterator[tuple[str, str]]:
+        for step in self.goal.steps:
+            calls = self._ledger.of(self.goal.id, "began", step.id)
+            for needed in map(self.goal.step, step.depends_on):
+                # A step that splits itself comes to depend on parts which its own calls made.
+                if calls and needed.parent != step.id and calls[0].position < self._end_of(needed):
+                    yield DISORDER, f"{step.id} began before {needed.id} had ended."
+
+    def _end_of(self, step: StepReport) -> float:
+        """Where the last of the calls that the step's result came from ended."""
+        lines = [line for line in self._ledger.by_goal[self.goal.id] if line.step == step.id and line.receipt]
+        if kept := [line.position for line in lines if line.receipt in self._recorded and _settles(line)]:
+            return max(kept)
+        # The strategies' tools return no receipt, and a step that joins its parts makes no call.
+        return min((line.position for line in lines if line.kind == "ended"), default=inf if lines else -1)
+
+    def _effects(self) -> Iterator[tuple[str, str]]:
+        effects = self._ledger.of(self.goal.id, "effect")
+        for step, times in Counter(line.step for line in effects).items():
+            if times > 1:
+                yield TWICE, f"{step} had its effect {times} times."
+        for line in effects:
+            approvals = self._ledger.of(self.goal.id, "approved", line.step)
+            if line.name == "pay" and not (approvals and approvals[0].position < line.position):
+                yield UNAPPROVED, f"{line.step} paid."
+
+    def _repeats(self) -> Iterator[tuple[str, str]]:
+        kept: dict[tuple[str, str], Line] = {}
+        for call in self._calls:
+            if first := kept.get((call.step, call.key)):
+                if call.receipt not in self._recorded and self._slept_through(call, first):
+                    self.stragglers += 1
+                else:
+                    yield REPEATED, f"worker {call.worker} called {call.name} again for {call.step or 'it'}."
+            elif call.receipt in self._recorded:
+                kept[call.step, call.key] = call
+
+    def _slept_through(self, call: Line, first: Line) -> bool:
+        before = self._ledger.by_goal[""]
+        naps = [line for line in before if line.worker == call.worker and line.position < call.position]
+        naps = [line for line in naps if line.kind in ("freeze", "thaw")]
+        return any(
+            freeze.position < first.position and call.at - thaw.at < WAKING_SECONDS
+            for freeze, thaw in zip(naps[::2], naps[1::2], strict=False)
+        )
+
+
+def _receipts(entry: Entry) -> list[str]:
+    if isinstance(entry, Replied):
+        return [str(entry.reply.usage.completion_tokens)]
+    if isinstance(entry, Decided) or (isinstance(entry, Returned) and not entry.retry):
+        return re.findall(r"receipt-\w+", entry.model_dump_json())
+    return []
+
+
+def _settles(line: Line) -> bool:
+    """An unsafe call counts from its effect, since a person may record it before a frozen worker ends it."""
+    return line.kind == ("effect" if line.name in ("send", "pay") else "ended")

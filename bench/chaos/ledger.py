@@ -1,0 +1,73 @@
+"""What really happened, in a file that goalq knows nothing of. Its order is the order of events."""
+
+import json
+import os
+import time
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+FILE_VARIABLE = "CHAOS_LEDGER"
+WORKER_VARIABLE = "CHAOS_WORKER"
+
+
+@dataclass(frozen=True)
+class Line:
+    position: int
+    at: float
+    kind: str
+    """Of a call: `began`, `effect` or `ended`. Otherwise a person's decision, or a fault."""
+    worker: str = ""
+    goal: str = ""
+    step: str = ""
+    name: str = ""
+    """The tool, or `model`."""
+    key: str = ""
+    """The same for a call and its repeats."""
+    receipt: str = ""
+    """Different for each of them. It is part of the result, so the store shows which one it kept."""
+
+
+def write(path: Path, kind: str, **fields: str) -> None:
+    """One appending write, which neither another writer nor a kill can split."""
+    with path.open("ab", buffering=0) as file:
+        file.write(json.dumps({"at": time.time(), "kind": kind, **fields}).encode() + b"\n")
+
+
+def write_as_worker(kind: str, **fields: str) -> None:
+    write(Path(os.environ[FILE_VARIABLE]), kind, worker=os.environ.get(WORKER_VARIABLE, ""), **fields)
+
+
+class Ledger:
+    def __init__(self, path: Path) -> None:
+        path.touch()
+        self.path = path
+        self.lines: list[Line] = []
+        self.by_goal: dict[str, list[Line]] = defaultdict(list)
+        self.counts: Counter[str] = Counter()
+        self.under_way: dict[str, Line] = {}
+        self._offset = 0
+
+    def write(self, kind: str, **fields: str) -> None:
+        write(self.path, kind, **fields)
+
+    def catch_up(self) -> list[Line]:
+        """Read the lines that are new."""
+        with self.path.open("rb") as file:
+            file.seek(self._offset)
+            whole = file.read().split(b"\n")[:-1]
+        self._offset += sum(len(text) + 1 for text in whole)
+        return [self._add(Line(len(self.lines), **json.loads(text))) for text in whole]
+
+    def of(self, goal: str, kind: str, step: str | None = None) -> list[Line]:
+        return [line for line in self.by_goal[goal] if line.kind == kind and step in (None, line.step)]
+
+    def _add(self, line: Line) -> Line:
+        self.lines.append(line)
+        self.by_goal[line.goal].append(line)
+        self.counts[line.kind] += 1
+        if line.kind == "began":
+            self.under_way[line.receipt] = line
+        elif line.kind == "ended":
+            del self.under_way[line.receipt]
+        return line

@@ -1,0 +1,61 @@
+"""The scripted model of a run, which writes each call to the ledger."""
+
+import hashlib
+import json
+import random
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+from bench.chaos.goals import Errand
+from bench.chaos.ledger import Ledger
+from goalq.testing.scripted_wire import Raw, Request, response_to
+
+MODEL = "model"
+KEY_PREFIX = "sk-chaos-worker-"
+
+
+class Witness:
+    """A reply's receipt is its count of completion tokens, which the store keeps with it."""
+
+    def __init__(self, ledger: Ledger, errands: Mapping[str, Errand], seconds: float) -> None:
+        self._ledger, self._errands, self._seconds = ledger, errands, seconds
+        self._receipts = count(1)
+
+    def __call__(self, request: Request) -> Raw:
+        receipt, goal = next(self._receipts), request.goal_id or ""
+        prompt = json.dumps([request.role, request.step, request.messages])
+        entry = {
+            "worker": request.headers["Authorization"].partition(KEY_PREFIX)[2],
+            "goal": goal,
+            "step": request.step or "",
+            "name": MODEL,
+            "key": hashlib.sha256(prompt.encode()).hexdigest()[:16],
+            "receipt": str(receipt),
+        }
+        self._ledger.write("began", **entry)
+        time.sleep(random.uniform(0.5, 1.5) * self._seconds)
+        self._ledger.write("ended", **entry)
+        return _stamped(response_to(request, self._reply(request, self._errands[goal])), receipt)
+
+    def _reply(self, request: Request, errand: Errand) -> Any:
+        if request.role == "replanner" and (
+            "source is gone" not in request.text or "died three times" in request.text
+        ):
+            return {"give_up": "No failure like this was planned."}
+        return errand.reply(request)
+
+
+def _stamped(response: Raw, receipt: int) -> Raw:
+    def stamp(body: dict[str, Any]) -> dict[str, Any]:
+        return {**body, "usage": {**body["usage"], "completion_tokens": receipt}}
+
+    def stamp_stream(events: Any) -> Iterator[str]:
+        for event in events:
+            has_usage = '"completion_tokens"' in event
+            yield f"data: {json.dumps(stamp(json.loads(event[6:])))}\n\n" if has_usage else event
+
+    body = response.body
+    return replace(response, body=stamp(body) if isinstance(body, dict) else stamp_stream(body))

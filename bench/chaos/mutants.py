@@ -1,0 +1,34 @@
+"""The store with one safeguard taken out. A chaos run that passes on it would prove nothing."""
+
+from dataclasses import dataclass
+
+from goalq.store import link
+
+VARIABLE = "CHAOS_MUTANT"
+
+
+@dataclass(frozen=True)
+class Mutant:
+    script: str
+    """One of the scripts that hold the text."""
+    text: str
+    replacement: str
+
+
+MUTANTS = {
+    "no-fencing": Mutant("complete", "if j and j.token == args.token then return", "if j then return"),
+    "no-claim-guard": Mutant("claim", "(j and (j.phase == 'offered' or j.phase == 'backlog'))", "j"),
+}
+
+
+def check(name: str) -> Mutant:
+    mutant = MUTANTS[name]
+    if link.source(mutant.script).count(mutant.text) != 1:
+        raise LookupError(f"Mutant {name} no longer applies: {mutant.script}.lua lacks {mutant.text!r}.")
+    return mutant
+
+
+def apply(name: str) -> None:
+    """Change the Lua of this process, before it has run a job."""
+    mutant, source = check(name), link.source
+    link.source = lambda script: source(script).replace(mutant.text, mutant.replacement)

@@ -1,0 +1,90 @@
+"""The goals' owner, who submits them, hears of them by notice alone, and decides what they wait for."""
+
+import base64
+import json
+import time
+from uuid import uuid4
+
+import goalq
+from bench.chaos.goals import REJECTED, Errand
+from bench.chaos.ledger import Ledger
+from goalq.goal import Goal, Waiting
+from goalq.spec import GoalSpec
+from goalq.spec_input import parse_spec
+from goalq.store import keys
+
+_QUEUE = "owner"
+
+
+class Owner:
+    def __init__(self, client: goalq.Client, ledger: Ledger, doubt_seconds: float) -> None:
+        """`doubt_seconds`: how long a call that has shown no effect might still have one."""
+        self.client = client
+        self.errands: dict[str, Errand] = {}
+        self.open: set[str] = set()
+        self.surprises: list[str] = []
+        self._ledger, self._doubt_seconds = ledger, doubt_seconds
+        self._read = dict.fromkeys(keys.broker_lists(_QUEUE), 0)
+        self._known: set[str] = set()
+        self._undecided: dict[str, tuple[str, Waiting, float]] = {}
+
+    def expect(self, errand: Errand) -> tuple[str, GoalSpec]:
+        """The id and spec with which to submit it."""
+        goal_id = str(uuid4())
+        self.errands[goal_id] = errand
+        self.open.add(goal_id)
+        return goal_id, parse_spec({**errand.fields, "notify": {"task": "owner.hear", "queue": _QUEUE}})
+
+    def submit(self, errand: Errand) -> None:
+        goal_id, spec = self.expect(errand)
+        self.client.enqueue(spec, goal_id=goal_id)
+
+    def attend(self) -> None:
+        for goal in self._notices():
+            if goal.ended:
+                self.open.discard(goal.id)
+            for wait in goal.waiting:
+                if wait.id not in self._known:
+                    self._known.add(wait.id)
+                    self._undecided[wait.id] = goal.id, wait, time.monotonic()
+        for goal_id, wait, since in list(self._undecided.values()):
+            try:
+                self._decide(goal_id, wait, since)
+            except goalq.GoalqError as error:
+                self._surprise(goal_id, wait, f"could not be decided: {error}")
+
+    def _notices(self) -> list[Goal]:
+        # Read without popping, since Redis may be killed before it replies.
+        lists = self.client.store.snapshot(
+            lambda redis: [redis.lrange(name, 0, -1 - read) for name, read in self._read.items()]
+        )
+        for name, messages in zip(list(self._read), lists, strict=True):
+            self._read[name] += len(messages)
+        bodies = (json.loads(base64.b64decode(json.loads(raw)["body"])) for each in lists for raw in each)
+        return [Goal.model_validate(args[0]) for args, *_ in bodies]
+
+    def _decide(self, goal_id: str, wait: Waiting, since: float) -> None:
+        handle, step = self.client.handle(goal_id), wait.step or ""
+        if wait.kind == "unknown_outcome":
+            return self._look_into(goal_id, wait, since)
+        if (wait.kind, wait.tool) != ("approval", "pay") or self._ledger.of(goal_id, "approved", step):
+            return self._surprise(goal_id, wait, f"should not have been needed: {wait.reason}")
+        self._decided("rejected" if step == REJECTED else "approved", goal_id, wait)
+        return handle.reject(wait.id) if step == REJECTED else handle.approve(wait.id)
+
+    def _look_into(self, goal_id: str, wait: Waiting, since: float) -> None:
+        """As a person would look in the mail server's log."""
+        if effects := self._ledger.of(goal_id, "effect", wait.step):
+            self._decided("found_done", goal_id, wait)
+            self.client.handle(goal_id).approve(wait.id, result=effects[0].receipt)
+        elif time.monotonic() - since >= self._doubt_seconds:
+            self._decided("found_undone", goal_id, wait)
+            self.client.handle(goal_id).approve(wait.id)
+
+    def _decided(self, verdict: str, goal_id: str, wait: Waiting) -> None:
+        del self._undecided[wait.id]
+        self._ledger.write(verdict, goal=goal_id, step=wait.step or "")
+
+    def _surprise(self, goal_id: str, wait: Waiting, what: str) -> None:
+        self._undecided.pop(wait.id, None)
+        self.surprises.append(f"Goal {goal_id}: a wait of kind {wait.kind} at step {wait.step} {what}")

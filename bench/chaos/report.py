@@ -1,0 +1,46 @@
+"""What a run contained and what it found, and whether that is a pass."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from bench.chaos.audit import RULES
+from bench.chaos.run import Findings, Size
+
+BREACHES_SHOWN = 10
+
+
+def _contents(counts: Counter[str], size: Size) -> list[tuple[str, int, int]]:
+    """Each with its count, and the least that a run of this size needs."""
+    return [
+        ("goals ended", counts["goals"], size.goals),
+        ("steps", counts["steps"], 0),
+        ("model and tool calls", counts["began"], 0),
+        ("unsafe effects", counts["effect"], 1),
+        ("payments approved", counts["approved"], 1),
+        ("payments rejected", counts["rejected"], 1),
+        ("workers killed with kill -9", counts["kill"], size.kills),
+        ("workers frozen until another took over", counts["overtaken"], size.freezes),
+        ("Redis killed and restarted", counts["restart"], size.restarts),
+        ("messages dropped", counts["dropped"], size.messages),
+        ("messages duplicated", counts["duplicated"], size.messages),
+        ("writes refused by the fence", counts["fenced"], 1),
+        ("unknown outcomes", counts["found_done"] + counts["found_undone"], size.kills // 10),
+        ("  of which had had their effect", counts["found_done"], 0),
+        ("late calls by a worker that woke", counts["stragglers"], 0),
+        ("goals failed by three crashes of one job", counts["blamed"], 0),
+    ]
+
+
+def shortfalls(findings: Findings, size: Size) -> list[str]:
+    contents = _contents(findings.counts, size)
+    return [f"{what}: {count}, and it needs {least}" for what, count, least in contents if count < least]
+
+
+def lines(findings: Findings, size: Size) -> Iterator[str]:
+    yield from (f"{count:7}  {what}" for what, count, _ in _contents(findings.counts, size))
+    yield "\nGoals by kind: " + ", ".join(f"{kind} {count}" for kind, count in findings.kinds.items()) + "\n"
+    broken = Counter(breach.rule for breach in findings.breaches)
+    yield from (f"{broken[rule]:7}  {rule}" for rule in RULES)
+    yield from (f"BREACH ({b.rule}) {b.detail}" for b in findings.breaches[:BREACHES_SHOWN])
+    if not findings.breaches:
+        yield from (f"TOO FEW {shortfall}" for shortfall in shortfalls(findings, size))

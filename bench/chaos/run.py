@@ -1,0 +1,125 @@
+"""One chaos run: feed goals while the saboteur works, let them end, then audit each."""
+
+import random
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import goalq
+from bench.chaos import goals, mutants
+from bench.chaos.audit import DIED, LOST, TWICE, Audit, Breach
+from bench.chaos.saboteur import LONGEST_FREEZE_SECONDS, Saboteur
+from bench.chaos.scene import Scene, open_scene
+
+WORKERS, THREADS, OPEN_GOALS = 3, 16, 30
+CALL_SECONDS = 0.1
+# Longer than the 30 s that an offer can wait after it was dropped several times.
+STUCK_SECONDS = 90
+
+
+@dataclass(frozen=True)
+class Size:
+    """The least that a run must contain."""
+
+    goals: int
+    kills: int
+    freezes: int
+    restarts: int
+    messages: int
+    """Dropped, and as many duplicated."""
+
+    def faults(self, rng: random.Random) -> list[str]:
+        faults = [("kill_sender", "kill")[index % 2] for index in range(self.kills)]
+        faults += ["freeze"] * self.freezes + ["restart"] * self.restarts
+        return rng.sample(faults, len(faults))
+
+
+SHORT = Size(goals=42, kills=4, freezes=1, restarts=1, messages=3)
+LONG = Size(goals=1000, kills=60, freezes=15, restarts=5, messages=100)
+
+
+@dataclass
+class Findings:
+    breaches: list[Breach] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+    """Of the ledger's lines by kind, and of `goals`, `steps`, `blamed` and `stragglers`."""
+    kinds: Counter[str] = field(default_factory=Counter)
+
+
+def run(size: Size, folder: Path, seed: int, mutant: str = "", appendfsync: str = "always") -> Findings:
+    """Stops at the first breach that shows while goals still run."""
+    if mutant:
+        mutants.check(mutant)
+    rng = random.Random(seed)
+    with open_scene(
+        folder,
+        ["bench.chaos.tampering"],
+        {mutants.VARIABLE: mutant},
+        call_seconds=CALL_SECONDS,
+        doubt_seconds=LONGEST_FREEZE_SECONDS,
+        appendfsync=appendfsync,
+    ) as scene:
+        saboteur = Saboteur(scene, size.faults(rng), rng)
+        try:
+            breaches = _work(scene, saboteur, size, random.Random(seed))
+        finally:
+            saboteur.stop()
+        return audit_all(scene, breaches)
+
+
+def _work(scene: Scene, saboteur: Saboteur, size: Size, rng: random.Random) -> list[Breach]:
+    owner, errands, watch = scene.owner, goals.mix(rng), Watch(scene)
+    while (feeding := len(owner.errands) < size.goals or not saboteur.done) or owner.open:
+        scene.staff(WORKERS, THREADS)
+        if feeding and len(owner.open) < OPEN_GOALS:
+            owner.submit(next(errands))
+        breaches = watch.step()
+        breaches += [Breach(DIED, f"Worker {n}: {w.log()[-2000:]}") for n, w in scene.remove_dead().items()]
+        if breaches:
+            return breaches
+        saboteur.act(len(owner.errands) / size.goals)
+    return []
+
+
+class Watch:
+    """Lets the owner attend to the goals, and looks for the breaches that show at once."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._ledger, self._owner = scene.ledger, scene.owner
+        self._ended, self._since = 0, time.monotonic()
+
+    def step(self) -> list[Breach]:
+        time.sleep(0.03)
+        self._owner.attend()
+        effects = [line for line in self._ledger.catch_up() if line.kind == "effect"]
+        twice = [line for line in effects if self._ledger.of(line.goal, "effect", line.step)[0] is not line]
+        return [
+            *(Breach(TWICE, f"Goal {line.goal}: {line.step} had its effect again.") for line in twice),
+            *(Breach(LOST, surprise) for surprise in self._owner.surprises),
+            *(Breach(LOST, f"Goal {goal_id} never told of its end.") for goal_id in self._stuck()),
+        ]
+
+    def _stuck(self) -> set[str]:
+        if (ended := len(self._owner.errands) - len(self._owner.open)) != self._ended:
+            self._ended, self._since = ended, time.monotonic()
+        return self._owner.open if time.monotonic() - self._since > STUCK_SECONDS else set()
+
+
+def audit_all(scene: Scene, breaches: list[Breach]) -> Findings:
+    ledger, owner = scene.ledger, scene.owner
+    ledger.catch_up()
+    findings = Findings(list(breaches), Counter(ledger.counts))
+    for goal_id, errand in owner.errands.items():
+        if goal_id in owner.open:
+            continue
+        try:
+            audit = Audit(owner.client, ledger, goal_id, errand)
+        except goalq.NotFound:
+            findings.breaches.append(Breach(LOST, f"Goal {goal_id} is not in the store."))
+            continue
+        findings.breaches += audit.breaches()
+        findings.kinds[errand.kind] += 1
+        findings.counts.update(goals=1, steps=len(audit.goal.steps))
+        findings.counts.update(blamed=int(audit.blamed), stragglers=audit.stragglers)
+    return findings

@@ -1,0 +1,48 @@
+"""Loaded by each worker of a chaos run: drops and duplicates its messages, and applies the mutant."""
+
+import os
+import random
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+from uuid import uuid4
+
+from redis import RedisError
+
+import goalq
+from bench.chaos import ledger, mutants, seams
+from goalq.store.link import Reply
+
+DROPPED, DUPLICATED = 0.03, 0.08
+LATEST_COPY_SECONDS = 3
+
+
+@goalq.on_worker_start
+def tamper() -> None:
+    seams.around_publish(_deliver_badly)
+    seams.after_script(_count_fenced)
+    if mutant := os.environ.get(mutants.VARIABLE):
+        mutants.apply(mutant)
+
+
+def _deliver_badly(message: seams.Message, send: Callable[[seams.Message], None]) -> None:
+    luck = random.random()
+    if luck < DROPPED:
+        return ledger.write_as_worker("dropped")
+    send(message)
+    if luck < DROPPED + DUPLICATED:
+        delay = random.choice([0, random.uniform(0, LATEST_COPY_SECONDS)])
+        threading.Timer(delay, _send_copy, (message, send)).start()
+    return None
+
+
+def _send_copy(message: seams.Message, send: Callable[[seams.Message], None]) -> None:
+    with suppress(RedisError):
+        send({**message, "properties": {**message["properties"], "delivery_tag": str(uuid4())}})
+        ledger.write_as_worker("duplicated")
+
+
+def _count_fenced(name: str, args: dict[str, Any], reply: Reply) -> None:
+    if reply.refused == "lost":
+        ledger.write_as_worker("fenced", name=name)

@@ -1,0 +1,83 @@
+"""The workers' tools. Each call writes to the ledger, and returns a receipt that no other call has."""
+
+import os
+import random
+import time
+from collections.abc import Iterator
+from contextvars import ContextVar
+from pathlib import Path
+from uuid import uuid4
+
+import goalq
+from bench.chaos import ledger
+from goalq.tools.current import Call
+from tests.strategies.scripts import catalogue, price
+
+__all__ = ["catalogue", "price"]
+
+PACE_VARIABLE = "CHAOS_CALL_SECONDS"
+
+_entry: ContextVar[dict[str, str]] = ContextVar("entry")
+
+
+@goalq.around_tool_call
+def keep_ledger(call: Call) -> Iterator[None]:
+    names = {"goal": call.goal_id, "step": call.step_id, "name": call.tool, "key": call.idempotency_key}
+    _entry.set(entry := {**names, "receipt": f"receipt-{uuid4().hex}"})
+    ledger.write_as_worker("began", **entry)
+    try:
+        yield
+    finally:
+        ledger.write_as_worker("ended", **entry)
+
+
+def _work() -> str:
+    time.sleep(random.uniform(0.5, 1.5) * float(os.environ[PACE_VARIABLE]))
+    return _entry.get()["receipt"]
+
+
+def _take_effect() -> str:
+    """In the middle of the call, so that a kill may fall on either side of it."""
+    _work()
+    ledger.write_as_worker("effect", **_entry.get())
+    return _work()
+
+
+@goalq.tool(effect="read")
+def look(topic: str) -> str:
+    """Read something."""
+    return _work()
+
+
+@goalq.tool(effect="idempotent")
+def save(topic: str) -> str:
+    """Write something that may be written twice."""
+    return _work()
+
+
+@goalq.tool
+def send(topic: str) -> str:
+    """Send an email."""
+    return _take_effect()
+
+
+@goalq.tool(approval=True)
+def pay(topic: str) -> str:
+    """Move money."""
+    return _take_effect()
+
+
+@goalq.tool(effect="read")
+def broken(topic: str) -> str:
+    """Always fail."""
+    raise ValueError(f"the source is gone: {_work()}")
+
+
+@goalq.tool(effect="read", retries=1)
+def flaky(topic: str) -> str:
+    """Fail the first time."""
+    tried = Path(f"tried-{_entry.get()['key']}")
+    if not tried.exists():
+        tried.touch()
+        raise ValueError("the source is busy")
+    return _work()
