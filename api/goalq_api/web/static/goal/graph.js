@@ -1,0 +1,87 @@
+// The goal's graph, coloured by status.
+
+import { h, svg } from "../dom.js";
+import { choices } from "../pieces.js";
+import { goalAddress } from "../places.js";
+import { count, dotted, duration, statusName, sum, work } from "../words.js";
+import { isRevision } from "./changes.js";
+import { drawnNeeds, lines } from "./edges.js";
+import { edits } from "./history.js";
+import { layOut } from "./layout.js";
+import { length } from "./spans.js";
+
+const ROOMY_UP_TO = 30;
+const PARTS_SHOWN_UP_TO = 300;
+
+export function graph(page) {
+  const { steps } = page.goal;
+  const withParts = page.chosen.parts ?? steps.length <= PARTS_SHOWN_UP_TO;
+  const shown = withParts ? steps : steps.filter((step) => step.parent === null);
+  const switcher = choices("Parts", [[true, "with parts"], [false, "without"]], withParts, (parts) => page.choose({ parts }));
+  return h(
+    "section.card",
+    { "aria-label": "Graph" },
+    h("header", h("h2", "Graph"), h(".legend", h("span.critical", "critical path")), steps.some((step) => step.parent) && switcher),
+    h(".canvas", steps.length ? page.width > 0 && drawing(page, shown) : h("p.empty", "There is no plan.")),
+  );
+}
+
+function drawing(page, steps) {
+  const compact = steps.length > ROOMY_UP_TO;
+  const { boxes, edges, blocks, height } = layOut(drawnNeeds(steps), page.width, compact);
+  const focus = page.history.changes.find(({ version }) => version === page.chosen.version);
+  const edited = edits(focus ? [focus] : page.history.changes.filter(isRevision));
+  const parts = new Map();
+  for (const { parent } of page.goal.steps) parts.set(parent, (parts.get(parent) ?? 0) + 1);
+  const place = (step) => node(page, step, boxes.get(step.id), edited.get(step.id), parts.get(step.id));
+  return h(
+    ".drawing",
+    { class: [compact && "compact", focus && "focused"], style: { height: `${height}px` } },
+    svg(
+      "svg",
+      { width: page.width, height, "aria-hidden": "true" },
+      blocks.map((block) => svg("rect", { ...block, rx: 8 })),
+      lines(edges, edgeKinds(page)),
+    ),
+    steps.map(place),
+  );
+}
+
+function edgeKinds({ goal, query, path }) {
+  const skipped = new Set(goal.steps.filter((step) => step.status === "skipped").map((step) => step.id));
+  // A whole runs for a moment before its parts do, but is drawn after them: only its last turn counts.
+  const order = [...new Set(path.map((span) => span.step).reverse())].filter(Boolean);
+  const heldBy = new Map(order.map((id, index) => [id, order[index + 1]]));
+  return ({ from, to }) => {
+    if (query.step === from.id || query.step === to.id) return "chosen";
+    if (heldBy.get(to.id) === from.id) return "critical";
+    return skipped.has(from.id) || skipped.has(to.id) ? "faint" : "plain";
+  };
+}
+
+function node(page, step, box, edit, parts) {
+  const ran = sum(page.spans.get(step.id).filter((span) => span.kind === "running"), length);
+  const mark = edit && `${edit.verb} v${edit.change.version}`;
+  const what = dotted(parts && count(parts, "part"), work(step));
+  const pixels = (number) => `${Math.round(number)}px`;
+  return h(
+    "a.node",
+    {
+      key: step.id,
+      href: goalAddress(page.goal.id, { step: step.id }),
+      class: [page.critical.has(step.id) && "critical", edit && "edited", step.parent && "part"],
+      title: `${dotted(step.id, statusName(step.status), mark)}\n${what}`,
+      "data-status": step.status,
+      "aria-current": page.query.step === step.id && "true",
+      style: { left: pixels(box.x), top: pixels(box.y), width: pixels(box.width), height: pixels(box.height) },
+    },
+    h("span.name", h("b.line", shortId(step)), h("small", step.status === "completed" && !parts ? duration(ran) : statusName(step.status))),
+    h("span.line.what", what),
+    edit && h("span.mark", mark),
+  );
+}
+
+/** A part's id starts with its whole's, which would leave no room for what tells it from the others. */
+function shortId({ id, parent }) {
+  return parent && id.startsWith(parent) && id.length > 14 ? `…${id.slice(parent.length)}` : id;
+}

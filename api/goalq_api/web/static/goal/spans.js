@@ -1,0 +1,85 @@
+// How each step spent its time, as spans: {step, kind, start, end, open, failed}.
+
+export const KINDS = {
+  running: "running",
+  queued: "queued",
+  delayed: "backing off",
+  person: "waiting for a person",
+  planning: "planning, answering",
+  stopped: "stopped",
+};
+
+const ENDINGS = ["completed", "failed"];
+// A step's record and its event are stamped separately, within one script.
+export const SLACK_MS = 2;
+
+export const needs = (step) => [...step.depends_on, ...step.soft_depends_on];
+export const length = (span) => span.end - span.start;
+
+/** The spans of each step by its id, oldest first. Time spent waiting for dependencies is in none. */
+export function stepSpans(goal, history, end) {
+  const steps = new Map(goal.steps.map((step) => [step.id, step]));
+  const past = { steps, history, end, halts: halts(history, end) };
+  return new Map(goal.steps.map((step) => [step.id, spansOf(step, past)]));
+}
+
+/** The times in which nothing could run: the goal waited for a person, or had ended and was retried. */
+export function halts(history, end) {
+  const kinds = { waiting: "person", failed: "stopped", cancelled: "stopped", completed: "stopped" };
+  return history.goal
+    .map((mark, index) => ({ kind: kinds[mark.status], start: mark.at, end: history.goal[index + 1]?.at ?? end }))
+    .filter((halt) => halt.kind && halt.end > halt.start);
+}
+
+/** The span, with the parts of it that `others` (in order, and apart) cover given their kinds. */
+export function overlaid(span, others) {
+  const parts = [];
+  let start = span.start;
+  for (const other of others.filter((other) => other.end > span.start && other.start < span.end)) {
+    if (other.start > start) parts.push({ ...span, start, end: other.start, open: false });
+    const end = Math.min(other.end, span.end);
+    const open = span.open && end === span.end;
+    parts.push({ ...span, kind: other.kind, start: Math.max(start, other.start), end, open });
+    start = end;
+  }
+  return start < span.end || !parts.length ? [...parts, { ...span, start }] : parts;
+}
+
+function spansOf(step, past) {
+  const marks = past.history.steps.get(step.id) ?? [];
+  return marks.flatMap((mark, index) => {
+    const next = marks[index + 1];
+    const span = { step: step.id, start: mark.at, end: Math.max(next?.at ?? past.end, mark.at), open: !next };
+    if (mark.status === "in_progress") return { ...span, kind: "running", failed: Boolean(next?.data.error) };
+    if (mark.status === "blocked") return { ...span, kind: "person" };
+    return mark.status === "pending" ? pendingSpans(step, span, mark, next, past) : [];
+  });
+}
+
+function pendingSpans(step, span, mark, next, past) {
+  const ready = Date.parse(step.ready_at);
+  const readyWithin = ready >= span.start - SLACK_MS && ready <= span.end;
+  const queuedFrom = (start) =>
+    overlaid({ ...span, kind: "queued", start: Math.max(start, span.start) }, past.halts);
+  if (mark.data.error || mark.data.reason) {
+    const delayed = { ...span, kind: "delayed", reason: mark.data.error ?? mark.data.reason };
+    return readyWithin ? [{ ...delayed, end: ready, open: false }, ...queuedFrom(ready)] : [delayed];
+  }
+  if (readyWithin) return queuedFrom(ready);
+  // An earlier attempt, or one that resumed, was ready when its last dependency ended.
+  const wasReady = next ? next.status === "in_progress" : step.ready_at && isUnblocked(step, past.steps);
+  return wasReady ? queuedFrom(lastEnding(needs(step), past.history, span.end)) : [];
+}
+
+const isUnblocked = (step, steps) => needs(step).every((id) => isOver(step, steps.get(id)));
+
+const isOver = (step, need) =>
+  need?.status === "completed" ||
+  (need?.status === "failed" && (need.optional || step.soft_depends_on.includes(need.id)));
+
+function lastEnding(ids, history, before) {
+  const endings = ids
+    .flatMap((id) => history.steps.get(id) ?? [])
+    .filter((mark) => ENDINGS.includes(mark.status) && mark.at <= before);
+  return endings.reduce((last, mark) => Math.max(last, mark.at), 0);
+}

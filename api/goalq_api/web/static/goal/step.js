@@ -1,0 +1,55 @@
+// The chosen step: what it was to do, what it spent, and its transcript.
+
+import { h } from "../dom.js";
+import { badge, stepLink, stepLinks, value } from "../pieces.js";
+import { goalAddress } from "../places.js";
+import * as words from "../words.js";
+import { redoButton } from "./controls.js";
+import { totals } from "./critical.js";
+import { KINDS, needs } from "./spans.js";
+import { transcript } from "./transcript.js";
+
+export function stepPanel(page, step) {
+  const { goal, detail } = page;
+  const section = (title, content) => h("section", { "aria-label": title }, h("h3", title), content);
+  const loaded = detail?.id === step.id && transcript(detail.transcript);
+  return h(
+    "aside.card.step",
+    { key: `step ${step.id}`, "aria-label": "Step" },
+    h("header", h("h2.id", step.id), badge(step.status), h("a.close", { href: goalAddress(goal.id), "aria-label": "Close" }, "×")),
+    step.tool ? h(".call", h("b", step.tool), value(step.args)) : value(step.task ?? ""),
+    h("dl.facts", facts(page, step).filter(([, fact]) => fact).map(([name, fact]) => [h("dt", name), h("dd", fact)])),
+    h(".actions", flowerLink(page.server.info, step), redoButton(goal, step)),
+    step.error && section("Error", h(".error", value(step.error), h("p.id", step.error_code))),
+    step.status === "completed" && section("Result", value(step.result)),
+    section("Transcript", [detail?.fault && h("p.error", detail.fault.message), loaded]),
+  );
+}
+
+function facts({ goal, spans }, step) {
+  const { usage } = step;
+  const links = (ids) => ids.length > 0 && stepLinks(goal.id, ids, 12);
+  const times = totals(spans.get(step.id), "kind").map(([kind, ms]) => `${words.duration(ms)} ${KINDS[kind]}`);
+  const cached = usage.cached_tokens ? ` (${words.figure(usage.cached_tokens)} cached)` : "";
+  const split = `${words.figure(usage.prompt_tokens)} in${cached}, ${words.figure(usage.completion_tokens)} out`;
+  const calls = words.count(usage.model_calls, "model call");
+  return [
+    ["Time", words.dotted(...times)],
+    ["Tokens", usage.model_calls && `${words.tokens(usage)}: ${split}`],
+    ["Cost", usage.model_calls && `${words.cost(usage) || "unknown"} for ${calls}`],
+    ["Attempts", step.attempts > 1 && step.attempts],
+    ["Needs", links(needs(step))],
+    ["Feeds", links(goal.steps.filter((other) => needs(other).includes(step.id)).map((other) => other.id))],
+    ["Part of", step.parent && stepLink(goal.id, step.parent)],
+    ["Optional", step.optional && "the goal goes on if it fails"],
+    ["Agent", step.agent],
+    ["Worker", step.worker],
+    ["Task", step.task_id && h("span.id", step.task_id)],
+  ];
+}
+
+function flowerLink(info, step) {
+  if (!step.task_id || !/^https?:\/\//i.test(info?.flower_url ?? "")) return null;
+  const href = `${info.flower_url.replace(/\/+$/, "")}/task/${encodeURIComponent(step.task_id)}`;
+  return h("a.button", { href, target: "_blank", rel: "noopener" }, "Open in Flower");
+}

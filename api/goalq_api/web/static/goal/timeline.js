@@ -1,0 +1,87 @@
+// A row for each step: when it was queued, ran and waited, and what it spent.
+
+import { h } from "../dom.js";
+import { button, choices } from "../pieces.js";
+import { goalAddress } from "../places.js";
+import { cost, count, duration, sum, tokenCount, tokens } from "../words.js";
+import { KINDS, length } from "./spans.js";
+
+const FIRST_ROWS = 300;
+const ORDERS = [["start", "by start"], ["critical", "critical path"], ["time", "slowest"], ["tokens", "costliest"]];
+
+export function timeline(page) {
+  const order = page.chosen.order ?? "start";
+  const steps = ordered(page, order);
+  const shown = page.chosen.allRows ? steps : steps.slice(0, FIRST_ROWS);
+  const used = new Set([page.path, ...page.spans.values()].flat().map((span) => span.kind));
+  const legend = Object.entries(KINDS).map(([kind, name]) => used.has(kind) && h("span", { "data-kind": kind }, name));
+  const rest = steps.length - shown.length;
+  return h(
+    "section.card",
+    { "aria-label": "Timeline" },
+    h("header", h("h2", "Timeline"), h(".legend", legend), choices("Order", ORDERS, order, (order) => page.choose({ order }))),
+    h(
+      ".timeline",
+      h(".top", axis(page), pathRow(page)),
+      shown.map((step) => row(page, step)),
+      rest > 0 && button(`Show ${count(rest, "more step")}`, () => page.choose({ allRows: true }), "plain"),
+    ),
+  );
+}
+
+function ordered({ goal, spans, critical }, order) {
+  const byStart = (step) => spans.get(step.id)[0]?.start ?? Number.MAX_SAFE_INTEGER;
+  const ranks = {
+    time: (step) => -sum(spans.get(step.id), length),
+    tokens: (step) => -(goal.usage.cost ? (step.usage.cost ?? 0) : tokenCount(step.usage)),
+  };
+  const rank = ranks[order] ?? byStart;
+  return goal.steps.filter((step) => order !== "critical" || critical.has(step.id)).sort((a, b) => rank(a) - rank(b));
+}
+
+function axis({ start, end, width }) {
+  const marks = width < 600 ? [0, 1] : [0, 0.5, 1];
+  const scale = h(".scale", marks.map((share) => h("span", share ? duration(share * (end - start)) : "0")));
+  return h(".row.axis", h("span", "Step"), scale, ["Queued", "Ran", "Tokens", "Cost"].map((name) => h("span.number", name)));
+}
+
+function pathRow(page) {
+  const spans = page.path;
+  return h(".row.critical.path", h("span.name", "Critical path"), track(page, spans), figures(spans, page.goal.usage));
+}
+
+function row(page, step) {
+  const spans = page.spans.get(step.id);
+  return h(
+    "a.row",
+    {
+      key: step.id,
+      href: goalAddress(page.goal.id, { step: step.id }),
+      class: page.critical.has(step.id) && "critical",
+      "aria-current": page.query.step === step.id && "true",
+    },
+    h("span.name.line.id", { "data-status": step.status, title: step.id }, step.id),
+    track(page, spans),
+    figures(spans, step.usage),
+  );
+}
+
+function figures(spans, usage) {
+  const spent = (kind) => {
+    const ofKind = spans.filter((span) => span.kind === kind);
+    return ofKind.length ? duration(sum(ofKind, length)) : "";
+  };
+  return [spent("queued"), spent("running"), tokens(usage), cost(usage)].map((text) => h("span.number", text));
+}
+
+function track({ start, end }, spans) {
+  const share = (ms) => `${((100 * ms) / (end - start || 1)).toFixed(2)}%`;
+  const bar = (span) =>
+    h("i", {
+      "data-kind": span.kind,
+      class: span.failed && "failed",
+      title: `${span.step ?? "The goal"}: ${KINDS[span.kind]} for ${duration(length(span))}${span.failed ? ", then failed" : ""}`,
+      style: { left: share(span.start - start), width: share(length(span)) },
+    });
+  return h("span.track", spans.map(bar));
+}
