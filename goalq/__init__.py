@@ -19,12 +19,15 @@ if TYPE_CHECKING:
     from goalq.errors import SetupError as SetupError
     from goalq.errors import StoreFull as StoreFull
     from goalq.errors import StoreUnavailable as StoreUnavailable
+    from goalq.experience import Experience as Experience
     from goalq.goal import Event as Event
     from goalq.goal import Goal as Goal
     from goalq.plan import Patch as Patch
     from goalq.plan import Plan as Plan
     from goalq.plan import Step as Step
+    from goalq.review import Review as Review
     from goalq.schedule import Schedule as Schedule
+    from goalq.template import Template as Template
     from goalq.tools.current import current_call as current_call
     from goalq.tools.current import load_artifact as load_artifact
     from goalq.tools.current import revise_plan as revise_plan
@@ -40,9 +43,12 @@ _EXPORTS = {
     "client": "AsyncClient AsyncHandle Client Handle",
     "errors": "Conflict GoalqError IdempotencyConflict InvalidInput InvalidPlan LimitExceeded NotFound "
     "SetupError StoreFull StoreUnavailable",
+    "experience": "Experience",
     "goal": "Event Goal",
     "plan": "Patch Plan Step",
+    "review": "Review",
     "schedule": "Schedule",
+    "template": "Template",
     "tools.current": "current_call load_artifact revise_plan save_artifact",
     "tools.errors": "NothingHappened OutcomeUnknown",
     "tools.hooks": "around_tool_call on_worker_start",

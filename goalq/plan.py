@@ -49,13 +49,14 @@ class StrategyOptions(BaseModel):
 
 
 class Step(BaseModel):
-    """One node of a plan: a `task` for a ReAct loop, or a `tool` to call with `args`."""
+    """One node of a plan: a `task` for a ReAct loop, or a `tool` or a `template` to run with `args`."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     id: str = Field(min_length=1, max_length=256)
     task: str | None = None
     tool: str | None = None
+    template: str | None = None
     args: dict[str, Any] = Field(default_factory=dict)
     depends_on: list[str] = Field(default_factory=list)
     soft_depends_on: list[str] = Field(default_factory=list)
@@ -85,7 +86,7 @@ class Step(BaseModel):
             **dict(self.fallback or Fallback()),
             "agent": (self.fallback and self.fallback.agent) or self.agent,
         }
-        plain = {"fallback": None, "expand": False, "strategy": None}
+        plain = {"fallback": None, "expand": False, "strategy": None, "template": None}
         return self.model_copy(update=work | plain)
 
 

@@ -12,13 +12,14 @@ from goalq.given import Misfit, describe, fit
 from goalq.graph import graph_faults
 from goalq.plan import Patch, Plan, Step
 
-TEXT_KEYS = frozenset({"id", "task", "tool", "agent", "expected_output", "goal"})
+TEXT_KEYS = frozenset({"id", "task", "tool", "template", "agent", "expected_output", "goal"})
 ID_LIST_KEYS = frozenset({"depends_on", "soft_depends_on", "remove"})
 
 # Faults that would only echo a field that was misspelt or unreadable, and so is absent.
 _ECHOES = {
     "task": ("no_task_or_tool",),
     "tool": ("no_task_or_tool", "args_without_tool"),
+    "template": ("no_task_or_tool", "args_without_tool"),
     "args": ("bad_arguments",),
     "agent": ("unknown_tool",),
     "for_each": ("min_success_without_for_each",),

@@ -6,7 +6,7 @@ misread "costs $${price}" or a Windows path, silently.
 
 import json
 import re
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from typing import Any, TypeVar
 
 from goalq.errors import JobFailed
@@ -89,6 +89,56 @@ def resolve_text(text: str, results: Mapping[str, Any]) -> str:
             return match[0]
 
     return _REFERENCE.sub(fill, text)
+
+
+def names_under(head: str, value: Any) -> list[str]:
+    """What follows `head` in each reference to it: "city" for `${head.city.0}`, and "" for `${head}`."""
+    paths = (path for name in _names(value) for found, path in [_split(name, ())] if found == head)
+    return list(dict.fromkeys(_split(_BRACKETS.sub(r".\1", path)[1:], ())[0] for path in paths))
+
+
+def fill_in(value: Any, head: str, data: Any) -> Any:
+    """The value with its references to `head` filled from `data`, and the others left for later.
+
+    What is filled in is escaped, so that it can form no reference, alone or with its neighbours.
+    """
+
+    def is_filled(name: str) -> bool:
+        return _split(name, ())[0] == head
+
+    def fill(text: str) -> Any:
+        if (whole := _REFERENCE.fullmatch(text)) and is_filled(whole[1]):
+            return with_strings(_look_up(whole[1], {head: data}), escaped)
+        done, plain = "", ""
+        for index, piece in enumerate(_REFERENCE.split(text)):
+            if index % 2 == 0:
+                plain += piece
+            elif is_filled(piece):
+                plain += as_text(_look_up(piece, {head: data}))
+            else:
+                done, plain = f"{done}{escaped(plain)}${{{piece}}}", ""
+        return done + escaped(plain)
+
+    return with_strings(value, fill)
+
+
+def escaped(text: str) -> str:
+    """The text in the form that resolves to itself."""
+    return text.replace("${", "${$}{")
+
+
+def outside_references(text: str, change: Callable[[str], str]) -> str:
+    pieces = enumerate(_REFERENCE.split(text))
+    return "".join(f"${{{piece}}}" if index % 2 else change(piece) for index, piece in pieces)
+
+
+def with_strings(value: Any, change: Callable[[str], Any]) -> Any:
+    """A copy of the value with each string changed, keys apart. Its depth must be checked first."""
+    if isinstance(value, dict):
+        return {key: with_strings(part, change) for key, part in value.items()}
+    if isinstance(value, list):
+        return [with_strings(part, change) for part in value]
+    return change(value) if isinstance(value, str) else value
 
 
 def _resolve_string(text: str, results: Mapping[str, Any]) -> Any:

@@ -7,9 +7,12 @@ from urllib.parse import urlsplit
 from goalq import limits
 from goalq.errors import InvalidInput
 from goalq.given import describe, fit
+from goalq.plan import Plan
 from goalq.plan_input import parse_plan
 from goalq.schemas import schema_fault
 from goalq.spec import GoalSpec
+from goalq.template_filling import fill
+from goalq.template_input import is_name, is_template, parse_template
 
 UNNAMED_GOAL = "Carry out the plan."
 
@@ -23,9 +26,11 @@ def parse_spec(fields: Mapping[str, Any]) -> GoalSpec:
     given = dict(fields)
     _check_limits(given)
     data = given.pop("plan", None)
-    plan = None if data is None else parse_plan(data)
+    plan = None if data is None else _plan(data, given)
     if given.get("goal") is None and plan is not None:
         given["goal"] = plan.goal if plan.goal and plan.goal.strip() else UNNAMED_GOAL
+    elif given.get("goal") is None and given.get("template") is not None:
+        given["goal"] = unnamed_goal(str(given["template"]))
     if isinstance(given.get("tools"), str):
         given["tools"] = [given["tools"]]
     fitting, misfits = fit(GoalSpec, given)
@@ -38,6 +43,23 @@ def parse_spec(fields: Mapping[str, Any]) -> GoalSpec:
     return GoalSpec(**fitting, plan=plan)
 
 
+def unnamed_goal(template: str) -> str:
+    """The goal's text until its template gives it one."""
+    return f"Run the template {template[:100]}."
+
+
+def _plan(data: Any, given: dict[str, Any]) -> Plan:
+    """A plan with `params` is a template of the goal's own, and uses up the goal's `params`."""
+    if given.get("template") is not None:
+        raise InvalidInput(f"{_SUBJECT} has both a plan and a template; give one of them.")
+    if not is_template(data):
+        return parse_plan(data)
+    values, misfits = fit(GoalSpec, {"goal": "", "params": given.pop("params", None)})
+    if misfits:
+        raise InvalidInput(f"{_SUBJECT} {misfits[0].problem}")
+    return fill(parse_template(data), values.get("params", {}))
+
+
 def _check_limits(given: dict[str, Any]) -> None:
     if isinstance(given.get("goal"), str):
         limits.check_goal_text(given["goal"])
@@ -47,6 +69,10 @@ def _check_limits(given: dict[str, Any]) -> None:
 def _problems(fields: Mapping[str, Any]) -> Iterator[str]:
     if "goal" in fields and not fields["goal"].strip():
         yield "The goal is empty; say what should be done."
+    if "template" in fields and not is_name(fields["template"]):
+        yield f"The template should be a template's name, but is {describe(fields['template'])}."
+    if fields.get("params") and "template" not in fields:
+        yield "There are params, but no template and no plan that declares any."
     if "output_schema" in fields and (fault := schema_fault(fields["output_schema"])):
         yield f"The output_schema is not a usable JSON schema: {fault}."
     if "webhook" in fields and not _is_web_url(fields["webhook"]):

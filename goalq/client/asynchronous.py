@@ -44,6 +44,15 @@ class AsyncClient:
     get_schedule = _mirror(Client.get_schedule)
     list_schedules = _mirror(Client.list_schedules)
     remove_schedule = _mirror(Client.remove_schedule)
+    review = _mirror(Client.review)
+    save_template = _mirror(Client.save_template)
+    get_template = _mirror(Client.get_template)
+    list_templates = _mirror(Client.list_templates)
+    remove_template = _mirror(Client.remove_template)
+    list_experience = _mirror(Client.list_experience)
+    add_lesson = _mirror(Client.add_lesson)
+    remove_experience = _mirror(Client.remove_experience)
+    clear_experience = _mirror(Client.clear_experience)
     close = _mirror(Client.close)
 
     async def submit(

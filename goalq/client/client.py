@@ -5,20 +5,22 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from goalq.client.handle import Handle
+from goalq.client.memory import Memory
 from goalq.client.outbox import Outbox
 from goalq.client.trace_context import current_traceparent
 from goalq.connection import resolve_url
 from goalq.goal import Goal
+from goalq.review import Review
 from goalq.schedule import Schedule, Timing
 from goalq.schedule_input import parse_schedule
 from goalq.settings import Settings, load_settings
 from goalq.spec import DEFAULT_TENANT, GoalSpec
 from goalq.spec_input import parse_spec
-from goalq.store import admission, listing, schedules
+from goalq.store import admission, history, listing, schedules
 from goalq.store.link import Store
 
 
-class Client:
+class Client(Memory):
     """Submits and reads one tenant's goals. Any number of threads may share it."""
 
     def __init__(
@@ -45,7 +47,8 @@ class Client:
     ) -> Handle:
         """`submit`, for a spec that has been through `parse_spec`."""
         keep, trace = self.settings.keep_seconds, trace or current_traceparent()
-        envelope = admission.Envelope(keep, self.tenant, goal_id, idempotency_key, max_open, trace)
+        folder = self.settings.templates
+        envelope = admission.Envelope(keep, self.tenant, goal_id, idempotency_key, max_open, trace, folder)
         accepted, windows = admission.submit(self.store, spec, envelope)
         self.outbox.publish(windows)
         return self.handle(accepted)
@@ -56,11 +59,20 @@ class Client:
     def handle(self, id: str) -> Handle:
         return Handle(self.store, self.outbox, self.tenant, id)
 
+    def review(self, id: str) -> Review:
+        """The goal's run so far, beside what its plan expected. No model is called."""
+        return history.review_of(self.store, id, self.tenant)
+
+    def with_plan(self, spec: GoalSpec) -> GoalSpec:
+        """The spec with its template filled in, as `enqueue` would store it."""
+        return admission.with_plan(spec, self._shelf)
+
     def schedule(self, /, goal: str | None = None, **fields: Any) -> Schedule:
         """Submit a goal `at` a time, or on a `cron` line. It takes the fields of `Timing` and `GoalSpec`."""
         timing = {name: fields.pop(name) for name in Timing.model_fields if name in fields}
-        spec = parse_schedule(timing, parse_spec({"goal": goal, **fields}))
-        return schedules.put(self.store, self.tenant, spec)
+        spec = parse_spec({"goal": goal, **fields})
+        self.with_plan(spec)  # Bad parameters are refused now. Each firing reads the template anew.
+        return schedules.put(self.store, self.tenant, parse_schedule(timing, spec))
 
     def get_schedule(self, id: str) -> Schedule:
         return schedules.get(self.store, self.tenant, id)

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
@@ -10,9 +11,12 @@ from redis.exceptions import ResponseError
 from goalq.errors import IdempotencyConflict, InvalidInput, NotFound, QueueFull, StoreFull
 from goalq.jsontext import dumps
 from goalq.spec import DEFAULT_TENANT, Budgets, GoalSpec
+from goalq.spec_input import unnamed_goal
 from goalq.store import reading
 from goalq.store.link import FULL, Store
 from goalq.store.records import Window
+from goalq.store.templates import Shelf, UnknownTemplate
+from goalq.template_filling import fill
 
 # The rest is kept for the goals under way, which need room to end.
 FULL_AT = 0.9
@@ -31,6 +35,8 @@ class Envelope:
     max_open: int | None = None
     """How many unfinished goals the tenant may have."""
     trace: str | None = None
+    templates: Path | None = None
+    """The folder of templates, if the submitter has it."""
 
 
 def new_goal_id() -> str:
@@ -43,7 +49,11 @@ def submit(store: Store, spec: GoalSpec, envelope: Envelope) -> tuple[str, list[
         check_name(what, getattr(envelope, what))
     check_follows(store, spec.follows, envelope.tenant)
     fields = spec.model_dump(exclude_defaults=True)
+    # From what was submitted, so that a second try finds its goal even if the template has changed.
     state = _state(spec, envelope, fields)
+    if spec.template is not None:
+        filled = with_plan(spec, Shelf(store, envelope.tenant, envelope.templates))
+        fields = filled.model_dump(exclude_defaults=True)
     plan, context = fields.pop("plan", None), fields.pop("context", None)
     args = {"state": state, "max_open": envelope.max_open, "full": _is_full(store)}
     reply = store.run("submit", args, dumps(fields), dumps(context), dumps(plan) if plan else "")
@@ -57,6 +67,20 @@ def submit(store: Store, spec: GoalSpec, envelope: Envelope) -> tuple[str, list[
     if reply.refused:
         raise QueueFull(f"The tenant already has its limit of {envelope.max_open} unfinished goals.")
     return reply.fields["goal"], reply.windows
+
+
+def with_plan(spec: GoalSpec, shelf: Shelf) -> GoalSpec:
+    """The spec with its template filled in. A submitter with no folder leaves unknown names to the worker."""
+    if spec.template is None or spec.plan is not None:
+        return spec
+    try:
+        plan = fill(shelf.get(spec.template), spec.params)
+    except UnknownTemplate as error:
+        if shelf.folder is None:
+            return spec
+        raise InvalidInput(str(error)) from None
+    named = plan.goal and plan.goal.strip() and spec.goal == unnamed_goal(spec.template)
+    return spec.model_copy(update={"plan": plan, "goal": plan.goal if named else spec.goal})
 
 
 def _state(spec: GoalSpec, envelope: Envelope, fields: dict[str, Any]) -> dict[str, Any]:

@@ -38,6 +38,10 @@ SHARED_PARTS = (
     "schedule",  # hash by tenant and id: a schedule's definition, and what it last did
     "schedules",  # sorted set by tenant: its schedules' ids
     "firings",  # sorted set: when each schedule must next be looked at
+    "templates",  # hash by tenant: name -> a saved template
+    "experience",  # hash by tenant: id -> a lesson or a plan that worked
+    "learned",  # sorted set by tenant: the ids of its experience, by when each was last written
+    "vectors",  # hash by tenant: id -> the embedding model's name, newline, that entry's vector
     "provider",  # by name: rate limits and what is known of an endpoint
 )
 

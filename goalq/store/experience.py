@@ -1,0 +1,58 @@
+"""A tenant's experience in the store."""
+
+import json
+from collections.abc import Mapping, Sequence
+
+from goalq.errors import NotFound
+from goalq.experience import Experience
+from goalq.jsontext import dumps
+from goalq.store.keys import key
+from goalq.store.link import Store
+
+PER_TENANT = 300
+
+# In microseconds: what a person wrote counts as some 60 years newer, so goals never push it out.
+_PERSONS_HEAD_START = 2 * 10**15
+
+
+def put(store: Store, tenant: str, entries: Sequence[Experience]) -> None:
+    by_person = all(entry.goal_id is None for entry in entries)
+    args = {"tenant": tenant, "ids": [entry.id for entry in entries], "most": PER_TENANT}
+    args["head_start"] = _PERSONS_HEAD_START if by_person else 0
+    store.run("experience_put", args, *(dumps(entry.model_dump(mode="json")) for entry in entries))
+
+
+def newest_first(store: Store, tenant: str) -> list[Experience]:
+    stored = store.read(lambda redis: redis.hvals(key("experience", tenant)))
+    entries = (Experience.model_validate(json.loads(entry)) for entry in stored)
+    return sorted(entries, key=lambda entry: (entry.created_at, entry.id), reverse=True)
+
+
+def remove(store: Store, tenant: str, id: str) -> None:
+    field = id.encode(errors="replace")
+    removed, *_ = store.snapshot(
+        lambda redis: [
+            redis.hdel(key("experience", tenant), field),
+            redis.hdel(key("vectors", tenant), field),
+            redis.zrem(key("learned", tenant), field),
+        ]
+    )
+    if not removed:
+        raise NotFound(f"There is no experience {id[:100]!r}.")
+
+
+def clear(store: Store, tenant: str) -> int:
+    names = [key(part, tenant) for part in ("experience", "vectors", "learned")]
+    count, _ = store.snapshot(lambda redis: [redis.hlen(names[0]), redis.delete(*names)])
+    return int(count)
+
+
+def vectors(store: Store, tenant: str, model: str) -> dict[str, bytes]:
+    """By id. Those that another model made are left out."""
+    stored, prefix = store.read(lambda redis: redis.hgetall(key("vectors", tenant))), f"{model}\n".encode()
+    return {id.decode(): found[len(prefix) :] for id, found in stored.items() if found.startswith(prefix)}
+
+
+def put_vectors(store: Store, tenant: str, model: str, made: Mapping[str, bytes]) -> None:
+    data = (f"{model}\n".encode() + vector for vector in made.values())
+    store.run("experience_vectors", {"tenant": tenant, "ids": list(made)}, *data)

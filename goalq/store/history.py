@@ -1,0 +1,36 @@
+"""Reading back how a goal's run went."""
+
+from collections.abc import Iterator
+
+from goalq.goal import Event, PlanState
+from goalq.review import Review, review
+from goalq.store import events, reading
+from goalq.store.link import Store
+from goalq.store.records import REPLAN, step_job
+from goalq.transcript import Noted
+
+
+def review_of(store: Store, goal_id: str, tenant: str | None = None) -> Review:
+    goal = reading.goal(store, goal_id, tenant)
+    # Before the plan, which then has every step that an event names.
+    happened = list(all_events(store, goal_id))
+    state = reading.plan_state(store, goal_id)
+    return review(goal, state, happened, _requests(store, goal_id, state) if goal.replans else {})
+
+
+def all_events(store: Store, goal_id: str) -> Iterator[Event]:
+    after = None
+    while (batch := events.batch(store, goal_id, None, after)).events:
+        yield from batch.events
+        after = batch.last
+
+
+def _requests(store: Store, goal_id: str, state: PlanState) -> dict[str, str]:
+    """Each replan notes the steps that it has seen, so only their transcripts need be read."""
+
+    def notes(job: str, name: str) -> list[Noted]:
+        entries = reading.transcript(store, goal_id, job)
+        return [entry for entry in entries if isinstance(entry, Noted) and entry.name == name]
+
+    seen = {name for note in notes(REPLAN, "seen") for name in note.value if name in state.steps}
+    return {name: note.value["reason"] for name in seen for note in notes(step_job(name), "revision")}

@@ -1,0 +1,31 @@
+"""Templates: plans with parameters, which their steps name as `${params.name}`."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from goalq.plan import Step
+
+PARAMS = "params"
+
+VALUE = "goalq.value"
+"""The one built-in template. Its result is its argument `value`."""
+
+
+class Template(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    name: str
+    description: str | None = None
+    goal: str | None = None
+    params: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """A JSON schema for each parameter. One without a `default` is required."""
+    steps: list[Step]
+
+    def as_data(self) -> dict[str, Any]:
+        """What its file would hold."""
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+
+def value_step(step_id: str, value: Any) -> Step:
+    return Step(id=step_id, template=VALUE, args={"value": value})
