@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from math import inf
 
@@ -36,7 +37,9 @@ class Audit:
         handle = client.handle(goal_id)
         self.goal = handle.get()
         entries = [entry for step in self.goal.steps for entry in handle.transcript(step.id)]
-        entries += [entry for job in ("plan", "replan", "answer") for entry in handle.transcript(job=job)]
+        for job in ("plan", "replan", "answer"):
+            with suppress(goalq.NotFound):
+                entries += handle.transcript(job=job)
         self._recorded = {receipt for entry in entries for receipt in _receipts(entry)}
         self._calls = ledger.of(goal_id, "began")
         self.stragglers = 0

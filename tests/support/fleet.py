@@ -11,25 +11,21 @@ from tests.support.forking import Forked
 from tests.support.waiting import until
 
 ROOT = Path(__file__).parents[2]
+_GOALQ = [sys.executable, "-m", "goalq_api"]
 _SETTINGS = ("GOALQ_", "OPENAI_", "CELERY_", "OTEL_")
 
 
-def _spawn(arguments, folder, env, log_path):
-    command = [sys.executable, "-m", "goalq_api", *arguments]
-    with log_path.open("wb") as log:
-        return subprocess.Popen(
-            command, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
-        )
-
-
-def _fork(arguments, folder, env, log_path):
-    return Forked(main, (arguments,), folder, env, log_path)
-
-
 class WorkerProcess:
-    def __init__(self, process, log_path):
-        self.process, self.pid = process, process.pid
+    def __init__(self, command, folder, env, log_path):
         self._log_path = log_path
+        self.process = self._launch(command, folder, env)
+        self.pid = self.process.pid
+
+    def _launch(self, command, folder, env):
+        with self._log_path.open("wb") as log:
+            return subprocess.Popen(
+                command, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
 
     @property
     def alive(self):
@@ -66,6 +62,11 @@ class WorkerProcess:
         return self._log_path.read_text(encoding="utf-8", errors="replace")
 
 
+class _ForkedWorker(WorkerProcess):
+    def _launch(self, command, folder, env):
+        return Forked(main, (command[len(_GOALQ) :],), folder, env, self._log_path)
+
+
 class Fleet:
     """Ends every worker that it started. They see `env` and none of this process's own settings.
 
@@ -73,7 +74,7 @@ class Fleet:
     """
 
     def __init__(self, redis_url, folder, env=None, tools=None, *, forked=False):
-        self._launch = _fork if forked else _spawn
+        self._kind = _ForkedWorker if forked else WorkerProcess
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.workers = []
@@ -89,12 +90,12 @@ class Fleet:
 
     def start(self, concurrency=4, queues=(), env=None, *, wait=True):
         """With `wait=False` several can start at once; call `wait_until_ready` on each."""
-        command = ["worker", "--concurrency", str(concurrency)]
+        command = [*_GOALQ, "worker", "--concurrency", str(concurrency)]
         command += ["--tools", str(self._tools)] if self._tools else []
         command += [part for queue in queues for part in ("--queue", queue)]
         variables = {name: str(value) for name, value in {**self._env, **(env or {})}.items()}
         log_path = self.folder / f"worker-{len(self.workers) + 1}.log"
-        worker = WorkerProcess(self._launch(command, self.folder, variables, log_path), log_path)
+        worker = self._kind(command, self.folder, variables, log_path)
         self.workers.append(worker)
         return worker.wait_until_ready() if wait else worker
 
