@@ -1,5 +1,6 @@
 """Each mistake gets one clear message and the status 2, and enqueues nothing."""
 
+import socket
 from pathlib import Path
 
 import pytest
@@ -108,3 +109,9 @@ def test_flower_is_not_opened_to_the_network_without_a_login(goalq, store):
 
     with pytest.raises(InvalidInput, match="--basic-auth"):
         _configure("0.0.0.0", 0, None)
+
+
+def test_up_names_a_port_that_is_taken(goalq):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert_refused(goalq("up", "--port", 0, "--flower-port", port), str(port), "--flower-port")

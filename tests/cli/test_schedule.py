@@ -1,0 +1,21 @@
+from tests.cli.test_bad_input import assert_refused
+
+
+def test_schedules_are_added_listed_and_removed(goalq, store):
+    timing = ["--at", "2999-01-31 09:00", "--timezone", "Asia/Shanghai"]
+    added = goalq("schedule", "add", "写早报\x1b[2J", *timing, "--id", "早报", "--max-tokens", 900)
+    assert (added.status, added.out) == (0, "早报\n") and "Asia/Shanghai: Thu 2999-01-31 09:00" in added.err
+    shown = goalq("schedule", "show", "早报", "--json").json
+    assert shown["next_at"].startswith("2999-01-31T01:00:00") and shown["goal"]["max_tokens"] == 900
+
+    daily = goalq("schedule", "add", "Tidy", "--cron", "30 9 * * *", "--overlap", "wait").out.strip()
+    details = goalq("schedule", "show", daily).out
+    assert details.count("09:30") == 3 and "overlap: wait" in details
+    assert "写早报\\x1b[2J" in goalq("schedule", "list").out
+    assert goalq("schedule", "list", "--tenant", "other", "--json").json == {"schedules": []}
+
+    assert goalq("schedule", "remove", "早报").status == 0
+    assert [found["id"] for found in goalq("schedule", "list", "--json").json["schedules"]] == [daily]
+    assert_refused(goalq("schedule", "remove", "早报"), "no schedule")
+    assert_refused(goalq("schedule", "add", "Tidy", "--cron", "61 * * * *"), "bad minute")
+    assert_refused(goalq("schedule", "add", "--cron", "@daily"), "give a GOAL")
