@@ -47,6 +47,7 @@ class StampFile:
         self._path = folder / "stamps.tsv"
         self._path.touch()
         self._offset = 0
+        self.latest = 0.0
         self.env = {VARIABLE: str(self._path)}
         self.runs: dict[str, list[Stamp]] = defaultdict(list)
 
@@ -58,3 +59,4 @@ class StampFile:
         for line in whole.decode().splitlines():
             run, step, start, end = line.split("\t")
             self.runs[run].append(Stamp(step, float(start), float(end)))
+            self.latest = float(end)

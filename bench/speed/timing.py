@@ -10,6 +10,7 @@ from bench.speed.stamps import Stamp
 from bench.speed.systems.system import RunFailed, System
 
 POLL_SECONDS = 0.02
+STALL_SECONDS = 45
 
 
 @dataclass(frozen=True)
@@ -71,4 +72,6 @@ def _run(system: System, graphs: Sequence[Graph], together: int) -> None:
         time.sleep(POLL_SECONDS)
         system.watch()
         system.stamps.catch_up()
+        if time.monotonic() > max(due, system.stamps.latest) + STALL_SECONDS:
+            raise RunFailed(f"No step has ended for {STALL_SECONDS} s.")
         running = [graph for graph in running if len(system.stamps.runs[graph.run]) < len(graph.needs)]
