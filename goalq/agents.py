@@ -4,6 +4,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 
 class Agent(BaseModel):
+    """Assign one to a variable of a tools module, or write an `[agents.name]` table in goalq.toml."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     name: str = Field(min_length=1)
@@ -12,6 +14,6 @@ class Agent(BaseModel):
     instructions: str = ""
     tools: tuple[str, ...] | None = None
     """The only tools that its steps may use; None means all."""
-    model: str | None = None
-    temperature: float | None = None
-    queue: str | None = None
+    model: str | None = Field(None, min_length=1)
+    temperature: float | None = Field(None, ge=0, allow_inf_nan=False)
+    queue: str | None = Field(None, min_length=1, max_length=200)

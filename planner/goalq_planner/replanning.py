@@ -5,8 +5,7 @@ from functools import partial
 
 from goalq.goal import PlanState
 from goalq.model.calls import Ask, Message
-from goalq.plan import Patch, Step
-from goalq.references import with_implied
+from goalq.plan import Patch
 from goalq.tools.toolbox import Toolbox
 from goalq_planner.asking import Question, Unusable, settle
 from goalq_planner.brief import Brief, Inputs
@@ -17,6 +16,8 @@ from goalq_planner.prompting import about_goal, conversation, effects_so_far, in
 from goalq_planner.reply_schemas import patch_schema
 from goalq_planner.restated import as_meant
 from goalq_planner.situation import Situation
+from goalq_planner.strategies.marks import Marks
+from goalq_planner.strategies.rewiring import as_shown, new_last_steps, with_wholes, without_orphans
 from goalq_planner.tiers import Revision, repeats_a_failed_patch, wider_cause
 from goalq_planner.written_plans import read_patch
 
@@ -30,17 +31,19 @@ def make_patch(
     advice: str | None = None,
 ) -> Patch:
     """A checked patch that deals with every one of `state.failures`. `advice` is a person's."""
+    shown = as_shown(state)
     question = Question(
         role="replanner",
         wanted="patch",
         prompt=partial(
-            _prompt, brief, Situation(state, inputs), wider_cause(state, revisions), revisions, advice
+            _prompt, brief, Situation(shown, inputs), wider_cause(state, revisions), revisions, advice
         ),
-        read=partial(_checked, state, brief.toolbox),
+        read=partial(_checked, state, shown, brief.toolbox),
         error_code="invalid_patch",
         schema=patch_schema(brief.toolbox),
     )
-    return settle(question, ask)
+    has_lists = any(step.for_each for step in state.steps.values())
+    return settle(Marks().offered_in(question) if has_lists else question, ask)
 
 
 def _prompt(
@@ -65,9 +68,11 @@ def _prompt(
     )
 
 
-def _checked(state: PlanState, toolbox: Toolbox, content: str) -> Patch:
-    patch = as_meant(read_patch(content, toolbox), state)
-    faults = [*_neglected(patch, state), *(fault.message for fault in check_patch(patch, state, toolbox))]
+def _checked(state: PlanState, shown: PlanState, toolbox: Toolbox, content: str) -> Patch:
+    patch = without_orphans(as_meant(read_patch(content, toolbox), shown), state)
+    faults = list(_neglected(patch, state))
+    patch = with_wholes(patch, state)
+    faults += (fault.message for fault in check_patch(patch, state, toolbox))
     if repeats_a_failed_patch(patch, state):
         faults.append("The same patch was tried before, and failed. Do something else, or give up.")
     if faults:
@@ -81,7 +86,7 @@ def _neglected(patch: Patch, state: PlanState) -> Iterator[str]:
     waiting = [step for name, step in state.steps.items() if state.statuses[name] in ("pending", "blocked")]
     awaited = {name for step in waiting for name in step.depends_on}
     rewired = {name for step in waiting if step.id in touched for name in step.depends_on}
-    stand_ins = _new_last_steps(patch, state)
+    stand_ins = new_last_steps(patch, state)
     for name in state.failures:
         if name in touched or name in rewired:
             continue
@@ -89,11 +94,3 @@ def _neglected(patch: Patch, state: PlanState) -> Iterator[str]:
             stand_ins.pop()
         else:
             yield f"The patch does nothing about the failed step {name!r}: replace it, remove it, or give up."
-
-
-def _new_last_steps(patch: Patch, state: PlanState) -> list[Step]:
-    """Each can take the place of one failed step that nothing waits for."""
-    known = {*state.steps, *(step.id for step in patch.steps)}
-    steps = [with_implied(step, known) for step in patch.steps]
-    needed = {name for step in steps for name in (*step.depends_on, *step.soft_depends_on)}
-    return [step for step in steps if step.id not in state.steps and step.id not in needed]

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 from goalq.goal import Effect, PlanState
 from goalq.jsontext import dumps
-from goalq.plan import Patch, Step, StoredStep
+from goalq.plan import Patch, StoredStep
 from goalq.tools.toolbox import Toolbox
 from goalq_planner.adopting import adopt_repair
+from goalq_planner.strategies.rewiring import as_written
 
 LOCAL_REPAIRS = 2
 _WORK = {"task", "tool", "args", "agent", "for_each", "expand", "strategy", "timeout_seconds", "retries"}
+_WORK |= {"min_success", "optional"}
 
 
 @dataclass(frozen=True)
@@ -26,8 +28,8 @@ class Revision:
 def fallbacks(state: PlanState, effects: Sequence[Effect], toolbox: Toolbox) -> list[StoredStep]:
     """What the plan itself says to do about its failures. Like any repair, it cannot go round an approval."""
     failed = [state.steps[name].original or state.steps[name] for name in state.failures]
-    instead = [step.fallen_back() for step in failed if step.fallback]
-    steps = [Step(**{name: getattr(step, name) for name in Step.model_fields}) for step in instead]
+    # The fallback of a `for_each` step is for each of its items.
+    steps = [as_written(step.fallen_back()) for step in failed if step.fallback and not step.for_each]
     return adopt_repair(Patch(steps=steps), state, effects, toolbox) if steps else []
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from goalq.errors import Fault
-from goalq.plan import Step
+from goalq.plan import Step, StrategyOptions
 from goalq.references import is_literal
 from goalq.spelling import Speller
 from goalq.tools.toolbox import Toolbox
@@ -22,8 +22,18 @@ def tool_faults(steps: Sequence[Step], toolbox: Toolbox | None) -> list[Fault]:
     ]
 
 
+def option_problems(options: StrategyOptions, toolbox: Toolbox) -> Iterator[tuple[str, str]]:
+    for part, name in (("proposer", options.proposer), ("evaluator", options.evaluator)):
+        if name is not None and name not in toolbox.tools:
+            advice = Speller(toolbox.tools).hint(name) or _choices("tools", list(toolbox.tools))
+            yield "unknown_tool", f"names as its {part} {name!r}, which is not one of its tools.{advice}"
+        elif name is not None and toolbox.tools[name].effect != "read":
+            yield "bad_checker", f"names as its {part} {name!r}, which must be a read tool."
+
+
 class _Rules:
     def __init__(self, toolbox: Toolbox) -> None:
+        self._toolbox = toolbox
         self._tools, self._agents = toolbox.tools, toolbox.agents
         self._tool_speller, self._agent_speller = Speller(self._tools), Speller(self._agents)
 
@@ -33,11 +43,24 @@ class _Rules:
             yield "unknown_agent", f"names an unknown agent {step.agent!r}.{advice}"
         if step.tool and step.tool.strip():
             yield from self._call_problems(step, step.tool)
-        if step.verify not in (None, "model"):
+        if step.verify not in (None, "model") and not self._is_elsewhere(step, step.verify):
             yield from self._checker_problems(step.verify or "")
+        if step.strategy_options is not None:
+            yield from self._option_problems(step, step.strategy_options)
         if step.fallback is not None:
-            instead = step.fallen_back().model_copy(update={"verify": None})
+            instead = step.fallen_back().model_copy(update={"verify": None, "strategy_options": None})
             yield from ((kind, f"has a fallback that {problem}") for kind, problem in self.problems(instead))
+
+    def _is_elsewhere(self, step: Step, name: str | None) -> bool:
+        """An agent's own queue is served by other workers, which have tools that we lack."""
+        agent = self._agents.get(step.agent or "")
+        return name not in self._tools and bool(agent and agent.queue and name in (agent.tools or ()))
+
+    def _option_problems(self, step: Step, options: StrategyOptions) -> Iterator[tuple[str, str]]:
+        agent = self._agents.get(step.agent or "")
+        trusted = {key: None for key, name in options if self._is_elsewhere(step, name)}
+        toolbox = self._toolbox.only(agent.tools if agent else None)
+        return option_problems(options.model_copy(update=trusted), toolbox)
 
     def _checker_problems(self, name: str) -> Iterator[tuple[str, str]]:
         checker = self._tools.get(name)
@@ -52,8 +75,7 @@ class _Rules:
     def _call_problems(self, step: Step, name: str) -> Iterator[tuple[str, str]]:
         agent = self._agents.get(step.agent or "")
         if name not in self._tools:
-            # An agent's own queue is served by other workers, which have tools that we lack.
-            if not (agent and agent.queue and name in (agent.tools or ())):
+            if not self._is_elsewhere(step, name):
                 advice = self._tool_speller.hint(name) or _choices("tools", list(self._tools))
                 yield "unknown_tool", f"calls an unknown tool {name!r}.{advice}"
             return

@@ -34,14 +34,14 @@ def fault_in(attempt: Attempt, ask: Ask) -> str | None:
 
 
 def reflect(attempt: Attempt, fault: str, ask: Ask) -> str:
-    prompt = partial(_prompt, "reflector", attempt, fault)
+    prompt = partial(_prompt, "reflexion", attempt, fault)
     return settle(Question("reflector", "reflection", prompt, str.strip, "bad_reflection"), ask)
 
 
-def _prompt(role: str, attempt: Attempt, fault: str | None, room: int) -> list[Message]:
+def _prompt(name: str, attempt: Attempt, fault: str | None, room: int) -> list[Message]:
     parts = {"Goal": attempt.goal, "Task": attempt.task, "Expected": attempt.expected}
     return conversation(
-        [instructions(role)],
+        [instructions(name)],
         [
             *(section(title, clip(text or "", room // 4)) for title, text in parts.items()),
             section("Result", clip(as_text(attempt.result), room) or "(empty)"),

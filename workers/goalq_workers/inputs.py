@@ -14,6 +14,9 @@ from goalq.store.records import JobRecord
 from goalq_planner.brief import Inputs
 from goalq_planner.fitting import label
 
+# Their tasks are mostly instructions, which the next prompt need not pay for.
+_PURPOSES = {"generator": "a draft", "critic": "a critique"}
+
 
 class StoredResults(Mapping[str, Any]):
     def __init__(self, store: Store, goal_id: str, step_ids: Iterable[str]) -> None:
@@ -65,5 +68,5 @@ def inputs_of_plan(store: Store, goal_id: str, state: PlanState) -> Inputs:
 
 
 def purpose(step: StoredStep) -> str:
-    work = step.task or f"{step.tool}({dumps(step.args)})"
+    work = _PURPOSES.get(step.role) or step.task or f"{step.tool}({dumps(step.args)})"
     return f"for the item {label(as_text(step.bound[ITEM]), 100)}: {work}" if ITEM in step.bound else work

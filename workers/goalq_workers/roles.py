@@ -14,6 +14,7 @@ TEMPERATURES = {
     "evaluator": 0.0,
     "reflector": 0.2,
     "reviser": 0.2,
+    "verifier": 0.0,
 }
 _DO_THE_AGENTS_WORK = ("generator", "proposer")
 

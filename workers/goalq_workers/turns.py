@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from goalq.goal import Effect, PlanState
@@ -12,16 +13,21 @@ from goalq.store.changes import Change
 from goalq.store.records import JobRecord
 from goalq_planner.brief import Inputs
 from goalq_planner.estimate import PROMPT_TOKENS, RESULT_TOKENS
+from goalq_planner.strategies.marks import extras_for
 from goalq_planner.strategies.turn import Round, Strategy, Turn
 from goalq_workers.inputs import inputs_of, results_of
 from goalq_workers.job import Job
+from goalq_workers.revisions import revise_plan
 from goalq_workers.roles import role_asker
 
 
 def take_turn(job: Job, step: StoredStep, strategy: Strategy) -> Any:
     """The step's result, or the change that starts its next round."""
     options = job.spec.strategy_options.overlaid(step.strategy_options)
-    outcome = strategy(Turn(step, job.brief(), options, role_asker(job), _Surroundings(job)))
+    # Only a task can ask for a revision, so a planner must not take it for a tool that a step can call.
+    tools = job.toolbox.only(job.toolbox.tools.keys() - {revise_plan.name})
+    brief = replace(job.brief(), toolbox=tools)
+    outcome = strategy(Turn(step, brief, options, role_asker(job), _Surroundings(job), extras_for(job.spec)))
     return Change("expand", outcome.steps, version=outcome.version) if isinstance(outcome, Round) else outcome
 
 

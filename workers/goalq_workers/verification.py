@@ -7,23 +7,26 @@ from goalq.errors import JobFailed
 from goalq.jsontext import as_text
 from goalq.plan import StoredStep
 from goalq_planner.fitting import clip
+from goalq_planner.strategies.tree import BEST_PATH
 from goalq_planner.verifying import Attempt, fault_in, reflect
-from goalq_workers.asking import Asker
 from goalq_workers.calling import Request, call_tool
 from goalq_workers.inputs import purpose
 from goalq_workers.job import Job
+from goalq_workers.roles import role_asker
 
 POOR_QUALITY = "poor_quality"
 QUALITY_RETRIES = 2
 BY_MODEL = "model"
+# A step with parts would only read their results again, and fail in the same way.
+_SETTLED = {"part_failed", "items_failed", "not_a_list", "too_few_items", "search_failed", "bad_strategy"}
 
 
 def verify(job: Job, step: StoredStep, result: Any) -> None:
     """Raises JobFailed, with a reflection for the next attempt if the step gets one."""
-    checker = step.verify or (BY_MODEL if job.spec.verify and step.task and step.expected_output else None)
+    checker = _checker(job, step)
     if checker is None:
         return
-    attempt, ask = Attempt(job.spec.goal, purpose(step), step.expected_output, result), Asker(job)
+    attempt, ask = Attempt(job.spec.goal, purpose(step), step.expected_output, result), role_asker(job)
     fault = fault_in(attempt, ask) if checker == BY_MODEL else _fault_by_tool(job, checker, attempt)
     if fault is None:
         return
@@ -36,10 +39,18 @@ def verify(job: Job, step: StoredStep, result: Any) -> None:
 
 
 def retries_allowed(job: Job, code: str) -> int:
-    if job.step is None:
+    if job.step is None or code in _SETTLED:
         return 0
     own = job.spec.step_retries if job.step.retries is None else job.step.retries
     return max(own, QUALITY_RETRIES) if code == POOR_QUALITY and job.step.task else own
+
+
+def _checker(job: Job, step: StoredStep) -> str | None:
+    """Items are checked and not their list; a step is checked and not the drafts and thoughts behind it."""
+    if step.for_each is not None:
+        return None
+    is_own_work = step.task and step.role == "step" and BEST_PATH not in step.bound
+    return step.verify or (BY_MODEL if job.spec.verify and is_own_work else None)
 
 
 def _fault_by_tool(job: Job, name: str, attempt: Attempt) -> str | None:
@@ -52,6 +63,6 @@ def _fault_by_tool(job: Job, name: str, attempt: Attempt) -> str | None:
     returned = call_tool(job, Request("verify", name, args), tools)
     if returned.error is not None:
         return returned.error
-    if returned.result is False:
+    if returned.result == 0:  # False, or a score.
         return f"{name} refused it."
     return None if returned.result is True or not returned.result else as_text(returned.result)

@@ -8,8 +8,8 @@ from goalq.goal import PlanState, StepStatus
 from goalq_planner.answering import make_answer
 from goalq_planner.asking import settle
 from goalq_planner.strategies.marks import WIDTH
-from goalq_planner.strategies.mending import PLANNED
 from goalq_planner.strategies.parts import wait_for
+from goalq_planner.strategies.rewiring import PLANNED
 from goalq_planner.strategies.subplans import as_parts, marks_for, question_for, read_steps
 from goalq_planner.strategies.turn import Turn
 

@@ -20,7 +20,7 @@ from goalq_planner.strategies.parts import wait_for, without
 from goalq_planner.strategies.turn import Round, Turn, named_values, needs
 
 REPAIRS = "repairs"
-"""In a step's state: the failed `for_each` step, of another id, whose place it takes."""
+"""In a step's state: the `for_each` step whose place it takes, and whose finished items it keeps."""
 
 _FENCED = re.compile(r"```(?:json)?(.*?)```", re.DOTALL | re.IGNORECASE)
 
@@ -37,7 +37,7 @@ def _fan_out(turn: Turn) -> Round | list[Any]:
     state = turn.around.state() if repaired or turn.around.failed_before() else None
     earlier = _earlier_parts(state, {turn.step.id, repaired or ""}) if state else []
     ids = _ids(turn, items, earlier)
-    done = {part.id for part in earlier if state and state.statuses[part.id] == "completed"}
+    done = {part.id for part in earlier if state and state.statuses[part.id] != "failed"}
     # A redo starts from this step, and must run every item.
     step = without(turn.step, {part.id for part in earlier}).model_copy(update={"state": {}})
     model = _item_step(step)
@@ -89,7 +89,7 @@ def _item_step(step: StoredStep) -> StoredStep:
 def _earlier_parts(state: PlanState, wholes: set[str]) -> list[StoredStep]:
     return [
         part
-        for status in ("completed", "failed")
+        for status in ("completed", "in_progress", "failed")
         for part in state.steps.values()
         if part.parent in wholes and ITEM in part.bound and state.statuses[part.id] == status
     ]

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from goalq.model.calls import Message
 from goalq.plan import Step, Strategy
+from goalq.spec import GoalSpec
 from goalq_planner.asking import Question, Unusable
 from goalq_planner.estimate import calls_of
 from goalq_planner.prompting import instructions
@@ -19,16 +20,32 @@ COSTLY: tuple[Strategy, ...] = ("reflect", "tree")
 # The planner's call, the answer's and one correction.
 _SPARE_CALLS = 3
 
+_TEXT = {"type": "string"}
+_FALLBACK = {
+    "type": "object",
+    "properties": {"task": _TEXT, "tool": _TEXT, "args": {"type": "object"}},
+    "additionalProperties": False,
+}
+
+
+def extras_for(spec: GoalSpec) -> list[str]:
+    """Marks that lengthen the planner's prompt, so that only a goal which asks is offered them."""
+    return ["verify"] * spec.verify + ["foresee"] * spec.revisable
+
 
 @dataclass(frozen=True)
 class Marks:
-    coarse: bool
+    strategy: Strategy = "plan"
+    coarse: bool = False
     """Whether a step may be left to be planned later."""
-    costly: bool = True
-    """Whether a step may be marked for reflection or search, if the budget covers it."""
     calls_left: int | None = None
     width: int | None = None
-    urge_coarse: bool = False
+    extras: Sequence[str] = ()
+
+    @property
+    def _costly(self) -> bool:
+        """Whether a mark may bring in other roles. With the default options none can."""
+        return self.strategy != "plan" and (self.strategy != "auto" or self.calls_left is not None)
 
     def offered_in(self, question: Question[T], *more_rules: str) -> Question[T]:
         rules = "\n".join([*self._rules(), *more_rules])
@@ -56,7 +73,10 @@ class Marks:
         update: dict[str, Any] = {"strategy_options": None}
         if not self.coarse:
             update["expand"] = False
-        if not (self.costly if step.strategy in COSTLY else self.coarse):
+        if step.verify == "model":
+            update["verify"] = None
+        too_costly = step.strategy in (*COSTLY, "progressive") and not self._costly
+        if too_costly or not (self.coarse or step.strategy in COSTLY):
             update["strategy"] = None
         return step.model_copy(update=update)
 
@@ -65,14 +85,14 @@ class Marks:
 
     def _affordable(self) -> list[str]:
         """A goal with no budget is offered none, so that the default stays cheap."""
-        if not self.costly or self.calls_left is None:
+        if not self._costly or self.calls_left is None:
             return []
         return [name for name in COSTLY if self._covers([Step(id=name, task=name, strategy=name)])]
 
     def _rules(self) -> list[str]:
-        names = ["for_each", *["expand"] * self.coarse, *self._affordable()]
+        names = ["for_each", *["expand"] * self.coarse, *self._affordable(), *self.extras]
         rules = [instructions(f"mark_{name}") for name in names]
-        if self.coarse and self.urge_coarse:
+        if self.coarse and self.strategy == "hierarchical":
             rules.append(instructions("hierarchical"))
         return rules + ([f"Write at most {self.width} steps."] if self.width else [])
 
@@ -86,6 +106,12 @@ class Marks:
                 fields["expand"] = {"type": "boolean"}
             if "task" in fields and (strategies := self._affordable()):
                 fields["strategy"] = {"type": "string", "enum": strategies}
+            if "task" in fields and "verify" in self.extras:
+                fields["expected_output"] = _TEXT
+            if "foresee" in self.extras:
+                fields.update(risk=_TEXT, fallback=_FALLBACK)
+            if "task" in fields and "foresee" in self.extras:
+                fields["assumes"] = _TEXT
         return schema
 
 

@@ -1,18 +1,18 @@
 """A replanner sees parts as plain steps. What it writes is given back its place in their strategies."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from goalq.goal import PlanState
 from goalq.plan import StoredStep
 from goalq.references import ITEM
 from goalq_planner.strategies.for_each import REPAIRS
 from goalq_planner.strategies.parts import as_part, without
+from goalq_planner.strategies.rewiring import PLANNED as PLANNED
+from goalq_planner.strategies.rewiring import goes_on
 from goalq_planner.strategies.turn import needs
 
-PLANNED = "planned"
-"""In a step's state: a model planned its parts, so a repair may swap them for others."""
-
-_PLACE = ("role", "tool_access", "bound", "level", "strategy_options")
+_PLACE = ("role", "tool_access", "bound", "level", "strategy_options", "repairs")
 
 
 def mended(steps: Sequence[StoredStep], state: PlanState) -> list[StoredStep]:
@@ -22,33 +22,51 @@ def mended(steps: Sequence[StoredStep], state: PlanState) -> list[StoredStep]:
         for step in steps
     ]
     wholes = _wholes(steps, state)
-    return [as_part(step, state.steps[wholes[step.id]]) if step.id in wholes else step for step in steps]
+    return [_placed(step, state.steps[wholes[step.id]]) if step.id in wholes else step for step in steps]
+
+
+def _placed(part: StoredStep, whole: StoredStep) -> StoredStep:
+    """Only the plan's own fallback may hand an item to another agent."""
+    handed_over = whole.for_each and whole.fallback and part.agent and part.agent == whole.fallback.agent
+    return as_part(part, whole.model_copy(update={"agent": None}) if handed_over else whole)
 
 
 def _replacing(step: StoredStep, state: PlanState, written: set[str]) -> StoredStep:
     old = state.steps[step.id]
+    step = without(step.model_copy(update=_kept(step, old)), old.bound.keys() - state.steps.keys())
+    if old.original is None:
+        return step
+    if goes_on(step, state):
+        going_on = {name: getattr(old, name) for name in ("state", "expand", "strategy")}
+        original = old.original.model_copy(update={"guarded": step.guarded})
+        return step.model_copy(update={**going_on, "original": original})
+    parts = [name for name in needs(old) if state.steps[name].parent == old.id]
+    # It starts again, once the parts that the patch wrote anew have run.
+    step = without(step, set(parts))
+    awaited = [*step.depends_on, *(name for name in parts if name in written)]
+    return step.model_copy(update={"depends_on": awaited, "state": {REPAIRS: old.id} if old.for_each else {}})
+
+
+def _kept(step: StoredStep, old: StoredStep) -> dict[str, Any]:
+    """What a rewritten step keeps. A repair cannot pass a check by leaving it out."""
     kept = {name: getattr(old, name) for name in _PLACE}
+    if step.author == "person":
+        kept["strategy_options"] = step.strategy_options or old.strategy_options
+    elif old.verify and bool(step.for_each) == bool(old.for_each):
+        kept |= {"verify": old.verify, "expected_output": old.expected_output}
+    if step.for_each == old.for_each and step.min_success is None and step.author != "person":
+        kept["min_success"] = old.min_success
     if old.parent and ITEM in old.bound:
         kept["optional"] = old.optional
     if old.role != "step":
         kept["output_schema"] = old.output_schema
-    step = step.model_copy(update=kept)
-    if old.original is None:
-        return step
-    parts = [name for name in needs(old) if state.steps[name].parent == old.id]
-    if old.state.get(PLANNED) and step.task == old.task and state.statuses[old.id] == "pending":
-        begun = [name for name in parts if state.statuses[name] in ("completed", "in_progress")]
-        awaited = list(dict.fromkeys([*begun, *step.depends_on]))
-        going_on = {name: getattr(old, name) for name in ("state", "original", "expand", "strategy")}
-        return step.model_copy(update={**going_on, "depends_on": awaited})
-    # It starts again, once the parts that the patch wrote anew have run.
-    step = without(step, set(parts))
-    return step.model_copy(update={"depends_on": [*step.depends_on, *(n for n in parts if n in written)]})
+    return kept
 
 
 def _added(step: StoredStep, steps: Sequence[StoredStep], state: PlanState) -> StoredStep:
     """A new step takes over a failed `for_each` if it does the same work, or is the only one on that list."""
-    step = step.model_copy(update={"strategy_options": None})
+    if step.author != "person":
+        step = step.model_copy(update={"strategy_options": None})
     rivals = [other for other in steps if other.for_each == step.for_each and other.id not in state.steps]
     for failed in (state.steps[name] for name in state.failures):
         same_list = step.for_each is not None and failed.for_each == step.for_each

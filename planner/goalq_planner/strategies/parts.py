@@ -1,20 +1,26 @@
 """Making parts. Each keeps the limits of its whole, so no strategy is a way round them."""
 
 from collections.abc import Sequence
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
-from goalq.plan import StoredStep, ToolAccess
+from goalq.plan import Step, StoredStep, ToolAccess
 from goalq_planner.strategies.turn import Round, Turn, needs
+
+S = TypeVar("S", bound=Step)
 
 
 def as_part(part: StoredStep, whole: StoredStep) -> StoredStep:
     timeouts = filter(None, (part.timeout_seconds, whole.timeout_seconds))
+    access = min(part.tool_access, whole.tool_access, key=get_args(ToolAccess).index)
     inherited = {
         "parent": whole.id,
         "agent": whole.agent or part.agent,
         "queue": whole.queue if whole.agent else part.queue,
         "guarded": sorted({*whole.guarded, *part.guarded}),
-        "tool_access": min(part.tool_access, whole.tool_access, key=get_args(ToolAccess).index),
+        "tool_access": access,
+        # Work that may be thrown away cannot ask for the plan to be revised.
+        "assumes": part.assumes or (whole.assumes if part.task and access == "all" else None),
+        "repairs": max(part.repairs, whole.repairs, key=len),
         "timeout_seconds": min(timeouts, default=None),
         "retries": part.retries if whole.retries is None else whole.retries,
         "strategy_options": whole.strategy_options,
@@ -44,11 +50,14 @@ def wait_for(
     awaited = [*original.depends_on, *also, *(part.id for part in parts)]
     update = {"depends_on": awaited, "state": state, "original": original}
     steps = [*(as_part(part, original) for part in parts), original.model_copy(update=update)]
-    return Round(_contained(steps) if original.optional else steps, version)
+    if original.optional or original.fallback:
+        *contained, whole = _contained(steps)
+        steps = [*contained, whole.model_copy(update={"optional": original.optional})]
+    return Round(steps, version)
 
 
 def _contained(steps: Sequence[StoredStep]) -> list[StoredStep]:
-    """The goal can do without this whole, so a part's failure passes up to it and costs no replan."""
+    """The plan provides for this whole's failure, so a part's passes up to it and costs no replan."""
     essential = {step.id for step in steps if not step.optional}
 
     def contain(step: StoredStep) -> StoredStep:
@@ -58,7 +67,7 @@ def _contained(steps: Sequence[StoredStep]) -> list[StoredStep]:
     return [contain(step) for step in steps]
 
 
-def without(step: StoredStep, ids: set[str]) -> StoredStep:
+def without(step: S, ids: set[str]) -> S:
     """The step, no longer waiting for `ids`."""
     if ids.isdisjoint(needs(step)):
         return step

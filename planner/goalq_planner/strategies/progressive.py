@@ -12,8 +12,8 @@ from goalq_planner.json_in_text import BrokenJson, json_values
 from goalq_planner.prompting import instructions, section
 from goalq_planner.results import read_result_text
 from goalq_planner.strategies.marks import Marks
-from goalq_planner.strategies.mending import PLANNED
 from goalq_planner.strategies.parts import wait_for
+from goalq_planner.strategies.rewiring import PLANNED
 from goalq_planner.strategies.subplans import as_parts, marks_for, question_for, read_steps
 from goalq_planner.strategies.turn import Turn, needs
 

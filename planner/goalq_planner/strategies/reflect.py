@@ -43,7 +43,9 @@ def _round(turn: Turn, number: int, after: Sequence[str] = ()) -> Round:
 
 def _critic(turn: Turn, part_id: str, draft_id: str) -> StoredStep:
     if turn.options.evaluator is None:
-        return model_part(turn, part_id, "critic", {}, after=[draft_id], output_schema=_CRITIQUE)
+        return model_part(
+            turn, part_id, "critic", {"draft": draft_id}, after=[draft_id], output_schema=_CRITIQUE
+        )
     part = tool_part(turn, part_id, turn.options.evaluator, {"candidate": None}, depends_on=[draft_id])
     # The draft is not written yet, so it is passed by reference.
     args = {key: f"${{{draft_id}}}" if key == "candidate" else value for key, value in part.args.items()}

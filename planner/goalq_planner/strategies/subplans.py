@@ -25,11 +25,11 @@ _REFERENCE = re.compile(r"\$\{[^{}\n]+\}")
 
 
 def marks_for(turn: Turn, width: int) -> Marks:
-    strategy = turn.step.strategy if turn.step.strategy not in (None, "auto") else turn.brief.strategy
-    flat = strategy == "plan"
-    coarse = not flat and turn.step.level + 1 < (turn.options.depth or DEPTH)
+    named = turn.step.strategy or "auto"
+    strategy = turn.brief.strategy if named == "auto" else named
+    coarse = strategy != "plan" and turn.step.level + 1 < (turn.options.depth or DEPTH)
     width = turn.options.width or width
-    return Marks(coarse, not flat, turn.around.calls_left(), width, urge_coarse=strategy == "hierarchical")
+    return Marks(strategy, coarse, turn.around.calls_left(), width, turn.extras)
 
 
 def question_for(turn: Turn, inputs: Inputs, read: Callable[[str], T], *notes: str) -> Question[T]:
@@ -74,7 +74,10 @@ def as_parts(turn: Turn, steps: Sequence[Step]) -> list[StoredStep]:
     own = [step.id for step in steps]
     ids = dict(zip(own, turn.ids_for(own), strict=True))
     known = {name: name for name in needs(turn.step)} | ids
-    return [_stored(turn, _renamed(step, known), ids[step.id], set(ids.values())) for step in steps]
+    parts = [_stored(turn, _renamed(step, known), ids[step.id], set(ids.values())) for step in steps]
+    # Planning later is no way round a person's refusal, as by asking for less each time.
+    refused = sorted({effect.tool for effect in turn.around.effects() if effect.outcome == "rejected"})
+    return [part.model_copy(update={"guarded": refused}) for part in parts]
 
 
 def _stored(turn: Turn, step: Step, part_id: str, siblings: set[str]) -> StoredStep:
@@ -110,6 +113,8 @@ def _renamed(step: Step, names: Mapping[str, str]) -> Step:
 
     update = {key: [names.get(n, n) for n in getattr(step, key)] for key in ("depends_on", "soft_depends_on")}
     work = {"task": rename(step.task), "args": rename(step.args), "for_each": rename(step.for_each, False)}
+    if instead := step.fallback:
+        work["fallback"] = instead.model_copy(update=rename({"task": instead.task, "args": instead.args}))
     return step.model_copy(update=update | work)
 
 

@@ -17,6 +17,7 @@ from goalq_planner.strategies.thoughts import BRANCHES, Node, Search
 from goalq_planner.strategies.turn import Round, Turn
 
 LESSONS_KEPT = 5
+BEST_PATH = "$path"
 
 _POLICIES = {"beam": (beam.select, beam.learn), "lats": (lats.select, lats.learn)}
 _THOUGHTS = {"type": "array", "items": {"type": "string"}}
@@ -103,7 +104,7 @@ class _Tree:
             raise JobFailed("search_failed", "The proposer had no first thought.")
         if self._options.proposer and (schema is None or not mismatches(path, schema)):
             return path
-        task, bound = f"{turn.step.task}\n\n{instructions('best_path')}", turn.step.bound | {"$path": path}
+        task, bound = f"{turn.step.task}\n\n{instructions('best_path')}", turn.step.bound | {BEST_PATH: path}
         return self._wait("finish", [best], lambda name, _: on_task(turn, name, task=task, bound=bound))
 
     def _chord(self, phase: str, indexes: Sequence[int], role: str, tool: str | None, schema: Any) -> Round:

@@ -13,7 +13,7 @@ from typing import Any, Protocol
 
 from goalq.goal import Effect, PlanState
 from goalq.model.calls import Ask
-from goalq.plan import StoredStep, StrategyOptions
+from goalq.plan import Step, StoredStep, StrategyOptions
 from goalq.references import resolve_text
 from goalq_planner.brief import Brief, Inputs
 
@@ -55,6 +55,8 @@ class Turn:
     options: StrategyOptions
     ask: Ask
     around: Surroundings
+    extras: Sequence[str] = ()
+    """The optional marks that the goal offers to its planners."""
 
     @property
     def is_first(self) -> bool:
@@ -91,7 +93,7 @@ class Turn:
 Strategy = Callable[[Turn], Any]
 
 
-def needs(step: StoredStep) -> list[str]:
+def needs(step: Step) -> list[str]:
     return [*step.depends_on, *step.soft_depends_on]
 
 

@@ -14,6 +14,7 @@ from goalq_workers.inputs import inputs_of, purpose, results_of
 from goalq_workers.job import Job
 from goalq_workers.react.loop import Loop
 from goalq_workers.turns import take_turn
+from goalq_workers.verification import POOR_QUALITY
 
 CALL = "call"
 START = "start"
@@ -26,11 +27,19 @@ def run(job: Job) -> Any:
     # A tool call is approved with its arguments, an item by itself, and a strategy before its first turn.
     if step.approval and step.task and step.for_each is None and step.original is None:
         _await_approval(job, step)
+    if step.original and job.record.retried and job.record.error_code == POOR_QUALITY:
+        return _correct(job, step)
     if strategy := strategy_of(step):
         return take_turn(job, step, strategy)
     if step.tool is not None:
         return _call(job, step, step.tool)
     return Loop(job, step).run()
+
+
+def _correct(job: Job, step: StoredStep) -> Any:
+    """Its parts have had their effects, so a model mends the result that they gave, and may only read."""
+    job.step = step.model_copy(update={"tool_access": "read", "assumes": None})
+    return Loop(job, job.step).run()
 
 
 def _check_vital(job: Job, step: StoredStep) -> None:

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from goalq.agents import Agent
 from goalq.errors import SetupError
 from goalq.settings import Settings
+from goalq.spelling import Speller
 from goalq.tools.tool import Tool
 from goalq.tools.toolbox import Item, Toolbox
 from goalq_workers.tools.builtin import builtin_tools
@@ -48,6 +49,8 @@ def load_toolbox(
 
             served = running.enter_context(mcp_tools(servers, RESERVED_NAMES | toolbox.tools.keys()))
             toolbox = _with_tools(toolbox, served)
+        if start_servers or not servers:
+            _warn_of_missing_tools(toolbox)
         yield _with_limits(toolbox, settings)
 
 
@@ -60,6 +63,15 @@ def _configured_agents(settings: Settings) -> list[Agent]:
     tables = settings.table("agents", dict[str, dict[str, Any]])
     named = {"agents": {name: {"name": name} | table for name, table in tables.items()}}
     return list(settings.model_copy(update={"tables": named}).table("agents", dict[str, Agent]).values())
+
+
+def _warn_of_missing_tools(toolbox: Toolbox) -> None:
+    """No error, because other workers may have them. An agent with a queue is expected to run elsewhere."""
+    for agent in toolbox.agents.values():
+        for name in () if agent.queue else agent.tools or ():
+            if name not in toolbox.tools and name not in RESERVED_NAMES:
+                hint = Speller(toolbox.tools).hint(name)
+                log.warning("The agent %r lists a tool %r that is not loaded here.%s", agent.name, name, hint)
 
 
 def _with_limits(toolbox: Toolbox, settings: Settings) -> Toolbox:
