@@ -1,6 +1,6 @@
-"""Where faults enter a process: kombu's write of a message, and the store's run of a script."""
+"""Where faults enter a process: kombu's write of a message, and the store's run of its scripts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any
 
@@ -8,6 +8,7 @@ from kombu.transport.redis import Channel
 
 from goalq.settings import DEFAULT_QUEUE
 from goalq.store.link import Reply, Store
+from goalq.store.scripts import Write
 
 Message = dict[str, Any]
 
@@ -26,14 +27,14 @@ def around_publish(handle: Callable[[Message, Callable[[Message], None]], None])
     Channel._put = intercepted
 
 
-def after_script(observe: Callable[[str, dict[str, Any], Reply], None]) -> None:
-    """`observe` gets each script's name, arguments and reply, before the caller does."""
-    run = Store.run
+def after_scripts(observe: Callable[[Sequence[Write], Reply], None]) -> None:
+    """`observe` gets the scripts of each trip to the store, and their reply before the caller does."""
+    run = Store.run_together
 
     @wraps(run)
-    def observed(store: Store, name: str, args: dict[str, Any], *data: Any, **options: Any) -> Reply:
-        reply = run(store, name, args, *data, **options)
-        observe(name, args, reply)
+    def observed(store: Store, writes: Sequence[Write]) -> Reply:
+        reply = run(store, writes)
+        observe(writes, reply)
         return reply
 
-    Store.run = observed
+    Store.run_together = observed

@@ -5,7 +5,6 @@ import random
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 from uuid import uuid4
 
 from redis import RedisError
@@ -21,7 +20,7 @@ LATEST_COPY_SECONDS = 3
 @goalq.on_worker_start
 def tamper() -> None:
     seams.around_publish(_deliver_badly)
-    seams.after_script(_count_fenced)
+    seams.after_scripts(_count_fenced)
     if mutant := os.environ.get(mutants.VARIABLE):
         mutants.apply(mutant)
 
@@ -43,6 +42,6 @@ def _send_copy(message: seams.Message, send: Callable[[seams.Message], None]) ->
         ledger.write_as_worker("duplicated")
 
 
-def _count_fenced(name: str, args: dict[str, Any], reply: Reply) -> None:
+def _count_fenced(_: object, reply: Reply) -> None:
     if reply.refused == "lost":
-        ledger.write_as_worker("fenced", name=name)
+        ledger.write_as_worker("fenced")

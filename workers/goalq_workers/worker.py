@@ -124,7 +124,11 @@ class Worker:
     def _forget_private_queues(self) -> None:
         """Nobody would read their messages. If the goal is resumed, the sweeper offers its jobs anew."""
         private = [queue for queue in self._queues if queue.startswith(keys.PRIVATE_QUEUE_PREFIX)]
-        names = [name for queue in private for name in (*keys.broker_lists(queue), keys.binding(queue))]
+        names = [name for queue in private for name in (*keys.broker_lists(queue), *_bindings(queue))]
         if names:
             with suppress(StoreUnavailable):
                 self._runtime.store.with_patience(0).read(lambda redis: redis.delete(*names))
+
+
+def _bindings(queue: str) -> tuple[str, str]:
+    return keys.binding(queue), f"_kombu.binding_permanent.{queue}"
