@@ -26,7 +26,11 @@ export async function post(path, body = {}, headers = {}) {
 export async function request(path, options = {}, headers = {}) {
   for (;;) {
     const key = storedKey();
-    const response = await send(path, options, key ? { ...headers, Authorization: `Bearer ${key}` } : headers);
+    const response = await send(
+      path,
+      options,
+      key ? { ...headers, Authorization: `Bearer ${key}` } : headers,
+    );
     if (response.ok) return response;
     if (response.status !== 401) throw await refusal(response);
     if (key === storedKey()) await askForKey();

@@ -58,14 +58,22 @@ export function follow(path, take, signal) {
 
   const listen = async () => {
     connection = new AbortController();
-    const response = await request(path, { signal: connection.signal }, last ? { "Last-Event-ID": last } : {});
+    const response = await request(
+      path,
+      { signal: connection.signal },
+      last ? { "Last-Event-ID": last } : {},
+    );
     for await (const events of batches(response)) {
       last = events.at(-1).id;
       take(events);
     }
   };
   // A stream ends with its goal, but a retry can revive the goal. The view's own poll reports outages.
-  repeat(() => listen().catch(() => {}), () => RECONNECT_MS, signal);
+  repeat(
+    () => listen().catch(() => {}),
+    () => RECONNECT_MS,
+    signal,
+  );
 }
 
 async function* batches(response) {

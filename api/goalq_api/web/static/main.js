@@ -18,7 +18,8 @@ const server = { info: null, waits: "" };
 let view = null;
 
 function drawBar() {
-  const link = (href, path, ...label) => h("a", { href, "aria-current": here().path === path && "page" }, label);
+  const link = (href, path, ...label) =>
+    h("a", { href, "aria-current": here().path === path && "page" }, label);
   draw(
     bar,
     h("a.brand", { href: goalsAddress(), title: server.info && `goalq ${server.info.version}` }, "goalq"),
@@ -27,7 +28,10 @@ function drawBar() {
       link(goalsAddress(), "", "Goals"),
       link(WAITING_ADDRESS, "waiting", "Waiting", server.waits && h("span.tally", server.waits)),
     ),
-    h("span.tenant", storedKey() && server.info && [server.info.tenant, button("Sign out", forgetKey, "plain")]),
+    h(
+      "span.tenant",
+      storedKey() && server.info && [server.info.tenant, button("Sign out", forgetKey, "plain")],
+    ),
     button("New goal", () => openSubmitForm(), "primary"),
   );
 }

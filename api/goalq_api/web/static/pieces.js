@@ -46,6 +46,10 @@ export function faultBanner(fault, stale) {
 /** A row of choices, of which the one at `current` is marked. Each is [value, label]. */
 export function choices(label, options, current, choose) {
   const choice = ([option, name]) =>
-    h("button", { type: "button", "aria-pressed": `${option === current}`, onclick: () => choose(option) }, name);
+    h(
+      "button",
+      { type: "button", "aria-pressed": `${option === current}`, onclick: () => choose(option) },
+      name,
+    );
   return h(".choices", { role: "group", "aria-label": label }, options.map(choice));
 }

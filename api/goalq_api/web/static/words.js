@@ -31,7 +31,13 @@ export function moment(text) {
   const date = new Date(text);
   const today = date.toDateString() === new Date().toDateString();
   const day = today ? {} : { month: "short", day: "numeric" };
-  return date.toLocaleString([], { ...day, hour: "2-digit", minute: "2-digit", second: "2-digit", hour12: false });
+  return date.toLocaleString([], {
+    ...day,
+    hour: "2-digit",
+    minute: "2-digit",
+    second: "2-digit",
+    hour12: false,
+  });
 }
 
 export const tokenCount = (usage) => usage.prompt_tokens + usage.completion_tokens;

@@ -39,13 +39,22 @@ function entry(page, change, steps) {
   const onclick = () => page.choose({ version: focused ? null : change.version });
   const title = `v${change.version} ${CAUSES[change.cause] ?? change.cause}`;
   const failure = ({ step, tool, error }) =>
-    h("p.cause", stepLink(page.goal.id, step), ` failed${tool ? ` after calling ${tool}` : ""}: `, brief(error ?? ""));
+    h(
+      "p.cause",
+      stepLink(page.goal.id, step),
+      ` failed${tool ? ` after calling ${tool}` : ""}: `,
+      brief(error ?? ""),
+    );
   return h(
     "article.change",
     { key: change.version, class: isRevision(change) && "revision" },
     h(
       "header",
-      h("button.plain", { onclick, "aria-pressed": `${focused}`, title: "Mark its steps in the graph" }, title),
+      h(
+        "button.plain",
+        { onclick, "aria-pressed": `${focused}`, title: "Mark its steps in the graph" },
+        title,
+      ),
       h("small", `at ${duration(change.at - page.start)}`),
     ),
     change.failures.slice(0, DESCRIBED).map(failure),
@@ -59,6 +68,7 @@ function touched(goal, change, verb, steps) {
   if (!ids.length || (change.cause === "expand" && verb === "replaced" && change.added.length)) return null;
   if (!isRevision(change) || ids.length > DESCRIBED) return line(stepLinks(goal.id, ids));
   // The report has a step's last form only, which says nothing of what an older change wrote.
-  const form = (step) => step && (verb === "removed" || step.revision === change.version) && ` ${brief(work(step), 120)}`;
+  const form = (step) =>
+    step && (verb === "removed" || step.revision === change.version) && ` ${brief(work(step), 120)}`;
   return ids.map((id) => line(stepLink(goal.id, id), h("span.quiet", form(steps.get(id)))));
 }

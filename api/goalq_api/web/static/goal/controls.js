@@ -16,12 +16,16 @@ export function goalControls(goal) {
   return h(
     ".actions",
     stopped && button("Retry", () => retry(goal), "primary"),
-    hasEnded(goal) ? button("Follow up", () => openSubmitForm(goal)) : button("Cancel goal", () => cancel(goal)),
+    hasEnded(goal)
+      ? button("Follow up", () => openSubmitForm(goal))
+      : button("Cancel goal", () => cancel(goal)),
   );
 }
 
 export function redoButton(goal, step) {
-  return ["completed", "failed"].includes(step.status) && button("Redo from here", () => retry(goal, step.id));
+  return (
+    ["completed", "failed"].includes(step.status) && button("Redo from here", () => retry(goal, step.id))
+  );
 }
 
 function cancel(goal) {

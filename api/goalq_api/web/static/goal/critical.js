@@ -1,7 +1,7 @@
 // The critical path as it happened: back from the last span, each time to what held that span up.
 
 import { most } from "../words.js";
-import { halts, length, needs, overlaid, SLACK_MS } from "./spans.js";
+import { halts, length, needsAt, overlaid, SLACK_MS } from "./spans.js";
 
 /** Spans that cover the goal's whole time, oldest first. Those between steps have no `step`. */
 export function criticalPath(goal, history, spans, end) {
@@ -9,8 +9,8 @@ export function criticalPath(goal, history, spans, end) {
   const between = [...queueing(history, start, end), ...halts(history, end)];
   const path = [];
   let reached = start;
-  const bridge = (until) => {
-    if (until > reached) path.push(...overlaid({ kind: "planning", start: reached, end: until }, between));
+  const bridge = (until, kind = "planning") => {
+    if (until > reached) path.push(...overlaid({ kind, start: reached, end: until }, between));
   };
   for (const span of chain(goal, history, spans)) {
     // Less than this is the gap between two stamps, not the planner's work.
@@ -18,7 +18,9 @@ export function criticalPath(goal, history, spans, end) {
     path.push(span);
     reached = span.end;
   }
-  bridge(end);
+  const allDone =
+    goal.steps.length && goal.steps.every((step) => ["completed", "skipped"].includes(step.status));
+  bridge(end, allDone || goal.status === "completed" ? "answering" : "planning");
   return path;
 }
 
@@ -30,22 +32,32 @@ function chain(goal, history, spans) {
   const steps = new Map(goal.steps.map((step) => [step.id, step]));
   const taken = new Set();
   // Of spans that are all still going on, the one that began first has held the goal up longest.
-  let span = most([...spans.values()].flat().reverse(), (span) => span.end + (span.open ? 1 - 1 / (2 + length(span)) : 0));
+  let span = most(
+    [...spans.values()].flat().reverse(),
+    (span) => span.end + (span.open ? 1 - 1 / (2 + length(span)) : 0),
+  );
   while (span) {
     taken.add(span);
-    span = holder(span, steps.get(span.step), history, spans, taken);
+    span = holder(span, { steps, history, spans }, taken);
   }
   return [...taken].reverse();
 }
 
 /** What ended last before `span` began, among all that its step had to wait for. */
-function holder(span, step, history, spans, taken) {
+function holder(span, { steps, history, spans }, taken) {
+  const step = steps.get(span.step);
   const own = spans.get(step.id);
   const previous = own[own.indexOf(span) - 1];
   if (previous && !taken.has(previous) && previous.end >= span.start) return previous;
-  const others = [...needs(step), step.parent, ...causes(step, history, span.start)];
+  const others = [
+    ...needsAt(step, span.start + SLACK_MS, { steps, history }),
+    step.parent,
+    ...causes(step, history, span.start),
+  ];
   const candidates = [previous, ...others.flatMap((id) => spans.get(id)?.toReversed() ?? [])];
-  const earlier = candidates.filter((other) => other && !taken.has(other) && other.end <= span.start + SLACK_MS);
+  const earlier = candidates.filter(
+    (other) => other && !taken.has(other) && other.end <= span.start + SLACK_MS,
+  );
   return most(earlier, (other) => other.end);
 }
 

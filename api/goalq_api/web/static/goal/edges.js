@@ -11,7 +11,14 @@ export function drawnNeeds(steps) {
   const own = (step) => [...new Set(needs(step))].filter((id) => byId.has(id));
   const inputs = new Map();
   const inputsOf = (whole) => {
-    if (!inputs.has(whole)) inputs.set(whole, after(whole, own(whole).filter((id) => !isWithin(id, whole, byId))));
+    if (!inputs.has(whole))
+      inputs.set(
+        whole,
+        after(
+          whole,
+          own(whole).filter((id) => !isWithin(id, whole, byId)),
+        ),
+      );
     return inputs.get(whole);
   };
   const after = (step, ids) => (ids.length || !byId.has(step.parent) ? ids : inputsOf(byId.get(step.parent)));

@@ -16,29 +16,45 @@ export const glance = (page) => h(".glance", progress(page), time(page), spendin
 function card(title, headline, parts, remark) {
   const shown = parts.filter(([, amount]) => amount > 0);
   const whole = words.sum(shown, ([, amount]) => amount);
-  const slice = ([colour, amount, title]) => h("i", { ...colour, title, style: { flexGrow: (100 * amount) / whole } });
+  const slice = ([colour, amount, title]) =>
+    h("i", { ...colour, title, style: { flexGrow: (100 * amount) / whole } });
   return h(
     "section.card",
     { "aria-label": title },
     h("header", h("h2", title), h("strong", headline)),
     h(".shares", shown.map(slice)),
-    h(".legend", shown.map(([colour, , label]) => h("span", colour, label))),
+    h(
+      ".legend",
+      shown.map(([colour, , label]) => h("span", colour, label)),
+    ),
     h("p.remark", remark),
   );
 }
 
 function progress(page) {
   const { steps, replans } = page.goal;
-  const counts = new Map(STATUSES.map((status) => [status, steps.filter((step) => step.status === status).length]));
-  const parts = [...counts].map(([status, n]) => [{ "data-status": status }, n, `${n} ${words.statusName(status)}`]);
-  const done = steps.length ? `${counts.get("completed")} of ${words.count(steps.length, "step")}` : "No plan";
+  const counts = new Map(
+    STATUSES.map((status) => [status, steps.filter((step) => step.status === status).length]),
+  );
+  const parts = [...counts].map(([status, n]) => [
+    { "data-status": status },
+    n,
+    `${n} ${words.statusName(status)}`,
+  ]);
+  const done = steps.length
+    ? `${counts.get("completed")} of ${words.count(steps.length, "step")}`
+    : "No plan";
   return card("Progress", words.dotted(done, replans && words.count(replans, "replan")), parts, holdup(page));
 }
 
 function holdup(page) {
   const { goal } = page;
   const withStatus = (status) => goal.steps.filter((step) => step.status === status).map((step) => step.id);
-  const failed = withStatus("failed").length > 0 && ["Failed: ", stepLinks(goal.id, withStatus("failed"), 3), ". "];
+  const failed = withStatus("failed").length > 0 && [
+    "Failed: ",
+    stepLinks(goal.id, withStatus("failed"), 3),
+    ". ",
+  ];
   if (words.hasEnded(goal)) return failed;
   const open = [...page.spans.values()].flat().filter((span) => span.open);
   const remarks = ["person", "running", "delayed", "queued"].map((kind) => openRemark(page, open, kind));
@@ -52,14 +68,20 @@ function openRemark({ goal }, open, kind) {
   const others = spans.length > 1 && ` (and ${words.count(spans.length - 1, "other")})`;
   const starved = kind === "queued" && waited > PATIENCE_MS && !open.some((span) => span.kind === "running");
   const why = reason ? `: ${words.brief(reason, 120).replace(/\.$/, "")}. ` : ". ";
-  const sentence = [stepLink(goal.id, step), ` has been ${KINDS[kind]} for ${words.duration(waited)}`, others, why];
+  const sentence = [
+    stepLink(goal.id, step),
+    ` has been ${KINDS[kind]} for ${words.duration(waited)}`,
+    others,
+    why,
+  ];
   return [sentence, starved && h("b", "Is a worker free on its queue? ")];
 }
 
 function betweenSteps({ goal, start, end }, failed) {
   if (goal.waiting.length) return "It waits for a person.";
   if (goal.status === "planning") return "A worker is making the plan.";
-  if (goal.status === "running") return failed ? "A replan is due." : "No step is running: a replan or the answer is due.";
+  if (goal.status === "running")
+    return failed ? "A replan is due." : "No step is running: a replan or the answer is due.";
   const question = end - start > PATIENCE_MS && h("b", `Is a worker free on the queue ${goal.queue}?`);
   return ["No worker has taken it yet. ", question];
 }
@@ -80,10 +102,11 @@ function spending({ goal }) {
   const amount = (spent) => (priced ? (spent.cost ?? 0) : words.tokenCount(spent));
   const share = (part) => words.percent(part, amount(usage));
   const inSteps = words.sum(steps, (step) => amount(step.usage));
-  const inPlans = usage.model_calls > words.sum(steps, (step) => step.usage.model_calls) ? amount(usage) - inSteps : 0;
+  const inPlans =
+    usage.model_calls > words.sum(steps, (step) => step.usage.model_calls) ? amount(usage) - inSteps : 0;
   const parts = [
     [{ "data-kind": "running" }, inSteps, `${share(inSteps)} steps`],
-    [{ "data-kind": "planning" }, inPlans, `${share(inPlans)} ${KINDS.planning}`],
+    [{ "data-kind": "planning" }, inPlans, `${share(inPlans)} plans and answer`],
   ];
   const dearest = inSteps > 0 && words.most(steps, (step) => amount(step.usage));
   const remark = [

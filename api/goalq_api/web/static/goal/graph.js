@@ -17,11 +17,24 @@ export function graph(page) {
   const { steps } = page.goal;
   const withParts = page.chosen.parts ?? steps.length <= PARTS_SHOWN_UP_TO;
   const shown = withParts ? steps : steps.filter((step) => step.parent === null);
-  const switcher = choices("Parts", [[true, "with parts"], [false, "without"]], withParts, (parts) => page.choose({ parts }));
+  const switcher = choices(
+    "Parts",
+    [
+      [true, "with parts"],
+      [false, "without"],
+    ],
+    withParts,
+    (parts) => page.choose({ parts }),
+  );
   return h(
     "section.card",
     { "aria-label": "Graph" },
-    h("header", h("h2", "Graph"), h(".legend", h("span.critical", "critical path")), steps.some((step) => step.parent) && switcher),
+    h(
+      "header",
+      h("h2", "Graph"),
+      h(".legend", h("span.critical", "critical path")),
+      steps.some((step) => step.parent) && switcher,
+    ),
     h(".canvas", steps.length ? page.width > 0 && drawing(page, shown) : h("p.empty", "There is no plan.")),
   );
 }
@@ -60,7 +73,10 @@ function edgeKinds({ goal, query, path }) {
 }
 
 function node(page, step, box, edit, parts) {
-  const ran = sum(page.spans.get(step.id).filter((span) => span.kind === "running"), length);
+  const ran = sum(
+    page.spans.get(step.id).filter((span) => span.kind === "running"),
+    length,
+  );
   const mark = edit && `${edit.verb} v${edit.change.version}`;
   const what = dotted(parts && count(parts, "part"), work(step));
   const pixels = (number) => `${Math.round(number)}px`;
@@ -73,9 +89,18 @@ function node(page, step, box, edit, parts) {
       title: `${dotted(step.id, statusName(step.status), mark)}\n${what}`,
       "data-status": step.status,
       "aria-current": page.query.step === step.id && "true",
-      style: { left: pixels(box.x), top: pixels(box.y), width: pixels(box.width), height: pixels(box.height) },
+      style: {
+        left: pixels(box.x),
+        top: pixels(box.y),
+        width: pixels(box.width),
+        height: pixels(box.height),
+      },
     },
-    h("span.name", h("b.line", shortId(step)), h("small", step.status === "completed" && !parts ? duration(ran) : statusName(step.status))),
+    h(
+      "span.name",
+      h("b.line", shortId(step)),
+      h("small", step.status === "completed" && !parts ? duration(ran) : statusName(step.status)),
+    ),
     h("span.line.what", what),
     edit && h("span.mark", mark),
   );

@@ -19,7 +19,11 @@ export function heading(goal) {
         ".notes",
         badge(goal.status),
         goal.partial && h("span.attention", "partial: it went on without a step that failed"),
-        h("span", { title: goal.created_at }, dotted(`submitted ${moment(goal.created_at)}`, `queue ${goal.queue}`)),
+        h(
+          "span",
+          { title: goal.created_at },
+          dotted(`submitted ${moment(goal.created_at)}`, `queue ${goal.queue}`),
+        ),
         h("span.id", goal.id),
         metadataChips(goal.metadata),
       ),
@@ -37,7 +41,15 @@ export function outcome(goal) {
     ".outcomes",
     goal.error && section("Why it stopped", goal.status, [value(goal.error), code]),
     goal.status === "completed" && section("Answer", goal.status, value(goal.answer)),
-    goal.artifacts.length > 0 && section("Files", null, h(".actions", goal.artifacts.map((file) => download(goal, file)))),
+    goal.artifacts.length > 0 &&
+      section(
+        "Files",
+        null,
+        h(
+          ".actions",
+          goal.artifacts.map((file) => download(goal, file)),
+        ),
+      ),
   );
 }
 

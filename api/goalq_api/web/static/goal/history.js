@@ -8,6 +8,7 @@ export class History {
   steps = new Map();
   /** The changes of the plan: {version, cause, at, added, replaced, removed, failures}. */
   changes = [];
+  rewrittenAt = new Map();
   latest = 0;
   #failures = new Map();
   #calls = new Map();
@@ -30,6 +31,9 @@ export class History {
   }
 
   #change(change) {
+    // A new step is pending, and has no event of its own to say so.
+    for (const step of change.added) this.#mark(step, { status: "pending", at: change.at, data: {} });
+    for (const step of change.replaced) this.rewrittenAt.set(step, change.at);
     const open = REPAIRS.includes(change.cause) ? [...this.#failures.values()] : [];
     const touched = new Set([...change.replaced, ...change.removed]);
     this.changes.push({ ...change, failures: open.filter(({ step }) => touched.has(step)) });

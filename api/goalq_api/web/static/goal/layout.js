@@ -51,7 +51,9 @@ function depths(needs) {
 
 /** The edges from one step share a lane in each row that they skip. */
 function connect(needs, boxes, rows) {
-  const edges = [...needs].flatMap(([id, ids]) => ids.map((need) => ({ from: boxes.get(need), to: boxes.get(id) })));
+  const edges = [...needs].flatMap(([id, ids]) =>
+    ids.map((need) => ({ from: boxes.get(need), to: boxes.get(id) })),
+  );
   const routed = sum(edges, ({ from, to }) => Math.max(to.depth - from.depth - 1, 0)) <= MOST_LANES;
   for (const edge of edges) {
     edge.via = [];
@@ -72,10 +74,17 @@ function placeInLine(row, y, width, size) {
   const room = width - 2 * MARGIN - GAP * (row.length - 1) - LANE * (row.length - steps);
   if (room / steps < size.narrowest) return false;
   for (const box of row) {
-    Object.assign(box, { y, height: size.height, width: isStep(box) ? Math.min(room / steps, size.widest) : LANE });
+    Object.assign(box, {
+      y,
+      height: size.height,
+      width: isStep(box) ? Math.min(room / steps, size.widest) : LANE,
+    });
     box.wish ??= width / 2;
   }
-  spread(row.sort((a, b) => a.wish - b.wish), width);
+  spread(
+    row.sort((a, b) => a.wish - b.wish),
+    width,
+  );
   return true;
 }
 
@@ -104,12 +113,21 @@ function placeInBlock(row, y, width, size) {
   const gap = GAP / 2;
   const steps = row.filter(isStep);
   const block = { x: MARGIN, y, width: width - 2 * MARGIN };
-  const columns = Math.min(Math.max(Math.floor((block.width - gap) / (size.narrowest + gap)), 1), steps.length);
+  const columns = Math.min(
+    Math.max(Math.floor((block.width - gap) / (size.narrowest + gap)), 1),
+    steps.length,
+  );
   const pitch = (block.width - gap) / columns;
   block.height = Math.ceil(steps.length / columns) * (size.height + gap) + gap;
   steps.forEach((box, index) => {
     const [across, down] = [(index % columns) * pitch, Math.floor(index / columns) * (size.height + gap)];
-    Object.assign(box, { x: MARGIN + gap + across, y: y + gap + down, width: pitch - gap, height: size.height, block });
+    Object.assign(box, {
+      x: MARGIN + gap + across,
+      y: y + gap + down,
+      width: pitch - gap,
+      height: size.height,
+      block,
+    });
   });
   // Edges that skip the block go round it.
   for (const lane of row.filter((box) => !isStep(box))) {

@@ -22,7 +22,15 @@ const LOOK_MS = 2000;
 const ENDED_LOOK_MS = 30_000;
 
 export function showGoal(main, { id }, signal, server) {
-  const page = { server, history: new History(), goal: null, fault: null, detail: null, chosen: {}, width: 0 };
+  const page = {
+    server,
+    history: new History(),
+    goal: null,
+    fault: null,
+    detail: null,
+    chosen: {},
+    width: 0,
+  };
   const ordered = inArrivalOrder();
   const rest = (ms) => () => (page.goal && hasEnded(page.goal) ? ENDED_LOOK_MS : ms);
 
@@ -31,24 +39,38 @@ export function showGoal(main, { id }, signal, server) {
     draw(main, faultBanner(page.fault, page.goal), page.goal && body(withTimes(page), ordered));
     if (page.goal) document.title = `${statusName(page.goal.status)}: ${brief(page.goal.goal, 60)} · goalq`;
     const width = main.querySelector(".canvas")?.clientWidth;
-    if (width && width !== page.width) (page.width = width), redraw();
+    if (width && width !== page.width) ((page.width = width), redraw());
   }
   page.choose = (choice) => (Object.assign(page.chosen, choice), redraw());
 
   const tick = repeat(redraw, rest(500), signal);
-  const look = poll(() => get(goalPath(id), signal), (goal, fault) => {
-    Object.assign(page, { goal, fault });
-    redraw();
-    lookAtStep();
-  }, rest(LOOK_MS), signal);
-  const lookAtStep = poll(() => loadStep(id, signal), (detail, fault) => {
-    page.detail = { ...detail, fault };
-    if (page.query?.step) redraw();
-  }, () => ENDED_LOOK_MS, signal);
-  follow(goalPath(id, "events"), (events) => {
-    events.forEach((event) => page.history.add(event));
-    look();
-  }, signal);
+  const look = poll(
+    () => get(goalPath(id), signal),
+    (goal, fault) => {
+      Object.assign(page, { goal, fault });
+      redraw();
+      lookAtStep();
+    },
+    rest(LOOK_MS),
+    signal,
+  );
+  const lookAtStep = poll(
+    () => loadStep(id, signal),
+    (detail, fault) => {
+      page.detail = { ...detail, fault };
+      if (page.query?.step) redraw();
+    },
+    () => ENDED_LOOK_MS,
+    signal,
+  );
+  follow(
+    goalPath(id, "events"),
+    (events) => {
+      events.forEach((event) => page.history.add(event));
+      look();
+    },
+    signal,
+  );
   addEventListener("resize", tick, { signal });
   return () => (redraw(), lookAtStep());
 }
@@ -73,7 +95,10 @@ function body(page, ordered) {
   return [
     heading(goal),
     glance(page),
-    h(".waits", ordered([goal]).map(({ wait }) => waitCard(goal, wait))),
+    h(
+      ".waits",
+      ordered([goal]).map(({ wait }) => waitCard(goal, wait)),
+    ),
     outcome(goal),
     h(
       ".columns",

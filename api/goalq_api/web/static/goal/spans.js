@@ -5,7 +5,8 @@ export const KINDS = {
   queued: "queued",
   delayed: "backing off",
   person: "waiting for a person",
-  planning: "planning, answering",
+  planning: "planning",
+  answering: "answering",
   stopped: "stopped",
 };
 
@@ -15,6 +16,15 @@ export const SLACK_MS = 2;
 
 export const needs = (step) => [...step.depends_on, ...step.soft_depends_on];
 export const length = (span) => span.end - span.start;
+
+/** A replaced step's old dependencies are not kept. Those that it has now, and theirs, stand in for them. */
+export function needsAt(step, time, { steps, history }) {
+  const found = new Set(needs(step));
+  if (time < history.rewrittenAt.get(step.id)) {
+    for (const id of found) for (const need of needs(steps.get(id))) found.add(need);
+  }
+  return [...found];
+}
 
 /** The spans of each step by its id, oldest first. Time spent waiting for dependencies is in none. */
 export function stepSpans(goal, history, end) {
@@ -27,7 +37,11 @@ export function stepSpans(goal, history, end) {
 export function halts(history, end) {
   const kinds = { waiting: "person", failed: "stopped", cancelled: "stopped", completed: "stopped" };
   return history.goal
-    .map((mark, index) => ({ kind: kinds[mark.status], start: mark.at, end: history.goal[index + 1]?.at ?? end }))
+    .map((mark, index) => ({
+      kind: kinds[mark.status],
+      start: mark.at,
+      end: history.goal[index + 1]?.at ?? end,
+    }))
     .filter((halt) => halt.kind && halt.end > halt.start);
 }
 
@@ -68,7 +82,7 @@ function pendingSpans(step, span, mark, next, past) {
   if (readyWithin) return queuedFrom(ready);
   // An earlier attempt, or one that resumed, was ready when its last dependency ended.
   const wasReady = next ? next.status === "in_progress" : step.ready_at && isUnblocked(step, past.steps);
-  return wasReady ? queuedFrom(lastEnding(needs(step), past.history, span.end)) : [];
+  return wasReady ? queuedFrom(lastEnding(needsAt(step, span.end, past), past.history, span.end)) : [];
 }
 
 const isUnblocked = (step, steps) => needs(step).every((id) => isOver(step, steps.get(id)));

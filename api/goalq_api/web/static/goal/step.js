@@ -16,9 +16,19 @@ export function stepPanel(page, step) {
   return h(
     "aside.card.step",
     { key: `step ${step.id}`, "aria-label": "Step" },
-    h("header", h("h2.id", step.id), badge(step.status), h("a.close", { href: goalAddress(goal.id), "aria-label": "Close" }, "×")),
+    h(
+      "header",
+      h("h2.id", step.id),
+      badge(step.status),
+      h("a.close", { href: goalAddress(goal.id), "aria-label": "Close" }, "×"),
+    ),
     step.tool ? h(".call", h("b", step.tool), value(step.args)) : value(step.task ?? ""),
-    h("dl.facts", facts(page, step).filter(([, fact]) => fact).map(([name, fact]) => [h("dt", name), h("dd", fact)])),
+    h(
+      "dl.facts",
+      facts(page, step)
+        .filter(([, fact]) => fact)
+        .map(([name, fact]) => [h("dt", name), h("dd", fact)]),
+    ),
     h(".actions", flowerLink(page.server.info, step), redoButton(goal, step)),
     step.error && section("Error", h(".error", value(step.error), h("p.id", step.error_code))),
     step.status === "completed" && section("Result", value(step.result)),
@@ -29,7 +39,9 @@ export function stepPanel(page, step) {
 function facts({ goal, spans }, step) {
   const { usage } = step;
   const links = (ids) => ids.length > 0 && stepLinks(goal.id, ids, 12);
-  const times = totals(spans.get(step.id), "kind").map(([kind, ms]) => `${words.duration(ms)} ${KINDS[kind]}`);
+  const times = totals(spans.get(step.id), "kind").map(
+    ([kind, ms]) => `${words.duration(ms)} ${KINDS[kind]}`,
+  );
   const cached = usage.cached_tokens ? ` (${words.figure(usage.cached_tokens)} cached)` : "";
   const split = `${words.figure(usage.prompt_tokens)} in${cached}, ${words.figure(usage.completion_tokens)} out`;
   const calls = words.count(usage.model_calls, "model call");

@@ -7,25 +7,39 @@ import { cost, count, duration, sum, tokenCount, tokens } from "../words.js";
 import { KINDS, length } from "./spans.js";
 
 const FIRST_ROWS = 300;
-const ORDERS = [["start", "by start"], ["critical", "critical path"], ["time", "slowest"], ["tokens", "costliest"]];
+const ORDERS = [
+  ["start", "by start"],
+  ["critical", "critical path"],
+  ["time", "slowest"],
+  ["tokens", "costliest"],
+];
+
+const look = (span) => (span.failed ? "failed" : span.kind);
 
 export function timeline(page) {
   const order = page.chosen.order ?? "start";
   const steps = ordered(page, order);
   const shown = page.chosen.allRows ? steps : steps.slice(0, FIRST_ROWS);
-  const used = new Set([page.path, ...page.spans.values()].flat().map((span) => span.kind));
-  const legend = Object.entries(KINDS).map(([kind, name]) => used.has(kind) && h("span", { "data-kind": kind }, name));
+  const used = new Set([page.path, ...page.spans.values()].flat().map(look));
+  const legend = Object.entries({ ...KINDS, failed: "ran, and failed" }).map(
+    ([kind, name]) => used.has(kind) && h("span", { "data-kind": kind }, name),
+  );
   const rest = steps.length - shown.length;
   return h(
     "section.card",
     { "aria-label": "Timeline" },
-    h("header", h("h2", "Timeline"), h(".legend", legend), choices("Order", ORDERS, order, (order) => page.choose({ order }))),
+    h(
+      "header",
+      h("h2", "Timeline"),
+      choices("Order", ORDERS, order, (order) => page.choose({ order })),
+    ),
     h(
       ".timeline",
       h(".top", axis(page), pathRow(page)),
       shown.map((step) => row(page, step)),
       rest > 0 && button(`Show ${count(rest, "more step")}`, () => page.choose({ allRows: true }), "plain"),
     ),
+    h(".legend", legend),
   );
 }
 
@@ -36,18 +50,33 @@ function ordered({ goal, spans, critical }, order) {
     tokens: (step) => -(goal.usage.cost ? (step.usage.cost ?? 0) : tokenCount(step.usage)),
   };
   const rank = ranks[order] ?? byStart;
-  return goal.steps.filter((step) => order !== "critical" || critical.has(step.id)).sort((a, b) => rank(a) - rank(b));
+  return goal.steps
+    .filter((step) => order !== "critical" || critical.has(step.id))
+    .sort((a, b) => rank(a) - rank(b));
 }
 
 function axis({ start, end, width }) {
   const marks = width < 600 ? [0, 1] : [0, 0.5, 1];
-  const scale = h(".scale", marks.map((share) => h("span", share ? duration(share * (end - start)) : "0")));
-  return h(".row.axis", h("span", "Step"), scale, ["Queued", "Ran", "Tokens", "Cost"].map((name) => h("span.number", name)));
+  const scale = h(
+    ".scale",
+    marks.map((share) => h("span", share ? duration(share * (end - start)) : "0")),
+  );
+  return h(
+    ".row.axis",
+    h("span", "Step"),
+    scale,
+    ["Queued", "Ran", "Tokens", "Cost"].map((name) => h("span.number", name)),
+  );
 }
 
 function pathRow(page) {
   const spans = page.path;
-  return h(".row.critical.path", h("span.name", "Critical path"), track(page, spans), figures(spans, page.goal.usage));
+  return h(
+    ".row.critical.path",
+    h("span.name", "Critical path"),
+    track(page, spans),
+    figures(spans, page.goal.usage),
+  );
 }
 
 function row(page, step) {
@@ -71,15 +100,16 @@ function figures(spans, usage) {
     const ofKind = spans.filter((span) => span.kind === kind);
     return ofKind.length ? duration(sum(ofKind, length)) : "";
   };
-  return [spent("queued"), spent("running"), tokens(usage), cost(usage)].map((text) => h("span.number", text));
+  return [spent("queued"), spent("running"), tokens(usage), cost(usage)].map((text) =>
+    h("span.number", text),
+  );
 }
 
 function track({ start, end }, spans) {
   const share = (ms) => `${((100 * ms) / (end - start || 1)).toFixed(2)}%`;
   const bar = (span) =>
     h("i", {
-      "data-kind": span.kind,
-      class: span.failed && "failed",
+      "data-kind": look(span),
       title: `${span.step ?? "The goal"}: ${KINDS[span.kind]} for ${duration(length(span))}${span.failed ? ", then failed" : ""}`,
       style: { left: share(span.start - start), width: share(length(span)) },
     });

@@ -12,9 +12,17 @@ const entry = (kind, title, note, ...content) =>
 const TELLERS = {
   reply({ role, reply }) {
     const spent = dotted(tokens(reply.usage) && `${tokens(reply.usage)} tokens`, cost(reply.usage));
-    const asks = reply.tool_calls.map((call) => h("p.quiet", `Asks for ${call.name}`, call.fault && `: ${call.fault}`));
+    const asks = reply.tool_calls.map((call) =>
+      h("p.quiet", `Asks for ${call.name}`, call.fault && `: ${call.fault}`),
+    );
     const title = role === "step" ? "Model" : `Model, as ${role}`;
-    return entry("model", title, dotted(reply.model, spent, reply.cut_off && "cut off"), reply.content && value(reply.content), asks);
+    return entry(
+      "model",
+      title,
+      dotted(reply.model, spent, reply.cut_off && "cut off"),
+      reply.content && value(reply.content),
+      asks,
+    );
   },
   call: ({ tool, effect, args }) => entry("tool", `Call ${tool}`, effect, value(args)),
   result: ({ tool, result, error, retry }) =>

@@ -13,7 +13,8 @@ const BUDGETS = {
 };
 
 export function budgetFields(placeholder) {
-  const input = ([name, [label, step]]) => field(label, h("input", { name, type: "number", min: 0, step, placeholder }));
+  const input = ([name, [label, step]]) =>
+    field(label, h("input", { name, type: "number", min: 0, step, placeholder }));
   return h(".fields", Object.entries(BUDGETS).map(input));
 }
 

@@ -8,11 +8,11 @@ import { announceChange } from "../live.js";
 import { button, stepLink } from "../pieces.js";
 
 const TITLES = {
-  approval: "Needs approval",
-  question: "Has a question",
-  unknown_outcome: "Outcome unknown",
-  plan: "The plan needs a decision",
-  provider: "The model's provider refuses",
+  approval: "Approval",
+  question: "Question",
+  unknown_outcome: "Unknown outcome",
+  plan: "Plan",
+  provider: "Model provider",
 };
 
 /** Lists the waits of goals so that a new one comes last, and pushes no other from under the pointer. */
@@ -34,7 +34,11 @@ export function waitCard(goal, wait, heading) {
     heading,
     h(
       ".request",
-      h("h3", TITLES[wait.kind] ?? wait.kind, wait.step !== null && [": ", stepLink(goal.id, wait.step)]),
+      h(
+        "h3",
+        TITLES[wait.kind] ?? wait.kind,
+        wait.step !== null && [", in step ", stepLink(goal.id, wait.step)],
+      ),
       subject(wait),
     ),
     h(".actions", actions(wait, decide)),
@@ -44,14 +48,17 @@ export function waitCard(goal, wait, heading) {
 /** Arguments are never shortened or scrolled out of sight: they are what is being approved. */
 function subject(wait) {
   if (wait.kind === "question") return h("p.prose", wait.args?.question ?? wait.reason);
-  const argument = ([name, given]) => h("", h("dt", stringify(name).slice(1, -1)), h("dd", stringify(given, 2)));
-  const call = wait.tool && h(".call", h("b", wait.tool), h("dl", Object.entries(wait.args ?? {}).map(argument)));
+  const argument = ([name, given]) =>
+    h("", h("dt", stringify(name).slice(1, -1)), h("dd", stringify(given, 2)));
+  const call =
+    wait.tool && h(".call", h("b", wait.tool), h("dl", Object.entries(wait.args ?? {}).map(argument)));
   return [h("p.prose", wait.reason), call];
 }
 
 function actions(wait, decide) {
   // The second click of a double click would land on whichever wait came next.
-  const once = (event) => event.detail < 2 && attempt("The decision was not recorded", () => decide("approve"));
+  const once = (event) =>
+    event.detail < 2 && attempt("The decision was not recorded", () => decide("approve"));
   const approve = (label, kind = "primary") => button(label, once, kind);
   const form = (label, describe, kind) =>
     button(label, () => openDialog({ title: label, ...describe(wait, decide) }), kind);
@@ -75,7 +82,10 @@ function actions(wait, decide) {
 const rejection = (wait, decide) => ({
   action: "Reject",
   danger: true,
-  content: [subject(wait), field("Reason, which the model will see", h("textarea", { name: "reason", rows: 2 }))],
+  content: [
+    subject(wait),
+    field("Reason, which the model will see", h("textarea", { name: "reason", rows: 2 })),
+  ],
   submit: ({ reason }) => decide("reject", reason.trim() ? { reason } : {}),
 });
 

@@ -9,14 +9,23 @@ import { brief, cost, count, duration, moment, tokens } from "../words.js";
 
 const PAGE_SIZE = 50;
 const STATUSES = ["queued", "planning", "running", "waiting", "completed", "failed", "cancelled"];
-const STATUS_CHOICES = [["", "all"], ["attention", "needs a person"], ...STATUSES.map((name) => [name, name])];
+const STATUS_CHOICES = [
+  ["", "all"],
+  ["attention", "needs a person"],
+  ...STATUSES.map((name) => [name, name]),
+];
 
 export function showGoals(main, query, signal) {
   document.title = "Goals · goalq";
   const list = h("");
   main.append(h("h1.unseen", "Goals"), filters(query), list);
   const show = (page, fault) => draw(list, faultBanner(fault, page), page && listing(page, query));
-  poll(() => get(`v1/goals?${apiQuery(query)}`, signal), show, () => 2000, signal);
+  poll(
+    () => get(`v1/goals?${apiQuery(query)}`, signal),
+    show,
+    () => 2000,
+    signal,
+  );
 }
 
 function apiQuery({ status, metadata, after }) {

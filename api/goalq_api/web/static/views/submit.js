@@ -27,12 +27,20 @@ export function openSubmitForm(earlier) {
 }
 
 function fields(earlier) {
-  const select = (name, options) => h("select", { name }, options.map((option) => h("option", option)));
+  const select = (name, options) =>
+    h(
+      "select",
+      { name },
+      options.map((option) => h("option", option)),
+    );
   const code = (name, placeholder, text) =>
     h("textarea.code", { name, placeholder, rows: 2, spellcheck: "false" }, text);
   const inherited = Object.keys(earlier?.metadata ?? {}).length > 0 && stringify(earlier.metadata);
   return [
-    field("Goal", h("textarea", { name: "goal", rows: 4, required: true, placeholder: "What should be done?" })),
+    field(
+      "Goal",
+      h("textarea", { name: "goal", rows: 4, required: true, placeholder: "What should be done?" }),
+    ),
     h("label.check", h("input", { name: "approve_plan", type: "checkbox" }), "Let me approve the plan first"),
     h(
       "details",

@@ -22,7 +22,12 @@ export function showWaiting(main, _, signal) {
       h(".waits", found && cards(ordered(found.goals))),
       found?.next && button("Show older goals", () => (pages++, refresh())),
     );
-  const refresh = poll(() => load(pages, signal), show, () => 2000, signal);
+  const refresh = poll(
+    () => load(pages, signal),
+    show,
+    () => 2000,
+    signal,
+  );
 }
 
 async function load(pages, signal) {
@@ -38,7 +43,11 @@ async function load(pages, signal) {
 
 function cards(waits) {
   const about = (goal) =>
-    h(".about", h("a.line", { href: goalAddress(goal.id) }, brief(goal.goal) || goal.id), metadataChips(goal.metadata));
+    h(
+      ".about",
+      h("a.line", { href: goalAddress(goal.id) }, brief(goal.goal) || goal.id),
+      metadataChips(goal.metadata),
+    );
   if (!waits.length) return h("p.empty", "Nothing waits for a person.");
   return waits.map(({ goal, wait }) => waitCard(goal, wait, about(goal)));
 }
