@@ -11,8 +11,8 @@ from tornado.web import ErrorHandler
 
 from goalq.errors import InvalidInput, SetupError
 from goalq.settings import Settings
+from goalq_api.addresses import is_loopback, url_of
 from goalq_api.cli import terminal
-from goalq_api.cli.addresses import is_loopback, url_of
 from goalq_api.cli.flags import Given, with_flags
 from goalq_api.cli.setting_flags import LOGS, REDIS, client_from, settings_from
 from goalq_api.cli.shift import on_signals
@@ -66,7 +66,7 @@ def _configure(host: str, port: int, login: str | None) -> None:
         raise InvalidInput(
             f"Flower can stop workers, so serving it on {host!r} needs GOALQ_FLOWER_PASSWORD or --basic-auth."
         )
-    options.address, options.port, options.basic_auth = host, port, [login] if login else None
+    options.address, options.port, options.basic_auth = host, port, [login] if login else []
     # goalq's workers always send events, and Flower would keep broadcasting a request for them.
     options.enable_events = False
     if login is None:

@@ -9,8 +9,8 @@ from goalq.client import Client
 from goalq.connection import locate
 from goalq.errors import InvalidInput, SetupError
 from goalq.settings import Settings, variable
+from goalq_api.addresses import LOOPBACK, is_listening, reserve, url_of
 from goalq_api.cli import exits, fleet, terminal
-from goalq_api.cli.addresses import LOOPBACK, is_listening, reserve, url_of
 from goalq_api.cli.flags import Given, with_flags
 from goalq_api.cli.service import Service
 from goalq_api.cli.setting_flags import REDIS, WORKER, client_from, settings_from

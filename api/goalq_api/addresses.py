@@ -11,8 +11,9 @@ LOOPBACK = "127.0.0.1"
 
 def is_loopback(host: str) -> bool:
     with suppress(ValueError):
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
-    return host == "localhost"
+        address = ipaddress.ip_address(host.strip("[]"))
+        return (getattr(address, "ipv4_mapped", None) or address).is_loopback
+    return host.lower() == "localhost"
 
 
 def url_of(host: str, port: int) -> str:
