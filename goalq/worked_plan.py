@@ -42,7 +42,7 @@ def _is_written_out(step: StoredStep, steps: Mapping[str, StoredStep]) -> bool:
 def _held_back(stored: StoredStep, kept: Mapping[str, StoredStep]) -> StoredStep:
     """A part did not exist until its whole was ready and approved. Written out, it must wait for the same."""
     step = stored.original or stored
-    if step.parent not in kept:
+    if step.parent is None or step.parent not in kept:
         return step
     whole = _held_back(kept[step.parent], kept)
     if any(kept[name].parent == step.parent for name in step.depends_on if name in kept):

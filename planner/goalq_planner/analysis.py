@@ -45,7 +45,7 @@ class PlanAnalysis(BaseModel):
 def analyse(plan: Plan) -> PlanAnalysis:
     """Describe a plan that has passed its checks."""
     steps = {step.id: step for step in plan.steps}
-    edges = dependency_graph(plan.steps)
+    edges = inner_edges(plan)
     order = topological_order(edges)
     last_steps = [step_id for step_id, dependants in reverse(edges).items() if not dependants]
     # Through the decimal form, so that 0.1 and 0.2 make 0.3.
@@ -70,6 +70,12 @@ def analyse(plan: Plan) -> PlanAnalysis:
         granularity=[*_size_notes(plan.steps, seconds), *_waste_notes(plan.steps, edges, len(widths))],
         estimate=estimate(plan, edges, last_steps),
     )
+
+
+def inner_edges(plan: Plan) -> dict[str, list[str]]:
+    """The dependencies between its steps. A template's steps also refer to its parameters."""
+    edges = dependency_graph(plan.steps)
+    return {name: [needed for needed in needs if needed in edges] for name, needs in edges.items()}
 
 
 def levels(order: Sequence[str], edges: Edges) -> dict[str, int]:
@@ -106,7 +112,7 @@ def _single_points(order: Sequence[str], steps: Mapping[str, Step], last_steps: 
         stopped_by[step_id] = 1 << index
         for needed in with_implied(steps[step_id], steps).depends_on:
             # An optional step forgives its own failure, but not that of a step that it needs.
-            stopped_by[step_id] |= stopped_by[needed]
+            stopped_by[step_id] |= stopped_by.get(needed, 0)
     common = -1
     for step_id in last_steps:
         common &= stopped_by[step_id]

@@ -1,9 +1,10 @@
 """What every prompt may know about a goal. The goal's `metadata` is left out, so no prompt can leak it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from goalq.experience import Experience
 from goalq.goal import Effect
 from goalq.plan import Strategy
 from goalq.tools.toolbox import Toolbox
@@ -30,6 +31,8 @@ class Brief:
     follows: EarlierGoal | None = None
     effects: Sequence[Effect] = ()
     """The unsafe calls that this goal has made so far, and those that a person rejected."""
+    recall: Callable[[], Sequence[Experience]] = tuple
+    """The tenant's closest experience. Only a prompt that plans asks for it, since looking has a cost."""
 
 
 @dataclass(frozen=True)

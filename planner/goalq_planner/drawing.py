@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from goalq.graph import dependency_graph, topological_order
+from goalq.graph import topological_order
 from goalq.plan import Plan, Step
-from goalq_planner.analysis import levels
+from goalq_planner.analysis import inner_edges, levels
 from goalq_planner.fitting import label
 
 _LABEL_ROOM = 60
@@ -16,7 +16,7 @@ def mermaid(plan: Plan) -> str:
     """A flowchart. Tool steps have double sides, and soft dependencies are dotted."""
     # Ids can be anything, including Mermaid's keywords, so they appear only inside labels.
     node = {step.id: f"s{number}" for number, step in enumerate(plan.steps, 1)}
-    edges = dependency_graph(plan.steps)
+    edges = inner_edges(plan)
     lines = ["flowchart TD"]
     for step in plan.steps:
         text = _MERMAID_SYNTAX.sub(lambda match: f"#{ord(match[0])};", _caption(step))
@@ -30,7 +30,7 @@ def mermaid(plan: Plan) -> str:
 
 def outline(plan: Plan) -> list[str]:
     """A line of plain text for each step. Those under one number are equally far from the start."""
-    edges = dependency_graph(plan.steps)
+    edges = inner_edges(plan)
     level = levels(topological_order(edges), edges)
     stages: dict[int, list[Step]] = {}
     for step in plan.steps:
@@ -56,6 +56,7 @@ def _after(step: Step, dependencies: list[str]) -> str:
 
 def _caption(step: Step) -> str:
     work = f"{step.tool}()" if step.tool else label(step.task or "", _LABEL_ROOM)
+    work = f"template {step.template}" if step.template else work
     marks = ", ".join(_marks(step))
     return _printable(f"{step.id}: {work} ({marks})" if marks else f"{step.id}: {work}")
 

@@ -27,7 +27,7 @@ METHOD = (
     f"A guess for a run without failures: {CALLS_PER_TASK} calls a task (more with a strategy), none a tool "
     f"step, {ITEMS_PER_LIST} items a for_each, {PARTS_PER_EXPANSION} parts an expanded step, and 1 to join "
     f"several last steps. A call reads {PROMPT_TOKENS} tokens of instructions, the goal, its task and "
-    f"{RESULT_TOKENS} tokens a dependency, and writes {RESULT_TOKENS}."
+    f"{RESULT_TOKENS} tokens a dependency, and writes {RESULT_TOKENS}. A template's steps are left out."
 )
 
 
@@ -35,6 +35,9 @@ class Estimate(BaseModel):
     model_calls: int
     prompt_tokens: int
     completion_tokens: int
+    cost: float | None = None
+    """At the price of the steps' model, for a caller that knows it."""
+    currency: str | None = None
     method: str = METHOD
 
 

@@ -4,19 +4,24 @@ import math
 import time
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 from goalq.agents import Agent
 from goalq.errors import JobFailed, NotFound
+from goalq.experience import Experience
 from goalq.goal import Effect
 from goalq.plan import StoredStep
 from goalq.spec import GoalSpec
 from goalq.store import reading
 from goalq.store.lease import Claimed, Lease
+from goalq.store.templates import Shelf
+from goalq.template import Template
 from goalq.tools.toolbox import Toolbox
 from goalq_planner.brief import Brief, EarlierGoal
 from goalq_workers.exits import Pause
 from goalq_workers.journal import Journal
 from goalq_workers.questions import with_ask_user
+from goalq_workers.recall import closest
 from goalq_workers.revisions import revise_plan
 from goalq_workers.runtime import Runtime
 
@@ -73,9 +78,26 @@ class Job:
 
     def brief(self, effects: Sequence[Effect] = ()) -> Brief:
         spec = self.spec
-        return Brief(
-            spec.goal, self.toolbox, spec.context, spec.strategy, spec.output_schema, self._followed, effects
-        )
+        about = spec.context, spec.strategy, spec.output_schema, self._followed
+        return Brief(spec.goal, self.toolbox, *about, effects, self._recall)
+
+    def template(self, name: str) -> Template:
+        return Shelf(self.store, self.goal.tenant, self.runtime.settings.templates).get(name)
+
+    @property
+    def uses_experience(self) -> bool:
+        return self.runtime.settings.experience if self.spec.experience is None else self.spec.experience
+
+    def _recall(self) -> list[Experience]:
+        """Noted in the transcript, where a person can see what the planner was told."""
+        if not self.uses_experience:
+            return []
+
+        def look() -> list[Any]:
+            found = closest(self.runtime, self.goal, self.spec.goal, self.toolbox)
+            return [entry.model_dump(mode="json") for entry in found]
+
+        return [Experience.model_validate(entry) for entry in self.journal.remember("experience", look)]
 
     @cached_property
     def _followed(self) -> EarlierGoal | None:

@@ -1,5 +1,6 @@
 """The flag for each field of a submitted goal."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -30,6 +31,7 @@ BUDGETS = {
 # What the planner is told.
 BRIEF = {
     "strategy": Flag("auto, react, plan, hierarchical, progressive, reflect or tree.", metavar="NAME"),
+    "strategy_options": Flag('Such as {"beam": 3}.', metavar="JSON", read=values.json_object),
     "context": Flag("Facts for the model: text, JSON or @FILE.", metavar="TEXT", read=values.json_or_text),
     "tools": Flag("The only tools that it may use.", list[str], "NAME", "--allow-tool", values.names),
     "output_schema": Flag("The answer's JSON schema, or its file.", metavar="JSON", read=values.schema),
@@ -38,6 +40,10 @@ BRIEF = {
 GOAL = {
     "plan": Flag(
         "A ready plan, in JSON or YAML; - is stdin.", str, "FILE", read=lambda p, _: read_plan_file(p)
+    ),
+    "template": Flag("A template's name, in place of a plan.", metavar="NAME"),
+    "params": Flag(
+        "For the template, or a plan with params.", list[str], "KEY=VALUE", "--param", values.pairs
     ),
     **BRIEF,
     "follows": Flag("An earlier goal that this one knows about.", metavar="ID"),
@@ -48,6 +54,9 @@ GOAL = {
     "on_exhausted": Flag("With no replan left: fail, or ask a person.", metavar="fail|ask"),
     "on_failure": Flag("What other branches do once it must fail.", metavar="finish|stop"),
     "approve_plan": Flag("Wait for a person to approve the plan.", bool),
+    "verify": Flag("Have a model check each task's result.", bool),
+    "revisable": Flag("Let any task ask for steps to be added or skipped.", bool),
+    "experience": Flag("Draw on, and add to, what earlier goals have taught.", bool),
     "approval_seconds": Flag("How long an approval may wait.", float, "S"),
     "step_retries": Flag("How often a failed step is tried again.", int, "N"),
     "step_timeout_seconds": Flag("How long a step may run.", float, "S"),
@@ -57,14 +66,16 @@ GOAL = {
 
 
 def read_spec(goal: str | None, fields: Given) -> GoalSpec:
-    if goal is None and "plan" not in fields:
+    if goal is None and "plan" not in fields and "template" not in fields:
         raise InvalidInput("Say what should be done: give a GOAL, or --plan FILE.")
+    if Path(fields.get("template", "")).suffix in (".json", ".yaml", ".yml"):
+        raise InvalidInput("--template takes a name. Give a file to --plan, which takes --param too.")
     return parse_spec({"goal": goal, **fields})
 
 
 def refuse_faults(data: Any, toolbox: Toolbox) -> None:
     """Name the faults of a plan's shape, its graph and its tools all at once."""
-    from goalq_planner.checks import check_data
+    from goalq_planner.plan_files import check_file
 
-    if faults := check_data(data, toolbox)[1]:
+    if faults := check_file(data, toolbox)[1]:
         raise InvalidPlan(faults)

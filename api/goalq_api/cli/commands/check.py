@@ -10,40 +10,53 @@ from goalq.settings import Settings
 from goalq.tools.toolbox import Toolbox
 from goalq_api.cli import exits, terminal
 from goalq_api.cli.flags import AsJson, Given, with_flags
-from goalq_api.cli.setting_flags import TOOLS, settings_from
+from goalq_api.cli.judging import DryRunFlag, Mermaid, asking, failing_with, priced
+from goalq_api.cli.setting_flags import MODEL, TOOLS, settings_from
 from goalq_api.cli.views import words
-from goalq_api.cli.views.judgement import judgement
-from goalq_planner.analysis import PlanAnalysis, analyse
-from goalq_planner.checks import check_data
+from goalq_api.cli.views.judgement import judgement, walk_through
+from goalq_planner.analysis import PlanAnalysis
+from goalq_planner.brief import Brief
 from goalq_planner.drawing import mermaid
+from goalq_planner.dry_run import DryRun, dry_run
+from goalq_planner.plan_files import check_file
 
 File = Annotated[str, typer.Argument(metavar="FILE", help="A plan in JSON or YAML; - is stdin.")]
-Mermaid = Annotated[bool, typer.Option("--mermaid", help="Print the graph as a Mermaid flowchart.")]
 
 
-@with_flags(given=TOOLS)
-def check(file: File, as_json: AsJson = False, as_mermaid: Mermaid = False, *, given: Given) -> None:
-    """Name every fault of a plan, or judge a sound one. Needs neither Redis nor a model.
+@with_flags(given=TOOLS | MODEL)
+def check(
+    file: File,
+    as_json: AsJson = False,
+    as_mermaid: Mermaid = False,
+    walk: DryRunFlag = False,
+    *,
+    given: Given,
+) -> None:
+    """Name every fault of a plan or a template, or judge a sound one. Only --dry-run needs a model.
 
-    Exit status: 0 valid, 1 faults, 2 the file cannot be read or is past a limit.
+    Exit status: 0 valid, 1 faults or something that no step covers, 2 bad input or set-up.
     """
     settings, data = settings_from(given), read_plan_file(file)
     toolbox = _toolbox(settings)
-    plan, faults = check_data(data, toolbox)
+    plan, faults = check_file(data, toolbox)
     if past := next((fault for fault in faults if fault.kind == "limit_exceeded"), None):
         raise InvalidInput(past.message)
     if toolbox is None:
         terminal.say("Tools and agents were not checked: give --tools for that.")
     sound = None if faults else plan
+    found = _dry_run(sound, toolbox, settings) if sound and walk else None
     if as_json:
-        drawing = {"mermaid": mermaid(sound)} if sound and as_mermaid else {}
-        terminal.emit_json(_as_data(sound, faults) | {"tools_checked": toolbox is not None} | drawing)
-    elif sound:
-        terminal.emit(mermaid(sound) if as_mermaid else _as_text(sound))
+        more = {"mermaid": mermaid(sound)} if sound and as_mermaid else {}
+        walked = {"dry_run": found.model_dump()} if found else {}
+        terminal.emit_json(
+            _as_data(sound, faults, settings) | {"tools_checked": toolbox is not None} | more | walked
+        )
     else:
-        listed = [f"The plan has {words.count(len(faults), 'fault')}.", *(f"  - {f.message}" for f in faults)]
-        (terminal.say if as_mermaid else terminal.emit)("\n".join(listed))
-    raise typer.Exit(exits.OK if sound else exits.FAILED)
+        if sound and as_mermaid:
+            terminal.emit(mermaid(sound))
+        if lines := [*_as_text(sound, faults, settings, as_mermaid), *(walk_through(found) if found else ())]:
+            (terminal.say if as_mermaid else terminal.emit)("\n".join(lines))
+    raise typer.Exit(exits.OK if sound and not (found and found.uncovered) else exits.FAILED)
 
 
 def _toolbox(settings: Settings) -> Toolbox | None:
@@ -56,12 +69,23 @@ def _toolbox(settings: Settings) -> Toolbox | None:
         return usable_tools(toolbox, settings)
 
 
-def _as_data(plan: Plan | None, faults: list[Fault]) -> dict[str, object]:
-    analysis = analyse(plan).model_dump(mode="json") if plan else dict.fromkeys(PlanAnalysis.model_fields)
+def _dry_run(plan: Plan, toolbox: Toolbox | None, settings: Settings) -> DryRun:
+    if not (plan.goal and plan.goal.strip()):
+        raise InvalidInput("--dry-run compares a plan with its goal. Add a `goal` to the file.")
+    with asking(settings) as ask, failing_with("The dry run failed."):
+        return dry_run(Brief(plan.goal, toolbox or Toolbox()), plan, ask)
+
+
+def _as_data(plan: Plan | None, faults: list[Fault], settings: Settings) -> dict[str, object]:
+    blank = dict.fromkeys(PlanAnalysis.model_fields)
+    analysis = priced(plan, settings).model_dump(mode="json") if plan else blank
     return {"valid": plan is not None, "faults": [asdict(fault) for fault in faults], **analysis}
 
 
-def _as_text(plan: Plan) -> str:
-    return "\n".join(
-        [f"The plan is valid: {words.count(len(plan.steps), 'step')}.\n", *judgement(plan, analyse(plan))]
-    )
+def _as_text(plan: Plan | None, faults: list[Fault], settings: Settings, drawn: bool) -> list[str]:
+    if plan is None:
+        return [f"The plan has {words.count(len(faults), 'fault')}.", *(f"  - {f.message}" for f in faults)]
+    if drawn:
+        return []
+    size = words.count(len(plan.steps), "step")
+    return [f"The plan is valid: {size}.\n", *judgement(plan, priced(plan, settings))]

@@ -1,70 +1,80 @@
-import time
-from contextlib import closing
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, NoReturn
 
 import typer
 
-from goalq.errors import JobFailed, SetupError
-from goalq.model.calls import ModelReply, ModelRequest
-from goalq.model.errors import Outage, Throttled
-from goalq.model.gateway import Gateway
+from goalq.errors import InvalidPlan
 from goalq.plan import Plan
 from goalq.settings import Settings
 from goalq.spec import GoalSpec
 from goalq_api.cli import exits, terminal
 from goalq_api.cli.flags import Given, with_flags
 from goalq_api.cli.goal_flags import BRIEF, read_spec
+from goalq_api.cli.judging import DryRunFlag, Mermaid, asking, brief_of, failing_with, priced
 from goalq_api.cli.preflight import usable_tools
-from goalq_api.cli.setting_flags import LOGS, MODEL, TOOLS, settings_from
-from goalq_api.cli.shift import interruptible
-from goalq_api.cli.views import words
-from goalq_api.cli.views.judgement import judgement
-from goalq_api.local_model import serve_local
-from goalq_planner.analysis import analyse
-from goalq_planner.brief import Brief
-from goalq_planner.planning import make_plan
-from goalq_workers.exits import backoff
+from goalq_api.cli.setting_flags import LOGS, MODEL, TOOLS, client_from, settings_from
+from goalq_api.cli.views.judgement import judgement, walk_through
+from goalq_planner.checks import check_plan
+from goalq_planner.drawing import mermaid
+from goalq_planner.dry_run import DryRun, dry_run
+from goalq_planner.strategies.choosing import first_plan
 from goalq_workers.tools.loading import load_toolbox
 
 Wanted = Annotated[str, typer.Argument(metavar="GOAL", help="What to achieve, in plain language.")]
 
-_TRIES = 4
-_LONGEST_PAUSE_SECONDS = 60
-
 
 @with_flags(fields=BRIEF, given=TOOLS | MODEL | LOGS)
-def plan(goal: Wanted, *, fields: Given, given: Given) -> None:
-    """Make a plan, with no Redis and no tool run. Save stdout, and give the file to --plan."""
-    configured, spec = settings_from(given), read_spec(goal, fields)
-    with interruptible(), terminal.stdout_reserved(), serve_local(configured) as settings:
-        try:
-            made = _make(settings, spec)
-        except JobFailed as failure:
-            terminal.say(f"No plan was made. {failure}")
-            raise typer.Exit(exits.FAILED) from None
-        terminal.emit_json(made.model_dump(mode="json", exclude_defaults=True))
-        terminal.say("\n".join(judgement(made, analyse(made))))
+def plan(
+    goal: Wanted, as_mermaid: Mermaid = False, walk: DryRunFlag = False, *, fields: Given, given: Given
+) -> None:
+    """Make a plan, with no Redis and no tool run. Save stdout, and give the file to --plan.
+
+    Exit status: 0 made, 1 not made, or the dry run found something that no step covers, 2 bad set-up.
+    """
+
+    def show(made: Plan) -> None:
+        if as_mermaid:
+            terminal.emit(mermaid(made))
+        else:
+            terminal.emit_json(made.model_dump(mode="json", exclude_defaults=True))
+
+    settings = settings_from(given)
+    _conclude(_judge(read_spec(goal, fields), settings, show, walk))
 
 
-def _make(settings: Settings, spec: GoalSpec) -> Plan:
-    with closing(Gateway(settings)) as gateway, load_toolbox(settings) as loaded:
-        if trouble := gateway.reachable():
-            raise SetupError(trouble)
-        toolbox = usable_tools(loaded, settings, spec.tools)
-        brief = Brief(spec.goal, toolbox, spec.context, spec.strategy, spec.output_schema)
-        steps = make_plan(brief, lambda request: _ask(gateway, request)).steps
-    return Plan(goal=spec.goal, steps=steps)
+def run_dry(goal: str | None, fields: Given, given: Given, as_json: bool) -> NoReturn:
+    """`goalq run --dry-run`, which submits nothing."""
+    settings, spec = settings_from(given), read_spec(goal, fields)
+    if spec.template is not None:
+        with client_from(given, settings) as client:
+            client.get_template(spec.template)  # No worker will have one that is unknown here.
+            spec = client.with_plan(spec)
+    made: list[Plan] = []
+    found = _judge(spec, settings, made.append, walk=True)
+    if as_json and found:
+        terminal.emit_json({"plan": made[0].model_dump(exclude_defaults=True), "dry_run": found.model_dump()})
+    _conclude(found)
 
 
-def _ask(gateway: Gateway, request: ModelRequest) -> ModelReply:
-    """No worker is here to wait out a rate limit or an outage, so this does, a few times."""
-    for tried in range(_TRIES - 1):
-        try:
-            return gateway.complete(request)
-        except (Throttled, Outage) as error:
-            pause = error.seconds if isinstance(error, Throttled) else backoff(tried)
-            if pause > _LONGEST_PAUSE_SECONDS:
-                raise
-            terminal.say(f"{words.one_line(str(error), 200)} Trying again in {pause:.1f} s.")
-            time.sleep(pause)
-    return gateway.complete(request)
+def _judge(spec: GoalSpec, settings: Settings, show: Callable[[Plan], None], walk: bool) -> DryRun | None:
+    """The plan is shown first, so that a dry run that fails does not lose what was paid for."""
+    with terminal.stdout_reserved(), load_toolbox(settings) as loaded:
+        brief = brief_of(spec, usable_tools(loaded, settings, spec.tools))
+        if spec.plan and (faults := check_plan(spec.plan, brief.toolbox)):
+            raise InvalidPlan(faults)
+        with asking(settings) as ask:
+            with failing_with("No plan was made."):
+                steps = (
+                    spec.plan or first_plan(brief, ask, spec.strategy_options, spec.max_model_calls)
+                ).steps
+            made = Plan(goal=spec.goal, steps=steps)
+            show(made)
+            terminal.say("\n".join(judgement(made, priced(made, settings))))
+            with failing_with("The dry run failed."):
+                return dry_run(brief, made, ask) if walk else None
+
+
+def _conclude(found: DryRun | None) -> NoReturn:
+    if found:
+        terminal.say("\n".join(walk_through(found)))
+    raise typer.Exit(exits.FAILED if found and found.uncovered else exits.OK)

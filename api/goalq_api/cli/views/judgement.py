@@ -6,6 +6,7 @@ from goalq.plan import Plan
 from goalq_api.cli.views import words
 from goalq_planner.analysis import PlanAnalysis
 from goalq_planner.drawing import outline
+from goalq_planner.dry_run import DryRun
 
 _OUTLINE_LINES = 200
 
@@ -29,4 +30,19 @@ def _findings(analysis: PlanAnalysis) -> Iterator[tuple[str, str]]:
     yield from (("Granularity", words.one_line(note)) for note in analysis.granularity)
     tokens = estimate.prompt_tokens + estimate.completion_tokens
     guess = f"roughly {words.count(estimate.model_calls, 'model call')} and {tokens:,} tokens"
+    if estimate.cost is not None:
+        guess += f", or {estimate.cost:,.{4 if estimate.cost < 1 else 2}f} {estimate.currency}"
     yield "Estimated cost", guess if estimate.model_calls else "no model calls"
+
+
+def walk_through(found: DryRun) -> Iterator[str]:
+    yield "\nDry run (a model's opinion; no tool was called):"
+    for seen in found.walk:
+        yield f"  {words.one_line(seen.step, 40)}: {words.one_line(seen.gives, 200)}"
+        if seen.problem:
+            yield f"    Problem: {words.one_line(seen.problem, 200)}"
+    if found.uncovered:
+        yield "The goal asks for this, which no step covers:"
+        yield from (f"  - {words.one_line(what, 200)}" for what in found.uncovered)
+    else:
+        yield f"Steps cover all that the goal asks for ({words.count(len(found.asks), 'thing')})."

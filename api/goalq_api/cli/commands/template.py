@@ -1,0 +1,85 @@
+from typing import Annotated
+
+import typer
+
+from goalq.plan_file import read_plan_file
+from goalq.template import Template
+from goalq_api.cli import terminal, values
+from goalq_api.cli.flags import AsJson, Given, with_flags
+from goalq_api.cli.setting_flags import STORE, client_from
+from goalq_api.cli.views import words
+
+commands = typer.Typer(
+    help="Plans with parameters. Run one with: goalq run --template NAME --param KEY=VALUE",
+    add_completion=False,
+    rich_markup_mode=None,
+    no_args_is_help=True,
+)
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The template's name.")]
+File = Annotated[str | None, typer.Argument(metavar="[FILE]", help="A plan with params; - is stdin.")]
+FromGoal = Annotated[
+    str | None, typer.Option("--goal", metavar="ID", help="Save this completed goal's plan.")
+]
+Examples = Annotated[
+    list[str] | None,
+    typer.Option("--param", metavar="KEY=VALUE", help="With --goal: make this value of it a parameter."),
+]
+Description = Annotated[str | None, typer.Option(metavar="TEXT", help="What it is for.")]
+
+
+@commands.command()
+@with_flags(given=STORE)
+def save(
+    name: Name,
+    file: File = None,
+    goal_id: FromGoal = None,
+    examples: Examples = None,
+    description: Description = None,
+    *,
+    given: Given,
+) -> None:
+    """Save a file, or the plan that a goal followed."""
+    plan, params = None if file is None else read_plan_file(file), values.pairs(examples or (), "--param")
+    with client_from(given) as client:
+        saved = client.save_template(name, plan, goal_id=goal_id, params=params, description=description)
+    flags = "".join(f" --param {key}=..." for key, schema in saved.params.items() if "default" not in schema)
+    size = words.count(len(saved.steps), "step")
+    terminal.say(f"Saved {size}. Run it with:\n  goalq run --template {name}{flags}")
+
+
+@commands.command("list")
+@with_flags(given=STORE)
+def list_templates(as_json: AsJson = False, *, given: Given) -> None:
+    """List the saved templates, and those in GOALQ_TEMPLATES."""
+    with client_from(given) as client:
+        found = client.list_templates()
+    if as_json:
+        terminal.emit_json([template.as_data() for template in found])
+    elif found:
+        terminal.emit("\n".join(words.table([["name", "steps", "params", "about"], *map(_row, found)], (1,))))
+    else:
+        terminal.say("No templates.")
+
+
+@commands.command()
+@with_flags(given=STORE)
+def show(name: Name, *, given: Given) -> None:
+    """Print a template as JSON, to edit and save again."""
+    with client_from(given) as client:
+        terminal.emit_json(client.get_template(name).as_data())
+
+
+@commands.command()
+@with_flags(given=STORE)
+def delete(name: Name, *, given: Given) -> None:
+    """Delete a saved template. Goals that were submitted with it go on."""
+    with client_from(given) as client:
+        client.remove_template(name)
+    terminal.say(f"Deleted {name}.")
+
+
+def _row(template: Template) -> list[str]:
+    params = [name + "?" * ("default" in schema) for name, schema in template.params.items()]
+    about = words.one_line(template.description or template.goal or "", 60)
+    return [template.name, f"{len(template.steps):,}", words.some(params), about]

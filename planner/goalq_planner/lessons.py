@@ -1,0 +1,112 @@
+"""What a goal has to teach, written by code from its record, so that learning costs no model call."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from goalq.experience import GOAL_CHARACTERS, TEXT_CHARACTERS, Experience, experience
+from goalq.goal import PlanState
+from goalq.jsontext import as_text, dumps
+from goalq.plan import Step, StoredStep
+from goalq.review import Replan
+from goalq.transcript import Called
+from goalq.words import standing_alone
+from goalq_planner.fitting import label, listing
+from goalq_planner.strategies.choosing import WHOLE_GOAL
+
+HIDDEN = "[hidden]"
+CAUSES_TOLD = 3
+
+_SHOWN = {"id", "task", "tool", "args", "depends_on", "agent", "optional", "for_each", "expand"}
+_ROOM = 200
+
+
+class Teacher:
+    """Tools see a goal's `metadata`, and may put it in errors and results. No entry keeps its values."""
+
+    def __init__(self, goal_id: str, goal: str, metadata: Mapping[str, Any]) -> None:
+        self._goal_id = goal_id
+        secrets = set(_leaves(dict(metadata)))
+        # An error may quote a value as JSON or as Python does.
+        spellings = {form for text in secrets for form in (text, dumps(text)[1:-1], repr(text)[1:-1])}
+        self._secrets = standing_alone(spellings, re.IGNORECASE)
+        self._goal = self._safe(goal, GOAL_CHARACTERS)
+
+    def plan(self, state: PlanState) -> list[Experience]:
+        """Nothing for a plan that is too long to show, since a part of one would mislead."""
+        steps = [step.original or step for step in state.steps.values() if _stands(step, state)]
+        text = dumps({"steps": [self._shown(step) for step in steps[: TEXT_CHARACTERS // 10]]})
+        # A planner cannot use templates, and a strategy that wraps the whole goal is no plan.
+        if len(text) > TEXT_CHARACTERS or any(step.template or step.task == WHOLE_GOAL for step in steps):
+            return []
+        tools = sorted({step.tool for step in steps if step.tool})
+        return [experience("plan", self._goal, text, self._goal_id, tools=tools)]
+
+    def lesson(self, lines: Sequence[str]) -> list[Experience]:
+        text = listing(list(dict.fromkeys(lines)), TEXT_CHARACTERS - 50, "lessons")
+        return [experience("lesson", self._goal, text, self._goal_id)] if lines else []
+
+    def repairs(
+        self, replans: Sequence[Replan], state: PlanState, calls: Mapping[tuple[str, str], Called]
+    ) -> Iterator[str]:
+        """`calls` holds the last call before each failure, by its step and its error."""
+        rewritten = {name: replan for replan in replans for name in replan.replaced}
+        for replan in replans:
+            # The steps that were only rewired to the repair teach nothing.
+            written = [*replan.added, *(c.step for c in replan.causes if rewritten.get(c.step) is replan)]
+            kept = [name for name in written if rewritten.get(name, replan) is replan]
+            cure = [self._work(state.steps[n]) for n in kept if state.statuses[n] == "completed"][:3]
+            for cause in replan.causes[:CAUSES_TOLD]:
+                if call := calls.get((cause.step, cause.reason)):
+                    subject = self._call(call.tool, call.args)
+                elif cause.step in rewritten:
+                    subject = f"The step {self._safe(cause.step, 60)}"
+                else:
+                    subject = self._work(state.steps[cause.step])
+                verb = "asked for a change of plan" if cause.code == "revision" else "failed"
+                line = f"{subject} {verb}: {self._safe(cause.reason, _ROOM).rstrip('.')}."
+                yield f"{line} This worked: {'; '.join(cure)}" if cure else line
+
+    def dead_ends(self, state: PlanState) -> list[str]:
+        return [
+            f"{self._work(state.steps[name])} failed, and the goal with it: {self._safe(error, _ROOM)}"
+            for name, error in state.errors.items()
+            if name in state.failures
+        ]
+
+    def _work(self, step: Step) -> str:
+        if step.task:
+            return f'"{self._safe(step.task, _ROOM)}"'
+        return self._call(step.tool or step.template or "", step.args)
+
+    def _call(self, tool: str, args: Mapping[str, Any]) -> str:
+        return f"{tool}({label(dumps(self._hidden(dict(args))), _ROOM)})"
+
+    def _shown(self, step: Step) -> Any:
+        return self._hidden(step.model_dump(include=_SHOWN, exclude_defaults=True))
+
+    def _hidden(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {self._safe(key, _ROOM): self._hidden(part) for key, part in value.items()}
+        if isinstance(value, list):
+            return [self._hidden(part) for part in value]
+        if isinstance(value, str):
+            return self._safe(value, _ROOM)
+        return HIDDEN if self._secrets.fullmatch(as_text(value)) else value
+
+    def _safe(self, text: str, room: int) -> str:
+        """Hidden before it is cut, since a cut could leave a part that nothing would recognise."""
+        return label(self._secrets.sub(HIDDEN, text), room)
+
+
+def _stands(step: StoredStep, state: PlanState) -> bool:
+    status = state.statuses[step.id]
+    return step.parent is None and (status == "completed" or (status == "failed" and step.optional))
+
+
+def _leaves(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(part)
+    elif value is not None and not isinstance(value, bool):
+        yield as_text(value).strip()
