@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from goalq.goal import StepReport
 from goalq.schedule import Schedule, Timing
 from goalq.spec import Budgets, GoalSpec
+from goalq.store.notices import Notice
 from goalq.transcript import Entry
 
 
@@ -51,6 +52,10 @@ class NewSchedule(Timing, GoalSpec):
 
 class StepDetail(StepReport):
     transcript: list[Entry]
+
+
+class Notices(BaseModel):
+    notices: list[Notice]
 
 
 class Schedules(BaseModel):

@@ -10,12 +10,12 @@ from goalq.errors import InvalidInput, NotFound
 from goalq.goal import Goal, GoalStatus
 from goalq.spec import GoalSpec
 from goalq.spelling import Speller
-from goalq.store import listing, reading
+from goalq.store import listing, notices, reading
 from goalq_api.http.bodies import PRIVATE, Data, reply
 from goalq_api.http.routes import tenant_router
 from goalq_api.http.schema import takes
 from goalq_api.http.service import Caller, Shared
-from goalq_api.http.shapes import StepDetail
+from goalq_api.http.shapes import Notices, StepDetail
 from goalq_api.http.submitting import permitted_spec
 
 router = tenant_router("goals")
@@ -88,6 +88,13 @@ def get_step(client: Caller, id: str, step: str) -> Response:
     except KeyError:
         raise NotFound(f"Goal {id} has no step {step!r}.") from None
     return reply(StepDetail(**dict(report), transcript=handle.transcript(step)))
+
+
+@router.get("/goals/{id}/notices", response_model=Notices)
+def list_notices(client: Caller, id: str) -> Response:
+    """Each try at the goal's `webhook` and `notify`, and how it went."""
+    reading.record(client.store, id, client.tenant)
+    return reply(Notices(notices=notices.of_goal(client.store, id)))
 
 
 @router.get(
