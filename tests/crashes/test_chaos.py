@@ -1,0 +1,32 @@
+"""The short chaos run passes, and fails once a safeguard is taken out."""
+
+import pytest
+
+from bench.chaos import audit, mutants, report
+from bench.chaos.run import SHORT, Findings, run
+from tests.strategies.scripts import CASES
+
+pytestmark = pytest.mark.timeout(400)
+
+
+def test_the_short_chaos_run_breaks_no_rule(tmp_path):
+    findings = run(SHORT, tmp_path, seed=1)
+    assert findings.breaches == []
+    assert report.shortfalls(findings, SHORT) == []
+    assert set(findings.kinds) == {*CASES, "planned", "given plan", "replan", "approvals"}
+
+
+@pytest.mark.parametrize("mutant", mutants.MUTANTS)
+def test_the_run_fails_without_a_safeguard(mutant, tmp_path):
+    broken = {breach.rule for breach in run(SHORT, tmp_path, seed=1, mutant=mutant).breaches}
+    assert broken - {audit.DIED}
+
+
+def test_a_mutant_that_no_longer_applies_is_an_error(monkeypatch, tmp_path):
+    monkeypatch.setitem(mutants.MUTANTS, "stale", mutants.Mutant("claim", "words that are gone", ""))
+    with pytest.raises(LookupError, match="no longer applies"):
+        run(SHORT, tmp_path, seed=1, mutant="stale")
+
+
+def test_a_run_that_injected_nothing_is_no_pass():
+    assert "workers killed with kill -9: 0, and it needs 4" in report.shortfalls(Findings(), SHORT)

@@ -1,0 +1,56 @@
+"""Redis is killed under working workers and waiting clients."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.crashes.site import LEASE_SECONDS
+from tests.support.waiting import until
+
+LOOK = {"id": "a", "tool": "look", "args": {"topic": "a"}}
+
+
+def kill_redis_under(site, worker):
+    seen = worker.log().count("until Redis is back")
+    site.redis.kill()
+    until(lambda: worker.log().count("until Redis is back") > seen, "the worker to miss Redis")
+
+
+def test_workers_and_clients_ride_out_a_redis_restart_that_outlasts_the_lease(site):
+    worker = site.fleet.start()
+    ending, running = site.submit("slow_payment"), site.submit("slow_payment")
+    site.until_calls(ending, 1), site.until_calls(running, 1)
+    with ThreadPoolExecutor() as clients:
+        waited = clients.submit(ending.wait, 90)
+        kill_redis_under(site, worker)
+        expired = time.monotonic() + LEASE_SECONDS
+        site.open_gate(ending.id)
+        submitted = clients.submit(site.submit, LOOK)
+        until(lambda: time.monotonic() > expired, "every lease to run out")
+        site.redis.start()
+        assert waited.result().answer == "through"
+        assert submitted.result().wait(60).status == "completed"
+    site.open_gate(running.id)
+    assert running.wait(60).answer == "through"
+    assert (len(site.calls(ending)), len(site.calls(running)), site.stat("lease_recoveries")) == (1, 1, 0)
+
+
+def test_a_worker_does_not_stop_consuming_after_redis_reconnects(site):
+    """Each time, the worker's one thread holds a message that it can no longer acknowledge."""
+    worker = site.fleet.start(concurrency=1)
+    for _ in range(3):
+        held = site.submit("slow_read")
+        site.until_calls(held, 1)
+        site.redis.kill()
+        site.open_gate(held.id)
+        site.redis.start()
+        assert [handle.wait(60).status for handle in (held, site.submit(LOOK))] == ["completed"] * 2
+    site.redis.client.client_kill_filter(_type="normal")
+    assert site.submit(LOOK).wait(60).status == "completed"
+    assert worker.alive
+
+
+def test_an_idle_worker_can_be_stopped_while_redis_is_away(site):
+    worker = site.fleet.start()
+    kill_redis_under(site, worker)
+    worker.terminate()
+    assert worker.wait() == 0

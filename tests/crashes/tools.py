@@ -1,0 +1,49 @@
+"""Tools for real workers. They write to a ledger, and wait for files with which a test opens their gates."""
+
+import os
+import signal
+import threading
+import time
+from pathlib import Path
+
+import goalq
+from bench.chaos.tools import keep_ledger, look, send
+
+__all__ = ["keep_ledger", "look", "send"]
+
+
+def _await(gate):
+    while not Path(f"gate-{gate}").exists():
+        time.sleep(0.02)
+    return "through"
+
+
+@goalq.tool(effect="read")
+def slow_read():
+    """Wait for the goal's gate."""
+    return _await(goalq.current_call().goal_id)
+
+
+@goalq.tool(effect="idempotent")
+def slow_write():
+    """Wait for the goal's gate."""
+    return _await(goalq.current_call().goal_id)
+
+
+@goalq.tool
+def slow_payment():
+    """Wait for the goal's gate."""
+    return _await(goalq.current_call().goal_id)
+
+
+@goalq.tool(effect="read")
+def poison():
+    """Kill the worker, once its own gate is open."""
+    _await(os.getpid())
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+@goalq.tool(effect="read", timeout=0.2)
+def hang():
+    """Never return."""
+    threading.Event().wait()
