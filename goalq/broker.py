@@ -20,6 +20,7 @@ TASKS = {
 }
 JOIN_TASK = "goalq.join"
 SUBMIT_TASK = "goalq.submit"
+_OFFERS = {*TASKS.values(), JOIN_TASK}
 
 # Publishing a group of chains takes a producer at each level of nesting, so a small pool deadlocks busy
 # threads. With no limit, kombu pools nothing and connects for every message. Unused places cost nothing.
@@ -32,7 +33,7 @@ class _Amqp(AMQP):  # type: ignore[misc]
     @property
     def producer_pool(self) -> Any:
         if self._producer_pool is None:
-            self._producer_pool = ProducerPool(self.app.pool, limit=PRODUCERS)  # type: ignore[no-untyped-call]
+            self._producer_pool = ProducerPool(self.app.pool, limit=PRODUCERS)
         return self._producer_pool
 
 
@@ -48,6 +49,12 @@ class _App(Celery):  # type: ignore[misc]
             self._ensure_after_fork()
             self._pool = self.connection_for_write().Pool(PRODUCERS)
         return self._pool
+
+    def send_task(self, name: str, args: Any = None, kwargs: Any = None, **options: Any) -> Any:
+        if name in _OFFERS:
+            # A list in Redis needs no declaring, and ids need none of Celery's careful `repr`.
+            options |= {"declare": (), "argsrepr": "()", "kwargsrepr": repr(kwargs)}
+        return super().send_task(name, args, kwargs, **options)
 
     def close(self) -> None:
         if self._pool is not None:

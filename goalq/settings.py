@@ -36,6 +36,7 @@ class Settings(BaseModel):
     planner_model: str | None = None
     fallback_model: str | None = None
     tool_mode: Literal["native", "json"] = "native"
+    stream_plans: bool = True
     model_timeout_seconds: float = Field(300, gt=0)
 
     redis_url: str | None = Field(None, repr=False)

@@ -1,8 +1,8 @@
 """A goal as it is submitted."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from goalq.plan import Plan, Strategy, StrategyOptions
 from goalq.settings import DEFAULT_QUEUE
@@ -12,13 +12,23 @@ Priority = Literal["low", "normal", "high"]
 DEFAULT_TENANT = "default"
 
 
+def _not_reserved(queue: str) -> str:
+    # A queue is a key in Redis.
+    if queue.startswith(("goalq:", "_kombu.")):
+        raise ValueError("a queue's name cannot start with 'goalq:' or '_kombu.'")
+    return queue
+
+
+Queue = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_not_reserved)]
+
+
 class Notify(BaseModel):
     """A task of the user's own Celery app that gets the goal when it ends or waits."""
 
     model_config = ConfigDict(extra="forbid")
 
     task: str = Field(min_length=1)
-    queue: str = Field("celery", min_length=1)
+    queue: Queue = "celery"
 
 
 class Budgets(BaseModel):
@@ -47,7 +57,7 @@ class GoalSpec(Budgets):
     output_schema: dict[str, Any] | None = None
     webhook: str | None = None
     notify: Notify | None = None
-    queue: str = Field(DEFAULT_QUEUE, min_length=1, max_length=200)
+    queue: Queue = DEFAULT_QUEUE
     priority: Priority = "normal"
     on_exhausted: Literal["fail", "ask"] = "fail"
     on_failure: Literal["finish", "stop"] = "finish"
@@ -56,7 +66,7 @@ class GoalSpec(Budgets):
     """Wait for a person to approve or edit the plan before any step runs."""
     approval_seconds: float | None = Field(None, gt=0, le=10**9)
     verify: bool = False
-    """Have a model check each task step that has an `expected_output` and names no checker."""
+    """Have a model check each task step that names no checker, against its task and `expected_output`."""
     revisable: bool = False
     """Let every task step ask for the plan to be revised."""
     experience: bool | None = None

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import fields, replace
 from typing import Any
 
+from goalq.model.arriving import Arriving
 from goalq.model.calls import ModelReply, ModelRequest
 from goalq.model.complaints import Complaint, as_error, read_complaint
 from goalq.model.completions import Completion, read_completion, server_of
@@ -18,7 +19,7 @@ from goalq.model.notes import Notes
 from goalq.model.replies import read_reply
 from goalq.model.routes import OPENAI_URL, Route
 from goalq.model.tool_blindness import count_leaves_out_tools, template_lacks_tools
-from goalq.model.transport import Unanswered
+from goalq.model.transport import Unanswered, listener
 
 log = logging.getLogger(__name__)
 
@@ -97,12 +98,24 @@ class Caller:
         seconds = deadline - time.monotonic()
         if seconds <= 0:
             raise Unanswered("was not called, because the time for the call was up", sent=False)
+        listening = listener.set(Arriving(request.on_content) if request.on_content else None)
         try:
-            return read_completion(self.endpoint.chat(body, request, seconds))
+            completion = read_completion(self.endpoint.chat(body, request, seconds))
         except Complaint as complaint:
             if complaint.bad_generation:
                 return Completion()
             raise
+        finally:
+            listener.reset(listening)
+        if (
+            request.on_content
+            and body.get("stream")
+            and completion.finish_reason == "stop"
+            and not completion.usage
+        ):
+            # An exact bill is worth more than an early start.
+            self._learn({"may_stream": False})
+        return completion
 
     def _concession(
         self, complaint: Complaint, request: ModelRequest, dialect: Dialect, body: dict[str, Any]

@@ -33,6 +33,8 @@ class ModelRequest:
     goal_id: str | None = None
     step_id: str | None = None
     timeout: float | None = None
+    on_content: Callable[[str], None] | None = None
+    """Is told the content so far, where the endpoint can stream it."""
 
 
 class ToolCall(BaseModel):

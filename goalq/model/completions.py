@@ -103,6 +103,13 @@ def _from_stream(response: Response) -> Completion:
     return completion
 
 
+def content_of_event(data: str) -> tuple[str, bool]:
+    """What one event of a stream adds to the content, and whether it ends the reply."""
+    choice = _first_choice(_object(data))
+    text = text_of(mapping(choice.get("delta")).get("content"))
+    return text, bool(choice.get("finish_reason")) or data == "[DONE]"
+
+
 def _add_delta(message: Message, calls: list[dict[str, Any]], delta: dict[str, Any]) -> None:
     for name, value in delta.items():
         if name == "tool_calls":

@@ -20,7 +20,7 @@ _LIMIT_RANGE = re.compile(
 )
 _CONTEXT_SIZE = re.compile(r"maximum context length (?:is|of) (\d+)")
 _PROMPT_SIZE = re.compile(r"(\d+) (?:in the messages|input tokens|tokens from the input|of text input)")
-_STREAM = wording(r"stream|流式")
+_STREAM = wording(r"(?<!up)stream|流式")
 _STREAM_USAGE = wording(r"stream_options|include_usage")
 _TOOLS = wording(r"\btools\b|tool[_ -](choice|use|calling|call-parser)|function[_ ](calling|declarations)")
 _IDS = wording(r"tool[ _]call[ _]ids? (was|should be)")
@@ -49,6 +49,8 @@ def concessions(complaint: Complaint, body: dict[str, Any]) -> Iterator[Concessi
     if complaint.overflow:
         yield from _leave_room(complaint)
         return
+    if complaint.says(_STREAM) or complaint.says(_STREAM_USAGE) or _UNEXPLAINED.search(complaint.message):
+        yield Concession({"may_stream": False})
     yield from _about_parameters(complaint, body)
     yield from _about_messages(complaint)
     if _UNEXPLAINED.search(complaint.message):
@@ -78,7 +80,7 @@ def _about_parameters(complaint: Complaint, body: dict[str, Any]) -> Iterator[Co
         yield Concession({"stream_usage": False})
     if complaint.says(_TOOLS):
         yield Concession({"json_actions": True}, lasting)
-    if complaint.says(_STREAM) and "upstream" not in complaint.message.lower():
+    if complaint.says(_STREAM):
         yield Concession({"stream": True})
 
 

@@ -19,6 +19,8 @@ class Dialect:
     limit_field: Literal["max_tokens", "max_completion_tokens"] | None = "max_tokens"
     output_limit: int | None = None
     stream: bool = False
+    may_stream: bool = True
+    """Whether a request that would like a stream gets one."""
     stream_usage: bool = True
     json_actions: bool = False
     own_fields: bool = True
@@ -45,7 +47,7 @@ def request_body(request: ModelRequest, route: Route, dialect: Dialect) -> dict[
     limits = [limit for limit in (request.max_tokens, dialect.output_limit) if limit is not None]
     if request.max_tokens is not None and dialect.limit_field:
         body[dialect.limit_field] = min(limits)
-    if dialect.stream:
+    if dialect.stream or (request.on_content and dialect.may_stream):
         body |= {"stream": True} | (
             {"stream_options": {"include_usage": True}} if dialect.stream_usage else {}
         )

@@ -6,6 +6,8 @@ also polls every idle socket, under one lock, on each request, which hundreds of
 
 import ssl
 import time
+from collections.abc import Callable
+from contextvars import ContextVar
 from functools import cached_property
 from typing import Any
 from urllib.request import getproxies, proxy_bypass
@@ -17,6 +19,9 @@ CONNECT_SECONDS = 10
 RESPONSE_BYTES = 64_000_000
 # Just under uvicorn's five seconds, so that no request goes out on a connection that vLLM is closing.
 _KEEP_ALIVE_SECONDS = 4
+
+listener: ContextVar[Callable[[bytes], None] | None] = ContextVar("listener", default=None)
+"""Is given each piece of a successful response as it arrives."""
 
 
 class Unanswered(Exception):
@@ -122,8 +127,13 @@ def _exchange(pool: httpcore2.ConnectionPool, request: httpx2.Request) -> httpx2
     target = httpcore2.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path)
     body = bytearray()
     with pool.stream(request.method, target, headers=request.headers.raw, content=request.read()) as response:
+        # A body whose length is known was whole before it was sent.
+        headers = httpx2.Headers(response.headers)
+        tell = listener.get() if response.status == 200 and "content-length" not in headers else None
         for piece in response.iter_stream():
             body += piece
+            if tell:
+                tell(piece)
             if len(body) > RESPONSE_BYTES:
                 raise Unanswered(f"sent more than {RESPONSE_BYTES:,} bytes in one reply", sent=True)
     return httpx2.Response(response.status, headers=response.headers, stream=httpx2.ByteStream(bytes(body)))

@@ -28,6 +28,8 @@ class Change:
     """The version that it was checked against. Without one it only adds steps and rewrites its maker's."""
     dealt_with: Sequence[str] = ()
     """Failures that it settles without touching their steps."""
+    kept: Sequence[str] = ()
+    """Steps that started while the plan was being written, and stay as they are."""
 
     def arguments(self) -> dict[str, Any]:
         return {
@@ -37,6 +39,7 @@ class Change:
             "steps": [_control(step) for step in self.steps],
             "remove": [step_job(name) for name in self.remove],
             "dealt_with": [step_job(name) for name in self.dealt_with],
+            "kept": [step_job(name) for name in self.kept],
             "max_steps": limits.STEPS,
         }
 
@@ -51,6 +54,7 @@ def _control(step: StoredStep) -> dict[str, Any]:
         "needs": [step_job(name) for name in dict.fromkeys(step.depends_on) if name not in soft],
         "soft_needs": [step_job(name) for name in soft],
         "optional": step.optional or None,
+        "fallback": (step.fallback is not None and step.for_each is None) or None,
         "queue": step.queue,
     }
 

@@ -1,6 +1,8 @@
 """What a worker may write while it owns a job. Every write is fenced by the lease's token."""
 
 import json
+import threading
+import time
 from dataclasses import dataclass
 from typing import Any, Literal
 from uuid import uuid4
@@ -13,6 +15,7 @@ from goalq.plan import StoredStep
 from goalq.store.changes import Change, raise_if_refused
 from goalq.store.link import Reply, Store
 from goalq.store.records import GoalRecord, JobRecord, WaitRecord, Window, step_of
+from goalq.store.scripts import Write
 from goalq.transcript import ENTRY, Called, Decided, Entry, Failed, Noted, Replied, Returned
 
 Repeats = Literal["any", "own", "none"]
@@ -20,6 +23,9 @@ Outcome = Literal["returned", "raised", "unknown", "rejected", "nothing"]
 
 # Events are for watching. Larger arguments are in the transcript alone.
 EVENT_ARGS_BYTES = 2000
+JUST_NOW_SECONDS = 0.05
+# Nothing but a lost lease refuses these, so they can share a trip with the writes before them.
+_NEVER_REFUSED = ("returned", "complete")
 
 
 class LeaseLost(GoalqError):
@@ -30,6 +36,10 @@ class LeaseLost(GoalqError):
 
 class GoalEnded(GoalqError):
     """The goal was cancelled or has failed, so no new call may start."""
+
+
+class PlanUnfinished(GoalqError):
+    """The plan has not passed its checks yet, so no call that has an effect may start."""
 
 
 class Refused(GoalqError):
@@ -75,6 +85,10 @@ class Lease:
         self.windows: list[Window] = []
         """Work that this lease's writes made ready, and that nobody has published yet."""
         self._length = 0
+        self._claimed_at = 0.0
+        self._unsent: list[Write] = []
+        # A tool can save a file from its own thread.
+        self._sending = threading.Lock()
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -83,6 +97,7 @@ class Lease:
     def claim(self, seconds: float, worker: str, known: str | None = None) -> Claimed:
         """`known` is the rank of the goal whose spec the caller already has."""
         args = {"canvas": self.offer.canvas, "task_id": self.offer.task_id, "worker": worker, "known": known}
+        self._claimed_at = time.monotonic()
         reply = self._run("claim", {**args, "lease": seconds * 1000})
         if reply.refused:
             raise Refused(reply.refused)
@@ -98,6 +113,9 @@ class Lease:
             context,
             [ENTRY.validate_python(json.loads(entry)) for entry in entries],
         )
+
+    def just_claimed(self) -> bool:
+        return time.monotonic() - self._claimed_at < JUST_NOW_SECONDS
 
     def note(self, entry: Noted | Returned) -> None:
         self._append("note", entry, {})
@@ -118,26 +136,43 @@ class Lease:
         usage: Usage = entry.reply.usage
         self._append("replied", entry, {"usage": usage.model_dump()})
 
-    def called(self, entry: Called, intent: Intent, repeats: Repeats) -> bool:
-        """Record that the call starts. False, with nothing recorded, if it would be a forbidden repeat."""
+    def called(self, entry: Called, intent: Intent, repeats: Repeats, *, later: bool = False) -> bool:
+        """Record that the call starts. False, with nothing recorded, if it would be a forbidden repeat.
+
+        With `later` nothing can forbid it, and the record goes with the next write or `flush`.
+        """
         small = len(dumps(entry.args)) <= EVENT_ARGS_BYTES
         event = {"tool": entry.tool, "call": entry.call, "args": entry.args if small else None}
         unsafe = entry.effect == "unsafe"
-        args = {"key": intent.key, "repeats": repeats, "unsafe": unsafe}
-        return self._append("called", entry, args, dumps(event), self._describe(intent) if unsafe else "")
+        args = {"key": intent.key, "repeats": repeats, "effect": entry.effect, "under_way": later}
+        description = self._describe(intent) if unsafe else ""
+        return self._append("called", entry, args, dumps(event), description, later=later)
 
-    def returned(self, entry: Returned, intent: Intent, outcome: Outcome | None) -> None:
+    def returned(
+        self, entry: Returned, intent: Intent, outcome: Outcome | None, *, later: bool = False
+    ) -> None:
         event = {"tool": entry.tool, "call": entry.call, "error": entry.error}
         args = {"key": intent.key, "outcome": outcome}
-        self._append("returned", entry, args, dumps(event), self._describe(intent) if outcome else "")
+        description = self._describe(intent) if outcome else ""
+        self._append("returned", entry, args, dumps(event), description, later=later)
+
+    def flush(self) -> None:
+        with self._sending:
+            if self._unsent:
+                self._send()
 
     def save_artifact(self, name: str, data: bytes, content_type: str) -> None:
         about = Artifact(name=name, size=len(data), content_type=content_type, step=step_of(self.offer.job))
         self._run("save_artifact", {"name": name}, about.model_dump_json(), data)
 
-    def patch(self, change: Change, *, keep_lease: bool = False, hold: bool = False) -> None:
-        """Apply the change, which ends the job unless `keep_lease`. `hold` keeps steps back until it ends."""
-        args = {**change.arguments(), "keep_lease": keep_lease, "hold": hold or None}
+    def patch(
+        self, change: Change, *, keep_lease: bool = False, hold: bool = False, draft: bool = False
+    ) -> None:
+        """Apply the change, which ends the job unless `keep_lease`.
+
+        `hold` keeps steps back until the job ends. A `draft` lets them start, as far as they do no harm.
+        """
+        args = {**change.arguments(), "keep_lease": keep_lease, "hold": hold or None, "draft": draft or None}
         raise_if_refused(self._run("patch", args, *change.definitions()))
 
     def complete(self, result: Any, *, asks_revision: bool = False) -> bool:
@@ -148,8 +183,10 @@ class Lease:
         args = {"error": failure.error, "error_code": failure.error_code, "retry_ms": _ms(retry_seconds)}
         self._run("fail", args, encode(failure))
 
-    def pause(self, seconds: float, reason: str, *, outage: bool = False) -> None:
-        self._run("pause", {"delay_ms": _ms(seconds), "reason": reason, "outage": outage})
+    def pause(self, seconds: float, reason: str, *, outage: bool = False, for_plan: bool = False) -> None:
+        self._run(
+            "pause", {"delay_ms": _ms(seconds), "reason": reason, "outage": outage, "for_plan": for_plan}
+        )
 
     def block(self, wait: WaitRecord, seconds: float | None, on_expiry: Decided | None) -> None:
         args = {"entry": wait.id, "kind": wait.kind, "expires_ms": _ms(seconds)}
@@ -158,8 +195,14 @@ class Lease:
     def halt(self, code: str, message: str) -> None:
         self._run("halt", {"error_code": code, "error": message})
 
-    def _append(self, script: str, entry: Entry, args: dict[str, Any], *data: str) -> bool:
-        if self._run(script, {**args, "index": self._length}, encode(entry), *data).refused:
+    def _append(
+        self, script: str, entry: Entry, args: dict[str, Any], *data: str, later: bool = False
+    ) -> bool:
+        args, data = {**args, "index": self._length}, (encode(entry), *data)
+        if later:
+            with self._sending:
+                self._unsent.append(Write(script, self.identity | args, data))
+        elif self._run(script, args, *data).refused:
             return False
         self._length += 1
         return True
@@ -168,11 +211,20 @@ class Lease:
         return dumps({"tool": intent.tool, "args": intent.args, "step": step_of(self.offer.job)})
 
     def _run(self, script: str, args: dict[str, Any], *data: str | bytes) -> Reply:
-        reply = self.store.run(script, {**self.identity, **args}, *data)
+        with self._sending:
+            if self._unsent and script not in _NEVER_REFUSED:
+                self._send()
+            return self._send(Write(script, self.identity | args, data))
+
+    def _send(self, *last: Write) -> Reply:
+        writes, self._unsent = [*self._unsent, *last], []
+        reply = self.store.run_together(writes)
         if reply.refused == "lost":
             raise LeaseLost("The lease on this job has ended.")
         if reply.refused == "ended":
             raise GoalEnded("The goal has ended.")
+        if reply.refused == "drafting":
+            raise PlanUnfinished("The plan is still being written.")
         self.windows += reply.windows
         return reply
 

@@ -3,19 +3,17 @@
 import copy
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
-from importlib.resources import files
 from typing import Any, Self, TypeVar
 
 from redis import exceptions
-from redis.commands.core import Script
 
 from goalq.connection import connect, describe
 from goalq.errors import SetupError, StoreFull, StoreUnavailable
-from goalq.store import keys
+from goalq.store import keys, scripts
 from goalq.store.records import Window
+from goalq.store.scripts import Write
 
 T = TypeVar("T")
 
@@ -24,7 +22,6 @@ FIRST_PATIENCE_SECONDS = 2
 PATIENCE_SECONDS = 30
 
 FULL = "Redis has no memory to spare. Raise its maxmemory, or lower GOALQ_KEEP_SECONDS."
-_LIBRARY = ("state", "phases", "graph", "goal", "budget", "effects")
 _PASSING = (
     exceptions.ConnectionError,
     exceptions.TimeoutError,
@@ -59,7 +56,6 @@ class Store:
         self.url = url
         self.redis = connect(url)
         self._patience = patience
-        self._scripts: dict[str, Script] = {}
         self._opened = False
 
     def with_patience(self, seconds: float) -> Self:
@@ -79,11 +75,12 @@ class Store:
 
     def run(self, name: str, args: dict[str, Any], *data: str | bytes) -> Reply:
         """Run a script. Each is safe to send again when its reply was lost."""
-        if name not in self._scripts:
-            self._scripts[name] = self.redis.register_script(source(name))
-        script = self._scripts[name]
-        control = json.dumps(_without_none(args), ensure_ascii=False).encode(errors="replace")
-        first, *rest = self.read(lambda _: script(args=[control, *data]))
+        return self.run_together([Write(name, args, data)])
+
+    def run_together(self, writes: Sequence[Write]) -> Reply:
+        """Run scripts on one job in one trip. None but the first may refuse; the reply is the last one's."""
+        call = scripts.Call(writes)
+        first, *rest = self.read(call.send)
         return Reply(json.loads(first) or {}, rest)
 
     def read(self, commands: Callable[[Any], T]) -> T:
@@ -142,17 +139,3 @@ class Store:
                 f"Redis at {describe(self.url)} holds goalq's format {found.decode(errors='replace')}, "
                 f"newer than the format {keys.FORMAT_VERSION} that this version reads. Upgrade goalq."
             )
-
-
-@cache
-def source(name: str) -> str:
-    folder = files("goalq.store") / "lua"
-    parts = [*(folder / "lib" / f"{part}.lua" for part in _LIBRARY), folder / f"{name}.lua"]
-    return "\n".join([keys.lua_table(), *(part.read_text(encoding="utf-8") for part in parts)])
-
-
-def _without_none(value: Any) -> Any:
-    """cjson reads null as a true value."""
-    if isinstance(value, dict):
-        return {name: _without_none(part) for name, part in value.items() if part is not None}
-    return [_without_none(part) for part in value] if isinstance(value, list) else value

@@ -55,6 +55,8 @@ class GoalRecord(BaseModel):
     replans: int
     partial: int
     has_effects: bool = False
+    drafting: bool = False
+    """Steps have started, and the planner is still writing the rest."""
     error: str | None = None
     error_code: str | None = None
     busy: int

@@ -1,7 +1,7 @@
 """What a script is given and what it returns, and their form in the Chat Completions protocol."""
 
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from email.message import Message as Headers
 from typing import Any
@@ -11,6 +11,7 @@ from goalq.jsontext import as_text, dumps
 
 _BYTES_PER_TOKEN = 4
 _CHUNK_CHARACTERS = 16
+_STREAM = {"Content-Type": "text/event-stream"}
 
 
 @dataclass(frozen=True)
@@ -86,19 +87,22 @@ class Raw:
     headers: Mapping[str, str] = field(default_factory=dict)
 
 
-Reply = str | dict[str, Any] | Call | list[Any] | Raw
+Reply = str | dict[str, Any] | Call | list[Any] | Raw | Iterator[str]
+"""An iterator is content that is streamed as it yields, if the request asks for a stream."""
 
 
 def response_to(request: Request, reply: Reply) -> Raw:
     if isinstance(reply, Raw):
         return reply
-    message = _message(reply)
-    finish = "tool_calls" if "tool_calls" in message else "stop"
     head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": 0, "model": request.body.get("model")}
+    if isinstance(reply, Iterator) and request.body.get("stream"):
+        return Raw(body=_paced(request, head, reply), headers=_STREAM)
+    message = _message("".join(reply) if isinstance(reply, Iterator) else reply)
+    finish = "tool_calls" if "tool_calls" in message else "stop"
     usage = _usage(request, message)
     if request.body.get("stream"):
-        events = _events(head | {"object": "chat.completion.chunk"}, _deltas(message), finish, usage)
-        return Raw(body=events, headers={"Content-Type": "text/event-stream"})
+        events = [_delta_event(head, delta) for delta in _deltas(message)]
+        return Raw(body="".join(events) + _last_events(head, finish, usage), headers=_STREAM)
     choice = {"index": 0, "message": message, "finish_reason": finish}
     return Raw(body=head | {"object": "chat.completion", "choices": [choice], "usage": usage})
 
@@ -140,11 +144,22 @@ def _pieces(text: str) -> Iterator[str]:
     return (text[start : start + _CHUNK_CHARACTERS] for start in range(0, len(text), _CHUNK_CHARACTERS))
 
 
-def _events(
-    head: dict[str, Any], deltas: Iterable[dict[str, Any]], finish: str, usage: dict[str, int]
-) -> Iterator[str]:
-    chunks: list[dict[str, Any]] = [{"choices": [{"index": 0, "delta": delta}]} for delta in deltas]
-    chunks.append({"choices": [{"index": 0, "delta": {}, "finish_reason": finish}]})
-    chunks.append({"choices": [], "usage": usage})
-    yield from (f"data: {dumps(head | chunk)}\n\n" for chunk in chunks)
-    yield "data: [DONE]\n\n"
+def _paced(request: Request, head: dict[str, Any], pieces: Iterator[str]) -> Iterator[str]:
+    content = ""
+    for piece in pieces:
+        content += piece
+        yield _delta_event(head, {"content": piece})
+    yield _last_events(head, "stop", _usage(request, _message(content)))
+
+
+def _delta_event(head: dict[str, Any], delta: dict[str, Any], **more: str) -> str:
+    return _event(head | {"choices": [{"index": 0, "delta": delta, **more}]})
+
+
+def _last_events(head: dict[str, Any], finish: str, usage: dict[str, int]) -> str:
+    counted = _event(head | {"choices": [], "usage": usage})
+    return f"{_delta_event(head, {}, finish_reason=finish)}{counted}data: [DONE]\n\n"
+
+
+def _event(chunk: dict[str, Any]) -> str:
+    return f"data: {dumps(chunk | {'object': 'chat.completion.chunk'})}\n\n"

@@ -21,7 +21,7 @@ def json_values(text: str) -> list[Any]:
     values: list[Any] = []
     longest, fault, position = 0, None, 0
     while start := _START.search(text, position):
-        end = _end(text, start.start())
+        end = closing(text, start.start())
         if end is None and start["sure"]:
             raise BrokenJson("The JSON is cut off: a bracket or a quote is never closed.")
         if end is None:
@@ -46,7 +46,8 @@ def json_value(text: str) -> Any:
     return value
 
 
-def _end(text: str, start: int) -> int | None:
+def closing(text: str, start: int) -> int | None:
+    """Just past the bracket that closes the one at `start`, if the text gets that far."""
     depth = 0
     for token in _TOKEN.finditer(text, start):
         depth += _DEPTH.get(token[0], 0)

@@ -2,13 +2,14 @@
 
 import json
 import random
+import threading
 from collections import Counter
 
 import pytest
-from celery import signals
+from celery import Celery, signals
 from kombu import pools
 
-from goalq.store import keys
+from goalq.store import admission, keys
 from tests.engine.graphs import any_graph, series_parallel
 from tests.engine.stage import done, held, release, statuses, step, until_held, until_status
 from tests.support.waiting import until
@@ -117,7 +118,16 @@ def test_canvases_leave_no_subscription_no_result_and_no_shared_key(stage):
     assert not redis.pubsub_channels("celery-task-meta-*")
     assert not redis.keys("celery-task-meta-*")
     assert all(redis.ttl(name) != -1 for name in redis.keys("celery-taskset-meta-*"))
-    handle = stage.submit(held("a"))
-    until_held(handle, "a")
+
+
+def test_only_a_submission_is_copied_to_redis_until_it_is_acknowledged(stage, monkeypatch):
+    redis, stored, submit = stage.redis.client, threading.Event(), admission.submit
+    until_held(stage.submit(held("a")), "a")
+    assert not redis.exists("goalq:unacked")
+    monkeypatch.setattr(admission, "submit", lambda *given: stored.wait(60) and submit(*given))
+    with Celery(broker=stage.redis.url, set_as_current=False) as other:
+        other.send_task("goalq.submit", kwargs={"goal": "x", "plan": {"steps": [step("a")]}}, queue="goalq")
     until(lambda: redis.exists("goalq:unacked"))
     assert not redis.exists("unacked", "unacked_index")
+    stored.set()
+    until(lambda: not redis.exists("goalq:unacked", "goalq:unacked_index"))

@@ -3,6 +3,7 @@ import logging
 import pytest
 
 import goalq
+from goalq.errors import InvalidInput
 from goalq.store import keys
 from goalq.testing import ScriptedModel, call
 from goalq_workers.testing import local_goalq
@@ -116,3 +117,12 @@ def test_keys_and_passwords_reach_neither_the_store_nor_the_log_nor_a_prompt(tmp
         assert "could not use [redacted]" in text
         assert KEY not in text
         assert PASSWORD not in text
+
+
+def test_a_queue_named_like_another_key_fails_its_own_goal_alone(stage):
+    stage.redis.client.mset(dict.fromkeys(keys.broker_lists("sessions"), 1))
+    goal = stage.run(step("a"), queue="sessions")
+    assert (goal.error_code, "sessions" in goal.error) == ("bad_queue", True)
+    assert stage.run(step("a")).status == "completed"
+    with pytest.raises(InvalidInput, match="cannot start with 'goalq:'"):
+        stage.submit(step("a"), queue="goalq:format")

@@ -69,6 +69,7 @@ def create_app(settings: Settings, extra: Iterable[Item] = ()) -> Any:
     app.loader.override_backends = backend.OVERRIDES
     app.conf.update(
         worker_pool="threads",
+        worker_consumer="goalq_workers.consumer:Consumer",
         worker_concurrency=DEFAULT_CONCURRENCY,
         # Together these keep a busy worker from hoarding offers that an idle one could take.
         task_acks_late=True,

@@ -1,7 +1,8 @@
 """A tool call, from its approval to its recorded result. What happens next follows from its history.
 
 A call is recorded before it starts and after it ends. One that started and did not end is made
-again if that is safe, and otherwise waits for a person.
+again if that is safe, and otherwise waits for a person. A call that is a whole step shares trips to
+the store: its end goes with the step's, and so does the start of a quick one that only reads.
 """
 
 import copy
@@ -86,6 +87,8 @@ class _ToolCall:
         self._job, self._request, self._tool = job, request, tool
         self._history = job.journal.history(request.call)
         self._unsafe = tool.effect == "unsafe"
+        step = job.step
+        self._whole_step = bool(step and step.tool == tool.name and not (step.verify or step.output_schema))
         # The tool gets its arguments as they were written: the canonical form of 19.90 is 19.9.
         self._written, self._edit_fault = self._arguments()
         self._args = tool.canonical(self._written)
@@ -133,7 +136,7 @@ class _ToolCall:
         entry = Called(call=self._request.call, tool=tool.name, args=self._args, effect=tool.effect)
         try:
             with job.runtime.pacing.slot(tool):
-                if not job.journal.called(entry, self._intent, repeats):
+                if not job.journal.called(entry, self._intent, repeats, later=self._claim_allows()):
                     raise self._block("approval", _REPEAT)
                 result = job.runtime.tracing.tool_call(entry, self._invoke)
         except Throttled as error:
@@ -142,11 +145,18 @@ class _ToolCall:
             return self._failed(error)
         return self._record("returned" if self._unsafe else None, result=result)
 
+    def _claim_allows(self) -> bool:
+        """Whether the claim, a moment ago, has checked all that recording the call would."""
+        job, tool = self._job, self._tool
+        unguarded = not (job.goal.has_effects or job.spec.deadline_seconds)
+        return self._whole_step and tool.effect == "read" and unguarded and job.lease.just_claimed()
+
     def _invoke(self) -> Any:
         job, tool = self._job, self._tool
         timeout = min(tool.timeout or job.runtime.settings.tool_timeout_seconds, job.seconds_left())
         with logging_ids(tool=tool.name):
-            return job.runtime.invoker.invoke(tool, copy.deepcopy(self._written), self._call(), timeout)
+            args = copy.deepcopy(self._written)
+            return job.runtime.invoker.invoke(tool, args, self._call(), timeout, if_slow=job.lease.flush)
 
     def _failed(self, error: ToolError) -> Returned:
         message = self._job.runtime.redact(str(error)) or type(error).__name__
@@ -167,7 +177,7 @@ class _ToolCall:
 
     def _record(self, outcome: Outcome | None, **ending: Any) -> Returned:
         entry = Returned(call=self._request.call, tool=self._tool.name, **ending)
-        return self._job.journal.returned(entry, self._intent, outcome)
+        return self._job.journal.returned(entry, self._intent, outcome, later=self._whole_step)
 
     def _block(self, kind: WaitKind, reason: str) -> Block:
         call, name = self._request.call, self._tool.name

@@ -13,7 +13,7 @@ from redis import exceptions as redis_errors
 from goalq.errors import GoalqError, JobFailed
 from goalq.logs import logging_ids
 from goalq.store.changes import Change, StalePlan
-from goalq.store.lease import GoalEnded, Lease, LeaseLost, Offer, Refused
+from goalq.store.lease import GoalEnded, Lease, LeaseLost, Offer, PlanUnfinished, Refused
 from goalq.store.records import ANSWER, NOTICE, PLAN, REPLAN, STEP, WaitRecord, kind_of, step_of
 from goalq.tools.errors import describe
 from goalq.transcript import Decided, Failed
@@ -39,7 +39,16 @@ CRASHES_BEFORE_ISOLATION = 2
 ERROR_CHARACTERS = 4000
 # Another attempt would meet the same end, or repeat a call that did run.
 NOT_RETRIED = {"rejected", "worker_lost", "no_json_form", "bad_arguments", "bad_reference", "unknown_tool"}
-
+_NO_RATE_LIMIT = Pause(1, "Redis could not be asked for a rate limit.")
+INTERRUPTIONS: dict[type[Exception], Pause] = {
+    PlanUnfinished: Pause(0, "It waits for the rest of the plan.", for_plan=True),
+    GoalEnded: Pause(0.25, "The goal has ended."),
+    # It resumes at once, and checks its recorded replies against the plan as it is now.
+    StalePlan: Pause(0, "The plan moved on."),
+    redis_errors.ConnectionError: _NO_RATE_LIMIT,
+    redis_errors.TimeoutError: _NO_RATE_LIMIT,
+    redis_errors.OutOfMemoryError: _NO_RATE_LIMIT,
+}
 
 Outcome = Literal["completed", "failed", "retrying", "paused", "waiting", "stopped", "refused", "lost"]
 
@@ -111,13 +120,8 @@ def _run(job: Job) -> Ending:
     except Halt as halt:
         job.lease.halt(halt.code, halt.message)
         return Ending("stopped", f"stopped: {halt.message}", error_code=halt.code)
-    except GoalEnded:
-        return _pause(job, Pause(0.25, "The goal has ended."))
-    except StalePlan:
-        # It resumes at once, and checks its recorded replies against the plan as it is now.
-        return _pause(job, Pause(0, "The plan moved on."))
-    except (redis_errors.ConnectionError, redis_errors.TimeoutError, redis_errors.OutOfMemoryError):
-        return _pause(job, Pause(1, "Redis could not be asked for a rate limit."))
+    except tuple(INTERRUPTIONS) as error:
+        return _pause(job, next(pause for kind, pause in INTERRUPTIONS.items() if isinstance(error, kind)))
     except LeaseLost:
         raise
     except GoalqError as error:
@@ -151,7 +155,7 @@ def _finish(job: Job, result: Any) -> Ending:
 
 def _pause(job: Job, pause: Pause) -> Ending:
     reason = job.runtime.redact(pause.reason)
-    job.lease.pause(pause.seconds, reason, outage=pause.outage)
+    job.lease.pause(pause.seconds, reason, outage=pause.outage, for_plan=pause.for_plan)
     return Ending("paused", f"paused: {reason}")
 
 

@@ -21,6 +21,8 @@ class Pause(Exit):
     seconds: float
     reason: str
     outage: bool = False
+    for_plan: bool = False
+    """Go on only once the planner has finished."""
 
 
 @dataclass

@@ -69,19 +69,24 @@ class Journal:
         last = self._calls[call][-1] if self._calls[call] else None
         return last if isinstance(last, Decided) else None
 
-    def called(self, entry: Called, intent: Intent, repeats: Repeats) -> bool:
+    def called(self, entry: Called, intent: Intent, repeats: Repeats, *, later: bool = False) -> bool:
         with self._lock:
-            if allowed := self._lease.called(entry, intent, repeats):
+            if allowed := self._lease.called(entry, intent, repeats, later=later):
                 self._sort(entry)
             return allowed
 
     def returned(
-        self, entry: Returned, intent: Intent | None = None, outcome: Outcome | None = None
+        self,
+        entry: Returned,
+        intent: Intent | None = None,
+        outcome: Outcome | None = None,
+        *,
+        later: bool = False,
     ) -> Returned:
         """Without `intent`, the call was answered with no tool run."""
         with self._lock:
             if intent:
-                self._lease.returned(entry, intent, outcome)
+                self._lease.returned(entry, intent, outcome, later=later)
             else:
                 self._lease.note(entry)
             self._sort(entry)

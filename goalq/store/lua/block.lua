@@ -4,7 +4,12 @@ local g, j = owned()
 if not j then return refuse('lost') end
 even_if_full()
 j.resuming = true
-move(g, j, 'blocked', args.expires_ms and now + args.expires_ms, {entry = args.entry, kind = args.kind})
+if g.drafting and is_step(j) then
+  -- Nobody is asked about a plan that may yet turn out faulty. The step asks again when it resumes.
+  move(g, j, 'idle')
+else
+  move(g, j, 'blocked', args.expires_ms and now + args.expires_ms, {entry = args.entry, kind = args.kind})
+end
 if j.phase == 'blocked' then
   j.entry, j.on_expiry = args.entry, ARGV[3] ~= '' and ARGV[3] or nil
   j.awaits_provider = args.kind == 'provider' or nil

@@ -1,17 +1,20 @@
 -- Record that a tool call is about to start. ARGV[2..4]: its transcript entry, its event's data and
 -- its description for the ledger. `args.repeats` says whose earlier call with the same key forbids
 -- it: 'any' step's, this step's 'own', or 'none', when a person or the tool's author allowed it.
+-- A `read` call that is `args.under_way` already is past refusing.
 local g, j = owned()
 if not j then return refuse('lost') end
 if already_appended(j) then return commit() end
-if FINAL[g.status] or (g.deadline and now >= g.deadline) then return refuse('ended') end
-if g.has_effects and args.repeats ~= 'none' then
+local ended = FINAL[g.status] or (g.deadline and now >= g.deadline)
+if ended and not args.under_way then return refuse('ended') end
+if g.drafting and args.effect ~= 'read' then return refuse('drafting') end
+if g.has_effects and args.repeats ~= 'none' and not args.under_way then
   local field = args.repeats == 'own' and effect_field(j, args.key) or args.key
   if call('HEXISTS', key.effects(g.id), field) == 1 then return refuse('repeat') end
 end
 even_if_full()
 append(g, j, ARGV[2])
-if args.unsafe then
+if args.effect == 'unsafe' then
   j.earlier_outcome = read_effect(g, effect_field(j, args.key))
   write_effect(g, j, args.key, 'unknown', ARGV[4])
 end

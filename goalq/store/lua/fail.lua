@@ -16,8 +16,10 @@ else
   j.finished_at = now
   move(g, j, 'failed', nil, cause)
   if is_step(j) then
-    local freed, held = count_down(g, j, not j.optional)
-    if j.optional or freed > 0 then j.excused, g.partial = true, g.partial + 1 end
+    -- Nothing goes on without a step whose fallback is still to be tried.
+    local freed, held = 0, 0
+    if not j.fallback then freed, held = count_down(g, j, not j.optional) end
+    if (j.optional and not j.fallback) or freed > 0 then j.excused, g.partial = true, g.partial + 1 end
     if held > 0 or not j.excused then g.failures = g.failures + call('SADD', key.failures(g.id), j.name) end
     count('steps:failed')
   elseif not is_notice(j) then

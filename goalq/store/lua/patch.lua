@@ -3,6 +3,9 @@
 -- A job that patches (`args.job`) must hold its lease, and may rewrite its own step. Without
 -- `args.version` the patch was not checked against the whole plan, so it may add steps but replace
 -- only that job's own and skipped ones.
+--
+-- The planner's `args.draft` patches add steps while its reply arrives. Its last patch may replace
+-- even those that run or have completed: none has had an effect.
 local g, owner = load_goal(args.goal), nil
 if args.job then
   g, owner = owned()
@@ -12,11 +15,11 @@ if not g then return refuse('missing') end
 if g.last_request == args.request then return commit() end
 if FINAL[g.status] then return refuse('ended') end
 if args.version and args.version ~= g.version then return refuse('stale') end
-if g.version == 0 and args.job ~= 'plan' then return refuse('unplanned') end
+if (g.version == 0 or g.drafting) and args.job ~= 'plan' then return refuse('unplanned') end
 
 local size = g.steps
 local function untouchable(j)
-  if j == owner or j.phase == 'skipped' then return false end
+  if j == owner or j.phase == 'skipped' or (g.drafting and not args.draft) then return false end
   return not args.version or j.phase == 'running' or j.phase == 'completed'
 end
 for _, step in ipairs(args.steps) do
@@ -32,8 +35,12 @@ if size > args.max_steps then return refuse('too_large', size) end
 
 even_if_full()
 g.last_request = args.request
-g.held = args.hold or g.held
+g.held, g.drafting = args.hold or g.held, args.draft
 if #args.steps + #args.remove > 0 then write_steps(g, args.cause) end
+for _, name in ipairs(args.kept) do
+  local j = load_job(g, name)
+  if j.phase == 'idle' and j.unmet == 0 then make_ready(g, j) end
+end
 for _, name in ipairs(args.dealt_with) do clear_failure(g, name) end
 if args.cause == 'replan' then
   g.replans = g.replans + 1

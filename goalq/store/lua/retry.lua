@@ -25,7 +25,7 @@ if FINAL[g.status] then
   call('ZREM', listing(g, g.status), g.rank)
   call('HDEL', key.goal(g.id), 'answer')
   g.status, g.finished = nil, nil
-  set_status(g, g.version > 0 and 'running' or 'queued')
+  set_status(g, g.version > 0 and not g.drafting and 'running' or 'queued')
 end
 g.error, g.error_code = nil, nil
 

@@ -11,6 +11,12 @@ end
 local when_due = {}
 
 function when_due.offered(g, j)
+  local queue = queue_of(g, j)
+  local kind = call('TYPE', broker_list(queue, j.level)).ok
+  if kind ~= 'list' and kind ~= 'none' then
+    move(g, j, 'dropped')
+    return doom(g, 'bad_queue', 'The queue ' .. queue .. ' has the name of a key that Redis holds a ' .. kind .. ' in.')
+  end
   if not drained_past(g, j) then return set_timer(g, j, now + FIRST_CHECK_MS) end
   break_canvas(g, j.canvas)
   offer(g, j, math.min(2 * (j.backoff or FIRST_CHECK_MS), MAX_BACKOFF_MS))
@@ -40,7 +46,7 @@ local function expire(g)
   for _, part in ipairs(GOAL_PARTS) do call('UNLINK', key[part](g.id)) end
   if g.queue == PRIVATE_QUEUE_PREFIX .. g.id then
     for _, level in ipairs(PRIORITY_STEPS) do call('UNLINK', broker_list(g.queue, level)) end
-    call('UNLINK', binding(g.queue))
+    call('UNLINK', binding(g.queue), '_kombu.binding_permanent.' .. g.queue)
   end
   call('ZREM', listing(g, 'all'), g.rank)
   call('ZREM', listing(g, g.status), g.rank)

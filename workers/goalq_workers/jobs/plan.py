@@ -1,12 +1,11 @@
 """The first job of every goal: make its plan, or check the one that came with it."""
 
 from goalq.errors import JobFailed
-from goalq.plan import Author, Plan
 from goalq.store.changes import Change
 from goalq_planner.adopting import adopt
 from goalq_planner.strategies.choosing import first_plan
-from goalq_workers.asking import Asker
 from goalq_workers.calling import rejection
+from goalq_workers.drafts import Drafter
 from goalq_workers.exits import Block
 from goalq_workers.given_plan import given_plan
 from goalq_workers.job import Job
@@ -16,10 +15,9 @@ PLAN = "plan"
 
 
 def run(job: Job) -> Change | None:
-    if job.goal.version == 0:
+    if job.goal.version == 0 or job.goal.drafting:
         _check_tools_exist(job)
-        plan, author = _plan(job)
-        change = Change("plan", adopt(plan.steps, author, job.toolbox), version=0)
+        change = _plan(job)
         if not job.spec.approve_plan:
             return change
         job.lease.patch(change, keep_lease=True, hold=True)
@@ -31,10 +29,12 @@ def run(job: Job) -> Change | None:
     return None
 
 
-def _plan(job: Job) -> tuple[Plan, Author]:
+def _plan(job: Job) -> Change:
     if plan := given_plan(job):
-        return plan, "person"
-    return first_plan(job.brief(), Asker(job), job.spec.strategy_options, calls_left(job)), "planner"
+        return Change("plan", adopt(plan.steps, "person", job.toolbox))
+    drafter = Drafter(job)
+    plan = first_plan(job.brief(), drafter, job.spec.strategy_options, calls_left(job), job.spec)
+    return drafter.whole(adopt(plan.steps, "planner", job.toolbox))
 
 
 def _check_tools_exist(job: Job) -> None:

@@ -4,7 +4,8 @@ import asyncio
 import contextvars
 import inspect
 import threading
-from collections.abc import Awaitable, Mapping, Sequence
+import time
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack
 from typing import Any
@@ -26,21 +27,33 @@ from goalq.tools.toolbox import Toolbox
 from goalq.tools.values import to_json
 from goalq_workers.tools.background import background
 
+SLOW_SECONDS = 0.05
+
 
 class Invoker:
     def __init__(self, toolbox: Toolbox) -> None:
         self._hooks = toolbox.call_hooks
 
-    def invoke(self, tool: Tool, args: Mapping[str, Any], call: Call, timeout: float) -> Any:
+    def invoke(
+        self,
+        tool: Tool,
+        args: Mapping[str, Any],
+        call: Call,
+        timeout: float,
+        if_slow: Callable[[], None] = lambda: None,
+    ) -> Any:
         """The tool's result as JSON. `args` may be canonical or as they were given.
 
         Raises NothingHappened, ToolRaised, NoJsonForm, ToolTimedOut or OutcomeUnknown.
         """
         invocation = _Invocation(tool, args, call, self._hooks)
         context = contextvars.copy_context()
+        deadline = time.monotonic() + timeout
         if timeout > 0:
             background.start(lambda: context.run(invocation.run))
-        if not invocation.ended.wait(min(timeout, threading.TIMEOUT_MAX)):
+        if not invocation.ended.wait(min(timeout, SLOW_SECONDS)):
+            if_slow()
+        if not invocation.ended.wait(min(deadline - time.monotonic(), threading.TIMEOUT_MAX)):
             if not invocation.abandon():
                 raise NothingHappened(f"Tool {tool.name!r} did not start within {max(timeout, 0):g} s.")
             raise ToolTimedOut(f"Tool {tool.name!r} did not return within {timeout:g} s.")

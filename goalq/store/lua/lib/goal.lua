@@ -42,7 +42,8 @@ end
 local function settle(g)
   if FINAL[g.status] then return end
   wake_parked(g)
-  if g.failures > 0 and not g.error and not is_open(load_job(g, 'replan')) then start_job(g, 'replan') end
+  local repairs = g.failures > 0 and not g.error and not g.drafting
+  if repairs and not is_open(load_job(g, 'replan')) then start_job(g, 'replan') end
   if g.busy + g.blocked == 0 and not g.error then
     if g.idle == 0 then
       start_job(g, 'answer')
@@ -50,9 +51,9 @@ local function settle(g)
       doom(g, 'stuck', 'Steps remain that depend on steps which will never complete.')
     end
   end
-  if g.error and (g.busy == 0 or g.stops_on_failure) then return end_goal(g, 'failed') end
+  if g.error and (g.busy == 0 or g.stops_on_failure or g.drafting) then return end_goal(g, 'failed') end
   if g.busy == 0 then return set_status(g, 'waiting') end
-  if g.version > 0 then return set_status(g, 'running') end
+  if g.version > 0 and not g.drafting then return set_status(g, 'running') end
   set_status(g, load_job(g, 'plan').started_at and 'planning' or 'queued')
 end
 
@@ -105,6 +106,7 @@ end
 
 -- Write everything back. The reply is `answer` with the windows to publish, then users' data.
 local function commit(answer, data)
+  if more_follow then return end
   fill_lanes()
   answer, data = answer or {}, data or {}
   answer.windows = windows()

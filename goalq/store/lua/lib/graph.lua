@@ -1,7 +1,8 @@
 -- Dependencies. Each step counts its unmet ones, and keeps an edge to each step that waits for it.
 -- An edge names the revision of its target, so replacing a step retires its old edges at no cost.
 
-local WINDOW = 64
+-- Each message of a chain holds all the rest of it, so a deep window would make every step dearer.
+local WINDOW, DEPTH = 64, 12
 
 local function edges_of(g, name)
   local cache = loaded[g.id].edges
@@ -87,14 +88,16 @@ end
 
 -- Add or replace `args.steps`, whose definitions are ARGV[2] onward, and skip `args.remove`.
 local function write_steps(g, cause)
-  g.version = g.version + 1
-  local change = {version = g.version, cause = cause}
+  local change = {cause = cause}
   local function note(list, name)
     change[list] = change[list] or {}
     table.insert(change[list], string.sub(name, 3))
   end
   for _, step in ipairs(args.steps) do note(load_job(g, step.job) and 'replaced' or 'added', step.job) end
   for _, name in ipairs(args.remove) do note('removed', name) end
+  -- A first plan that arrives in parts is one version.
+  if cause ~= 'plan' or g.version == 0 or change.replaced or change.removed then g.version = g.version + 1 end
+  change.version = g.version
   emit(g, 'plan.changed', nil, cjson.encode(change))
 
   local function discard_result(j)
@@ -116,12 +119,14 @@ local function write_steps(g, cause)
     start_over(j)
     if since then j.ready_at, j.started_at, j.resuming = since[1], since[2], true end
     j.order, j.revision, j.unmet = j.order or g.steps, g.version, 0
-    j.queue, j.optional = step.queue, step.optional
+    j.queue, j.optional, j.fallback = step.queue, step.optional, step.fallback
     call('HSET', key.steps(g.id), j.name, ARGV[index + 1])
     clear_failure(g, j.name)
     written[index] = j
   end
   for _, j in ipairs(written) do count_up(g, j) end
+  -- A step that was never part of the plan does not make the goal partial.
+  for _, name in ipairs(cause == 'plan' and args.remove or {}) do count_up(g, load_job(g, name)) end
   for index, j in ipairs(written) do
     connect(g, j, args.steps[index].needs)
     connect(g, j, args.steps[index].soft_needs, true)
@@ -133,10 +138,10 @@ end
 
 -- Grow a window from ready steps: add each uncarried step whose unmet dependencies are all inside.
 local function grow_window(g, sources)
-  local window, needs = {}, {}
+  local window, needs, depth = {}, {}, {}
   for index, j in ipairs(sources) do window[index] = {job = j.name, queue = queue_of(g, j)} end
   local index = 1
-  while window[index] and #window < WINDOW do
+  while window[index] and #window < WINDOW and (depth[index] or 1) < DEPTH do
     for _, edge in ipairs(edges_of(g, window[index].job)) do
       if #window == WINDOW then break end
       local target = not edge.met and target_of(g, edge)
@@ -145,6 +150,7 @@ local function grow_window(g, sources)
         needs[edge.to], inside[#inside + 1] = inside, window[index].job
         if #inside == target.unmet and not carrier_level(g, target) then
           window[#window + 1] = {job = edge.to, queue = queue_of(g, target), needs = inside}
+          depth[#window] = (depth[index] or 1) + 1
         end
       end
     end

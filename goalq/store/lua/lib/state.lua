@@ -3,8 +3,8 @@
 -- ARGV[1] holds the script's arguments, as JSON of our own making. The rest of ARGV is users' data,
 -- which is never decoded here: cjson would mangle large integers and empty lists.
 
-local call = redis.call
-local args = cjson.decode(ARGV[1])
+local call, ARGV = redis.call, ARGV
+local args, more_follow = cjson.decode(ARGV[1]), false
 local clock = call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 

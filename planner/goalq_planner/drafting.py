@@ -1,0 +1,86 @@
+"""The steps of a plan that is still being written, and what becomes of them once it is whole."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from goalq.errors import LimitExceeded
+from goalq.graph import written_faults
+from goalq.limits import check_step_count
+from goalq.plan import Step, StoredStep
+from goalq.tools.toolbox import Toolbox
+from goalq_planner.adopting import adopt
+from goalq_planner.asking import Unusable
+from goalq_planner.json_in_text import BrokenJson, closing, json_values
+from goalq_planner.tool_rules import tool_faults
+from goalq_planner.written_steps import read_steps
+
+# Only a reply that opens as a plan: JSON further into prose may be a thought that the model then drops.
+_OPENING = re.compile(r'(?:```\w*\s*)?(?:\[|\{(?:\s*"\w+"\s*:\s*"(?:[^"\\]|\\.)*+"\s*,)*\s*"steps"\s*:\s*\[)')
+_NEXT_STEP = re.compile(r"\s*,?\s*(?=\{)")
+
+
+class Draft:
+    """Follows one reply of the planner. `stored` holds what earlier replies have started."""
+
+    def __init__(self, toolbox: Toolbox, stored: Mapping[str, StoredStep], *, tasks: bool) -> None:
+        self._toolbox, self._stored, self._tasks = toolbox, stored, tasks
+        self._read = ""
+        self._fitting: set[str] = set()
+
+    def new_steps(self, content: str) -> list[StoredStep]:
+        """The steps that can start now, given the reply so far."""
+        new: dict[str, StoredStep] = {}
+        for step in filter(self._can_start, self._finished_steps(content)):
+            (adopted,) = adopt([step], "planner", self._toolbox, self._fitting)
+            if step.id not in self._stored:
+                new[step.id] = adopted
+            if self._stored.get(step.id, adopted) == adopted:
+                self._fitting.add(step.id)
+        return list(new.values())
+
+    def _finished_steps(self, content: str) -> Iterator[Step]:
+        if not (self._read and content.startswith(self._read)):
+            opening = _OPENING.match(content)
+            self._read = opening[0] if opening else ""
+        while self._read and (gap := _NEXT_STEP.match(content, len(self._read))):
+            if (end := closing(content, gap.end())) is None:
+                return
+            self._read = content[:end]
+            yield from self._step_in(content[gap.end() : end])
+
+    def _step_in(self, text: str) -> list[Step]:
+        try:
+            check_step_count(len(self._fitting) + 1)
+            # Steps without ids may turn out to be a sequence.
+            return read_steps([step for step in json_values(text) if "id" in step], self._toolbox)
+        except (BrokenJson, Unusable, LimitExceeded):
+            return []
+
+    def _can_start(self, step: Step) -> bool:
+        """A sound step that needs only steps before it, and changes neither the world nor the plan."""
+        if (
+            step.approval
+            or step.for_each is not None
+            or step.expand
+            or step.strategy
+            or step.strategy_options
+        ):
+            return False
+        if (
+            step.id in self._fitting
+            or written_faults([step], self._fitting)
+            or tool_faults([step], self._toolbox)
+        ):
+            return False
+        return self._tasks if step.tool is None else self._toolbox.tools[step.tool].effect == "read"
+
+
+def still_fitting(stored: Mapping[str, StoredStep], plan: Sequence[StoredStep]) -> list[str]:
+    """The started steps that the whole plan has unchanged, with all that they depend on."""
+    final = {step.id: step for step in plan}
+    kept: dict[str, None] = {}
+    # Each was stored after those that it needs.
+    for name, step in stored.items():
+        if final.get(name) == step and kept.keys() >= {*step.depends_on, *step.soft_depends_on}:
+            kept[name] = None
+    return list(kept)

@@ -1,0 +1,53 @@
+"""Starting steps while the planner is still writing the rest."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from goalq.errors import GoalqError
+from goalq.model.calls import ModelReply, ModelRequest
+from goalq.plan import StoredStep
+from goalq.store import reading
+from goalq.store.changes import Change
+from goalq_planner.drafting import Draft, still_fitting
+from goalq_workers.asking import Asker
+from goalq_workers.job import Job
+
+
+class Drafter:
+    """The plan job's `Ask`."""
+
+    def __init__(self, job: Job) -> None:
+        self._job, self._ask = job, Asker(job)
+        self._stored = dict(reading.plan_state(job.store, job.goal.id).steps) if job.goal.drafting else {}
+        self._stopped = job.spec.approve_plan or not job.runtime.settings.stream_plans
+
+    def __call__(self, request: ModelRequest) -> ModelReply:
+        if self._stopped:
+            return self._ask(request)
+        goal = self._job.goal
+        # Under a budget, an early step must not spend what the plan's correction would need.
+        tasks = (goal.max_model_calls, goal.max_tokens, goal.max_cost) == (None, None, None)
+        draft = Draft(self._job.toolbox, self._stored, tasks=tasks)
+        return self._ask(replace(request, on_content=partial(self._start, draft)))
+
+    def whole(self, steps: Sequence[StoredStep]) -> Change:
+        """The change from the steps that have started to the plan that has passed its checks."""
+        kept = still_fitting(self._stored, steps)
+        unchanged, wanted = set(kept), {step.id for step in steps}
+        written = [step for step in steps if step.id not in unchanged]
+        return Change("plan", written, [name for name in self._stored if name not in wanted], kept=kept)
+
+    def _start(self, draft: Draft, content: str) -> None:
+        if self._stopped or not (steps := draft.new_steps(content)):
+            return
+        lease = self._job.lease
+        try:
+            lease.patch(Change("plan", steps), keep_lease=True, draft=True)
+        except GoalqError:
+            # The reply is paid for, so it is read to its end. The job's next write meets the same refusal.
+            self._stopped = True
+            return
+        self._stored |= {step.id: step for step in steps}
+        self._job.runtime.publisher.advance(lease.windows)
+        lease.windows.clear()
