@@ -21,7 +21,14 @@ Job = tuple[str, str]
 @dataclass(frozen=True)
 class Queue:
     depth: int = 0
+    """Jobs that are ready and not yet claimed."""
     age_seconds: float = 0
+    messages: int = 0
+    """In the broker. Unlike `depth`, this has the goals of `goalq.submit` that no worker has stored yet."""
+
+    def __add__(self, other: "Queue") -> "Queue":
+        age = max(self.age_seconds, other.age_seconds)
+        return Queue(self.depth + other.depth, age, self.messages + other.messages)
 
 
 def measure(store: Store, always: Iterable[str]) -> dict[str, Queue]:
@@ -32,8 +39,7 @@ def measure(store: Store, always: Iterable[str]) -> dict[str, Queue]:
     measured: dict[str, Queue] = {}
     for queue, offers_by_lane in lanes.items():
         name = PRIVATE_QUEUES if queue.startswith(keys.PRIVATE_QUEUE_PREFIX) else queue
-        one, others = _measure(store, queue, offers_by_lane), measured.get(name, Queue())
-        measured[name] = Queue(one.depth + others.depth, max(one.age_seconds, others.age_seconds))
+        measured[name] = measured.get(name, Queue()) + _measure(store, queue, offers_by_lane)
     return measured
 
 
@@ -42,11 +48,11 @@ def _measure(store: Store, queue: str, offers_by_lane: Mapping[str, int]) -> Que
     lengths = store.snapshot(lambda redis: [redis.llen(name) for name in lists])
     held = store.snapshot(lambda redis: [redis.zcard(name) for name in backlogs])
     tails = store.snapshot(lambda redis: [redis.lrange(name, -OLDEST_MESSAGES, -1) for name in lists])
+    newest = store.snapshot(lambda redis: [redis.lrange(name, 0, 0) for name in lists])
     heads = store.snapshot(lambda redis: [redis.zrange(name, 0, 0) for name in backlogs])
-    jobs = [job for tail in tails for message in tail if (job := _offered_by(message))]
+    jobs = [job for some in tails + newest for message in some if (job := _offered_by(message))]
     jobs += [tuple(name.decode().split("\n", 1)) for head in heads for name in head]
-    # The store does not know of a `goalq.submit` message yet, and the broker has lost some offers.
-    return Queue(max(sum(lengths), sum(offers_by_lane.values())) + sum(held), _longest_wait(store, jobs))
+    return Queue(sum(offers_by_lane.values()) + sum(held), _longest_wait(store, jobs), sum(lengths))
 
 
 def _offered_by(message: bytes) -> Job | None:
@@ -69,8 +75,7 @@ def _longest_wait(store: Store, jobs: list[Job]) -> float:
 
 
 def _waiting_since(job: Mapping[str, Any]) -> float | None:
-    if job["phase"] not in ("offered", "backlog"):
-        return None
-    # A job that has run before has been waiting for something else, such as a person, since it was ready.
-    since: float | None = job.get("offered_at") if job.get("started_at") else job.get("ready_at")
-    return since if job["phase"] == "offered" or not job.get("started_at") else None
+    """A job that has run before has waited for something else since it was ready, such as a person."""
+    if job.get("started_at"):
+        return job["offered_at"] if job["phase"] == "offered" else None
+    return job["ready_at"] if job["phase"] in ("offered", "backlog") else None

@@ -10,11 +10,11 @@ from fastapi import FastAPI
 from goalq.settings import Settings, load_settings
 from goalq_api.http import problems, schema
 from goalq_api.http.loopback import LoopbackOnly
-from goalq_api.http.routes import control, following, goals, monitoring, schedules
+from goalq_api.http.routes import control, following, goals, memory, monitoring, schedules
 from goalq_api.http.service import Service
 from goalq_api.web.routes import router as page
 
-ROUTERS = (goals.router, following.router, control.router, schedules.router, monitoring.router)
+ROUTERS = [module.router for module in (goals, following, control, schedules, memory, monitoring)]
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:

@@ -13,6 +13,7 @@ from goalq.tools.toolbox import Toolbox
 from goalq_planner.adopting import adopt
 from goalq_planner.checks import check_patch
 from goalq_planner.strategies.mending import mended
+from goalq_planner.strategies.rewiring import with_wholes, without_orphans
 
 TRIES = 3
 
@@ -31,26 +32,21 @@ def edit_plan(client: Client, goal_id: str, patch: Patch, version: int | None) -
 
 def _checked(client: Client, goal_id: str, patch: Patch, version: int | None) -> Change:
     goal = reading.record(client.store, goal_id, client.tenant)
-    if goal.ended or goal.version == 0:
+    if goal.ended or goal.version == 0 or goal.status == "planning":
         raise Conflict(f"The goal is {goal.status}, so it has no plan that can change.")
     if not patch.steps and not patch.remove:
         raise InvalidInput("The patch changes nothing: give it `steps`, `remove` or both.")
     state = reading.plan_state(client.store, goal_id)
     if version not in (None, state.version):
         raise StalePlan(f"The plan is at version {state.version}, not {version}. Look at it again.")
+    patch = with_wholes(without_orphans(patch, state), state)
     if faults := check_patch(patch, state, None):
         raise InvalidPlan(faults)
     return Change("edit", _stored(client, patch, state), patch.remove, state.version)
 
 
 def _stored(client: Client, patch: Patch, state: PlanState) -> list[StoredStep]:
-    steps = mended(adopt(patch.steps, "person", _known_agents(client, state), state.steps), state)
-    # Mending drops the options that a model wrote, but a person means them.
-    meant = {step.id: step.strategy_options for step in patch.steps if step.strategy_options}
-    return [
-        step.model_copy(update={"strategy_options": meant[step.id]}) if step.id in meant else step
-        for step in steps
-    ]
+    return mended(adopt(patch.steps, "person", _known_agents(client, state), state.steps), state)
 
 
 def _known_agents(client: Client, state: PlanState) -> Toolbox:

@@ -50,11 +50,13 @@ class Metrics:
         labels = ["queue"]
         depth = GaugeMetricFamily("goalq_queue_depth", "Ready jobs that wait for a thread.", labels=labels)
         age = GaugeMetricFamily("goalq_queue_age_seconds", "The longest wait among them.", labels=labels)
+        messages = GaugeMetricFamily("goalq_queue_messages", "Messages in the broker.", labels=labels)
         always = self._service.options.queues or (DEFAULT_QUEUE,)
         for name, queue in sorted(queues.measure(self._store, always).items()):
             depth.add_metric([name], queue.depth)
             age.add_metric([name], queue.age_seconds)
-        yield from (depth, age)
+            messages.add_metric([name], queue.messages)
+        yield from (depth, age, messages)
 
     def _goals(self) -> Iterator[Metric]:
         counts = tallies.open_goals(self._store, {DEFAULT_TENANT, *self._service.keys.tenants})

@@ -8,6 +8,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
+from starlette.routing import Match
 
 from goalq import errors
 from goalq.jsontext import dumps
@@ -98,11 +99,28 @@ def _response(request: Request, error: Exception, redact: Callable[[str], str]) 
                 f"The parameter {fault['loc'][-1]} is not valid: {fault['msg']}." for fault in error.errors()
             )
             return Refusal(422, errors.InvalidInput.code, " ".join(faults)).response()
+        case HTTPException(status_code=405):
+            allowed = ", ".join(_allowed_methods(request))
+            return Refusal(405, "method_not_allowed", f"This route takes {allowed}.").response(
+                {"Allow": allowed}
+            )
         case HTTPException():
             code = HTTPStatus(error.status_code).name.lower()
             detail = f"There is no route {request.method} {request.scope['path'][:200]}. See /openapi.json."
             return Refusal(error.status_code, code, detail).response(error.headers)
     return Refusal(500, "internal_error", "goalq met an error of its own. Its log has the cause.").response()
+
+
+def _allowed_methods(request: Request) -> list[str]:
+    """Starlette names only those of the first route that has the path."""
+    return [
+        method
+        for method in ("DELETE", "GET", "PATCH", "POST", "PUT")
+        if any(
+            route.matches({**request.scope, "method": method})[0] is Match.FULL
+            for route in request.app.routes
+        )
+    ]
 
 
 def _invalid_plan(error: errors.InvalidPlan) -> Response:

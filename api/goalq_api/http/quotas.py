@@ -1,10 +1,10 @@
 """What one tenant may ask of this process. Only the event loop calls these, so they need no lock."""
 
 import math
-import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from time import monotonic
 
 from goalq_api.http.problems import Refusal
 
@@ -17,7 +17,7 @@ class RequestRate:
         self._buckets: dict[str, tuple[float, float]] = {}
 
     def take(self, tenant: str) -> None:
-        now, per_second = time.monotonic(), self._per_minute / 60
+        now, per_second = monotonic(), self._per_minute / 60
         left, then = self._buckets.get(tenant, (self._per_minute, now))
         left = min(left + (now - then) * per_second, self._per_minute)
         if left < 1:

@@ -22,6 +22,8 @@ _BODIES = (
     shapes.Cancellation,
     shapes.Retry,
     shapes.NewSchedule,
+    shapes.NewTemplate,
+    shapes.Lesson,
 )
 
 

@@ -4,10 +4,12 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from goalq.experience import TEXT_CHARACTERS, Experience
 from goalq.goal import StepReport
 from goalq.schedule import Schedule, Timing
 from goalq.spec import Budgets, GoalSpec
 from goalq.store.notices import Notice
+from goalq.template import Template
 from goalq.transcript import Entry
 
 
@@ -50,6 +52,24 @@ class NewSchedule(Timing, GoalSpec):
     """When to fire, beside the fields of the goal to submit."""
 
 
+class NewTemplate(Request):
+    """It has one of `plan` and `goal_id`."""
+
+    plan: dict[str, Any] | list[Any] | None = None
+    """A plan that may declare `params`."""
+    goal_id: str | None = None
+    """A completed goal whose plan is to be saved."""
+    params: dict[str, Any] | None = None
+    """With `goal_id`: the values in that goal which become parameters, by their names."""
+    description: str | None = None
+
+
+class Lesson(Request):
+    text: str = Field(min_length=1, max_length=TEXT_CHARACTERS)
+    about: str | None = None
+    """The kind of goal that it is for. By default, goals that resemble the text."""
+
+
 class StepDetail(StepReport):
     transcript: list[Entry]
 
@@ -60,6 +80,18 @@ class Notices(BaseModel):
 
 class Schedules(BaseModel):
     schedules: list[Schedule]
+
+
+class Templates(BaseModel):
+    templates: list[Template]
+
+
+class Experiences(BaseModel):
+    experience: list[Experience]
+
+
+class Cleared(BaseModel):
+    removed: int
 
 
 class Info(BaseModel):

@@ -3,12 +3,12 @@ from typing import Annotated
 import typer
 
 from goalq.errors import SetupError
+from goalq_api.addresses import is_loopback, url_of
 from goalq_api.cli import terminal
 from goalq_api.cli.flags import Given, with_flags
 from goalq_api.cli.setting_flags import LOGS, REDIS, settings_from
 from goalq_api.cli.shift import on_signals
 from goalq_api.http import create_app
-from goalq_api.http.loopback import is_loopback
 from goalq_api.http.server import Server, allow_many_connections, listen
 
 Port = Annotated[int, typer.Option(min=0, max=65535, metavar="P", help="0 picks a free one.")]
@@ -25,7 +25,7 @@ def serve(port: Port = 8000, host: Host = "127.0.0.1", *, given: Given) -> None:
     app.state.service.client.store.open()
     allow_many_connections()
     with listen(host, port) as listener:
-        address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        address = url_of(host, listener.getsockname()[1])
         server = Server(app, on_ready=lambda: terminal.say(f"The API and the page are ready at {address}"))
         # uvicorn raises the signal again once it has stopped, which would make a clean stop a failure.
         with on_signals(server.handle_exit):

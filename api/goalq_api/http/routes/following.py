@@ -1,8 +1,8 @@
 """Following a goal, by a long poll or a stream of events. Neither holds a thread or a connection to Redis."""
 
+import asyncio
 import logging
 import re
-import time
 from collections.abc import AsyncIterator
 from functools import partial
 from typing import Annotated
@@ -49,20 +49,32 @@ async def get_goal(
     wait: Annotated[float, Query(ge=0, allow_inf_nan=False)] = 0,
 ) -> Response:
     """With `wait`, the reply comes when the goal ends or waits, or after that many seconds (600 at most)."""
-    until = time.monotonic() + min(wait, LONGEST_WAIT_SECONDS)
     if wait:
         with service.streams.one(client.tenant):
-            await _settled(service, client, request, id, until)
+            settled = asyncio.create_task(_settled(service, client, id))
+            waits = [settled, asyncio.create_task(_disconnected(request))]
+            await asyncio.wait(
+                waits, timeout=min(wait, LONGEST_WAIT_SECONDS), return_when=asyncio.FIRST_COMPLETED
+            )
+            for task in waits:
+                task.cancel()
+            if settled.done():
+                settled.result()
     return await to_thread.run_sync(lambda: reply(client.get(id)))
 
 
-async def _settled(service: Service, client: Client, request: Request, id: str, until: float) -> None:
-    while not service.changes.closing and time.monotonic() < until and not await request.is_disconnected():
+async def _settled(service: Service, client: Client, id: str) -> None:
+    while not service.changes.closing:
         lull = service.changes.lull(id)
         state = await lull.read(partial(reading.record, client.store, id, client.tenant))
         if state.ended or state.status == "waiting":
             return
-        await lull.wait(min(until - time.monotonic(), service.options.keepalive_seconds))
+        await lull.wait(service.options.keepalive_seconds)
+
+
+async def _disconnected(request: Request) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
 
 
 async def _counted(service: Shared, client: Caller) -> AsyncIterator[None]:

@@ -22,7 +22,9 @@ def put_schedule(service: Shared, client: Caller, data: Data) -> Response:
     """Make a schedule, or replace the one with the same `id`."""
     fields = fields_of(data)
     timing = {name: fields.pop(name) for name in Timing.model_fields if name in fields}
-    spec = parse_schedule(timing, permitted_spec(service, fields))
+    goal = permitted_spec(service, fields)
+    client.with_plan(goal)  # Refuses a template's bad params now, and not when it fires.
+    spec = parse_schedule(timing, goal)
     schedule = schedules.put(client.store, client.tenant, spec, service.options.max_open_goals)
     return reply(schedule, 201, {"Location": f"/v1/schedules/{quote(schedule.id, safe='')}"})
 
