@@ -1,0 +1,74 @@
+"""The manual's Python examples run, and its links and its list of settings are true."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from goalq.settings import Settings, variable
+from goalq.testing import ScriptedModel
+from tests.support.fleet import Fleet
+from tests.support.redis_server import RedisServer
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *sorted(ROOT.glob("examples/**/*.md"))]
+
+
+def text(page):
+    return page.read_text(encoding="utf-8")
+
+
+EXAMPLES = {
+    f"{page.relative_to(ROOT)}-{number}": code
+    for page in PAGES
+    for number, code in enumerate(
+        re.findall(r"^```python\n(.*?)^```", text(page), re.DOTALL | re.MULTILINE), 1
+    )
+}
+
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("docs")
+    model = ScriptedModel("Done.", planner={"steps": [{"id": "a", "task": "Do it"}]})
+    with RedisServer(folder / "redis") as redis, model, Fleet(redis.url, folder, model.env) as fleet:
+        fleet.start()
+        yield {**model.env, "GOALQ_REDIS_URL": redis.url}
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_an_example_runs(name, service, tmp_path):
+    (tmp_path / "example.py").write_text(EXAMPLES[name], encoding="utf-8")
+    ran = subprocess.run(
+        [sys.executable, "example.py"], env=os.environ | service, capture_output=True, text=True, timeout=90
+    )
+    assert ran.returncode == 0, ran.stderr
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", text(page), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def is_broken(page, link):
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    return not target.exists() or (anchor and anchor not in anchors(target))
+
+
+def test_every_link_leads_somewhere():
+    links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!https?:)([^) ]+)\)", text(page))]
+    assert [(page.name, link) for page, link in links if is_broken(page, link)] == []
+
+
+def test_the_readme_lists_every_page():
+    readme = text(ROOT / "README.md")
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme] == []
+
+
+def test_every_setting_is_described():
+    described = set(re.findall(r"^\| `(\w+)`", text(ROOT / "docs/settings.md"), re.MULTILINE))
+    assert described == {variable(field) for field in Settings.model_fields if field != "tables"}
