@@ -11,7 +11,12 @@ export const announceChange = () => changes.dispatchEvent(new Event("change"));
 document.addEventListener("visibilitychange", announceChange);
 
 /** Resolves after `ms`, or sooner if `early` resolves. */
-const pause = (ms, early) => new Promise((resolve) => (setTimeout(resolve, ms), early?.then(resolve)));
+function pause(ms, early) {
+  return new Promise((resolve) => {
+    setTimeout(resolve, ms);
+    early?.then(resolve);
+  });
+}
 
 /**
  * Run `work` again and again, one run at a time, until `signal` aborts. `rest()` gives the milliseconds
@@ -48,7 +53,7 @@ export function poll(load, show, rest, signal) {
   return repeat(look, rest, signal);
 }
 
-/** Hand each batch of a stream's events to `take`, once each, through any number of reconnections. */
+/** Call `take(events, refusal)` with each event once, through any number of reconnections. */
 export function follow(path, take, signal) {
   let last = null;
   let connection = null;
@@ -63,17 +68,15 @@ export function follow(path, take, signal) {
       { signal: connection.signal },
       last ? { "Last-Event-ID": last } : {},
     );
+    take([], null);
     for await (const events of batches(response)) {
       last = events.at(-1).id;
-      take(events);
+      take(events, null);
     }
   };
-  // A stream ends with its goal, but a retry can revive the goal. The view's own poll reports outages.
-  repeat(
-    () => listen().catch(() => {}),
-    () => RECONNECT_MS,
-    signal,
-  );
+  // A stream ends with its goal, but a retry can revive the goal. A broken one is no refusal, and no news.
+  const listenOrTell = () => listen().catch((error) => error.status && take([], error));
+  repeat(listenOrTell, () => RECONNECT_MS, signal);
 }
 
 async function* batches(response) {

@@ -32,10 +32,9 @@ function chain(goal, history, spans) {
   const steps = new Map(goal.steps.map((step) => [step.id, step]));
   const taken = new Set();
   // Of spans that are all still going on, the one that began first has held the goal up longest.
-  let span = most(
-    [...spans.values()].flat().reverse(),
-    (span) => span.end + (span.open ? 1 - 1 / (2 + length(span)) : 0),
-  );
+  const all = [...spans.values()].flat().reverse();
+  const open = all.filter((span) => span.open);
+  let span = open.length ? most(open, length) : most(all, (span) => span.end);
   while (span) {
     taken.add(span);
     span = holder(span, { steps, history, spans }, taken);

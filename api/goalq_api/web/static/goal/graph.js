@@ -10,6 +10,7 @@ import { edits } from "./history.js";
 import { layOut } from "./layout.js";
 import { length } from "./spans.js";
 
+const ROOMY = { narrowest: 132, widest: 230, height: 52, rise: 30 };
 const ROOMY_UP_TO = 30;
 const PARTS_SHOWN_UP_TO = 300;
 
@@ -41,7 +42,11 @@ export function graph(page) {
 
 function drawing(page, steps) {
   const compact = steps.length > ROOMY_UP_TO;
-  const { boxes, edges, blocks, height } = layOut(drawnNeeds(steps), page.width, compact);
+  const { boxes, edges, blocks, height } = layOut(
+    drawnNeeds(steps),
+    page.width,
+    compact ? compactSize(steps) : ROOMY,
+  );
   const focus = page.history.changes.find(({ version }) => version === page.chosen.version);
   const edited = edits(focus ? [focus] : page.history.changes.filter(isRevision));
   const parts = new Map();
@@ -58,6 +63,14 @@ function drawing(page, steps) {
     ),
     steps.map(place),
   );
+}
+
+/** Just wide enough for most of the ids. A Chinese character is about as wide as two letters. */
+function compactSize(steps) {
+  const letters = steps.map((step) => shortId(step).replace(/[\u2e80-\uffff]/g, "xx").length);
+  const usual = letters.sort((a, b) => a - b)[Math.floor(0.9 * letters.length)];
+  const narrowest = Math.min(30 + 6.8 * usual, 170);
+  return { narrowest, widest: narrowest + 40, height: 24, rise: 22 };
 }
 
 function edgeKinds({ goal, query, path }) {

@@ -1,6 +1,7 @@
 // What a goal's events say of its past. Its report shows only each step's last attempt and last form.
 
 const REPAIRS = ["replan", "retry", "edit", "fallback"];
+const REWRITES = ["replan", "revise", "edit"];
 
 export class History {
   /** The changes of the goal's status, and of each step's: {status, at, data}, oldest first. */
@@ -8,6 +9,7 @@ export class History {
   steps = new Map();
   /** The changes of the plan: {version, cause, at, added, replaced, removed, failures}. */
   changes = [];
+  /** When each step was last given a form that may have other dependencies. */
   rewrittenAt = new Map();
   latest = 0;
   #failures = new Map();
@@ -33,7 +35,8 @@ export class History {
   #change(change) {
     // A new step is pending, and has no event of its own to say so.
     for (const step of change.added) this.#mark(step, { status: "pending", at: change.at, data: {} });
-    for (const step of change.replaced) this.rewrittenAt.set(step, change.at);
+    for (const step of REWRITES.includes(change.cause) ? change.replaced : [])
+      this.rewrittenAt.set(step, change.at);
     const open = REPAIRS.includes(change.cause) ? [...this.#failures.values()] : [];
     const touched = new Set([...change.replaced, ...change.removed]);
     this.changes.push({ ...change, failures: open.filter(({ step }) => touched.has(step)) });

@@ -7,15 +7,13 @@ const GAP = 12;
 const LANE = 4;
 // Beyond this many, edges that skip rows get no lanes of their own, and pass behind the steps.
 const MOST_LANES = 300;
-const ROOMY = { widest: 230, narrowest: 132, height: 52, rise: 30 };
-const COMPACT = { widest: 170, narrowest: 104, height: 26, rise: 22 };
 
 /**
- * `needs` maps each id to the ids that it waits for. Returns the `boxes` by id, the `blocks`, the `height`,
- * and `edges` as {from, to, via}, where `via` are the lanes that an edge takes through the rows between.
+ * `needs` maps each id to the ids that it waits for. `size` has the `narrowest` and `widest` that a box may
+ * be, its `height`, and the `rise` between rows. Returns the `boxes` by id, the `blocks`, the `height`, and
+ * `edges` as {from, to, via}, where `via` are the lanes that an edge takes through the rows between.
  */
-export function layOut(needs, width, compact) {
-  const size = compact ? COMPACT : ROOMY;
+export function layOut(needs, width, size) {
   const boxes = new Map([...depths(needs)].map(([id, depth]) => [id, { id, depth, above: [] }]));
   const rows = [];
   for (const id of needs.keys()) (rows[boxes.get(id).depth] ??= []).push(boxes.get(id));

@@ -1,83 +1,68 @@
-// One goal, live. Events say when to look again and what happened before; the report says what is so now.
+// One goal, live.
 
-import { get, goalPath, now } from "../api.js";
+import { now } from "../api.js";
 import { draw, h } from "../dom.js";
-import { follow, poll, repeat } from "../live.js";
+import { repeat } from "../live.js";
 import { faultBanner } from "../pieces.js";
 import { here } from "../places.js";
 import { inArrivalOrder, waitCard } from "../views/decisions.js";
-import { brief, hasEnded, statusName } from "../words.js";
+import { brief, statusName } from "../words.js";
 import { changesPanel } from "./changes.js";
 import { criticalPath } from "./critical.js";
 import { glance } from "./glance.js";
 import { graph } from "./graph.js";
 import { heading, outcome } from "./heading.js";
-import { History } from "./history.js";
 import { stepSpans } from "./spans.js";
 import { stepPanel } from "./step.js";
 import { timeline } from "./timeline.js";
+import { Watch } from "./watch.js";
 
-// A model's reply changes the tokens spent, and has no event.
-const LOOK_MS = 2000;
-const ENDED_LOOK_MS = 30_000;
+const TICK_MS = 500;
+const NARROWEST = 240;
 
+/** Returns what to do when another step is chosen. */
 export function showGoal(main, { id }, signal, server) {
-  const page = {
-    server,
-    history: new History(),
-    goal: null,
-    fault: null,
-    detail: null,
-    chosen: {},
-    width: 0,
-  };
   const ordered = inArrivalOrder();
-  const rest = (ms) => () => (page.goal && hasEnded(page.goal) ? ENDED_LOOK_MS : ms);
+  const watch = new Watch(id, redraw, signal);
+  const chosen = {};
+  let width = 0;
+
+  function choose(choice) {
+    Object.assign(chosen, choice);
+    redraw();
+  }
 
   function redraw() {
-    page.query = here().query;
-    draw(main, faultBanner(page.fault, page.goal), page.goal && body(withTimes(page), ordered));
-    if (page.goal) document.title = `${statusName(page.goal.status)}: ${brief(page.goal.goal, 60)} · goalq`;
-    const width = main.querySelector(".canvas")?.clientWidth;
-    if (width && width !== page.width) ((page.width = width), redraw());
+    const { goal, history, detail, fault } = watch;
+    const page =
+      goal && withTimes({ goal, history, detail, server, chosen, choose, width, query: here().query });
+    draw(main, faultBanner(fault, goal), page && body(page, ordered));
+    if (!goal) return;
+    document.title = `${statusName(goal.status)}: ${brief(goal.goal, 60)} · goalq`;
+    const drawnFor = width;
+    width = Math.max(main.querySelector(".canvas").clientWidth, NARROWEST);
+    if (width !== drawnFor) redraw();
+    if (!drawnFor) reveal(main);
   }
-  page.choose = (choice) => (Object.assign(page.chosen, choice), redraw());
 
-  const tick = repeat(redraw, rest(500), signal);
-  const look = poll(
-    () => get(goalPath(id), signal),
-    (goal, fault) => {
-      Object.assign(page, { goal, fault });
-      redraw();
-      lookAtStep();
-    },
-    rest(LOOK_MS),
-    signal,
-  );
-  const lookAtStep = poll(
-    () => loadStep(id, signal),
-    (detail, fault) => {
-      page.detail = { ...detail, fault };
-      if (page.query?.step) redraw();
-    },
-    () => ENDED_LOOK_MS,
-    signal,
-  );
-  follow(
-    goalPath(id, "events"),
-    (events) => {
-      events.forEach((event) => page.history.add(event));
-      look();
-    },
-    signal,
-  );
+  const tick = repeat(redraw, () => watch.pace(TICK_MS), signal);
   addEventListener("resize", tick, { signal });
-  return () => (redraw(), lookAtStep());
+  return () => {
+    watch.lookAtStep();
+    redraw();
+    reveal(main);
+  };
 }
 
-async function loadStep(goalId, signal) {
-  const { step } = here().query;
-  return step ? get(goalPath(goalId, "steps", step), signal) : null;
+/** Scroll the graph and the timeline to the chosen step, and leave the window where it is. */
+function reveal(main) {
+  for (const chosen of main.querySelectorAll(".charts [aria-current]")) {
+    const frame = chosen.closest(".canvas, .timeline");
+    const offset = chosen.getBoundingClientRect().top - frame.getBoundingClientRect().top;
+    if (offset < 0 || offset > frame.clientHeight - chosen.offsetHeight) {
+      frame.scrollTop += offset - frame.clientHeight / 2;
+    }
+  }
 }
 
 function withTimes(page) {

@@ -64,10 +64,18 @@ function spansOf(step, past) {
   return marks.flatMap((mark, index) => {
     const next = marks[index + 1];
     const span = { step: step.id, start: mark.at, end: Math.max(next?.at ?? past.end, mark.at), open: !next };
-    if (mark.status === "in_progress") return { ...span, kind: "running", failed: Boolean(next?.data.error) };
+    if (mark.status === "in_progress") return runningSpans(step, span, next, past);
     if (mark.status === "blocked") return { ...span, kind: "person" };
     return mark.status === "pending" ? pendingSpans(step, span, mark, next, past) : [];
   });
+}
+
+/** A step that outlives its goal ends with no event, and the goal may have been retried since. */
+function runningSpans(step, span, next, past) {
+  const finished = Date.parse(step.finished_at);
+  const ending = span.open && finished >= span.start && { end: Math.min(finished, span.end), open: false };
+  const running = { ...span, ...ending, kind: "running", failed: Boolean(next?.data.error) };
+  return overlaid(running, past.halts);
 }
 
 function pendingSpans(step, span, mark, next, past) {

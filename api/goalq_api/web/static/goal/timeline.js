@@ -4,6 +4,7 @@ import { h } from "../dom.js";
 import { button, choices } from "../pieces.js";
 import { goalAddress } from "../places.js";
 import { cost, count, duration, sum, tokenCount, tokens } from "../words.js";
+import { axisOf } from "./axis.js";
 import { KINDS, length } from "./spans.js";
 
 const FIRST_ROWS = 300;
@@ -14,9 +15,11 @@ const ORDERS = [
   ["tokens", "costliest"],
 ];
 
+const middle = (span) => (span.start + span.end) / 2;
 const look = (span) => (span.failed ? "failed" : span.kind);
 
-export function timeline(page) {
+export function timeline(shownPage) {
+  const page = { ...shownPage, axis: axisOf(shownPage) };
   const order = page.chosen.order ?? "start";
   const steps = ordered(page, order);
   const shown = page.chosen.allRows ? steps : steps.slice(0, FIRST_ROWS);
@@ -35,7 +38,8 @@ export function timeline(page) {
     ),
     h(
       ".timeline",
-      h(".top", axis(page), pathRow(page)),
+      { class: !page.goal.usage.model_calls && "free" },
+      h(".top", headings(page), pathRow(page)),
       shown.map((step) => row(page, step)),
       rest > 0 && button(`Show ${count(rest, "more step")}`, () => page.choose({ allRows: true }), "plain"),
     ),
@@ -55,8 +59,8 @@ function ordered({ goal, spans, critical }, order) {
     .sort((a, b) => rank(a) - rank(b));
 }
 
-function axis({ start, end, width }) {
-  const marks = width < 600 ? [0, 1] : [0, 0.5, 1];
+function headings({ start, end, width, axis }) {
+  const marks = width < 600 || axis.cuts.length ? [0, 1] : [0, 0.5, 1];
   const scale = h(
     ".scale",
     marks.map((share) => h("span", share ? duration(share * (end - start)) : "0")),
@@ -105,13 +109,18 @@ function figures(spans, usage) {
   );
 }
 
-function track({ start, end }, spans) {
-  const share = (ms) => `${((100 * ms) / (end - start || 1)).toFixed(2)}%`;
+function track({ axis: { place, cuts } }, spans) {
+  const share = (part) => `${(100 * part).toFixed(2)}%`;
   const bar = (span) =>
     h("i", {
       "data-kind": look(span),
       title: `${span.step ?? "The goal"}: ${KINDS[span.kind]} for ${duration(length(span))}${span.failed ? ", then failed" : ""}`,
-      style: { left: share(span.start - start), width: share(length(span)) },
+      style: { left: share(place(span.start)), width: share(place(span.end) - place(span.start)) },
     });
-  return h("span.track", spans.map(bar));
+  const crossed = cuts.filter((cut) =>
+    spans.some((span) => span.start < middle(cut) && middle(cut) < span.end),
+  );
+  const mark = (cut) =>
+    h("span.cut", { title: "Drawn shorter than it was", style: { left: share(place(middle(cut))) } });
+  return h("span.track", spans.map(bar), crossed.map(mark));
 }

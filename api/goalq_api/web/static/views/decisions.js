@@ -6,6 +6,7 @@ import { h } from "../dom.js";
 import { stringify, typed } from "../json.js";
 import { announceChange } from "../live.js";
 import { button, stepLink } from "../pieces.js";
+import { goalAddress } from "../places.js";
 
 const TITLES = {
   approval: "Approval",
@@ -41,7 +42,11 @@ export function waitCard(goal, wait, heading) {
       ),
       subject(wait),
     ),
-    h(".actions", actions(wait, decide)),
+    h(
+      ".actions",
+      heading && wait.kind === "plan" && h("a", { href: goalAddress(goal.id) }, "See the plan"),
+      actions(wait, decide),
+    ),
   );
 }
 

@@ -43,7 +43,10 @@ function filters({ status = "", metadata = "" }) {
   const hint = "Metadata: customer=42";
   const input = h("input", { type: "search", value: metadata, placeholder: hint, "aria-label": "Metadata" });
   const go = (chosen) => (location.hash = goalsAddress({ status: chosen, metadata: input.value.trim() }));
-  const onsubmit = (event) => (event.preventDefault(), go(status));
+  const onsubmit = (event) => {
+    event.preventDefault();
+    go(status);
+  };
   return h("form.filters", { onsubmit }, choices("Status", STATUS_CHOICES, status, go), input);
 }
 
@@ -75,7 +78,7 @@ function row(goal) {
     h("td.about", h("a.line", { href: goalAddress(goal.id) }, brief(goal.goal) || goal.id), notes(goal)),
     h("td.number.quiet", { title: goal.created_at }, moment(goal.created_at)),
     h("td.number", duration(end - Date.parse(goal.created_at))),
-    h("td.number", tokens(goal.usage)),
+    h("td.number.tokens", tokens(goal.usage)),
     h("td.number", cost(goal.usage)),
   );
 }

@@ -14,13 +14,17 @@ export function showWaiting(main, _, signal) {
   document.title = "Waiting · goalq";
   const ordered = inArrivalOrder();
   let pages = 1;
+  const showMore = () => {
+    pages += 1;
+    refresh();
+  };
   const show = (found, fault) =>
     draw(
       main,
       h("h1", "Waiting for a person"),
       faultBanner(fault, found),
       h(".waits", found && cards(ordered(found.goals))),
-      found?.next && button("Show older goals", () => (pages++, refresh())),
+      found?.next && button("Show older goals", showMore),
     );
   const refresh = poll(
     () => load(pages, signal),

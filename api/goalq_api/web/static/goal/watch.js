@@ -1,0 +1,50 @@
+// What is known of a goal. Events say what happened and when to look again; the report says what is so now.
+
+import { get, goalPath } from "../api.js";
+import { follow, poll } from "../live.js";
+import { here } from "../places.js";
+import { hasEnded } from "../words.js";
+import { History } from "./history.js";
+
+// A model's reply changes the tokens spent, and has no event.
+const LOOK_MS = 2000;
+const IDLE_MS = 30_000;
+
+export class Watch {
+  goal = null;
+  history = new History();
+  /** The step that the address names, with its transcript, or with the `fault` that kept it from loading. */
+  detail = null;
+  #faults = { report: null, events: null };
+
+  constructor(id, changed, signal) {
+    const takeGoal = (goal, fault) => {
+      [this.goal, this.#faults.report] = [goal, fault];
+      changed();
+      this.lookAtStep();
+    };
+    const takeStep = (step, fault) => {
+      this.detail = { ...step, fault };
+      if (step || fault) changed();
+    };
+    const takeEvents = (events, fault) => {
+      this.#faults.events = fault;
+      for (const event of events) this.history.add(event);
+      if (events.length) look();
+    };
+    const loadGoal = () => get(goalPath(id), signal);
+    const loadStep = () => here().query.step && get(goalPath(id, "steps", here().query.step), signal);
+    const look = poll(loadGoal, takeGoal, () => this.pace(LOOK_MS), signal);
+    this.lookAtStep = poll(loadStep, takeStep, () => IDLE_MS, signal);
+    follow(goalPath(id, "events"), takeEvents, signal);
+  }
+
+  get fault() {
+    return this.#faults.report ?? this.#faults.events;
+  }
+
+  /** `ms` while the goal is under way, and much longer once it has ended. */
+  pace(ms) {
+    return this.goal && hasEnded(this.goal) && !this.fault ? IDLE_MS : ms;
+  }
+}
