@@ -8,8 +8,7 @@ from pathlib import Path
 from statistics import mean, median
 from typing import Any
 
-from goals import GOALS, Case
-
+from bench.evaluation.goals import GOALS, Case
 from goalq.goal import Goal
 
 

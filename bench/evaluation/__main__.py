@@ -11,9 +11,8 @@ from itertools import product
 from pathlib import Path
 from shutil import which
 
-import results
-from goals import GOALS, Case
-
+from bench.evaluation import results
+from bench.evaluation.goals import GOALS, Case
 from goalq.goal import Goal
 
 TOOLS = Path(__file__).with_name("shop_tools.py")
@@ -38,7 +37,10 @@ def attempt(case: Case, flags: list[str]) -> Goal:
 
 def arguments() -> tuple[argparse.Namespace, list[str]]:
     parser = argparse.ArgumentParser(
-        description=__doc__, epilog="Other flags are passed to goalq run.", allow_abbrev=False
+        prog="python -m bench.evaluation",
+        description=__doc__,
+        epilog="Other flags are passed to goalq run.",
+        allow_abbrev=False,
     )
     parser.add_argument("results", type=Path, metavar="RESULTS", help="a file of JSON lines")
     parser.add_argument("--goals", type=int, nargs="+", choices=GOALS, default=list(GOALS), metavar="N")

@@ -1,0 +1,1 @@
+"""Goals with known answers, for measuring a model and a strategy together."""
