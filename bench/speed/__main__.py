@@ -8,6 +8,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable, Collection, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 
 from bench.speed import results, tables
@@ -15,6 +16,8 @@ from bench.speed.measures import MEASURES
 from bench.speed.measures.measure import Measure, Row
 from bench.speed.options import Options
 from bench.speed.systems import SYSTEMS
+
+CHART = "images/performance.svg"
 
 
 def names_from(known: Collection[str]) -> Callable[[str], list[str]]:
@@ -43,12 +46,33 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--together", type=count, metavar="N", help="graphs at a time (default: asynchow 10, wfinstances 4)")
     add("--quick", action="store_true", help="small sizes, to see that it works")
     add("--out", type=Path, metavar="FILE.json", help="merge the figures into this file")
+    add("--report", action="store_true", help="measure nothing, and report the figures of --out")
+    add("--chart", type=Path, metavar="FILE.svg", help="draw the chart (.svg or .png)")
+    add("--write", type=Path, metavar="PAGE.md", help=f"rewrite the page's figures, and {CHART} beside it")
     args = parser.parse_args(argv)
-    args.only, args.systems = args.only or list(MEASURES), args.systems or list(SYSTEMS)
+    args.only = [] if args.report else args.only or list(MEASURES)
+    args.systems = args.systems or list(SYSTEMS)
+    args.chart = args.chart or (args.write and args.write.parent / CHART)
+    try:
+        check(args)
+    except (OSError, ValueError) as error:
+        parser.error(str(error))
+    return args
+
+
+def check(args: argparse.Namespace) -> None:
+    """Finds now what would otherwise fail after all the measuring."""
+    if not results.load(args.out) and args.report:
+        raise ValueError("--report needs --out, with a file of figures")
+    if args.write:
+        tables.around_markers(args.write)
+    if args.chart and args.chart.suffix not in (".svg", ".png"):
+        raise ValueError("the chart's name must end in .svg or .png")
+    if args.chart and not find_spec("matplotlib"):
+        raise ValueError("the chart needs matplotlib, of the dependency group `bench`")
     for name in args.only:
         if (file := MEASURES[name].data_file) and not (args.data and (args.data / file).is_file()):
-            parser.error(f"{name} needs a DATA_FOLDER that holds {file}")
-    return args
+            raise ValueError(f"{name} needs a DATA_FOLDER that holds {file}")
 
 
 def take(measure: Measure, name: str, options: Options) -> Row:
@@ -74,8 +98,21 @@ def main(argv: Sequence[str] | None = None) -> int:
             print(f"{measure}, {name}: {row.get('error', 'done')} ({row['took_seconds']} s)", file=sys.stderr)
             if args.out:
                 results.merge(args.out, measure, name, row)
-    print(tables.report(found))
+    publish(found, args.chart, args.write)
     return int(failed)
+
+
+def publish(found: results.Results, chart: Path | None, page: Path | None) -> None:
+    if not found:
+        print("None of these systems runs any of these measures.", file=sys.stderr)
+        return
+    print(text := tables.report(found))
+    if page:
+        tables.rewrite(page, text)
+    if chart:
+        from bench.speed.chart import draw
+
+        draw(found, chart)
 
 
 if __name__ == "__main__":

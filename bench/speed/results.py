@@ -11,6 +11,7 @@ from importlib.metadata import distributions
 from pathlib import Path
 
 import psutil
+from pydantic import TypeAdapter, ValidationError
 
 from bench.speed.measures.measure import Row
 from tests.support.fleet import ROOT
@@ -18,11 +19,15 @@ from tests.support.redis_server import server_program
 
 Results = dict[str, dict[str, Row]]
 
+_RESULTS = TypeAdapter(Results)
 _PACKAGES = ("celery", "temporalio", "dbos", "langgraph")
 
 
 def load(file: Path | None) -> Results:
-    return json.loads(file.read_text(encoding="utf-8")) if file and file.exists() else {}
+    try:
+        return _RESULTS.validate_json(file.read_bytes()) if file and file.exists() else {}
+    except ValidationError:
+        raise ValueError(f"{file} is not a file of this benchmark's figures") from None
 
 
 def merge(file: Path, measure: str, name: str, row: Row) -> None:

@@ -58,5 +58,8 @@ class StampFile:
         self._offset += len(whole + newline)
         for line in whole.decode().splitlines():
             run, step, start, end = line.split("\t")
-            self.runs[run].append(Stamp(step, float(start), float(end)))
-            self.latest = float(end)
+            self.add(run, Stamp(step, float(start), float(end)))
+
+    def add(self, run: str, stamp: Stamp) -> None:
+        self.runs[run].append(stamp)
+        self.latest = stamp.end

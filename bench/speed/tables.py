@@ -1,18 +1,40 @@
 """The results as Markdown."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
+from bench.speed import derived
 from bench.speed.measures import MEASURES
 from bench.speed.measures.measure import Measure, Row
 from bench.speed.results import Results
 from bench.speed.targets import TARGETS
 
 BUSY_PERCENT = 25
+OPENING, CLOSING = "<!-- figures -->", "<!-- end of figures -->"
 
 
 def report(results: Results) -> str:
     tables = [_figures(measure, results[name]) for name, measure in MEASURES.items() if name in results]
+    tables += [
+        f"### {title}\n\n{_table(headings, lines)}"
+        for title, headings, lines in derived.tables(results)
+        if lines
+    ]
     return "\n\n".join([_machine(results), *_targets(results), *tables])
+
+
+def around_markers(page: Path) -> tuple[str, str]:
+    """The page's text up to the figures, and after them. Raises ValueError if it has no place for them."""
+    head, opening, rest = page.read_text(encoding="utf-8").partition(OPENING)
+    _, closing, tail = rest.partition(CLOSING)
+    if not closing:
+        raise ValueError(f"{page} has no lines {OPENING} and {CLOSING} to write between")
+    return head + opening, closing + tail
+
+
+def rewrite(page: Path, text: str) -> None:
+    head, tail = around_markers(page)
+    page.write_text(f"{head}\n\n{text}\n\n{tail}", encoding="utf-8")
 
 
 def _machine(results: Results) -> str:
@@ -44,7 +66,17 @@ def _figures(measure: Measure, rows: dict[str, Row]) -> str:
         for label, row in labelled
     ]
     table = _table(["", *(heading for heading, _ in columns.values())], lines)
-    return "\n\n".join([f"### {measure.title}", table, *_cautions(labelled)])
+    return "\n\n".join([f"### {measure.title}", table, *_ahead(measure, rows), *_cautions(labelled)])
+
+
+def _ahead(measure: Measure, rows: dict[str, Row]) -> list[str]:
+    scores = {name: row[measure.ranked_by] for name, row in rows.items() if measure.ranked_by in row}
+    if "goalq" not in scores or len(scores) == 1:
+        return []
+    ahead = [
+        label for name, label in measure.rows.items() if name in scores and scores[name] < scores["goalq"]
+    ]
+    return [f"Ahead of goalq: {'; '.join(ahead) or 'none'}."]
 
 
 def _cautions(labelled: Sequence[tuple[str, Row]]) -> list[str]:

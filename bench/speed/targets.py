@@ -61,4 +61,31 @@ TARGETS = [
         "at least",
         2,
     ),
+    Target(
+        "Steps a second: 4 workers over 1", "scaling 4 per_second", "scaling 1 per_second", "at least", 3.8
+    ),
+    Target("MB with 500 steps waiting", "memory waiting mb", None, "under", 250),
+    Target("Time a step: 5,000 steps over 500", "plan-size 5000 ms", "plan-size 500 ms", "at most", 1.3),
+    Target(
+        "Redis memory a step: 5,000 steps over 500",
+        "plan-size 5000 bytes",
+        "plan-size 500 bytes",
+        "at most",
+        1.3,
+    ),
+    Target("Time a step: 100,000 goals over 1,000", "stored 100000 ms", "stored 1000 ms", "at most", 1.3),
+    Target(
+        "Redis memory a step: 100,000 goals over 1,000",
+        "stored 100000 bytes",
+        "stored 1000 bytes",
+        "at most",
+        1.3,
+    ),
+    Target("Seconds for `import goalq`", "start-up import seconds", None, "at most", 0.3),
+    Target("Seconds for `goalq --help`", "start-up help seconds", None, "at most", 0.4),
+    Target("Seconds for `goalq run`, one tool step", "start-up tool seconds", None, "at most", 2.5),
+    Target("Seconds for `goalq run`, one task step", "start-up task seconds", None, "at most", 2.5),
+    Target(
+        "8 look-ups of 1 s: times faster than `react`", "lookups react 1s", "lookups plan 1s", "at least", 4
+    ),
 ]

@@ -15,12 +15,20 @@ STALL_SECONDS = 45
 
 @dataclass(frozen=True)
 class Timing:
-    spans: list[float]
-    """For each graph, from the start of its first step to the end of its last."""
-    seconds: float
-    """The same, over all the graphs."""
-    steps: int
+    runs: dict[str, list[Stamp]]
     cpu: dict[str, float]
+
+    @property
+    def stamps(self) -> list[Stamp]:
+        return [stamp for stamps in self.runs.values() for stamp in stamps]
+
+    @property
+    def steps(self) -> int:
+        return len(self.stamps)
+
+    @property
+    def seconds(self) -> float:
+        return span(self.stamps)
 
     def costs(self) -> dict[str, float]:
         return {f"{part}_cpu_ms": 1000 * seconds / self.steps for part, seconds in self.cpu.items()}
@@ -40,6 +48,7 @@ def check(graph: Graph, stamps: Sequence[Stamp]) -> None:
 
 
 def span(stamps: Sequence[Stamp]) -> float:
+    """From the start of the first step to the end of the last."""
     return max(stamp.end for stamp in stamps) - min(stamp.start for stamp in stamps)
 
 
@@ -52,11 +61,10 @@ def time_graphs(system: System, graphs: Sequence[Graph], together: int | None = 
     for graph in graphs:
         system.confirm(graph)
     system.stamps.catch_up()
-    runs = [system.stamps.runs.pop(graph.run) for graph in graphs]
-    for graph, stamps in zip(graphs, runs, strict=True):
-        check(graph, stamps)
-    everything = [stamp for stamps in runs for stamp in stamps]
-    return Timing([span(stamps) for stamps in runs], span(everything), len(everything), cpu)
+    runs = {graph.run: system.stamps.runs.pop(graph.run) for graph in graphs}
+    for graph in graphs:
+        check(graph, runs[graph.run])
+    return Timing(runs, cpu)
 
 
 def _run(system: System, graphs: Sequence[Graph], together: int) -> None:

@@ -24,15 +24,20 @@ def throughput(name: str, options: Options) -> Row:
     with SYSTEMS[name].make(THREADS, 60 + 40 * runs) as system:
         time_graphs(system, [chains(2)] * THREADS)
         timings = [time_graphs(system, graphs) for _ in range(runs)]
-    return medians([{"per_second": t.steps / t.seconds, **t.costs()} for t in timings])
+    return medians([{"per_second": t.steps / t.seconds, "seconds": t.seconds, **t.costs()} for t in timings])
 
 
 CHAIN = Measure(
-    "A chain of 200 empty steps", chain, EVERY_SYSTEM, {"ms": ("ms a step", ".2f"), **CPU_COLUMNS}
+    "A chain of 200 empty steps",
+    chain,
+    EVERY_SYSTEM,
+    {"ms": ("ms a step", ".2f"), **CPU_COLUMNS},
+    ranked_by="ms",
 )
 THROUGHPUT = Measure(
-    "100 goals of 10 empty steps, submitted at once",
+    "100 goals, each a chain of 10 empty steps, submitted at once",
     throughput,
     EVERY_SYSTEM,
     {"per_second": ("steps a second", ",.0f"), **CPU_COLUMNS},
+    ranked_by="seconds",
 )

@@ -25,6 +25,8 @@ class Measure:
     columns: Mapping[str, tuple[str, str]]
     """The heading and the format of each figure."""
     data_file: str | None = None
+    ranked_by: str | None = None
+    """Where systems are compared, the figure of which less is better."""
 
 
 def medians(runs: Sequence[Mapping[str, float]]) -> Row:

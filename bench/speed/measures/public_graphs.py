@@ -8,7 +8,7 @@ from bench.speed.graphs import Graph, chains, read_graphs
 from bench.speed.measures.measure import CPU_COLUMNS, Measure, Row
 from bench.speed.options import Options
 from bench.speed.systems import SYSTEMS
-from bench.speed.timing import time_graphs
+from bench.speed.timing import span, time_graphs
 
 ASYNCHOW_FILE = "asynchow_proscript.jsonl"
 WFINSTANCES_FILE = "wfinstances.jsonl"
@@ -49,7 +49,8 @@ def _ratios(name: str, options: Options, graphs: Sequence[Graph], seconds: float
     with SYSTEMS[name].make(widest * together, cap) as system:
         time_graphs(system, [_warm_up(widest)])
         timing = time_graphs(system, scaled * runs, together)
-    each = {graph.name: median(timing.spans[n :: len(graphs)]) / seconds for n, graph in enumerate(graphs)}
+    spans = [span(stamps) for stamps in timing.runs.values()]
+    each = {graph.name: median(spans[n :: len(graphs)]) / seconds for n, graph in enumerate(graphs)}
     ratios = each.values()
     summary = {"median": median(ratios), "mean": mean(ratios), "worst": max(ratios)}
     how = {"graphs": len(graphs), "together": together, "runs": runs, "each": each}
@@ -77,6 +78,7 @@ ASYNCHOW = Measure(
     _DISTRIBUTED,
     _COLUMNS,
     ASYNCHOW_FILE,
+    ranked_by="mean",
 )
 WFINSTANCES = Measure(
     "Time over the critical path: 73 WfInstances graphs, scaled to 10 s",
@@ -84,6 +86,7 @@ WFINSTANCES = Measure(
     _DISTRIBUTED,
     _COLUMNS,
     WFINSTANCES_FILE,
+    ranked_by="mean",
 )
 NAMED_GRAPHS = Measure(
     "Time over the critical path: two WfInstances graphs, each alone, scaled to 10 s",
@@ -91,4 +94,5 @@ NAMED_GRAPHS = Measure(
     {name: entrant.label for name, entrant in SYSTEMS.items() if name != "celery"},
     {graph: (graph, ".3f") for graph in NAMED} | CPU_COLUMNS,
     WFINSTANCES_FILE,
+    ranked_by="mean",
 )
