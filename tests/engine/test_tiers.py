@@ -21,7 +21,13 @@ def survey(disproves: bool = False) -> int:
     return 3
 
 
-MORE_TOOLS = (long_enough, survey)
+@goalq.tool(effect="read")
+def as_told(result):
+    """Give the result itself as the verdict."""
+    return result
+
+
+MORE_TOOLS = (long_enough, survey, as_told)
 WIDER = "Plan all that remains anew"
 
 
@@ -38,6 +44,7 @@ def test_a_failed_check_retries_the_step_with_a_written_reflection(stage):
     assert (goal.answer, goal.step("a").attempts, goal.replans) == ("a whole paragraph", 2, 0)
     assert roles(stage, goal) == ["step", "reflector", "step"]
     assert all("Too short for a paragraph" in request.text for request in stage.calls(goal)[1:])
+    assert "${" not in stage.calls(goal, "reflector")[0].text
 
 
 def test_a_model_checks_on_request_and_poor_quality_replans_after_two_corrections(stage):
@@ -169,3 +176,30 @@ def test_a_model_can_report_that_an_assumption_is_false(stage):
     goal = stage.run(task("a", assumes="the shop is open"), task("z", "a"))
     assert statuses(goal) == {"a": "completed", "z": "skipped", "y": "completed"}
     assert WIDER in stage.calls(goal, "replanner")[0].text
+
+
+@pytest.mark.parametrize(("risky", "next_"), [({"optional": True}, {}), ({}, {"soft_depends_on": ["x"]})])
+def test_a_fallback_is_tried_before_dependants_go_on_without_the_step(stage, risky, next_):
+    first = step("x", "fail", fallback={"tool": "echo", "args": {"value": 7}}, **risky)
+    goal = stage.run(first, step("z", args={"value": "${x}"}, **next_))
+    assert (goal.answer, goal.partial) == (7, False)
+
+
+def test_a_fallback_that_fails_too_goes_to_the_replanner(stage):
+    stage.script(replanner={"give_up": "no source is left"})
+    goal = stage.run(step("x", "fail", fallback={"tool": "fail"}))
+    assert (goal.error_code, done(goal), roles(stage, goal)) == ("gave_up", ["fail", "fail"], ["replanner"])
+
+
+def test_a_repair_cannot_pass_a_check_by_leaving_it_out(stage):
+    stage.script(step="meh", reflector="More.", replanner={"steps": [step("a", args={"value": "meh"})]})
+    goal = stage.run(task("a", verify="long_enough"), max_replans=1)
+    assert (goal.status, goal.step("a").tool, goal.step("a").error_code) == ("failed", "echo", "poor_quality")
+
+
+@pytest.mark.parametrize(
+    ("said", "passes"), [(True, True), (None, True), ([], True), (0, False), (["x"], False)]
+)
+def test_what_a_checker_may_return(stage, said, passes):
+    goal = stage.run(step("a", args={"value": said}, verify="as_told"), max_replans=0)
+    assert (goal.status == "completed") == passes

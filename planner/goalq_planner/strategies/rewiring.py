@@ -32,6 +32,7 @@ def goes_on(step: Step, state: PlanState) -> bool:
 
 def without_orphans(patch: Patch, state: PlanState) -> Patch:
     """The patch, also removing the unfinished parts of each step that it removes or starts again."""
+    patch = Patch(steps=[s for s in patch.steps if not _restated(s, patch, state)], remove=patch.remove)
     restarted = [step.id for step in patch.steps if step.id in state.steps and not goes_on(step, state)]
     touched = {*patch.remove, *(step.id for step in patch.steps)}
     orphans = [
@@ -41,6 +42,15 @@ def without_orphans(patch: Patch, state: PlanState) -> Patch:
     ]
     steps = [without(step, set(orphans)) if step.id in restarted else step for step in patch.steps]
     return Patch(steps=steps, remove=[*patch.remove, *orphans])
+
+
+def _restated(step: Step, patch: Patch, state: PlanState) -> bool:
+    """Whether it is a step under way, written as it was before it had parts. That changes nothing."""
+    old = state.steps.get(step.id)
+    if old is None or old.original is None or state.statuses[old.id] != "pending":
+        return False
+    intact = {*patch.remove, *state.failures}.isdisjoint(needs(old))
+    return intact and dict(with_implied(step, state.steps)) == dict(as_written(old.original))
 
 
 def with_wholes(patch: Patch, state: PlanState) -> Patch:

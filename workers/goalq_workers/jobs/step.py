@@ -27,7 +27,7 @@ def run(job: Job) -> Any:
     # A tool call is approved with its arguments, an item by itself, and a strategy before its first turn.
     if step.approval and step.task and step.for_each is None and step.original is None:
         _await_approval(job, step)
-    if step.original and job.record.retried and job.record.error_code == POOR_QUALITY:
+    if step.task and step.original and job.record.retried and job.record.error_code == POOR_QUALITY:
         return _correct(job, step)
     if strategy := strategy_of(step):
         return take_turn(job, step, strategy)
