@@ -1,0 +1,79 @@
+"""What any format stored opens whole, with its goals in flight and its queued messages."""
+
+from pathlib import Path
+
+import pytest
+
+from goalq.store import keys
+from goalq.testing import ScriptedModel
+from goalq_workers.testing import local_goalq
+from tests.engine.stage import step
+from tests.formats import dump, tools
+from tests.support.redis_server import RedisServer
+from tests.support.waiting import until
+
+PLAN = {"steps": [step("early", args={"value": 1}), step("late", args={"value": ["${early}"]})]}
+
+
+@pytest.fixture(scope="module", params=range(1, keys.FORMAT_VERSION + 1))
+def client(request, tmp_path_factory):
+    tools.calls.clear()
+    model = ScriptedModel(planner=PLAN, step=lambda request: f"turn {request.turn}: {request.observations}")
+    with RedisServer(tmp_path_factory.mktemp("redis")) as redis, model:
+        dump.load(redis.client, Path(__file__).with_name(f"format-{request.param}.json"))
+        with local_goalq(tools.echo, tools.email, tools.attach, model=model, redis_url=redis.url) as client:
+            yield client
+
+
+def ran(goal_id):
+    return sorted(step_id for goal, step_id in tools.calls if goal == goal_id)
+
+
+def test_a_finished_goal_is_whole(client):
+    handle = client.handle("finished")
+    goal = handle.get()
+    assert (goal.status, goal.goal, goal.answer) == ("completed", "目标 finished", [2**70, []])
+    assert handle.artifact("茶.bin") == b"\xff\x00tea"
+    assert [entry.type for entry in handle.transcript("a")] == ["call", "result"]
+    assert list(handle.events())[-1].type == "goal.completed"
+    assert [found.id for found in client.list(metadata={"order": 17}).goals] == ["finished"]
+
+
+@pytest.mark.parametrize(
+    ("goal_id", "answer", "steps_left"),
+    [
+        ("running", [1, 2], ["b", "c"]),
+        ("thinking", "turn 1: ['sent to bo']", []),
+        ("drafting", [1], ["late"]),
+        ("offered", "x", ["slow0", "slow1", "x", "y", "z"]),
+        ("queued", "queued", ["a"]),
+        ("sent", "sent", ["a"]),
+    ],
+)
+def test_a_goal_in_flight_ends_and_repeats_nothing(client, goal_id, answer, steps_left):
+    until(lambda: goal_id in [goal.id for goal in client.list(limit=100).goals])
+    assert client.handle(goal_id).wait(60).answer == answer
+    assert ran(goal_id) == steps_left
+
+
+def test_a_call_that_was_cut_off_waits_for_a_person(client):
+    assert [wait.kind for wait in client.handle("cut-off").wait(60).waiting] == ["unknown_outcome"]
+    assert ran("cut-off") == []
+
+
+def test_a_waiting_goal_can_be_approved_and_a_failed_one_retried(client):
+    client.handle("waiting").approve("mail")
+    assert client.handle("waiting").wait(60).answer == "sent to al"
+    client.handle("failed").retry(max_model_calls=1)
+    assert client.handle("failed").wait(60).answer == "turn 0: []"
+
+
+def test_an_idempotency_key_still_names_its_goal(client):
+    plan = {"steps": [step("a", args={"value": "queued"})]}
+    assert client.submit("目标 queued", plan=plan, priority="high", idempotency_key="queued").id == "queued"
+
+
+def test_schedules_templates_and_experience_are_kept(client):
+    assert client.get_schedule("nightly").timezone == "Asia/Shanghai"
+    assert client.submit(template="greet", params={"name": "茶"}).wait(60).answer == "茶"
+    assert "茶叶按克计价。" in client.list_experience()[0].model_dump_json()
