@@ -39,7 +39,7 @@ def whose() -> dict:
 def stock() -> int:
     """Fails until the file `mended` exists."""
     if not Path("mended").exists():
-        raise RuntimeError("the warehouse is offline")
+        raise RuntimeError("the warehouse is offline\x1b[2J")
     return 7
 
 

@@ -45,11 +45,12 @@ def test_flower_shows_the_tasks_of_a_celery_worker_that_starts_later(
         flower = spawn("flower", "--port", 0, "--basic-auth", "ann:sesame")
         flower.said("ready")
         url = re.search(r"http://127.0.0.1:\d+", flower.err)[0]
-        spawn("-A", "goalq_workers", "worker", "-n", "late@here", module="celery")
+        worker = spawn("-A", "goalq_workers", "worker", "-n", "late@here", "-l", "info", module="celery")
         with Client() as client, httpx2.Client(base_url=url, auth=("ann", "sesame"), trust_env=False) as api:
             assert api.get("/api/tasks", auth=None).status_code == 401
             until(lambda: "conf" in api.get("/api/workers").json().get("late@here", {}), "the worker", 60)
-            ping = spawn("-A", "goalq_workers", "inspect", "ping", "-t", 2, module="celery")
+            asking = ["inspect", "ping", "--destination", "late@here", "--timeout", 30]
+            ping = spawn("-A", "goalq_workers", *asking, module="celery")
             goal = client.submit("Count the stock").wait(60)
 
             def tasks():
@@ -66,5 +67,7 @@ def test_flower_shows_the_tasks_of_a_celery_worker_that_starts_later(
             for page in ("/api/workers", "/worker/late@here", "/broker", "/api/tasks"):
                 assert PASSWORD not in api.get(page).raise_for_status().text, page
         assert "pong" in ping.end().out
-        flower.popen.terminate()
-        assert flower.end().status == 0
+        for process in (flower, worker):
+            process.popen.terminate()
+        assert (flower.end().status, worker.end().status) == (0, 0)
+        assert "offline\\x1b[2J" in worker.err and "\x1b" not in worker.err

@@ -38,7 +38,9 @@ def test_a_goal_is_planned_replanned_and_reported(goalq, store, tools, use_model
     assert "Suzhou" in model.calls("planner")[0].text
     assert re.search(r"\d\.\d\ds  Replanned: replaced 库存", ran.err)
     goal_id = re.search(r"Goal (\S+)", ran.err)[1]
-    assert "because 库存 failed: RuntimeError: the warehouse is offline" in goalq("show", goal_id).out
+    report = goalq("show", goal_id).out
+    assert "because 库存 failed: RuntimeError: the warehouse is offline\\x1b[2J" in report
+    assert "\x1b" not in ran.err + report + goalq("show", goal_id, "--step", "库存").out
     assert re.search(
         r'call +price\(item="tea"\) \[read\]\nresult +4.5', goalq("show", goal_id, "--step", "say").out
     )

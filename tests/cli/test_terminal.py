@@ -35,6 +35,13 @@ def test_chinese_aligns():
     assert [cell_len(line.partition("done")[0]) for line in lines[1:]] == [10, 10]
 
 
+def test_a_table_is_cut_to_the_terminal_but_not_in_a_pipe(monkeypatch):
+    rows = [["id", "goal"], ["a" * 20, "调查" * 30]]
+    assert words.table(rows, elastic=(1,))[1].endswith("调查" * 30)
+    monkeypatch.setattr(terminal, "width", lambda: 41)
+    assert words.table(rows, elastic=(1,))[1] == "a" * 20 + "  " + "调查" * 4 + "..."
+
+
 def test_a_large_plan_fits_the_screen_and_shows_what_is_happening():
     statuses = ["completed"] * 200 + ["in_progress", "failed"] + ["pending"] * 98
     steps = [StepReport(id=f"s{n}", task="[bold]调查\x1b" * 40, status=s) for n, s in enumerate(statuses)]

@@ -1,3 +1,4 @@
+import logging
 import os
 from typing import Annotated, Any
 
@@ -69,6 +70,8 @@ def _configure(host: str, port: int, login: str | None) -> None:
     options.address, options.port, options.basic_auth = host, port, [login] if login else []
     # goalq's workers always send events, and Flower would keep broadcasting a request for them.
     options.enable_events = False
+    # It warns eight times when there is no worker yet, and again for those that stop with it.
+    logging.getLogger("flower.inspector").setLevel(logging.ERROR)
     if login is None:
         os.environ["FLOWER_UNAUTHENTICATED_API"] = "true"
 
@@ -76,5 +79,5 @@ def _configure(host: str, port: int, login: str | None) -> None:
 def _meet_new_workers(monitor: Any) -> None:
     """By itself, Flower inspects only the workers that were there when it started."""
     for name, worker in list(monitor.events.state.workers.items()):
-        if worker.alive and name not in monitor.workers:
+        if worker.alive and not {"conf", "stats"} <= monitor.workers.get(name, {}).keys():
             monitor.update_workers(name)

@@ -37,7 +37,8 @@ def list_goals(
     if as_json:
         terminal.emit_json(page.model_dump(mode="json"))
     elif page.goals:
-        terminal.emit("\n".join(words.table([_HEADING, *map(_row, page.goals)], right=(3, 4, 5))))
+        rows = [_HEADING, *map(_row, page.goals)]
+        terminal.emit("\n".join(words.table(rows, right=(3, 4, 5), elastic=(6,))))
     else:
         terminal.say("No goals.")
     if page.next and not as_json:

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Self
 
-from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.live import Live
 from rich.text import Text
@@ -76,16 +75,12 @@ def board(goal: Goal, width: int, height: int, ascii_only: bool = False) -> Text
     styles = ["bold", *(MARKS[step.status][2] for step in shown)]
     lines = [Text(words.one_line(goal.goal, width), "bold")]
     if shown:
-        lines += map(Text, (_cut(line, width) for line in words.table(rows, right=(3, 4))), styles)
+        lines += map(Text, (words.cut(line, width) for line in words.table(rows, right=(3, 4))), styles)
     if hidden := Counter(step.status for step in goal.steps) - Counter(step.status for step in shown):
         lines.append(Text("  and " + ", ".join(f"{n:,} {status}" for status, n in hidden.items()), "dim"))
     if not goal.ended and goal.status != "waiting":
         lines.append(Text(f"{goal.status} {words.span(goal.created_at)}: {words.totals(goal)}", "dim"))
     return Text("\n", no_wrap=True, overflow="crop").join(lines)
-
-
-def _cut(line: str, width: int) -> str:
-    return line if cell_len(line) <= width else set_cell_size(line, width - 3) + "..."
 
 
 def _row(step: StepReport, ascii_only: bool) -> list[str]:

@@ -17,7 +17,8 @@ def report(
     yield from _facts(goal)
     if goal.steps:
         yield ""
-        yield from words.table([_HEADING, *(_row(goal, step) for step in goal.steps)], right=(2, 3, 4, 5, 6))
+        rows = [_HEADING, *(_row(goal, step) for step in goal.steps)]
+        yield from words.table(rows, right=(2, 3, 4, 5, 6), elastic=(7, 8))
     yield from _section("Errors", (f"{step.id}: {step.error}" for step in goal.steps if step.error))
     yield from _section("Changes to the plan", _changes(goal, events))
     yield from _section("Waiting", waits)

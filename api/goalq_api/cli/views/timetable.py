@@ -12,7 +12,7 @@ _HEADING = ["id", "cron", "zone", "next", "fired", "goal", "note"]
 
 
 def table(schedules: Sequence[Schedule]) -> list[str]:
-    return words.table([_HEADING, *map(_row, schedules)], right=(4,))
+    return words.table([_HEADING, *map(_row, schedules)], right=(4,), elastic=(5, 6))
 
 
 def details(schedule: Schedule) -> Iterator[str]:

@@ -11,6 +11,7 @@ from goalq.goal import Event, Goal, StepReport, Usage
 from goalq_api.cli import terminal
 
 _CHANGES = {"plan": "Planned", "replan": "Replanned", "retry": "Retried", "edit": "Edited"}
+_NARROWEST = 10
 
 
 def one_line(text: str, room: int | None = None) -> str:
@@ -18,9 +19,11 @@ def one_line(text: str, room: int | None = None) -> str:
     # Secrets go before the cut, which could leave a part of one that nothing would recognise.
     shown = text if room is None else terminal.redacted(text[: 8 * room + 1000])
     shown = terminal.inert(" ".join(shown.split()))
-    return (
-        shown if room is None or cell_len(shown) <= room else set_cell_size(shown, room - 3).rstrip() + "..."
-    )
+    return shown if room is None else cut(shown, room)
+
+
+def cut(text: str, room: int) -> str:
+    return text if cell_len(text) <= room else set_cell_size(text, room - 3).rstrip() + "..."
 
 
 def brief(value: Any, room: int | None = 60) -> str:
@@ -102,13 +105,26 @@ def some(ids: Sequence[str], separator: str = ", ", most: int = 8) -> str:
     return separator.join(one_line(name, 40) for name in ids[:most]) + more
 
 
-def table(rows: Sequence[Sequence[str]], right: Sequence[int] = ()) -> list[str]:
-    """Aligned lines. The first row is the heading, and a column with nothing under it is left out."""
+def table(rows: Sequence[Sequence[str]], right: Sequence[int] = (), elastic: Sequence[int] = ()) -> list[str]:
+    """Aligned lines. The first row is the heading, and a column with nothing under it is left out.
+
+    The `elastic` columns are cut so that a line fits the terminal.
+    """
     used = [column for column in range(len(rows[0])) if any(row[column] for row in rows[1:])]
     widths = {column: max(cell_len(row[column]) for row in rows) for column in used}
+    _narrow(widths, [column for column in elastic if column in used], terminal.width())
 
     def cell(text: str, column: int) -> str:
+        text = cut(text, widths[column])
         padding = " " * (widths[column] - cell_len(text))
         return padding + text if column in right else text + padding
 
     return ["  ".join(cell(row[column], column) for column in used).rstrip() for row in rows]
+
+
+def _narrow(widths: dict[int, int], elastic: Sequence[int], room: int | None) -> None:
+    while room and elastic and sum(widths.values()) + 2 * (len(widths) - 1) > room:
+        widest = max(elastic, key=widths.__getitem__)
+        if widths[widest] <= _NARROWEST:
+            return
+        widths[widest] -= 1
