@@ -45,22 +45,15 @@ class Audit:
         self.stragglers = 0
         """Calls that a worker, on waking, made after its successor had."""
 
-    @property
-    def blamed(self) -> bool:
-        """Whether the kills happened to hit one job three times running, which fails it by design."""
-        return "worker_lost" in {self.goal.error_code, *(step.error_code for step in self.goal.steps)}
-
     def breaches(self) -> list[Breach]:
         found = [*self._outcome(), *self._order(), *self._effects(), *self._repeats()]
         return [Breach(rule, f"Goal {self.goal.id} ({self._errand.kind}): {what}") for rule, what in found]
 
     def _outcome(self) -> Iterator[tuple[str, str]]:
         goal, errand = self.goal, self._errand
-        if self.blamed:
+        if goal.status != "completed":  # The owner has judged that.
             return
-        if (goal.status, goal.answer) != ("completed", errand.answer):
-            yield LOST, f"it is {goal.status}, with the answer {goal.answer!r} and the error {goal.error!r}."
-        elif missing := errand.effects - {line.step for line in self._ledger.of(goal.id, "effect")}:
+        if missing := errand.effects - {line.step for line in self._ledger.of(goal.id, "effect")}:
             yield LOST, f"it completed without the effects of {sorted(missing)}."
         elif goal.usage.model_calls != errand.model_calls:
             rule = REPEATED if goal.usage.model_calls > errand.model_calls else LOST

@@ -1,6 +1,8 @@
 """The goals of a run, each with its model's script and with what it must come to."""
 
+import json
 import random
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import cycle
@@ -19,6 +21,8 @@ REJECTED = "bribe"
 # A task step that every plan has. It looks something up, sends an email and reports.
 LETTER = "letter"
 _TURNS = 3
+_PIECE_SECONDS = 0.03
+_FAULTY = {"id": "faulty", "tool": "no_such_tool"}
 
 
 @dataclass(frozen=True)
@@ -37,22 +41,40 @@ def step(name: str, tool: str, *after: str) -> Step:
     return {"id": name, "depends_on": list(after), **action}
 
 
-def errand(kind: str, steps: list[Step], *, planned: bool) -> Errand:
-    """The plan gets two more last steps, so that it needs an `answer` call."""
-    steps = [*steps, step(LETTER, "task"), step("filed", "save", steps[-1]["id"])]
+def errand(kind: str, steps: list[Step], drafts: int = 0, answer: Any = ANSWER) -> Errand:
+    """`drafts` is how many tries the planner needs. With none, the plan comes with the goal."""
     tools = {each["id"]: each.get("tool", "task") for each in steps}
+    tasks = list(tools.values()).count("task")
     repairs = [
         step(each["id"], "look", *each["depends_on"]) for each in steps if each.get("tool") == "broken"
     ]
-    roles = {"planner": {"steps": steps}, "replanner": {"steps": repairs}, "answer": ANSWER}
+    roles: dict[str, Callable[[Request], Reply]] = {
+        "planner": lambda request: _streamed(steps if request.turn >= drafts - 1 else [*steps, _FAULTY]),
+        "step": _write,
+        "replanner": lambda _: {"steps": repairs},
+        "answer": lambda _: ANSWER,
+    }
     return Errand(
         kind,
-        {"goal": f"An errand: {kind}", **({} if planned else {"plan": {"steps": steps}})},
-        lambda request: _write(request) if request.role == "step" else roles[request.role],
-        ANSWER,
-        planned + _TURNS * list(tools.values()).count("task") + len(repairs) + 1,
+        {"goal": f"An errand: {kind}", **({} if drafts else {"plan": {"steps": steps}})},
+        lambda request: roles[request.role](request),
+        answer,
+        drafts + _TURNS * tasks + len(repairs) + (answer is ANSWER),
         frozenset(name for name, tool in tools.items() if tool in ("task", "send", "pay")) - {REJECTED},
     )
+
+
+def with_letter(steps: list[Step]) -> list[Step]:
+    """Two more last steps, one of them a task, so that the goal needs an `answer` call."""
+    return [*steps, step(LETTER, "task"), step("filed", "save", steps[-1]["id"])]
+
+
+def _streamed(steps: list[Step]) -> Iterator[str]:
+    """Slowly enough for the first steps to start, and for a fault to fall in the middle."""
+    for index, each in enumerate(steps):
+        yield ("," if index else '{"steps":[') + json.dumps(each)
+        time.sleep(_PIECE_SECONDS)
+    yield "]}"
 
 
 def _write(request: Request) -> Reply:
@@ -74,10 +96,10 @@ def mix(rng: random.Random) -> Iterator[Errand]:
     """Every kind in turn, for ever."""
     strategies = cycle(CASES.items())
     while True:
-        yield errand("planned", _graph(rng), planned=True)
-        yield errand("given plan", _graph(rng), planned=False)
-        yield errand("replan", _ending_in("broken", rng), planned=rng.random() < 0.5)
+        yield errand("planned", with_letter(_graph(rng)), drafts=1)
+        yield errand("corrected plan", with_letter(_graph(rng)), drafts=2)
+        yield errand("replan", with_letter(_ending_in("broken", rng)), drafts=rng.randrange(2))
         bribe = {**step(REJECTED, "pay"), "optional": True}
-        yield errand("approvals", [bribe, *_ending_in("pay", rng)], planned=False)
+        yield errand("approvals", with_letter([bribe, *_ending_in("pay", rng)]))
         for name, case in (next(strategies) for _ in range(3)):
             yield Errand(name, case.fields, case.reply, case.answer, case.calls)

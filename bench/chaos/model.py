@@ -3,6 +3,7 @@
 import hashlib
 import json
 import random
+import re
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -11,6 +12,7 @@ from typing import Any
 
 from bench.chaos.goals import Errand
 from bench.chaos.ledger import Ledger
+from goalq.jsontext import as_text
 from goalq.testing.scripted_wire import Raw, Request, response_to
 
 MODEL = "model"
@@ -49,13 +51,8 @@ class Witness:
 
 
 def _stamped(response: Raw, receipt: int) -> Raw:
-    def stamp(body: dict[str, Any]) -> dict[str, Any]:
-        return {**body, "usage": {**body["usage"], "completion_tokens": receipt}}
-
-    def stamp_stream(events: Any) -> Iterator[str]:
-        for event in events:
-            has_usage = '"completion_tokens"' in event
-            yield f"data: {json.dumps(stamp(json.loads(event[6:])))}\n\n" if has_usage else event
+    def stamp(text: Any) -> str:
+        return re.sub(r'"completion_tokens": ?\d+', f'"completion_tokens":{receipt}', as_text(text))
 
     body = response.body
-    return replace(response, body=stamp(body) if isinstance(body, dict) else stamp_stream(body))
+    return replace(response, body=map(stamp, body) if isinstance(body, Iterator) else stamp(body))

@@ -16,6 +16,11 @@ from goalq.store import keys
 _QUEUE = "owner"
 
 
+def is_blamed(goal: Goal) -> bool:
+    """Whether the kills happened to hit one of its jobs three times running, which fails it by design."""
+    return "worker_lost" in {goal.error_code, *(step.error_code for step in goal.steps)}
+
+
 class Owner:
     def __init__(self, client: goalq.Client, ledger: Ledger, doubt_seconds: float) -> None:
         """`doubt_seconds`: how long a call that has shown no effect might still have one."""
@@ -43,6 +48,7 @@ class Owner:
         for goal in self._notices():
             if goal.ended:
                 self.open.discard(goal.id)
+                self._check(goal)
             for wait in goal.waiting:
                 if wait.id not in self._known:
                     self._known.add(wait.id)
@@ -52,6 +58,13 @@ class Owner:
                 self._decide(goal_id, wait, since)
             except goalq.GoalqError as error:
                 self._surprise(goal_id, wait, f"could not be decided: {error}")
+
+    def _check(self, goal: Goal) -> None:
+        if (goal.status, goal.answer) != ("completed", self.errands[goal.id].answer) and not is_blamed(goal):
+            found = f"the answer {goal.answer!r} and the error {goal.error!r}"
+            self.surprises.append(
+                f"Goal {goal.id} ({self.errands[goal.id].kind}) is {goal.status}, with {found}."
+            )
 
     def _notices(self) -> list[Goal]:
         # Read without popping, since Redis may be killed before it replies.

@@ -9,6 +9,7 @@ from pathlib import Path
 import goalq
 from bench.chaos import goals, mutants
 from bench.chaos.audit import DIED, LOST, TWICE, Audit, Breach
+from bench.chaos.owner import is_blamed
 from bench.chaos.saboteur import LONGEST_FREEZE_SECONDS, Saboteur
 from bench.chaos.scene import Scene, open_scene
 
@@ -16,6 +17,7 @@ WORKERS, THREADS, OPEN_GOALS = 3, 16, 30
 CALL_SECONDS = 0.1
 # Longer than the 30 s that an offer can wait after it was dropped several times.
 STUCK_SECONDS = 90
+MOST_LINES = 1000
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ class Watch:
 
     def __init__(self, scene: Scene) -> None:
         self._ledger, self._owner = scene.ledger, scene.owner
-        self._ended, self._since = 0, time.monotonic()
+        self._progress, self._since = 0, time.monotonic()
 
     def step(self) -> list[Breach]:
         time.sleep(0.03)
@@ -101,9 +103,13 @@ class Watch:
         ]
 
     def _stuck(self) -> set[str]:
-        if (ended := len(self._owner.errands) - len(self._owner.open)) != self._ended:
-            self._ended, self._since = ended, time.monotonic()
-        return self._owner.open if time.monotonic() - self._since > STUCK_SECONDS else set()
+        """The open goals once nothing happens any more; before that, those that go round in circles."""
+        owner, ledger = self._owner, self._ledger
+        if (progress := ledger.counts["began"] + len(owner.errands) - len(owner.open)) != self._progress:
+            self._progress, self._since = progress, time.monotonic()
+        if time.monotonic() - self._since > STUCK_SECONDS:
+            return owner.open
+        return {goal_id for goal_id in owner.open if len(ledger.by_goal[goal_id]) > MOST_LINES}
 
 
 def audit_all(scene: Scene, breaches: list[Breach]) -> Findings:
@@ -121,5 +127,5 @@ def audit_all(scene: Scene, breaches: list[Breach]) -> Findings:
         findings.breaches += audit.breaches()
         findings.kinds[errand.kind] += 1
         findings.counts.update(goals=1, steps=len(audit.goal.steps))
-        findings.counts.update(blamed=int(audit.blamed), stragglers=audit.stragglers)
+        findings.counts.update(blamed=int(is_blamed(audit.goal)), stragglers=audit.stragglers)
     return findings

@@ -13,8 +13,9 @@ import goalq
 from bench.chaos import ledger, mutants, seams
 from goalq.store.link import Reply
 
-DROPPED, DUPLICATED = 0.03, 0.08
-LATEST_COPY_SECONDS = 3
+DROPPED, DUPLICATED = 0.03, 0.25
+# A copy follows at once, while the job runs, or when its goal has moved on.
+COPY_SECONDS = (0, 0.3, 1, 3)
 
 
 @goalq.on_worker_start
@@ -31,7 +32,7 @@ def _deliver_badly(message: seams.Message, send: Callable[[seams.Message], None]
         return ledger.write_as_worker("dropped")
     send(message)
     if luck < DROPPED + DUPLICATED:
-        delay = random.choice([0, random.uniform(0, LATEST_COPY_SECONDS)])
+        delay = random.uniform(0, random.choice(COPY_SECONDS))
         threading.Timer(delay, _send_copy, (message, send)).start()
     return None
 

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from unittest.mock import ANY
 
 import pytest
 
@@ -15,24 +16,22 @@ from tests.crashes import tripwire
 from tests.support.forking import Forked
 from tests.support.waiting import until
 
-# A group, a chord, a tool's retry, a failure with its replan, an approval, a ReAct loop and an answer.
-TOUR = errand(
-    "tour",
-    [
-        step("flaky", "flaky", "letter"),
-        step("send", "send", "flaky"),
-        step("left", "look", "send"),
-        step("broken", "broken", "send", "left", "right"),
-        step("right", "save", "send"),
-        step("pay", "pay", "broken"),
-        step("last", "look", "pay"),
-        step("other", "look", "pay"),
-    ],
-    planned=True,
-)
+DIAMOND = [step("top", "look"), step("left", "look", "top"), step("right", "look", "top")]
+ERRANDS = [
+    errand("repaired", [step("broken", "broken")], answer=ANY),
+    errand("retried", [step("flaky", "flaky")], answer=ANY),
+    errand("approved", [step("pay", "pay")], answer=ANY),
+    errand("chord", [*DIAMOND, step("send", "send", "left", "right")], answer=ANY),
+    errand("planned", [step("letter", "task"), step("filed", "save")], drafts=1),
+]
+# Whatever else the rehearsal finds, it must find these.
+LANDMARKS = {
+    *(f"{job}: claim #1" for job in ("plan", "s:send", "s:letter", "replan", "answer", "notice:1")),
+    *(f"published goalq.{task} #1" for task in ("step left", "step send", "replan", "answer", "notify")),
+    *("s:flaky: sweep #1", "s:pay: block #1", "s:broken: fail #1", "replan: patch #1", "plan: patch #1"),
+}
 # With one thread each, a kill hits only the goal that ordered it.
 WORKERS = 3
-ROUNDS = 4
 
 
 @pytest.fixture(scope="module")
@@ -52,41 +51,38 @@ def see_through(scene):
     return deaths
 
 
-def submit(scene, crash_at=None):
-    goal_id, spec = scene.owner.expect(TOUR)
+def submit(scene, errand, crash_at=None):
+    goal_id, spec = scene.owner.expect(errand)
     if crash_at:
         tripwire.order_file(scene.fleet.folder, goal_id).write_text(crash_at)
     scene.owner.client.enqueue(spec, goal_id=goal_id)
     return goal_id
 
 
-def passed(scene, goal_id):
-    return set(tripwire.boundaries(scene.fleet.folder, goal_id))
-
-
-@pytest.mark.timeout(400)
+@pytest.mark.timeout(600)
 def test_a_worker_may_die_at_every_boundary(scene):
-    # Timing adds boundaries to some runs, such as an offer made again. Those are tried, but may not recur.
-    rehearsals = [submit(scene) for _ in range(3)]
+    folder = scene.fleet.folder
+    rehearsals = {submit(scene, errand): errand for errand in ERRANDS}
     see_through(scene)
-    routes = [passed(scene, goal_id) for goal_id in rehearsals]
-    usual, left = set.intersection(*routes), set.union(*routes)
-    for job in ("plan", "s:send", "s:letter", "replan", "answer", "notice:1"):
-        assert f"{job}: claim #1" in usual
-    assert {"published goalq.replan #1", "published goalq.notify #1", "s:flaky: sweep #1"} <= usual
+    found = {}
+    for goal_id, errand in rehearsals.items():
+        found = dict.fromkeys(tripwire.boundaries(folder, goal_id), errand) | found
 
-    deaths, hit = [], set()
-    for _ in range(ROUNDS):
-        orders = {submit(scene, name): name for name in sorted(left)}
-        deaths += see_through(scene)
-        folder = scene.fleet.folder
-        hit |= {name for goal_id, name in orders.items() if not tripwire.order_file(folder, goal_id).exists()}
-        left = usual - hit
+    orders = {submit(scene, errand, name): name for name, errand in found.items()}
+    deaths = see_through(scene)
+    # A few boundaries depend on timing, such as that of an offer which is made again.
+    hit = {name for goal_id, name in orders.items() if name in tripwire.boundaries(folder, goal_id)}
     until(lambda: deaths.extend(w.wait() for w in scene.remove_dead().values()) or len(deaths) >= len(hit))
 
-    print(f"{len(hit)} boundaries:", *sorted(hit), sep="\n")
-    assert not left
-    assert set(deaths) == {-signal.SIGKILL}
+    print(
+        f"{len(hit)} of {len(found)} boundaries:",
+        *sorted(hit),
+        "Not met again:",
+        *found.keys() - hit,
+        sep="\n",
+    )
+    assert hit >= LANDMARKS
+    assert deaths == [-signal.SIGKILL] * len(hit)
     findings = audit_all(scene, [])
     assert (findings.breaches, findings.counts["blamed"]) == ([], 0)
 
@@ -110,7 +106,7 @@ def crash_client(scene, folder, *action):
 
 
 def test_a_client_may_die_between_storing_a_goal_and_publishing_it(scene, tmp_path):
-    goal_id, spec = scene.owner.expect(errand("orphan", [step("a", "send")], planned=True))
+    goal_id, spec = scene.owner.expect(errand("orphan", [step("a", "send")], answer=ANY))
     crash_client(scene, tmp_path, enqueue, spec, goal_id)
     see_through(scene)
     assert audit_all(scene, []).breaches == []

@@ -13,7 +13,7 @@ def test_the_short_chaos_run_breaks_no_rule(tmp_path):
     findings = run(SHORT, tmp_path, seed=1)
     assert findings.breaches == []
     assert report.shortfalls(findings, SHORT) == []
-    assert set(findings.kinds) == {*CASES, "planned", "given plan", "replan", "approvals"}
+    assert set(findings.kinds) == {*CASES, "planned", "corrected plan", "replan", "approvals"}
 
 
 @pytest.mark.parametrize("mutant", mutants.MUTANTS)

@@ -10,7 +10,7 @@ _IMPORTED = [
     "goalq_api.cli.commands.worker",
     "goalq.client",
     "goalq.testing",
-    "celery.worker.consumer",
+    "goalq_workers.consumer",
     "celery.worker.components",
     "celery.concurrency.thread",
     "kombu.transport.redis",
