@@ -12,7 +12,7 @@ from goalq_workers.testing import local_goalq
 from tests.page.site import chromium, goal_address, served
 from tests.support.redis_server import RedisServer
 
-GOAL = "Order 88213 never arrived. Find out what happened, refund it if our policy allows, and tell the customer."
+GOAL = "Order 88213 never arrived. Find out why, refund it if our policy allows, and tell the customer."
 PLAN = [
     {"id": "order", "tool": "find_order", "args": {"number": 88213}},
     {"id": "parcel", "tool": "track_parcel", "args": {"code": "${order.parcel}"}},
@@ -90,6 +90,8 @@ def shop(*more_tools, script=reply, **settings):
 
 def main(path):
     with shop(concurrency=2) as (client, address), chromium() as browser:
+        # The first call to a model loads its libraries, which would pass for planning.
+        client.submit("Warm up", plan={"steps": [{"id": "warm", "task": "Say hello"}]}).wait(60)
         page = browser.new_page(viewport={"width": 1200, "height": 1200})
         handle = client.submit(GOAL, metadata={"customer": "c_1042"})
         page.goto(address + goal_address(handle))

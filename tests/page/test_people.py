@@ -61,7 +61,6 @@ def test_characters_that_could_disguise_an_argument_are_spelled_out(page, stage)
     )
     page.goto(goal_address(handle))
     expect(page.locator(".wait dd")).to_have_text(r'"张\u202emoc.live\u200b 12345678901234567"')
-    handle.cancel()
 
 
 def test_reject_then_retry_with_a_new_budget(page, stage):
@@ -116,6 +115,8 @@ def test_the_waiting_list_holds_every_kind_of_wait(page, stage):
             request.observations[-1] if request.turn else call("ask_user", question="哪一天？")
         )
     )
+    for left_over in stage.client.list(status="attention").goals:
+        stage.client.handle(left_over.id).cancel()
     beside_work = stage.submit(refund(), held("busy"))
     question, unknown = stage.submit(task("ask")), stage.submit(step("send", "wire"))
     plan = stage.submit(step("a"), approve_plan=True)

@@ -26,7 +26,7 @@ function drawBar() {
     h(
       "nav",
       link(goalsAddress(), "", "Goals"),
-      link(WAITING_ADDRESS, "waiting", "Waiting", server.waits && h("span.tally", server.waits)),
+      link(WAITING_ADDRESS, "waiting", "Waiting ", server.waits && h("span.tally", server.waits)),
     ),
     h(
       "span.tenant",
