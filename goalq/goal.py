@@ -56,6 +56,7 @@ class StepReport(BaseModel):
     id: str
     task: str | None = None
     tool: str | None = None
+    template: str | None = None
     args: dict[str, Any] = Field(default_factory=dict)
     agent: str | None = None
     parent: str | None = None

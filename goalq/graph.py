@@ -79,7 +79,10 @@ def written_faults(steps: Sequence[Step], known: Collection[str]) -> list[Fault]
 
 
 def _work_problems(step: Step) -> Iterator[tuple[str, str]]:
-    if step.task is None and step.tool is None:
+    if step.template is not None:
+        if step.task is not None or step.tool is not None or step.expand or step.strategy is not None:
+            yield "template_and_more", "runs a template, so it cannot have a task, a tool or a strategy"
+    elif step.task is None and step.tool is None:
         yield "no_task_or_tool", "has neither a task nor a tool; give it one of them"
     elif step.task is not None and step.tool is not None:
         yield "task_and_tool", "has both a task and a tool; keep the tool to call it directly, or the task"
@@ -89,7 +92,7 @@ def _work_problems(step: Step) -> Iterator[tuple[str, str]]:
         yield "blank_tool", "has a blank tool name"
     elif step.tool is not None and (step.expand or step.strategy not in (None, "auto")):
         yield "strategy_on_tool", "calls a tool directly, so it cannot have expand or a strategy"
-    if step.args and step.tool is None:
+    if step.args and step.tool is None and step.template is None:
         yield "args_without_tool", "has args but no tool to pass them to"
 
 

@@ -43,8 +43,11 @@ def terms(text: str) -> Iterator[str]:
 def likeness(query: str, texts: Sequence[str]) -> list[float]:
     """For each text, from 0 to 1: the cosine of its terms and the query's, with rare terms weighing more."""
     wanted, each = set(terms(query)), [set(terms(text)) for text in texts]
-    counts = Counter(term for found in (wanted, *each) for term in found)
-    weights = {term: (1 + math.log((len(each) + 2) / (count + 1))) ** 2 for term, count in counts.items()}
+    distinct = {frozenset(found) for found in each}
+    counts = Counter(term for found in distinct for term in found)
+    # A term that no text has weighs no more than one that a single text has.
+    counts.update(wanted.difference(counts))
+    weights = {term: (1 + math.log((len(distinct) + 1) / (n + 1))) ** 2 for term, n in counts.items()}
 
     def mass(found: set[str]) -> float:
         return sum(weights[term] for term in found)

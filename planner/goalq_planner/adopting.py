@@ -32,7 +32,7 @@ def adopt_repair(
         guarded.update(step.guarded, [step.tool] if step.approval and step.tool else [])
     touched = {*patch.remove, *(step.id for step in patch.steps), *state.failures}
     # Which tools an approved task would have used is not known, so every tool with an effect is guarded.
-    task_bypassed = any(step.approval and step.task and name in touched for name, step in state.steps.items())
+    task_bypassed = any(s.approval and not s.tool and name in touched for name, s in state.steps.items())
     if task_bypassed:
         guarded.update(name for name, tool in toolbox.tools.items() if tool.effect != "read")
 

@@ -28,7 +28,7 @@ def last_steps(state: PlanState) -> list[str]:
 
 def make_answer(brief: Brief, state: PlanState, inputs: Inputs, ask: Ask) -> Any:
     last = last_steps(state)
-    if len(last) > 1 and not all(state.steps[name].tool for name in _live(state)):
+    if len(last) > 1 and any(state.steps[name].task for name in _live(state)):
         return _written(brief, state, inputs, last, ask)
     results = {name: inputs.results[name] if _completed(state, name) else None for name in last}
     answer = results if len(last) > 1 else next(iter(results.values()), None)

@@ -9,7 +9,15 @@ from goalq_planner.asking import Question, Unusable, settle
 from goalq_planner.brief import Brief
 from goalq_planner.catalogue import catalogue
 from goalq_planner.checks import check_plan
-from goalq_planner.prompting import about_goal, conversation, effects_so_far, examples, instructions, shape
+from goalq_planner.prompting import (
+    about_goal,
+    conversation,
+    effects_so_far,
+    examples,
+    instructions,
+    recalled,
+    shape,
+)
 from goalq_planner.reply_schemas import plan_schema
 from goalq_planner.written_plans import read_plan
 
@@ -36,6 +44,7 @@ def _prompt(brief: Brief, room: int) -> list[Message]:
         [instructions("planner"), instructions("steps")],
         [
             catalogue(brief.toolbox, room),
+            recalled(brief, room, "lesson", "plan"),
             *about_goal(brief, room),
             effects_so_far(brief.effects, room),
             shape("The answer will be put in this shape", brief.output_schema, room // 4),

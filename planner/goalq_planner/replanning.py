@@ -12,7 +12,7 @@ from goalq_planner.brief import Brief, Inputs
 from goalq_planner.catalogue import catalogue
 from goalq_planner.checks import check_patch
 from goalq_planner.fitting import clip, listing
-from goalq_planner.prompting import about_goal, conversation, effects_so_far, instructions, section
+from goalq_planner.prompting import about_goal, conversation, effects_so_far, instructions, recalled, section
 from goalq_planner.reply_schemas import patch_schema
 from goalq_planner.restated import as_meant
 from goalq_planner.situation import Situation
@@ -58,6 +58,7 @@ def _prompt(
     return conversation(
         [instructions("replanner"), instructions("steps"), catalogue(brief.toolbox, room)],
         [
+            recalled(brief, room, "lesson"),
             *about_goal(brief, room),
             effects_so_far(brief.effects, room),
             *situation.sections(room, everything=wider is not None),

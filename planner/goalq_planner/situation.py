@@ -9,7 +9,7 @@ from goalq_planner.prompting import section
 RESULTS_SHOWN = 30
 
 _FIELDS = {"id", "task", "tool", "args", "depends_on", "soft_depends_on", "agent", "optional", "for_each"}
-_FIELDS |= {"assumes", "risk"}
+_FIELDS |= {"template", "assumes", "risk"}
 
 
 class Situation:

@@ -80,6 +80,8 @@ def _of_one_kind(draft: dict[str, Any], toolbox: Toolbox) -> dict[str, Any]:
     for name, known in (("tool", toolbox.tools), ("agent", toolbox.agents)):
         if isinstance(draft.get(name), str) and draft[name].lower() in _NO_NAME and draft[name] not in known:
             del draft[name]
+    if "task" in draft or "tool" in draft:
+        draft.pop("template", None)
     if "task" in draft and "tool" in draft:
         # With its arguments, the task only describes the call. Without them, the tool is only a hint.
         tool = toolbox.tools.get(as_text(draft["tool"]))

@@ -22,6 +22,7 @@ from goalq_workers import revisions
 from goalq_workers.exits import Block, Halt, Pause, backoff
 from goalq_workers.job import Job
 from goalq_workers.jobs import answer, notice, plan, replan, step
+from goalq_workers.learning import learning
 from goalq_workers.runtime import Runtime
 from goalq_workers.verification import retries_allowed, verify
 
@@ -31,8 +32,8 @@ log = logging.getLogger(__name__)
 WORK: dict[str, Callable[[Job], Any]] = {
     PLAN: plan.run,
     STEP: step.run,
-    REPLAN: replan.run,
-    ANSWER: answer.run,
+    REPLAN: learning(replan.run),
+    ANSWER: learning(answer.run),
     NOTICE: notice.run,
 }
 CRASHES_BEFORE_ISOLATION = 2

@@ -69,7 +69,8 @@ class Scheduler(Routine):
 
     def _submit(self, turn: Turn, goal_id: str, time: datetime) -> None:
         schedule = turn.schedule
-        envelope = admission.Envelope(self._settings.keep_seconds, turn.tenant, goal_id, None, turn.max_open)
+        keep, folder = self._settings.keep_seconds, self._settings.templates
+        envelope = admission.Envelope(keep, turn.tenant, goal_id, max_open=turn.max_open, templates=folder)
         try:
             # A conflict means that the goal was stored before the schedule's fields were replaced.
             with suppress(IdempotencyConflict):

@@ -1,5 +1,6 @@
 """A step: one tool call, a ReAct loop, or one turn of its strategy."""
 
+from functools import partial
 from typing import Any
 
 from goalq.errors import JobFailed
@@ -8,6 +9,7 @@ from goalq.references import referenced, resolve
 from goalq.schemas import mismatches
 from goalq.store.lease import Repeats
 from goalq_planner.strategies.choosing import strategy_of
+from goalq_planner.template_steps import run_template
 from goalq_workers.calling import Request, call_tool, rejection
 from goalq_workers.exits import Block
 from goalq_workers.inputs import inputs_of, purpose, results_of
@@ -25,12 +27,14 @@ def run(job: Job) -> Any:
     assert step is not None
     _check_vital(job, step)
     # A tool call is approved with its arguments, an item by itself, and a strategy before its first turn.
-    if step.approval and step.task and step.for_each is None and step.original is None:
+    if step.approval and not step.tool and step.for_each is None and step.original is None:
         _await_approval(job, step)
     if step.task and step.original and job.record.retried and job.record.error_code == POOR_QUALITY:
         return _correct(job, step)
     if strategy := strategy_of(step):
         return take_turn(job, step, strategy)
+    if step.template is not None:
+        return take_turn(job, step, partial(run_template, job.template))
     if step.tool is not None:
         return _call(job, step, step.tool)
     return Loop(job, step).run()

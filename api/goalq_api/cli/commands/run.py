@@ -6,9 +6,11 @@ from goalq.client import Client
 from goalq.errors import InvalidInput
 from goalq.store import keys
 from goalq_api.cli import preflight, terminal
+from goalq_api.cli.commands.plan import run_dry
 from goalq_api.cli.flags import AsJson, Given, with_flags
 from goalq_api.cli.following import Follower
 from goalq_api.cli.goal_flags import GOAL, GoalText, IdempotencyKey, read_spec, refuse_faults
+from goalq_api.cli.judging import DryRunFlag
 from goalq_api.cli.outcome import conclude, is_private
 from goalq_api.cli.running import goal_id_for, private_worker, remaining_work, see_through
 from goalq_api.cli.setting_flags import STORE, WORKER, client_from, settings_from
@@ -26,6 +28,7 @@ def run(
     resume: Resume = None,
     concurrency: Concurrency = DEFAULT_CONCURRENCY,
     as_json: AsJson = False,
+    dry_run: DryRunFlag = False,
     idempotency_key: IdempotencyKey = None,
     fields: Given,
     given: Given,
@@ -38,6 +41,8 @@ def run(
         given["concurrency"] = concurrency
     if resume is not None and (goal is not None or fields or idempotency_key is not None):
         raise InvalidInput("--resume takes no goal or goal options. To raise a budget, use goalq retry.")
+    if dry_run:
+        run_dry(goal, fields, given, as_json)
     if "plan" not in fields and resume is None:
         read_spec(goal, fields)  # Before anything is started for it.
     with interruptible(), terminal.stdout_reserved(), client_from(given, settings_from(given)) as client:
@@ -58,7 +63,10 @@ def _start(
         if "plan" in fields:
             refuse_faults(fields["plan"], toolbox)
         spec = read_spec(goal, fields | {"queue": keys.private_queue(goal_id)})
-        preflight.check_model(settings, spec, spec.plan.steps if spec.plan else None, toolbox)
+        if spec.template is not None:
+            client.get_template(spec.template)  # The only worker has this client's folder.
+        plan = client.with_plan(spec).plan
+        preflight.check_model(settings, spec, plan.steps if plan else None, toolbox)
         client.enqueue(spec, goal_id=goal_id, idempotency_key=key)
         terminal.say(f"Goal {goal_id}")
         see_through(client, worker, goal_id, given, as_json)

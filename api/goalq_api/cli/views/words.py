@@ -40,7 +40,8 @@ def call(tool: str, args: dict[str, Any], room: int | None = 60) -> str:
 
 
 def work(step: StepReport, room: int | None = 60) -> str:
-    return call(step.tool, step.args, room) if step.tool else one_line(step.task or "", room)
+    name = step.tool or step.template
+    return call(name, step.args, room) if name else one_line(step.task or "", room)
 
 
 def count(number: int, noun: str) -> str:
