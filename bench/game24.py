@@ -23,7 +23,7 @@ import goalq
 from goalq.embedded.server import shared_server
 from goalq_workers.testing import local_goalq
 
-TARGET = 24
+WON = (Fraction(24),)
 OPERATIONS = {"+": add, "-": sub, "*": mul, "/": truediv}
 MOST_MOVES = 30
 GOALS_AT_ONCE = 4
@@ -57,7 +57,7 @@ def play(numbers: Sequence[Fraction | int], path: Sequence[str]) -> Numbers:
 
 @cache
 def solvable(numbers: Numbers) -> bool:
-    return numbers == (TARGET,) or any(map(solvable, moves(numbers)))
+    return numbers == WON or any(map(solvable, moves(numbers)))
 
 
 @goalq.tool(effect="read")
@@ -71,7 +71,7 @@ def evaluate(context: dict[str, Any], path: list[str]) -> dict[str, Any]:
     """Guess whether 24 is within reach. The same position always gets the same guess."""
     left = play(context["numbers"], path)
     if len(left) == 1:
-        return {"score": float(left == (TARGET,)), "solved": left == (TARGET,)}
+        return {"score": float(left == WON), "solved": left == WON}
     noise = random.Random(f"{context['seed']} {context['numbers']} {left}").gauss(0, context["noise"])
     return {"score": min(max((0.65 if solvable(left) else 0.35) + noise, 0.01), 0.99)}
 
@@ -83,7 +83,7 @@ def search(client: goalq.Client, options: dict[str, Any], context: dict[str, Any
     goal = handle.wait(600)
     if goal.status != "completed" or goal.partial:
         raise RuntimeError(f"The search for {context['numbers']} did not run whole: {goal.error}")
-    solved = play(context["numbers"], goal.answer) == (TARGET,)
+    solved = play(context["numbers"], goal.answer) == WON
     return solved, sum(step.tool == evaluate.name for step in goal.steps)
 
 

@@ -4,6 +4,7 @@ import pytest
 from celery.signals import before_task_publish
 
 import goalq
+from bench import game24
 from goalq.testing import call
 from tests.engine.stage import done, task
 from tests.strategies.scripts import CASES, after, thoughts
@@ -30,7 +31,7 @@ def short(candidate: str) -> dict:
     return {"accept": len(candidate) < 6, "feedback": f"{len(candidate)} letters are too many"}
 
 
-MORE_TOOLS = (letters, likeness, short)
+MORE_TOOLS = (letters, likeness, short, game24.propose, game24.evaluate)
 SETTINGS = {"tables": {"roles": {"evaluator": {"model": "judge"}, "proposer": {"temperature": 1.2}}}}
 BY_CODE = {"proposer": "letters", "evaluator": "likeness"}
 
@@ -152,3 +153,14 @@ def test_an_evaluator_that_will_not_do_is_refused_before_any_call(stage, name, c
     for goal in (run(stage, "tree", evaluator=name), stage.run(in_step)):
         assert (goal.status, stage.calls(goal)) == ("failed", [])
         assert cause in goal.error
+
+
+@pytest.mark.parametrize(("numbers", "solved"), [([3, 3, 8, 8], True), ([1, 1, 1, 1], False)])
+def test_the_game_of_24_is_solved_only_where_it_can_be(stage, numbers, solved):
+    assert game24.search(stage.client, {"beam": 1}, {"numbers": numbers, "seed": 0, "noise": 0})[0] == solved
+
+
+@pytest.mark.parametrize(("move", "cause"), [("3 * 8 = 25", "is false"), ("4 * 6 = 24", "not in list")])
+def test_the_game_of_24_refuses_a_false_move(move, cause):
+    with pytest.raises(ValueError, match=cause):
+        game24.play([3, 8], [move])

@@ -120,5 +120,5 @@ def _gather(turn: Turn) -> list[Any]:
     raise JobFailed(
         "items_failed",
         f"{len(errors)} of {len(ids)} items failed, and {needed} must succeed (min_success). "
-        f"Written anew, the step runs only the failed ones:\n{listing(lines, 3000, 'errors')}",
+        f"If the step is retried or rewritten, only these run:\n{listing(lines, 3000, 'errors')}",
     )

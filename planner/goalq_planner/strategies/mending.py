@@ -8,7 +8,6 @@ from goalq.plan import StoredStep
 from goalq.references import ITEM
 from goalq_planner.strategies.for_each import REPAIRS
 from goalq_planner.strategies.parts import as_part, without
-from goalq_planner.strategies.rewiring import PLANNED as PLANNED
 from goalq_planner.strategies.rewiring import goes_on
 from goalq_planner.strategies.turn import needs
 
