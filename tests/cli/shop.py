@@ -30,6 +30,12 @@ def noisy_child() -> None:
 
 
 @goalq.tool(effect="read")
+def torn() -> dict:
+    """Text that was cut in the middle of an emoji."""
+    return {"\ud83d": "\ud83d"}
+
+
+@goalq.tool(effect="read")
 def whose() -> dict:
     """The goal's metadata."""
     return dict(goalq.current_call().metadata)

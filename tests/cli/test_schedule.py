@@ -1,4 +1,10 @@
+import json
+from datetime import UTC, datetime
+from pathlib import Path
+
+from goalq_workers.testing import local_goalq
 from tests.cli.test_bad_input import assert_refused
+from tests.support.waiting import until
 
 
 def test_schedules_are_added_listed_and_removed(goalq, store):
@@ -19,3 +25,14 @@ def test_schedules_are_added_listed_and_removed(goalq, store):
     assert_refused(goalq("schedule", "remove", "早报"), "no schedule")
     assert_refused(goalq("schedule", "add", "Tidy", "--cron", "61 * * * *"), "bad minute")
     assert_refused(goalq("schedule", "add", "--cron", "@daily"), "give a GOAL")
+
+
+def test_a_template_is_scheduled_with_its_parameters(goalq, store):
+    steps = [{"id": "a", "tool": "calculator", "args": {"expression": "2 * ${params.n}"}}]
+    Path("double.json").write_text(json.dumps({"params": {"n": {"type": "integer"}}, "steps": steps}))
+    assert goalq("template", "save", "double", "double.json").status == 0
+    adding = ["schedule", "add", "--template", "double", "--id", "x", "--at", datetime.now(UTC).isoformat()]
+    assert_refused(goalq(*adding, "--param", "n=many"), "many")
+    assert goalq(*adding, "--param", "n=21").status == 0
+    with local_goalq(redis_url=store) as client:
+        assert client.handle(until(lambda: client.get_schedule("x").last_goal)).wait(60).answer == 42

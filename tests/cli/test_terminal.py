@@ -70,3 +70,10 @@ def test_a_person_at_the_terminal_decides_there(goalq, store, tools, plan_file, 
     plan = plan_file({"id": "pay", "tool": "refund", "args": {"amount": 30}})
     ran = goalq("run", "--plan", plan, "--tools", tools)
     assert (ran.status, ran.out) == (0, "refunded 5\n")
+
+
+def test_half_an_emoji_can_be_shown(goalq, store, tools, plan_file):
+    goal = goalq("run", "--plan", plan_file({"id": "a", "tool": "torn"}), "--tools", tools, "--json").json
+    assert goal["answer"] == {"\ud83d": "\ud83d"}
+    for flags in ([], ["--json"], ["--step", "a"], ["--step", "a", "--json"]):
+        assert "\\ud83d" in goalq("show", goal["id"], *flags).out

@@ -8,6 +8,7 @@ from typing import NoReturn
 import typer
 
 from goalq.goal import Goal, Waiting
+from goalq.json_form import json_form
 from goalq.store import keys
 from goalq_api.cli import exits, fleet, terminal
 from goalq_api.cli.flags import Flag, Given, retyped
@@ -20,7 +21,7 @@ _RESUMED_WITH = {**WORKER, "concurrency": Flag(""), **STORE}
 def conclude(goal: Goal, given: Given, as_json: bool = False) -> NoReturn:
     terminal.say("\n".join([words.verdict(goal), *next_steps(goal, given)]))
     if as_json:
-        terminal.emit_json(goal.model_dump(mode="json"))
+        terminal.emit_json(json_form(goal))
     elif goal.status == "completed":
         terminal.emit(words.in_full(goal.answer))
     if not goal.ended:

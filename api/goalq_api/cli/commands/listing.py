@@ -3,6 +3,7 @@ from typing import Annotated
 import typer
 
 from goalq.goal import GoalSummary
+from goalq.json_form import json_form
 from goalq_api.cli import terminal, values
 from goalq_api.cli.flags import AsJson, Given, with_flags
 from goalq_api.cli.setting_flags import STORE, client_from
@@ -35,7 +36,7 @@ def list_goals(
     with client_from(given) as client:
         page = client.list(status=status, metadata=wanted, limit=limit, after=after)
     if as_json:
-        terminal.emit_json(page.model_dump(mode="json"))
+        terminal.emit_json(json_form(page))
     elif page.goals:
         rows = [_HEADING, *map(_row, page.goals)]
         terminal.emit("\n".join(words.table(rows, right=(3, 4, 5), elastic=(6,))))

@@ -6,6 +6,7 @@ import typer
 
 from goalq.connection import locate
 from goalq.errors import SetupError
+from goalq.json_form import json_form
 from goalq.schedule_input import parse_schedule
 from goalq.store import schedules
 from goalq_api.cli import terminal
@@ -42,14 +43,16 @@ def add(
 ) -> None:
     """Add or replace a schedule, and print its id."""
     settings = settings_from(given)
-    spec = parse_schedule(timing, read_spec(goal, fields))
+    each = read_spec(goal, fields)
+    spec = parse_schedule(timing, each)
     if locate(settings).mode == "memory":
         raise SetupError("The schedule would be lost when this command ends. Set GOALQ_REDIS_URL.")
     with client_from(given, settings) as client:
+        client.with_plan(each)  # A template's bad parameters are refused now, not at the first time.
         schedule = schedules.put(client.store, client.tenant, spec)
     terminal.say(timetable.coming(schedule))
     if as_json:
-        terminal.emit_json(schedule.model_dump(mode="json"))
+        terminal.emit_json(json_form(schedule))
     else:
         terminal.emit(schedule.id)
 
@@ -61,7 +64,7 @@ def list_schedules(as_json: AsJson = False, *, given: Given) -> None:
     with client_from(given) as client:
         found = client.list_schedules()
     if as_json:
-        terminal.emit_json({"schedules": [schedule.model_dump(mode="json") for schedule in found]})
+        terminal.emit_json({"schedules": [json_form(schedule) for schedule in found]})
     elif found:
         terminal.emit("\n".join(timetable.table(found)))
     else:
@@ -75,7 +78,7 @@ def show(schedule_id: ScheduleId, as_json: AsJson = False, *, given: Given) -> N
     with client_from(given) as client:
         schedule = client.get_schedule(schedule_id)
     if as_json:
-        terminal.emit_json(schedule.model_dump(mode="json"))
+        terminal.emit_json(json_form(schedule))
     else:
         terminal.emit("\n".join(timetable.details(schedule)))
 

@@ -5,6 +5,7 @@ import typer
 from goalq.client import Client, Handle
 from goalq.errors import NotFound
 from goalq.goal import Event, Goal
+from goalq.json_form import json_form
 from goalq.store import events
 from goalq_api.cli import terminal
 from goalq_api.cli.flags import AsJson, Given, GoalId, with_flags
@@ -28,7 +29,7 @@ def show(goal_id: GoalId, step: StepId = None, as_json: AsJson = False, *, given
         if step is not None:
             _show_step(handle, goal, step, as_json)
         elif as_json:
-            terminal.emit_json(goal.model_dump(mode="json"))
+            terminal.emit_json(json_form(goal))
         else:
             waits = list(next_steps(goal, given)) if goal.waiting else []
             terminal.emit("\n".join(report(goal, _history(client, goal_id), handle.effects(), waits)))
@@ -40,8 +41,8 @@ def _show_step(handle: Handle, goal: Goal, name: str, as_json: bool) -> None:
         raise NotFound(f"Goal {goal.id} has no step {name!r}.")
     entries = handle.transcript(name) if step else handle.transcript(job=name)
     if as_json:
-        about = step.model_dump(mode="json") if step else {"id": name}
-        terminal.emit_json(about | {"transcript": [entry.model_dump(mode="json") for entry in entries]})
+        about = json_form(step) if step else {"id": name}
+        terminal.emit_json(about | {"transcript": [json_form(entry) for entry in entries]})
     else:
         terminal.emit("\n".join(transcript(step, entries)))
 

@@ -53,7 +53,7 @@ def _row(schedule: Schedule) -> list[str]:
 
 
 def _subject(schedule: Schedule, room: int) -> str:
-    return words.one_line(schedule.goal.get("goal") or schedule.goal.get("template", ""), room)
+    return words.one_line(schedule.goal["goal"], room)
 
 
 def _local(schedule: Schedule, time: datetime | None) -> str:
