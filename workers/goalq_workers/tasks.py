@@ -41,7 +41,8 @@ def submit(task: Any, /, goal: str | None = None, **fields: Any) -> str:
     """Store a goal that a plain Celery producer sent. A second delivery finds the same goal."""
     runtime: Runtime = task.app.goalq.runtime()
     tenant, key = fields.pop("tenant", None) or DEFAULT_TENANT, fields.pop("idempotency_key", None)
-    envelope = admission.Envelope(runtime.settings.keep_seconds, tenant, task.request.id, key)
+    keep, folder = runtime.settings.keep_seconds, runtime.settings.templates
+    envelope = admission.Envelope(keep, tenant, task.request.id, key, templates=folder)
     accepted, windows = admission.submit(runtime.store, parse_spec({"goal": goal, **fields}), envelope)
     runtime.publisher.advance(windows)
     return accepted

@@ -27,6 +27,7 @@ COMMANDS = {
     "approve": ("control:approve", "Let a waiting call or plan go ahead."),
     "reject": ("control:reject", "Refuse a waiting call or plan."),
     "answer": ("control:answer", "Answer a goal's question."),
+    "edit": ("edit:edit", "Add, replace or remove a goal's steps."),
     "check": ("check:check", "Find a plan's faults, and judge it."),
     "plan": ("plan:plan", "Make a plan without running it."),
     "review": ("review:review", "Compare a finished goal with what its plan expected."),

@@ -1,0 +1,23 @@
+from typing import Annotated
+
+import typer
+
+from goalq.plan_file import read_plan_file
+from goalq.plan_input import parse_patch
+from goalq_api.cli import terminal
+from goalq_api.cli.flags import Given, GoalId, with_flags
+from goalq_api.cli.outcome import next_steps
+from goalq_api.cli.setting_flags import STORE, client_from
+from goalq_api.http.editing import edit_plan
+
+File = Annotated[str, typer.Argument(metavar="FILE", help="A patch in JSON or YAML; - is stdin.")]
+
+
+@with_flags(given=STORE)
+def edit(goal_id: GoalId, file: File, *, given: Given) -> None:
+    """Add, replace or remove steps that have not started. A plan that waits for approval goes on waiting."""
+    patch = parse_patch(read_plan_file(file))
+    with client_from(given) as client:
+        edit_plan(client, goal_id, patch, None)
+        goal = client.get(goal_id)
+    terminal.say("\n".join([f"The plan is now at version {goal.plan_version}.", *next_steps(goal, given)]))
