@@ -42,14 +42,14 @@ def step(name: str, tool: str, *after: str) -> Step:
 
 
 def errand(kind: str, steps: list[Step], drafts: int = 0, answer: Any = ANSWER) -> Errand:
-    """`drafts` is how many tries the planner needs. With none, the plan comes with the goal."""
+    """`drafts` is how many tries the planner needs, at most two. With none, the plan comes with the goal."""
     tools = {each["id"]: each.get("tool", "task") for each in steps}
     tasks = list(tools.values()).count("task")
     repairs = [
         step(each["id"], "look", *each["depends_on"]) for each in steps if each.get("tool") == "broken"
     ]
     roles: dict[str, Callable[[Request], Reply]] = {
-        "planner": lambda request: _streamed(steps if request.turn >= drafts - 1 else [*steps, _FAULTY]),
+        "planner": lambda request: _streamed(_draft(request, steps) if drafts > 1 else steps),
         "step": _write,
         "replanner": lambda _: {"steps": repairs},
         "answer": lambda _: ANSWER,
@@ -67,6 +67,11 @@ def errand(kind: str, steps: list[Step], drafts: int = 0, answer: Any = ANSWER) 
 def with_letter(steps: list[Step]) -> list[Step]:
     """Two more last steps, one of them a task, so that the goal needs an `answer` call."""
     return [*steps, step(LETTER, "task"), step("filed", "save", steps[-1]["id"])]
+
+
+def _draft(request: Request, steps: list[Step]) -> list[Step]:
+    """Ends in a faulty step, until the model has been told of it."""
+    return steps if _FAULTY["tool"] in request.text else [*steps, _FAULTY]
 
 
 def _streamed(steps: list[Step]) -> Iterator[str]:

@@ -65,8 +65,8 @@ def test_a_worker_may_die_at_every_boundary(scene):
     rehearsals = {submit(scene, errand): errand for errand in ERRANDS}
     see_through(scene)
     found = {}
-    for goal_id, errand in rehearsals.items():
-        found = dict.fromkeys(tripwire.boundaries(folder, goal_id), errand) | found
+    for goal_id, rehearsed in rehearsals.items():
+        found = dict.fromkeys(tripwire.boundaries(folder, goal_id), rehearsed) | found
 
     orders = {submit(scene, errand, name): name for name, errand in found.items()}
     deaths = see_through(scene)
