@@ -72,7 +72,7 @@ def review(goal: Goal, state: PlanState, events: Sequence[Event], requests: Mapp
         used=used,
         unused={s.id: _why_unused(s) for s in ran if s.status != "completed" or s.id not in read},
         used_share=round(len(used) / len(ran), 3) if ran else None,
-        replans=list(_replans(events, state, requests)),
+        replans=list(replans(events, state, requests)),
         usage=goal.usage,
     )
 
@@ -114,7 +114,7 @@ def _why_unused(step: StepReport) -> str:
     return "no completed step read its result" if step.status == "completed" else "it failed"
 
 
-def _replans(events: Sequence[Event], state: PlanState, requests: Mapping[str, str]) -> Iterator[Replan]:
+def replans(events: Sequence[Event], state: PlanState, requests: Mapping[str, str]) -> Iterator[Replan]:
     causes: dict[str, Cause] = {}
     for event in events:
         name, data = event.step or "", event.data

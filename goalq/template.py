@@ -24,7 +24,10 @@ class Template(BaseModel):
 
     def as_data(self) -> dict[str, Any]:
         """What its file would hold."""
-        return self.model_dump(mode="json", exclude_defaults=True)
+        written = self.model_dump(mode="json", exclude_defaults=True)
+        steps = written.pop("steps")
+        # Even when empty, `params` is what tells a template from a plan.
+        return written | {PARAMS: written.get(PARAMS, {}), "steps": steps}
 
 
 def value_step(step_id: str, value: Any) -> Step:

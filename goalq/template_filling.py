@@ -69,11 +69,17 @@ def _filled(step: Step, values: Mapping[str, Any]) -> Step:
     for fields in (written, written.get("fallback", {})):
         prose = (FILLED_FIELDS - {"args", "fallback"}) & fields.keys()
         fields.update({key: as_text(fields[key]) for key in prose})
-    return Step(**written)
+    return Step(**written | ({"for_each": f"${{{name}}}"} if (name := _list_id(step)) else {}))
 
 
 def _lists(template: Template, values: Mapping[str, Any]) -> list[Step]:
-    """`for_each` takes a result, so a parameter that it names becomes the result of a step of that id."""
-    names = names_under(PARAMS, [step.for_each for step in template.steps])
-    ids = (f"{PARAMS}.{name}".rstrip(".") for name in names)
-    return [value_step(step_id, fill_in(f"${{{step_id}}}", PARAMS, values)) for step_id in ids]
+    """`for_each` takes a result, so a parameter that it names becomes the result of a step."""
+    lists = {name: step.for_each for step in template.steps if (name := _list_id(step))}
+    return [value_step(name, fill_in(reference, PARAMS, values)) for name, reference in lists.items()]
+
+
+def _list_id(step: Step) -> str | None:
+    """`params:cities` for `${params.cities}`."""
+    if not (step.for_each and names_under(PARAMS, step.for_each)):
+        return None
+    return f"{PARAMS}:{step.for_each[2:-1].strip().removeprefix(PARAMS).lstrip('.')}"

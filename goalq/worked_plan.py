@@ -19,6 +19,9 @@ def worked_steps(state: PlanState) -> list[Step]:
         and state.statuses[name] != "skipped"
         and (state.statuses[name] == "completed" or step.optional or name in tolerated)
     }
+    # The parts of an optional step pass a failure up to it. Written out, they must not carry on past one.
+    for name in {name for step in kept.values() for name in step.vital} & kept.keys():
+        kept[name] = (kept[name].original or kept[name]).model_copy(update={"optional": False})
     parts: dict[str | None, list[StoredStep]] = {}
     for step in kept.values():
         parts.setdefault(step.parent, []).append(step)

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from goalq.errors import NotFound
 from goalq.goal import Event, PlanState
-from goalq.review import Review, review
+from goalq.review import Replan, Review, replans, review
 from goalq.store import events, reading
 from goalq.store.link import Store
 from goalq.store.records import REPLAN, step_job
@@ -15,7 +16,13 @@ def review_of(store: Store, goal_id: str, tenant: str | None = None) -> Review:
     # Before the plan, which then has every step that an event names.
     happened = list(all_events(store, goal_id))
     state = reading.plan_state(store, goal_id)
-    return review(goal, state, happened, _requests(store, goal_id, state) if goal.replans else {})
+    return review(goal, state, happened, _requests(store, goal_id, state))
+
+
+def replans_of(store: Store, goal_id: str, state: PlanState) -> list[Replan]:
+    """Unlike a review, it reads no result."""
+    happened = [event for event in all_events(store, goal_id) if not event.step or event.step in state.steps]
+    return list(replans(happened, state, _requests(store, goal_id, state)))
 
 
 def all_events(store: Store, goal_id: str) -> Iterator[Event]:
@@ -29,7 +36,10 @@ def _requests(store: Store, goal_id: str, state: PlanState) -> dict[str, str]:
     """Each replan notes the steps that it has seen, so only their transcripts need be read."""
 
     def notes(job: str, name: str) -> list[Noted]:
-        entries = reading.transcript(store, goal_id, job)
+        try:
+            entries = reading.transcript(store, goal_id, job)
+        except NotFound:
+            return []
         return [entry for entry in entries if isinstance(entry, Noted) and entry.name == name]
 
     seen = {name for note in notes(REPLAN, "seen") for name in note.value if name in state.steps}

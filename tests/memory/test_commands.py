@@ -103,3 +103,18 @@ def test_a_template_is_checked_saved_run_and_reviewed(goalq, store, tools):
     assert goalq("experience", "delete").status == 2
     assert goalq("experience", "delete", own).status == 0
     assert "(1)" in goalq("experience", "delete", "--all").err
+
+
+def test_a_plan_that_waits_is_edited_and_then_approved(goalq, store, tools):
+    def write(name, item):
+        Path(name).write_text(json.dumps([{"id": "a", "tool": "price", "args": {"item": item}}]))
+        return name
+
+    waiting = goalq(
+        "run", "--plan", write("plan.json", "茶"), "--approve-plan", "--tools", tools, "--json"
+    ).json
+    edited = goalq("edit", waiting["id"], write("patch.json", "milk"))
+    assert edited.status == 0 and f"goalq approve {waiting['id']} plan" in edited.err
+    assert goalq("approve", waiting["id"], "plan").status == 0
+    assert goalq("run", "--resume", waiting["id"], "--tools", tools).out == "3.0\n"
+    assert goalq("edit", waiting["id"], "patch.json").status == 2

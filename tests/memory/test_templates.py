@@ -69,7 +69,7 @@ def test_a_second_submission_finds_its_goal_though_the_template_has_changed(clie
     assert client.submit(template="greet", params={"who": "li"}, idempotency_key="k").id == first.id
 
 
-def test_a_schedule_fires_the_template_as_it_then_stands(client):
+def test_a_schedule_fires_a_saved_template_or_a_file(client):
     client.save_template("greet", GREET)
     with pytest.raises(goalq.InvalidInput, match="needs a value"):
         client.schedule(template="greet", cron="0 9 * * *")
@@ -79,7 +79,7 @@ def test_a_schedule_fires_the_template_as_it_then_stands(client):
         assert "plan" not in schedule.goal
         until(lambda id=schedule.id: client.get_schedule(id).last_goal, "the schedule to fire")
         goal = client.handle(client.get_schedule(schedule.id).last_goal).wait(60)
-        assert (goal.answer, goal.usage.model_calls) == ("sent to li@example.com", 0)
+        assert (goal.goal, goal.answer, goal.usage.model_calls) == ("Greet li", "sent to li@example.com", 0)
 
 
 def test_a_template_is_a_step_for_each_item_of_a_parameter(client):
@@ -92,6 +92,11 @@ def test_a_template_is_a_step_for_each_item_of_a_parameter(client):
         step("last", args={"value": "${outer}"}),
     )
     assert goal.answer == ["sent to li@example.com", "sent to ${names}@example.com"], goal.error
+    direct = client.submit(template="everyone", params={"names": ["wu"]}).wait(60)
+    client.save_template("again", goal_id=direct.id, params={"people": ["wu"]})
+    assert client.submit(template="again", params={"people": ["ma"]}).wait(60).answer == [
+        "sent to ma@example.com"
+    ]
 
 
 def test_a_template_step_keeps_approvals_fallbacks_and_its_goal(client, stage):
@@ -150,3 +155,20 @@ def test_a_finished_goal_is_saved_with_its_repairs_and_its_expansions(client, st
     again.approve(wait.id)
     goal = again.wait(60)
     assert (goal.goal, goal.answer, stage.calls(goal)) == ("Write to 王", "sent to 王, dear 王", [])
+
+
+def test_the_saved_parts_of_an_optional_step_do_not_go_on_past_a_failure(client, stage):
+    parts = [step("find", "fail", args={"times": 0}), step("mail", "email", args={"to": "${find}"})]
+    stage.script(planner={"steps": parts})
+    first = client.submit("Tell them", plan=[task("tell", expand=True, optional=True)]).wait(60)
+    client.save_template("tell", goal_id=first.id, params={"failures": 0})
+    goal = client.submit(template="tell", params={"failures": 99}, max_replans=0).wait(60)
+    assert (first.answer, goal.status, set(done(goal))) == ("sent to recovered", "failed", {"fail"})
+
+
+def test_a_replanner_cannot_go_round_a_template_steps_approval(client, stage):
+    stage.script(replanner={"steps": [step("t", "email", args={"to": "li"})]})
+    handle = client.submit(plan=[uses("t", "问候", args={"who": "li"}, approval=True)])
+    handle.wait(60)
+    handle.reject("t")
+    assert [wait.tool for wait in handle.wait(60).waiting] == ["email"] and done(handle) == []

@@ -4,7 +4,8 @@ import logging
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from goalq.errors import JobFailed, StoreFull
+from goalq.errors import JobFailed
+from goalq.experience import Experience
 from goalq.review import Replan
 from goalq.store import experience, history, reading
 from goalq.store.records import ANSWER, step_job
@@ -38,16 +39,19 @@ def learning(work: Work) -> Work:
 
 
 def _learn(job: Job, *, succeeded: bool) -> None:
+    try:
+        if entries := _taught(job, succeeded):
+            experience.put(job.store, job.goal.tenant, entries)
+    except Exception:  # A goal that has done its work must not fail over its notes.
+        log.exception("Nothing was learned from goal %s.", job.goal.id)
+
+
+def _taught(job: Job, succeeded: bool) -> list[Experience]:
     teacher = Teacher(job.goal.id, job.spec.goal, job.spec.metadata)
     state = reading.plan_state(job.store, job.goal.id)
-    replans = history.review_of(job.store, job.goal.id).replans[-REPLANS_READ:] if state.version > 1 else []
+    replans = history.replans_of(job.store, job.goal.id, state)[-REPLANS_READ:] if state.version > 1 else []
     lines = [*teacher.dead_ends(state), *teacher.repairs(replans, state, _failed_calls(job, replans))]
-    entries = [*teacher.lesson(lines), *(teacher.plan(state) if succeeded else ())]
-    try:
-        if entries:
-            experience.put(job.store, job.goal.tenant, entries)
-    except StoreFull as error:
-        log.warning("Nothing was learned from goal %s. %s", job.goal.id, error)
+    return [*teacher.lesson(lines), *(teacher.plan(state) if succeeded else ())]
 
 
 def _failed_calls(job: Job, replans: Sequence[Replan]) -> dict[tuple[str, str], Called]:

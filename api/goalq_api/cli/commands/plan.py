@@ -3,10 +3,12 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from goalq.errors import InvalidPlan
+from goalq.errors import InvalidInput, InvalidPlan
+from goalq.model.calls import Ask
 from goalq.plan import Plan
 from goalq.settings import Settings
 from goalq.spec import GoalSpec
+from goalq.spec_input import UNNAMED_GOAL
 from goalq_api.cli import exits, terminal
 from goalq_api.cli.flags import Given, with_flags
 from goalq_api.cli.goal_flags import BRIEF, read_spec
@@ -14,6 +16,7 @@ from goalq_api.cli.judging import DryRunFlag, Mermaid, asking, brief_of, failing
 from goalq_api.cli.preflight import usable_tools
 from goalq_api.cli.setting_flags import LOGS, MODEL, TOOLS, client_from, settings_from
 from goalq_api.cli.views.judgement import judgement, walk_through
+from goalq_planner.brief import Brief
 from goalq_planner.checks import check_plan
 from goalq_planner.drawing import mermaid
 from goalq_planner.dry_run import DryRun, dry_run
@@ -49,6 +52,8 @@ def run_dry(goal: str | None, fields: Given, given: Given, as_json: bool) -> NoR
         with client_from(given, settings) as client:
             client.get_template(spec.template)  # No worker will have one that is unknown here.
             spec = client.with_plan(spec)
+    if spec.goal == UNNAMED_GOAL:
+        raise InvalidInput("--dry-run compares a plan with its goal. Give a GOAL too.")
     made: list[Plan] = []
     found = _judge(spec, settings, made.append, walk=True)
     if as_json and found:
@@ -64,14 +69,16 @@ def _judge(spec: GoalSpec, settings: Settings, show: Callable[[Plan], None], wal
             raise InvalidPlan(faults)
         with asking(settings) as ask:
             with failing_with("No plan was made."):
-                steps = (
-                    spec.plan or first_plan(brief, ask, spec.strategy_options, spec.max_model_calls)
-                ).steps
-            made = Plan(goal=spec.goal, steps=steps)
+                written = spec.plan or _make(brief, ask, spec)
+            made = Plan(goal=spec.goal, steps=written.steps)
             show(made)
             terminal.say("\n".join(judgement(made, priced(made, settings))))
             with failing_with("The dry run failed."):
                 return dry_run(brief, made, ask) if walk else None
+
+
+def _make(brief: Brief, ask: Ask, spec: GoalSpec) -> Plan:
+    return first_plan(brief, ask, spec.strategy_options, spec.max_model_calls, spec)
 
 
 def _conclude(found: DryRun | None) -> NoReturn:
