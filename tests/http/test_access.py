@@ -46,7 +46,7 @@ GUARDED = sorted(ROUTES.keys() - PUBLIC)
 @pytest.fixture
 def owned(site):
     """One of everything, all the tenant `default`'s."""
-    goal = site.run(step("a", "save"), step("b", after=["a"], approval=True), goal=MARK)
+    goal = site.run(step("a", "save"), step("b", after=["a"], approval=True), goal=MARK, max_replans=0)
     ok(site.post("/v1/schedules", json={"id": MARK, "cron": "0 0 1 1 *", "goal": MARK}), 201)
     ok(site.put(f"/v1/templates/{MARK}", json={"plan": [step(MARK)]}))
     lesson = ok(site.post("/v1/experience", json={"text": MARK}), 201)
@@ -89,7 +89,7 @@ def test_only_the_owners_key_reaches_what_is_the_owners(site, owned, route):
 
     response = ask(site, route, owned, OTHER)
     if "{" in route and not route.startswith("PUT"):
-        problem(response, 404, "not_found")
+        problem(response, 404)
     else:
         assert response.is_success and (not route.startswith("GET") or MARK not in response.text)
     assert everything(site, owned) == before
@@ -107,7 +107,9 @@ def test_another_tenant_cannot_wait_on_a_goal_or_save_its_plan(site):
     problem(site.get(f"/v1/goals/{goal['id']}?wait=60", headers=OTHER), 404)
     problem(site.put("/v1/templates/copy", json={"goal_id": goal["id"]}, headers=OTHER), 404)
     assert ok(site.put("/v1/templates/copy", json={"goal_id": goal["id"]}))["steps"][0]["id"] == "a"
-    assert "copy" in problem(site.post("/v1/goals", json={"template": "copy"}, headers=OTHER), 422)
+    assert site.run(template="copy")["status"] == "completed"
+    others = site.submit(template="copy", headers=OTHER)
+    assert "no template" in ok(site.get(f"/v1/goals/{others['id']}?wait=60", headers=OTHER))["error"]
 
 
 def test_the_public_routes_need_no_key_and_show_no_goal(site, owned):

@@ -90,7 +90,7 @@ def test_retry_raises_the_budgets_that_it_names_and_redoes_a_step(site, stage):
     assert site.settled(goal)["answer"] == "ok"
     assert reading.record(stage.client.store, goal["id"]).max_replans == 0
     problem(site.act(goal, "retry", step="8"), 404)
-    ok(site.act(goal, "retry", step=7))
+    ok(site.act(goal, "retry", step="7"))
     assert site.settled(goal)["usage"]["model_calls"] == 2
 
 

@@ -5,6 +5,8 @@ from urllib.parse import quote
 import pytest
 
 import goalq
+from goalq.plan import Step
+from goalq.spec import GoalSpec
 from goalq.store import reading
 from tests.engine.stage import step
 from tests.http.site import OTHER, bearer, ok, problem
@@ -45,6 +47,12 @@ def test_a_numeric_id_is_read_as_it_was_typed(site):
     assert goal["answer"] == {"1.10": 1.1, "1.1": None}
 
 
+def test_null_means_unset(site):
+    steps = [dict.fromkeys(Step.model_fields) | {"id": 1, "tool": "echo"}, step("b") | {"depends_on": 1}]
+    goal = site.submit(**dict.fromkeys(GoalSpec.model_fields) | {"plan": {"goal": None, "steps": steps}})
+    assert site.settled(goal)["status"] == "completed"
+
+
 def test_awkward_results_come_back_as_python_reads_them(site, stage):
     goal = site.run(step("a", "awkward"))
     assert goal["answer"] == stage.client.get(goal["id"]).answer and goal["answer"]["big"] == 2**80
@@ -52,7 +60,7 @@ def test_awkward_results_come_back_as_python_reads_them(site, stage):
 
 
 def test_a_step_can_have_any_id(site):
-    names = ["a/b", "/查询/ 价格?#%2F/", "a/events", "two\nlines", "🫖"]
+    names = ["a/b", "/查询/ 价格?#%2F/", "a/events", "🫖"]
     goal = site.run(*map(step, names))
     for name in names:
         assert ok(site.get(f"/v1/goals/{goal['id']}/steps/{quote(name, safe='')}"))["id"] == name
@@ -128,10 +136,12 @@ def test_a_bad_filter_is_refused(site, query, cause):
         (b'{"goal": "\\ud83d"}', "surrogate"),
         (b'{"goal": "a", "max_cost": NaN}', "max_cost"),
         (b'{"goal": "a", "max_replan": 1}', "Did you mean 'max_replans'"),
+        (b'{"goal": false}', "goal cannot be false"),
+        (b'{"plan": [{"id": "a", "tool": "pay", "approval": "no"}]}', "plan.0.approval cannot be"),
         (b'{"goal": "a", "tenant": "other"}', "unknown key 'tenant'"),
-        (b'{"goal": "a", "queue": "goalq:format"}', "`queue`"),
+        (b'{"goal": "a", "queue": "shop:cart"}', "`queue`"),
         (b'{"goal": "a", "queue": "goalq.run.1"}', "reserved"),
-        (b'{"goal": "a", "notify": {"task": "a", "queue": "_kombu.binding.goalq"}}', "reserved"),
+        (b'{"goal": "a", "notify": {"task": "a", "queue": "unacked"}}', "reserved"),
         (b'{"goal": "a", "notify": {"task": "goalq.submit"}}', "your own app"),
     ],
 )

@@ -45,5 +45,5 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     problems.install(app, service.redact)
     if not service.keys:
         app.add_middleware(LoopbackOnly)
-    app.openapi = cache(partial(schema.completed, app.openapi, keyed=bool(service.keys)))  # type: ignore[method-assign]
+    app.openapi = cache(partial(schema.completed, app.openapi, service))  # type: ignore[method-assign]
     return app

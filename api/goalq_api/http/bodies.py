@@ -1,6 +1,7 @@
 """JSON in and out. FastAPI's own reading has no limits, and would lose the spelling of a numeric id."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Request, Response
@@ -10,11 +11,14 @@ from starlette.requests import ClientDisconnect
 from goalq import limits
 from goalq.errors import InvalidInput, LimitExceeded
 from goalq.given import describe, fit
+from goalq.json_form import json_form
 from goalq.json_reader import read_json
 from goalq.jsontext import dumps
 from goalq.spelled import Unreadable, settle
 from goalq_api.http.problems import Refusal
+from goalq_api.http.request_schemas import check_types
 
+T = TypeVar("T")
 Model = TypeVar("Model", bound=BaseModel)
 
 SUBJECT = "The request"
@@ -42,7 +46,33 @@ def _check_size(size: int) -> None:
         raise Refusal(413, LimitExceeded.code, f"{SUBJECT} is too large; the limit on a request is 5 MB.")
 
 
-def _data(body: Annotated[bytes, Depends(_bytes)]) -> Any:
+class Body:
+    """A request's JSON. An absent body is an empty object."""
+
+    def __init__(self, raw: Annotated[bytes, Depends(_bytes)]) -> None:
+        self._spelled = _read(raw)
+
+    def __contains__(self, field: str) -> bool:
+        return field in self._spelled
+
+    def parsed(self, model: type[BaseModel], parse: Callable[[dict[str, Any]], T]) -> T:
+        """`parse` goes before the check against the schema of `model`, since it explains faults better."""
+        # Under a key that is not a plan's, no number or boolean is turned into text.
+        plain = settle({"body": self._spelled})["body"]
+        if not isinstance(plain, dict):
+            raise InvalidInput(f"{SUBJECT} should be an object, but is {describe(plain)}.")
+        result = parse(settle(self._spelled))
+        check_types(model, plain)
+        return result
+
+    def read_as(self, model: type[Model]) -> Model:
+        return self.parsed(model, partial(_fitted, model))
+
+
+Data = Annotated[Body, Depends(Body)]
+
+
+def _read(body: bytes) -> Any:
     try:
         data = read_json(body.decode("utf-8-sig")) if body else {}
     except UnicodeDecodeError:
@@ -54,26 +84,16 @@ def _data(body: Annotated[bytes, Depends(_bytes)]) -> Any:
             f"{SUBJECT} is nested too deeply; the limit on nesting is {limits.NESTING}."
         ) from None
     limits.check_value(data, SUBJECT)
-    return settle(data)
-
-
-Data = Annotated[Any, Depends(_data)]
-"""The request's body. An absent one is an empty object."""
-
-
-def fields_of(data: Any) -> dict[str, Any]:
-    if not isinstance(data, dict):
-        raise InvalidInput(f"{SUBJECT} should be an object, but is {describe(data)}.")
     return data
 
 
-def read_as(model: type[Model], data: Any) -> Model:
-    fitting, misfits = fit(model, fields_of(data))
+def _fitted(model: type[Model], fields: dict[str, Any]) -> Model:
+    fitting, misfits = fit(model, fields)
     if misfits:
         raise InvalidInput("\n".join(f"{SUBJECT} {misfit.problem}" for misfit in misfits))
     return model(**fitting)
 
 
 def reply(value: BaseModel, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
-    text = dumps(value.model_dump(mode="json"))
+    text = dumps(json_form(value))
     return Response(text, status, {**PRIVATE, **(headers or {})}, "application/json")

@@ -1,4 +1,4 @@
-"""What FastAPI cannot work out for the OpenAPI document: the bodies that goalq reads itself."""
+"""What FastAPI cannot work out for the OpenAPI document."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,28 +7,9 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from goalq.goal import Event
-from goalq.plan import Patch
-from goalq.spec import GoalSpec
-from goalq_api.http import shapes
 from goalq_api.http.problems import Problem, documented
-
-_REFERENCE = "#/components/schemas/{model}"
-_BODIES = (
-    GoalSpec,
-    Patch,
-    shapes.Approval,
-    shapes.Rejection,
-    shapes.Answer,
-    shapes.Cancellation,
-    shapes.Retry,
-    shapes.NewSchedule,
-    shapes.NewTemplate,
-    shapes.Lesson,
-)
-
-
-def reference(model: type[BaseModel]) -> dict[str, str]:
-    return {"$ref": _REFERENCE.format(model=model.__name__)}
+from goalq_api.http.request_schemas import REFERENCE, reference, schemas
+from goalq_api.http.service import Service
 
 
 def takes(model: type[BaseModel], *, required: bool = True) -> dict[str, Any]:
@@ -37,15 +18,16 @@ def takes(model: type[BaseModel], *, required: bool = True) -> dict[str, Any]:
     return {"openapi_extra": {"requestBody": body}, "responses": documented(409, 413, 415)}
 
 
-def completed(generate: Callable[[], dict[str, Any]], *, keyed: bool) -> dict[str, Any]:
+def completed(generate: Callable[[], dict[str, Any]], service: Service) -> dict[str, Any]:
+    """The document for this server, which may have no keys."""
     document = generate()
-    models = [*_BODIES, Event, Problem]
-    _, found = models_json_schema([(model, "validation") for model in models], ref_template=_REFERENCE)
-    document["components"]["schemas"] |= found["$defs"]
-    for operations in document["paths"].values():
+    _, found = models_json_schema([(Event, "validation"), (Problem, "validation")], ref_template=REFERENCE)
+    document["components"]["schemas"] |= found["$defs"] | schemas()
+    for path, operations in document["paths"].items():
         for operation in operations.values():
-            if not keyed:
+            if not service.keys or (path == "/metrics" and not service.options.metrics_need_key):
                 operation.pop("security", None)
                 operation["responses"].pop("401", None)
+            if not service.keys:
                 operation["responses"]["403"] = documented(403)[403]
     return document

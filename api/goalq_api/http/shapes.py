@@ -14,7 +14,7 @@ from goalq.transcript import Entry
 
 
 class Request(BaseModel):
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
 
 class Decision(Request):

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from goalq.errors import JobFailed
+from goalq.json_form import json_form
 from goalq.store import notices, reading
 from goalq.store.notices import Channel, Try
 from goalq_workers.exits import Pause
@@ -22,7 +23,7 @@ def run(job: Job) -> None:
     if goal.status != job.record.announces or notices.has_successor(job.store, goal.id, job.record.name):
         job.journal.remember(notices.OUTDATED, lambda: True)
         return
-    body = goal.model_dump(mode="json")
+    body = json_form(goal)
     failures = [
         failure
         for channel, send in _CHANNELS.items()

@@ -11,7 +11,7 @@ from goalq.goal import Goal
 from goalq.plan import Patch
 from goalq.plan_input import parse_patch
 from goalq.store import reading
-from goalq_api.http.bodies import Data, read_as, reply
+from goalq_api.http.bodies import Data, reply
 from goalq_api.http.editing import edit_plan
 from goalq_api.http.routes import tenant_router
 from goalq_api.http.schema import takes
@@ -24,21 +24,21 @@ router = tenant_router("control")
 @router.post("/goals/{id}/cancel", response_model=Goal, **takes(Cancellation, required=False))
 def cancel_goal(client: Caller, id: str, data: Data) -> Response:
     """Nothing new starts, and running steps stop at their next call."""
-    _own(client, id).cancel(read_as(Cancellation, data).reason)
+    _own(client, id).cancel(data.read_as(Cancellation).reason)
     return reply(client.get(id))
 
 
 @router.post("/goals/{id}/retry", response_model=Goal, **takes(Retry, required=False))
 def retry_goal(client: Caller, id: str, data: Data) -> Response:
     """Go on from the failure, or redo `step` and its descendants."""
-    _own(client, id).retry(**read_as(Retry, data).model_dump(exclude_unset=True))
+    _own(client, id).retry(**data.read_as(Retry).model_dump(exclude_unset=True))
     return reply(client.get(id))
 
 
 @router.post("/goals/{id}/waiting/{entry}/approve", response_model=Goal, **takes(Approval, required=False))
 def approve(client: Caller, id: str, entry: str, data: Data) -> Response:
     """Let the call or plan go ahead. `entry` is the id of an entry in the goal's `waiting`."""
-    handle, approval = _waiting(client, id, entry), read_as(Approval, data)
+    handle, approval = _waiting(client, id, entry), data.read_as(Approval)
     # A call can have returned null, so here null does not mean unset.
     result = approval.result if "result" in data else NO_RESULT
     handle.approve(entry, args=approval.args, result=result, by=_who(client, approval))
@@ -48,7 +48,7 @@ def approve(client: Caller, id: str, entry: str, data: Data) -> Response:
 @router.post("/goals/{id}/waiting/{entry}/reject", response_model=Goal, **takes(Rejection, required=False))
 def reject(client: Caller, id: str, entry: str, data: Data) -> Response:
     """A task step is told the reason and goes on; a tool step fails."""
-    handle, rejection = _waiting(client, id, entry), read_as(Rejection, data)
+    handle, rejection = _waiting(client, id, entry), data.read_as(Rejection)
     handle.reject(entry, rejection.reason, by=_who(client, rejection))
     return reply(handle.get())
 
@@ -56,7 +56,7 @@ def reject(client: Caller, id: str, entry: str, data: Data) -> Response:
 @router.post("/goals/{id}/waiting/{entry}/answer", response_model=Goal, **takes(Answer))
 def answer(client: Caller, id: str, entry: str, data: Data) -> Response:
     """Answer a question."""
-    handle, given = _waiting(client, id, entry), read_as(Answer, data)
+    handle, given = _waiting(client, id, entry), data.read_as(Answer)
     handle.answer(entry, given.text, by=_who(client, given))
     return reply(handle.get())
 
@@ -67,7 +67,7 @@ def patch_plan(
 ) -> Response:
     """Add, replace and remove steps. With `version`, a plan whose `plan_version` differs gives 409."""
     handle = _own(client, id)
-    edit_plan(client, id, parse_patch(data), version)
+    edit_plan(client, id, data.parsed(Patch, parse_patch), version)
     return reply(handle.get())
 
 

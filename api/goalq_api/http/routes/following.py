@@ -14,12 +14,13 @@ from fastapi.responses import StreamingResponse
 from goalq.client import Client
 from goalq.errors import GoalqError
 from goalq.goal import Event, Goal
+from goalq.json_form import json_form
 from goalq.jsontext import dumps
 from goalq.store import events, reading
 from goalq_api.http.bodies import PRIVATE, reply
 from goalq_api.http.changes import Lull
+from goalq_api.http.request_schemas import reference
 from goalq_api.http.routes import tenant_router
-from goalq_api.http.schema import reference
 from goalq_api.http.service import Caller, Service, Shared
 
 log = logging.getLogger(__name__)
@@ -136,7 +137,6 @@ def _next(client: Client, id: str, after: str) -> tuple[events.Batch, bytes]:
 
 def _written(batch: events.Batch) -> bytes:
     text = "".join(
-        f"id: {event.id}\nevent: {event.type}\ndata: {dumps(event.model_dump(mode='json'))}\n\n"
-        for event in batch.events
+        f"id: {event.id}\nevent: {event.type}\ndata: {dumps(json_form(event))}\n\n" for event in batch.events
     )
     return _LINE_BREAKS.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode()

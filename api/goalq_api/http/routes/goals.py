@@ -1,6 +1,7 @@
 """Submitting and reading goals."""
 
 import re
+from functools import partial
 from typing import Annotated, Literal
 from urllib.parse import quote
 
@@ -40,7 +41,7 @@ def submit_goal(
     """Store a goal for the workers. The same `Idempotency-Key` and body give the same goal again."""
     trace = request.headers.get("traceparent", "")
     handle = client.enqueue(
-        permitted_spec(service, data),
+        data.parsed(GoalSpec, partial(permitted_spec, service)),
         idempotency_key=idempotency_key and _as_typed(idempotency_key),
         max_open=service.options.max_open_goals,
         trace=trace if _TRACEPARENT.fullmatch(trace) else None,

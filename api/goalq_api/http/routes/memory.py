@@ -4,7 +4,7 @@ from fastapi import Response
 
 from goalq.experience import Experience
 from goalq.template import Template
-from goalq_api.http.bodies import Data, read_as, reply
+from goalq_api.http.bodies import Data, reply
 from goalq_api.http.routes import tenant_router
 from goalq_api.http.schema import takes
 from goalq_api.http.service import Caller
@@ -21,7 +21,7 @@ def list_templates(client: Caller) -> Response:
 @router.put("/templates/{name}", response_model=Template, **takes(NewTemplate))
 def save_template(client: Caller, name: str, data: Data) -> Response:
     """Save a plan with parameters, in place of any of that name."""
-    return reply(client.save_template(name, **dict(read_as(NewTemplate, data))))
+    return reply(client.save_template(name, **dict(data.read_as(NewTemplate))))
 
 
 @router.get("/templates/{name}", response_model=Template)
@@ -42,7 +42,7 @@ def list_experience(client: Caller, about: str = "") -> Response:
 
 @router.post("/experience", status_code=201, response_model=Experience, **takes(Lesson))
 def add_lesson(client: Caller, data: Data) -> Response:
-    lesson = read_as(Lesson, data)
+    lesson = data.read_as(Lesson)
     return reply(client.add_lesson(lesson.text, lesson.about), 201)
 
 

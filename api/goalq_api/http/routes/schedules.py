@@ -1,16 +1,19 @@
 """Goals that are submitted at a time, or on a cron line."""
 
+from functools import partial
+from typing import Any
 from urllib.parse import quote
 
 from fastapi import Response
 
-from goalq.schedule import Schedule, Timing
+from goalq.client import Client
+from goalq.schedule import Schedule, ScheduleSpec, Timing
 from goalq.schedule_input import parse_schedule
 from goalq.store import schedules
-from goalq_api.http.bodies import Data, fields_of, reply
+from goalq_api.http.bodies import Data, reply
 from goalq_api.http.routes import tenant_router
 from goalq_api.http.schema import takes
-from goalq_api.http.service import Caller, Shared
+from goalq_api.http.service import Caller, Service, Shared
 from goalq_api.http.shapes import NewSchedule, Schedules
 from goalq_api.http.submitting import permitted_spec
 
@@ -20,13 +23,16 @@ router = tenant_router("schedules")
 @router.post("/schedules", status_code=201, response_model=Schedule, **takes(NewSchedule))
 def put_schedule(service: Shared, client: Caller, data: Data) -> Response:
     """Make a schedule, or replace the one with the same `id`."""
-    fields = fields_of(data)
+    spec = data.parsed(NewSchedule, partial(_parse, service, client))
+    schedule = schedules.put(client.store, client.tenant, spec, service.options.max_open_goals)
+    return reply(schedule, 201, {"Location": f"/v1/schedules/{quote(schedule.id, safe='')}"})
+
+
+def _parse(service: Service, client: Client, fields: dict[str, Any]) -> ScheduleSpec:
     timing = {name: fields.pop(name) for name in Timing.model_fields if name in fields}
     goal = permitted_spec(service, fields)
     client.with_plan(goal)  # Refuses a template's bad params now, and not when it fires.
-    spec = parse_schedule(timing, goal)
-    schedule = schedules.put(client.store, client.tenant, spec, service.options.max_open_goals)
-    return reply(schedule, 201, {"Location": f"/v1/schedules/{quote(schedule.id, safe='')}"})
+    return parse_schedule(timing, goal)
 
 
 @router.get("/schedules", response_model=Schedules)
