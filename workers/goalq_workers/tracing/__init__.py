@@ -1,4 +1,4 @@
-"""One OpenTelemetry trace for each goal. While tracing is off, OpenTelemetry is not even imported."""
+"""One OpenTelemetry trace for each goal. OpenTelemetry is needed only while tracing is on."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
