@@ -145,6 +145,28 @@ def test_the_waiting_list_holds_every_kind_of_wait(page, stage):
     until(lambda: done(beside_work, "refund 250"), "the refund")
 
 
+def test_advise_a_replan_then_follow_up(page, stage):
+    stage.script(replanner={"steps": [step("a", args={"value": "mended"})]})
+    handle = stage.submit(
+        step("a", "fail", retries=0), max_replans=0, on_exhausted="ask", metadata={"shop": 7}
+    )
+    page.goto(goal_address(handle))
+    press(page, "Advise")
+    page.get_by_role("textbox").fill("Use the mirror")
+    confirm(page, "Send")
+    expect_status(page, "completed")
+    assert "Use the mirror" in stage.calls(handle, "replanner")[0].text
+
+    stage.script(planner={"steps": [step("next")]})
+    press(page, "Follow up")
+    page.get_by_role("textbox", name="Goal").fill("And then?")
+    page.keyboard.press("Control+Enter")
+    expect(node(page, "next")).to_be_visible()
+    later = stage.client.get(page.url.rpartition("id=")[2])
+    assert later.metadata == {"shop": 7}
+    assert "mended" in stage.calls(later, "planner")[0].text
+
+
 def test_a_double_click_approves_one_call(page, stage):
     handle = stage.submit(refund("one", 101), refund("two", 102))
     handle.wait(60)

@@ -34,7 +34,8 @@ function chain(goal, history, spans) {
   // Of spans that are all still going on, the one that began first has held the goal up longest.
   const all = [...spans.values()].flat().reverse();
   const open = all.filter((span) => span.open);
-  let span = open.length ? most(open, length) : most(all, (span) => span.end);
+  const begun = open.filter((span) => span.kind !== "queued");
+  let span = open.length ? most(begun.length ? begun : open, length) : most(all, (span) => span.end);
   while (span) {
     taken.add(span);
     span = holder(span, { steps, history, spans }, taken);

@@ -41,15 +41,21 @@ function lastOf(parts, byId) {
   return parts.filter((id) => !needed.has(id));
 }
 
-/** `kindOf(edge)` names an edge's class. Edges with none end at a block as one line, not at each step in it. */
+/** `kindOf(edge)` names an edge's class. Plain edges into a block become one line. */
 export function lines(edges, kindOf) {
   const byKind = new Map(["plain", "faint", "critical", "chosen"].map((kind) => [kind, new Set()]));
   for (const edge of edges) {
     const kind = kindOf(edge);
-    const end = (box) => (kind === "plain" || kind === "faint" ? (box.block ?? box) : box);
+    const end = (box) => endAt(box, kind);
     byKind.get(kind).add(curve([end(edge.from), ...edge.via, end(edge.to)]));
   }
   return [...byKind].map(([kind, curves]) => svg("path", { class: kind, d: [...curves].join("") }));
+}
+
+/** Inside a block, a line would pass behind other steps. Only those of the chosen step do. */
+function endAt(box, kind) {
+  if (!box.block || kind === "chosen") return box;
+  return kind === "critical" ? { ...box, y: box.block.y, height: box.block.height } : box.block;
 }
 
 function curve(boxes) {

@@ -50,11 +50,9 @@ function progress(page) {
 function holdup(page) {
   const { goal } = page;
   const withStatus = (status) => goal.steps.filter((step) => step.status === status).map((step) => step.id);
-  const failed = withStatus("failed").length > 0 && [
-    "Failed: ",
-    stepLinks(goal.id, withStatus("failed"), 3),
-    ". ",
-  ];
+  const failed =
+    withStatus("failed").length > 0 &&
+    h("span", "Failed: ", stepLinks(goal.id, withStatus("failed"), 3), ".");
   if (words.hasEnded(goal)) return failed;
   const open = [...page.spans.values()].flat().filter((span) => span.open);
   const remarks = ["person", "running", "delayed", "queued"].map((kind) => openRemark(page, open, kind));
@@ -74,7 +72,7 @@ function openRemark({ goal }, open, kind) {
     others,
     why,
   ];
-  return [sentence, starved && h("b", "Is a worker free on its queue? ")];
+  return h("span", sentence, starved && h("b", "Is a worker free on its queue? "));
 }
 
 function betweenSteps({ goal, start, end }, failed) {
@@ -91,7 +89,15 @@ function time({ goal, path, start, end }) {
     .filter(([, ms]) => ms >= (end - start) / 200)
     .map(([kind, ms]) => [{ "data-kind": kind }, ms, `${words.duration(ms)} ${KINDS[kind]}`]);
   const [step, ms] = totals(path, "step")[0] ?? [];
-  const remark = step && [stepLink(goal.id, step), ` accounts for ${words.percent(ms, end - start)} of it.`];
+  const [mostly] =
+    totals(
+      path.filter((span) => span.step === step),
+      "kind",
+    )[0] ?? [];
+  const remark = step && [
+    stepLink(goal.id, step),
+    ` accounts for ${words.percent(ms, end - start)}, mostly ${KINDS[mostly]}.`,
+  ];
   return card("Time", words.duration(end - start), parts, remark);
 }
 

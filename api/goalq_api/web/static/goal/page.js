@@ -17,6 +17,7 @@ import { stepPanel } from "./step.js";
 import { timeline } from "./timeline.js";
 import { Watch } from "./watch.js";
 
+// Between events only the clocks move, and the more steps there are to draw, the less often.
 const TICK_MS = 500;
 const NARROWEST = 240;
 
@@ -45,7 +46,7 @@ export function showGoal(main, { id }, signal, server) {
     if (!drawnFor) reveal(main);
   }
 
-  const tick = repeat(redraw, () => watch.pace(TICK_MS), signal);
+  const tick = repeat(redraw, () => watch.pace(TICK_MS + 2 * (watch.goal?.steps.length ?? 0)), signal);
   addEventListener("resize", tick, { signal });
   return () => {
     watch.lookAtStep();
