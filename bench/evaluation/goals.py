@@ -18,10 +18,11 @@ class Case:
         return not self.text.isascii()
 
     def accepts(self, answer: Any) -> bool:
-        """Only the answer's last number counts, so that a list of guesses gains nothing."""
+        """Prose is judged by its last number. Any other answer must hold that number alone."""
         text = answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False)
         numbers = re.findall(r"-?\d+(?:\.\d+)?", re.sub(r"(?<=\d),(?=\d{3}(?!\d))", "", text))
-        return bool(numbers) and float(numbers[-1]) == self.expected
+        judged = numbers[-1:] if isinstance(answer, str) else numbers
+        return [float(number) for number in judged] == [self.expected]
 
 
 _CASES = [

@@ -18,18 +18,26 @@ from goalq.model.completions import mapping, text_of
 from goalq.model.history import with_instruction
 from goalq.model.text_calls import calls_in_text, wire_call
 
+# Without a thought before each action, a small model calculates with numbers that it has invented.
+# Unless it is shown the finishing action in full, it goes on calling tools.
 _INSTRUCTIONS = """\
-Reply with one JSON object: {{"action": NAME, "arguments": {{...}}}}. The actions are:
+Reply with one JSON object: {{"thought": "...", "action": NAME, "arguments": {{...}}}}. The actions are:
 {catalogue}
-Use a tool for whatever you would have to guess, compute or do. You will be shown its result. \
-When the task is done, reply with {finish}."""
-_RESULT = "Result of {name}: {result}"
-# Unless it is shown the finishing action in full, a small model goes on calling tools.
-_NEXT = """
+Take one action at a time, and you will be shown its result. Look up each fact before you use it. \
+When the task is done, reply with {finish}.
 
-Use another tool only if the task needs more. Otherwise report the result now: \
-{{"action": "{finish}", "arguments": {{"answer": ...}}}}"""
-_ACTION_START = re.compile(r"""\{\s*["']action["']\s*:\s*["']?([\w.-]*)""")
+An example, with other actions:
+Your task: How many times as high as Snowdon is Everest?
+{{"thought": "First I need the height of Everest.", "action": "height", "arguments": {{"peak": "Everest"}}}}
+Result of height: 8849
+{{"thought": "Now I need the height of Snowdon.", "action": "height", "arguments": {{"peak": "Snowdon"}}}}
+Result of height: 1085
+{{"thought": "Now I divide them.", "action": "ratio", "arguments": {{"x": 8849, "y": 1085}}}}
+Result of ratio: 8.16
+{{"thought": "That is the answer.", "action": "{finish}", "arguments": {{"answer": "8.16"}}}}"""
+_ACTION_START = re.compile(
+    r"""\{\s*(?:"thought"\s*:\s*"(?:[^"\\]|\\.)*"\s*,\s*)?["']action["']\s*:\s*["']?([\w.-]*)"""
+)
 
 
 def rewrite(request: ModelRequest) -> ModelRequest:
@@ -47,7 +55,7 @@ def rewrite(request: ModelRequest) -> ModelRequest:
 
 
 def read(content: str, tools: Sequence[ToolSchema]) -> tuple[str, list[dict[str, Any]]]:
-    """The result or the call that a reply holds. An endpoint without schemas may wrap it in prose."""
+    """The result, or the thought and the call. An endpoint without schemas may wrap them in prose."""
     start = _ACTION_START.search(content)
     action = _action(content, start.start() if start else 0)
     finish = _finish_name(tools)
@@ -62,7 +70,7 @@ def read(content: str, tools: Sequence[ToolSchema]) -> tuple[str, list[dict[str,
             return as_text(answer).strip(), []
         return "", []
     if "arguments" in action or any(tool.name == action["action"] for tool in tools):
-        return "", [wire_call(action["action"], arguments)]
+        return text_of(action.get("thought")), [wire_call(action["action"], arguments)]
     return content, []  # A result of the task's own that happens to have a field called `action`.
 
 
@@ -87,20 +95,21 @@ def _history(messages: list[Message], finish: str | None) -> Iterator[Message]:
     for message in messages:
         content = text_of(message.get("content"))
         if message.get("tool_calls"):
-            calls |= {call["id"]: call["function"] for call in message["tool_calls"]}
+            calls |= {call["id"]: call["function"] | {"thought": content} for call in message["tool_calls"]}
         elif message["role"] == "tool":
             function = calls.get(message.get("tool_call_id", ""), {"name": "the tool"})
-            yield _turn(function["name"], read_arguments(function.get("arguments"))[0])
-            result = _RESULT.format(name=function["name"], result=content)
-            yield {"role": "user", "content": result + (_NEXT.format(finish=finish) if finish else "")}
+            yield _turn(
+                function["name"], read_arguments(function.get("arguments"))[0], function.get("thought")
+            )
+            yield {"role": "user", "content": f"Result of {function['name']}: {content}"}
         elif message["role"] == "assistant" and finish and content:
             yield _turn(finish, {"answer": content})
         else:
             yield message
 
 
-def _turn(name: str, arguments: dict[str, Any]) -> Message:
-    action = {"action": name, "arguments": arguments}
+def _turn(name: str, arguments: dict[str, Any], thought: str | None = None) -> Message:
+    action = ({"thought": thought} if thought else {}) | {"action": name, "arguments": arguments}
     return {"role": "assistant", "content": json.dumps(action, ensure_ascii=False)}
 
 
@@ -123,12 +132,12 @@ def _type(shape: Any) -> str:
 
 def _shape(action: ToolSchema, index: int) -> dict[str, Any]:
     arguments = _rebased(action.parameters, f"#/anyOf/{index}/properties/arguments")
-    return {
-        "type": "object",
-        "properties": {"action": {"enum": [action.name]}, "arguments": {"type": "object"} | arguments},
-        "required": ["action", "arguments"],
-        "additionalProperties": False,
+    fields = {
+        "thought": {"type": "string"},
+        "action": {"enum": [action.name]},
+        "arguments": {"type": "object"} | arguments,
     }
+    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
 
 
 def _rebased(schema: Any, base: str) -> Any:

@@ -21,8 +21,10 @@ _DEFINITIONS = {"result": {"type": "string", "pattern": '^[$][{][^{}"]+[}]$'}}
 def plan_schema(toolbox: Toolbox, task_fields: Schema | None = None) -> Schema:
     """`task_fields` are further properties that a task step may have."""
     steps = {"type": "array", "items": _step(toolbox, task_fields or {}), "minItems": 1}
-    # A small model that has not first named the facts that it lacks starts calculating with invented ones.
-    return {**_closed({"needs": _TEXT, "steps": steps}, ["needs", "steps"]), "$defs": _DEFINITIONS}
+    # A small model must first say in words which facts it lacks and what it will do with them.
+    # Otherwise it calculates with invented numbers, or with the wrong tool.
+    fields = {"needs": _TEXT, "then": _TEXT, "steps": steps}
+    return {**_closed(fields, list(fields)), "$defs": _DEFINITIONS}
 
 
 def patch_schema(toolbox: Toolbox) -> Schema:

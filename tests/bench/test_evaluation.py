@@ -69,7 +69,7 @@ def test_the_last_number_is_the_answer(answer):
     assert Case("", 1128).accepts(answer)
 
 
-@pytest.mark.parametrize("answer", [None, "", -1128, 1128.5, "11280", "1128 or 1129", [1128, 3]])
+@pytest.mark.parametrize("answer", [None, "", -1128, 1128.5, "11280", "1128 or 1129", {"a": 3, "b": 1128}])
 def test_any_other_number_is_wrong(answer):
     assert not Case("", 1128).accepts(answer)
 

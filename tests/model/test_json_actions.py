@@ -7,13 +7,13 @@ from goalq.model.calls import ToolSchema
 from goalq.testing import Raw
 from tests.model.wire import PRICE, SCHEMA, after, ask, completion
 
-LOOK_UP = {"action": "price", "arguments": {"item": "tea"}}
+LOOK_UP = {"thought": 'I need the "price".', "action": "price", "arguments": {"item": "tea"}}
 VLLM = {"prompt_logprobs": None}
 NO_TOOLS = {"/props": Raw(body={"chat_template_caps": {"supports_tools": False}})}
 
 
 def finish(answer):
-    return {"action": "final_answer", "arguments": {"answer": answer}}
+    return {"thought": "Done.", "action": "final_answer", "arguments": {"answer": answer}}
 
 
 def test_a_conversation_runs_on_json_actions_without_the_loop_knowing(serve, connect):
@@ -39,16 +39,16 @@ def test_the_schema_binds_each_action_to_its_own_arguments(serve, connect):
     fits = jsonschema.Draft202012Validator(
         model.requests[0].body["response_format"]["json_schema"]["schema"]
     ).is_valid
-    assert all(map(fits, [LOOK_UP, finish({"total": 3}), {"action": "ship", "arguments": {"to": "Xi'an"}}]))
-    assert not any(
-        map(fits, [finish("3"), {"action": "ship", "arguments": {"to": 1}}, LOOK_UP | {"action": "x"}])
-    )
+    ship = {"thought": "", "action": "ship", "arguments": {"to": "Xi'an"}}
+    assert all(map(fits, [LOOK_UP, finish({"total": 3}), ship]))
+    assert not any(map(fits, [finish("3"), ship | {"arguments": {"to": 1}}, LOOK_UP | {"action": "x"}]))
 
 
 @pytest.mark.parametrize(
     ("text", "content", "faults"),
     [
-        (f"I will look.\n```json\n{json.dumps(LOOK_UP)}\n```", "", [False]),
+        (f"I will look.\n```json\n{json.dumps(LOOK_UP)}\n```", LOOK_UP["thought"], [False]),
+        ('{"thought": "Next.", "action": "price", "arguments": {"count": 15', "", [True]),
         ('{"action": "price", "item": "tea"}', "", [False]),
         ('{"action": "price", "arguments": {"count": 15', "", [True]),
         ('{"action": "final_answer", "arguments": {"answer": "Tea is', "", []),

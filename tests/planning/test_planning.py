@@ -144,7 +144,7 @@ def test_the_longest_goal_is_shown_whole():
 )
 def test_the_schema_is_narrowed_by_the_catalogue(step, fits):
     steps = [{"id": "a", **step}]
-    assert (mismatches({"needs": "", "steps": steps}, plan_schema(TOOLBOX)) == []) == fits
+    assert (mismatches({"needs": "", "then": "", "steps": steps}, plan_schema(TOOLBOX)) == []) == fits
     assert (mismatches({"steps": steps}, patch_schema(TOOLBOX)) == []) == fits
 
 
@@ -154,4 +154,4 @@ def test_the_schema_is_valid_and_compact_for_any_number_of_tools(count):
     assert schema_fault(schema) is None
     assert len(json.dumps(schema)) < LARGEST
     call = {"id": "a", "tool": "look_up_59", "args": {"key": "k"}}
-    assert (mismatches({"needs": "", "steps": [call]}, schema) == []) == bool(count)
+    assert (mismatches({"needs": "", "then": "", "steps": [call]}, schema) == []) == bool(count)
