@@ -13,6 +13,8 @@ _ENDING = re.compile(r"(?<=\w{3})(?:ies|ing|ed|es|(?<!s)s|e|y)$")
 _FILLER = re.compile("的|了|请|帮我|一下|一个|一份")
 _COMMON = "a an and are as at be by do for from how i in is it me my of on or our please that the then this "
 _STOP_WORDS = frozenset((_COMMON + "to us we what which with you your").split())
+# A few texts say little about which terms are common, so each term starts as if this many more had it.
+_PRIOR = 10
 
 
 def standing_alone(texts: Iterable[str], flags: int = 0) -> re.Pattern[str]:
@@ -45,9 +47,8 @@ def likeness(query: str, texts: Sequence[str]) -> list[float]:
     wanted, each = set(terms(query)), [set(terms(text)) for text in texts]
     distinct = {frozenset(found) for found in each}
     counts = Counter(term for found in distinct for term in found)
-    # A term that no text has weighs no more than one that a single text has.
-    counts.update(wanted.difference(counts))
-    weights = {term: (1 + math.log((len(distinct) + 1) / (n + 1))) ** 2 for term, n in counts.items()}
+    rarity = {term: (len(distinct) + _PRIOR) / (counts[term] + _PRIOR) for term in {*counts, *wanted}}
+    weights = {term: (1 + math.log(rare)) ** 2 for term, rare in rarity.items()}
 
     def mass(found: set[str]) -> float:
         return sum(weights[term] for term in found)

@@ -50,7 +50,9 @@ def test_a_repair_becomes_a_lesson_and_a_plan_for_the_next_goal(stage, client):
         'fail({"times":99}) failed: ValueError: the source is down. This worked: echo({"value":"coach"})'
     )
     assert json.loads(plan.text) == {"steps": [{"id": "fare", "tool": "echo", "args": {"value": "coach"}}]}
+    client.add_lesson("Quote return fares.", "火车票价")
     prompt = told(stage, client, "北京到南京的火车票价是多少")
+    assert "Quote return fares." in prompt
     assert lesson.text in prompt and plan.text in prompt
     assert "earlier goals" not in told(stage, client, "写一首关于秋天的诗")
     assert "earlier goals" not in told(stage, client.for_tenant("another"), goal.goal)
