@@ -1,6 +1,8 @@
 """Following one goal: its graph, its timeline and its steps."""
 
+import json
 import re
+import threading
 from itertools import combinations
 
 from playwright.sync_api import expect
@@ -88,6 +90,24 @@ def test_submit_a_goal_watch_a_replan_and_approve_a_step(page, stage):
 
     press(page, "v2 Replanned")
     expect(page.locator(".focused .node:not(.edited) b")).to_have_text(["pay"])
+
+
+def test_a_plan_that_arrives_in_pieces_is_one_version(page, stage):
+    seen = threading.Event()
+
+    def planner(_):
+        yield f'{{"steps": [{json.dumps(step("early"))}, '
+        assert seen.wait(60)
+        yield f"{json.dumps(step('late', after=['early']))}]}}"
+
+    stage.script(planner=planner)
+    page.goto(goal_address(stage.client.submit("Plan slowly")))
+    expect(node(page, "early")).to_have_attribute("data-status", "completed")
+    expect(shown_status(page)).to_have_text("planning")
+    seen.set()
+    expect(shown_status(page)).to_have_text("completed")
+    expect(page.locator(".change .edit")).to_have_text(["addedearly, late"])
+    expect(page.locator(".mark")).to_have_count(0)
 
 
 def test_the_critical_path_is_the_one_that_took_longest(page, stage):

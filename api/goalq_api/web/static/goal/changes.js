@@ -5,7 +5,7 @@ import { stepLink, stepLinks } from "../pieces.js";
 import { brief, count, duration, work } from "../words.js";
 
 const CAUSES = {
-  plan: "Planned",
+  plan: "Corrected",
   replan: "Replanned",
   fallback: "Fell back",
   expand: "Split into parts",
@@ -17,7 +17,7 @@ const DESCRIBED = 4;
 const LATEST_SPLITS = 20;
 
 /** Whether a change altered the plan's course, rather than making the plan or filling it in. */
-export const isRevision = (change) => !["plan", "expand"].includes(change.cause);
+export const isRevision = (change) => change.version > 1 && change.cause !== "expand";
 
 export function changesPanel(page) {
   const { changes } = page.history;
@@ -37,7 +37,7 @@ export function changesPanel(page) {
 function entry(page, change, steps) {
   const focused = page.chosen.version === change.version;
   const onclick = () => page.choose({ version: focused ? null : change.version });
-  const title = `v${change.version} ${CAUSES[change.cause] ?? change.cause}`;
+  const title = `v${change.version} ${change.version === 1 ? "Planned" : (CAUSES[change.cause] ?? change.cause)}`;
   const failure = ({ step, tool, error }) =>
     h(
       "p.cause",

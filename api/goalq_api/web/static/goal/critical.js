@@ -20,7 +20,10 @@ export function criticalPath(goal, history, spans, end) {
   }
   const allDone =
     goal.steps.length && goal.steps.every((step) => ["completed", "skipped"].includes(step.status));
-  bridge(end, allDone || goal.status === "completed" ? "answering" : "planning");
+  bridge(
+    end,
+    goal.status === "completed" || (allDone && goal.status !== "planning") ? "answering" : "planning",
+  );
   return path;
 }
 

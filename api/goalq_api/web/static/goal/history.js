@@ -1,7 +1,7 @@
 // What a goal's events say of its past. Its report shows only each step's last attempt and last form.
 
 const REPAIRS = ["replan", "retry", "edit", "fallback"];
-const REWRITES = ["replan", "revise", "edit"];
+const REWRITES = ["plan", "replan", "revise", "edit"];
 
 export class History {
   /** The changes of the goal's status, and of each step's: {status, at, data}, oldest first. */
@@ -37,6 +37,12 @@ export class History {
     for (const step of change.added) this.#mark(step, { status: "pending", at: change.at, data: {} });
     for (const step of REWRITES.includes(change.cause) ? change.replaced : [])
       this.rewrittenAt.set(step, change.at);
+    const last = this.changes.at(-1);
+    // A first plan is one version, though it arrives in pieces while the planner writes it.
+    if (last?.version === change.version) {
+      Object.assign(last, { at: change.at, added: [...last.added, ...change.added] });
+      return;
+    }
     const open = REPAIRS.includes(change.cause) ? [...this.#failures.values()] : [];
     const touched = new Set([...change.replaced, ...change.removed]);
     this.changes.push({ ...change, failures: open.filter(({ step }) => touched.has(step)) });
