@@ -35,6 +35,8 @@ Result of height: 1085
 {{"thought": "Now I divide them.", "action": "ratio", "arguments": {{"x": 8849, "y": 1085}}}}
 Result of ratio: 8.16
 {{"thought": "That is the answer.", "action": "{finish}", "arguments": {{"answer": "8.16"}}}}"""
+# A small model that is about to write a number, and is forced into a string, writes noise.
+_FREE_ANSWER = {"type": ["string", "number"]}
 _ACTION_START = re.compile(
     r"""\{\s*(?:"thought"\s*:\s*"(?:[^"\\]|\\.)*"\s*,\s*)?["']action["']\s*:\s*["']?([\w.-]*)"""
 )
@@ -46,7 +48,7 @@ def rewrite(request: ModelRequest) -> ModelRequest:
     messages = list(_history(request.messages, finish if request.tools else None))
     if not request.tools:
         return replace(request, messages=messages)
-    answer = _rebased(request.schema or {"type": "string"}, "#/properties/answer")
+    answer = _rebased(request.schema or _FREE_ANSWER, "#/properties/answer")
     parameters = {"type": "object", "properties": {"answer": answer}, "required": ["answer"]}
     actions = [*request.tools, ToolSchema(finish, "Finish the task with its result.", parameters)]
     instructions = _INSTRUCTIONS.format(catalogue="\n".join(map(_signature, actions)), finish=finish)

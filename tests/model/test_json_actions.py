@@ -31,6 +31,12 @@ def test_a_conversation_runs_on_json_actions_without_the_loop_knowing(serve, con
     assert not sent.tools
 
 
+def test_an_answer_without_a_schema_may_be_a_bare_number(serve, connect):
+    model = serve(finish(64))
+    assert connect(model, tool_mode="json").complete(ask(tools=(PRICE,))).content == "64"
+    jsonschema.validate(finish(64), model.requests[0].body["response_format"]["json_schema"]["schema"])
+
+
 def test_the_schema_binds_each_action_to_its_own_arguments(serve, connect):
     parameters = {"properties": {"to": {"$ref": "#/$defs/City"}}, "$defs": {"City": {"enum": ["Xi'an"]}}}
     model = serve(finish({"total": 3}))
