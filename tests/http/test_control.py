@@ -136,5 +136,14 @@ def test_a_patch_cannot_reach_a_tool_that_the_goal_or_the_worker_lacks(site, sta
         assert done(stage.client.handle(goal["id"])) == []
 
 
+def test_removing_a_for_each_step_removes_its_items_too(site, stage):
+    each = step("each", "refund", for_each="${amounts}", args={"amount": "${item}"})
+    goal = site.run(step("amounts", args={"value": [500, 600]}), each)
+    assert len(goal["waiting"]) == 2
+    assert ok(patch(site, goal, remove=["each"]))["waiting"] == []
+    assert site.settled(goal)["status"] == "completed"
+    assert done(stage.client.handle(goal["id"])) == ["echo"]
+
+
 def test_a_goal_with_no_plan_yet_cannot_be_patched(site):
     assert "queued" in problem(patch(site, site.submit(queue="idle"), steps=[step("a")]), 409)

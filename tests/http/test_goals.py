@@ -53,6 +53,11 @@ def test_null_means_unset(site):
     assert site.settled(goal)["status"] == "completed"
 
 
+def test_a_plan_can_declare_params(site):
+    plan = {"params": {"item": "string"}, "steps": [step("a", args={"value": "${params.item}"})]}
+    assert site.run(plan=plan, params={"item": "茶"})["answer"] == "茶"
+
+
 def test_awkward_results_come_back_as_python_reads_them(site, stage):
     goal = site.run(step("a", "awkward"))
     assert goal["answer"] == stage.client.get(goal["id"]).answer and goal["answer"]["big"] == 2**80

@@ -123,6 +123,24 @@ def test_another_celery_app_enqueues_a_refund_and_gets_the_result(fleet, tmp_pat
         printed(shop, "No refund for c-17: .*This customer has no order A-1002")
 
 
+def test_goalq_run_sends_its_webhook_before_it_exits(fleet, receiver, tmp_path):
+    (tmp_path / "plan.json").write_text(json.dumps(REFUND["plan"][:1]), encoding="utf-8")
+    command = [
+        *GOALQ,
+        "run",
+        "--plan",
+        "plan.json",
+        "--tools",
+        str(EXAMPLE / "tools.py"),
+        "--concurrency",
+        "1",
+    ]
+    command += ["--metadata", "customer=c-17", "--webhook", receiver.url("/run")]
+    with started(command, fleet, tmp_path) as run:
+        assert run.wait(100) == 0, run.log()
+    assert [Webhook(SECRET).verify(*got)["status"] for got in receiver.got["/run"]] == ["completed"]
+
+
 def test_a_webhook_survives_the_death_of_the_worker_that_was_sending_it(fleet, receiver):
     killed = threading.Event()
     url = receiver.url("/crash", lambda: killed.wait(60) and 500)

@@ -12,7 +12,7 @@ from goalq.goal import Goal
 from goalq.plan import Step
 from goalq.settings import Settings
 from goalq.spec import GoalSpec
-from goalq.store import admission, keys, reading
+from goalq.store import admission, keys, notices, reading
 from goalq.tools.toolbox import Item, Toolbox
 from goalq_api.cli import exits, terminal
 from goalq_api.cli.deciding import decide_here
@@ -75,12 +75,20 @@ def see_through(client: Client, worker: Worker, goal_id: str, given: Given, as_j
             goal = follower.follow(until=lambda: shift.stopping or worker.wait(0))
             if shift.stopping or not _can_ask(goal) or not decide_here(handle, goal):
                 break
+        if goal.ended or goal.status == "waiting":
+            _let_notices_out(client, goal_id, shift)
         if not goal.ended:
             if goal.status != "waiting" and not shift.stopping and worker.wait(0):
                 raise SetupError(f"The worker stopped. Go on with: {resume_command(goal_id, given)}")
             shift.finish()
             goal = handle.get()
         conclude(goal, given, as_json)
+
+
+def _let_notices_out(client: Client, goal_id: str, shift: Shift) -> None:
+    """No other worker serves this queue, so the goal's webhook and `notify` get their one try here."""
+    while not (shift.stopping or notices.all_tried(client.store, goal_id) or shift.worker.wait(0.05)):
+        pass
 
 
 def _can_ask(goal: Goal) -> bool:

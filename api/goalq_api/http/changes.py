@@ -52,7 +52,7 @@ class Lull:
 class Changes:
     def __init__(self, url: str) -> None:
         self.closing = False
-        self._url = url
+        self._url, self._warned = url, False
         self._readers = CapacityLimiter(READERS)
         self._lulls: WeakValueDictionary[str, Lull] = WeakValueDictionary()
 
@@ -84,7 +84,9 @@ class Changes:
                     await subscription.subscribe(key("changes"))
                     await self._relay(subscription)
             except (RedisError, OSError) as error:
-                log.debug("The subscription to changes was lost: %s", error)
+                if not self._warned:
+                    log.warning("Event streams will lag until Redis takes a subscription again: %s", error)
+                self._warned = True
                 await asyncio.sleep(RECONNECT_SECONDS)
 
     async def _relay(self, subscription: Any) -> None:
@@ -99,6 +101,7 @@ class Changes:
             elif message["type"] == "message":
                 self._wake(message["data"].decode(errors="replace"))
             elif message["type"] == "subscribe":
+                self._warned = False
                 # Any goal may have changed while nobody listened.
                 self._wake(*self._lulls)
             pinged = message is None

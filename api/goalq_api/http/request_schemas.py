@@ -10,7 +10,7 @@ from pydantic.json_schema import models_json_schema
 
 from goalq.errors import InvalidInput
 from goalq.given import describe
-from goalq.plan import Patch, Plan, Step
+from goalq.plan import Patch, Step
 from goalq.plan_input import ID_LIST_KEYS
 from goalq.spec import GoalSpec
 from goalq_api.http import shapes
@@ -53,8 +53,14 @@ def schemas() -> dict[str, Schema]:
     named["Step"]["properties"]["id"] |= _ID
     # Its offset may be left out, which the format `date-time` forbids.
     named["NewSchedule"]["properties"]["at"]["anyOf"][0].pop("format")
-    for model in (*_BODIES, Plan, Step):
-        _allow_null(named[model.__name__])
+    # A plan that declares `params` is a template of the goal's own.
+    named["Plan"]["properties"] |= {
+        "name": {"type": "string"},
+        "description": {"type": "string"},
+        "params": {"type": ["object", "array"]},
+    }
+    for name in ("Plan", "Step", *(model.__name__ for model in _BODIES)):
+        _allow_null(named[name])
     return named
 
 
