@@ -12,7 +12,8 @@ from goalq.store import notices, reading
 from goalq.store.notices import Channel, Try
 from goalq_workers.exits import Pause
 from goalq_workers.job import Job
-from goalq_workers.jobs.webhook import Undelivered, WebhookOptions, post_webhook
+from goalq_workers.jobs.webhook import Undelivered, post_webhook
+from goalq_workers.jobs.webhook_options import WebhookOptions
 
 log = logging.getLogger(__name__)
 

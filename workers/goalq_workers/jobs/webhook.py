@@ -3,10 +3,9 @@
 import hashlib
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Annotated, Any
+from typing import Any
 
 import httpx2
-from pydantic import BaseModel, ConfigDict, Field
 from standardwebhooks import Webhook
 
 from goalq import hosts
@@ -15,21 +14,9 @@ from goalq.model.retry_after import retry_after
 from goalq.model.transport import DeadlineTransport, Unanswered
 from goalq.settings import Settings
 from goalq_workers.job import Job
+from goalq_workers.jobs.webhook_options import WebhookOptions
 
-HOUR = 3600
 GONE = 410
-
-
-class WebhookOptions(BaseModel):
-    """The `[webhooks]` table of goalq.toml."""
-
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-    timeout_seconds: float = Field(15, gt=0, le=HOUR)
-    retry_seconds: tuple[Annotated[float, Field(gt=0, le=10**7)], ...] = (
-        *(1, 2, 5, 15, 30, 60, 300, 900),
-        *(hours * HOUR for hours in (1, 2, 5, 10, 24)),
-    )
 
 
 class Undelivered(Exception):

@@ -1,0 +1,17 @@
+"""The `[webhooks]` table of goalq.toml."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+HOUR = 3600
+
+
+class WebhookOptions(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    timeout_seconds: float = Field(15, gt=0, le=HOUR)
+    retry_seconds: tuple[Annotated[float, Field(gt=0, le=10**7)], ...] = (
+        *(1, 2, 5, 15, 30, 60, 300, 900),
+        *(hours * HOUR for hours in (1, 2, 5, 10, 24)),
+    )
