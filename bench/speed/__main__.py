@@ -118,4 +118,7 @@ def publish(found: results.Results, chart: Path | None, page: Path | None) -> No
 if __name__ == "__main__":
     # As with Ctrl-C, the servers and workers are then stopped on the way out.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    sys.exit(main())
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        sys.exit("Interrupted. With --out, the rows that had ended are saved.")
