@@ -1,5 +1,6 @@
 """Redis is killed under working workers and waiting clients."""
 
+import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -54,3 +55,22 @@ def test_an_idle_worker_can_be_stopped_while_redis_is_away(site):
     kill_redis_under(site, worker)
     worker.terminate()
     assert worker.wait() == 0
+
+
+def test_when_redis_loses_its_last_writes_the_goal_goes_on_and_a_repeated_call_has_the_same_key(
+    site, tmp_path
+):
+    """What a power cut under `appendfsync everysec`, or a failover, can do. The promise is no larger."""
+    handle = site.submit({"id": "a", "tool": "send", "args": {"topic": "a"}})
+    site.redis.kill()
+    shutil.copytree(site.redis.folder, tmp_path / "synced")
+    site.redis.start()
+    site.fleet.start()
+    assert handle.wait(60).status == "completed"
+
+    site.redis.kill()
+    shutil.copytree(tmp_path / "synced", site.redis.folder, dirs_exist_ok=True)
+    site.redis.start()
+    assert handle.wait(60).status == "completed"
+    first, second = site.calls(handle)
+    assert first.key == second.key
