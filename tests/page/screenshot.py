@@ -22,7 +22,7 @@ PLAN = [
     {"id": "reply", "task": "Write to the customer", "depends_on": ["refund"]},
 ]
 PATCH = [
-    {"id": "depot", "tool": "depot_scans", "args": {"code": "${order.parcel}"}},
+    {"id": "depot", "tool": "depot_scans", "args": {"code": "SF1402"}, "depends_on": ["order"]},
     {"id": "parcel", "task": "Tell from the scans if it is lost", "depends_on": ["depot"]},
 ]
 CALLS = {
@@ -92,13 +92,13 @@ def main(path):
     with shop(concurrency=2) as (client, address), chromium() as browser:
         # The first call to a model loads its libraries, which would pass for planning.
         client.submit("Warm up", plan={"steps": [{"id": "warm", "task": "Say hello"}]}).wait(60)
-        page = browser.new_page(viewport={"width": 1200, "height": 1200})
+        page = browser.new_page(viewport={"width": 1320, "height": 1200})
         handle = client.submit(GOAL, metadata={"customer": "c_1042"})
         page.goto(address + goal_address(handle))
         page.locator(".tally").wait_for()
         page.locator(".wait").wait_for()
         height = page.locator("body").bounding_box()["height"]
-        page.screenshot(path=path, clip={"x": 0, "y": 0, "width": 1200, "height": height})
+        page.screenshot(path=path, clip={"x": 0, "y": 0, "width": 1320, "height": height})
 
 
 if __name__ == "__main__":
