@@ -3,7 +3,7 @@
 import base64
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +14,8 @@ from goalq.store.records import step_job
 PRIVATE_QUEUES = keys.PRIVATE_QUEUE_PREFIX + "*"
 # Messages for jobs that were cancelled meanwhile can stand in front of the oldest live one.
 OLDEST_MESSAGES = 16
+# Callers name queues freely, and must not be able to make a scrape slow.
+MOST_QUEUES = 200
 
 Job = tuple[str, str]
 
@@ -31,20 +33,22 @@ class Queue:
         return Queue(self.depth + other.depth, age, self.messages + other.messages)
 
 
-def measure(store: Store, always: Iterable[str]) -> dict[str, Queue]:
+def measure(store: Store, always: Collection[str]) -> dict[str, Queue]:
     """The queues that have work, and those of `always`. The queues of `goalq run` count as one."""
     lanes: dict[str, dict[str, int]] = defaultdict(dict, {name: {} for name in always})
     for lane, offers in store.read(lambda redis: redis.hgetall(keys.key("lanes"))).items():
         lanes[lane.decode().split("\n", 2)[2]][lane.decode()] = int(offers)
     measured: dict[str, Queue] = {}
-    for queue, offers_by_lane in lanes.items():
+    busiest = sorted(lanes, key=lambda name: (name not in always, -sum(lanes[name].values()), name))
+    for queue in busiest[:MOST_QUEUES]:
         name = PRIVATE_QUEUES if queue.startswith(keys.PRIVATE_QUEUE_PREFIX) else queue
-        measured[name] = measured.get(name, Queue()) + _measure(store, queue, offers_by_lane)
+        measured[name] = measured.get(name, Queue()) + _measure(store, queue, lanes[queue])
     return measured
 
 
 def _measure(store: Store, queue: str, offers_by_lane: Mapping[str, int]) -> Queue:
     lists, backlogs = keys.broker_lists(queue), [keys.key("backlog", lane) for lane in offers_by_lane]
+    lists = _that_are_lists(store, lists)
     lengths = store.snapshot(lambda redis: [redis.llen(name) for name in lists])
     held = store.snapshot(lambda redis: [redis.zcard(name) for name in backlogs])
     tails = store.snapshot(lambda redis: [redis.lrange(name, -OLDEST_MESSAGES, -1) for name in lists])
@@ -53,6 +57,12 @@ def _measure(store: Store, queue: str, offers_by_lane: Mapping[str, int]) -> Que
     jobs = [job for some in tails + newest for message in some if (job := _offered_by(message))]
     jobs += [tuple(name.decode().split("\n", 1)) for head in heads for name in head]
     return Queue(sum(offers_by_lane.values()) + sum(held), _longest_wait(store, jobs), sum(lengths))
+
+
+def _that_are_lists(store: Store, names: list[str]) -> list[str]:
+    """A goal can name, as its queue, any key of another app on this database."""
+    kinds = store.snapshot(lambda redis: [redis.type(name) for name in names])
+    return [name for name, kind in zip(names, kinds, strict=True) if kind == b"list"]
 
 
 def _offered_by(message: bytes) -> Job | None:

@@ -2,7 +2,7 @@ import time
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from goalq.store import upkeep
+from goalq.store import queues, upkeep
 from goalq.store.lease import Lease, Offer
 from tests.engine.stage import step, task
 from tests.http.site import KEYS, OTHER, OWN, ok, problem, serving
@@ -71,6 +71,17 @@ def test_depth_counts_work_that_the_store_holds_back_and_age_is_that_of_the_olde
         assert (
             0 < found["queue_age_seconds 慢"] <= time.time() - client.get(rest[-1].id).created_at.timestamp()
         )
+
+
+def test_odd_queues_do_not_break_a_scrape(redis_server, monkeypatch):
+    monkeypatch.setattr(queues, "MOST_QUEUES", 2)
+    redis_server.client.set("settings", "another app's")
+    redis_server.client.lpush("goalq", "not a message", "[]")
+    with serving(redis_server.url) as site:
+        for queue in ("settings", "settings", "quiet"):
+            site.submit(queue=queue)
+        depths = {name: value for name, value in scrape(site).items() if name.startswith("queue_depth")}
+    assert depths == {"queue_depth goalq": 0, "queue_depth settings": 2}
 
 
 def test_a_recovered_lease_is_counted(redis_url):
