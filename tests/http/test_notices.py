@@ -6,10 +6,12 @@ import time
 import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
+from goalq.errors import SetupError
 from goalq.settings import Settings
 from goalq.store import notices
 from goalq.testing import Raw
 from goalq_workers.jobs import webhook
+from goalq_workers.runtime import open_runtime
 from tests.engine.stage import step
 from tests.http.site import SECRET, ok, problem
 from tests.support.waiting import free_port, until
@@ -145,3 +147,9 @@ def test_a_receiver_that_trickles_its_reply_is_cut_off(receiver):
 def test_nothing_is_sent_unsigned(secret):
     with pytest.raises(webhook.Undelivered, match="GOALQ_WEBHOOK_SECRET"):
         webhook._signed(Settings(webhook_secret=secret), "msg_1", b"{}")
+
+
+def test_a_typo_in_the_webhooks_table_stops_a_workers_start(stage):
+    settings = Settings(redis_url=stage.redis.url, tables={"webhooks": {"timeout": 5}})
+    with pytest.raises(SetupError, match=r"webhooks\.timeout"), open_runtime(None, settings, ()):
+        pass
