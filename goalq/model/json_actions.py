@@ -19,7 +19,6 @@ from goalq.model.history import with_instruction
 from goalq.model.text_calls import calls_in_text, wire_call
 
 # Without a thought before each action, a small model calculates with numbers that it has invented.
-# Unless it is shown the finishing action in full, it goes on calling tools.
 _INSTRUCTIONS = """\
 Reply with one JSON object: {{"thought": "...", "action": NAME, "arguments": {{...}}}}. The actions are:
 {catalogue}
@@ -35,6 +34,8 @@ Result of height: 1085
 {{"thought": "Now I divide them.", "action": "ratio", "arguments": {{"x": 8849, "y": 1085}}}}
 Result of ratio: 8.16
 {{"thought": "That is the answer.", "action": "{finish}", "arguments": {{"answer": "8.16"}}}}"""
+# Unless it is reminded of the finishing action, it goes on calling tools.
+_NEXT = "\nIf that is what the task asks for, reply with {finish}."
 # A small model that is about to write a number, and is forced into a string, writes noise.
 _FREE_ANSWER = {"type": ["string", "number"]}
 _ACTION_START = re.compile(
@@ -103,7 +104,8 @@ def _history(messages: list[Message], finish: str | None) -> Iterator[Message]:
             yield _turn(
                 function["name"], read_arguments(function.get("arguments"))[0], function.get("thought")
             )
-            yield {"role": "user", "content": f"Result of {function['name']}: {content}"}
+            reminder = _NEXT.format(finish=finish) if finish else ""
+            yield {"role": "user", "content": f"Result of {function['name']}: {content}{reminder}"}
         elif message["role"] == "assistant" and finish and content:
             yield _turn(finish, {"answer": content})
         else:
