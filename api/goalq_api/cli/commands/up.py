@@ -54,6 +54,8 @@ def up(
         finally:
             _stop(services)
     terminal.say("All stopped.")
+    if any(service.process.returncode == exits.FAILED for service in services):
+        raise typer.Exit(exits.FAILED)
 
 
 def _free_ports(api: int, flower: int) -> tuple[int, int]:
