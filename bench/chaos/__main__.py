@@ -42,7 +42,10 @@ def main() -> int:
         )
         return 1
     print(f"\nPASSED in {time.monotonic() - started:.0f} s")
-    shutil.rmtree(folder)
+    if findings.counts["blamed"]:
+        print(f"To see how a job came to be hit three times, look in {folder}")
+    else:
+        shutil.rmtree(folder)
     return 0
 
 

@@ -5,11 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from math import inf
 
 import goalq
 from bench.chaos.goals import Errand
 from bench.chaos.ledger import Ledger, Line
+from bench.chaos.owner import is_blamed
 from goalq.goal import StepReport
 from goalq.transcript import Decided, Entry, Replied, Returned
 
@@ -23,6 +25,7 @@ RULES = (LOST, DISORDER, TWICE, UNAPPROVED, REPEATED, DIED)
 
 # How soon a worker that wakes makes the call for which the store had cleared it before it froze.
 WAKING_SECONDS = 3
+CRASHES_TO_BLAME = 3
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,8 @@ class Audit:
 
     def _outcome(self) -> Iterator[tuple[str, str]]:
         goal, errand = self.goal, self._errand
+        if is_blamed(goal) and (faults := self._faults_met()) < CRASHES_TO_BLAME:
+            yield LOST, f"it was blamed for crashes, and only {faults} workers were harmed while it ran."
         if goal.status != "completed":  # The owner has judged that.
             return
         if missing := errand.effects - {line.step for line in self._ledger.of(goal.id, "effect")}:
@@ -58,6 +63,12 @@ class Audit:
         elif goal.usage.model_calls != errand.model_calls:
             rule = REPEATED if goal.usage.model_calls > errand.model_calls else LOST
             yield rule, f"it recorded {goal.usage.model_calls} replies and needs {errand.model_calls}."
+
+    def _faults_met(self) -> int:
+        start, end = self.goal.created_at.timestamp(), (self.goal.finished_at or datetime.now()).timestamp()
+        return sum(
+            line.kind in ("kill", "freeze") and start < line.at < end for line in self._ledger.by_goal[""]
+        )
 
     def _order(self) -> Iterator[tuple[str, str]]:
         for step in self.goal.steps:
