@@ -1,9 +1,11 @@
 """DBOS on SQLite. Its argument is `queues`, where any process may take a step, or `inline`."""
 
+import sqlite3
 import sys
+import threading
 from typing import Any
 
-from dbos import DBOS
+from dbos import DBOS, SetWorkflowID
 from sqlalchemy import Engine, event
 
 from bench.speed import stamps
@@ -14,6 +16,9 @@ QUEUE = "speed"
 POLL_SECONDS = 0.01
 
 work = DBOS.step()(stamps.work)
+graphs: dict[str, tuple[Graph, dict[str, list[str]]]] = {}
+# Stands for a table in the application's own database.
+joins, joins_lock = sqlite3.connect("joins.sqlite", check_same_thread=False), threading.Lock()
 
 
 @event.listens_for(Engine, "connect")
@@ -38,38 +43,44 @@ async def inline_graph(graph: Graph) -> None:
     )
 
 
-@DBOS.workflow()
-def queued_step(run: str, step: str, seconds: float) -> None:
-    work(run, step, seconds)
+@DBOS.step()
+def work_and_count(run: str, step: str) -> list[str]:
+    """Do a step, and return those that it was the last to hold up. A repeat counts nothing twice."""
+    graph, dependants = graphs[run]
+    stamps.work(run, step, graph.seconds[step])
+    return [later for later in dependants[step] if _all_met(graph, later, step)]
+
+
+def _all_met(graph: Graph, later: str, step: str) -> bool:
+    if len(graph.needs[later]) == 1:
+        return True
+    name = f"{graph.run}:{later}"
+    with joins_lock, joins:
+        joins.execute("INSERT OR IGNORE INTO met VALUES (?, ?)", (name, step))
+        [met] = joins.execute("SELECT count(*) FROM met WHERE later = ?", (name,)).fetchone()
+    return met == len(graph.needs[later])
 
 
 @DBOS.workflow()
-def queued_graph(graph: Graph) -> None:
-    host.flow(
-        graph,
-        lambda step: DBOS.enqueue_workflow(QUEUE, queued_step, graph.run, step, graph.seconds[step]),
-        lambda handles: [DBOS.wait_first(list(handles), polling_interval_sec=POLL_SECONDS)],
-    )
+def queued_step(run: str, step: str) -> None:
+    """Each step enqueues the next ones. A parent that polled for them would cost more than the steps do."""
+    for later in work_and_count(run, step):
+        enqueue(run, later)
 
 
-@DBOS.workflow()
-def queued_chain(run: str, steps: list[tuple[str, float]]) -> str | None:
-    """Each step enqueues the next and returns its id, which spares a parent's polling."""
-    work(run, *steps[0])
-    return DBOS.enqueue_workflow(QUEUE, queued_chain, run, steps[1:]).workflow_id if steps[1:] else None
+def enqueue(run: str, step: str) -> None:
+    with SetWorkflowID(f"{run}:{step}"):
+        DBOS.enqueue_workflow(QUEUE, queued_step, run, step)
 
 
 def start_queued(graph: Graph) -> host.Confirm:
-    if not graph.is_chain():
-        return DBOS.start_workflow(queued_graph, graph).get_result
-    steps = [(step, graph.seconds[step]) for step in graph.needs]
-    first = DBOS.enqueue_workflow(QUEUE, queued_chain, graph.run, steps).workflow_id
-    return lambda: _follow(first)
-
-
-def _follow(link: str | None) -> None:
-    while link:
-        link = DBOS.retrieve_workflow(link).get_result(polling_interval_sec=POLL_SECONDS)
+    graphs[graph.run] = graph, graph.dependants()
+    for step in graph.sources():
+        enqueue(graph.run, step)
+    return lambda: [
+        DBOS.retrieve_workflow(f"{graph.run}:{step}").get_result(polling_interval_sec=POLL_SECONDS)
+        for step in graph.needs
+    ]
 
 
 def start_inline(graph: Graph) -> host.Confirm:
@@ -77,6 +88,8 @@ def start_inline(graph: Graph) -> host.Confirm:
 
 
 if __name__ == "__main__":
+    _set_pragmas(joins, None)
+    joins.execute("CREATE TABLE met (later, step, PRIMARY KEY (later, step))")
     DBOS(config={"name": "speed", "system_database_url": "sqlite:///dbos.sqlite", "log_level": "WARNING"})
     DBOS.launch()
     if sys.argv[1] == "queues":

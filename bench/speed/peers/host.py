@@ -1,14 +1,11 @@
 """What the peers' processes share: taking graphs from the benchmark, and starting steps as they get ready."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection, Iterable
-from graphlib import TopologicalSorter
+from collections.abc import Awaitable, Callable
 from multiprocessing.connection import Listener
-from typing import Any, TypeVar
+from typing import Any
 
 from bench.speed.graphs import Graph
-
-T = TypeVar("T")
 
 SOCKET = "peer.sock"
 # Like Redis's `appendfsync everysec`, these lose nothing with a process and do not sync at each commit.
@@ -33,18 +30,8 @@ def serve(start: Callable[[Graph], Confirm]) -> None:
                     link.send(request)
 
 
-def flow(graph: Graph, launch: Callable[[str], T], finished: Callable[[Collection[T]], Iterable[T]]) -> None:
-    """Each step waits for its dependencies alone. `finished` blocks until some launched steps have ended."""
-    order = TopologicalSorter(graph.needs)
-    order.prepare()
-    running: dict[T, str] = {}
-    while order.is_active():
-        running |= {launch(step): step for step in order.get_ready()}
-        order.done(*[running.pop(handle) for handle in finished(running)])
-
-
 async def flow_async(graph: Graph, run: Callable[[str], Awaitable[Any]]) -> None:
-    """The same, with a task for each step."""
+    """Each step waits for its own dependencies alone."""
     tasks: dict[str, asyncio.Task[None]] = {}
 
     async def when_ready(step: str) -> None:

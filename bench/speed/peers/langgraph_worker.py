@@ -2,9 +2,9 @@
 
 import sqlite3
 import sys
-from collections.abc import Collection
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from functools import partial
+from graphlib import TopologicalSorter
 from typing import Any, TypedDict
 
 from langgraph.checkpoint.sqlite import SqliteSaver
@@ -44,16 +44,16 @@ def state_graph(graph: Graph) -> Any:
 def functional(graph: Graph) -> Any:
     @entrypoint(checkpointer=saver)
     def flow(state: State) -> None:
-        host.flow(graph, lambda step: work(state["run"], step, graph.seconds[step]), _finished)
+        order = TopologicalSorter(graph.needs)
+        order.prepare()
+        running: dict[Future[None], str] = {}
+        while order.is_active():
+            running |= {work(state["run"], step, graph.seconds[step]): step for step in order.get_ready()}
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                future.result()
+                order.done(running.pop(future))
 
     return flow
-
-
-def _finished(futures: Collection[Future[None]]) -> set[Future[None]]:
-    done = wait(futures, return_when=FIRST_COMPLETED).done
-    for future in done:
-        future.result()
-    return done
 
 
 def start(graph: Graph) -> host.Confirm:
