@@ -20,7 +20,6 @@ from goalq_workers.advance import Publisher
 from goalq_workers.heartbeat import Heartbeat
 from goalq_workers.isolation import Isolation
 from goalq_workers.jobs.webhook_options import WebhookOptions
-from goalq_workers.jobs.webhook_options import WebhookOptions
 from goalq_workers.scheduler import Scheduler
 from goalq_workers.specs import SpecCache
 from goalq_workers.sweeper import Sweeper
@@ -54,7 +53,6 @@ class Runtime:
 def open_runtime(app: Any, settings: Settings, extra: Iterable[Item]) -> Iterator[Runtime]:
     redact = Redactor(settings)
     redact_logs(redact)
-    settings.table("webhooks", WebhookOptions)  # A typo must stop the start, and not lose a notice later.
     # Checked now, or a typo would show only by failing a notice.
     settings.table("webhooks", WebhookOptions)
     with ExitStack() as resources:
