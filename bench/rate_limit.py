@@ -74,7 +74,8 @@ def main() -> int:
             endpoint, statuses = trial(Path(folder), config)
         print(
             f"{name}: {statuses['completed']} of {GOALS} goals completed, "
-            f"{len(endpoint.taken)} requests taken, {endpoint.refused} refused ({endpoint.share_refused:.2%}), "
+            f"{len(endpoint.taken)} requests taken, "
+            f"{endpoint.refused} refused ({endpoint.share_refused:.2%}), "
             f"{endpoint.share_used:.1%} of the allowance used",
             flush=True,
         )

@@ -5,6 +5,7 @@ import os
 import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 
 FILE_VARIABLE = "CHAOS_LEDGER"
@@ -46,6 +47,8 @@ class Ledger:
         self.by_goal: dict[str, list[Line]] = defaultdict(list)
         self.counts: Counter[str] = Counter()
         self.under_way: dict[str, Line] = {}
+        self.awake_since = 0.0
+        """When the last frozen worker woke; infinity while one is frozen."""
         self._offset = 0
 
     def write(self, kind: str, **fields: str) -> None:
@@ -70,4 +73,6 @@ class Ledger:
             self.under_way[line.receipt] = line
         elif line.kind == "ended":
             del self.under_way[line.receipt]
+        elif line.kind in ("freeze", "thaw"):
+            self.awake_since = line.at if line.kind == "thaw" else inf
         return line

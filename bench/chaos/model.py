@@ -5,13 +5,14 @@ import json
 import random
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 from typing import Any
 
 from bench.chaos.goals import Errand
 from bench.chaos.ledger import Ledger
+from bench.chaos.owner import Owner
 from goalq.jsontext import as_text
 from goalq.testing.scripted_wire import Raw, Request, response_to
 
@@ -22,8 +23,8 @@ KEY_PREFIX = "sk-chaos-worker-"
 class Witness:
     """A reply's receipt is its count of completion tokens, which the store keeps with it."""
 
-    def __init__(self, ledger: Ledger, errands: Mapping[str, Errand], seconds: float) -> None:
-        self._ledger, self._errands, self._seconds = ledger, errands, seconds
+    def __init__(self, ledger: Ledger, owner: Owner, seconds: float) -> None:
+        self._ledger, self._owner, self._seconds = ledger, owner, seconds
         self._receipts = count(1)
 
     def __call__(self, request: Request) -> Raw:
@@ -40,14 +41,19 @@ class Witness:
         self._ledger.write("began", **entry)
         time.sleep(random.uniform(0.5, 1.5) * self._seconds)
         self._ledger.write("ended", **entry)
-        return _stamped(response_to(request, self._reply(request, self._errands[goal])), receipt)
+        return _stamped(response_to(request, self._reply(request, self._owner.errands[goal])), receipt)
 
     def _reply(self, request: Request, errand: Errand) -> Any:
         if request.role == "replanner" and (
             "source is gone" not in request.text or "died three times" in request.text
         ):
             return {"give_up": "No failure like this was planned."}
-        return errand.reply(request)
+        try:
+            return errand.reply(request)
+        except (LookupError, TypeError, ValueError) as error:
+            asked = f"a {request.role} call for {request.step} that makes no sense: {error!r}"
+            self._owner.surprises.append(f"Goal {request.goal_id} ({errand.kind}) made {asked}")
+            return Raw(400, {"error": {"message": "The script has no reply to this."}})
 
 
 def _stamped(response: Raw, receipt: int) -> Raw:

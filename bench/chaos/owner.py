@@ -52,7 +52,7 @@ class Owner:
             for wait in goal.waiting:
                 if wait.id not in self._known:
                     self._known.add(wait.id)
-                    self._undecided[wait.id] = goal.id, wait, time.monotonic()
+                    self._undecided[wait.id] = goal.id, wait, time.time()
         for goal_id, wait, since in list(self._undecided.values()):
             try:
                 self._decide(goal_id, wait, since)
@@ -86,11 +86,11 @@ class Owner:
         return handle.reject(wait.id) if step == REJECTED else handle.approve(wait.id)
 
     def _look_into(self, goal_id: str, wait: Waiting, since: float) -> None:
-        """As a person would look in the mail server's log."""
+        """As a person would look in the mail server's log, once no frozen worker could still send."""
         if effects := self._ledger.of(goal_id, "effect", wait.step):
             self._decided("found_done", goal_id, wait)
             self.client.handle(goal_id).approve(wait.id, result=effects[0].receipt)
-        elif time.monotonic() - since >= self._doubt_seconds:
+        elif time.time() - max(since, self._ledger.awake_since) >= self._doubt_seconds:
             self._decided("found_undone", goal_id, wait)
             self.client.handle(goal_id).approve(wait.id)
 

@@ -24,7 +24,7 @@ def _contents(counts: Counter[str], size: Size) -> list[tuple[str, int, int]]:
         ("messages dropped", counts["dropped"], size.messages),
         ("messages duplicated", counts["duplicated"], size.messages),
         ("writes refused by the fence", counts["fenced"], 1),
-        ("unknown outcomes", counts["found_done"] + counts["found_undone"], size.kills // 10),
+        ("unknown outcomes", counts["found_done"] + counts["found_undone"], max(1, size.kills // 10)),
         ("  of which had had their effect", counts["found_done"], 0),
         ("late calls by a worker that woke", counts["stragglers"], 0),
         ("goals failed by three crashes of one job", counts["blamed"], 0),

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import goalq
 from bench.chaos import goals, mutants
-from bench.chaos.audit import DIED, LOST, TWICE, Audit, Breach
+from bench.chaos.audit import DIED, LOST, TWICE, WAKING_SECONDS, Audit, Breach
 from bench.chaos.owner import is_blamed
-from bench.chaos.saboteur import LONGEST_FREEZE_SECONDS, Saboteur
+from bench.chaos.saboteur import Saboteur
 from bench.chaos.scene import Scene, open_scene
 
 WORKERS, THREADS, OPEN_GOALS = 3, 16, 30
@@ -59,7 +59,7 @@ def run(size: Size, folder: Path, seed: int, mutant: str = "", appendfsync: str 
         ["bench.chaos.tampering"],
         {mutants.VARIABLE: mutant},
         call_seconds=CALL_SECONDS,
-        doubt_seconds=LONGEST_FREEZE_SECONDS,
+        doubt_seconds=WAKING_SECONDS,
         appendfsync=appendfsync,
     ) as scene:
         saboteur = Saboteur(scene, size.faults(rng), rng)
@@ -89,12 +89,15 @@ class Watch:
 
     def __init__(self, scene: Scene) -> None:
         self._ledger, self._owner = scene.ledger, scene.owner
+        self._read = 0
         self._progress, self._since = 0, time.monotonic()
 
     def step(self) -> list[Breach]:
         time.sleep(0.03)
+        self._ledger.catch_up()
         self._owner.attend()
-        effects = [line for line in self._ledger.catch_up() if line.kind == "effect"]
+        new, self._read = self._ledger.lines[self._read :], len(self._ledger.lines)
+        effects = [line for line in new if line.kind == "effect"]
         twice = [line for line in effects if self._ledger.of(line.goal, "effect", line.step)[0] is not line]
         return [
             *(Breach(TWICE, f"Goal {line.goal}: {line.step} had its effect again.") for line in twice),

@@ -13,13 +13,15 @@ from bench.chaos.scene import LEASE_SECONDS, Scene
 
 GAP_SECONDS = 0.6
 LONGEST_FREEZE_SECONDS = 3 * LEASE_SECONDS
+LONGEST_WAKING_SECONDS = 10
 OUTAGE_SECONDS = (0.2, 1.5 * LEASE_SECONDS)
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Freeze:
     call: Line
     since: float
+    thawed: float | None = None
 
 
 class Saboteur:
@@ -38,7 +40,10 @@ class Saboteur:
 
     def act(self, progress: float) -> None:
         """`progress`, from 0 to 1, spreads the faults over the run."""
-        self._thaw_if_due()
+        if self._freeze and self._freeze.thawed:
+            self._spare_until_fenced(self._freeze, self._freeze.thawed)
+        elif self._freeze:
+            self._thaw_if_due(self._freeze)
         due = self._faults and progress >= 1 - len(self._faults) / self._total
         if due and time.monotonic() >= self._next_at and self._inject(self._faults[0]):
             self._faults.pop(0)
@@ -51,7 +56,7 @@ class Saboteur:
     def _inject(self, fault: str) -> bool:
         aims: dict[str, tuple[Callable[[Line], bool], Callable[[Line], None]]] = {
             "kill": (lambda call: True, self._kill),
-            "kill_sender": (lambda call: call.name == "send", self._kill),
+            "kill_sender": (lambda call: call.name == "send", self._kill_sender),
             "freeze": (self._precedes_an_email, self._pause),
             "restart": (lambda call: True, self._restart_redis),
         }
@@ -71,25 +76,37 @@ class Saboteur:
         self._scene.workers.pop(call.worker).kill()
         self._ledger.write("kill", worker=call.worker)
 
+    def _kill_sender(self, call: Line) -> None:
+        self._kill(call)
+        self._ledger.catch_up()
+        if call.receipt not in self._ledger.under_way:  # The call ended first.
+            self._faults.insert(0, "kill_sender")
+
     def _pause(self, call: Line) -> None:
         self._scene.workers[call.worker].pause()
         self._ledger.write("freeze", worker=call.worker)
         self._freeze = _Freeze(call, time.time())
 
-    def _thaw_if_due(self) -> None:
+    def _thaw_if_due(self, freeze: _Freeze) -> None:
         """Wake it once another worker has taken its step over. A freeze that ends otherwise is made again."""
-        if not (freeze := self._freeze):
-            return
         worker, calls = freeze.call.worker, self._ledger.of(freeze.call.goal, "began", freeze.call.step)
         overtaken = calls[-1].worker != worker and calls[-1].at > freeze.since
         if overtaken or time.time() - freeze.since > LONGEST_FREEZE_SECONDS:
             self._ledger.write("thaw", worker=worker)
             self._scene.workers[worker].resume()
-            self._freeze = None
+            freeze.thawed = time.time()
             if overtaken:
                 self._ledger.write("overtaken", worker=worker)
             else:
                 self._faults.insert(0, "freeze")
+
+    def _spare_until_fenced(self, freeze: _Freeze, thawed: float) -> None:
+        """A worker that was killed as it woke would never try to write with its old lease."""
+        fenced = any(
+            line.worker == freeze.call.worker and line.at > thawed for line in self._ledger.of("", "fenced")
+        )
+        if fenced or time.time() - thawed > LONGEST_WAKING_SECONDS:
+            self._freeze = None
 
     def _restart_redis(self, _: Line) -> None:
         """It comes back on another thread, so that the owner's client meets the outage too."""

@@ -56,7 +56,7 @@ def open_scene(
         goalq.Client(redis.url, settings=Settings()) as client,
     ):
         owner = Owner(client, book, doubt_seconds)
-        with ScriptedModel(Witness(book, owner.errands, call_seconds)) as model:
+        with ScriptedModel(Witness(book, owner, call_seconds)) as model:
             variables = {
                 ledger.FILE_VARIABLE: book.path,
                 tools.PACE_VARIABLE: call_seconds,
