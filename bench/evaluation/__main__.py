@@ -7,12 +7,13 @@ runs that are already there are not made again.
 import argparse
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from itertools import product
 from pathlib import Path
 from shutil import which
 
 from bench.evaluation import results
-from bench.evaluation.goals import GOALS, Case
+from bench.evaluation.goals import GOALS
 from goalq.goal import Goal
 
 TOOLS = Path(__file__).with_name("shop_tools.py")
@@ -23,7 +24,8 @@ STRATEGIES = {
 }
 
 
-def attempt(case: Case, flags: list[str]) -> Goal:
+def attempt(number: int, strategy: str, flags: list[str]) -> results.Run:
+    case, flags = GOALS[number], STRATEGIES[strategy] + flags
     program = which("goalq", path=Path(sys.executable).parent) or "goalq"
     failure = ["--metadata", case.failure] if case.failure else []
     command = [program, "run", case.text, "--tools", str(TOOLS), "--json", *failure, *flags]
@@ -32,7 +34,7 @@ def attempt(case: Case, flags: list[str]) -> Goal:
     # A bad key or an endpoint that is down says nothing about the model, so it is not recorded.
     if goal is None or not goal.ended:
         sys.exit(f"goalq run did not finish the goal. Mend this, and run again to go on:\n{done.stderr}")
-    return goal
+    return results.Run.of(number, strategy, goal)
 
 
 def arguments() -> tuple[argparse.Namespace, list[str]]:
@@ -47,6 +49,7 @@ def arguments() -> tuple[argparse.Namespace, list[str]]:
     parser.add_argument("--strategies", nargs="+", choices=STRATEGIES, default=list(STRATEGIES))
     parser.add_argument("--max-model-calls", default="8", metavar="N", help="for each run (8)")
     parser.add_argument("--deadline-seconds", default="600", metavar="S", help="for each run (600)")
+    parser.add_argument("--jobs", type=int, choices=range(1, 91), default=1, metavar="N", help="runs at once")
     args, flags = parser.parse_known_args()
     caps = ["--max-model-calls", args.max_model_calls, "--deadline-seconds", args.deadline_seconds]
     return args, caps + flags
@@ -60,10 +63,16 @@ def main() -> None:
     except (OSError, ValueError, TypeError) as error:
         sys.exit(f"Cannot keep results in {args.results}: {error}")
     wanted = dict.fromkeys(product(args.goals, args.strategies))
-    for number, strategy in (pair for pair in wanted if pair not in made):
-        run = results.Run.of(number, strategy, attempt(GOALS[number], STRATEGIES[strategy] + flags))
-        results.append(args.results, run)
-        print(f"Goal {number}, {strategy}: {run.outcome} in {run.seconds:g} s", file=sys.stderr)
+    pool = ThreadPoolExecutor(args.jobs)
+    try:
+        for future in as_completed(
+            [pool.submit(attempt, *pair, flags) for pair in wanted if pair not in made]
+        ):
+            run = future.result()
+            results.append(args.results, run)
+            print(f"Goal {run.number}, {run.strategy}: {run.outcome} in {run.seconds:g} s", file=sys.stderr)
+    finally:
+        pool.shutdown(cancel_futures=True)
     print(results.report([run for run in results.load(args.results) if (run.number, run.strategy) in wanted]))
 
 

@@ -27,13 +27,15 @@ When the task is done, reply with {finish}.
 
 An example, with other actions:
 Your task: How many times as high as Snowdon is Everest?
-{{"thought": "First I need the height of Everest.", "action": "height", "arguments": {{"peak": "Everest"}}}}
+{{"thought": "I need the height of Everest.", "action": "height", "arguments": {{"peak": "Everest"}}}}
 Result of height: 8849
-{{"thought": "Now I need the height of Snowdon.", "action": "height", "arguments": {{"peak": "Snowdon"}}}}
+{{"thought": "Everest is 8849 m high. I need Snowdon too.", "action": "height", \
+"arguments": {{"peak": "Snowdon"}}}}
 Result of height: 1085
-{{"thought": "Now I divide them.", "action": "ratio", "arguments": {{"x": 8849, "y": 1085}}}}
+{{"thought": "Snowdon is 1085 m high. I divide.", "action": "ratio", "arguments": {{"x": 8849, "y": 1085}}}}
 Result of ratio: 8.16
-{{"thought": "That is the answer.", "action": "{finish}", "arguments": {{"answer": "8.16"}}}}"""
+{{"thought": "Everest is 8.16 times as high. That is the answer.", "action": "{finish}", \
+"arguments": {{"answer": "8.16"}}}}"""
 # Unless it is reminded of the finishing action, it goes on calling tools.
 _NEXT = "\nIf that is what the task asks for, reply with {finish}."
 # A small model that is about to write a number, and is forced into a string, writes noise.
