@@ -35,6 +35,8 @@ function fields(earlier) {
     );
   const code = (name, placeholder, text) =>
     h("textarea.code", { name, placeholder, rows: 2, spellcheck: "false" }, text);
+  // The queue of a `goalq run` ends with its worker.
+  const queue = earlier?.queue.startsWith("goalq.run.") ? undefined : earlier?.queue;
   const inherited = Object.keys(earlier?.metadata ?? {}).length > 0 && stringify(earlier.metadata);
   return [
     field(
@@ -50,7 +52,7 @@ function fields(earlier) {
         ".fields",
         field("Strategy", select("strategy", STRATEGIES)),
         field("Priority", select("priority", ["normal", "high", "low"])),
-        field("Queue", h("input", { name: "queue", placeholder: "goalq", value: earlier?.queue })),
+        field("Queue", h("input", { name: "queue", placeholder: "goalq", value: queue })),
       ),
       budgetFields("default"),
       field("Tools, with commas between", h("input", { name: "tools", placeholder: "all" })),
