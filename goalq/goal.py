@@ -141,6 +141,7 @@ class PlanState(BaseModel):
     steps: dict[str, StoredStep]
     statuses: dict[str, StepStatus]
     errors: dict[str, str] = Field(default_factory=dict)
+    error_codes: dict[str, str] = Field(default_factory=dict)
     failures: list[str] = Field(default_factory=list)
     """The failed steps that no patch has dealt with yet."""
     revisions: list[str] = Field(default_factory=list)

@@ -29,11 +29,33 @@ class Redactor:
         secrets = {form for secret in _secrets(settings) if _is_telling(secret) for form in _forms(secret)}
         # Longest first, so that a secret which contains another is hidden whole.
         self._secrets = sorted(secrets, key=len, reverse=True)
+        self._unmistakable = [secret for secret in self._secrets if not _could_be_data(secret)]
 
     def __call__(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, HIDDEN)
-        return _URL_PASSWORD.sub(rf"\1{HIDDEN}", text)
+        return without_url_passwords(text)
+
+    def in_data(self, value: Any) -> Any:
+        """A JSON value, changed only where it holds what can be nothing but one of the settings' secrets."""
+        if not self._unmistakable:
+            return value
+        if isinstance(value, dict):
+            return {self.in_data(name): self.in_data(part) for name, part in value.items()}
+        if isinstance(value, list):
+            return [self.in_data(part) for part in value]
+        for secret in self._unmistakable if isinstance(value, str) else ():
+            value = value.replace(secret, HIDDEN)
+        return value
+
+
+def without_url_passwords(text: str) -> str:
+    return _URL_PASSWORD.sub(rf"\1{HIDDEN}", text)
+
+
+def _could_be_data(secret: str) -> bool:
+    """A short word or number, such as the password `postgres`, turns up in honest results."""
+    return len(secret) < 8 or (len(secret) < 16 and (secret.isalpha() or secret.isdigit()))
 
 
 def _is_telling(secret: str) -> bool:

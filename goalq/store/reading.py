@@ -88,6 +88,7 @@ def plan_state(store: Store, goal_id: str) -> PlanState:
         steps={step.id: step for _, step in ordered},
         statuses=statuses,
         errors={name: errors[job].decode() for name, job in named.items() if job in errors},
+        error_codes={step.id: job.error_code for job, step in ordered if job.error_code},
         failures=[name for name in open_ if statuses[name] == "failed"],
         revisions=[name for name in open_ if statuses[name] == "completed"],
     )

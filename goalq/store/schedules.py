@@ -11,6 +11,7 @@ from uuid import uuid4
 from goalq.errors import InvalidInput, LimitExceeded, NotFound
 from goalq.jsontext import dumps
 from goalq.schedule import Schedule, ScheduleSpec
+from goalq.secrets import without_url_passwords
 from goalq.store.admission import check_follows, check_name
 from goalq.store.keys import key
 from goalq.store.lease import LeaseLost
@@ -40,12 +41,12 @@ def put(store: Store, tenant: str, spec: ScheduleSpec, max_open: int | None = No
         raise InvalidInput(f"The time {due:%Y-%m-%d %H:%M:%S} UTC has passed.")
     if reply.refused:
         raise LimitExceeded(f"The tenant already has its limit of {PER_TENANT:,} schedules.")
-    return _schedule(_hash(reply.data))
+    return _shown(_hash(reply.data))
 
 
 def get(store: Store, tenant: str, id: str) -> Schedule:
     if found := store.read(lambda redis: redis.hgetall(_record(tenant, id))):
-        return _schedule(found)
+        return _shown(found)
     raise _missing(id)
 
 
@@ -54,7 +55,7 @@ def page(store: Store, tenant: str, after: str | None = None, limit: int = PER_T
     start = "-" if after is None else b"(" + after.encode(errors="replace")
     ids = store.read(lambda redis: redis.zrangebylex(key("schedules", tenant), start, "+", 0, limit))
     records = store.snapshot(lambda redis: [redis.hgetall(_record(tenant, id.decode())) for id in ids])
-    return [_schedule(found) for found in records if found]
+    return [_shown(found) for found in records if found]
 
 
 def remove(store: Store, tenant: str, id: str) -> None:
@@ -114,6 +115,13 @@ def _record(tenant: str, id: str) -> bytes:
 
 def _missing(id: str) -> NotFound:
     return NotFound(f"There is no schedule {id!r}.")
+
+
+def _shown(found: Hash) -> Schedule:
+    schedule = _schedule(found)
+    if webhook := schedule.goal.get("webhook"):
+        schedule.goal["webhook"] = without_url_passwords(webhook)
+    return schedule
 
 
 def _schedule(found: Hash) -> Schedule:

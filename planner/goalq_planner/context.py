@@ -56,7 +56,7 @@ def summarise(name: str, value: Any, focus: str, ask: Ask, room: int, offset: in
     covered = f"{PARTIAL}a summary of characters {offset}-{end} of {len(text)}."
     rest = f" The rest: read_result({dumps(name)}, offset={end})" if end < len(text) else ""
     line = f"\n{covered}{rest}]"
-    return reduce_texts([(name, text[offset:end])], focus, "summary", ask, room - len(line)) + line
+    return reduce_texts([(name, text[offset:end])], focus, "step", ask, room - len(line)) + line
 
 
 def _read_on(name: str, start: int, end: int, size: int) -> str:

@@ -71,7 +71,7 @@ def _prompt(
 
 def _checked(state: PlanState, shown: PlanState, toolbox: Toolbox, content: str) -> Patch:
     patch = without_orphans(as_meant(read_patch(content, toolbox), shown), state)
-    faults = list(_neglected(patch, state))
+    faults = [*_neglected(patch, state), *_futile(patch, state)]
     patch = with_wholes(patch, state)
     faults += (fault.message for fault in check_patch(patch, state, toolbox))
     if repeats_a_failed_patch(patch, state):
@@ -79,6 +79,13 @@ def _checked(state: PlanState, shown: PlanState, toolbox: Toolbox, content: str)
     if faults:
         raise Unusable(*faults)
     return patch
+
+
+def _futile(patch: Patch, state: PlanState) -> Iterator[str]:
+    ran = [state.steps[name] for name, code in state.error_codes.items() if code == "no_json_form"]
+    for step in patch.steps:
+        if step.tool and any((step.tool, step.args) == (earlier.tool, earlier.args) for earlier in ran):
+            yield f"Step {step.id!r} repeats a call that ran, and whose result cannot be kept. Do without it."
 
 
 def _neglected(patch: Patch, state: PlanState) -> Iterator[str]:

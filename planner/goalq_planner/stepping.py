@@ -89,7 +89,7 @@ def _dependencies(step: StoredStep, task: str, inputs: Inputs, ask: Ask, room: i
         f"Read any result whole with read_result(name); the names are {names}]"
     )
     texts = (outcome.titled() for outcome in ended)
-    return reduce_texts(texts, task, "summary", ask, room - len(line)) + line
+    return reduce_texts(texts, task, "step", ask, room - len(line)) + line
 
 
 def _ended(step: StoredStep, inputs: Inputs, room: int) -> list[outcomes.Outcome]:

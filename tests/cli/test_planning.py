@@ -59,3 +59,9 @@ def test_doctor_says_what_to_change(goalq, store, redis_server, use_model):
         0,
         ["Redis", "workers", "tools", "key", "model", "tool calling", "JSON schemas"],
     )
+
+
+def test_check_knows_the_agents_of_the_config_file(goalq, plan_file):
+    Path("goalq.toml").write_text('[agents.writer]\ndescription = "Writes"\n')
+    ran = goalq("check", plan_file({"id": "a", "task": "Write", "agent": "writter"}))
+    assert (ran.status, "'writer'" in ran.out) == (1, True)

@@ -98,3 +98,30 @@ def test_a_long_outage_shows_as_a_wait_and_ends_by_itself(stage, monkeypatch):
     stage.script(step=lambda request: replies.pop(0))
     types = [event.type for event in stage.submit(task("a")).events(timeout=60)]
     assert (types.count("goal.waiting"), types[-1]) == (1, "goal.completed")
+
+
+def test_an_unknown_price_is_found_before_a_tool_step_has_its_effect(stage):
+    mail = step("mail", "email", args={"to": "al"})
+    handle = stage.submit(mail, task("a", ["mail"], agent="unpriced"), max_cost=1)
+    goal = handle.wait(60)
+    assert (goal.error_code, "a-model-of-our-own" in goal.error, done(handle)) == ("unknown_price", True, [])
+
+
+def test_replies_without_usage_are_estimated_and_still_exhaust_max_tokens(stage):
+    reply = Raw(body={"choices": [{"message": {"content": "word " * 400}, "finish_reason": "stop"}]})
+    stage.script(step=reply)
+    chain = [task(f"s{index}", [f"s{index - 1}"] if index else []) for index in range(30)]
+    goal = stage.run(*chain, max_tokens=6000)
+    assert (goal.error_code, goal.usage.estimated) == ("budget_exhausted", True)
+    assert 0 < goal.usage.prompt_tokens + goal.usage.completion_tokens <= 6000
+
+
+def test_a_goal_whose_wait_for_quota_was_rejected_can_be_retried(stage):
+    stage.script(planner=Raw(429, {"error": {"code": "insufficient_quota", "message": "No quota"}}))
+    handle = stage.client.submit("Go")
+    (wait,) = handle.wait(60).waiting
+    handle.reject(wait.id, "not now")
+    assert handle.wait(60).error_code == "rejected"
+    stage.script(planner={"steps": [step("a", args={"value": 1})]})
+    handle.retry()
+    assert handle.wait(60).answer == 1

@@ -249,6 +249,40 @@ def test_a_result_with_no_json_form_is_a_clear_error_and_its_tool_is_not_run_aga
     report = handle.wait(60).step("a")
     assert (report.error_code, done(handle)) == ("no_json_form", ["opaque"])
     assert "'opaque' ran" in report.error
+    patches = iter([{"steps": [step("a", "opaque")]}, {"steps": [step("a", args={"value": 1})]}])
+    stage.script(replanner=lambda _: next(patches))
+    handle = stage.submit(step("a", "opaque"))
+    assert (handle.wait(60).answer, done(handle)) == (1, ["opaque", "echo"])
+
+
+def test_a_step_can_have_a_large_result_summarised(stage):
+    def model(request):
+        if not request.tools:
+            return "the gist"
+        turns = [call("large", size=100_000), call("read_result", name="call-1-1", summarise="prices")]
+        return turns[request.turn] if request.turn < 2 else request.observations[-1]
+
+    stage.script(step=model)
+    assert stage.run(task("a")).answer.startswith("the gist")
+
+
+def test_a_step_with_250_dependencies_calls_the_model_in_no_other_role(stage):
+    stage.script(step="notes")
+    parts = [step(f"s{index}", args={"value": "x" * 1000}) for index in range(250)]
+    goal = stage.run(*parts, task("sum", [part["id"] for part in parts]))
+    assert goal.answer == "notes"
+    assert len(stage.calls(goal)) == len(stage.calls(goal, "step")) > 1
+
+
+def test_a_replys_own_fields_are_echoed_after_the_step_resumes_from_the_store(stage):
+    asked = {"id": "c1", "type": "function", "function": {"name": "refund", "arguments": '{"amount": 500}'}}
+    message = {"role": "assistant", "content": None, "reasoning_content": "想一想", "tool_calls": [asked]}
+    first = Raw(body={"choices": [{"message": message, "finish_reason": "tool_calls"}]})
+    stage.script(step=lambda request: request.messages[-2]["reasoning_content"] if request.turn else first)
+    handle = stage.submit(task("a"))
+    assert handle.wait(60).status == "waiting"
+    handle.approve("a")
+    assert handle.wait(60).answer == "想一想"
 
 
 def test_an_artifact_passes_between_steps_and_can_be_downloaded(stage):
@@ -268,3 +302,10 @@ def test_stored_history_grows_with_the_turns_and_not_with_their_square(stage):
         return sum(redis.memory_usage(name, samples=0) for name in redis.keys(f"*{goal.id}"))
 
     assert stored_bytes(40) < 4.5 * stored_bytes(10)
+
+
+def test_plans_results_and_answers_are_asked_for_in_the_goals_language(stage):
+    stage.script(planner={"steps": [task("a"), task("b")]}, step="好", answer="都好")
+    goal = stage.client.submit("比较茶和咖啡").wait(60)
+    told = {request.role for request in stage.calls(goal) if "language" in request.messages[0]["content"]}
+    assert (told, goal.answer) == ({"planner", "step", "answer"}, "都好")

@@ -1,6 +1,7 @@
 import logging
 
 import pytest
+from celery import Celery, signals
 
 import goalq
 from goalq.errors import InvalidInput
@@ -119,10 +120,38 @@ def test_keys_and_passwords_reach_neither_the_store_nor_the_log_nor_a_prompt(tmp
         assert PASSWORD not in text
 
 
-def test_a_queue_named_like_another_key_fails_its_own_goal_alone(stage):
-    stage.redis.client.mset(dict.fromkeys(keys.broker_lists("sessions"), 1))
-    goal = stage.run(step("a"), queue="sessions")
-    assert (goal.error_code, "sessions" in goal.error) == ("bad_queue", True)
-    assert stage.run(step("a")).status == "completed"
-    with pytest.raises(InvalidInput, match="cannot start with 'goalq:'"):
-        stage.submit(step("a"), queue="goalq:format")
+def test_a_queue_named_like_another_key_fails_its_own_goal_alone(redis_server):
+    redis_server.client.mset(dict.fromkeys(keys.broker_lists("carts"), 1))
+    with local_goalq(*TOOLS, redis_url=redis_server.url) as client:
+        goal = client.submit("Go", plan=[step("a")], queue="carts").wait(60)
+        assert (goal.error_code, "carts" in goal.error) == ("bad_queue", True)
+        assert client.submit("Go", plan=[step("a")]).wait(60).status == "completed"
+        with pytest.raises(InvalidInput, match="cannot start with 'goalq:'"):
+            client.submit("Go", queue="goalq:format")
+
+
+@goalq.tool(effect="read")
+def report():
+    """Return a key."""
+    return {"error": [f"401 for Bearer {KEY}"], "link": "https://al:pw@example.com", "n": 2**70}
+
+
+def test_a_key_in_a_result_is_hidden_and_the_rest_is_unchanged(redis_url):
+    with local_goalq(report, redis_url=redis_url, api_key=KEY) as client:
+        answer = client.submit("Go", plan=[step("a", "report")]).wait(60).answer
+    assert answer == {"error": ["401 for Bearer [redacted]"], "link": "https://al:pw@example.com", "n": 2**70}
+
+
+def test_a_webhooks_password_shows_neither_in_celery_nor_in_a_schedule(redis_url):
+    fields = {"plan": [step("a")], "webhook": f"https://al:{PASSWORD}@hooks.invalid/", "queue": "nobody"}
+    shown = []
+
+    def note(request, **_):
+        shown.append(request.kwargsrepr)
+
+    signals.task_received.connect(note)
+    with local_goalq(redis_url=redis_url) as client, Celery(broker=redis_url, set_as_current=False) as other:
+        other.send_task("goalq.submit", kwargs={"goal": "Go", **fields}, queue="goalq")
+        until(lambda: client.list().goals)
+        shown.append(client.schedule("Go", cron="0 0 1 1 *", **fields).goal["webhook"])
+    assert shown == ["{...}", "https://al:[redacted]@hooks.invalid/"]

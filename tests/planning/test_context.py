@@ -61,7 +61,7 @@ def test_a_summary_reads_the_whole_value_in_batches():
     model = Model(keep_facts)
     summary = summarise("log", "fact1." + "x" * 100_000 + "fact2.", "the facts", model, 500)
     assert re.findall(r"fact\d", summary) == ["fact1", "fact2"]
-    assert model.roles == ["summary"] * 5
+    assert model.roles == ["step"] * 5
     assert all("the facts" in prompt for prompt in model.prompts)
 
 
@@ -115,7 +115,7 @@ def test_dependencies_too_many_for_excerpts_are_reduced():
     assert len(text_of(messages)) < DEFAULT_ROOM + 1_000
     assert len(set(re.findall(r"fact\d+", text_of(messages)))) == 1_001
     assert "1001 steps, of which 1 failed" in text_of(messages)
-    assert set(model.roles) == {"summary"}
+    assert set(model.roles) == {"step"}
     assert is_partial(messages)
 
 

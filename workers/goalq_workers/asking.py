@@ -9,6 +9,7 @@ from goalq.model.calls import ModelReply, ModelRequest, Quote
 from goalq.model.errors import AccountProblem, ContextOverflow, ModelError, NoModel, Outage, Throttled
 from goalq_workers.exits import Block, Exit, Halt, Pause, backoff
 from goalq_workers.job import Job
+from goalq_workers.pricing import unknown_price
 
 PROVIDER = "provider"
 OUTAGES_BEFORE_WAITING = 5
@@ -49,8 +50,11 @@ class Asker:
     def _check_wanted(self) -> None:
         if missing := self._job.runtime.gateway.missing():
             raise NoModel(missing)
-        decision = self._job.journal.decision(PROVIDER)
-        if decision and decision.verdict == "reject":
+        journal = self._job.journal
+        decision, heeded = journal.decision(PROVIDER), f"heeded-{len(journal.history(PROVIDER))}"
+        # Once: a retry resumes this same conversation.
+        if decision and decision.verdict == "reject" and not journal.remembers(heeded):
+            journal.remember(heeded, lambda: True)
             raise Halt("rejected", f"{decision.by} chose not to wait for the model's provider.")
 
     def _addressed(self, request: ModelRequest) -> ModelRequest:
@@ -81,10 +85,8 @@ class Asker:
     def _quote(self, request: ModelRequest) -> Quote:
         quote = self._job.runtime.gateway.quote(request)
         if self._job.goal.max_cost is not None and None in (quote.prompt_price, quote.completion_price):
-            message = (
-                "max_cost cannot be enforced, because the model's price is unknown. Add it to goalq.toml."
-            )
-            raise Halt("unknown_price", message)
+            model = request.model or self._job.runtime.gateway.routes.model_for(request.role)
+            raise Halt("unknown_price", unknown_price(str(model)))
         return quote
 
     def _exit_for(self, error: ModelError) -> Exit | ModelError | JobFailed:

@@ -143,7 +143,7 @@ class _ToolCall:
             raise Pause(error.seconds, str(error)) from None
         except ToolError as error:
             return self._failed(error)
-        return self._record("returned" if self._unsafe else None, result=result)
+        return self._record("returned" if self._unsafe else None, result=job.runtime.redact.in_data(result))
 
     def _claim_allows(self) -> bool:
         """Whether the claim, a moment ago, has checked all that recording the call would."""

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from celery.worker.request import Request
+
 from goalq.broker import JOIN_TASK, SUBMIT_TASK, TASKS
 from goalq.errors import GoalqError
 from goalq.spec import DEFAULT_TENANT
@@ -48,13 +50,20 @@ def submit(task: Any, /, goal: str | None = None, **fields: Any) -> str:
     return accepted
 
 
+class _Submission(Request):  # type: ignore[misc]
+    """Flower and the logs would show every field, with `metadata` and a webhook's password."""
+
+    argsrepr = "(...)"
+    kwargsrepr = "{...}"
+
+
 def register(app: Any) -> None:
     # Bound, because Celery would run an unbound errback inside the task that failed.
     options = {"bind": True, "shared": False, "before_start": _make_current, "throws": (GoalqError,)}
     for kind, function in {PLAN: plan, STEP: step, REPLAN: replan, ANSWER: answer, NOTICE: notify}.items():
         app.task(function, name=TASKS[kind], **options)
     app.task(join, name=JOIN_TASK, **options)
-    app.task(submit, name=SUBMIT_TASK, ignore_result=False, **options)
+    app.task(submit, name=SUBMIT_TASK, ignore_result=False, Request=_Submission, **options)
 
 
 def _make_current(task: Any, *_: Any) -> None:

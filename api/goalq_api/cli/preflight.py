@@ -1,16 +1,16 @@
 """What `run` checks before it enqueues or resumes a goal, so that a bad set-up costs nothing."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from contextlib import closing
 
 from goalq.errors import InvalidInput, InvalidPlan, SetupError
-from goalq.model.calls import ModelRequest
 from goalq.model.gateway import Gateway
 from goalq.plan import Step
 from goalq.settings import Settings
 from goalq.spec import GoalSpec
 from goalq.tools.toolbox import Toolbox
 from goalq_planner.tool_rules import tool_faults
+from goalq_workers.pricing import price_fault
 from goalq_workers.questions import ask_user, with_ask_user
 
 
@@ -40,16 +40,5 @@ def check_model(settings: Settings, spec: GoalSpec, steps: list[Step] | None, to
     with closing(Gateway(settings)) as gateway:
         if trouble := gateway.reachable():
             raise SetupError(trouble)
-        if spec.max_cost is not None and (model := next(_unpriced(gateway, steps, toolbox), None)):
-            raise SetupError(
-                f"max_cost cannot be enforced, because the price of {model} is unknown. "
-                f'Set prices in [models."{model}"] of goalq.toml.'
-            )
-
-
-def _unpriced(gateway: Gateway, steps: list[Step] | None, toolbox: Toolbox) -> Iterator[str]:
-    named = (toolbox.agents.get(step.agent or "") for step in steps or ())
-    models = [gateway.routes.model_for(role) for role in ("step", *([] if steps else ["planner"]))]
-    for model in filter(None, {*models, *(agent.model for agent in named if agent)}):
-        if gateway.quote(ModelRequest("step", [], model=model)).prompt_price is None:
-            yield model
+        if spec.max_cost is not None and (fault := price_fault(gateway, steps, toolbox)):
+            raise SetupError(fault)

@@ -1,14 +1,18 @@
 """The first job of every goal: make its plan, or check the one that came with it."""
 
+from collections.abc import Sequence
+
 from goalq.errors import JobFailed
+from goalq.plan import Step
 from goalq.store.changes import Change
 from goalq_planner.adopting import adopt
 from goalq_planner.strategies.choosing import first_plan
 from goalq_workers.calling import rejection
 from goalq_workers.drafts import Drafter
-from goalq_workers.exits import Block
+from goalq_workers.exits import Block, Halt
 from goalq_workers.given_plan import given_plan
 from goalq_workers.job import Job
+from goalq_workers.pricing import price_fault
 from goalq_workers.turns import calls_left
 
 PLAN = "plan"
@@ -18,6 +22,7 @@ def run(job: Job) -> Change | None:
     if job.goal.version == 0 or job.goal.drafting:
         _check_tools_exist(job)
         change = _plan(job)
+        _check_prices(job, change.steps)
         if not job.spec.approve_plan:
             return change
         job.lease.patch(change, keep_lease=True, hold=True)
@@ -32,9 +37,15 @@ def run(job: Job) -> Change | None:
 def _plan(job: Job) -> Change:
     if plan := given_plan(job):
         return Change("plan", adopt(plan.steps, "person", job.toolbox))
+    _check_prices(job, None)
     drafter = Drafter(job)
     plan = first_plan(job.brief(), drafter, job.spec.strategy_options, calls_left(job), job.spec)
     return drafter.whole(adopt(plan.steps, "planner", job.toolbox))
+
+
+def _check_prices(job: Job, steps: Sequence[Step] | None) -> None:
+    if job.goal.max_cost is not None and (fault := price_fault(job.runtime.gateway, steps, job.toolbox)):
+        raise Halt("unknown_price", fault)
 
 
 def _check_tools_exist(job: Job) -> None:

@@ -60,7 +60,7 @@ def check(
 
 
 def _toolbox(settings: Settings) -> Toolbox | None:
-    if not settings.tools:
+    if not (settings.tools or settings.workspace or settings.tables.keys() & {"agents", "mcp", "mcpServers"}):
         return None
     from goalq_api.cli.preflight import usable_tools
     from goalq_workers.tools.loading import load_toolbox

@@ -31,7 +31,7 @@ def show(goal_id: GoalId, step: StepId = None, as_json: AsJson = False, *, given
         elif as_json:
             terminal.emit_json(json_form(goal))
         else:
-            waits = list(next_steps(goal, given)) if goal.waiting else []
+            waits = list(map(terminal.redacted, next_steps(goal, given))) if goal.waiting else []
             terminal.emit("\n".join(report(goal, _history(client, goal_id), handle.effects(), waits)))
 
 

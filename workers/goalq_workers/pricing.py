@@ -1,0 +1,28 @@
+"""`max_cost` holds only for models whose prices are known."""
+
+from collections.abc import Sequence
+
+from goalq.model.calls import ModelRequest
+from goalq.model.gateway import Gateway
+from goalq.plan import Step
+from goalq.tools.toolbox import Toolbox
+
+
+def price_fault(gateway: Gateway, steps: Sequence[Step] | None, toolbox: Toolbox) -> str | None:
+    """A sentence if the steps would call a model of unknown price. None is a plan still to be made."""
+    if gateway.missing() or (steps is not None and all(step.task is None for step in steps)):
+        return None
+    roles = ("step", "answer") if steps else ("step", "answer", "planner")
+    agents = (toolbox.agents.get(step.agent or "") for step in steps or ())
+    models = [*map(gateway.routes.model_for, roles), *(agent.model for agent in agents if agent)]
+    for model in filter(None, dict.fromkeys(models)):
+        if gateway.quote(ModelRequest("step", [], model=model)).prompt_price is None:
+            return unknown_price(model)
+    return None
+
+
+def unknown_price(model: str) -> str:
+    return (
+        f"max_cost cannot be enforced, because the price of {model} is unknown. "
+        f'Set prices in [models."{model}"] of goalq.toml.'
+    )
