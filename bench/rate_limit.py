@@ -64,7 +64,11 @@ def trial(folder: Path, config: str) -> tuple[Endpoint, Counter[str]]:
         for _ in range(WORKERS):
             fleet.start(THREADS)
         handles = [client.submit(f"Goal {number}") for number in range(GOALS)]
-        return endpoint, Counter(handle.wait(600).status for handle in handles)
+        goals = [handle.wait(600) for handle in handles]
+    for goal in goals:
+        if goal.status != "completed":
+            print(f"Goal {goal.id} is {goal.status}: {goal.error or goal.waiting}")
+    return endpoint, Counter(goal.status for goal in goals)
 
 
 def main() -> int:

@@ -32,6 +32,8 @@ LANDMARKS = {
 }
 # With one thread each, a kill hits only the goal that ordered it.
 WORKERS = 3
+# Few enough to fit their lane. Work that waits in a backlog takes another route.
+OPEN_GOALS = 25
 
 
 @pytest.fixture(scope="module")
@@ -41,10 +43,10 @@ def scene(tmp_path_factory):
         yield scene
 
 
-def see_through(scene):
-    """Replace the workers that die until all goals have ended. Returns their exit statuses."""
+def see_through(scene, leaving=0):
+    """Replace the workers that die until the goals have ended, but for `leaving`. Returns their exit statuses."""
     watch, deaths = Watch(scene), []
-    while scene.owner.open:
+    while len(scene.owner.open) > leaving:
         scene.staff(WORKERS, concurrency=1)
         assert watch.step() == []
         deaths += [worker.wait() for worker in scene.remove_dead().values()]
@@ -68,8 +70,11 @@ def test_a_worker_may_die_at_every_boundary(scene):
     for goal_id, rehearsed in rehearsals.items():
         found = dict.fromkeys(tripwire.boundaries(folder, goal_id), rehearsed) | found
 
-    orders = {submit(scene, errand, name): name for name, errand in found.items()}
-    deaths = see_through(scene)
+    orders, deaths = {}, []
+    for name, chosen in found.items():
+        orders[submit(scene, chosen, name)] = name
+        deaths += see_through(scene, leaving=OPEN_GOALS)
+    deaths += see_through(scene)
     # A few boundaries depend on timing, such as that of an offer which is made again.
     hit = {name for goal_id, name in orders.items() if name in tripwire.boundaries(folder, goal_id)}
     until(lambda: deaths.extend(w.wait() for w in scene.remove_dead().values()) or len(deaths) >= len(hit))
