@@ -47,6 +47,8 @@ class Decided(BaseModel):
     reason: str | None = None
     args: dict[str, Any] | None = None
     """The arguments as the person edited them."""
+    shown: dict[str, Any] | None = None
+    """The arguments that the person saw."""
     has_result: bool = False
     result: Any = None
     """An answer to a question, or what a call of unknown outcome turned out to return."""

@@ -32,7 +32,9 @@ def find_wait(waits: Sequence[WaitRecord], target: str | None) -> WaitRecord:
 def decision_on(wait: WaitRecord, by: str | None, **fields: Any) -> Decided:
     limits.check_value(fields, "The decision")
     try:
-        decision = Decided(call=wait.call, kind=wait.kind, by=by or _user(), **to_json(fields))
+        decision = Decided(
+            call=wait.call, kind=wait.kind, shown=wait.args, by=by or _user(), **to_json(fields)
+        )
     except (NoJsonForm, ValueError) as error:
         raise InvalidInput(f"The decision cannot be recorded. {error}") from None
     if fault := _fault(wait, decision):

@@ -83,7 +83,7 @@ class DeadlineTransport(httpx2.BaseTransport):
         pool, clock = self._take()
         clock.deadline = time.monotonic() + seconds
         try:
-            return _exchange(pool, request)
+            return _exchange(pool, request, clock)
         except (httpcore2.ConnectError, httpcore2.ConnectTimeout, httpcore2.ProxyError, ImportError) as error:
             raise Unanswered(f"cannot be reached ({error})", sent=False) from None
         except httpcore2.TimeoutException:
@@ -122,7 +122,7 @@ class DeadlineTransport(httpx2.BaseTransport):
         return httpcore2.Proxy(str(proxy.url), auth=proxy.raw_auth)
 
 
-def _exchange(pool: httpcore2.ConnectionPool, request: httpx2.Request) -> httpx2.Response:
+def _exchange(pool: httpcore2.ConnectionPool, request: httpx2.Request, clock: _Clock) -> httpx2.Response:
     url = request.url
     target = httpcore2.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path)
     body = bytearray()
@@ -133,7 +133,10 @@ def _exchange(pool: httpcore2.ConnectionPool, request: httpx2.Request) -> httpx2
         for piece in response.iter_stream():
             body += piece
             if tell:
+                began = time.monotonic()
                 tell(piece)
+                # The listener may have waited for Redis, which is no delay of the endpoint's.
+                clock.deadline += time.monotonic() - began
             if len(body) > RESPONSE_BYTES:
                 raise Unanswered(f"sent more than {RESPONSE_BYTES:,} bytes in one reply", sent=True)
     return httpx2.Response(response.status, headers=response.headers, stream=httpx2.ByteStream(bytes(body)))

@@ -127,7 +127,9 @@ class Lease:
         """Refused as `busy` or `exhausted`; else `granted` caps the completion, if a budget does."""
         prices = {"prompt_price": quote.prompt_price or 0, "completion_price": quote.completion_price or 0}
         sizes = {"wanted": wanted, "comfortable": comfortable, "least": least}
-        return self._run("reserve", {"prompt_tokens": quote.prompt_tokens, **prices, **sizes})
+        return self._run(
+            "reserve", {"prompt_tokens": quote.prompt_tokens, "currency": quote.currency, **prices, **sizes}
+        )
 
     def refund(self, *, maybe_billed: bool) -> None:
         self._run("refund", {"maybe_billed": maybe_billed})

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from goalq.errors import LimitExceeded
 from goalq.graph import written_faults
+from goalq.jsontext import dumps
 from goalq.limits import check_step_count
 from goalq.plan import Step, StoredStep
 from goalq.tools.toolbox import Toolbox
@@ -34,7 +35,7 @@ class Draft:
             (adopted,) = adopt([step], "planner", self._toolbox, self._fitting)
             if step.id not in self._stored:
                 new[step.id] = adopted
-            if self._stored.get(step.id, adopted) == adopted:
+            if _same(self._stored.get(step.id, adopted), adopted):
                 self._fitting.add(step.id)
         return list(new.values())
 
@@ -72,7 +73,10 @@ class Draft:
             or tool_faults([step], self._toolbox)
         ):
             return False
-        return self._tasks if step.tool is None else self._toolbox.tools[step.tool].effect == "read"
+        if step.tool is None:
+            return self._tasks and step.task is not None
+        tool = self._toolbox.tools.get(step.tool)
+        return tool is not None and tool.effect == "read"
 
 
 def still_fitting(stored: Mapping[str, StoredStep], plan: Sequence[StoredStep]) -> list[str]:
@@ -81,6 +85,11 @@ def still_fitting(stored: Mapping[str, StoredStep], plan: Sequence[StoredStep]) 
     kept: dict[str, None] = {}
     # Each was stored after those that it needs.
     for name, step in stored.items():
-        if final.get(name) == step and kept.keys() >= {*step.depends_on, *step.soft_depends_on}:
+        if _same(final.get(name), step) and kept.keys() >= {*step.depends_on, *step.soft_depends_on}:
             kept[name] = None
     return list(kept)
+
+
+def _same(one: StoredStep | None, other: StoredStep) -> bool:
+    # To Python, 1 equals true.
+    return one == other and dumps(one.args, sort_keys=True) == dumps(other.args, sort_keys=True)

@@ -39,7 +39,7 @@ def opening(
         [instructions("step"), agent.instructions if agent else ""],
         [
             *_background(brief, room),
-            f"Progress: {progress.completed} of {progress.total} steps completed.",
+            f"Progress: {progress.completed} of {progress.total} steps completed." if progress.total else "",
             effects_so_far(brief.effects, room),
             section("Results of earlier steps", _dependencies(step, task, inputs, ask, room)),
             section("Your last attempt failed", clip(earlier_error or "", room // 8)),

@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 
 import goalq
@@ -172,3 +174,16 @@ def test_a_plan_can_wait_for_approval_before_any_step_runs(stage, verdict, statu
     assert (goal.waiting[0].kind, statuses(goal), done(handle)) == ("plan", {"a": "pending"}, [])
     getattr(handle, verdict)("plan")
     assert (handle.wait(60).status, done(handle), len(stage.calls(handle))) == (status, effects, 1)
+
+
+def test_a_repair_does_not_change_the_arguments_of_a_call_that_waits(stage):
+    shown = threading.Event()
+    stage.script(replanner=lambda _: shown.wait(60) and {"steps": [pay("a", 90)]})
+    waits = step("pay", soft_depends_on=["a"], args={"value": "${a}"}, approval=True)
+    handle = stage.submit(step("a", "fail"), waits, step("after", after=["a"]))
+    until_status(handle, "pay", "blocked")
+    shown.set()
+    assert [wait.args.get("value") for wait in handle.wait(60).waiting] == [None]
+    handle.approve("pay")
+    goal = handle.wait(60)
+    assert (goal.status, goal.step("a").result, goal.step("pay").result) == ("completed", 90, None)

@@ -1,7 +1,11 @@
 import json
+import threading
+import time
+from types import SimpleNamespace
 
 import pytest
 
+from goalq.model import transport
 from goalq.model.arriving import Arriving
 from tests.model.wire import SCHEMA, ask, completion, refusal, stream
 
@@ -39,3 +43,19 @@ def test_an_endpoint_whose_streams_lack_usage_is_not_asked_for_another(serve, co
     gateway = connect(model)
     assert [gateway.complete(ask(on_content=print)).usage.estimated for _ in range(2)] == [True, False]
     assert [request.body.get("stream") for request in model.requests] == [True, None]
+
+
+def test_time_that_the_listener_takes_is_not_held_against_the_endpoint(serve, connect, monkeypatch):
+    heard, clock = threading.Event(), SimpleNamespace(monotonic=time.monotonic)
+    monkeypatch.setattr(transport, "time", clock)
+
+    def pieces(_):
+        yield "a"
+        assert heard.wait(60)
+        yield "b"
+
+    def listen_for_an_hour(_):
+        clock.monotonic = lambda: time.monotonic() + 3600
+        heard.set()
+
+    assert connect(serve(pieces)).complete(ask(on_content=listen_for_an_hour)).content == "ab"

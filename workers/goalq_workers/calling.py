@@ -126,6 +126,8 @@ class _ToolCall:
             )
         if decision.has_result:
             return self._record("returned" if self._unsafe else None, result=decision.result)
+        if decision.args is None and decision.shown not in (None, self._args):
+            raise self._block(decision.kind, "The arguments changed while the call waited.")
         if self._edit_fault:
             raise self._block(decision.kind, f"The edited arguments do not fit. {self._edit_fault}")
         return self._run("none")

@@ -1,10 +1,10 @@
 """Starting steps while the planner is still writing the rest."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from goalq.errors import GoalqError
 from goalq.model.calls import ModelReply, ModelRequest
 from goalq.plan import StoredStep
 from goalq.store import reading
@@ -12,6 +12,8 @@ from goalq.store.changes import Change
 from goalq_planner.drafting import Draft, still_fitting
 from goalq_workers.asking import Asker
 from goalq_workers.job import Job
+
+log = logging.getLogger(__name__)
 
 
 class Drafter:
@@ -39,15 +41,17 @@ class Drafter:
         return Change("plan", written, [name for name in self._stored if name not in wanted], kept=kept)
 
     def _start(self, draft: Draft, content: str) -> None:
-        if self._stopped or not (steps := draft.new_steps(content)):
-            return
-        lease = self._job.lease
         try:
-            lease.patch(Change("plan", steps), keep_lease=True, draft=True)
-        except GoalqError:
-            # The reply is paid for, so it is read to its end. The job's next write meets the same refusal.
+            if not self._stopped and (steps := draft.new_steps(content)):
+                self._store(steps)
+        except Exception as error:
+            # The reply is paid for, so it is read to its end, and whatever is wrong is met again then.
+            log.info("No more steps of goal %s start early: %r", self._job.goal.id, error)
             self._stopped = True
-            return
+
+    def _store(self, steps: Sequence[StoredStep]) -> None:
+        lease = self._job.lease
+        lease.patch(Change("plan", steps), keep_lease=True, draft=True)
         self._stored |= {step.id: step for step in steps}
         self._job.runtime.publisher.advance(lease.windows)
         lease.windows.clear()

@@ -35,11 +35,26 @@ if size > args.max_steps then return refuse('too_large', size) end
 
 even_if_full()
 g.last_request = args.request
+local function cut_short(name)
+  local j = load_job(g, name)
+  if j and j.estimate then add_usage(g, changed(g, j), j.estimate) end
+end
+for _, step in ipairs(args.steps) do cut_short(step.job) end
+for _, name in ipairs(args.remove) do cut_short(name) end
 g.held, g.drafting = args.hold or g.held, args.draft
 if #args.steps + #args.remove > 0 then write_steps(g, args.cause) end
 for _, name in ipairs(args.kept) do
   local j = load_job(g, name)
   if j.phase == 'idle' and j.unmet == 0 then make_ready(g, j) end
+  -- It failed before all its dependants were known.
+  if j.phase == 'failed' and not (j.fallback or j.optional) then
+    local freed, held = count_down(g, j, true)
+    if held > 0 or freed == 0 then
+      g.failures = g.failures + call('SADD', key.failures(g.id), name)
+    else
+      clear_failure(g, name)
+    end
+  end
 end
 for _, name in ipairs(args.dealt_with) do clear_failure(g, name) end
 if args.cause == 'replan' then

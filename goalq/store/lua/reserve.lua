@@ -27,6 +27,11 @@ j.reserved = {
   tokens = args.prompt_tokens + (granted or args.wanted),
   cost = prompt_cost + (granted or args.wanted) * args.completion_price,
 }
+if g.drafting then
+  -- What the call is taken to have used, if the whole plan has no place for its step.
+  j.estimate = {model_calls = 1, prompt_tokens = args.prompt_tokens, completion_tokens = 0, cached_tokens = 0,
+                cost = args.currency and prompt_cost, currency = args.currency, estimated = true}
+end
 spend(g, j.reserved, 1)
 g.reservations = g.reservations + 1
 return commit({granted = granted})

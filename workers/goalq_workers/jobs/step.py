@@ -18,6 +18,7 @@ from goalq_workers.react.loop import Loop
 from goalq_workers.turns import take_turn
 from goalq_workers.verification import POOR_QUALITY
 
+ABSENT = "absent"
 CALL = "call"
 START = "start"
 
@@ -54,7 +55,7 @@ def _check_vital(job: Job, step: StoredStep) -> None:
 def _call(job: Job, step: StoredStep, tool: str) -> Any:
     named = referenced(step, {*step.depends_on, *step.soft_depends_on, *step.bound})
     wanted = [name for name in named if name not in step.bound]
-    args = resolve(step.args, results_of(job.store, job.goal.id, wanted) | step.bound)
+    args = resolve(step.args, _results(job, wanted) | step.bound)
     # A person who writes the same call in two steps means both.
     repeats: Repeats = "own" if step.author == "person" and step.parent is None else "any"
     needs_approval = step.approval or tool in step.guarded
@@ -64,6 +65,15 @@ def _call(job: Job, step: StoredStep, tool: str) -> Any:
     if step.output_schema is not None and (faults := mismatches(returned.result, step.output_schema)):
         raise JobFailed("bad_output", f"The result does not fit the step's output_schema. {' '.join(faults)}")
     return returned.result
+
+
+def _results(job: Job, names: list[str]) -> dict[str, Any]:
+    """A step that went on without a dependency stays so, or a repair would change a call under way."""
+    results = results_of(job.store, job.goal.id, names)
+    absent = [name for name, result in results.items() if result is None]
+    if absent or job.journal.remembers(ABSENT):
+        results |= dict.fromkeys(job.journal.remember(ABSENT, lambda: absent))
+    return results
 
 
 def _await_approval(job: Job, step: StoredStep) -> None:

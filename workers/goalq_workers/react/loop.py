@@ -35,7 +35,7 @@ class Loop:
         brief = job.brief(self._effects_to_tell())
         inputs = inputs_of_step(job.store, job.goal.id, step)
         task = task_text(step, inputs)
-        progress = Progress(job.goal.completed, job.goal.steps)
+        progress = Progress(job.goal.completed, 0 if job.goal.drafting else job.goal.steps)
 
         def opening(room: int) -> list[Message]:
             return stepping.opening(

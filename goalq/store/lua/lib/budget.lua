@@ -7,5 +7,25 @@ end
 local function release_reservation(g, j)
   if not j.reserved then return end
   spend(g, j.reserved, -1)
-  j.reserved, g.reservations = nil, g.reservations - 1
+  j.reserved, j.estimate, g.reservations = nil, nil, g.reservations - 1
+end
+
+local function add_usage(g, j, used)
+  for _, holder in ipairs({g, j}) do
+    local total = holder.usage or {cost = 0, currency = used.currency}
+    for _, name in ipairs({'model_calls', 'prompt_tokens', 'completion_tokens', 'cached_tokens'}) do
+      total[name] = (total[name] or 0) + used[name]
+    end
+    -- A sum with a part missing, or in two currencies, would be a wrong figure.
+    if total.cost and used.cost and total.currency == used.currency then
+      total.cost = total.cost + used.cost
+    else
+      total.cost, total.currency = nil, nil
+    end
+    total.estimated = total.estimated or used.estimated
+    holder.usage = total
+  end
+  count('model_calls')
+  for _, kind in ipairs({'prompt', 'completion', 'cached'}) do count('tokens:' .. kind, used[kind .. '_tokens']) end
+  if used.cost then count('cost:' .. (used.currency or ''), used.cost) end
 end

@@ -73,8 +73,9 @@ end
 local function connect(g, j, needs, soft)
   for _, name in ipairs(needs or {}) do
     local needed = load_job(g, name)
-    if needed.phase ~= 'completed' then
-      local met = needed.phase == 'failed' and (soft or needed.optional) or nil
+    local asked_revision = g.failures > 0 and call('SISMEMBER', key.failures(g.id), name) == 1
+    if needed.phase ~= 'completed' or asked_revision then
+      local met = needed.phase == 'failed' and not needed.fallback and (soft or needed.optional) or nil
       local edges = edges_to_change(g, name)
       edges[#edges + 1] = {to = j.name, revision = j.revision, soft = soft, met = met}
       if not met then
@@ -115,6 +116,10 @@ local function write_steps(g, cause)
     -- A step that rewrites itself, to wait for its parts, is still on the same attempt.
     local since = j.name == args.job and {j.ready_at, j.started_at}
     discard_result(j)
+    if cause == 'plan' then
+      call('HDEL', key.errors(g.id), j.name)
+      j.error_code = nil
+    end
     move(g, j, 'idle')
     start_over(j)
     if since then j.ready_at, j.started_at, j.resuming = since[1], since[2], true end
