@@ -44,7 +44,7 @@ def scene(tmp_path_factory):
 
 
 def see_through(scene, leaving=0):
-    """Replace the workers that die until the goals have ended, but for `leaving`. Returns their exit statuses."""
+    """Replace the workers that die, until only `leaving` goals are open. Returns their exit statuses."""
     watch, deaths = Watch(scene), []
     while len(scene.owner.open) > leaving:
         scene.staff(WORKERS, concurrency=1)
