@@ -45,8 +45,7 @@ def llama_server(program: Path, weights: Path, choice: LocalModel) -> Iterator[t
     with TemporaryDirectory(prefix="goalq-llama-") as folder, ExitStack() as afterwards:
         users_lock, log = Path(folder, "users.lock"), Path(folder, "llama.log")
         with shared(users_lock):
-            # The key goes in the environment, since any user can read a command line.
-            keeper = start_kept(command, users_lock=users_lock, log=log, env={"LLAMA_API_KEY": key})
+            keeper = start_kept(command, users_lock=users_lock, log=log, env=_environment(key))
             afterwards.callback(_see_off, keeper)
             _wait_until_loaded(keeper, port, log)
             yield f"http://{HOST}:{port}/v1", key
@@ -58,6 +57,12 @@ def _arguments(weights: Path, choice: LocalModel) -> list[str]:
     memory = ["--ctx-size", str(choice.context_tokens), "--parallel", "1", "--cache-ram", "1024"]
     # llama.cpp's own default, 0.8, suits stories better than plans.
     return [*model, *memory, "--temp", "0.2", *choice.arguments]
+
+
+def _environment(key: str) -> dict[str, str]:
+    """The key goes here, since any user can read a command line."""
+    # Threads that spin while they wait for each other waste the cores that they share with the worker.
+    return {"LLAMA_API_KEY": key, "OMP_WAIT_POLICY": os.environ.get("OMP_WAIT_POLICY", "passive")}
 
 
 def _free_port() -> int:
