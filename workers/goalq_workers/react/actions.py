@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextvars import copy_context
+from functools import cached_property
 from threading import Thread
 from typing import Any
 
@@ -10,7 +11,7 @@ from goalq.errors import JobFailed
 from goalq.jsontext import as_text, dumps
 from goalq.model.calls import Ask, ToolCall
 from goalq.tools.errors import BadArguments
-from goalq.tools.tool import tool
+from goalq.tools.tool import FunctionTool, tool
 from goalq.transcript import Called, Decided, Returned
 from goalq_planner import context
 from goalq_workers.calling import Request, call_tool, refuse
@@ -29,7 +30,12 @@ def give_up(reason: str) -> None:
 
 class Actions:
     def __init__(self, job: Job, conversation: Conversation, ask: Ask) -> None:
-        self._job, self._conversation = job, conversation
+        self._job, self._conversation, self._ask = job, conversation, ask
+
+    @cached_property
+    def read_result(self) -> FunctionTool[..., str]:
+        """Made when first wanted: building a tool's schema costs as much as a model call does."""
+        conversation, ask = self._conversation, self._ask
 
         @tool(effect="read")
         def read_result(name: str, offset: int = 0, summarise: str | None = None) -> str:
@@ -41,7 +47,7 @@ class Actions:
                 return context.summarise(name, value, summarise, ask, room, offset)
             return context.excerpt(name, value, room, offset)
 
-        self.read_result = read_result
+        return read_result
 
     def observe(self, turn: int, calls: Sequence[ToolCall]) -> list[Observation]:
         """In order, except that reads which stand together run at once."""
@@ -64,7 +70,7 @@ class Actions:
     def _observe(self, name: str, call: ToolCall) -> Observation:
         if call.name == give_up.name:
             give_up(as_text(call.arguments.get("reason") or "it named no reason."))
-        if call.name == self.read_result.name and not call.fault:
+        if call.name == "read_result" and not call.fault:
             return Observation(call.id, name, self._read(call))
         if earlier := self._same_unsafe_call(name, call):
             return Observation(call.id, name, earlier.result, _ALREADY_MADE)
