@@ -52,7 +52,7 @@ end
 
 -- Those who are sent away come back one by one, `spacing` apart, rather than all at `at`.
 local function join_line(at, spacing)
-  local back = math.max(at, get('line'))
+  local back = math.max(at, now, get('line'))
   if back - at > LONGEST_LINE_SECONDS then
     back = at + LONGEST_LINE_SECONDS * (0.5 + call.chance / 2)
   else
@@ -108,7 +108,7 @@ local function decide()
   end
   if interval > 0 and not call.booked then
     local turn = math.max(now, get('next'))
-    if turn - now > call.patience then
+    if turn - now > math.max(call.patience, LEAD_SECONDS) then
       return join_line(turn - LEAD_SECONDS, interval)
     end
     if turn > now then
