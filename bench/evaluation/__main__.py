@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from itertools import product
 from pathlib import Path
 from shutil import which
+from threading import Lock
 
 from bench.evaluation import results
 from bench.evaluation.goals import GOALS
@@ -35,6 +36,24 @@ def attempt(number: int, strategy: str, flags: list[str]) -> results.Run:
     if goal is None or not goal.ended:
         sys.exit(f"goalq run did not finish the goal. Mend this, and run again to go on:\n{done.stderr}")
     return results.Run.of(number, strategy, goal)
+
+
+def make_runs(pairs: list[tuple[int, str]], flags: list[str], path: Path, jobs: int) -> None:
+    """If one run stops the evaluation, those under way are still kept: they have been paid for."""
+    writing = Lock()
+
+    def make(number: int, strategy: str) -> None:
+        run = attempt(number, strategy, flags)
+        with writing:
+            results.append(path, run)
+            print(f"Goal {number}, {strategy}: {run.outcome} in {run.seconds:g} s", file=sys.stderr)
+
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        for future in as_completed([pool.submit(make, *pair) for pair in pairs]):
+            future.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def arguments() -> tuple[argparse.Namespace, list[str]]:
@@ -63,16 +82,7 @@ def main() -> None:
     except (OSError, ValueError, TypeError) as error:
         sys.exit(f"Cannot keep results in {args.results}: {error}")
     wanted = dict.fromkeys(product(args.goals, args.strategies))
-    pool = ThreadPoolExecutor(args.jobs)
-    try:
-        for future in as_completed(
-            [pool.submit(attempt, *pair, flags) for pair in wanted if pair not in made]
-        ):
-            run = future.result()
-            results.append(args.results, run)
-            print(f"Goal {run.number}, {run.strategy}: {run.outcome} in {run.seconds:g} s", file=sys.stderr)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    make_runs([pair for pair in wanted if pair not in made], flags, args.results, args.jobs)
     print(results.report([run for run in results.load(args.results) if (run.number, run.strategy) in wanted]))
 
 
