@@ -7,7 +7,8 @@ from typing import Any
 from mcp.server.mcpserver import Image, MCPServer
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 
-server = MCPServer("shop", log_level="ERROR")
+# The SDK sets the level of the root logger, in a test that imports this file too.
+server = MCPServer("shop", log_level="WARNING")
 
 
 @server.tool(annotations=ToolAnnotations(read_only_hint=True))
