@@ -1,7 +1,6 @@
 """What a worker may write while it owns a job. Every write is fenced by the lease's token."""
 
 import json
-import threading
 import time
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -13,9 +12,9 @@ from goalq.jsontext import dumps
 from goalq.model.calls import Quote
 from goalq.plan import StoredStep
 from goalq.store.changes import Change, raise_if_refused
+from goalq.store.fence import Fence
 from goalq.store.link import Reply, Store
 from goalq.store.records import GoalRecord, JobRecord, WaitRecord, Window, step_of
-from goalq.store.scripts import Write
 from goalq.transcript import ENTRY, Called, Decided, Entry, Failed, Noted, Replied, Returned
 
 Repeats = Literal["any", "own", "none"]
@@ -24,22 +23,6 @@ Outcome = Literal["returned", "raised", "unknown", "rejected", "nothing"]
 # Events are for watching. Larger arguments are in the transcript alone.
 EVENT_ARGS_BYTES = 2000
 JUST_NOW_SECONDS = 0.05
-# Nothing but a lost lease refuses these, so they can share a trip with the writes before them.
-_NEVER_REFUSED = ("returned", "complete")
-
-
-class LeaseLost(GoalqError):
-    """Another worker may own the job now, so this one can write nothing."""
-
-    code = "lease_lost"
-
-
-class GoalEnded(GoalqError):
-    """The goal was cancelled or has failed, so no new call may start."""
-
-
-class PlanUnfinished(GoalqError):
-    """The plan has not passed its checks yet, so no call that has an effect may start."""
 
 
 class Refused(GoalqError):
@@ -82,13 +65,11 @@ class Lease:
         self.offer = offer
         # Random, because a counter could rewind with the append-only file.
         self.token = uuid4().hex
-        self.windows: list[Window] = []
+        self._fence = Fence(store, self.identity)
+        self.windows: list[Window] = self._fence.windows
         """Work that this lease's writes made ready, and that nobody has published yet."""
         self._length = 0
         self._claimed_at = 0.0
-        self._unsent: list[Write] = []
-        # A tool can save a file from its own thread.
-        self._sending = threading.Lock()
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -98,7 +79,7 @@ class Lease:
         """`known` is the rank of the goal whose spec the caller already has."""
         args = {"canvas": self.offer.canvas, "task_id": self.offer.task_id, "worker": worker, "known": known}
         self._claimed_at = time.monotonic()
-        reply = self._run("claim", {**args, "lease": seconds * 1000})
+        reply = self._fence.run("claim", {**args, "lease": seconds * 1000})
         if reply.refused:
             raise Refused(reply.refused)
         step, error, spec, context, *entries = reply.data
@@ -121,18 +102,18 @@ class Lease:
         self._append("note", entry, {})
 
     def mark_alone(self) -> None:
-        self._run("alone", {})
+        self._fence.run("alone", {})
 
     def reserve(self, quote: Quote, *, wanted: int, comfortable: int, least: int) -> Reply:
         """Refused as `busy` or `exhausted`; else `granted` caps the completion, if a budget does."""
         prices = {"prompt_price": quote.prompt_price or 0, "completion_price": quote.completion_price or 0}
         sizes = {"wanted": wanted, "comfortable": comfortable, "least": least}
-        return self._run(
+        return self._fence.run(
             "reserve", {"prompt_tokens": quote.prompt_tokens, "currency": quote.currency, **prices, **sizes}
         )
 
     def refund(self, *, maybe_billed: bool) -> None:
-        self._run("refund", {"maybe_billed": maybe_billed})
+        self._fence.run("refund", {"maybe_billed": maybe_billed})
 
     def replied(self, entry: Replied) -> None:
         usage: Usage = entry.reply.usage
@@ -159,13 +140,11 @@ class Lease:
         self._append("returned", entry, args, dumps(event), description, later=later)
 
     def flush(self) -> None:
-        with self._sending:
-            if self._unsent:
-                self._send()
+        self._fence.flush()
 
     def save_artifact(self, name: str, data: bytes, content_type: str) -> None:
         about = Artifact(name=name, size=len(data), content_type=content_type, step=step_of(self.offer.job))
-        self._run("save_artifact", {"name": name}, about.model_dump_json(), data)
+        self._fence.run("save_artifact", {"name": name}, about.model_dump_json(), data)
 
     def patch(
         self, change: Change, *, keep_lease: bool = False, hold: bool = False, draft: bool = False
@@ -175,60 +154,43 @@ class Lease:
         `hold` keeps steps back until the job ends. A `draft` lets them start, as far as they do no harm.
         """
         args = {**change.arguments(), "keep_lease": keep_lease, "hold": hold or None, "draft": draft or None}
-        raise_if_refused(self._run("patch", args, *change.definitions()))
+        raise_if_refused(self._fence.run("patch", args, *change.definitions()))
 
     def complete(self, result: Any, *, asks_revision: bool = False) -> bool:
         """Returns whether the job's canvas is intact, and so may go on."""
-        return bool(self._run("complete", {"asks_revision": asks_revision}, dumps(result)).fields["intact"])
+        return bool(
+            self._fence.run("complete", {"asks_revision": asks_revision}, dumps(result)).fields["intact"]
+        )
 
     def fail(self, failure: Failed, retry_seconds: float | None = None) -> None:
         args = {"error": failure.error, "error_code": failure.error_code, "retry_ms": _ms(retry_seconds)}
-        self._run("fail", args, encode(failure))
+        self._fence.run("fail", args, encode(failure))
 
     def pause(self, seconds: float, reason: str, *, outage: bool = False, for_plan: bool = False) -> None:
-        self._run(
+        self._fence.run(
             "pause", {"delay_ms": _ms(seconds), "reason": reason, "outage": outage, "for_plan": for_plan}
         )
 
     def block(self, wait: WaitRecord, seconds: float | None, on_expiry: Decided | None) -> None:
         args = {"entry": wait.id, "kind": wait.kind, "expires_ms": _ms(seconds)}
-        self._run("block", args, dumps(wait.model_dump()), encode(on_expiry) if on_expiry else "")
+        self._fence.run("block", args, dumps(wait.model_dump()), encode(on_expiry) if on_expiry else "")
 
     def halt(self, code: str, message: str) -> None:
-        self._run("halt", {"error_code": code, "error": message})
+        self._fence.run("halt", {"error_code": code, "error": message})
 
     def _append(
         self, script: str, entry: Entry, args: dict[str, Any], *data: str, later: bool = False
     ) -> bool:
         args, data = {**args, "index": self._length}, (encode(entry), *data)
         if later:
-            with self._sending:
-                self._unsent.append(Write(script, self.identity | args, data))
-        elif self._run(script, args, *data).refused:
+            self._fence.later(script, args, *data)
+        elif self._fence.run(script, args, *data).refused:
             return False
         self._length += 1
         return True
 
     def _describe(self, intent: Intent) -> str:
         return dumps({"tool": intent.tool, "args": intent.args, "step": step_of(self.offer.job)})
-
-    def _run(self, script: str, args: dict[str, Any], *data: str | bytes) -> Reply:
-        with self._sending:
-            if self._unsent and script not in _NEVER_REFUSED:
-                self._send()
-            return self._send(Write(script, self.identity | args, data))
-
-    def _send(self, *last: Write) -> Reply:
-        writes, self._unsent = [*self._unsent, *last], []
-        reply = self.store.run_together(writes)
-        if reply.refused == "lost":
-            raise LeaseLost("The lease on this job has ended.")
-        if reply.refused == "ended":
-            raise GoalEnded("The goal has ended.")
-        if reply.refused == "drafting":
-            raise PlanUnfinished("The plan is still being written.")
-        self.windows += reply.windows
-        return reply
 
 
 def encode(entry: Entry) -> str:

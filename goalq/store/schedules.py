@@ -13,8 +13,8 @@ from goalq.jsontext import dumps
 from goalq.schedule import Schedule, ScheduleSpec
 from goalq.secrets import without_url_passwords
 from goalq.store.admission import check_follows, check_name
+from goalq.store.fence import LeaseLost
 from goalq.store.keys import key
-from goalq.store.lease import LeaseLost
 from goalq.store.link import Store
 from goalq.store.records import moment
 

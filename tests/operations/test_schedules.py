@@ -11,7 +11,7 @@ from goalq.schedule_input import parse_schedule
 from goalq.settings import Settings
 from goalq.spec_input import parse_spec
 from goalq.store import admission, keys, schedules
-from goalq.store.lease import LeaseLost
+from goalq.store.fence import LeaseLost
 from goalq_workers.advance import Publisher
 from goalq_workers.scheduler import Scheduler
 from goalq_workers.testing import local_goalq

@@ -13,7 +13,8 @@ from redis import exceptions as redis_errors
 from goalq.errors import GoalqError, JobFailed
 from goalq.logs import logging_ids
 from goalq.store.changes import Change, StalePlan
-from goalq.store.lease import GoalEnded, Lease, LeaseLost, Offer, PlanUnfinished, Refused
+from goalq.store.fence import GoalEnded, LeaseLost, PlanUnfinished
+from goalq.store.lease import Lease, Offer, Refused
 from goalq.store.records import ANSWER, NOTICE, PLAN, REPLAN, STEP, WaitRecord, kind_of, step_of
 from goalq.tools.errors import describe
 from goalq.transcript import Decided, Failed

@@ -15,7 +15,7 @@ from goalq.settings import Settings
 from goalq.spec import GoalSpec
 from goalq.spec_input import parse_spec
 from goalq.store import admission, control, reading, schedules
-from goalq.store.lease import LeaseLost
+from goalq.store.fence import LeaseLost
 from goalq.store.link import Store
 from goalq.store.schedules import Turn
 from goalq_workers.advance import Publisher
