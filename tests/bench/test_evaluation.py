@@ -35,21 +35,21 @@ def evaluate(redis_url):
 def test_a_guess_and_a_plan_fail_where_a_replan_passes_and_no_run_is_made_twice(evaluate):
     retry = {"steps": [KETTLE_AND_LAMP["steps"][1]]}
     with ScriptedModel(step="It is 20.", planner=KETTLE_AND_LAMP, replanner=retry) as model:
-        assert evaluate(model, "--strategies", "react").returncode == 0
-        table = evaluate(model).stdout
-    assert [request.role for request in model.requests] == ["step", "planner", "planner", "replanner"]
+        table = evaluate(model, "--jobs", "3").stdout
+        assert evaluate(model).stdout == table
+    assert sorted(request.role for request in model.requests) == ["planner", "planner", "replanner", "step"]
     assert "|  | react | plan | auto |" in table
     assert "| correct | 0 of 1 | 0 of 1 | 1 of 1 |" in table
     assert "| missed: wrong answer | 1 | 0 | 0 |" in table
     assert "| model calls, mean | 1.0 | 1.0 | 2.0 |" in table
     runs = [json.loads(line) for line in Path("runs.jsonl").read_bytes().splitlines()]
-    assert [run["status"] for run in runs] == ["completed", "failed", "completed"]
+    assert [run["strategy"] for run in runs if run["status"] == "failed"] == ["plan"]
 
 
 def test_a_refused_key_stops_the_evaluation_and_is_not_scored(evaluate):
     refusal = Raw(401, {"error": {"message": "Incorrect API key provided."}})
     with ScriptedModel(refusal, pages={"/v1/models": refusal}) as model:
-        done = evaluate(model)
+        done = evaluate(model, "--strategies", "auto")
     assert done.returncode == 1
     assert "OPENAI_API_KEY" in done.stderr
     assert Path("runs.jsonl").read_bytes() == b""
