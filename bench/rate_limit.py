@@ -3,6 +3,7 @@
 The endpoint is a scripted model. It answers 429 to a request if it took 20 in the second before.
 """
 
+import gc
 import sys
 import tempfile
 import threading
@@ -72,6 +73,8 @@ def trial(folder: Path, config: str) -> tuple[Endpoint, Counter[str]]:
 
 
 def main() -> int:
+    # The endpoint is in this process, and a pause of its own would make it see a burst.
+    gc.disable()
     limit, passed = f"[models.{ScriptedModel.name}]\nrequests_per_second = {LIMIT}\n", True
     for name, config in {"limit configured": limit, "no limit configured": ""}.items():
         with tempfile.TemporaryDirectory() as folder:

@@ -5,6 +5,7 @@
 local LEAD_SECONDS = 0.5
 local LONGEST_LINE_SECONDS = 300
 local FORGET_PACE_SECONDS = 60
+local IDLE_SECONDS, COLD_SECONDS, CONNECTING_SECONDS = 4, 2, 0.15
 
 -- The first call after a cool-down sets the pace to what the endpoint took since the one before. A lone
 -- 429 says little, so the pace is never less than half of what it was.
@@ -83,8 +84,11 @@ local function wait_for_room(interval, in_flight)
 end
 
 local function send()
+  if now - get('sent') > IDLE_SECONDS then set('woke', now) end
   for i, window in ipairs(call.windows) do
-    redis.call('ZADD', KEYS[2 + i], decimal(now), entry(window.amount))
+    -- After a lull, requests wait for new connections, so they arrive nearer to those that follow them.
+    local cold = window.name == 'requests' and now - get('woke') < COLD_SECONDS
+    redis.call('ZADD', KEYS[2 + i], decimal(now + (cold and CONNECTING_SECONDS or 0)), entry(window.amount))
     keep(KEYS[2 + i], window.seconds + 1)
     set(window.name, get(window.name) + window.amount)
   end
