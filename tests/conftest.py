@@ -6,13 +6,15 @@ from tests.support.redis_server import RedisServer
 
 
 @pytest.fixture(autouse=True)
-def isolated(monkeypatch, tmp_path):
+def isolated(monkeypatch, tmp_path, caplog):
     """No test sees this machine's settings, so none can reach a real endpoint or a default Redis."""
     for name in list(os.environ):
         if name.startswith(("GOALQ_", "OPENAI_", "CELERY_", "OTEL_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("GOALQ_HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
+    # Celery and the MCP SDK set the level of the root logger, which would outlast their test.
+    caplog.set_level("WARNING")
 
 
 @pytest.fixture

@@ -47,9 +47,10 @@ def test_a_run_in_parts_merges_its_figures_and_writes_the_page(tmp_path):
 
 def test_task_steps_are_timed_and_a_finished_goal_is_copied():
     with GoalqWithModel(4, 100, lambda: None) as system:
-        assert growth.fill(system, 30) > 0
+        # Enough to stand clear of Redis's own buffers, which come and go.
+        assert growth.fill(system, 400) > 400 * 1000
         assert time_graphs(system, [chains(2)] * 3, together=2).steps == 6
-        assert len(system.client.list(status="completed", limit=100).goals) == 3 + 1 + 30
+        assert len(system.client.list(status="completed", limit=500).goals) == 3 + 1 + 400
 
 
 def test_a_peer_that_cannot_start_is_a_row_with_its_reason():

@@ -15,7 +15,7 @@ def running_app(url):
     app.conf.broker_transport_options["polling_interval"] = 0.1
     app.task(name="add", shared=False)(add)
     app.task(name="total", shared=False)(total)
-    with app, start_worker(app, pool="threads", concurrency=4, perform_ping_check=False, loglevel="ERROR"):
+    with app, start_worker(app, pool="threads", concurrency=4, perform_ping_check=False, loglevel="WARNING"):
         yield app
 
 
