@@ -26,6 +26,7 @@ RULES = (LOST, DISORDER, TWICE, UNAPPROVED, REPEATED, DIED)
 # How soon a worker that wakes makes the call for which the store had cleared it before it froze.
 WAKING_SECONDS = 3
 CRASHES_TO_BLAME = 3
+_FAULTS = ("kill", "freeze", "thaw", "restart")
 
 
 @dataclass(frozen=True)
@@ -103,9 +104,19 @@ class Audit:
                 if call.receipt not in self._recorded and self._slept_through(call, first):
                     self.stragglers += 1
                 else:
-                    yield REPEATED, f"worker {call.worker} called {call.name} again for {call.step or 'it'}."
+                    yield REPEATED, self._repeat(call, first)
             elif call.receipt in self._recorded:
                 kept[call.step, call.key] = call
+
+    def _repeat(self, call: Line, first: Line) -> str:
+        near = [
+            line for line in self._ledger.by_goal[""] if line.kind in _FAULTS and abs(line.at - call.at) < 10
+        ]
+        faults = ", ".join(f"{line.kind} {line.worker} at {line.at - call.at:+.1f} s" for line in near)
+        return (
+            f"worker {call.worker} called {call.name} again for {call.step or 'it'}, "
+            f"{call.at - first.at:.1f} s after worker {first.worker}. Around then: {faults or 'no fault'}."
+        )
 
     def _slept_through(self, call: Line, first: Line) -> bool:
         before = self._ledger.by_goal[""]

@@ -95,6 +95,8 @@ class Caller:
                 return completion, dialect
 
     def _send(self, body: dict[str, Any], request: ModelRequest, deadline: float) -> Completion:
+        if request.before_send:
+            request.before_send()
         seconds = deadline - time.monotonic()
         if seconds <= 0:
             raise Unanswered("was not called, because the time for the call was up", sent=False)

@@ -35,6 +35,8 @@ class ModelRequest:
     timeout: float | None = None
     on_content: Callable[[str], None] | None = None
     """Is told the content so far, where the endpoint can stream it."""
+    before_send: Callable[[], None] | None = None
+    """Is called when every wait is over. It can raise to keep the request from being sent."""
 
 
 class ToolCall(BaseModel):

@@ -23,6 +23,8 @@ Outcome = Literal["returned", "raised", "unknown", "rejected", "nothing"]
 # Events are for watching. Larger arguments are in the transcript alone.
 EVENT_ARGS_BYTES = 2000
 JUST_NOW_SECONDS = 0.05
+# For this share of a lease after a write, the lease is taken to hold still.
+TRUSTED_SHARE = 0.25
 
 
 class Refused(GoalqError):
@@ -66,10 +68,8 @@ class Lease:
         # Random, because a counter could rewind with the append-only file.
         self.token = uuid4().hex
         self._fence = Fence(store, self.identity)
-        self.windows: list[Window] = self._fence.windows
-        """Work that this lease's writes made ready, and that nobody has published yet."""
         self._length = 0
-        self._claimed_at = 0.0
+        self._claimed_at = self._seconds = 0.0
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -78,7 +78,7 @@ class Lease:
     def claim(self, seconds: float, worker: str, known: str | None = None) -> Claimed:
         """`known` is the rank of the goal whose spec the caller already has."""
         args = {"canvas": self.offer.canvas, "task_id": self.offer.task_id, "worker": worker, "known": known}
-        self._claimed_at = time.monotonic()
+        self._claimed_at, self._seconds = time.monotonic(), seconds
         reply = self._fence.run("claim", {**args, "lease": seconds * 1000})
         if reply.refused:
             raise Refused(reply.refused)
@@ -97,6 +97,15 @@ class Lease:
 
     def just_claimed(self) -> bool:
         return time.monotonic() - self._claimed_at < JUST_NOW_SECONDS
+
+    def confirm(self) -> None:
+        """For the instant before a call leaves. If the store cleared it a while ago, ask the store again."""
+        if self._fence.silent_seconds() > self._seconds * TRUSTED_SHARE:
+            self._fence.run("confirm", {})
+
+    def take_windows(self) -> list[Window]:
+        """What this lease's writes have made ready since the last time. The caller must publish it."""
+        return self._fence.take_windows()
 
     def note(self, entry: Noted | Returned) -> None:
         self._append("note", entry, {})

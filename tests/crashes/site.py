@@ -37,6 +37,10 @@ class Site:
         self._ledger.catch_up()
         return self._ledger.of(handle.id, "began")
 
+    def effects(self, handle):
+        self._ledger.catch_up()
+        return self._ledger.of(handle.id, "effect")
+
     def tools_called(self, handle):
         return [line.name for line in self.calls(handle)]
 

@@ -6,6 +6,7 @@ import pytest
 
 from goalq.store import keys
 from tests.crashes.site import LEASE_SECONDS, TURNS, open_site
+from tests.crashes.tools import DAWDLE_VARIABLE
 from tests.support.waiting import until
 
 TASK = {"id": "task", "task": "Do it"}
@@ -111,6 +112,32 @@ def test_a_worker_that_wakes_after_its_lease_can_write_nothing_and_works_on(site
     assert handle.transcript("task") == transcript
     assert len(site.model.requests) == len(TURNS)
     assert site.submit({"id": "a", "tool": "look", "args": {"topic": "a"}}).wait(60).status == "completed"
+
+
+def lose_the_lease_just_before_a_call(site, step):
+    """The goal once another worker has taken its step as far as it goes, and the first has woken."""
+    sleeper = site.fleet.start(env={DAWDLE_VARIABLE: 1})
+    handle = site.submit(step)
+    site.open_gate(handle.id)
+    until((site.fleet.folder / "dawdling").exists, "the call to be cleared")
+    sleeper.pause()
+    site.fleet.start()
+    goal = handle.wait(60)
+    site.open_gate("dawdlers")
+    sleeper.resume()
+    until(lambda: f"The lease on s:{step['id']}" in sleeper.log(), "the sleeper to be refused")
+    return goal
+
+
+def test_a_model_call_that_was_cleared_under_a_lease_now_lost_is_not_sent(site):
+    assert lose_the_lease_just_before_a_call(site, TASK).answer == "Done."
+    assert len(site.model.requests) == len(TURNS)
+
+
+def test_a_tool_call_that_was_cleared_under_a_lease_now_lost_does_not_start(site):
+    goal = lose_the_lease_just_before_a_call(site, {"id": "a", "tool": "send", "args": {"topic": "a"}})
+    assert [wait.kind for wait in goal.waiting] == ["unknown_outcome"]
+    assert site.effects(goal) == []
 
 
 def test_a_step_that_kills_its_worker_three_times_fails_and_its_neighbours_do_not(site):

@@ -4,6 +4,7 @@ import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+from goalq.store import upkeep
 from tests.crashes.site import LEASE_SECONDS
 from tests.support.waiting import until
 
@@ -74,3 +75,19 @@ def test_when_redis_loses_its_last_writes_the_goal_goes_on_and_a_repeated_call_h
     assert handle.wait(60).status == "completed"
     first, second = site.calls(handle)
     assert first.key == second.key
+
+
+def test_a_worker_that_never_saw_the_outage_leaves_the_others_time_to_renew(site):
+    holder = site.fleet.start()
+    handle = site.submit("slow_payment")
+    site.until_calls(handle, 1)
+    holder.pause()
+    site.redis.kill()
+    expired = time.monotonic() + LEASE_SECONDS
+    until(lambda: time.monotonic() > expired, "every lease to run out")
+    site.redis.start()
+    # A new worker's first sweep, before the holder has found Redis again.
+    upkeep.sweep(site.client.store, LEASE_SECONDS)
+    holder.resume()
+    site.open_gate(handle.id)
+    assert (handle.wait(60).answer, site.stat("lease_recoveries")) == ("through", 0)

@@ -8,8 +8,11 @@ from pathlib import Path
 
 import goalq
 from bench.chaos.tools import keep_ledger, look, send
+from goalq.model.scheduler import Scheduler
 
 __all__ = ["keep_ledger", "look", "send"]
+
+DAWDLE_VARIABLE = "DAWDLES"
 
 
 def _await(gate):
@@ -47,3 +50,22 @@ def poison():
 def hang():
     """Never return."""
     threading.Event().wait()
+
+
+def _dawdle():
+    """Hold a call up between the store's leave and its start."""
+    if os.environ.get(DAWDLE_VARIABLE):
+        Path("dawdling").touch()
+        _await("dawdlers")
+
+
+@goalq.around_tool_call
+def slow_connection(call):
+    _dawdle()
+    yield
+
+
+@goalq.on_worker_start
+def slow_rate_limit():
+    admit = Scheduler.admit
+    Scheduler.admit = lambda self, tokens: _dawdle() or admit(self, tokens)

@@ -139,8 +139,7 @@ class Run(Publisher):
         return StoredStep(id=name, tool="echo", depends_on=self.graph[name])
 
     def flush(self, lease):
-        self.advance(lease.windows)
-        lease.windows.clear()
+        self.advance(lease.take_windows())
 
     def running_steps(self):
         return {step for _, message in self.running if (step := step_of(message.job))}

@@ -60,8 +60,9 @@ class Asker:
     def _addressed(self, request: ModelRequest) -> ModelRequest:
         job, left = self._job, self._job.seconds_left()
         timeout = None if math.isinf(left) else min(left, job.runtime.settings.model_timeout_seconds)
+        step_id = job.step.id if job.step else None
         return replace(
-            request, goal_id=job.goal.id, step_id=job.step.id if job.step else None, timeout=timeout
+            request, goal_id=job.goal.id, step_id=step_id, timeout=timeout, before_send=job.lease.confirm
         )
 
     def _reserve(self, request: ModelRequest) -> ModelRequest:

@@ -157,8 +157,8 @@ class _ToolCall:
         job, tool = self._job, self._tool
         timeout = min(tool.timeout or job.runtime.settings.tool_timeout_seconds, job.seconds_left())
         with logging_ids(tool=tool.name):
-            args = copy.deepcopy(self._written)
-            return job.runtime.invoker.invoke(tool, args, self._call(), timeout, if_slow=job.lease.flush)
+            args, lease = copy.deepcopy(self._written), job.lease
+            return job.runtime.invoker.invoke(tool, args, self._call(), timeout, lease.flush, lease.confirm)
 
     def _failed(self, error: ToolError) -> Returned:
         message = self._job.runtime.redact(str(error)) or type(error).__name__

@@ -53,5 +53,4 @@ class Drafter:
         lease = self._job.lease
         lease.patch(Change("plan", steps), keep_lease=True, draft=True)
         self._stored |= {step.id: step for step in steps}
-        self._job.runtime.publisher.advance(lease.windows)
-        lease.windows.clear()
+        self._job.runtime.publisher.advance(lease.take_windows())

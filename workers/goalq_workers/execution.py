@@ -84,7 +84,7 @@ def _take(runtime: Runtime, offer: Offer, worker: str) -> Ending:
     by_errback = {REPLAN} if ending.failure and kind_of(offer.job) == STEP else set()
     runtime.publisher.advance(
         window
-        for window in lease.windows
+        for window in lease.take_windows()
         if window.goal != offer.goal or window.jobs[0].job not in by_errback
     )
     return ending
@@ -96,8 +96,7 @@ def _claim(runtime: Runtime, lease: Lease, worker: str) -> Job:
     if claimed.spec or known is None:
         known = runtime.specs.add(claimed)
     # The claim made room in its lane.
-    runtime.publisher.advance(lease.windows)
-    lease.windows.clear()
+    runtime.publisher.advance(lease.take_windows())
     return Job(runtime, lease, claimed, known.spec)
 
 

@@ -1,5 +1,7 @@
 -- Act on the timers that are due. Replies with the milliseconds until the next one.
-local BATCH, MAX_BACKOFF_MS, REORDERING_MS = 200, 30000, 1000
+local BATCH, MAX_BACKOFF_MS, REORDERING_MS, RECONNECTING_MS = 200, 30000, 1000, 1000
+
+local unswept = call('EXISTS', key.swept()) == 0
 
 -- A message that is not in its list any more was lost, or its worker died before the claim.
 local function drained_past(g, j)
@@ -24,6 +26,8 @@ function when_due.offered(g, j)
 end
 
 function when_due.running(g, j)
+  -- Redis may have been away without this sweeper's noticing. The workers that did notice get time to say so.
+  if unswept then call('SET', key.grace(), 1, 'PX', RECONNECTING_MS, 'NX') end
   local grace = call('PTTL', key.grace())
   if grace > 0 then return set_timer(g, j, now + grace) end
   j.crashes, j.blamed = (j.crashes or 0) + 1, j.blamed or j.alone
@@ -65,7 +69,7 @@ even_if_full()
 -- After an outage no worker could renew, so every lease gets one more period. A server that only
 -- stalled gives no error: it shows as a sweep that arrives late, with none from another worker between.
 local late = args.last_sweep and now - args.last_sweep > args.lease / 2
-if args.after_outage or (late and call('EXISTS', key.swept()) == 0) then
+if args.after_outage or (late and unswept) then
   call('SET', key.grace(), 1, 'PX', int(args.lease))
 end
 

@@ -41,12 +41,14 @@ class Invoker:
         call: Call,
         timeout: float,
         if_slow: Callable[[], None] = lambda: None,
+        before_start: Callable[[], None] = lambda: None,
     ) -> Any:
         """The tool's result as JSON. `args` may be canonical or as they were given.
 
+        `before_start` is called inside the hooks, and can raise to keep the tool from running.
         Raises NothingHappened, ToolRaised, NoJsonForm, ToolTimedOut or OutcomeUnknown.
         """
-        invocation = _Invocation(tool, args, call, self._hooks)
+        invocation = _Invocation(tool, args, call, self._hooks, before_start)
         context = contextvars.copy_context()
         deadline = time.monotonic() + timeout
         if timeout > 0:
@@ -65,8 +67,16 @@ class Invoker:
 class _Invocation:
     """Hooks always run on the call's thread: around an async tool too, where they must not block the loop."""
 
-    def __init__(self, tool: Tool, args: Mapping[str, Any], call: Call, hooks: Sequence[CallHook]) -> None:
+    def __init__(
+        self,
+        tool: Tool,
+        args: Mapping[str, Any],
+        call: Call,
+        hooks: Sequence[CallHook],
+        before_start: Callable[[], None],
+    ) -> None:
         self._tool, self._args, self._call, self._hooks = tool, args, call, hooks
+        self._before_start = before_start
         self._lock = threading.Lock()
         self._started = self._abandoned = False
         self._task: Future[Any] | None = None
@@ -101,6 +111,7 @@ class _Invocation:
     def _run_tool(self) -> None:
         try:
             arguments = self._tool.typed(self._args)
+            self._before_start()
             with self._lock:
                 if self._abandoned:
                     raise NothingHappened("The call's time ran out before it started.")
