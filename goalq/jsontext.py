@@ -3,9 +3,14 @@
 import json
 from typing import Any
 
+_ENCODERS = {
+    sort: json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), sort_keys=sort)
+    for sort in (False, True)
+}
+
 
 def dumps(value: Any, *, sort_keys: bool = False) -> str:
-    text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"), sort_keys=sort_keys)
+    text = _ENCODERS[sort_keys].encode(value)
     # A lone surrogate has no UTF-8 form; its backslash form is the JSON escape for it.
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 

@@ -14,6 +14,7 @@ from goalq.errors import SetupError, StoreFull, StoreUnavailable
 from goalq.store import keys, scripts
 from goalq.store.records import Window
 from goalq.store.scripts import Write
+from goalq.store.wire import Wire
 
 T = TypeVar("T")
 
@@ -55,6 +56,7 @@ class Store:
     def __init__(self, url: str, patience: float = PATIENCE_SECONDS) -> None:
         self.url = url
         self.redis = connect(url)
+        self._wire = Wire(self.redis.connection_pool)
         self._patience = patience
         self._opened = False
 
@@ -80,7 +82,7 @@ class Store:
     def run_together(self, writes: Sequence[Write]) -> Reply:
         """Run scripts on one job in one trip. None but the first may refuse; the reply is the last one's."""
         call = scripts.Call(writes)
-        first, *rest = self.read(call.send)
+        first, *rest = self.read(lambda _: call.send(self._wire))
         return Reply(json.loads(first) or {}, rest)
 
     def read(self, commands: Callable[[Any], T]) -> T:

@@ -7,12 +7,14 @@ from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-from hiredis import pack_command
 from redis.exceptions import NoScriptError
 
 from goalq.store import keys
+from goalq.store.wire import Wire
 
 _LIBRARY = ("state", "phases", "graph", "goal", "budget", "effects", "together")
+_NESTING = (dict, list)
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 class Write(NamedTuple):
@@ -26,26 +28,16 @@ class Call:
         self._source, self._digest = _compiled(*(write.script for write in writes))
         parts = [{"args": write.args, "data": len(write.data)} for write in writes]
         args = writes[0].args if len(writes) == 1 else {"parts": parts}
-        control = json.dumps(_without_none(args), ensure_ascii=False).encode(errors="replace")
+        control = _encode(_without_none(args)).encode(errors="replace")
         self._argv = [control, *(datum for write in writes for datum in write.data)]
 
-    def send(self, redis: Any) -> list[bytes]:
+    def send(self, wire: Wire) -> list[bytes]:
+        reply: list[bytes]
         try:
-            return self._exchange(redis, b"EVALSHA", self._digest)
+            reply = wire.exchange(b"EVALSHA", self._digest, b"0", *self._argv)
         except NoScriptError:
-            return self._exchange(redis, b"EVAL", self._source)
-
-    def _exchange(self, redis: Any, command: bytes, script: bytes) -> list[bytes]:
-        """Goes round the client's retries, hooks and metrics, which cost more than the trip."""
-        pool = redis.connection_pool
-        connection = pool.get_connection()
-        try:
-            words: Any = (command, script, b"0", *self._argv)
-            connection.send_packed_command([pack_command(words)])
-            reply: list[bytes] = connection.read_response()
-            return reply
-        finally:
-            pool.release(connection)
+            reply = wire.exchange(b"EVAL", self._source, b"0", *self._argv)
+        return reply
 
 
 def source(*names: str) -> str:
@@ -69,6 +61,10 @@ def _compiled(*names: str) -> tuple[bytes, bytes]:
 
 def _without_none(value: Any) -> Any:
     """cjson reads null as a true value."""
-    if isinstance(value, dict):
-        return {name: _without_none(part) for name, part in value.items() if part is not None}
-    return [_without_none(part) for part in value] if isinstance(value, list) else value
+    if isinstance(value, list):
+        return [_without_none(part) if isinstance(part, _NESTING) else part for part in value]
+    return {
+        name: _without_none(part) if isinstance(part, _NESTING) else part
+        for name, part in value.items()
+        if part is not None
+    }

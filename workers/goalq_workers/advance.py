@@ -10,7 +10,7 @@ from goalq.store import upkeep
 from goalq.store.link import Store
 from goalq.store.records import Window
 from goalq_planner.shape import compile_window, steps_of
-from goalq_workers.canvas import Builder
+from goalq_workers.canvas import Builder, send
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ class Publisher:
     def advance(self, windows: Iterable[Window]) -> None:
         for window in windows:
             try:
-                self._canvas(window).apply_async(add_to_parent=False)
+                send(self._canvas(window))
             except Exception as error:
                 # The store already counts these jobs as offered, so a sweeper will offer them again.
                 log.warning("An offer for goal %s was not published: %r", window.goal, error)

@@ -15,6 +15,7 @@ from goalq.settings import Settings
 from goalq.tools.toolbox import Item
 from goalq_workers import backend, tasks
 from goalq_workers.runtime import Runtime, open_runtime
+from goalq_workers.warmup import warm_up
 
 DEFAULT_CONCURRENCY = 16
 # A chord that outlives its keys never fires, and the sweeper then offers its body.
@@ -29,6 +30,8 @@ class Host:
         self._lock = threading.Lock()
         self._resources = ExitStack()
         self._runtimes: dict[int, Runtime] = {}
+        self.expects_model_calls = True
+        """If not, the SDK is loaded only when a call needs it after all."""
 
     def runtime(self) -> Runtime:
         # By process, because the threads of one do not survive into the children of a prefork pool.
@@ -54,7 +57,9 @@ class OpenRuntime(bootsteps.StartStopStep):  # type: ignore[misc]
 
     def start(self, worker: Any) -> None:
         host: Host = worker.app.goalq
-        host.runtime()
+        gateway = host.runtime().gateway
+        if host.expects_model_calls:
+            warm_up(gateway)
         signals.worker_shutting_down.connect(host.drain)
         signals.worker_shutdown.connect(host.close)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from celery import chain, chord, group
+from celery import Signature, chain, chord, group
 
 from goalq_planner.shape import Group, Shape
 
@@ -39,3 +39,12 @@ class Builder:
                 yield chord(header, body, app=self.app)
             else:
                 yield group([self.build(branch) for branch in part.parts], app=self.app)
+
+
+def send(canvas: Any) -> None:
+    tasks = canvas.tasks if canvas.subtask_type == "chain" else [canvas]
+    if all(type(task) is Signature for task in tasks):
+        # The message that Celery would send, without first copying each task and giving it a result.
+        tasks[0].apply_async(chain=list(tasks[:0:-1]) or None, add_to_parent=False)
+    else:
+        canvas.apply_async(add_to_parent=False)

@@ -8,9 +8,14 @@ from goalq.plan import Step
 from goalq.tools.toolbox import Toolbox
 
 
+def needs_model(steps: Sequence[Step] | None) -> bool:
+    """None is a plan still to be made."""
+    return steps is None or any(step.task is not None for step in steps)
+
+
 def price_fault(gateway: Gateway, steps: Sequence[Step] | None, toolbox: Toolbox) -> str | None:
-    """A sentence if the steps would call a model of unknown price. None is a plan still to be made."""
-    if gateway.missing() or (steps is not None and all(step.task is None for step in steps)):
+    """A sentence if the steps would call a model of unknown price."""
+    if gateway.missing() or not needs_model(steps):
         return None
     roles = ("step", "answer") if steps else ("step", "answer", "planner")
     agents = (toolbox.agents.get(step.agent or "") for step in steps or ())

@@ -27,7 +27,6 @@ from goalq_workers.tools.invoke import Invoker
 from goalq_workers.tools.loading import load_toolbox
 from goalq_workers.tools.pacing import ToolPacing
 from goalq_workers.tracing import Tracing, open_tracing
-from goalq_workers.warmup import warm_up
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +64,6 @@ def open_runtime(app: Any, settings: Settings, extra: Iterable[Item]) -> Iterato
         toolbox = resources.enter_context(load_toolbox(settings, extra))
         _run_start_hooks(toolbox)
         gateway = Gateway(settings, store.redis)
-        warm_up(gateway)
         publisher = Publisher(app, store)
         heartbeat = resources.enter_context(Heartbeat(store, settings.lease_seconds))
         resources.enter_context(Sweeper(store, publisher, settings.lease_seconds))

@@ -4,6 +4,7 @@ import gc
 import threading
 from functools import cache
 
+from goalq.importing import importing
 from goalq.model.gateway import Gateway
 
 
@@ -13,7 +14,8 @@ def warm_up(gateway: Gateway) -> None:
 
 def _warm(gateway: Gateway) -> None:
     if not gateway.missing():
-        gateway.warm()
+        with importing():
+            gateway.warm()
     _freeze()
 
 

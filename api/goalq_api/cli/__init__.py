@@ -9,6 +9,7 @@ from typing import Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from goalq.importing import importing
 from goalq_api.cli import terminal
 from goalq_api.cli.exits import reporting_errors
 
@@ -55,7 +56,8 @@ def _load(name: str) -> Any:
     module, function = COMMANDS[name][0].split(":")
     # Rich's help takes longer to import than all the rest of `--help`.
     app = typer.Typer(add_completion=False, rich_markup_mode=None)
-    found = getattr(import_module(f"{__name__}.commands.{module}"), function)
+    with importing():
+        found = getattr(import_module(f"{__name__}.commands.{module}"), function)
     if isinstance(found, typer.Typer):
         return typer.main.get_group(found)
     app.command(name)(found)

@@ -10,7 +10,7 @@ from goalq.settings import Settings
 from goalq.spec import GoalSpec
 from goalq.tools.toolbox import Toolbox
 from goalq_planner.tool_rules import tool_faults
-from goalq_workers.pricing import price_fault
+from goalq_workers.pricing import needs_model, price_fault
 from goalq_workers.questions import ask_user, with_ask_user
 
 
@@ -35,7 +35,7 @@ def check_remaining(steps: list[Step], toolbox: Toolbox) -> None:
 
 def check_model(settings: Settings, spec: GoalSpec, steps: list[Step] | None, toolbox: Toolbox) -> None:
     """`steps` are those still to run, or None before there is a plan. Tool steps alone need no model."""
-    if steps is not None and all(step.task is None for step in steps):
+    if not needs_model(steps):
         return
     with closing(Gateway(settings)) as gateway:
         if trouble := gateway.reachable():

@@ -40,6 +40,8 @@ def _once(arguments: list[str], model: ScriptedModel) -> float:
     with tempfile.TemporaryDirectory(prefix="speed-") as folder:
         Path(folder, "plan.json").write_text(json.dumps(_TOOL_PLAN), encoding="utf-8")
         env = clean_environment() | model.env | StampFile(Path(folder)).env | {"GOALQ_HOME": f"{folder}/home"}
+        # With this set, every run would compile every module again.
+        env.pop("PYTHONDONTWRITEBYTECODE", None)
         start = time.monotonic()
         ended = subprocess.run(
             [sys.executable, *arguments], cwd=folder, env=env, capture_output=True, text=True, timeout=60

@@ -17,6 +17,7 @@ from goalq_api.cli.setting_flags import STORE, WORKER, client_from, settings_fro
 from goalq_api.cli.shift import Concurrency, interruptible
 from goalq_api.local_model import serve_local
 from goalq_workers.application import DEFAULT_CONCURRENCY
+from goalq_workers.pricing import needs_model
 
 Resume = Annotated[str | None, typer.Option(metavar="ID", help="Go on with a goal that was interrupted.")]
 
@@ -66,7 +67,9 @@ def _start(
         if spec.template is not None:
             client.get_template(spec.template)  # The only worker has this client's folder.
         plan = client.with_plan(spec).plan
-        preflight.check_model(settings, spec, plan.steps if plan else None, toolbox)
+        steps = plan.steps if plan else None
+        preflight.check_model(settings, spec, steps, toolbox)
+        worker.app.goalq.expects_model_calls = needs_model(steps)
         client.enqueue(spec, goal_id=goal_id, idempotency_key=key)
         terminal.say(f"Goal {goal_id}")
         see_through(client, worker, goal_id, given, as_json)
