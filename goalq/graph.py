@@ -101,8 +101,9 @@ def _option_problems(step: Step) -> Iterator[tuple[str, str]]:
         yield "bad_id", "needs an id that is not blank and has no line break or control character"
     if step.for_each is None and step.min_success is not None:
         yield "min_success_without_for_each", "has min_success but no for_each"
-    if step.for_each is not None and not is_reference(step.for_each):
-        yield "bad_for_each", "needs one whole reference as its for_each, such as ${step} or ${step.key}"
+    if step.for_each == [] or (isinstance(step.for_each, str) and not is_reference(step.for_each)):
+        forms = "a list of items, or one whole reference such as ${step} or ${step.key}"
+        yield "bad_for_each", f"needs as its for_each {forms}"
     if step.output_schema is not None and (fault := schema_fault(step.output_schema)):
         yield "bad_output_schema", f"has an output_schema that is not a usable JSON schema: {fault}"
 

@@ -65,7 +65,8 @@ class Step(BaseModel):
     output_schema: dict[str, Any] | None = None
     approval: bool = False
     optional: bool = False
-    for_each: str | None = None
+    for_each: str | list[Any] | None = None
+    """A reference to a list, or the list itself."""
     min_success: int | None = Field(None, ge=0)
     expand: bool = False
     strategy: Strategy | None = None

@@ -13,7 +13,7 @@ from goalq.references import fill_in, names_under, resolve_text
 from goalq.schemas import mismatches
 from goalq.spelling import Speller
 from goalq.template import PARAMS, Template, value_step
-from goalq.template_input import FILLED_FIELDS, UNNAMED
+from goalq.template_input import FILLED_FIELDS, UNNAMED, filled_fields
 
 
 def fill(template: Template, given: Mapping[str, Any]) -> Plan:
@@ -65,7 +65,7 @@ def _value(schema: dict[str, Any], given: Any) -> Any:
 
 def _filled(step: Step, values: Mapping[str, Any]) -> Step:
     written = step.model_dump(exclude_defaults=True)
-    written |= fill_in({key: written[key] for key in FILLED_FIELDS & written.keys()}, PARAMS, values)
+    written |= fill_in({key: written[key] for key in filled_fields(written)}, PARAMS, values)
     for fields in (written, written.get("fallback", {})):
         prose = (FILLED_FIELDS - {"args", "fallback"}) & fields.keys()
         fields.update({key: as_text(fields[key]) for key in prose})
@@ -80,6 +80,6 @@ def _lists(template: Template, values: Mapping[str, Any]) -> list[Step]:
 
 def _list_id(step: Step) -> str | None:
     """`params:cities` for `${params.cities}`."""
-    if not (step.for_each and names_under(PARAMS, step.for_each)):
+    if not (isinstance(step.for_each, str) and names_under(PARAMS, step.for_each)):
         return None
     return f"{PARAMS}:{step.for_each[2:-1].strip().removeprefix(PARAMS).lstrip('.')}"

@@ -99,3 +99,9 @@ def _undeclared(plan: Plan, declared: Mapping[str, Any]) -> Iterator[Fault]:
                 subject = "The goal" if step_id is None else f"Step {step_id!r}"
                 message = f"{subject} refers to ${{{PARAMS}.{name}}}, which is not among the params."
                 yield Fault("unknown_parameter", step_id, message + speller.hint(name))
+
+
+def filled_fields(step: Mapping[str, Any]) -> set[str]:
+    """The fields of a written step that take a parameter's value in place."""
+    written_list = {"for_each"} if isinstance(step.get("for_each"), list) else set()
+    return (FILLED_FIELDS & step.keys()) | written_list

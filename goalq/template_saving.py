@@ -10,7 +10,7 @@ from goalq.jsontext import as_text
 from goalq.plan import Step
 from goalq.references import escaped, outside_references
 from goalq.template import PARAMS
-from goalq.template_input import FILLED_FIELDS
+from goalq.template_input import filled_fields
 from goalq.words import standing_alone
 
 _TYPES = {str: "string", bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
@@ -64,6 +64,6 @@ class _Finder:
 
 def _general(fields: dict[str, Any], finder: _Finder) -> dict[str, Any]:
     """The names of tools and agents stay as they are, in a fallback too."""
-    general = {key: finder.within(fields[key]) for key in (FILLED_FIELDS - {"fallback"}) & fields.keys()}
+    general = {key: finder.within(fields[key]) for key in filled_fields(fields) - {"fallback"}}
     fallback = {"fallback": _general(fields["fallback"], finder)} if "fallback" in fields else {}
     return fields | general | fallback

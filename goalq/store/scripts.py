@@ -32,12 +32,10 @@ class Call:
         self._argv = [control, *(datum for write in writes for datum in write.data)]
 
     def send(self, wire: Wire) -> list[bytes]:
-        reply: list[bytes]
         try:
-            reply = wire.exchange(b"EVALSHA", self._digest, b"0", *self._argv)
+            return wire.exchange(b"EVALSHA", self._digest, b"0", *self._argv)
         except NoScriptError:
-            reply = wire.exchange(b"EVAL", self._source, b"0", *self._argv)
-        return reply
+            return wire.exchange(b"EVAL", self._source, b"0", *self._argv)
 
 
 def source(*names: str) -> str:

@@ -15,11 +15,11 @@ class Wire:
         self._pool = pool
         self._answered: list[tuple[Any, float]] = []
 
-    def exchange(self, *words: Any) -> Any:
+    def exchange(self, *words: Any) -> list[bytes]:
         connection = self._take()
         try:
             connection.send_packed_command([pack_command(words)])
-            reply = connection.read_response()
+            reply: list[bytes] = connection.read_response()
         except BaseException:
             self._pool.release(connection)
             raise

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from goalq.cycles import Edges, reverse
 from goalq.graph import dependency_graph, topological_order
+from goalq.jsontext import dumps
 from goalq.plan import Plan, Step
 from goalq.references import with_implied
 from goalq_planner.estimate import Estimate, estimate
@@ -139,8 +140,8 @@ def _waste_notes(steps: Sequence[Step], edges: Edges, depth: int) -> Iterator[st
     alike: dict[tuple[object, ...], list[str]] = {}
     for step in steps:
         if step.task:
-            inputs = frozenset(edges[step.id])
-            alike.setdefault((step.task.strip(), step.agent, step.for_each, inputs), []).append(step.id)
+            inputs = frozenset(edges[step.id]), dumps(step.for_each)
+            alike.setdefault((step.task.strip(), step.agent, inputs), []).append(step.id)
     for ids in alike.values():
         if len(ids) > 1:
             yield f"The same task on the same inputs is paid for {len(ids):,} times: {_ids(ids)}."

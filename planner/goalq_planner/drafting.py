@@ -12,6 +12,7 @@ from goalq.tools.toolbox import Toolbox
 from goalq_planner.adopting import adopt
 from goalq_planner.asking import Unusable
 from goalq_planner.json_in_text import BrokenJson, closing, json_values
+from goalq_planner.strategies.for_each import fanned_out
 from goalq_planner.tool_rules import tool_faults
 from goalq_planner.written_steps import read_steps
 
@@ -33,9 +34,12 @@ class Draft:
         new: dict[str, StoredStep] = {}
         for step in filter(self._can_start, self._finished_steps(content)):
             (adopted,) = adopt([step], "planner", self._toolbox, self._fitting)
+            written = [adopted] if step.for_each is None else fanned_out(adopted, {*self._fitting, *new})
+            if not written or step.id in new:
+                continue
             if step.id not in self._stored:
-                new[step.id] = adopted
-            if _same(self._stored.get(step.id, adopted), adopted):
+                new |= {each.id: each for each in written}
+            if _same(self._stored.get(step.id, written[-1]), written[-1]):
                 self._fitting.add(step.id)
         return list(new.values())
 
@@ -59,13 +63,7 @@ class Draft:
 
     def _can_start(self, step: Step) -> bool:
         """A sound step that needs only steps before it, and changes neither the world nor the plan."""
-        if (
-            step.approval
-            or step.for_each is not None
-            or step.expand
-            or step.strategy
-            or step.strategy_options
-        ):
+        if step.approval or step.expand or step.strategy or step.strategy_options:
             return False
         if (
             step.id in self._fitting
@@ -77,6 +75,13 @@ class Draft:
             return self._tasks and step.task is not None
         tool = self._toolbox.tools.get(step.tool)
         return tool is not None and tool.effect == "read"
+
+
+def as_started(stored: Mapping[str, StoredStep], plan: Sequence[StoredStep]) -> list[StoredStep]:
+    """The whole plan, with the items of each `for_each` that started early."""
+    ids = {step.id for step in plan}
+    fanned = {name for name, step in stored.items() if step.original}
+    return [each for step in plan for each in (step.id in fanned and fanned_out(step, ids)) or [step]]
 
 
 def still_fitting(stored: Mapping[str, StoredStep], plan: Sequence[StoredStep]) -> list[str]:
@@ -92,4 +97,8 @@ def still_fitting(stored: Mapping[str, StoredStep], plan: Sequence[StoredStep]) 
 
 def _same(one: StoredStep | None, other: StoredStep) -> bool:
     # To Python, 1 equals true.
-    return one == other and dumps(one.args, sort_keys=True) == dumps(other.args, sort_keys=True)
+    return one == other and _data(one) == _data(other)
+
+
+def _data(step: StoredStep) -> str:
+    return dumps([step.args, step.for_each, step.bound], sort_keys=True)

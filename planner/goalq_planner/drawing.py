@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from goalq.graph import topological_order
+from goalq.jsontext import as_text
 from goalq.plan import Plan, Step
 from goalq_planner.analysis import inner_edges, levels
 from goalq_planner.fitting import label
@@ -63,7 +64,7 @@ def _caption(step: Step) -> str:
 
 def _marks(step: Step) -> Iterator[str]:
     if step.for_each:
-        yield f"for each of {step.for_each}"
+        yield f"for each of {label(as_text(step.for_each), _LABEL_ROOM)}"
     if step.agent:
         yield f"by {step.agent}"
     if step.strategy:

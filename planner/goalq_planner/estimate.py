@@ -25,9 +25,10 @@ _CALLS_BY_STRATEGY = {
 
 METHOD = (
     f"A guess for a run without failures: {CALLS_PER_TASK} calls a task (more with a strategy), none a tool "
-    f"step, {ITEMS_PER_LIST} items a for_each, {PARTS_PER_EXPANSION} parts an expanded step, and 1 to join "
-    f"several last steps. A call reads {PROMPT_TOKENS} tokens of instructions, the goal, its task and "
-    f"{RESULT_TOKENS} tokens a dependency, and writes {RESULT_TOKENS}. A template's steps are left out."
+    f"step, {ITEMS_PER_LIST} items a for_each over a result, {PARTS_PER_EXPANSION} parts an expanded step, "
+    f"and 1 to join several last steps. A call reads {PROMPT_TOKENS} tokens of instructions, the goal, its "
+    f"task and {RESULT_TOKENS} tokens a dependency, and writes {RESULT_TOKENS}. "
+    "A template's steps are left out."
 )
 
 
@@ -61,6 +62,8 @@ def calls_of(step: Step) -> int:
     if step.task is None:
         return 0
     each = _EXPANDED_CALLS if step.expand else _CALLS_BY_STRATEGY.get(step.strategy or "", CALLS_PER_TASK)
+    if isinstance(step.for_each, list):
+        return each * len(step.for_each)
     return each if step.for_each is None else each * ITEMS_PER_LIST
 
 

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from goalq.testing import call
 from tests.engine.stage import done, held, release, statuses, step, task, until_held, until_status
 from tests.engine.writer import Writer, in_turn, start
@@ -149,3 +151,49 @@ def test_a_plan_that_needs_approval_is_not_streamed(stage):
     goal = start(stage, {"steps": [step("a")]}, {"approve_plan": True}).wait(60)
     assert "stream" not in stage.calls(goal, "planner")[0].body
     assert statuses(goal) == {"a": "pending"}
+
+
+def each(*items, tool="echo", id="a"):
+    return step(id, tool, args={"value" if tool == "echo" else "to": "${item}"}, for_each=list(items))
+
+
+def test_the_items_of_a_written_list_start_early_unless_they_have_an_effect(stage):
+    last = step("last", args={"value": ["${a}", "${mail}"]})
+    writer = Writer([each("茶", 2), each("al", "bo", tool="email", id="mail")], [last])
+    handle = start(stage, writer)
+    until_status(handle, "a", "completed")
+    assert (handle.get().status, done(handle)) == ("planning", ["echo", "echo"])
+    writer.go_on.set()
+    goal = handle.wait(60)
+    assert goal.answer == [["茶", 2], ["sent to al", "sent to bo"]]
+    assert sorted(done(handle, "echo")) == ["a:0", "a:1", "last"]
+
+
+@pytest.mark.parametrize(
+    ("corrected", "answer", "again"),
+    [
+        ([each(1, 2)], [1, 2], []),
+        ([each(True, 2, 3)], [True, 2, 3], ["a:0", "a:2"]),
+        ([each(1)], [1], []),
+        ([step("a", args={"value": 9})], 9, ["a"]),
+        ([step("a:0", args={"value": 9}), each("${a:0}", 2)], [9, 2], ["a(2):0", "a(2):1", "a:0"]),
+    ],
+)
+def test_a_corrected_list_keeps_the_items_that_still_fit(stage, corrected, answer, again):
+    writer = Writer([each(1, 2)], [step("bad", "no_such_tool")])
+    handle = start(stage, in_turn(writer, lambda _: {"steps": corrected}))
+    until_status(handle, "a", "completed")
+    writer.go_on.set()
+    goal = handle.wait(60)
+    assert (json.dumps(goal.answer), goal.partial) == (json.dumps(answer), False)
+    assert sorted(done(handle, "echo")[2:]) == again
+
+
+def test_a_list_that_failed_before_the_plan_was_whole_is_repaired_afterwards(stage):
+    failing = step("a", "fail", args={"times": "${item}"}, for_each=[0, 99])
+    writer = Writer([failing], [step("last", args={"value": "${a}"})])
+    handle = start(stage, writer, replanner={"steps": [failing | {"for_each": [0, -1]}]})
+    until_status(handle, "a", "failed")
+    writer.go_on.set()
+    goal = handle.wait(60)
+    assert (goal.answer, goal.replans, len(done(handle, "fail"))) == (["recovered"] * 2, 1, 3)

@@ -102,3 +102,16 @@ def test_saving_changes_only_values_that_stand_alone():
     assert resolve_text(plan.steps[1].task, {"tea": "T"}) == "买4份milk：T, steam"
     with pytest.raises(InvalidInput, match="'item' would change nothing"):
         generalised("Buy tea", steps, {"item": "coffee"})
+
+
+@pytest.mark.parametrize(
+    ("examples", "values", "lists"),
+    [
+        ({"city": "Oslo"}, {"city": "杭州"}, [["杭州", "Rome"]]),
+        ({"cities": ["Oslo", "Rome"]}, {"cities": ["杭州"]}, [None, "${params:cities}"]),
+    ],
+)
+def test_a_written_list_or_one_of_its_items_can_become_a_parameter(examples, values, lists):
+    steps = [Step(id="a", task="Describe ${item}", for_each=["Oslo", "Rome"])]
+    plan = fill(parse_template(generalised("Describe them", steps, examples)), values)
+    assert [step.for_each for step in plan.steps] == lists

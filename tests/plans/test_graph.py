@@ -38,6 +38,7 @@ def test_every_fault_is_named_at_once():
         ({"task": "x", "args": {"a": 1}}, "args_without_tool"),
         ({"task": "x", "min_success": 0}, "min_success_without_for_each"),
         ({"task": "x", "for_each": "all of ${first}"}, "bad_for_each"),
+        ({"task": "x", "for_each": []}, "bad_for_each"),
         ({"task": "x", "output_schema": {"type": "text"}}, "bad_output_schema"),
         ({"task": "x", "soft_depends_on": ["nobody"]}, "unknown_dependency"),
         ({"tool": "t", "args": {"a": "${item}"}}, "unknown_dependency"),

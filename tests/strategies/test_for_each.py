@@ -149,3 +149,24 @@ def test_a_replan_that_removes_the_step_removes_its_items(stage):
         "skipped",
         "skipped",
     )
+
+
+def over(items, tool="look_up", args=None, **fields):
+    return step("each", tool, args=args or {"n": "${item}"}, for_each=items, **fields)
+
+
+def test_a_list_can_be_written_out_and_can_hold_references(stage):
+    goal = stage.run(step("x", args={"value": 7}), over([1, "${x}", 30], min_success=2))
+    assert (goal.answer, goal.partial, stage.calls(goal)) == ([-1, -7, None], True, [])
+
+
+def test_a_later_task_is_told_the_items_of_a_written_list(stage):
+    stage.script(step="done")
+    goal = stage.run(over([4, 5]), task("sum", ["each"]))
+    assert "for each of [4,5]): [-4,-5]" in stage.calls(goal)[0].text
+
+
+def test_a_repaired_list_runs_only_its_new_items(stage):
+    stage.script(replanner={"steps": [over([1, 31, 2])]})
+    goal = stage.run(over([1, 30, 2]))
+    assert (goal.answer, goal.replans, len(done(goal, "look_up"))) == ([-1, -31, -2], 1, 4)

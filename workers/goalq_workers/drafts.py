@@ -9,7 +9,7 @@ from goalq.model.calls import ModelReply, ModelRequest
 from goalq.plan import StoredStep
 from goalq.store import reading
 from goalq.store.changes import Change
-from goalq_planner.drafting import Draft, still_fitting
+from goalq_planner.drafting import Draft, as_started, still_fitting
 from goalq_workers.asking import Asker
 from goalq_workers.job import Job
 
@@ -35,6 +35,7 @@ class Drafter:
 
     def whole(self, steps: Sequence[StoredStep]) -> Change:
         """The change from the steps that have started to the plan that has passed its checks."""
+        steps = as_started(self._stored, steps)
         kept = still_fitting(self._stored, steps)
         unchanged, wanted = set(kept), {step.id for step in steps}
         written = [step for step in steps if step.id not in unchanged]

@@ -69,4 +69,6 @@ def inputs_of_plan(store: Store, goal_id: str, state: PlanState) -> Inputs:
 
 def purpose(step: StoredStep) -> str:
     work = _PURPOSES.get(step.role) or step.task or f"{step.tool or step.template}({dumps(step.args)})"
+    if isinstance(step.for_each, list):
+        return f"{label(work, 60)} for each of {dumps(step.for_each)}"
     return f"for the item {label(as_text(step.bound[ITEM]), 100)}: {work}" if ITEM in step.bound else work

@@ -27,15 +27,18 @@ STAGGER_SECONDS = 0.23
 WARM_UP = "Have the worker make its first model call."
 
 
-def _plan() -> str:
-    """Written as the planner's prompt shows it."""
-    steps = [
-        {"id": name, "tool": "climate", "args": {"city": city}}
-        for name, city in zip("abcdefgh", CITIES, strict=True)
+def _plan(name: str) -> str:
+    """In one of the two forms that the planner's prompt shows."""
+    steps: list[dict[str, object]] = [
+        {"id": letter, "tool": "climate", "args": {"city": city}}
+        for letter, city in zip("abcdefgh", CITIES, strict=True)
     ]
-    last = {"id": "i", "task": "Say which city has the best weather for walking in April."}
-    last |= {"depends_on": [step["id"] for step in steps]}
-    return json.dumps({"needs": "climate of each city", "steps": [*steps, last]}, separators=(",", ":"))
+    if name != "plan-long":
+        steps = [{"id": "a", "tool": "climate", "args": {"city": "${item}"}, "for_each": CITIES}]
+    task = "Say which city has the best weather for walking in April."
+    last = {"id": "z", "task": task, "depends_on": [step["id"] for step in steps]}
+    plan = {"needs": "climate of each city", "then": "compare them", "steps": [*steps, last]}
+    return json.dumps(plan, separators=(",", ":"))
 
 
 def _step(at_once: int, request: Request) -> str | list[Call]:
@@ -48,7 +51,7 @@ def _step(at_once: int, request: Request) -> str | list[Call]:
 
 def lookups(name: str, options: Options) -> Row:
     step = partial(_step, 1 if name == "react" else len(CITIES))
-    model = ScriptedModel(planner=lambda r: paced(r, _plan()), step=lambda r: paced(r, step(r)))
+    model = ScriptedModel(planner=lambda r: paced(r, _plan(name)), step=lambda r: paced(r, step(r)))
     strategy = "react" if name.startswith("react") else "auto"
     latencies = [seconds * options.size(1, 0.1) for seconds in LATENCIES.values()] * options.runs(3)
     with model:
@@ -98,6 +101,7 @@ LOOKUPS = Measure(
     {
         "plan": "planned and streamed (the default)",
         "unstreamed": "planned, with `GOALQ_STREAM_PLANS=false`",
+        "plan-long": "planned and streamed, by a model that writes each look-up as a step",
         "react": "`react`, one call a turn",
         "react-parallel": "`react`, all calls in one turn",
     },

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -13,11 +13,11 @@ from goalq.given import describe
 from goalq.goal import PlanState
 from goalq.jsontext import as_text, dumps
 from goalq.plan import Step, StoredStep
-from goalq.references import ITEM, referenced, resolve
+from goalq.references import ITEM, is_literal, referenced, resolve
 from goalq_planner.fitting import label, listing
 from goalq_planner.json_in_text import json_value
-from goalq_planner.strategies.parts import wait_for, without
-from goalq_planner.strategies.turn import Round, Turn, named_values, needs
+from goalq_planner.strategies.parts import wait_for, with_whole, without
+from goalq_planner.strategies.turn import Round, Turn, named_values, needs, part_ids
 
 REPAIRS = "repairs"
 """In a step's state: the `for_each` step whose place it takes, and whose finished items it keeps."""
@@ -27,6 +27,25 @@ _FENCED = re.compile(r"```(?:json)?(.*?)```", re.DOTALL | re.IGNORECASE)
 
 def for_each(turn: Turn) -> Any:
     return _fan_out(turn) if turn.is_first else _gather(turn)
+
+
+def fanned_out(step: StoredStep, taken: Collection[str]) -> list[StoredStep] | None:
+    """What the step's first turn would write, if its list is written out and that turn would succeed."""
+    items = step.for_each
+    if not (isinstance(items, list) and is_literal(items) and (step.min_success or 0) <= len(items)):
+        return None
+    ids = part_ids(step.id, [str(index) for index in range(len(items))])
+    if any(name in taken for name in ids):
+        return None
+    return with_whole(step, _parts(step, ids, items), {"items": ids})
+
+
+def _parts(step: StoredStep, ids: Sequence[str], items: Sequence[Any]) -> list[StoredStep]:
+    model = _item_step(step)
+    return [
+        model.model_copy(update={"id": name, "bound": {ITEM: item}})
+        for name, item in zip(ids, items, strict=True)
+    ]
 
 
 def _fan_out(turn: Turn) -> Round | list[Any]:
@@ -40,12 +59,7 @@ def _fan_out(turn: Turn) -> Round | list[Any]:
     done = {part.id for part in earlier if state and state.statuses[part.id] != "failed"}
     # A redo starts from this step, and must run every item.
     step = without(turn.step, {part.id for part in earlier}).model_copy(update={"state": {}})
-    model = _item_step(step)
-    parts = [
-        model.model_copy(update={"id": name, "bound": {ITEM: item}})
-        for name, item in zip(ids, items, strict=True)
-        if name not in done
-    ]
+    parts = [part for part in _parts(step, ids, items) if part.id not in done]
     kept = [name for name in ids if name in done]
     version = state.version if state and earlier else None
     return wait_for(replace(turn, step=step), parts, {"items": ids}, also=kept, version=version)
@@ -54,11 +68,11 @@ def _fan_out(turn: Turn) -> Round | list[Any]:
 def _items(turn: Turn) -> list[Any]:
     step = turn.step
     value = resolve(step.for_each, named_values(step, turn.inputs))
-    source_failed = value is None and _source(step) in turn.inputs.errors
+    source_failed = value is None and not turn.inputs.errors.keys().isdisjoint(_sources(step))
     items = [] if source_failed else _as_list(value)
     if not isinstance(items, list):
         raise JobFailed("not_a_list", f"for_each needs a list, but {step.for_each} is {describe(value)}.")
-    size = f"The for_each list {step.for_each} has {len(items):,} items"
+    size = f"The for_each list {label(as_text(step.for_each), 200)} has {len(items):,} items"
     if len(items) >= limits.STEPS:
         raise LimitExceeded(f"{size}, each of them a step; the limit is {limits.STEPS:,} steps.")
     if len(items) < (step.min_success or 0):
@@ -75,14 +89,14 @@ def _as_list(value: Any) -> Any:
     return value
 
 
-def _source(step: StoredStep) -> str:
-    return referenced(Step(id="source", for_each=step.for_each), set(needs(step)))[0]
+def _sources(step: StoredStep) -> set[str]:
+    return set(referenced(Step(id="source", for_each=step.for_each), set(needs(step))))
 
 
 def _item_step(step: StoredStep) -> StoredStep:
     """Its failure is for the whole to judge. It sees the whole list only if it refers to it."""
     single = step.model_copy(update={"for_each": None, "min_success": None, "optional": True, "vital": []})
-    unused = {_source(step)} - (set(referenced(single, set(needs(step)))) - {ITEM})
+    unused = _sources(step) - (set(referenced(single, set(needs(step)))) - {ITEM})
     return without(single, unused)
 
 

@@ -21,6 +21,8 @@ COSTLY: tuple[Strategy, ...] = ("reflect", "tree")
 _SPARE_CALLS = 3
 
 _TEXT = {"type": "string"}
+_WRITTEN_LIST = {"type": "array", "items": {"anyOf": [_TEXT, {"type": "number"}]}}
+_LIST = {"anyOf": [{"$ref": "#/$defs/result"}, _WRITTEN_LIST]}
 _FALLBACK = {
     "type": "object",
     "properties": {"task": _TEXT, "tool": _TEXT, "args": {"type": "object"}},
@@ -61,7 +63,7 @@ class Marks:
         if self.width and len(steps) > self.width:
             advice = ' Join some into one with "expand":true.' if self.coarse else ""
             raise Unusable(f"The plan has {len(steps)} steps; write at most {self.width}.{advice}")
-        lists = {step.for_each for step in steps}
+        lists = {step.for_each for step in steps if isinstance(step.for_each, str)}
         kept = [_listing(self._allowed(step), lists) for step in steps]
         # The last steps make the answer, so they keep their marks longest.
         for index, step in enumerate(kept):
@@ -98,9 +100,10 @@ class Marks:
 
     def _widened(self, schema: dict[str, Any]) -> dict[str, Any]:
         schema = deepcopy(schema)
+        schema["$defs"]["list"] = _LIST
         step = schema["properties"]["steps"]["items"]
         for fields in (kind["properties"] for kind in step.get("anyOf", [step])):
-            fields["for_each"] = {"$ref": "#/$defs/result"}
+            fields["for_each"] = {"$ref": "#/$defs/list"}
             fields["min_success"] = {"type": "integer"}
             if "task" in fields and self.coarse:
                 fields["expand"] = {"type": "boolean"}
@@ -115,7 +118,7 @@ class Marks:
         return schema
 
 
-def _listing(step: Step, lists: set[str | None]) -> Step:
+def _listing(step: Step, lists: set[str]) -> Step:
     """A task whose result is fanned out over must reply with a list, and is corrected if it does not."""
     if step.task and f"${{{step.id}}}" in lists and step.for_each is None and step.output_schema is None:
         return step.model_copy(update={"output_schema": {"type": "array"}})

@@ -46,14 +46,20 @@ def wait_for(
     version: int | None = None,
 ) -> Round:
     """The round of `parts`. `also` are earlier parts that the next turn looks at too."""
-    original = turn.original
+    return Round(with_whole(turn.original, parts, state, also), version)
+
+
+def with_whole(
+    original: StoredStep, parts: Sequence[StoredStep], state: dict[str, Any], also: Sequence[str] = ()
+) -> list[StoredStep]:
+    """The parts, and then their step rewritten to wait for them."""
     awaited = [*original.depends_on, *also, *(part.id for part in parts)]
     update = {"depends_on": awaited, "state": state, "original": original}
     steps = [*(as_part(part, original) for part in parts), original.model_copy(update=update)]
     if original.optional or original.fallback:
         *contained, whole = _contained(steps)
         steps = [*contained, whole.model_copy(update={"optional": original.optional})]
-    return Round(steps, version)
+    return steps
 
 
 def _contained(steps: Sequence[StoredStep]) -> list[StoredStep]:

@@ -106,9 +106,9 @@ def _renamed(step: Step, names: Mapping[str, str]) -> Step:
 
     def rename(value: Any, has_item: bool = step.for_each is not None) -> Any:
         if isinstance(value, dict):
-            return {key: rename(part) for key, part in value.items()}
+            return {key: rename(part, has_item) for key, part in value.items()}
         if isinstance(value, list):
-            return [rename(part) for part in value]
+            return [rename(part, has_item) for part in value]
         return _REFERENCE.sub(lambda m: reference(m, has_item), value) if isinstance(value, str) else value
 
     update = {key: [names.get(n, n) for n in getattr(step, key)] for key in ("depends_on", "soft_depends_on")}

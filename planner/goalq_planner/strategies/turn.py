@@ -83,14 +83,18 @@ class Turn:
 
     def ids_for(self, names: Sequence[str]) -> list[str]:
         """`step:name` for each; if the plan has one of those, `step(2):name`, and so on."""
-        # An id with a brace could not stand in a reference.
-        stem = self.step.id.replace("{", "(").replace("}", ")")
-        prefixes = (stem if number == 1 else f"{stem}({number})" for number in count(1))
-        choices = ([f"{prefix}:{name}" for name in names] for prefix in prefixes)
+        choices = (part_ids(self.step.id, names, number) for number in count(1))
         return next(ids for ids in choices if self.around.are_free(ids, self.step.id))
 
 
 Strategy = Callable[[Turn], Any]
+
+
+def part_ids(whole: str, names: Sequence[str], number: int = 1) -> list[str]:
+    # An id with a brace could not stand in a reference.
+    stem = whole.replace("{", "(").replace("}", ")")
+    prefix = stem if number == 1 else f"{stem}({number})"
+    return [f"{prefix}:{name}" for name in names]
 
 
 def needs(step: Step) -> list[str]:
