@@ -33,6 +33,11 @@ class Toolbox:
             tuple(dict.fromkeys(item for item in items if isinstance(item, CallHook))),
         )
 
+    def lacking(self, names: Iterable[str] | None) -> list[str]:
+        """The names that are neither a tool here nor one of an agent that runs on other workers."""
+        elsewhere = {name for agent in self.agents.values() if agent.queue for name in agent.tools or ()}
+        return [name for name in names or () if name not in self.tools and name not in elsewhere]
+
     def plus(self, tool: Tool) -> "Toolbox":
         return replace(self, tools={**self.tools, tool.name: tool})
 

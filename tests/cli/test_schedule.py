@@ -31,6 +31,7 @@ def test_a_template_is_scheduled_with_its_parameters(goalq, store):
     steps = [{"id": "a", "tool": "calculator", "args": {"expression": "2 * ${params.n}"}}]
     Path("double.json").write_text(json.dumps({"params": {"n": {"type": "integer"}}, "steps": steps}))
     assert goalq("template", "save", "double", "double.json").status == 0
+    assert len(goalq("template", "list", "--json").json["templates"]) == 1
     adding = ["schedule", "add", "--template", "double", "--id", "x", "--at", datetime.now(UTC).isoformat()]
     assert_refused(goalq(*adding, "--param", "n=many"), "many")
     assert goalq(*adding, "--param", "n=21").status == 0

@@ -98,7 +98,8 @@ def test_a_template_is_checked_saved_run_and_reviewed(goalq, store, tools):
     assert typo.status == 2 and "Did you mean 'again'?" in typo.err
 
     own = goalq("experience", "add", "Prices are in yuan.", "--about", "milk").out.strip()
-    assert [entry["kind"] for entry in goalq("experience", "list", "--json").json] == ["lesson", "plan"]
+    kept = goalq("experience", "list", "--json").json["experience"]
+    assert [entry["kind"] for entry in kept] == ["lesson", "plan"]
     assert goalq("experience", "list", "--about", "milk").out.startswith(own)
     assert goalq("experience", "delete").status == 2
     assert goalq("experience", "delete", own).status == 0

@@ -18,8 +18,7 @@ def usable_tools(toolbox: Toolbox, settings: Settings, allowed: Collection[str] 
     """The tools that a worker would give a goal."""
     if settings.ask_user or ask_user.name in (allowed or ()):
         toolbox = with_ask_user(toolbox)
-    elsewhere = {name for agent in toolbox.agents.values() if agent.queue for name in agent.tools or ()}
-    if unknown := [name for name in allowed or () if name not in {*toolbox.tools, *elsewhere}]:
+    if unknown := toolbox.lacking(allowed):
         known = ", ".join(toolbox.tools)
         raise InvalidInput(
             f"The goal may use {unknown[0]!r}, but no such tool is loaded. These are: {known}."

@@ -49,8 +49,7 @@ def _check_prices(job: Job, steps: Sequence[Step] | None) -> None:
 
 
 def _check_tools_exist(job: Job) -> None:
-    elsewhere = {name for agent in job.toolbox.agents.values() if agent.queue for name in agent.tools or ()}
-    if unknown := [name for name in job.spec.tools or () if name not in {*job.toolbox.tools, *elsewhere}]:
+    if unknown := job.toolbox.lacking(job.spec.tools):
         raise JobFailed(
             "unknown_tool", f"The goal's tools name {unknown[0]!r}, which its worker does not have."
         )

@@ -30,7 +30,7 @@ def list_experience(about: Like = None, as_json: AsJson = False, *, given: Given
     with client_from(given) as client:
         found = client.list_experience(about)
     if as_json:
-        terminal.emit_json([entry.model_dump(mode="json") for entry in found])
+        terminal.emit_json({"experience": [entry.model_dump(mode="json") for entry in found]})
     elif found:
         terminal.emit("\n".join(map(_lines, found)))
     else:

@@ -55,7 +55,7 @@ def list_templates(as_json: AsJson = False, *, given: Given) -> None:
     with client_from(given) as client:
         found = client.list_templates()
     if as_json:
-        terminal.emit_json([template.as_data() for template in found])
+        terminal.emit_json({"templates": [template.as_data() for template in found]})
     elif found:
         terminal.emit("\n".join(words.table([["name", "steps", "params", "about"], *map(_row, found)], (1,))))
     else:
