@@ -58,6 +58,7 @@ class StepReport(BaseModel):
     tool: str | None = None
     template: str | None = None
     args: dict[str, Any] = Field(default_factory=dict)
+    for_each: str | list[Any] | None = None
     agent: str | None = None
     parent: str | None = None
     depends_on: list[str] = Field(default_factory=list)

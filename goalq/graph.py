@@ -7,7 +7,7 @@ from collections.abc import Collection, Container, Iterator, Sequence
 from goalq.cycles import Edges, cycles, reverse
 from goalq.errors import Fault, InvalidPlan
 from goalq.plan import Step
-from goalq.references import ITEM, is_reference, referenced
+from goalq.references import ITEM, is_reference, names_under, referenced
 from goalq.schemas import schema_fault
 from goalq.spelling import Speller
 
@@ -104,6 +104,8 @@ def _option_problems(step: Step) -> Iterator[tuple[str, str]]:
     if step.for_each == [] or (isinstance(step.for_each, str) and not is_reference(step.for_each)):
         forms = "a list of items, or one whole reference such as ${step} or ${step.key}"
         yield "bad_for_each", f"needs as its for_each {forms}"
+    elif isinstance(step.for_each, list) and not names_under(ITEM, [step.task, step.args]):
+        yield "bad_for_each", "has a for_each list, but no ${item} in its args or task"
     if step.output_schema is not None and (fault := schema_fault(step.output_schema)):
         yield "bad_output_schema", f"has an output_schema that is not a usable JSON schema: {fault}"
 

@@ -2,7 +2,15 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+)
+from pydantic_core import PydanticCustomError
 
 Strategy = Literal["auto", "react", "plan", "hierarchical", "progressive", "reflect", "tree"]
 Author = Literal["person", "planner", "replanner"]
@@ -80,6 +88,14 @@ class Step(BaseModel):
     """What the rest of the plan takes for true. The step may report that it is not."""
     risk: str | None = None
     fallback: Fallback | None = None
+
+    @field_validator("for_each", mode="wrap")
+    @classmethod
+    def _one_fault(cls, value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return validate(value)
+        except ValidationError:
+            raise PydanticCustomError("for_each", "Input should be a list or a reference to one") from None
 
     def fallen_back(self) -> Self:
         """The step with its fallback as its work."""

@@ -42,7 +42,7 @@ class Gateway:
         self._lock = threading.Lock()
 
     def complete(self, request: ModelRequest) -> ModelReply:
-        """Make at most one billable call. Raises only `ModelError`s; asking again is up to the caller."""
+        """Make at most one billable call. Raises a `ModelError`, or what `before_send` raises."""
         route = self._route(request)
         if route.fallback is None:
             return self._call(route, request)

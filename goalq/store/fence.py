@@ -1,7 +1,6 @@
 """A job's writes on their way to the store: each under its token, and some held back to share a trip."""
 
 import threading
-import time
 from typing import Any
 
 from goalq.errors import GoalqError
@@ -31,7 +30,6 @@ class Fence:
     def __init__(self, store: Store, identity: dict[str, Any]) -> None:
         self._store, self._identity = store, identity
         self._windows: list[Window] = []
-        self._sent_at = 0.0
         self._unsent: list[Write] = []
         # A tool can save a file from its own thread.
         self._sending = threading.Lock()
@@ -52,10 +50,6 @@ class Fence:
             if self._unsent:
                 self._send()
 
-    def silent_seconds(self) -> float:
-        """How long ago the last write that the store took set out."""
-        return time.monotonic() - self._sent_at
-
     def take_windows(self) -> list[Window]:
         with self._sending:
             windows, self._windows = self._windows, []
@@ -63,7 +57,6 @@ class Fence:
 
     def _send(self, *last: Write) -> Reply:
         writes, self._unsent = [*self._unsent, *last], []
-        sent_at = time.monotonic()
         reply = self._store.run_together(writes)
         if reply.refused == "lost":
             raise LeaseLost("The lease on this job has ended.")
@@ -71,6 +64,5 @@ class Fence:
             raise GoalEnded("The goal has ended.")
         if reply.refused == "drafting":
             raise PlanUnfinished("The plan is still being written.")
-        self._sent_at = sent_at
         self._windows += reply.windows
         return reply

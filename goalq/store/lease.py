@@ -23,8 +23,8 @@ Outcome = Literal["returned", "raised", "unknown", "rejected", "nothing"]
 # Events are for watching. Larger arguments are in the transcript alone.
 EVENT_ARGS_BYTES = 2000
 JUST_NOW_SECONDS = 0.05
-# For this share of a lease after a write, the lease is taken to hold still.
-TRUSTED_SHARE = 0.25
+# A call leaves only with this share of its lease known to be left.
+SHARE_FOR_A_CALL = 0.5
 
 
 class Refused(GoalqError):
@@ -70,6 +70,8 @@ class Lease:
         self._fence = Fence(store, self.identity)
         self._length = 0
         self._claimed_at = self._seconds = 0.0
+        self.held_until = 0.0
+        """By this process's monotonic clock, the earliest that the lease can run out."""
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -82,6 +84,7 @@ class Lease:
         reply = self._fence.run("claim", {**args, "lease": seconds * 1000})
         if reply.refused:
             raise Refused(reply.refused)
+        self.held_until = self._claimed_at + seconds
         step, error, spec, context, *entries = reply.data
         job = JobRecord.model_validate(reply.fields["job"])
         self._length = job.length
@@ -99,9 +102,11 @@ class Lease:
         return time.monotonic() - self._claimed_at < JUST_NOW_SECONDS
 
     def confirm(self) -> None:
-        """For the instant before a call leaves. If the store cleared it a while ago, ask the store again."""
-        if self._fence.silent_seconds() > self._seconds * TRUSTED_SHARE:
-            self._fence.run("confirm", {})
+        """For the instant before a call leaves: if the heartbeat has fallen behind, ask the store."""
+        now = time.monotonic()
+        if self.held_until - now < self._seconds * SHARE_FOR_A_CALL:
+            self._fence.run("confirm", {"lease": self._seconds * 1000})
+            self.held_until = now + self._seconds
 
     def take_windows(self) -> list[Window]:
         """What this lease's writes have made ready since the last time. The caller must publish it."""

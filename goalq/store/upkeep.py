@@ -1,7 +1,8 @@
 """The writes that a worker makes for no one job: canvases, heartbeats and sweeps."""
 
 import math
-from collections.abc import Iterable
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from goalq.store.lease import Lease
@@ -15,8 +16,12 @@ def carry(store: Store, window: Window, canvas: str, jobs: list[str]) -> bool:
     return not store.run("carry", {**args, "canvas": canvas, "jobs": jobs}).refused
 
 
-def renew(store: Store, leases: Iterable[Lease], seconds: float) -> None:
-    store.run("renew", {"leases": [lease.identity for lease in leases], "lease": seconds * 1000})
+def renew(store: Store, leases: Sequence[Lease], seconds: float) -> None:
+    until = time.monotonic() + seconds
+    reply = store.run("renew", {"leases": [lease.identity for lease in leases], "lease": seconds * 1000})
+    lost = {token.decode() for token in reply.data}
+    for lease in leases:
+        lease.held_until = 0 if lease.token in lost else until
 
 
 @dataclass(frozen=True)

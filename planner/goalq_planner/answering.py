@@ -1,6 +1,7 @@
 """A goal's answer, from the results of its last steps."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -38,7 +39,7 @@ def make_answer(brief: Brief, state: PlanState, inputs: Inputs, ask: Ask) -> Any
         value, faults = read_result_text(answer, brief.output_schema)
         if not faults:
             return value
-    return _written(brief, state, Inputs(results, inputs.errors, inputs.tasks), last, ask)
+    return _written(brief, state, replace(inputs, results=results), last, ask)
 
 
 def _live(state: PlanState) -> list[str]:

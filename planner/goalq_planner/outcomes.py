@@ -33,7 +33,7 @@ class Outcome:
 
 
 def completed(step: str, inputs: Inputs, keep: int) -> Outcome:
-    text = as_text(inputs.results[step])
+    text = as_text(inputs.shown[step])
     return Outcome(step, inputs.tasks.get(step, ""), text[:keep], len(text))
 
 

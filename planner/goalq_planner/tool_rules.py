@@ -1,14 +1,18 @@
 """Whether steps fit the tools and agents at hand."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import Any
 
-from goalq.errors import Fault
+from goalq.errors import Fault, JobFailed
 from goalq.plan import Step, StrategyOptions
-from goalq.references import is_literal
+from goalq.references import ITEM, fill_in, is_literal
 from goalq.spelling import Speller
 from goalq.tools.toolbox import Toolbox
 
 _NAMES_SHOWN = 20
+_FAULTS_SHOWN = 10
 
 
 def tool_faults(steps: Sequence[Step], toolbox: Toolbox | None) -> list[Fault]:
@@ -82,9 +86,21 @@ class _Rules:
         if agent and agent.tools is not None and name not in agent.tools:
             advice = _choices("tools for that agent", agent.tools)
             yield "tool_not_allowed", f"calls {name!r}, which its agent {agent.name!r} may not use.{advice}"
-        unresolved = {key for key, value in step.args.items() if not is_literal(value)}
-        for fault in self._tools[name].argument_faults(step.args, unresolved):
+        faults = (fault for args in _calls(step) for fault in self._argument_faults(name, args))
+        for fault in islice(dict.fromkeys(faults), _FAULTS_SHOWN if step.for_each else None):
             yield "bad_arguments", f"has arguments that do not fit {name!r}: {fault.rstrip('.')}."
+
+    def _argument_faults(self, name: str, args: dict[str, Any]) -> list[str]:
+        unresolved = {key for key, value in args.items() if not is_literal(value)}
+        return self._tools[name].argument_faults(args, unresolved)
+
+
+def _calls(step: Step) -> Iterator[dict[str, Any]]:
+    """The step's arguments, and then those of each item that is known already."""
+    yield step.args
+    for item in filter(is_literal, step.for_each if isinstance(step.for_each, list) else ()):
+        with suppress(JobFailed):  # A key that the item lacks fails that item alone.
+            yield fill_in(step.args, ITEM, item)
 
 
 def _choices(noun: str, names: Sequence[str]) -> str:

@@ -11,6 +11,7 @@ from goalq.errors import LimitExceeded
 from goalq.jsontext import as_text
 from goalq.limits import check_step_count
 from goalq.plan import Step
+from goalq.references import is_reference
 from goalq.tools.toolbox import Toolbox
 from goalq_planner.asking import Unusable
 
@@ -66,6 +67,9 @@ def _draft(item: Any, number: int, toolbox: Toolbox) -> dict[str, Any]:
     draft["id"] = _id(draft.get("id", number))
     for name in {"depends_on", "soft_depends_on"} & draft.keys():
         draft[name] = read_ids(draft[name])
+    match draft.get("for_each"):
+        case [str(only)] if is_reference(only):  # Meant as the list, since nobody goes over one item.
+            draft["for_each"] = only
     return _of_one_kind(draft, toolbox)
 
 

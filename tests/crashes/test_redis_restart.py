@@ -3,8 +3,13 @@
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
-from goalq.store import upkeep
+import pytest
+
+from goalq.store import keys, upkeep
+from goalq.store.fence import LeaseLost
+from goalq.store.lease import Lease, Offer
 from tests.crashes.site import LEASE_SECONDS
 from tests.support.waiting import until
 
@@ -91,3 +96,29 @@ def test_a_worker_that_never_saw_the_outage_leaves_the_others_time_to_renew(site
     holder.resume()
     site.open_gate(handle.id)
     assert (handle.wait(60).answer, site.stat("lease_recoveries")) == ("through", 0)
+
+
+def claimed(site, seconds):
+    """A lease that this process holds. There is no worker, and so no sweeper or heartbeat."""
+    lease = Lease(site.client.store, Offer(site.submit(LOOK).id, "plan"))
+    lease.claim(seconds, "the test")
+    return lease
+
+
+def test_a_lease_that_runs_out_just_after_an_unnoticed_outage_is_spared_too(site):
+    claimed(site, LEASE_SECONDS / 2)
+    upkeep.sweep(site.client.store, LEASE_SECONDS)
+    assert site.redis.client.exists(keys.key("grace"))
+
+
+def test_a_recent_write_does_not_vouch_for_a_lease_that_nobody_renewed(site):
+    lease = claimed(site, 0.05)
+
+    def recovered():
+        with suppress(LeaseLost):
+            lease.mark_alone()
+        return upkeep.sweep(site.client.store, LEASE_SECONDS) and site.stat("lease_recoveries")
+
+    until(recovered, "the lease to be recovered")
+    with pytest.raises(LeaseLost):
+        lease.confirm()

@@ -167,6 +167,12 @@ def test_advise_a_replan_then_follow_up(page, stage):
     assert "mended" in stage.calls(later, "planner")[0].text
 
 
+def test_a_plan_that_waits_shows_the_items_of_its_lists(page, stage):
+    mail = step("mail", "email", args={"to": "${item}"}, for_each=["al", "小王"])
+    page.goto(goal_address(stage.submit(mail, approve_plan=True), step="mail"))
+    expect(region(page, "For each of")).to_contain_text("小王")
+
+
 def test_a_double_click_approves_one_call(page, stage):
     handle = stage.submit(refund("one", 101), refund("two", 102))
     handle.wait(60)

@@ -1,6 +1,7 @@
 import pytest
 
 import goalq
+from goalq_api.cli.views import words
 from tests.engine.stage import done, gates, note, release, statuses, step, task, until_held
 from tests.support.waiting import until
 
@@ -162,11 +163,35 @@ def test_a_list_can_be_written_out_and_can_hold_references(stage):
 
 def test_a_later_task_is_told_the_items_of_a_written_list(stage):
     stage.script(step="done")
-    goal = stage.run(over([4, 5]), task("sum", ["each"]))
-    assert "for each of [4,5]): [-4,-5]" in stage.calls(goal)[0].text
+    goal = stage.run(over(list(range(101, 120))), task("sum", ["each"]))
+    assert all(f'{{"item":{n},"result":-{n}}}' in stage.calls(goal)[0].text for n in range(101, 120))
 
 
-def test_a_repaired_list_runs_only_its_new_items(stage):
-    stage.script(replanner={"steps": [over([1, 31, 2])]})
+@pytest.mark.parametrize(("name", "removed"), [("each", []), ("again", ["each"])])
+def test_a_repaired_list_runs_only_its_new_items(stage, name, removed):
+    stage.script(replanner={"steps": [over([1, 31, 2]) | {"id": name}], "remove": removed})
     goal = stage.run(over([1, 30, 2]))
     assert (goal.answer, goal.replans, len(done(goal, "look_up"))) == ([-1, -31, -2], 1, 4)
+
+
+def test_an_item_that_does_not_fit_its_tool_is_found_before_any_has_an_effect(stage):
+    goal = stage.run(over(["al", 5, "bo"], "email", {"to": "${item}"}))
+    assert (goal.error_code, done(goal)) == ("invalid_plan", [])
+    assert "do not fit 'email'" in goal.error
+
+
+def test_whoever_approves_a_plan_sees_its_written_lists(stage):
+    goal = stage.run(over(["al", "bo"], "email", {"to": "${item}"}), approve_plan=True)
+    assert words.work(goal.step("each"), None) == 'email(to="${item}") for each of ["al","bo"]'
+
+
+def test_a_planner_that_puts_its_reference_in_brackets_means_the_list(stage):
+    stage.script(planner={"steps": [listed(1, 2), over(["${list}"])]})
+    assert stage.client.submit("Look them up").wait(60).answer == [-1, -2]
+
+
+def test_a_for_each_of_the_wrong_type_is_one_fault(stage):
+    with pytest.raises(goalq.InvalidPlan) as refused:
+        stage.submit(step("a", for_each=5))
+    [fault] = refused.value.faults
+    assert "for_each should be a list or a reference to one, but is the number 5" in fault.message

@@ -50,25 +50,28 @@ def inputs_of_step(store: Store, goal_id: str, step: Step) -> Inputs:
 
 def inputs_of(store: Store, goal_id: str, names: Sequence[str]) -> Inputs:
     parts = reading.step_parts(store, goal_id, names, "jobs", "steps", "errors")
-    completed, errors, tasks = [], {}, {}
+    completed, errors, steps = [], {}, {}
     for name, job, definition, error in zip(names, *parts, strict=True):
-        tasks[name] = purpose(StoredStep.model_validate(json.loads(definition or "")))
+        steps[name] = StoredStep.model_validate(json.loads(definition or ""))
         if JobRecord.model_validate_json(job or "").status == "completed":
             completed.append(name)
         else:
             errors[name] = error.decode() if error else "It did not complete."
-    return Inputs(StoredResults(store, goal_id, completed), errors, tasks)
+    return _inputs(StoredResults(store, goal_id, completed), errors, steps)
 
 
 def inputs_of_plan(store: Store, goal_id: str, state: PlanState) -> Inputs:
     completed = (name for name, status in state.statuses.items() if status == "completed")
     errors = {name: error for name, error in state.errors.items() if state.statuses[name] == "failed"}
-    tasks = {name: purpose(step) for name, step in state.steps.items()}
-    return Inputs(StoredResults(store, goal_id, completed), errors, tasks)
+    return _inputs(StoredResults(store, goal_id, completed), errors, state.steps)
+
+
+def _inputs(results: StoredResults, errors: dict[str, str], steps: Mapping[str, StoredStep]) -> Inputs:
+    tasks = {name: purpose(step) for name, step in steps.items()}
+    lists = {name: step.for_each for name, step in steps.items() if isinstance(step.for_each, list)}
+    return Inputs(results, errors, tasks, lists)
 
 
 def purpose(step: StoredStep) -> str:
     work = _PURPOSES.get(step.role) or step.task or f"{step.tool or step.template}({dumps(step.args)})"
-    if isinstance(step.for_each, list):
-        return f"{label(work, 60)} for each of {dumps(step.for_each)}"
     return f"for the item {label(as_text(step.bound[ITEM]), 100)}: {work}" if ITEM in step.bound else work

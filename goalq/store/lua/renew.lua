@@ -1,9 +1,12 @@
--- Extend the leases that one worker holds. A token that holds none any more is passed over.
+-- Extend the leases that one worker holds. Replies with the tokens that hold none any more.
 even_if_full()
+local lost = {}
 for _, lease in ipairs(args.leases) do
   local state = call('HGET', key.jobs(lease.goal), lease.job)
   if state and cjson.decode(state).token == lease.token then
     set_timer({id = lease.goal}, {name = lease.job}, now + args.lease)
+  else
+    lost[#lost + 1] = lease.token
   end
 end
-return commit()
+return commit({}, lost)

@@ -3,6 +3,11 @@ local BATCH, MAX_BACKOFF_MS, REORDERING_MS, RECONNECTING_MS = 200, 30000, 1000, 
 
 local unswept = call('EXISTS', key.swept()) == 0
 
+-- Redis may have been away without this sweeper's noticing. The workers that did notice get time to say so.
+local function allow_for_unnoticed_outage()
+  if unswept then call('SET', key.grace(), 1, 'PX', RECONNECTING_MS, 'NX') end
+end
+
 -- A message that is not in its list any more was lost, or its worker died before the claim.
 local function drained_past(g, j)
   local list = broker_list(queue_of(g, j), j.level)
@@ -26,8 +31,7 @@ function when_due.offered(g, j)
 end
 
 function when_due.running(g, j)
-  -- Redis may have been away without this sweeper's noticing. The workers that did notice get time to say so.
-  if unswept then call('SET', key.grace(), 1, 'PX', RECONNECTING_MS, 'NX') end
+  allow_for_unnoticed_outage()
   local grace = call('PTTL', key.grace())
   if grace > 0 then return set_timer(g, j, now + grace) end
   j.crashes, j.blamed = (j.crashes or 0) + 1, j.blamed or j.alone
@@ -93,5 +97,8 @@ end
 local upcoming = call('ZRANGE', key.timers(), 0, 0, 'WITHSCORES')[2]
 local next_ms = upcoming and tonumber(upcoming) - now
 -- With no timer that near there is no lease, and an idle fleet need not write.
-if next_ms and next_ms <= args.lease then call('SET', key.swept(), 1, 'PX', int(args.lease / 2)) end
+if next_ms and next_ms <= args.lease then
+  allow_for_unnoticed_outage()
+  call('SET', key.swept(), 1, 'PX', int(args.lease / 2))
+end
 return commit({now = now, next_ms = next_ms})

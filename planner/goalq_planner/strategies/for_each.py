@@ -30,8 +30,8 @@ def for_each(turn: Turn) -> Any:
 
 
 def fanned_out(step: StoredStep, taken: Collection[str]) -> list[StoredStep] | None:
-    """What the step's first turn would write, if its list is written out and that turn would succeed."""
-    items = step.for_each
+    """What the step's first turn would write, if it waits for nothing and its list is written out."""
+    items = None if needs(step) else step.for_each
     if not (isinstance(items, list) and is_literal(items) and (step.min_success or 0) <= len(items)):
         return None
     ids = part_ids(step.id, [str(index) for index in range(len(items))])

@@ -71,9 +71,14 @@ def _added(step: StoredStep, steps: Sequence[StoredStep], state: PlanState) -> S
         same_list = step.for_each is not None and failed.for_each == step.for_each
         replaced = any(other.id == failed.id for other in steps)
         same_work = (failed.tool, failed.task) == (step.tool, step.task)
-        if same_list and not replaced and (same_work or len(rivals) == 1):
+        corrected = same_work and _share_an_item(failed.for_each, step.for_each)
+        if not replaced and (corrected or (same_list and (same_work or len(rivals) == 1))):
             return step.model_copy(update={"state": {REPAIRS: failed.id}})
     return step
+
+
+def _share_an_item(one: object, other: object) -> bool:
+    return isinstance(one, list) and isinstance(other, list) and any(item in other for item in one)
 
 
 def _wholes(steps: Sequence[StoredStep], state: PlanState) -> dict[str, str]:

@@ -42,7 +42,7 @@ class Loop:
                 brief, step, task, progress, inputs, self._ask, earlier_error=job.earlier_error, room=room
             )
 
-        readable = ChainMap(stepping.readable(brief, task), inputs.results)  # type: ignore[arg-type]
+        readable = ChainMap(stepping.readable(brief, task), inputs.shown)  # type: ignore[arg-type]
         self._conversation = Conversation(opening, readable)
         self._actions = Actions(job, self._conversation, self._ask)
         self._seen: Counter[int] = Counter()

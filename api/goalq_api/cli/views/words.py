@@ -8,6 +8,7 @@ from typing import Any
 from rich.cells import cell_len, set_cell_size
 
 from goalq.goal import Event, Goal, StepReport, Usage
+from goalq.jsontext import as_text
 from goalq_api.cli import terminal
 
 _CHANGES = {"plan": "Planned", "replan": "Replanned", "retry": "Retried", "edit": "Edited"}
@@ -41,7 +42,8 @@ def call(tool: str, args: dict[str, Any], room: int | None = 60) -> str:
 
 def work(step: StepReport, room: int | None = 60) -> str:
     name = step.tool or step.template
-    return call(name, step.args, room) if name else one_line(step.task or "", room)
+    text = call(name, step.args, None) if name else step.task or ""
+    return one_line(text if step.for_each is None else f"{text} for each of {as_text(step.for_each)}", room)
 
 
 def count(number: int, noun: str) -> str:

@@ -30,6 +30,7 @@ export function stepPanel(page, step) {
         .map(([name, fact]) => [h("dt", name), h("dd", fact)]),
     ),
     h(".actions", flowerLink(page.server.info, step), redoButton(goal, step)),
+    step.for_each && section("For each of", value(step.for_each)),
     step.error && section("Error", h(".error", value(step.error), h("p.id", step.error_code))),
     step.status === "completed" && section("Result", value(step.result)),
     section("Transcript", [detail?.fault && h("p.error", detail.fault.message), loaded]),
