@@ -45,6 +45,7 @@ class Audit:
             with suppress(goalq.NotFound):
                 entries += handle.transcript(job=job)
         self._recorded = {receipt for entry in entries for receipt in _receipts(entry)}
+        self._replies = {_receipts(entry)[0] for entry in entries if isinstance(entry, Replied)}
         self._calls = ledger.of(goal_id, "began")
         self.stragglers = 0
         """Calls that a worker, on waking, made after its successor had."""
@@ -57,6 +58,8 @@ class Audit:
         goal, errand = self.goal, self._errand
         if is_blamed(goal) and (faults := self._faults_met()) < CRASHES_TO_BLAME:
             yield LOST, f"it was blamed for crashes, and only {faults} workers were harmed while it ran."
+        if foreign := self._replies - {call.receipt for call in self._calls}:
+            yield LOST, f"it recorded the replies {sorted(foreign)}, which the model never gave it."
         if goal.status != "completed":  # The owner has judged that.
             return
         if missing := errand.effects - {line.step for line in self._ledger.of(goal.id, "effect")}:

@@ -57,8 +57,10 @@ class Witness:
 
 
 def _stamped(response: Raw, receipt: int) -> Raw:
+    """The total is stamped too, or goalq would take the larger count that it implies."""
+
     def stamp(text: Any) -> str:
-        return re.sub(r'"completion_tokens": ?\d+', f'"completion_tokens":{receipt}', as_text(text))
+        return re.sub(r'("(?:completion|total)_tokens":) ?\d+', rf"\g<1>{receipt}", as_text(text))
 
     body = response.body
     return replace(response, body=map(stamp, body) if isinstance(body, Iterator) else stamp(body))

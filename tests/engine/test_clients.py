@@ -8,7 +8,7 @@ import pytest
 from celery import Celery
 
 import goalq
-from tests.engine.stage import done, held, release, step
+from tests.engine.stage import done, held, release, step, until_status
 
 started = []
 calls = []
@@ -67,6 +67,14 @@ def test_events_tell_the_whole_story_and_can_be_taken_up_again(stage):
     assert (events[5].step, events[5].goal_id, events[5].data["args"]) == ("a", handle.id, {"value": 1})
     assert list(handle.events(after=events[3].id)) == events[4:]
     assert list(handle.events(after=events[-1].id)) == []
+
+
+def test_the_events_of_one_change_have_one_time(stage):
+    handle = stage.submit(held("a"), *(step(f"s{n}", after=["a"]) for n in range(800)))
+    until_status(handle, "a", "in_progress")
+    handle.cancel()
+    skipped = [event for event in handle.events(timeout=60) if (event.step or "").startswith("s")]
+    assert (len(skipped), len({event.at for event in skipped})) == (800, 1)
 
 
 def test_waiting_can_time_out(stage):

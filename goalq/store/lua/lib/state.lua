@@ -77,8 +77,13 @@ local function even_if_full() call('DEL', key.grace('unused')) end
 local function emit(g, kind, step, data)
   -- A stream ends with its goal, so a step that outlives it adds nothing.
   if FINAL[g.status] then return end
-  call('XADD', key.events(g.id), '*', 'type', kind, 'step', step or '', 'data', data or '{}')
-  loaded[g.id].emitted = true
+  -- An event's time is in its id. Those of one script share the first one's, since they are one change.
+  local held, id = loaded[g.id], '*'
+  if held.emitted then
+    local time, serial = string.match(held.emitted, '(%d+)%-(%d+)')
+    id = time .. '-' .. (serial + 1)
+  end
+  held.emitted = call('XADD', key.events(g.id), id, 'type', kind, 'step', step or '', 'data', data or '{}')
 end
 
 local function count(name, amount)
