@@ -6,16 +6,15 @@ The exit status is 1 if a run failed. A missed target is a figure like any other
 import argparse
 import signal
 import sys
-import time
 from collections.abc import Callable, Collection, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
 from bench.speed import results, tables
 from bench.speed.measures import MEASURES
-from bench.speed.measures.measure import Measure, Row
 from bench.speed.options import Options
 from bench.speed.systems import SYSTEMS
+from bench.speed.taking import take_rows
 
 CHART = "images/performance.svg"
 
@@ -75,25 +74,14 @@ def check(args: argparse.Namespace) -> None:
             raise ValueError(f"{name} needs a DATA_FOLDER that holds {file}")
 
 
-def take(measure: Measure, name: str, options: Options) -> Row:
-    """One row. Whatever goes wrong with it is its result, and the others still run."""
-    circumstances, start = results.circumstances(), time.monotonic()
-    try:
-        row = measure.take(name, options)
-    except Exception as error:
-        row = {"error": " ".join(f"{type(error).__name__}: {error}".split())}
-    return row | circumstances | {"quick": options.quick, "took_seconds": round(time.monotonic() - start, 1)}
-
-
 def main(argv: Sequence[str] | None = None) -> int:
     args = parse(argv)
     options = Options(args.data, args.repeats, args.together, args.quick)
     found, failed = results.load(args.out), False
     for measure in args.only:
-        for name in MEASURES[measure].rows:
-            if (name if name in SYSTEMS else "goalq") not in args.systems:
-                continue
-            row = found.setdefault(measure, {})[name] = take(MEASURES[measure], name, options)
+        names = [n for n in MEASURES[measure].rows if (n if n in SYSTEMS else "goalq") in args.systems]
+        for name, row in take_rows(MEASURES[measure], names, options):
+            found.setdefault(measure, {})[name] = row
             failed |= "error" in row
             print(f"{measure}, {name}: {row.get('error', 'done')} ({row['took_seconds']} s)", file=sys.stderr)
             if args.out:

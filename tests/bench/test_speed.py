@@ -5,16 +5,17 @@ import json
 import pytest
 
 from bench.speed import tables
-from bench.speed.__main__ import main, take
+from bench.speed.__main__ import main
 from bench.speed.graphs import Graph, chains, read_graphs
 from bench.speed.measures import MEASURES, growth
-from bench.speed.measures.measure import Measure
+from bench.speed.measures.measure import Measure, medians
 from bench.speed.measures.model_calls import steady_rate
 from bench.speed.options import Options
 from bench.speed.stamps import Stamp
 from bench.speed.systems.goalq_fleet import GoalqWithModel
 from bench.speed.systems.hosted import Hosted
 from bench.speed.systems.system import RunFailed
+from bench.speed.taking import take_rows
 from bench.speed.targets import TARGETS
 from bench.speed.timing import check, time_graphs
 from tests.support.fleet import ROOT
@@ -58,8 +59,23 @@ def test_a_peer_that_cannot_start_is_a_row_with_its_reason():
         with Hosted("absent", "", 1, 100):
             return {}
 
-    row = take(Measure("title", missing_peer, {}, {}), "dbos", Options())
+    [(_, row)] = take_rows(Measure("title", missing_peer, {}, {}), ["dbos"], Options())
     assert "No module named bench.speed.peers.absent" in row["error"]
+
+
+def test_rows_take_turns_and_one_that_fails_drops_out():
+    order = []
+
+    def timed(name, options):
+        order.append(name)
+        if order == ["a", "b", "c", "a", "b"]:
+            raise RunFailed("It broke.")
+        return medians([{"ms": len(order)}] * options.runs(9))
+
+    rows = dict(take_rows(Measure("title", timed, {}, {}, turns=3), ["a", "b", "c"], Options()))
+    assert "".join(order) == "abcabcac"
+    assert [(rows[name]["ms"], rows[name]["runs"]) for name in "ac"] == [(4, 3), (6, 3)]
+    assert rows["b"]["error"] == "RunFailed: It broke."
     assert "DBOS, one process failed." in tables.report({"chain": {"dbos": row}})
 
 

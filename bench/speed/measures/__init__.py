@@ -8,6 +8,7 @@ MEASURES = {
     "named": public_graphs.NAMED_GRAPHS,
     "chain": empty_steps.CHAIN,
     "throughput": empty_steps.THROUGHPUT,
+    "pinned": empty_steps.PINNED,
     "scaling": model_calls.SCALING,
     "memory": model_calls.MEMORY,
     "plan-size": growth.PLAN_SIZE,

@@ -1,9 +1,15 @@
 """What a step costs when it does nothing: one after another, and over many goals at once."""
 
+import os
+
+import psutil
+
 from bench.speed.graphs import chains
 from bench.speed.measures.measure import CPU_COLUMNS, Measure, Row, medians
 from bench.speed.options import Options
 from bench.speed.systems import SYSTEMS
+from bench.speed.systems.goalq_fleet import Goalq
+from bench.speed.systems.system import System
 from bench.speed.timing import time_graphs
 
 THREADS = 16
@@ -11,20 +17,31 @@ EVERY_SYSTEM = {name: entrant.label for name, entrant in SYSTEMS.items()}
 
 
 def chain(name: str, options: Options) -> Row:
-    graph, runs = chains(options.size(200, 20)), options.runs(5)
-    with SYSTEMS[name].make(THREADS, 60 + 20 * runs) as system:
+    with SYSTEMS[name].make(THREADS, 80) as system:
         time_graphs(system, [chains(10)])
-        timings = [time_graphs(system, [graph]) for _ in range(runs)]
+        timing = time_graphs(system, [chains(options.size(200, 20))])
     # The time from the first step to the last holds one hand-over fewer than there are steps.
-    return medians([{"ms": 1000 * t.seconds / (t.steps - 1), **t.costs()} for t in timings])
+    return medians([{"ms": 1000 * timing.seconds / (timing.steps - 1), **timing.costs()}])
 
 
 def throughput(name: str, options: Options) -> Row:
-    graphs, runs = [chains(10)] * options.size(100, 10), options.runs(3)
-    with SYSTEMS[name].make(THREADS, 60 + 40 * runs) as system:
-        time_graphs(system, [chains(2)] * THREADS)
-        timings = [time_graphs(system, graphs) for _ in range(runs)]
-    return medians([{"per_second": t.steps / t.seconds, "seconds": t.seconds, **t.costs()} for t in timings])
+    with SYSTEMS[name].make(THREADS, 100) as system:
+        return _throughput(system, options)
+
+
+def pinned(cores: str, options: Options) -> Row:
+    with Goalq(THREADS, 100) as system:
+        if cores == "one":
+            # New threads inherit it.
+            for thread in psutil.Process(system.processes[0].pid).threads():
+                os.sched_setaffinity(thread.id, {min(os.sched_getaffinity(0))})
+        return _throughput(system, options)
+
+
+def _throughput(system: System, options: Options) -> Row:
+    time_graphs(system, [chains(2)] * THREADS)
+    t = time_graphs(system, [chains(10)] * options.size(100, 10))
+    return medians([{"per_second": t.steps / t.seconds, "seconds": t.seconds, **t.costs()}])
 
 
 CHAIN = Measure(
@@ -33,6 +50,7 @@ CHAIN = Measure(
     EVERY_SYSTEM,
     {"ms": ("ms a step", ".2f"), **CPU_COLUMNS},
     ranked_by="ms",
+    turns=5,
 )
 THROUGHPUT = Measure(
     "100 goals, each a chain of 10 empty steps, submitted at once",
@@ -40,4 +58,12 @@ THROUGHPUT = Measure(
     EVERY_SYSTEM,
     {"per_second": ("steps a second", ",.0f"), **CPU_COLUMNS},
     ranked_by="seconds",
+    turns=5,
+)
+PINNED = Measure(
+    "The same, with goalq's worker kept on one core",
+    pinned,
+    {"any": "on any core (the default)", "one": "on one core"},
+    THROUGHPUT.columns,
+    turns=5,
 )

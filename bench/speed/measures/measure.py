@@ -27,6 +27,8 @@ class Measure:
     data_file: str | None = None
     ranked_by: str | None = None
     """Where systems are compared, the figure of which less is better."""
+    turns: int = 0
+    """If set, the rows take this many turns of one run each, so that a machine's slow spell falls on all."""
 
 
 def medians(runs: Sequence[Mapping[str, float]]) -> Row:

@@ -20,19 +20,13 @@ RAMP = 2
 
 
 def scaling(workers: str, options: Options) -> Row:
-    latency, runs, threads = options.size(1, 0.2), options.runs(3), options.size(THREADS, 2)
+    latency, threads = options.size(1, 0.2), options.size(THREADS, 2)
     slots = threads * int(workers)
-    with GoalqWithModel(threads, 60 + 40 * runs, lambda: time.sleep(latency), int(workers)) as system:
+    with GoalqWithModel(threads, 100, lambda: time.sleep(latency), int(workers)) as system:
         time_graphs(system, [chains(1)] * slots)
-        timings = [
-            time_graphs(system, [chains(RAMP)] * (slots * CALLS_A_THREAD // RAMP)) for _ in range(runs)
-        ]
-    return medians(
-        [
-            {"per_second": steady_rate(t.stamps, RAMP * latency), "overall": t.steps / t.seconds, **t.costs()}
-            for t in timings
-        ]
-    )
+        t = time_graphs(system, [chains(RAMP)] * (slots * CALLS_A_THREAD // RAMP))
+    steady = steady_rate(t.stamps, RAMP * latency)
+    return medians([{"per_second": steady, "overall": t.steps / t.seconds, **t.costs()}])
 
 
 def steady_rate(stamps: Sequence[Stamp], ramp: float) -> float:
@@ -65,6 +59,7 @@ SCALING = Measure(
     scaling,
     {"1": "1 worker", "2": "2 workers", "4": "4 workers"},
     {"per_second": ("steps a second", ".1f"), "overall": ("with the ramps", ".1f"), **CPU_COLUMNS},
+    turns=3,
 )
 MEMORY = Measure(
     "500 steps waiting on a scripted model in one worker",
