@@ -61,6 +61,7 @@ def test_a_peer_that_cannot_start_is_a_row_with_its_reason():
 
     [(_, row)] = take_rows(Measure("title", missing_peer, {}, {}), ["dbos"], Options())
     assert "No module named bench.speed.peers.absent" in row["error"]
+    assert "DBOS, one process failed." in tables.report({"chain": {"dbos": row}})
 
 
 def test_rows_take_turns_and_one_that_fails_drops_out():
@@ -76,7 +77,6 @@ def test_rows_take_turns_and_one_that_fails_drops_out():
     assert "".join(order) == "abcabcac"
     assert [(rows[name]["ms"], rows[name]["runs"]) for name in "ac"] == [(4, 3), (6, 3)]
     assert rows["b"]["error"] == "RunFailed: It broke."
-    assert "DBOS, one process failed." in tables.report({"chain": {"dbos": row}})
 
 
 @pytest.mark.parametrize(
