@@ -30,10 +30,11 @@ LANDMARKS = {
     *(f"published goalq.{task} #1" for task in ("step left", "step send", "replan", "answer", "notify")),
     *("s:flaky: sweep #1", "s:pay: block #1", "s:broken: fail #1", "replan: patch #1", "plan: patch #1"),
 }
-# With one thread each, a kill hits only the goal that ordered it.
+# With one thread each, a kill hits one job at most.
 WORKERS = 3
 # Few enough to fit their lane. Work that waits in a backlog takes another route.
 OPEN_GOALS = 25
+ROUNDS = 2
 
 
 @pytest.fixture(scope="module")
@@ -71,13 +72,23 @@ def test_a_worker_may_die_at_every_boundary(scene):
         found = dict.fromkeys(tripwire.boundaries(folder, goal_id), rehearsed) | found
 
     orders, deaths = {}, []
-    for name, chosen in found.items():
-        orders[submit(scene, chosen, name)] = name
-        deaths += see_through(scene, leaving=OPEN_GOALS)
-    deaths += see_through(scene)
-    # A few boundaries depend on timing, such as that of an offer which is made again.
-    hit = {name for goal_id, name in orders.items() if name in tripwire.boundaries(folder, goal_id)}
-    until(lambda: deaths.extend(w.wait() for w in scene.remove_dead().values()) or len(deaths) >= len(hit))
+
+    def carried_out():
+        return [name for goal_id, name in orders.items() if not tripwire.order_file(folder, goal_id).exists()]
+
+    def each_has_killed():
+        deaths.extend(worker.wait() for worker in scene.remove_dead().values())
+        return len(deaths) == len(carried_out())
+
+    # A few boundaries depend on timing, such as that of an offer which is made again. And a death at one
+    # of the sweeper's boundaries can take the job's thread past its own.
+    for _ in range(ROUNDS):
+        for name in sorted(found.keys() - carried_out()):
+            orders[submit(scene, found[name], name)] = name
+            deaths += see_through(scene, leaving=OPEN_GOALS)
+        deaths += see_through(scene)
+    until(each_has_killed, "one death for each order that was carried out")
+    hit = set(carried_out())
 
     print(
         f"{len(hit)} of {len(found)} boundaries:",
@@ -87,7 +98,7 @@ def test_a_worker_may_die_at_every_boundary(scene):
         sep="\n",
     )
     assert hit >= LANDMARKS
-    assert deaths == [-signal.SIGKILL] * len(hit)
+    assert set(deaths) == {-signal.SIGKILL}
     findings = audit_all(scene, [])
     assert (findings.breaches, findings.counts["blamed"]) == ([], 0)
 

@@ -8,11 +8,15 @@ import base64
 import json
 import os
 import signal
+import threading
 from contextlib import suppress
 from pathlib import Path
 
 import goalq
 from bench.chaos import seams
+
+# The sweeper passes boundaries beside the job's thread. Each death must be for one order.
+_passing = threading.Lock()
 
 
 def passed_file(folder, goal_id):
@@ -32,12 +36,13 @@ def boundaries(folder, goal_id):
 
 def _pass(goal_id, name):
     folder = Path.cwd()
-    with passed_file(folder, goal_id).open("a") as file:
-        file.write(name + "\n")
     order = order_file(folder, goal_id)
-    if order.exists() and order.read_text().startswith(f"{name} #"):
+    with _passing:
+        with passed_file(folder, goal_id).open("a") as file:
+            file.write(name + "\n")
         with suppress(FileNotFoundError):
-            if order.read_text() in boundaries(folder, goal_id):
+            ordered = order.read_text()
+            if ordered.startswith(f"{name} #") and ordered in boundaries(folder, goal_id):
                 order.unlink()
                 os.kill(os.getpid(), signal.SIGKILL)
 

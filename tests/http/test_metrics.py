@@ -88,7 +88,7 @@ def test_a_recovered_lease_is_counted(redis_url):
     with serving(redis_url) as site:
         store = site.service.client.store
         Lease(store, Offer(site.submit()["id"], "plan", None, "task")).claim(0.01, "a silent worker", None)
-        until(lambda: upkeep.sweep(store, 0.01).windows, "the lease to expire")
+        until(lambda: upkeep.sweep(store, lease_seconds=2).windows, "the lease to expire")
         assert scrape(site)["lease_recoveries_total"] == 1
 
 
