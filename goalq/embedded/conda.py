@@ -76,8 +76,10 @@ async def _install(spec: str, prefix: Path, progress: bool) -> None:
 
 
 if __name__ == "__main__":
+    # Not `sys.exit`: rattler's threads can still call into Python while it shuts down, and crash it.
     try:
         _install_once(sys.argv[1], sys.argv[2], sys.argv[3] == "progress")
     except (Exception, KeyboardInterrupt) as error:
         print(error, flush=True)
-        sys.exit(1)
+        os._exit(1)
+    os._exit(0)

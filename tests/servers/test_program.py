@@ -3,6 +3,8 @@
 import hashlib
 import io
 import json
+import subprocess
+import sys
 import tarfile
 from concurrent.futures import ThreadPoolExecutor
 
@@ -71,3 +73,16 @@ def test_a_failed_fetch_says_why(capsys):
     assert find_afresh() is None
     assert "Could not fetch redis-server" in (said := capsys.readouterr().err)
     assert "noarch" in said
+
+
+@pytest.mark.parametrize(("published", "status"), [(True, 0), (False, 1)])
+def test_the_installer_ends_without_shutting_python_down_under_rattlers_threads(tmp_path, published, status):
+    if published:
+        publish(tmp_path / "channel")
+    script = (
+        "import atexit, runpy; atexit.register(print, 'Python shut down'); "
+        "runpy.run_module('goalq.embedded.conda', run_name='__main__')"
+    )
+    command = [sys.executable, "-c", script, "redis-server", "redis-server", "quiet"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert (done.returncode, "Python shut down" in done.stdout) == (status, False)
