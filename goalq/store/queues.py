@@ -13,7 +13,8 @@ from goalq.store.records import step_job
 
 PRIVATE_QUEUES = keys.PRIVATE_QUEUE_PREFIX + "*"
 # Messages for jobs that were cancelled meanwhile can stand in front of the oldest live one.
-OLDEST_MESSAGES = 16
+# A list is read this far, and then this far. Beyond that only its newest message is.
+OLDEST_MESSAGES = (16, 256)
 # Callers name queues freely, and must not be able to make a scrape slow.
 MOST_QUEUES = 200
 
@@ -51,12 +52,22 @@ def _measure(store: Store, queue: str, offers_by_lane: Mapping[str, int]) -> Que
     lists = _that_are_lists(store, lists)
     lengths = store.snapshot(lambda redis: [redis.llen(name) for name in lists])
     held = store.snapshot(lambda redis: [redis.zcard(name) for name in backlogs])
-    tails = store.snapshot(lambda redis: [redis.lrange(name, -OLDEST_MESSAGES, -1) for name in lists])
-    newest = store.snapshot(lambda redis: [redis.lrange(name, 0, 0) for name in lists])
     heads = store.snapshot(lambda redis: [redis.zrange(name, 0, 0) for name in backlogs])
-    jobs = [job for some in tails + newest for message in some if (job := _offered_by(message))]
-    jobs += [tuple(name.decode().split("\n", 1)) for head in heads for name in head]
-    return Queue(sum(offers_by_lane.values()) + sum(held), _longest_wait(store, jobs), sum(lengths))
+    first_held = [tuple(name.decode().split("\n", 1)) for head in heads for name in head]
+    ages = [_age_of(store, name, length) for name, length in zip(lists, lengths, strict=True)]
+    age = max([_longest_wait(store, first_held), *ages])
+    return Queue(sum(offers_by_lane.values()) + sum(held), age, sum(lengths))
+
+
+def _age_of(store: Store, broker_list: str, length: int) -> float:
+    def among(first: int, last: int) -> float:
+        messages = store.read(lambda redis: redis.lrange(broker_list, first, last))
+        return _longest_wait(store, [job for message in messages if (job := _offered_by(message))])
+
+    for count in OLDEST_MESSAGES:
+        if (age := among(-count, -1)) or count >= length:
+            return age
+    return among(0, 0)
 
 
 def _that_are_lists(store: Store, names: list[str]) -> list[str]:

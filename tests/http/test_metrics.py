@@ -84,6 +84,16 @@ def test_odd_queues_do_not_break_a_scrape(redis_server, monkeypatch):
     assert depths == {"queue_depth goalq": 0, "queue_depth settings": 2}
 
 
+def test_age_finds_the_one_job_between_cancelled_ones(redis_url):
+    with serving(redis_url) as site:
+        handles = [site.service.client.submit("One of many", queue="slow") for _ in range(40)]
+        stored_by = time.time()
+        for handle in handles[:30] + handles[31:]:
+            handle.cancel()
+        waited = time.time() - stored_by
+        assert scrape(site)["queue_age_seconds slow"] >= waited - 0.001
+
+
 def test_a_recovered_lease_is_counted(redis_url):
     with serving(redis_url) as site:
         store = site.service.client.store
