@@ -78,7 +78,8 @@ def test_a_worker_may_die_at_every_boundary(scene):
 
     def each_has_killed():
         deaths.extend(worker.wait() for worker in scene.remove_dead().values())
-        return len(deaths) == len(carried_out())
+        names = carried_out()
+        return len(deaths) >= len(names) and names
 
     # A few boundaries depend on timing, such as that of an offer which is made again. And a death at one
     # of the sweeper's boundaries can take the job's thread past its own.
@@ -87,8 +88,8 @@ def test_a_worker_may_die_at_every_boundary(scene):
             orders[submit(scene, found[name], name)] = name
             deaths += see_through(scene, leaving=OPEN_GOALS)
         deaths += see_through(scene)
-    until(each_has_killed, "one death for each order that was carried out")
-    hit = set(carried_out())
+    kills = until(each_has_killed, "a death for each order that was carried out")
+    hit = set(kills)
 
     print(
         f"{len(hit)} of {len(found)} boundaries:",
@@ -98,7 +99,7 @@ def test_a_worker_may_die_at_every_boundary(scene):
         sep="\n",
     )
     assert hit >= LANDMARKS
-    assert set(deaths) == {-signal.SIGKILL}
+    assert deaths == [-signal.SIGKILL] * len(kills)
     findings = audit_all(scene, [])
     assert (findings.breaches, findings.counts["blamed"]) == ([], 0)
 
