@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any
 
 import goalq
-from goalq.embedded.server import shared_server
+from goalq.embedded.redis_server import shared_server
 from goalq_workers.testing import local_goalq
 
 WON = (Fraction(24),)

@@ -11,11 +11,11 @@ from pathlib import Path
 import yaml
 
 from goalq import limits
-from goalq.plan_file import read_plan_file
-from goalq.plan_input import parse_plan
-from goalq_planner.analysis import analyse
-from goalq_planner.checks import check_data
-from goalq_planner.shape import compile_window
+from goalq.plan.load import read_plan_file
+from goalq.plan.parse import parse_plan
+from goalq_planner.analysis.critical_path import analyse
+from goalq_planner.checks.plans import check_data
+from goalq_planner.series_parallel import compile_window
 
 
 def report(name: str, work: Callable[[], object]) -> None:

@@ -14,7 +14,7 @@ from pathlib import Path
 import goalq
 from goalq.settings import CONFIG_FILE, Settings
 from goalq.testing import Raw, ScriptedModel
-from goalq.testing.scripted_wire import Reply, Request
+from goalq.testing.scripted_model.protocol import Reply, Request
 from tests.support.fleet import Fleet
 from tests.support.redis_server import RedisServer
 

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from tests.crashes.site import LEASE_SECONDS, Site, open_site
+from tests.crashes.harness import LEASE_SECONDS, Site, open_site
 from tests.support.waiting import until
 
 STEPS = 8

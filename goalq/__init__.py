@@ -28,10 +28,10 @@ if TYPE_CHECKING:
     from goalq.review import Review as Review
     from goalq.schedule import Schedule as Schedule
     from goalq.template import Template as Template
-    from goalq.tools.current import current_call as current_call
-    from goalq.tools.current import load_artifact as load_artifact
-    from goalq.tools.current import revise_plan as revise_plan
-    from goalq.tools.current import save_artifact as save_artifact
+    from goalq.tools.context import current_call as current_call
+    from goalq.tools.context import load_artifact as load_artifact
+    from goalq.tools.context import revise_plan as revise_plan
+    from goalq.tools.context import save_artifact as save_artifact
     from goalq.tools.errors import NothingHappened as NothingHappened
     from goalq.tools.errors import OutcomeUnknown as OutcomeUnknown
     from goalq.tools.hooks import around_tool_call as around_tool_call
@@ -49,7 +49,7 @@ _EXPORTS = {
     "review": "Review",
     "schedule": "Schedule",
     "template": "Template",
-    "tools.current": "current_call load_artifact revise_plan save_artifact",
+    "tools.context": "current_call load_artifact revise_plan save_artifact",
     "tools.errors": "NothingHappened OutcomeUnknown",
     "tools.hooks": "around_tool_call on_worker_start",
     "tools.tool": "tool",

@@ -84,3 +84,24 @@ class JobFailed(GoalqError):
 
     def __str__(self) -> str:
         return self.message
+
+
+class ToolError(GoalqError):
+    code = "tool_error"
+
+
+class NoJsonForm(ToolError):
+    """A value cannot be stored as JSON. If it is a result, the tool did run."""
+
+    code = "no_json_form"
+
+
+def describe_error(error: BaseException) -> str:
+    """The error's type and message on one line, or those of the first error in a group."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    try:
+        message = str(error)
+    except Exception:
+        message = ""
+    return f"{type(error).__name__}: {message}" if message else type(error).__name__

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from types import MappingProxyType
 from typing import Any
 
-from goalq.inert import inert
+from goalq.security.control_chars import escape_controls
 
 _OWN_LOGGERS = ("goalq", "goalq_planner", "goalq_workers", "goalq_api")
 _ids: ContextVar[Mapping[str, str]] = ContextVar("goalq_log_ids", default=MappingProxyType({}))
@@ -33,7 +33,7 @@ def log_each_job() -> None:
         logging.getLogger(name).setLevel(min(logging.INFO, logging.getLogger().level))
 
 
-class InertFormatter(logging.Formatter):
+class EscapingFormatter(logging.Formatter):
     """Another formatter's lines, with their control characters spelled out."""
 
     def __init__(self, inner: logging.Formatter) -> None:
@@ -41,7 +41,7 @@ class InertFormatter(logging.Formatter):
         self._inner = inner
 
     def format(self, record: logging.LogRecord) -> str:
-        return inert(self._inner.format(record))
+        return escape_controls(self._inner.format(record))
 
 
 class JsonFormatter(logging.Formatter):

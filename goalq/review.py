@@ -5,10 +5,12 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from goalq.goal import Event, Goal, GoalStatus, Moment, PlanState, StepReport, Usage
-from goalq.graph import topological_order
+from goalq.goal import Event, Goal, GoalStatus, StepReport, Usage
 from goalq.plan import StoredStep
-from goalq.references import referenced
+from goalq.plan.graph import topological_order
+from goalq.plan.references import referenced
+from goalq.plan.state import PlanState
+from goalq.serialization.timestamps import Moment
 
 _REPAIRS = ("replan", "fallback")
 

@@ -3,6 +3,7 @@
 import os
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -117,3 +118,12 @@ def _from_config(path: Path) -> dict[str, Any]:
         raise SetupError(f"Cannot read {path}: {error}.") from None
     tables = {name: value for name, value in config.items() if isinstance(value, dict)}
     return {name: value for name, value in config.items() if name not in tables} | {"tables": tables}
+
+
+def read_variable(name: str) -> str | None:
+    """A variable of the environment, or else of `.env`."""
+    value = os.environ.get(name)
+    if not value:
+        with suppress(OSError, UnicodeError):
+            value = dotenv_values(".env", encoding="utf-8-sig").get(name)
+    return (value or "").strip() or None

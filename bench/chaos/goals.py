@@ -9,9 +9,9 @@ from itertools import cycle
 from typing import Any
 
 from goalq.testing import call
-from goalq.testing.scripted_wire import Reply, Request
-from tests.engine.graphs import random_graph
+from goalq.testing.scripted_model.protocol import Reply, Request
 from tests.strategies.scripts import CASES
+from tests.workers.graphs import random_graph
 
 Step = dict[str, Any]
 

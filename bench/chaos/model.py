@@ -13,8 +13,8 @@ from typing import Any
 from bench.chaos.goals import Errand
 from bench.chaos.ledger import Ledger
 from bench.chaos.owner import Owner
-from goalq.jsontext import as_text
-from goalq.testing.scripted_wire import Raw, Request, response_to
+from goalq.serialization.json_codec import as_text
+from goalq.testing.scripted_model.protocol import Raw, Request, response_to
 
 MODEL = "model"
 KEY_PREFIX = "sk-chaos-worker-"

@@ -8,10 +8,10 @@ from uuid import uuid4
 import goalq
 from bench.chaos.goals import REJECTED, Errand
 from bench.chaos.ledger import Ledger
+from goalq import redis_keys
 from goalq.goal import Goal, Waiting
-from goalq.spec import GoalSpec
-from goalq.spec_input import parse_spec
-from goalq.store import keys
+from goalq.goal.parse import parse_spec
+from goalq.goal.spec import GoalSpec
 
 _QUEUE = "owner"
 
@@ -29,7 +29,7 @@ class Owner:
         self.open: set[str] = set()
         self.surprises: list[str] = []
         self._ledger, self._doubt_seconds = ledger, doubt_seconds
-        self._read = dict.fromkeys(keys.broker_lists(_QUEUE), 0)
+        self._read = dict.fromkeys(redis_keys.broker_lists(_QUEUE), 0)
         self._known: set[str] = set()
         self._undecided: dict[str, tuple[str, Waiting, float]] = {}
 

@@ -11,7 +11,7 @@ from redis import RedisError
 
 import goalq
 from bench.chaos import ledger, mutants, seams
-from goalq.store.link import Reply
+from goalq.store.store import Reply
 
 DROPPED, DUPLICATED = 0.03, 0.25
 # A copy follows at once, while the job runs, or when its goal has moved on.

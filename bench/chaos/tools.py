@@ -10,7 +10,7 @@ from uuid import uuid4
 
 import goalq
 from bench.chaos import ledger
-from goalq.tools.current import Call
+from goalq.tools.context import Call
 from tests.strategies.scripts import catalogue, price
 
 __all__ = ["catalogue", "price"]

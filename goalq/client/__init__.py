@@ -1,6 +1,6 @@
 """Submitting goals and following them."""
 
-from goalq.client.asynchronous import AsyncClient, AsyncHandle
+from goalq.client.async_client import AsyncClient, AsyncHandle
 from goalq.client.client import Client
 from goalq.client.handle import Handle
 

@@ -4,23 +4,25 @@ import copy
 from collections.abc import Mapping
 from typing import Any, Self
 
+from goalq.client.base import BaseClient
 from goalq.client.handle import Handle
-from goalq.client.memory import Memory
-from goalq.client.outbox import Outbox
+from goalq.client.publisher import Publisher
 from goalq.client.trace_context import current_traceparent
 from goalq.connection import resolve_url
 from goalq.goal import Goal
+from goalq.goal.parse import parse_spec
+from goalq.goal.spec import DEFAULT_TENANT, GoalSpec
 from goalq.review import Review
 from goalq.schedule import Schedule, Timing
-from goalq.schedule_input import parse_schedule
+from goalq.schedule.parse import parse_schedule
 from goalq.settings import Settings, load_settings
-from goalq.spec import DEFAULT_TENANT, GoalSpec
-from goalq.spec_input import parse_spec
-from goalq.store import admission, history, listing, schedules
-from goalq.store.link import Store
+from goalq.store import listing, schedules
+from goalq.store import review as reviews
+from goalq.store import submit as submission
+from goalq.store.store import Store
 
 
-class Client(Memory):
+class Client(BaseClient):
     """Submits and reads one tenant's goals. Any number of threads may share it."""
 
     def __init__(
@@ -30,7 +32,7 @@ class Client(Memory):
         self.settings = settings.model_copy(update={"redis_url": url}) if url else settings
         self.tenant = tenant
         self.store = Store(resolve_url(self.settings))
-        self.outbox = Outbox(self.store.url)
+        self.outbox = Publisher(self.store.url)
 
     def submit(self, goal: str | None = None, *, idempotency_key: str | None = None, **fields: Any) -> Handle:
         """Enqueue a goal, with the fields of `GoalSpec`. Once this returns, the goal is stored."""
@@ -48,8 +50,8 @@ class Client(Memory):
         """`submit`, for a spec that has been through `parse_spec`."""
         keep, trace = self.settings.keep_seconds, trace or current_traceparent()
         folder = self.settings.templates
-        envelope = admission.Envelope(keep, self.tenant, goal_id, idempotency_key, max_open, trace, folder)
-        accepted, windows = admission.submit(self.store, spec, envelope)
+        envelope = submission.Envelope(keep, self.tenant, goal_id, idempotency_key, max_open, trace, folder)
+        accepted, windows = submission.submit(self.store, spec, envelope)
         self.outbox.publish(windows)
         return self.handle(accepted)
 
@@ -61,11 +63,11 @@ class Client(Memory):
 
     def review(self, id: str) -> Review:
         """The goal's run so far, beside what its plan expected. No model is called."""
-        return history.review_of(self.store, id, self.tenant)
+        return reviews.review_of(self.store, id, self.tenant)
 
     def with_plan(self, spec: GoalSpec) -> GoalSpec:
         """The spec with its template filled in, as `enqueue` would store it."""
-        return admission.with_plan(spec, self._shelf)
+        return submission.with_plan(spec, self._shelf)
 
     def schedule(self, /, goal: str | None = None, **fields: Any) -> Schedule:
         """Submit a goal `at` a time, or on a `cron` line. It takes the fields of `Timing` and `GoalSpec`."""

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from goalq import limits
-from goalq.errors import Conflict, InvalidInput
+from goalq.errors import Conflict, InvalidInput, NoJsonForm
+from goalq.serialization.jsonable import to_json
 from goalq.store.records import WaitRecord, step_of
-from goalq.tools.errors import NoJsonForm
-from goalq.tools.values import to_json
 from goalq.transcript import Decided
 
 

@@ -5,15 +5,15 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from goalq.client.deadline import Deadline
 from goalq.client.decisions import decision_on, find_wait
-from goalq.client.outbox import Outbox
-from goalq.client.patience import Patience
+from goalq.client.publisher import Publisher
 from goalq.errors import InvalidInput
-from goalq.goal import Effect, Event, Goal
-from goalq.spec import Budgets
-from goalq.store import control, events, reading
-from goalq.store.link import Store
+from goalq.goal import Event, Goal, SideEffect
+from goalq.goal.spec import Budgets
+from goalq.store import control, events, queries
 from goalq.store.records import PLAN, step_job
+from goalq.store.store import Store
 from goalq.transcript import Entry
 
 NO_RESULT: Any = object()
@@ -22,7 +22,7 @@ NO_RESULT: Any = object()
 class Handle:
     """Its methods raise NotFound if the tenant has no such goal, and Conflict if the goal's state forbids."""
 
-    def __init__(self, store: Store, outbox: Outbox, tenant: str, id: str) -> None:
+    def __init__(self, store: Store, outbox: Publisher, tenant: str, id: str) -> None:
         self.id = id
         self._store, self._outbox, self._tenant = store, outbox, tenant
 
@@ -30,28 +30,28 @@ class Handle:
         return f"<goal {self.id}>"
 
     def get(self) -> Goal:
-        return reading.goal(self._store, self.id, self._tenant)
+        return queries.goal(self._store, self.id, self._tenant)
 
     def wait(self, timeout: float | None = None) -> Goal:
         """The goal, once it has ended or is waiting for a person. Raises TimeoutError."""
-        patience = Patience(self.id, timeout)
+        patience = Deadline(self.id, timeout)
         while isinstance(found := self.settled(patience), str):
             events.await_event(patience.store(self._store), self.id, found, patience.left())
         return found
 
-    def settled(self, patience: Patience) -> Goal | str:
+    def settled(self, patience: Deadline) -> Goal | str:
         """The goal if it has ended or is waiting; otherwise the id of its last event."""
         store = patience.store(self._store)
         state, last = events.position(store, self.id, self._tenant)
         if state.ended or state.status == "waiting":
-            goal = reading.goal(store, self.id, self._tenant)
+            goal = queries.goal(store, self.id, self._tenant)
             if goal.ended or goal.status == "waiting":
                 return goal
         return last
 
     def events(self, after: str | None = None, timeout: float | None = None) -> Iterator[Event]:
         """Every event, or those after the one named, until the goal ends. Raises TimeoutError."""
-        patience = Patience(self.id, timeout)
+        patience = Deadline(self.id, timeout)
         while True:
             batch = events.batch(patience.store(self._store), self.id, self._tenant, after)
             yield from batch.events
@@ -62,14 +62,14 @@ class Handle:
 
     def transcript(self, step: str | None = None, *, job: str = PLAN) -> list[Entry]:
         """All that a step recorded; with no step, what the job "plan", "replan" or "answer" did."""
-        return reading.transcript(self._own(), self.id, job if step is None else step_job(step))
+        return queries.transcript(self._own(), self.id, job if step is None else step_job(step))
 
-    def effects(self) -> list[Effect]:
+    def effects(self) -> list[SideEffect]:
         """The unsafe calls that the goal has made, and those that were rejected."""
-        return list(reading.effects(self._own(), self.id).values())
+        return list(queries.effects(self._own(), self.id).values())
 
     def artifact(self, name: str) -> bytes:
-        return reading.artifact(self._own(), self.id, name)[1]
+        return queries.artifact(self._own(), self.id, name)[1]
 
     def cancel(self, reason: str | None = None) -> None:
         """Nothing new starts, and running steps stop at their next call."""
@@ -108,10 +108,10 @@ class Handle:
         self._decide(step, by, verdict="answer", has_result=True, result=text)
 
     def _decide(self, target: str | None, by: str | None, **fields: Any) -> None:
-        wait = find_wait(reading.waits(self._own(), self.id), target)
+        wait = find_wait(queries.waits(self._own(), self.id), target)
         self._outbox.publish(control.decide(self._store, self.id, wait, decision_on(wait, by, **fields)))
 
     def _own(self) -> Store:
         """The store, once the goal is known to be this tenant's."""
-        reading.record(self._store, self.id, self._tenant)
+        queries.record(self._store, self.id, self._tenant)
         return self._store

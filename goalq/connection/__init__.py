@@ -1,10 +1,10 @@
 """From a Redis URL, or none, to clients and Celery settings that agree on what it means."""
 
-from goalq.connection.address import describe
-from goalq.connection.broker import celery_config
+from goalq.connection.celery_settings import celery_config
 from goalq.connection.clients import connect, connect_async
 from goalq.connection.durability import durability_warnings
-from goalq.connection.location import Location, locate, resolve_url
+from goalq.connection.resolve import Location, locate, resolve_url
+from goalq.connection.url import describe
 
 __all__ = [
     "Location",

@@ -5,7 +5,7 @@ from typing import Any
 import redis
 import redis.asyncio
 
-from goalq.connection.address import Address, netloc, parse
+from goalq.connection.url import Address, netloc, parse
 
 CONNECT_SECONDS = 5
 # Callers block for 5 s at most, so a longer silence means that the server is gone.

@@ -20,7 +20,7 @@ def attach(home: Path) -> str | None:
     """The URL of `home`'s server, which runs until its last user leaves; None if there is no program."""
     if os.name != "posix":
         return None
-    from goalq.embedded.server import shared_server
+    from goalq.embedded.redis_server import shared_server
 
     home = home.expanduser().resolve()
     with _lock:
@@ -50,7 +50,7 @@ def detach() -> None:
 
 @cache
 def _memory_url() -> str:
-    from goalq.testing.memory import memory_redis
+    from goalq.testing.fake_redis.server import memory_redis
 
     print(
         "Warning: no Redis is available, so goals are kept in memory and nothing is saved. "

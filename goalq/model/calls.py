@@ -58,7 +58,7 @@ class ModelReply(BaseModel):
     usage: Usage = Field(default_factory=Usage)
 
 
-Ask = Callable[[ModelRequest], ModelReply]
+ModelCall = Callable[[ModelRequest], ModelReply]
 """Makes a call, or returns the recorded reply if the job made that call before it was interrupted."""
 
 

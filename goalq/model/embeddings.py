@@ -8,9 +8,9 @@ from urllib.parse import quote
 
 import httpx2
 
-from goalq.jsontext import dumps
+from goalq.http.transport import TransportError
 from goalq.model.gateway import Gateway
-from goalq.model.transport import Unanswered
+from goalq.serialization.json_codec import dumps
 
 BATCH = 10
 """The most texts in one request. Some providers take no more."""
@@ -42,7 +42,7 @@ def embed(gateway: Gateway, model: str, texts: Sequence[str], goal_id: str) -> l
         return [_packed(row["embedding"]) for row, _ in zip(rows, texts, strict=True)]
     except APIStatusError as error:
         raise NoEmbeddings(f"{route.address} answered {error.status_code}.") from None
-    except (APIError, Unanswered):
+    except (APIError, TransportError):
         raise NoEmbeddings(f"{route.address} did not answer.") from None
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError):
         raise NoEmbeddings(f"{route.address} did not send a vector for each text.") from None

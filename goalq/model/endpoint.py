@@ -8,10 +8,10 @@ from urllib.parse import quote
 
 import httpx2
 
-from goalq.jsontext import dumps
+from goalq.http.transport import DeadlineTransport, TransportError
 from goalq.model.calls import ModelRequest
-from goalq.model.routes import Route
-from goalq.model.transport import DeadlineTransport, Unanswered
+from goalq.model.routing import Route
+from goalq.serialization.json_codec import dumps
 
 if TYPE_CHECKING:
     from openai import OpenAI
@@ -27,7 +27,7 @@ class Response:
 
 
 class Endpoint:
-    """Its methods return a response of any status, or raise `Unanswered`."""
+    """Its methods return a response of any status, or raise `TransportError`."""
 
     def __init__(self, route: Route) -> None:
         self._key = route.api_key
@@ -67,7 +67,7 @@ class Endpoint:
         except APIStatusError as error:
             return _plain(error.response)
         except APIConnectionError as error:
-            raise Unanswered(f"sent a reply that cannot be read ({error.__cause__})", sent=True) from None
+            raise TransportError(f"sent a reply that cannot be read ({error.__cause__})", sent=True) from None
         return _plain(response)
 
     def page(self, path: str) -> Response:
@@ -79,7 +79,7 @@ class Endpoint:
                 self._http.get(url, params=self._url.params, headers=headers, timeout=_PAGE_SECONDS)
             )
         except httpx2.HTTPError as error:
-            raise Unanswered(f"sent a reply that cannot be read ({error})", sent=True) from None
+            raise TransportError(f"sent a reply that cannot be read ({error})", sent=True) from None
 
     def close(self) -> None:
         self._http.close()

@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 
 from redis import Redis
 
+from goalq.http.transport import TransportError
 from goalq.model import tokens
-from goalq.model.caller import Caller
 from goalq.model.calls import ModelReply, ModelRequest, Quote
-from goalq.model.complaints import Complaint
+from goalq.model.chat_completions.backend import ChatCompletionsBackend
 from goalq.model.errors import AccountProblem, ModelError, NoModel, Outage, RequestRefused, Throttled
-from goalq.model.notes import Notes
-from goalq.model.prices import MILLION, PriceList, dearest
-from goalq.model.routes import Route, Routes
-from goalq.model.scheduler import Scheduler
-from goalq.model.transport import Unanswered
-from goalq.secrets import Redactor
+from goalq.model.prices import MILLION, PriceList, most_expensive
+from goalq.model.provider_errors import ProviderError
+from goalq.model.routing import Route, Routes
+from goalq.model.shared_cache import SharedCache
+from goalq.rate_limit.limiter import RateLimiter
+from goalq.security.redaction import Redactor
 from goalq.settings import Settings
 
 _DOWN_SECONDS = 30
@@ -23,9 +23,9 @@ _USUAL_OUTPUT_TOKENS = 1024
 
 
 @dataclass(frozen=True)
-class _Line:
-    caller: Caller
-    scheduler: Scheduler
+class _ModelClient:
+    caller: ChatCompletionsBackend
+    scheduler: RateLimiter
 
 
 class Gateway:
@@ -36,9 +36,9 @@ class Gateway:
         self._settings = settings
         self._redis = redis
         self._redact = Redactor(settings)
-        self._notes = Notes(redis)
+        self._notes = SharedCache(redis)
         self._prices = PriceList(self._notes)
-        self._lines: dict[str, _Line] = {}
+        self._lines: dict[str, _ModelClient] = {}
         self._lock = threading.Lock()
 
     def complete(self, request: ModelRequest) -> ModelReply:
@@ -62,7 +62,7 @@ class Gateway:
         model = request.model or self.routes.model_for(request.role)
         models = filter(None, (model, self.routes.to(model).fallback)) if model else ()
         routes = [self.routes.to(name) for name in models]
-        prices = dearest([self._prices.highest(route, size) for route in routes])
+        prices = most_expensive([self._prices.highest(route, size) for route in routes])
         if prices is None:
             return Quote(size, None, None, None)
         return Quote(size, prices.input / MILLION, prices.output / MILLION, prices.currency)
@@ -87,7 +87,7 @@ class Gateway:
                 self.caller(route).endpoint.load()
                 self._prices.highest(route, 0)
 
-    def caller(self, route: Route) -> Caller:
+    def caller(self, route: Route) -> ChatCompletionsBackend:
         return self._line(route).caller
 
     def close(self) -> None:
@@ -107,13 +107,15 @@ class Gateway:
             "No model is set up: set GOALQ_MODEL and OPENAI_API_KEY, or OPENAI_BASE_URL for a local endpoint."
         )
 
-    def _line(self, route: Route) -> _Line:
+    def _line(self, route: Route) -> _ModelClient:
         if route.fault:
             raise NoModel(route.fault)
         with self._lock:
             if route.model not in self._lines:
-                scheduler = Scheduler(route, self._redis, self._settings.lease_seconds)
-                self._lines[route.model] = _Line(Caller(route, self._notes, self._redact), scheduler)
+                scheduler = RateLimiter(route, self._redis, self._settings.lease_seconds)
+                self._lines[route.model] = _ModelClient(
+                    ChatCompletionsBackend(route, self._notes, self._redact), scheduler
+                )
             return self._lines[route.model]
 
     def _call(self, route: Route, request: ModelRequest) -> ModelReply:
@@ -133,7 +135,7 @@ class Gateway:
             used = reserved if outage.maybe_billed else 0
             raise
         finally:
-            line.scheduler.settle(turn, used, answered=answered)
+            line.scheduler.release(turn, used, answered=answered)
         return reply.model_copy(update={"usage": self._prices.priced(route, reply.usage)})
 
     def _call_fallback(self, route: Route, request: ModelRequest) -> ModelReply:
@@ -175,10 +177,10 @@ class Gateway:
         caller = self.caller(route)
         try:
             caller.list_models()
-        except Unanswered as error:
+        except TransportError as error:
             # An endpoint that takes the connection is there, however it treats a list that it need not have.
             return None if error.sent else Outage(f"{caller.describe(error)} Check OPENAI_BASE_URL.")
-        except Complaint as complaint:
+        except ProviderError as complaint:
             # A key may be allowed to chat but not to list models, which OpenAI words as a missing scope.
             if complaint.bad_key and "scope" not in complaint.message:
                 return caller.error_for(complaint)

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from goalq.goal import Usage
-from goalq.model.notes import Notes
-from goalq.model.routes import Prices, Route
+from goalq.model.routing import Prices, Route
+from goalq.model.shared_cache import SharedCache
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, ModelPrice
@@ -19,7 +19,7 @@ _KEEP_SECONDS = 3600
 class PriceList:
     """The library's data is slow to load, so the first worker to look a model up tells the others."""
 
-    def __init__(self, notes: Notes) -> None:
+    def __init__(self, notes: SharedCache) -> None:
         self._notes = notes
         self._loading = threading.Lock()
 
@@ -28,7 +28,7 @@ class PriceList:
         listed = self._listed(route)
         if listed is None or isinstance(listed, Prices):
             return listed
-        return dearest([_at_size(price, prompt_tokens) for price in _through_the_day(listed)])
+        return most_expensive([_at_size(price, prompt_tokens) for price in _through_the_day(listed)])
 
     def priced(self, route: Route, usage: Usage) -> Usage:
         prices = self._listed(route)
@@ -64,7 +64,7 @@ class PriceList:
             return note
 
 
-def dearest(candidates: list[Prices | None]) -> Prices | None:
+def most_expensive(candidates: list[Prices | None]) -> Prices | None:
     """Prices that cover every candidate; None if one is unknown or their currencies differ."""
     known = [prices for prices in candidates if prices]
     if len(known) < len(candidates) or len({prices.currency for prices in known}) != 1:

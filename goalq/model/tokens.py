@@ -4,8 +4,8 @@ import math
 import re
 import string
 
-from goalq.jsontext import dumps
 from goalq.model.calls import ModelRequest
+from goalq.serialization.json_codec import dumps
 
 # What a chat template, or goalq's own instructions for JSON actions, add to a prompt.
 _TEMPLATE_TOKENS = 48

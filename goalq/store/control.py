@@ -6,12 +6,12 @@ from typing import Any
 from uuid import uuid4
 
 from goalq.errors import Conflict, NotFound
-from goalq.goal import PlanState
-from goalq.store import reading
-from goalq.store.changes import Change, raise_if_refused
+from goalq.plan.state import PlanState
+from goalq.store import queries
 from goalq.store.lease import encode
-from goalq.store.link import Store
+from goalq.store.plan_changes import PlanChange, raise_if_refused
 from goalq.store.records import WaitRecord, Window, step_of
+from goalq.store.store import Store
 from goalq.transcript import Decided
 
 
@@ -30,21 +30,21 @@ def decide(store: Store, goal_id: str, wait: WaitRecord, decision: Decided) -> l
     return reply.windows
 
 
-def edit(store: Store, goal_id: str, change: Change) -> list[Window]:
+def edit(store: Store, goal_id: str, change: PlanChange) -> list[Window]:
     reply = store.run("patch", {"goal": goal_id, **change.arguments()}, *change.definitions())
     raise_if_refused(reply)
     return reply.windows
 
 
 def retry(store: Store, goal_id: str, step_id: str | None, budgets: Mapping[str, Any]) -> list[Window]:
-    state = reading.plan_state(store, goal_id)
+    state = queries.plan_state(store, goal_id)
     if step_id is not None and state.statuses.get(step_id, "skipped") == "skipped":
         raise NotFound(f"Goal {goal_id} has no step {step_id!r} to redo.")
     change = _redo(state, step_id)
     again = {step.id for step in change.steps}
     raised = [
         field
-        for field, effect in reading.effects(store, goal_id).items()
+        for field, effect in queries.effects(store, goal_id).items()
         if effect.outcome == "raised" and effect.step in again
     ]
     args = {"goal": goal_id, **change.arguments(), "budgets": dict(budgets), "forgive": raised}
@@ -59,7 +59,7 @@ def retry(store: Store, goal_id: str, step_id: str | None, budgets: Mapping[str,
     return reply.windows
 
 
-def _redo(state: PlanState, step_id: str | None) -> Change:
+def _redo(state: PlanState, step_id: str | None) -> PlanChange:
     """The failures, with their failed parts; and the named step from its start, with all that follows it."""
     live = {name: step for name, step in state.steps.items() if state.statuses[name] != "skipped"}
     parts: dict[str, list[str]] = defaultdict(list)
@@ -82,7 +82,7 @@ def _redo(state: PlanState, step_id: str | None) -> Change:
     steps = [
         (step.original if name in afresh else None) or step for name, step in live.items() if name in again
     ]
-    return Change("retry", steps, [name for name in live if name in dropped], state.version)
+    return PlanChange("retry", steps, [name for name in live if name in dropped], state.version)
 
 
 def _reach(starts: Iterable[str], links: Mapping[str, list[str]]) -> set[str]:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from goalq.errors import InvalidInput
 from goalq.goal import Event
-from goalq.store import reading
-from goalq.store.keys import key
-from goalq.store.link import Store
+from goalq.redis_keys import key
+from goalq.store import queries
 from goalq.store.records import GoalRecord, moment
+from goalq.store.store import Store
 
 START = "0-0"
 BATCH = 500
@@ -36,7 +36,7 @@ def batch(store: Store, goal_id: str, tenant: str | None, after: str | None) -> 
             redis.xrange(key("events", goal_id), f"({after}", "+", BATCH),
         ]
     )
-    ended = reading.checked(state, goal_id, tenant).ended
+    ended = queries.checked(state, goal_id, tenant).ended
     events = [_event(goal_id, name.decode(), fields) for name, fields in entries]
     return Batch(events, events[-1].id if events else after, ended and len(events) < BATCH)
 
@@ -49,7 +49,7 @@ def position(store: Store, goal_id: str, tenant: str | None) -> tuple[GoalRecord
             redis.xrevrange(key("events", goal_id), count=1),
         ]
     )
-    return reading.checked(state, goal_id, tenant), last[0][0].decode() if last else START
+    return queries.checked(state, goal_id, tenant), last[0][0].decode() if last else START
 
 
 def block_ms(seconds: float) -> int:

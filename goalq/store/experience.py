@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from goalq.errors import NotFound
 from goalq.experience import Experience
-from goalq.jsontext import dumps
-from goalq.store.keys import key
-from goalq.store.link import Store
+from goalq.redis_keys import key
+from goalq.serialization.json_codec import dumps
+from goalq.store.store import Store
 
 PER_TENANT = 300
 

@@ -8,17 +8,17 @@ from uuid import uuid4
 
 from goalq.errors import GoalqError
 from goalq.goal import Artifact, Usage
-from goalq.jsontext import dumps
 from goalq.model.calls import Quote
 from goalq.plan import StoredStep
-from goalq.store.changes import Change, raise_if_refused
-from goalq.store.fence import Fence
-from goalq.store.link import Reply, Store
+from goalq.serialization.json_codec import dumps
+from goalq.store.fencing import Fence
+from goalq.store.plan_changes import PlanChange, raise_if_refused
 from goalq.store.records import GoalRecord, JobRecord, WaitRecord, Window, step_of
+from goalq.store.store import Reply, Store
 from goalq.transcript import ENTRY, Called, Decided, Entry, Failed, Noted, Replied, Returned
 
 Repeats = Literal["any", "own", "none"]
-Outcome = Literal["returned", "raised", "unknown", "rejected", "nothing"]
+EffectOutcome = Literal["returned", "raised", "unknown", "rejected", "nothing"]
 
 # Events are for watching. Larger arguments are in the transcript alone.
 EVENT_ARGS_BYTES = 2000
@@ -105,7 +105,7 @@ class Lease:
         """For the instant before a call leaves: if the heartbeat has fallen behind, ask the store."""
         now = time.monotonic()
         if self.held_until - now < self._seconds * SHARE_FOR_A_CALL:
-            self._fence.run("confirm", {"lease": self._seconds * 1000})
+            self._fence.run("extend_lease", {"lease": self._seconds * 1000})
             self.held_until = now + self._seconds
 
     def take_windows(self) -> list[Window]:
@@ -116,7 +116,7 @@ class Lease:
         self._append("note", entry, {})
 
     def mark_alone(self) -> None:
-        self._fence.run("alone", {})
+        self._fence.run("mark_isolated", {})
 
     def reserve(self, quote: Quote, *, wanted: int, comfortable: int, least: int) -> Reply:
         """Refused as `busy` or `exhausted`; else `granted` caps the completion, if a budget does."""
@@ -131,7 +131,7 @@ class Lease:
 
     def replied(self, entry: Replied) -> None:
         usage: Usage = entry.reply.usage
-        self._append("replied", entry, {"usage": usage.model_dump()})
+        self._append("model_replied", entry, {"usage": usage.model_dump()})
 
     def called(self, entry: Called, intent: Intent, repeats: Repeats, *, later: bool = False) -> bool:
         """Record that the call starts. False, with nothing recorded, if it would be a forbidden repeat.
@@ -143,15 +143,15 @@ class Lease:
         unsafe = entry.effect == "unsafe"
         args = {"key": intent.key, "repeats": repeats, "effect": entry.effect, "under_way": later}
         description = self._describe(intent) if unsafe else ""
-        return self._append("called", entry, args, dumps(event), description, later=later)
+        return self._append("tool_started", entry, args, dumps(event), description, later=later)
 
     def returned(
-        self, entry: Returned, intent: Intent, outcome: Outcome | None, *, later: bool = False
+        self, entry: Returned, intent: Intent, outcome: EffectOutcome | None, *, later: bool = False
     ) -> None:
         event = {"tool": entry.tool, "call": entry.call, "error": entry.error}
         args = {"key": intent.key, "outcome": outcome}
         description = self._describe(intent) if outcome else ""
-        self._append("returned", entry, args, dumps(event), description, later=later)
+        self._append("tool_finished", entry, args, dumps(event), description, later=later)
 
     def flush(self) -> None:
         self._fence.flush()
@@ -161,7 +161,7 @@ class Lease:
         self._fence.run("save_artifact", {"name": name}, about.model_dump_json(), data)
 
     def patch(
-        self, change: Change, *, keep_lease: bool = False, hold: bool = False, draft: bool = False
+        self, change: PlanChange, *, keep_lease: bool = False, hold: bool = False, draft: bool = False
     ) -> None:
         """Apply the change, which ends the job unless `keep_lease`.
 

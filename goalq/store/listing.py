@@ -5,12 +5,13 @@ from typing import Any, get_args
 
 from pydantic import BaseModel
 
+from goalq import redis_keys
 from goalq.errors import InvalidInput
 from goalq.goal import GoalStatus, GoalSummary
-from goalq.jsontext import as_text
-from goalq.store import keys, reading
-from goalq.store.link import Store
+from goalq.serialization.json_codec import as_text
+from goalq.store import queries
 from goalq.store.records import GoalRecord
+from goalq.store.store import Store
 
 ATTENTION = "attention"
 """In place of a status: the goals in which anything waits for a person, even if other steps run."""
@@ -33,7 +34,7 @@ def page(
         raise InvalidInput(f"The status {status!r} is not one of {', '.join(statuses)}.")
     if not 1 <= limit <= MAX_LIMIT:
         raise InvalidInput(f"The limit must be from 1 to {MAX_LIMIT}.")
-    index, size = keys.listed(tenant, status or "all"), max(limit + 1, 200 if metadata else 0)
+    index, size = redis_keys.listed(tenant, status or "all"), max(limit + 1, 200 if metadata else 0)
     goals: list[GoalSummary] = []
     for _ in range(max(SCAN_LIMIT // size, 1)):
         ranks = _ranks(store, index, after, size)
@@ -59,12 +60,12 @@ def _summaries(store: Store, ranks: list[str]) -> list[GoalSummary | None]:
     def commands(redis: Any) -> None:
         for rank in ranks:
             goal_id = rank.partition(":")[2]
-            redis.hmget(keys.key("goal", goal_id), "state", "spec")
-            redis.hgetall(keys.key("waiting", goal_id))
+            redis.hmget(redis_keys.key("goal", goal_id), "state", "spec")
+            redis.hgetall(redis_keys.key("waiting", goal_id))
 
     replies = store.snapshot(commands)
     return [
-        reading.summary(GoalRecord.model_validate_json(state), spec, waiting) if state else None
+        queries.summary(GoalRecord.model_validate_json(state), spec, waiting) if state else None
         for (state, spec), waiting in zip(replies[::2], replies[1::2], strict=True)
     ]
 

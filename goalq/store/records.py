@@ -5,7 +5,8 @@ from typing import overload
 
 from pydantic import BaseModel, Field
 
-from goalq.goal import FINAL_STATUSES, GoalStatus, StepStatus, Usage, Waiting
+from goalq.goal import FINAL_STATUSES, GoalStatus, Usage, Waiting
+from goalq.plan.state import StepStatus
 
 PLAN, REPLAN, ANSWER, NOTICE, STEP = "plan", "replan", "answer", "notice", "s"
 

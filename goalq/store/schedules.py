@@ -9,14 +9,14 @@ from typing import Any
 from uuid import uuid4
 
 from goalq.errors import InvalidInput, LimitExceeded, NotFound
-from goalq.jsontext import dumps
+from goalq.redis_keys import key
 from goalq.schedule import Schedule, ScheduleSpec
-from goalq.secrets import without_url_passwords
-from goalq.store.admission import check_follows, check_name
-from goalq.store.fence import LeaseLost
-from goalq.store.keys import key
-from goalq.store.link import Store
+from goalq.security.redaction import without_url_passwords
+from goalq.serialization.json_codec import dumps
+from goalq.store.fencing import LeaseLost
 from goalq.store.records import moment
+from goalq.store.store import Store
+from goalq.store.submit import check_follows, check_name
 
 PER_TENANT = 1000
 
@@ -64,7 +64,7 @@ def remove(store: Store, tenant: str, id: str) -> None:
 
 
 @dataclass(frozen=True)
-class Turn:
+class ScheduleLease:
     """A schedule in the hands of the worker that leased it, as it stood at `now`, by Redis's clock."""
 
     store: Store
@@ -92,7 +92,7 @@ class Turn:
             raise LeaseLost("The schedule was changed, or another worker has taken it.")
 
 
-def claim(store: Store, lease_seconds: float) -> Turn | float:
+def claim(store: Store, lease_seconds: float) -> ScheduleLease | float:
     """A turn at a schedule that is due, or the seconds until one is."""
     token = uuid4().hex
     reply = store.run("schedule_claim", {"token": token, "lease": lease_seconds * 1000})
@@ -102,7 +102,7 @@ def claim(store: Store, lease_seconds: float) -> Turn | float:
     limit = int(found[b"max_open"])
     pending = _text(found, "pending"), _time(found, "pending_at")
     tenant = found[b"tenant"].decode()
-    return Turn(store, token, now, tenant, _schedule(found), None if limit < 0 else limit, *pending)
+    return ScheduleLease(store, token, now, tenant, _schedule(found), None if limit < 0 else limit, *pending)
 
 
 def _address(tenant: str, id: str) -> dict[str, Any]:

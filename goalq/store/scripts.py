@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 from redis.exceptions import NoScriptError
 
-from goalq.store import keys
-from goalq.store.wire import Wire
+from goalq import redis_keys
+from goalq.store.script_connection import ScriptConnection
 
-_LIBRARY = ("state", "phases", "graph", "goal", "budget", "effects", "together")
+_LIBRARY = ("state", "phases", "graph", "goal", "budget", "effects", "batch")
 _NESTING = (dict, list)
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
@@ -23,7 +23,7 @@ class Write(NamedTuple):
     data: Sequence[str | bytes] = ()
 
 
-class Call:
+class ScriptCall:
     def __init__(self, writes: Sequence[Write]) -> None:
         self._source, self._digest = _compiled(*(write.script for write in writes))
         parts = [{"args": write.args, "data": len(write.data)} for write in writes]
@@ -31,7 +31,7 @@ class Call:
         control = _encode(_without_none(args)).encode(errors="replace")
         self._argv = [control, *(datum for write in writes for datum in write.data)]
 
-    def send(self, wire: Wire) -> list[bytes]:
+    def send(self, wire: ScriptConnection) -> list[bytes]:
         try:
             return wire.exchange(b"EVALSHA", self._digest, b"0", *self._argv)
         except NoScriptError:
@@ -43,8 +43,8 @@ def source(*names: str) -> str:
     bodies = [text(name) for name in names]
     if len(bodies) > 1:
         functions = ", ".join(f"function()\n{body}\nend" for body in bodies)
-        bodies = [f"return together({{{functions}}})"]
-    return "\n".join([keys.lua_table(), *(text(f"lib/{part}") for part in _LIBRARY), *bodies])
+        bodies = [f"return batch({{{functions}}})"]
+    return "\n".join([redis_keys.lua_table(), *(text(f"lib/{part}") for part in _LIBRARY), *bodies])
 
 
 def text(name: str) -> str:

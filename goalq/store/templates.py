@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from goalq.errors import Conflict, InvalidInput, InvalidPlan, LimitExceeded, NotFound, SetupError
-from goalq.jsontext import dumps
-from goalq.plan_file import read_plan_file
-from goalq.spelling import Speller
-from goalq.store.keys import key
-from goalq.store.link import Store
+from goalq.plan.load import read_plan_file
+from goalq.redis_keys import key
+from goalq.serialization.json_codec import dumps
+from goalq.store.store import Store
+from goalq.suggestions import Suggester
 from goalq.template import Template
-from goalq.template_input import is_name, parse_template
+from goalq.template.parse import is_name, parse_template
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ class UnknownTemplate(NotFound):
 
 
 @dataclass(frozen=True)
-class Shelf:
+class TemplateRepository:
     store: Store
     tenant: str
     folder: Path | None = None
@@ -74,7 +74,7 @@ class Shelf:
 
     def _unknown(self, name: str) -> UnknownTemplate:
         saved = [found.decode() for found in self.store.read(lambda redis: redis.hkeys(self._key))]
-        hint = Speller([*saved, *self._files()]).hint(name)
+        hint = Suggester([*saved, *self._files()]).hint(name)
         return UnknownTemplate(f"There is no template {name[:100]!r}.{hint}")
 
 

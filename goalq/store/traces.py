@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from goalq.store.link import Store
 from goalq.store.records import GoalRecord
+from goalq.store.store import Store
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING, Any
 
-from goalq.testing.scripted import ScriptedModel
-from goalq.testing.scripted_wire import Call, Raw, Request, call
+from goalq.testing.scripted_model.model import ScriptedModel
+from goalq.testing.scripted_model.protocol import Call, Raw, Request, call
 
 if TYPE_CHECKING:
-    from goalq.testing.memory import memory_redis
+    from goalq.testing.fake_redis.server import memory_redis
 
 __all__ = ["Call", "Raw", "Request", "ScriptedModel", "call", "memory_redis"]
 
@@ -14,7 +14,7 @@ __all__ = ["Call", "Raw", "Request", "ScriptedModel", "call", "memory_redis"]
 def __getattr__(name: str) -> Any:
     # fakeredis is slow to import, and most users of the scripted model do not need it.
     if name == "memory_redis":
-        from goalq.testing.memory import memory_redis
+        from goalq.testing.fake_redis.server import memory_redis
 
         return memory_redis
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

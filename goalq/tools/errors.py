@@ -1,14 +1,10 @@
 """What can go wrong with a tool call, sorted by what is known of its effect."""
 
-from goalq.errors import GoalqError, SetupError
+from goalq.errors import SetupError, ToolError
 
 
 class BadTool(SetupError):
     """A tool or a hook is defined in a way that goalq cannot use."""
-
-
-class ToolError(GoalqError):
-    code = "tool_error"
 
 
 class BadArguments(ToolError, ValueError):
@@ -25,12 +21,6 @@ class ToolRaised(ToolError):
     """The tool, or a hook after it, raised. It may have had some of its effect."""
 
 
-class NoJsonForm(ToolError):
-    """A value cannot be stored as JSON. If it is a result, the tool did run."""
-
-    code = "no_json_form"
-
-
 class ToolTimedOut(ToolError):
     """The tool did not return in time. It may have had its effect, or have it yet."""
 
@@ -41,14 +31,3 @@ class OutcomeUnknown(ToolError):
     """The call was sent and no answer came, so nobody knows whether it had its effect."""
 
     code = "unknown_outcome"
-
-
-def describe(error: BaseException) -> str:
-    """The error's type and message on one line, or those of the first error in a group."""
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    try:
-        message = str(error)
-    except Exception:
-        message = ""
-    return f"{type(error).__name__}: {message}" if message else type(error).__name__

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any, cast
 
-from goalq.tools.current import Call
+from goalq.tools.context import Call
 from goalq.tools.errors import BadTool
 
 

@@ -10,10 +10,11 @@ from pydantic import Field, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
-from goalq.jsontext import dumps
-from goalq.tools.errors import BadArguments, BadTool, NoJsonForm, describe
-from goalq.tools.schemas import Schema, compact
-from goalq.tools.values import NotFinite, to_json, to_normal_json
+from goalq.errors import NoJsonForm, describe_error
+from goalq.serialization.json_codec import dumps
+from goalq.serialization.jsonable import NotFinite, to_json, to_normal_json
+from goalq.tools.compact_schema import Schema, compact
+from goalq.tools.errors import BadArguments, BadTool
 
 _ABSENT: Any = object()
 
@@ -48,7 +49,7 @@ class Parameter:
         except ValidationError as error:
             raise BadArguments(" ".join(map(self._fault, error.errors()[:5]))) from None
         except Exception as error:
-            raise BadArguments(f"Argument {self.name!r} is not valid: {describe(error)}") from error
+            raise BadArguments(f"Argument {self.name!r} is not valid: {describe_error(error)}") from error
 
     def default(self) -> Any:
         if self.field.default_factory is None:

@@ -11,10 +11,11 @@ from typing import Any, Generic, Literal, ParamSpec, Self, TypedDict, TypeVar, U
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from goalq.errors import describe_error
 from goalq.model.calls import ToolSchema
 from goalq.tools.approval import Approval, approval_rule
 from goalq.tools.docstrings import read_docstring
-from goalq.tools.errors import BadArguments, BadTool, NothingHappened, describe
+from goalq.tools.errors import BadArguments, BadTool, NothingHappened
 from goalq.tools.parameters import name_faults, read_parameters, schema_of
 
 __all__ = ["BadArguments", "Effect", "FunctionTool", "NothingHappened", "Policy", "Tool", "tool"]
@@ -87,7 +88,9 @@ class Tool(ABC):
         try:
             return bool(self._approval(self.typed(args)))
         except Exception as error:
-            log.warning("The approval rule of %s failed, so a person decides: %s", self.name, describe(error))
+            log.warning(
+                "The approval rule of %s failed, so a person decides: %s", self.name, describe_error(error)
+            )
             return True
 
     def limited(self, max_concurrency: int | None, calls_per_minute: float | None) -> Self:

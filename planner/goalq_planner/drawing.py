@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from goalq.graph import topological_order
-from goalq.jsontext import as_text
 from goalq.plan import Plan, Step
-from goalq_planner.analysis import inner_edges, levels
-from goalq_planner.fitting import label
+from goalq.plan.graph import topological_order
+from goalq.serialization.json_codec import as_text
+from goalq_planner.analysis.critical_path import inner_edges, levels
+from goalq_planner.prompting.truncate import label
 
 _LABEL_ROOM = 60
 _MERMAID_SYNTAX = re.compile(r'["#&<>`%$\\]')

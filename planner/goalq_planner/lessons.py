@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from goalq.experience import GOAL_CHARACTERS, TEXT_CHARACTERS, Experience, experience
-from goalq.goal import PlanState
-from goalq.jsontext import as_text, dumps
+from goalq.experience.similarity import whole_word_pattern
 from goalq.plan import Step, StoredStep
+from goalq.plan.state import PlanState
 from goalq.review import Replan
+from goalq.serialization.json_codec import as_text, dumps
 from goalq.transcript import Called
-from goalq.words import standing_alone
-from goalq_planner.fitting import label, listing
-from goalq_planner.strategies.choosing import WHOLE_GOAL
+from goalq_planner.prompting.truncate import label, listing
+from goalq_planner.strategies.registry import WHOLE_GOAL
 
 HIDDEN = "[hidden]"
 CAUSES_TOLD = 3
@@ -21,7 +21,7 @@ _SHOWN = {"id", "task", "tool", "args", "depends_on", "agent", "optional", "for_
 _ROOM = 200
 
 
-class Teacher:
+class LessonWriter:
     """Tools see a goal's `metadata`, and may put it in errors and results. No entry keeps its values."""
 
     def __init__(self, goal_id: str, goal: str, metadata: Mapping[str, Any]) -> None:
@@ -29,7 +29,7 @@ class Teacher:
         secrets = set(_leaves(dict(metadata)))
         # An error may quote a value as JSON or as Python does.
         spellings = {form for text in secrets for form in (text, dumps(text)[1:-1], repr(text)[1:-1])}
-        self._secrets = standing_alone(spellings, re.IGNORECASE)
+        self._secrets = whole_word_pattern(spellings, re.IGNORECASE)
         self._goal = self._safe(goal, GOAL_CHARACTERS)
 
     def plan(self, state: PlanState) -> list[Experience]:

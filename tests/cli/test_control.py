@@ -46,7 +46,7 @@ def test_retry_raises_a_budget(goalq, store):
 
 
 def test_wait_says_when_no_worker_is_there(goalq, store, monkeypatch):
-    monkeypatch.setattr("goalq_api.cli.following.SILENCE_SECONDS", 0)
+    monkeypatch.setattr("goalq_api.cli.watch.SILENCE_SECONDS", 0)
     goal_id = goalq("submit", "Buy tea", "--queue", "night").out.strip()
     ran = goalq("wait", goal_id, "--timeout", 1)
     assert ran.status == 3 and "No worker" in ran.err and "goalq worker --queue night" in ran.err

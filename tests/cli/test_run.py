@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from goalq import Client
-from goalq.spec import GoalSpec
+from goalq.goal.spec import GoalSpec
 from goalq.testing import ScriptedModel, call
 from goalq_api.cli.goal_flags import GOAL
 from tests.support.waiting import until

@@ -10,7 +10,7 @@ from rich.cells import cell_len
 
 from goalq.goal import Goal, StepReport
 from goalq_api.cli import COMMANDS, terminal
-from goalq_api.cli.views import words
+from goalq_api.cli.views import formatting
 from goalq_api.cli.views.live import board
 from tests.support.fleet import ROOT
 
@@ -38,15 +38,15 @@ def test_text_cannot_steer_the_terminal():
 
 
 def test_chinese_aligns():
-    lines = words.table([["step", "status"], ["查询价格", "done"], ["a", "done"]])
+    lines = formatting.table([["step", "status"], ["查询价格", "done"], ["a", "done"]])
     assert [cell_len(line.partition("done")[0]) for line in lines[1:]] == [10, 10]
 
 
 def test_a_table_is_cut_to_the_terminal_but_not_in_a_pipe(monkeypatch):
     rows = [["id", "goal"], ["a" * 20, "调查" * 30]]
-    assert words.table(rows, elastic=(1,))[1].endswith("调查" * 30)
+    assert formatting.table(rows, elastic=(1,))[1].endswith("调查" * 30)
     monkeypatch.setattr(terminal, "width", lambda: 41)
-    assert words.table(rows, elastic=(1,))[1] == "a" * 20 + "  " + "调查" * 4 + "..."
+    assert formatting.table(rows, elastic=(1,))[1] == "a" * 20 + "  " + "调查" * 4 + "..."
 
 
 def test_a_large_plan_fits_the_screen_and_shows_what_is_happening():

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.crashes.site import open_site
+from tests.crashes.harness import open_site
 
 
 @pytest.fixture

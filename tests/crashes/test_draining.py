@@ -3,9 +3,9 @@
 import kombu
 import pytest
 
-from goalq.connection.poll import Poll
-from goalq.store import keys
-from tests.crashes.site import TURNS
+from goalq import redis_keys
+from goalq.broker.interruptible_poll import Poll
+from tests.crashes.harness import TURNS
 from tests.support.waiting import until
 
 LONG_LEASE = {"GOALQ_LEASE_SECONDS": 3600}
@@ -26,7 +26,7 @@ def test_sigterm_drains_at_the_next_call_boundary_and_hands_over_at_once(site):
     assert worker.wait() == 0
     assert (handle.get().step("task").status, len(site.model.requests)) == ("pending", 3)
     # With no worker left there is no sweeper, so this is the offer that the drain itself made.
-    assert sum(map(site.redis.client.llen, keys.broker_lists("goalq"))) == 1
+    assert sum(map(site.redis.client.llen, redis_keys.broker_lists("goalq"))) == 1
 
     site.fleet.start(env=LONG_LEASE)
     goal = handle.wait(60)
@@ -44,7 +44,7 @@ def test_a_second_sigterm_abandons_the_call_and_gives_up_its_lease(site):
 
 
 def test_a_private_queue_leaves_no_lasting_key_when_its_worker_stops(site):
-    queue = keys.private_queue("one")
+    queue = redis_keys.private_queue("one")
     worker = site.fleet.start(queues=[queue])
     assert site.submit("hang", queue=queue).wait(60).ended
     assert site.redis.client.keys(f"*{queue}*")

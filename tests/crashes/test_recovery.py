@@ -4,8 +4,8 @@ import signal
 
 import pytest
 
-from goalq.store import keys
-from tests.crashes.site import LEASE_SECONDS, TURNS, open_site
+from goalq import redis_keys
+from tests.crashes.harness import LEASE_SECONDS, TURNS, open_site
 from tests.crashes.tools import DAWDLE_VARIABLE
 from tests.support.waiting import until
 
@@ -87,7 +87,7 @@ def test_a_long_tool_call_is_not_taken_for_dead_and_run_a_second_time(site):
     site.until_calls(handle, 1)
 
     def lease_end():
-        return site.redis.client.zscore(keys.key("timers"), f"{handle.id}\ns:slow_payment") or 0
+        return site.redis.client.zscore(redis_keys.key("timers"), f"{handle.id}\ns:slow_payment") or 0
 
     first = lease_end()
     until(lambda: lease_end() > first + 3 * LEASE_SECONDS * 1000, "three leases to pass")

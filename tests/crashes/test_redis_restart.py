@@ -7,10 +7,11 @@ from contextlib import suppress
 
 import pytest
 
-from goalq.store import keys, upkeep
-from goalq.store.fence import LeaseLost
+from goalq import redis_keys
+from goalq.store import maintenance
+from goalq.store.fencing import LeaseLost
 from goalq.store.lease import Lease, Offer
-from tests.crashes.site import LEASE_SECONDS
+from tests.crashes.harness import LEASE_SECONDS
 from tests.support.waiting import until
 
 LOOK = {"id": "a", "tool": "look", "args": {"topic": "a"}}
@@ -92,7 +93,7 @@ def test_a_worker_that_never_saw_the_outage_leaves_the_others_time_to_renew(site
     until(lambda: time.monotonic() > expired, "every lease to run out")
     site.redis.start()
     # A new worker's first sweep, before the holder has found Redis again.
-    upkeep.sweep(site.client.store, LEASE_SECONDS)
+    maintenance.sweep(site.client.store, LEASE_SECONDS)
     holder.resume()
     site.open_gate(handle.id)
     assert (handle.wait(60).answer, site.stat("lease_recoveries")) == ("through", 0)
@@ -107,8 +108,8 @@ def claimed(site, seconds):
 
 def test_a_lease_that_runs_out_just_after_an_unnoticed_outage_is_spared_too(site):
     claimed(site, LEASE_SECONDS / 2)
-    upkeep.sweep(site.client.store, LEASE_SECONDS)
-    assert site.redis.client.exists(keys.key("grace"))
+    maintenance.sweep(site.client.store, LEASE_SECONDS)
+    assert site.redis.client.exists(redis_keys.key("grace"))
 
 
 def test_a_recent_write_does_not_vouch_for_a_lease_that_nobody_renewed(site):
@@ -117,7 +118,7 @@ def test_a_recent_write_does_not_vouch_for_a_lease_that_nobody_renewed(site):
     def recovered():
         with suppress(LeaseLost):
             lease.mark_alone()
-        return upkeep.sweep(site.client.store, LEASE_SECONDS) and site.stat("lease_recoveries")
+        return maintenance.sweep(site.client.store, LEASE_SECONDS) and site.stat("lease_recoveries")
 
     until(recovered, "the lease to be recovered")
     with pytest.raises(LeaseLost):

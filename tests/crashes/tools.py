@@ -8,7 +8,7 @@ from pathlib import Path
 
 import goalq
 from bench.chaos.tools import keep_ledger, look, send
-from goalq.model.scheduler import Scheduler
+from goalq.rate_limit.limiter import RateLimiter
 
 __all__ = ["keep_ledger", "look", "send"]
 
@@ -67,5 +67,5 @@ def slow_connection(call):
 
 @goalq.on_worker_start
 def slow_rate_limit():
-    admit = Scheduler.admit
-    Scheduler.admit = lambda self, tokens: _dawdle() or admit(self, tokens)
+    admit = RateLimiter.admit
+    RateLimiter.admit = lambda self, tokens: _dawdle() or admit(self, tokens)

@@ -9,15 +9,15 @@ from celery import Celery
 from celery.utils import nodenames
 
 import goalq
+from goalq.goal.parse import parse_spec
+from goalq.redis_keys import FORMAT_VERSION
 from goalq.settings import Settings
-from goalq.spec_input import parse_spec
-from goalq.store.keys import FORMAT_VERSION
 from goalq.testing import ScriptedModel, call
-from tests.engine.stage import statuses, step, task
 from tests.formats import dump
 from tests.support.fleet import Fleet
 from tests.support.redis_server import RedisServer
 from tests.support.waiting import until
+from tests.workers.harness import statuses, step, task
 
 HERE = Path(__file__).parent
 CENTURY = 100 * 365 * 86400

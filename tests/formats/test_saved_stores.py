@@ -4,18 +4,18 @@ from pathlib import Path
 
 import pytest
 
-from goalq.store import keys
+from goalq import redis_keys
 from goalq.testing import ScriptedModel
 from goalq_workers.testing import local_goalq
-from tests.engine.stage import step
 from tests.formats import dump, tools
 from tests.support.redis_server import RedisServer
 from tests.support.waiting import until
+from tests.workers.harness import step
 
 PLAN = {"steps": [step("early", args={"value": 1}), step("late", args={"value": ["${early}"]})]}
 
 
-@pytest.fixture(scope="module", params=range(1, keys.FORMAT_VERSION + 1))
+@pytest.fixture(scope="module", params=range(1, redis_keys.FORMAT_VERSION + 1))
 def client(request, tmp_path_factory):
     tools.calls.clear()
     model = ScriptedModel(planner=PLAN, step=lambda request: f"turn {request.turn}: {request.observations}")

@@ -9,8 +9,8 @@ import pytest
 import goalq
 from goalq.settings import Settings
 from goalq_api.http import create_app
-from tests.engine.stage import step
-from tests.http.site import OTHER, OWN, bearer, ok, problem, serving
+from tests.http.harness import OTHER, OWN, bearer, ok, problem, serving
+from tests.workers.harness import step
 
 PUBLIC = {"GET /healthz", "GET /metrics"}
 MARK = "only-the-owner"

@@ -3,10 +3,10 @@ import threading
 import pytest
 
 import goalq
-from goalq.store import reading
+from goalq.store import queries
 from goalq.testing import call
-from tests.engine.stage import done, held, release, step, task, until_held
-from tests.http.site import ok, problem
+from tests.http.harness import ok, problem
+from tests.workers.harness import done, held, release, step, task, until_held
 
 hung = threading.Event()
 
@@ -88,7 +88,7 @@ def test_retry_raises_the_budgets_that_it_names_and_redoes_a_step(site, stage):
     assert "max_model_calls" in problem(site.act(goal, "retry", max_model_calls=-1), 422)
     ok(site.act(goal, "retry", max_model_calls=5))
     assert site.settled(goal)["answer"] == "ok"
-    assert reading.record(stage.client.store, goal["id"]).max_replans == 0
+    assert queries.record(stage.client.store, goal["id"]).max_replans == 0
     problem(site.act(goal, "retry", step="8"), 404)
     ok(site.act(goal, "retry", step="7"))
     assert site.settled(goal)["usage"]["model_calls"] == 2

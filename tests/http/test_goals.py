@@ -5,12 +5,12 @@ from urllib.parse import quote
 import pytest
 
 import goalq
+from goalq.goal.spec import GoalSpec
 from goalq.plan import Step
-from goalq.spec import GoalSpec
-from goalq.store import reading
-from tests.engine.stage import step
-from tests.http.site import OTHER, bearer, ok, problem
+from goalq.store import queries
+from tests.http.harness import OTHER, bearer, ok, problem
 from tests.support.waiting import until
+from tests.workers.harness import step
 
 JSON = {"Content-Type": "application/json"}
 
@@ -172,7 +172,7 @@ def test_the_callers_trace_is_kept(site, stage):
     trace = f"00-{'1a' * 16}-{'2b' * 8}-01"
     for sent, kept in ((trace, trace), ("nonsense", None)):
         goal = site.submit(queue="idle", headers={"traceparent": sent})
-        assert reading.record(stage.client.store, goal["id"]).trace == kept
+        assert queries.record(stage.client.store, goal["id"]).trace == kept
 
 
 @pytest.mark.parametrize("strategy", ["plan", "react"])

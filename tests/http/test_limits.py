@@ -4,13 +4,13 @@ import pytest
 
 from goalq.errors import SetupError
 from goalq.settings import Settings
-from goalq_api.http import create_app, quotas, service
-from goalq_api.http.problems import Refusal
+from goalq_api.http import create_app, dependencies, quotas
+from goalq_api.http.problems import HttpProblem
 from goalq_api.http.server import listen
-from tests.engine.stage import step
-from tests.http.site import KEYS, OTHER, ok, problem, serving
+from tests.http.harness import KEYS, OTHER, ok, problem, serving
 from tests.support.redis_server import RedisServer
 from tests.support.waiting import free_port, until
+from tests.workers.harness import step
 
 JSON = {"Content-Type": "application/json"}
 
@@ -74,7 +74,7 @@ def test_a_caller_that_waits_as_told_is_let_in(monkeypatch):
     monkeypatch.setattr(quotas, "monotonic", lambda: now[0])
     rate.take("a")
     now[0] = 15
-    with pytest.raises(Refusal) as refused:
+    with pytest.raises(HttpProblem) as refused:
         rate.take("a")
     assert refused.value.retry_after == 45
     now[0] += 45
@@ -116,7 +116,7 @@ def test_the_operator_can_list_queues_and_callbacks(redis_url):
 
 
 def test_an_absent_redis_is_a_503_that_shows_no_password(monkeypatch):
-    monkeypatch.setattr(service, "PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(dependencies, "PATIENCE_SECONDS", 0.05)
     with serving(f"redis://:hunter2hunter2@127.0.0.1:{free_port()}/0") as site:
         for response in (site.post("/v1/goals", json={"goal": "x"}), site.get("/metrics")):
             assert "hunter2" not in problem(response, 503, "store_unavailable")

@@ -2,11 +2,11 @@ import time
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from goalq.store import queues, upkeep
+from goalq.store import maintenance, queue_depths
 from goalq.store.lease import Lease, Offer
-from tests.engine.stage import step, task
-from tests.http.site import KEYS, OTHER, OWN, ok, problem, serving
+from tests.http.harness import KEYS, OTHER, OWN, ok, problem, serving
 from tests.support.waiting import until
+from tests.workers.harness import step, task
 
 SETTINGS = {
     "tables": {"models": {"scripted": {"prices": {"input": 1000, "output": 2000, "currency": "CNY"}}}}
@@ -74,7 +74,7 @@ def test_depth_counts_work_that_the_store_holds_back_and_age_is_that_of_the_olde
 
 
 def test_odd_queues_do_not_break_a_scrape(redis_server, monkeypatch):
-    monkeypatch.setattr(queues, "MOST_QUEUES", 2)
+    monkeypatch.setattr(queue_depths, "MOST_QUEUES", 2)
     redis_server.client.set("settings", "another app's")
     redis_server.client.lpush("goalq", "not a message", "[]")
     with serving(redis_server.url) as site:
@@ -98,7 +98,7 @@ def test_a_recovered_lease_is_counted(redis_url):
     with serving(redis_url) as site:
         store = site.service.client.store
         Lease(store, Offer(site.submit()["id"], "plan", None, "task")).claim(0.01, "a silent worker", None)
-        until(lambda: upkeep.sweep(store, lease_seconds=2).windows, "the lease to expire")
+        until(lambda: maintenance.sweep(store, lease_seconds=2).windows, "the lease to expire")
         assert scrape(site)["lease_recoveries_total"] == 1
 
 

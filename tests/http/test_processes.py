@@ -17,7 +17,7 @@ import goalq
 from goalq.errors import SetupError
 from goalq.settings import Settings
 from goalq_api.cli.commands import serve
-from tests.http.site import SECRET, frames
+from tests.http.harness import SECRET, frames
 from tests.support.fleet import ROOT, Fleet, WorkerProcess
 from tests.support.redis_server import RedisServer
 from tests.support.waiting import until

@@ -12,8 +12,8 @@ import pytest
 
 import goalq
 from goalq.testing import call
-from tests.engine.stage import step, task
-from tests.http.site import KEYS, OWN, ok, serving
+from tests.http.harness import KEYS, OWN, ok, serving
+from tests.workers.harness import step, task
 
 PHASES, EXAMPLES = os.environ.get("FUZZ_PHASES", "fuzzing"), os.environ.get("FUZZ_EXAMPLES", "4")
 

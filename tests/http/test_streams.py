@@ -5,9 +5,9 @@ import pytest
 
 from bench.event_streams import follow_all
 from goalq.store import events
-from tests.engine.stage import held, release, step
-from tests.http.site import frames, ok, problem, serving
+from tests.http.harness import frames, ok, problem, serving
 from tests.support.waiting import until
+from tests.workers.harness import held, release, step
 
 # With no keepalive to prompt a second look, only the subscription can wake a follower.
 NO_KEEPALIVE = {"keepalive_seconds": 3600}

@@ -8,8 +8,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from goalq.http.retry_after import retry_after
 from goalq.model.errors import AccountProblem, ContextOverflow, Outage, RequestRefused, Throttled
-from goalq.model.retry_after import retry_after
 from goalq.testing import Raw
 from tests.model.wire import KEY, ask, refusal, stream
 from tests.support.waiting import free_port

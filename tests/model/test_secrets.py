@@ -2,7 +2,7 @@ import logging
 
 import pytest
 
-from goalq.secrets import Redactor, redact_logs
+from goalq.security.redaction import Redactor, redact_logs
 from goalq.settings import Settings
 from tests.model.wire import KEY
 

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from goalq.model import transport
-from goalq.model.arriving import Arriving
+from goalq.http import transport
+from goalq.model.chat_completions.streaming import StreamAccumulator
 from tests.model.wire import SCHEMA, ask, completion, refusal, stream
 
 
@@ -14,7 +14,7 @@ def test_content_is_told_as_it_arrives_however_its_bytes_are_cut():
     events = [{"choices": [{"delta": {"content": text}}]} for text in ("<think>{", "</think>茶", "叶")]
     wire = "".join(f"data: {json.dumps(event, ensure_ascii=False)}\r\n\r\n" for event in events).encode()
     told = []
-    arriving = Arriving(told.append)
+    arriving = StreamAccumulator(told.append)
     for at in range(len(wire)):
         arriving(wire[at : at + 1])
     assert told == ["", "茶", "茶叶"]

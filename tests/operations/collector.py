@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from goalq.testing import Raw
-from goalq.testing.scripted_server import LoopbackServer
+from goalq.testing.scripted_model.server import LoopbackServer
 
 
 @dataclass

@@ -11,8 +11,8 @@ from types import SimpleNamespace
 import pytest
 
 from goalq import Client
+from goalq.goal.parse import parse_spec
 from goalq.settings import Settings
-from goalq.spec_input import parse_spec
 from goalq.testing import ScriptedModel, call
 from tests.operations.collector import Collector
 from tests.support.fleet import ROOT, Fleet, WorkerProcess

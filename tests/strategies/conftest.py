@@ -1,3 +1,3 @@
-from tests.engine.conftest import shared_stage, stage
+from tests.workers.conftest import shared_stage, stage
 
 __all__ = ["shared_stage", "stage"]

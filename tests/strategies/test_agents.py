@@ -5,9 +5,9 @@ from goalq.errors import SetupError
 from goalq.settings import Settings
 from goalq.testing import call
 from goalq_workers.tools.loading import load_toolbox
-from tests.engine.stage import done, step, task
 from tests.strategies import clinic
 from tests.support.fleet import Fleet
+from tests.workers.harness import done, step, task
 
 writer = goalq.Agent(
     name="writer",

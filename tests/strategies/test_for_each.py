@@ -1,9 +1,9 @@
 import pytest
 
 import goalq
-from goalq_api.cli.views import words
-from tests.engine.stage import done, gates, note, release, statuses, step, task, until_held
+from goalq_api.cli.views import formatting
 from tests.support.waiting import until
+from tests.workers.harness import done, gates, note, release, statuses, step, task, until_held
 
 
 @goalq.tool(effect="read")
@@ -182,7 +182,7 @@ def test_an_item_that_does_not_fit_its_tool_is_found_before_any_has_an_effect(st
 
 def test_whoever_approves_a_plan_sees_its_written_lists(stage):
     goal = stage.run(over(["al", "bo"], "email", {"to": "${item}"}), approve_plan=True)
-    assert words.work(goal.step("each"), None) == 'email(to="${item}") for each of ["al","bo"]'
+    assert formatting.work(goal.step("each"), None) == 'email(to="${item}") for each of ["al","bo"]'
 
 
 def test_a_planner_that_puts_its_reference_in_brackets_means_the_list(stage):

@@ -10,7 +10,7 @@ _IMPORTED = [
     "goalq_api.cli.commands.worker",
     "goalq.client",
     "goalq.testing",
-    "goalq_workers.consumer",
+    "goalq_workers.app.consumer",
     "celery.worker.components",
     "celery.concurrency.thread",
     "kombu.transport.redis",

@@ -4,7 +4,7 @@ from functools import cache
 
 import redis
 
-from goalq.embedded.program import find_server
+from goalq.embedded.executable import find_server
 from tests.support.waiting import free_port, until
 
 

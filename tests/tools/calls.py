@@ -1,4 +1,4 @@
-from goalq.tools.current import Call
+from goalq.tools.context import Call
 from goalq.tools.toolbox import Toolbox
 from goalq_workers.tools.invoke import Invoker
 

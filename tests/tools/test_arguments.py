@@ -8,10 +8,11 @@ from uuid import UUID, uuid4
 import pytest
 from pydantic import AfterValidator, BaseModel, Field, SecretStr
 
-from goalq.jsontext import dumps
-from goalq.tools.errors import BadArguments, NoJsonForm
+from goalq.errors import NoJsonForm
+from goalq.serialization.json_codec import dumps
+from goalq.serialization.jsonable import to_json
+from goalq.tools.errors import BadArguments
 from goalq.tools.tool import tool
-from goalq.tools.values import to_json
 
 
 class Size(Enum):

@@ -3,10 +3,10 @@ import gzip
 import pytest
 
 from goalq.errors import SetupError
-from goalq.hosts import allows
+from goalq.security.allowlist import allows
 from goalq.tools.errors import ToolRaised
 from goalq_workers.tools.builtin.fetch import fetch_tool
-from goalq_workers.tools.builtin.pages import page_text
+from goalq_workers.tools.builtin.html_to_text import page_text
 from tests.tools.calls import invoke
 from tests.tools.sites import serving
 

@@ -6,10 +6,10 @@ from contextvars import ContextVar
 
 import pytest
 
-from goalq.errors import GoalqError
-from goalq.tools import current
-from goalq.tools.current import current_call, load_artifact, save_artifact
-from goalq.tools.errors import NoJsonForm, NothingHappened, ToolRaised, ToolTimedOut
+from goalq.errors import GoalqError, NoJsonForm
+from goalq.tools import context
+from goalq.tools.context import current_call, load_artifact, save_artifact
+from goalq.tools.errors import NothingHappened, ToolRaised, ToolTimedOut
 from goalq.tools.hooks import around_tool_call
 from goalq.tools.tool import tool
 from tests.tools.calls import MemoryFiles, invoke
@@ -177,7 +177,7 @@ def test_artifacts(tmp_path, monkeypatch):
         "a.png": (b"\x89PNG", "image/png"),
     }
     assert invoke(sync_tool(lambda: load_artifact("报告.csv")), files=files) == "茶"
-    monkeypatch.setattr(current, "MAX_ARTIFACT_BYTES", 3)
+    monkeypatch.setattr(context, "MAX_ARTIFACT_BYTES", 3)
     with pytest.raises(ToolRaised, match="larger than the limit"):
         invoke(sync_tool(lambda: save_artifact("a.png", tmp_path / "chart")))
 

@@ -6,9 +6,9 @@ from typing import Any
 from celery import signals
 
 from goalq.errors import SetupError
-from goalq.logs import InertFormatter, JsonFormatter, log_each_job
+from goalq.logs import EscapingFormatter, JsonFormatter, log_each_job
 from goalq.settings import load_settings
-from goalq_workers.application import create_app
+from goalq_workers.app.factory import create_app
 
 try:
     settings = load_settings()
@@ -23,7 +23,7 @@ def _format_logs(logger: logging.Logger, loglevel: int, **_: Any) -> None:
         own = handler.formatter or logging.Formatter()
         # Colours are control characters too, and would be spelled out with those in a tool's error.
         own.use_color = False  # type: ignore[attr-defined]
-        handler.setFormatter(JsonFormatter() if as_json else InertFormatter(own))
+        handler.setFormatter(JsonFormatter() if as_json else EscapingFormatter(own))
     if as_json and loglevel == logging.WARNING:
         log_each_job()
 

@@ -10,22 +10,21 @@ from uuid import uuid4
 
 from redis import exceptions as redis_errors
 
-from goalq.errors import GoalqError, JobFailed
+from goalq.errors import GoalqError, JobFailed, describe_error
 from goalq.logs import logging_ids
-from goalq.store.changes import Change, StalePlan
-from goalq.store.fence import GoalEnded, LeaseLost, PlanUnfinished
+from goalq.store.fencing import GoalEnded, LeaseLost, PlanUnfinished
 from goalq.store.lease import Lease, Offer, Refused
+from goalq.store.plan_changes import PlanChange, StalePlan
 from goalq.store.records import ANSWER, NOTICE, PLAN, REPLAN, STEP, WaitRecord, kind_of, step_of
-from goalq.tools.errors import describe
 from goalq.transcript import Decided, Failed
-from goalq_planner.fitting import clip
-from goalq_workers import revisions
-from goalq_workers.exits import Block, Halt, Pause, backoff
-from goalq_workers.job import Job
-from goalq_workers.jobs import answer, notice, plan, replan, step
-from goalq_workers.learning import learning
+from goalq_planner.prompting.truncate import clip
+from goalq_workers.handlers import answer, notify, plan, replan, step
+from goalq_workers.handlers.record_experience import recording_experience
+from goalq_workers.handlers.verify import retries_allowed, verify
+from goalq_workers.job import revisions
+from goalq_workers.job.interrupts import AbortGoal, Delay, WaitForDecision, backoff
+from goalq_workers.job.job import Job
 from goalq_workers.runtime import Runtime
-from goalq_workers.verification import retries_allowed, verify
 
 log = logging.getLogger(__name__)
 
@@ -33,53 +32,53 @@ log = logging.getLogger(__name__)
 WORK: dict[str, Callable[[Job], Any]] = {
     PLAN: plan.run,
     STEP: step.run,
-    REPLAN: learning(replan.run),
-    ANSWER: learning(answer.run),
-    NOTICE: notice.run,
+    REPLAN: recording_experience(replan.run),
+    ANSWER: recording_experience(answer.run),
+    NOTICE: notify.run,
 }
 CRASHES_BEFORE_ISOLATION = 2
 ERROR_CHARACTERS = 4000
 # Another attempt would meet the same end, or repeat a call that did run.
 NOT_RETRIED = {"rejected", "worker_lost", "no_json_form", "bad_arguments", "bad_reference", "unknown_tool"}
-_NO_RATE_LIMIT = Pause(1, "Redis could not be asked for a rate limit.")
-INTERRUPTIONS: dict[type[Exception], Pause] = {
-    PlanUnfinished: Pause(0, "It waits for the rest of the plan.", for_plan=True),
-    GoalEnded: Pause(0.25, "The goal has ended."),
+_NO_RATE_LIMIT = Delay(1, "Redis could not be asked for a rate limit.")
+INTERRUPTIONS: dict[type[Exception], Delay] = {
+    PlanUnfinished: Delay(0, "It waits for the rest of the plan.", for_plan=True),
+    GoalEnded: Delay(0.25, "The goal has ended."),
     # It resumes at once, and checks its recorded replies against the plan as it is now.
-    StalePlan: Pause(0, "The plan moved on."),
+    StalePlan: Delay(0, "The plan moved on."),
     redis_errors.ConnectionError: _NO_RATE_LIMIT,
     redis_errors.TimeoutError: _NO_RATE_LIMIT,
     redis_errors.OutOfMemoryError: _NO_RATE_LIMIT,
 }
 
-Outcome = Literal["completed", "failed", "retrying", "paused", "waiting", "stopped", "refused", "lost"]
+JobOutcome = Literal["completed", "failed", "retrying", "paused", "waiting", "stopped", "refused", "lost"]
 
 
 @dataclass(frozen=True)
-class Ending:
-    outcome: Outcome
+class JobResult:
+    outcome: JobOutcome
     summary: str
     canvas_intact: bool = False
     failure: JobFailed | None = None
     error_code: str | None = None
 
 
-def run_job(runtime: Runtime, offer: Offer, worker: str) -> Ending:
+def run_job(runtime: Runtime, offer: Offer, worker: str) -> JobResult:
     step_id = step_of(offer.job)
     with logging_ids(goal_id=offer.goal, step_id=step_id, job="step" if step_id else kind_of(offer.job)):
         return _take(runtime, offer, worker)
 
 
-def _take(runtime: Runtime, offer: Offer, worker: str) -> Ending:
+def _take(runtime: Runtime, offer: Offer, worker: str) -> JobResult:
     lease = Lease(runtime.store, offer)
     try:
         with runtime.isolation.shared(), runtime.heartbeat.renewing(lease):
             ending = runtime.tracing.job(_claim(runtime, lease, worker), _run_logged)
     except Refused as refusal:
-        ending = Ending("refused", f"not needed: {refusal}")
+        ending = JobResult("refused", f"not needed: {refusal}")
     except LeaseLost:
         log.warning("The lease on %s of goal %s ended before the job did.", offer.job, offer.goal)
-        ending = Ending("lost", "lost its lease")
+        ending = JobResult("lost", "lost its lease")
     # The replan of a failed step is offered by its errback.
     by_errback = {REPLAN} if ending.failure and kind_of(offer.job) == STEP else set()
     runtime.publisher.advance(
@@ -100,7 +99,7 @@ def _claim(runtime: Runtime, lease: Lease, worker: str) -> Job:
     return Job(runtime, lease, claimed, known.spec)
 
 
-def _run_logged(job: Job) -> Ending:
+def _run_logged(job: Job) -> JobResult:
     started = time.monotonic()
     ending = _run(job)
     seconds = round(time.monotonic() - started, 3)
@@ -111,16 +110,16 @@ def _run_logged(job: Job) -> Ending:
     return ending
 
 
-def _run(job: Job) -> Ending:
+def _run(job: Job) -> JobResult:
     try:
         return _finish(job, _work(job))
-    except Pause as pause:
+    except Delay as pause:
         return _pause(job, pause)
-    except Block as block:
+    except WaitForDecision as block:
         return _block(job, block)
-    except Halt as halt:
+    except AbortGoal as halt:
         job.lease.halt(halt.code, halt.message)
-        return Ending("stopped", f"stopped: {halt.message}", error_code=halt.code)
+        return JobResult("stopped", f"stopped: {halt.message}", error_code=halt.code)
     except tuple(INTERRUPTIONS) as error:
         return _pause(job, next(pause for kind, pause in INTERRUPTIONS.items() if isinstance(error, kind)))
     except LeaseLost:
@@ -129,7 +128,7 @@ def _run(job: Job) -> Ending:
         return _fail(job, error.code, str(error))
     except Exception as error:
         log.exception("Job %s of goal %s met an error in goalq itself.", job.record.name, job.goal.id)
-        return _fail(job, "internal_error", describe(error))
+        return _fail(job, "internal_error", describe_error(error))
 
 
 def _work(job: Job) -> Any:
@@ -144,23 +143,23 @@ def _work(job: Job) -> Any:
         return WORK[kind_of(job.record.name)](job)
 
 
-def _finish(job: Job, result: Any) -> Ending:
-    if isinstance(result, Change):
+def _finish(job: Job, result: Any) -> JobResult:
+    if isinstance(result, PlanChange):
         job.lease.patch(result)
-        return Ending("completed", f"wrote {len(result.steps)} steps and removed {len(result.remove)}")
+        return JobResult("completed", f"wrote {len(result.steps)} steps and removed {len(result.remove)}")
     if job.step is not None:
         verify(job, job.step, result)
     intact = job.lease.complete(result, asks_revision=job.journal.remembers(revisions.NOTE))
-    return Ending("completed", "completed", canvas_intact=intact)
+    return JobResult("completed", "completed", canvas_intact=intact)
 
 
-def _pause(job: Job, pause: Pause) -> Ending:
+def _pause(job: Job, pause: Delay) -> JobResult:
     reason = job.runtime.redact(pause.reason)
     job.lease.pause(pause.seconds, reason, outage=pause.outage, for_plan=pause.for_plan)
-    return Ending("paused", f"paused: {reason}")
+    return JobResult("paused", f"paused: {reason}")
 
 
-def _block(job: Job, block: Block) -> Ending:
+def _block(job: Job, block: WaitForDecision) -> JobResult:
     wait = WaitRecord(
         id=uuid4().hex[:12],
         kind=block.kind,
@@ -180,16 +179,16 @@ def _block(job: Job, block: Block) -> Ending:
         reason = f"The request expired: nobody decided within {seconds:g} s."
         expiry = Decided(call=block.call, kind=block.kind, verdict="reject", by="goalq", reason=reason)
         job.lease.block(wait, seconds, expiry)
-    return Ending("waiting", f"waiting: {block.kind}")
+    return JobResult("waiting", f"waiting: {block.kind}")
 
 
-def _fail(job: Job, code: str, message: str) -> Ending:
+def _fail(job: Job, code: str, message: str) -> JobResult:
     message = clip(job.runtime.redact(message), ERROR_CHARACTERS)
     failure = Failed(error=message.encode(errors="replace").decode(), error_code=code)
     if code not in NOT_RETRIED and job.record.retried < retries_allowed(job, code):
         job.lease.fail(failure, backoff(job.record.retried))
-        return Ending("retrying", f"will be retried: {failure.error}", error_code=code)
+        return JobResult("retrying", f"will be retried: {failure.error}", error_code=code)
     job.lease.fail(failure)
-    return Ending(
+    return JobResult(
         "failed", f"failed: {failure.error}", failure=JobFailed(code, failure.error), error_code=code
     )

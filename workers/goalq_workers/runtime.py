@@ -9,24 +9,23 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from goalq.connection import durability_warnings
-from goalq.errors import SetupError
+from goalq.errors import SetupError, describe_error
 from goalq.model.gateway import Gateway
-from goalq.secrets import Redactor, redact_logs
+from goalq.security.redaction import Redactor, redact_logs
 from goalq.settings import Settings
-from goalq.store.link import Store
-from goalq.tools.errors import describe
+from goalq.store.store import Store
 from goalq.tools.toolbox import Item, Toolbox
-from goalq_workers.advance import Publisher
-from goalq_workers.heartbeat import Heartbeat
-from goalq_workers.isolation import Isolation
-from goalq_workers.jobs.webhook_options import WebhookOptions
-from goalq_workers.scheduler import Scheduler
-from goalq_workers.specs import SpecCache
-from goalq_workers.sweeper import Sweeper
+from goalq_workers.canvas.publisher import Publisher
+from goalq_workers.crash_isolation import Isolation
+from goalq_workers.periodic.heartbeat import Heartbeat
+from goalq_workers.periodic.scheduler import Scheduler
+from goalq_workers.periodic.sweeper import Sweeper
+from goalq_workers.spec_cache import SpecCache
 from goalq_workers.tools.invoke import Invoker
 from goalq_workers.tools.loading import load_toolbox
-from goalq_workers.tools.pacing import ToolPacing
+from goalq_workers.tools.rate_limits import ToolRateLimits
 from goalq_workers.tracing import Tracing, open_tracing
+from goalq_workers.webhook_options import WebhookOptions
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +37,7 @@ class Runtime:
     toolbox: Toolbox
     gateway: Gateway
     invoker: Invoker
-    pacing: ToolPacing
+    pacing: ToolRateLimits
     publisher: Publisher
     heartbeat: Heartbeat
     redact: Redactor
@@ -68,7 +67,7 @@ def open_runtime(app: Any, settings: Settings, extra: Iterable[Item]) -> Iterato
         heartbeat = resources.enter_context(Heartbeat(store, settings.lease_seconds))
         resources.enter_context(Sweeper(store, publisher, settings.lease_seconds))
         resources.enter_context(Scheduler(store, publisher, settings))
-        pacing = ToolPacing(store.redis, settings.lease_seconds)
+        pacing = ToolRateLimits(store.redis, settings.lease_seconds)
         tracing = resources.enter_context(open_tracing(settings, store))
         yield Runtime(
             settings, store, toolbox, gateway, Invoker(toolbox), pacing, publisher, heartbeat, redact, tracing
@@ -80,4 +79,4 @@ def _run_start_hooks(toolbox: Toolbox) -> None:
         try:
             hook()
         except Exception as error:
-            raise SetupError(f"A hook failed at the worker's start: {describe(error)}") from error
+            raise SetupError(f"A hook failed at the worker's start: {describe_error(error)}") from error

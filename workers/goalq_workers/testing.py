@@ -12,7 +12,7 @@ from goalq.client import Client
 from goalq.settings import DEFAULT_QUEUE, Settings
 from goalq.testing import ScriptedModel, memory_redis
 from goalq.tools.toolbox import Item
-from goalq_workers.application import DEFAULT_CONCURRENCY
+from goalq_workers.app.factory import DEFAULT_CONCURRENCY
 from goalq_workers.worker import Worker
 
 

@@ -13,11 +13,11 @@ from celery.app.trace import setup_worker_optimizations
 from celery.worker import state as worker_state
 from kombu.asynchronous import set_event_loop
 
+from goalq import redis_keys
 from goalq.errors import SetupError, StoreUnavailable
 from goalq.settings import DEFAULT_QUEUE, Settings
-from goalq.store import keys
 from goalq.tools.toolbox import Item
-from goalq_workers.application import DEFAULT_CONCURRENCY, create_app
+from goalq_workers.app.factory import DEFAULT_CONCURRENCY, create_app
 from goalq_workers.runtime import Runtime
 
 # Celery keeps a worker's event loop and its stop flag in globals.
@@ -123,12 +123,12 @@ class Worker:
 
     def _forget_private_queues(self) -> None:
         """Nobody would read their messages. If the goal is resumed, the sweeper offers its jobs anew."""
-        private = [queue for queue in self._queues if queue.startswith(keys.PRIVATE_QUEUE_PREFIX)]
-        names = [name for queue in private for name in (*keys.broker_lists(queue), *_bindings(queue))]
+        private = [queue for queue in self._queues if queue.startswith(redis_keys.PRIVATE_QUEUE_PREFIX)]
+        names = [name for queue in private for name in (*redis_keys.broker_lists(queue), *_bindings(queue))]
         if names:
             with suppress(StoreUnavailable):
-                self._runtime.store.with_patience(0).read(lambda redis: redis.delete(*names))
+                self._runtime.store.with_retry_timeout(0).read(lambda redis: redis.delete(*names))
 
 
 def _bindings(queue: str) -> tuple[str, str]:
-    return keys.binding(queue), f"_kombu.binding_permanent.{queue}"
+    return redis_keys.binding(queue), f"_kombu.binding_permanent.{queue}"

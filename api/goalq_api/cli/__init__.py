@@ -9,9 +9,9 @@ from typing import Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from goalq.importing import importing
+from goalq.gc_tuning import importing
 from goalq_api.cli import terminal
-from goalq_api.cli.exits import reporting_errors
+from goalq_api.cli.exit_codes import reporting_errors
 
 # name: (its function or group, as "module:function" under goalq_api.cli.commands; its line in the help)
 COMMANDS = {

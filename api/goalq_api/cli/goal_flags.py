@@ -6,11 +6,11 @@ from typing import Annotated, Any
 import typer
 
 from goalq.errors import InvalidInput, InvalidPlan
-from goalq.plan_file import read_plan_file
-from goalq.spec import GoalSpec
-from goalq.spec_input import parse_spec
+from goalq.goal.parse import parse_spec
+from goalq.goal.spec import GoalSpec
+from goalq.plan.load import read_plan_file
 from goalq.tools.toolbox import Toolbox
-from goalq_api.cli import values
+from goalq_api.cli import flag_parsers
 from goalq_api.cli.flags import Flag, Given
 
 GoalText = Annotated[str | None, typer.Argument(metavar="[GOAL]", help="What to achieve, in plain language.")]
@@ -31,10 +31,12 @@ BUDGETS = {
 # What the planner is told.
 BRIEF = {
     "strategy": Flag("auto, react, plan, hierarchical, progressive, reflect or tree.", metavar="NAME"),
-    "strategy_options": Flag('Such as {"beam": 3}.', metavar="JSON", read=values.json_object),
-    "context": Flag("Facts for the model: text, JSON or @FILE.", metavar="TEXT", read=values.json_or_text),
-    "tools": Flag("The only tools that it may use.", list[str], "NAME", "--allow-tool", values.names),
-    "output_schema": Flag("The answer's JSON schema, or its file.", metavar="JSON", read=values.schema),
+    "strategy_options": Flag('Such as {"beam": 3}.', metavar="JSON", read=flag_parsers.json_object),
+    "context": Flag(
+        "Facts for the model: text, JSON or @FILE.", metavar="TEXT", read=flag_parsers.json_or_text
+    ),
+    "tools": Flag("The only tools that it may use.", list[str], "NAME", "--allow-tool", flag_parsers.names),
+    "output_schema": Flag("The answer's JSON schema, or its file.", metavar="JSON", read=flag_parsers.schema),
 }
 
 GOAL = {
@@ -43,11 +45,13 @@ GOAL = {
     ),
     "template": Flag("A template's name, in place of a plan.", metavar="NAME"),
     "params": Flag(
-        "For the template, or a plan with params.", list[str], "KEY=VALUE", "--param", values.pairs
+        "For the template, or a plan with params.", list[str], "KEY=VALUE", "--param", flag_parsers.pairs
     ),
     **BRIEF,
     "follows": Flag("An earlier goal that this one knows about.", metavar="ID"),
-    "metadata": Flag("For tools, never for the model. Or JSON.", list[str], "KEY=VALUE", read=values.pairs),
+    "metadata": Flag(
+        "For tools, never for the model. Or JSON.", list[str], "KEY=VALUE", read=flag_parsers.pairs
+    ),
     "queue": Flag("The queue whose workers run it.", metavar="NAME"),
     "priority": Flag("low, normal or high.", metavar="LEVEL"),
     **BUDGETS,
@@ -61,7 +65,9 @@ GOAL = {
     "step_retries": Flag("How often a failed step is tried again.", int, "N"),
     "step_timeout_seconds": Flag("How long a step may run.", float, "S"),
     "webhook": Flag("Gets the goal when it ends or waits.", metavar="URL"),
-    "notify": Flag('A Celery {"task", "queue"} that gets it too.', metavar="JSON", read=values.json_object),
+    "notify": Flag(
+        'A Celery {"task", "queue"} that gets it too.', metavar="JSON", read=flag_parsers.json_object
+    ),
 }
 
 
@@ -75,7 +81,7 @@ def read_spec(goal: str | None, fields: Given) -> GoalSpec:
 
 def refuse_faults(data: Any, toolbox: Toolbox) -> None:
     """Name the faults of a plan's shape, its graph and its tools all at once."""
-    from goalq_planner.plan_files import check_file
+    from goalq_planner.checks.files import check_file
 
     if faults := check_file(data, toolbox)[1]:
         raise InvalidPlan(faults)

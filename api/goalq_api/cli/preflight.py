@@ -4,14 +4,14 @@ from collections.abc import Collection
 from contextlib import closing
 
 from goalq.errors import InvalidInput, InvalidPlan, SetupError
+from goalq.goal.spec import GoalSpec
 from goalq.model.gateway import Gateway
 from goalq.plan import Step
 from goalq.settings import Settings
-from goalq.spec import GoalSpec
 from goalq.tools.toolbox import Toolbox
-from goalq_planner.tool_rules import tool_faults
-from goalq_workers.pricing import needs_model, price_fault
-from goalq_workers.questions import ask_user, with_ask_user
+from goalq_planner.checks.tools import tool_faults
+from goalq_workers.job.budgets import needs_model, price_fault
+from goalq_workers.tools.builtin.ask_user import ask_user, with_ask_user
 
 
 def usable_tools(toolbox: Toolbox, settings: Settings, allowed: Collection[str] | None = None) -> Toolbox:

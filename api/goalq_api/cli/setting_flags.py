@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from goalq.secrets import Redactor, redact_logs
+from goalq.goal.spec import DEFAULT_TENANT
+from goalq.security.redaction import Redactor, redact_logs
 from goalq.settings import Settings, load_settings
-from goalq.spec import DEFAULT_TENANT
-from goalq_api.cli import terminal, values
+from goalq_api.cli import flag_parsers, terminal
 from goalq_api.cli.flags import Flag, Given
-from goalq_api.cli.log_lines import start_logging
+from goalq_api.cli.logging_setup import start_logging
 
 if TYPE_CHECKING:
     from goalq.client import Client
@@ -22,10 +22,10 @@ MODEL = {
     "tool_mode": Flag("json is for models without tool calling.", metavar="native|json"),
 }
 TOOLS = {
-    "tools": Flag("A module or .py file with tools. Repeatable.", list[str], "SRC", read=values.names),
+    "tools": Flag("A module or .py file with tools. Repeatable.", list[str], "SRC", read=flag_parsers.names),
     "workspace": Flag("Give the file tools this folder.", metavar="DIR"),
     "fetch_hosts": Flag(
-        "Let the fetch tool reach this host.", list[str], "HOST", "--fetch-host", values.names
+        "Let the fetch tool reach this host.", list[str], "HOST", "--fetch-host", flag_parsers.names
     ),
     "ask_user": Flag("Let steps put questions to a person.", bool),
 }

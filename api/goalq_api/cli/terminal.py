@@ -13,8 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from typing import Any, TextIO
 
-from goalq.inert import STEERING
-from goalq.inert import inert as inert
+from goalq.security.control_chars import CONTROL_CHARACTERS, escape_controls
 
 command: str | None = None
 """The name of the command that is running."""
@@ -63,18 +62,18 @@ def complain(text: str) -> None:
 
 
 def print_as_is(text: str) -> None:
-    _write(sys.stderr, inert(_redact(text)))
+    _write(sys.stderr, escape_controls(_redact(text)))
 
 
 def emit(text: str) -> None:
-    _write(_results or sys.stdout, inert(text) + "\n")
+    _write(_results or sys.stdout, escape_controls(text) + "\n")
 
 
 def emit_json(value: Any) -> None:
     """The value survives exactly, whatever the locale."""
     stream = _results or sys.stdout
     text = json.dumps(value, indent=2, ensure_ascii="utf" not in (stream.encoding or "").lower())
-    _write(stream, STEERING.sub(lambda match: f"\\u{ord(match[0]):04x}", text) + "\n")
+    _write(stream, CONTROL_CHARACTERS.sub(lambda match: f"\\u{ord(match[0]):04x}", text) + "\n")
 
 
 def emit_bytes(data: bytes) -> None:

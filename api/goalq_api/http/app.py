@@ -8,13 +8,13 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from goalq.settings import Settings, load_settings
-from goalq_api.http import problems, schema
+from goalq_api.http import openapi, problems
+from goalq_api.http.dependencies import Service
 from goalq_api.http.loopback import LoopbackOnly
-from goalq_api.http.routes import control, following, goals, memory, monitoring, schedules
-from goalq_api.http.service import Service
+from goalq_api.http.routes import control, events, goals, monitoring, schedules, templates
 from goalq_api.web.routes import router as page
 
-ROUTERS = [module.router for module in (goals, following, control, schedules, memory, monitoring)]
+ROUTERS = [module.router for module in (goals, events, control, schedules, templates, monitoring)]
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:
@@ -45,5 +45,5 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     problems.install(app, service.redact)
     if not service.keys:
         app.add_middleware(LoopbackOnly)
-    app.openapi = cache(partial(schema.completed, app.openapi, service))  # type: ignore[method-assign]
+    app.openapi = cache(partial(openapi.completed, app.openapi, service))  # type: ignore[method-assign]
     return app

@@ -10,12 +10,12 @@ from starlette.requests import ClientDisconnect
 
 from goalq import limits
 from goalq.errors import InvalidInput, LimitExceeded
-from goalq.given import describe, fit
-from goalq.json_form import json_form
-from goalq.json_reader import read_json
-from goalq.jsontext import dumps
-from goalq.spelled import Unreadable, settle
-from goalq_api.http.problems import Refusal
+from goalq.plan.json_loader import read_json
+from goalq.plan.scalars import ParseError, resolve_scalars
+from goalq.serialization.json_codec import dumps
+from goalq.serialization.model_dump import json_form
+from goalq.validation import describe_value, validate_fields
+from goalq_api.http.problems import HttpProblem
 from goalq_api.http.request_schemas import check_types
 
 T = TypeVar("T")
@@ -37,13 +37,13 @@ async def _bytes(request: Request) -> bytes:
     # A form on any site can send the other common types, with no leave asked.
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if body and media_type != "application/json":
-        raise Refusal(415, "unsupported_media_type", "Send JSON, with `Content-Type: application/json`.")
+        raise HttpProblem(415, "unsupported_media_type", "Send JSON, with `Content-Type: application/json`.")
     return bytes(body)
 
 
 def _check_size(size: int) -> None:
     if size > limits.REQUEST_BYTES:
-        raise Refusal(413, LimitExceeded.code, f"{SUBJECT} is too large; the limit on a request is 5 MB.")
+        raise HttpProblem(413, LimitExceeded.code, f"{SUBJECT} is too large; the limit on a request is 5 MB.")
 
 
 class Body:
@@ -58,10 +58,10 @@ class Body:
     def parsed(self, model: type[BaseModel], parse: Callable[[dict[str, Any]], T]) -> T:
         """`parse` goes before the check against the schema of `model`, since it explains faults better."""
         # Under a key that is not a plan's, no number or boolean is turned into text.
-        plain = settle({"body": self._spelled})["body"]
+        plain = resolve_scalars({"body": self._spelled})["body"]
         if not isinstance(plain, dict):
-            raise InvalidInput(f"{SUBJECT} should be an object, but is {describe(plain)}.")
-        result = parse(settle(self._spelled))
+            raise InvalidInput(f"{SUBJECT} should be an object, but is {describe_value(plain)}.")
+        result = parse(resolve_scalars(self._spelled))
         check_types(model, plain)
         return result
 
@@ -77,7 +77,7 @@ def _read(body: bytes) -> Any:
         data = read_json(body.decode("utf-8-sig")) if body else {}
     except UnicodeDecodeError:
         raise InvalidInput(f"{SUBJECT} is not UTF-8 text.") from None
-    except Unreadable as error:
+    except ParseError as error:
         raise InvalidInput(error.sentence(SUBJECT)) from None
     except RecursionError:
         raise LimitExceeded(
@@ -88,7 +88,7 @@ def _read(body: bytes) -> Any:
 
 
 def _fitted(model: type[Model], fields: dict[str, Any]) -> Model:
-    fitting, misfits = fit(model, fields)
+    fitting, misfits = validate_fields(model, fields)
     if misfits:
         raise InvalidInput("\n".join(f"{SUBJECT} {misfit.problem}" for misfit in misfits))
     return model(**fitting)

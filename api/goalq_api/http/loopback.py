@@ -5,8 +5,8 @@ import re
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from goalq_api.addresses import is_loopback
-from goalq_api.http.problems import Refusal
+from goalq_api.bind_address import is_loopback
+from goalq_api.http.problems import HttpProblem
 
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9.-]+))(?::[0-9]{1,5})?")
 
@@ -18,7 +18,7 @@ class LoopbackOnly:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and (cause := _objection(scope)):
             detail = f"This server has no keys, so it refuses {cause}. Set GOALQ_API_KEYS to serve others."
-            await Refusal(403, "forbidden", detail).response()(scope, receive, send)
+            await HttpProblem(403, "forbidden", detail).response()(scope, receive, send)
         else:
             await self._app(scope, receive, send)
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
+from goalq.goal.spec import DEFAULT_TENANT
 from goalq.settings import DEFAULT_QUEUE
-from goalq.spec import DEFAULT_TENANT
-from goalq.store import queues, tallies
+from goalq.store import counters, queue_depths
 from goalq.store.listing import ATTENTION
-from goalq_api.http.service import Service
+from goalq_api.http.dependencies import Service
 
 # The metric's name: the store's counter, and what it counts.
 _PLAIN = {
@@ -40,7 +40,7 @@ class Metrics:
     def collect(self) -> Iterator[Metric]:
         yield from self._queues()
         yield from self._goals()
-        yield from _counters(tallies.counters(self._store))
+        yield from _counters(counters.counters(self._store))
         streams = len(self._service.streams)
         yield GaugeMetricFamily(
             "goalq_http_streams", "Event streams and long polls on this process.", streams
@@ -52,14 +52,14 @@ class Metrics:
         age = GaugeMetricFamily("goalq_queue_age_seconds", "The longest wait among them.", labels=labels)
         messages = GaugeMetricFamily("goalq_queue_messages", "Messages in the broker.", labels=labels)
         always = self._service.options.queues or (DEFAULT_QUEUE,)
-        for name, queue in sorted(queues.measure(self._store, always).items()):
+        for name, queue in sorted(queue_depths.measure(self._store, always).items()):
             depth.add_metric([name], queue.depth)
             age.add_metric([name], queue.age_seconds)
             messages.add_metric([name], queue.messages)
         yield from (depth, age, messages)
 
     def _goals(self) -> Iterator[Metric]:
-        counts = tallies.open_goals(self._store, {DEFAULT_TENANT, *self._service.keys.tenants})
+        counts = counters.open_goals(self._store, {DEFAULT_TENANT, *self._service.keys.tenants})
         attention = counts.pop(ATTENTION)
         goals = GaugeMetricFamily("goalq_open_goals", "Goals that have not ended.", labels=["status"])
         for status, count in counts.items():

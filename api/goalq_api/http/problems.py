@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Match
 
 from goalq import errors
-from goalq.jsontext import dumps
+from goalq.serialization.json_codec import dumps
 
 MEDIA_TYPE = "application/problem+json"
 # Enough to act on, while a plan of 5,000 bad steps still gets a short reply.
@@ -51,7 +51,7 @@ class Problem(BaseModel):
     faults: list[errors.Fault] | None = None
 
 
-class Refusal(Exception):
+class HttpProblem(Exception):
     """An error that only HTTP has."""
 
     def __init__(self, status: int, code: str, detail: str, retry_after: int | None = None) -> None:
@@ -78,37 +78,39 @@ def install(app: FastAPI, redact: Callable[[str], str]) -> None:
     async def respond(request: Request, error: Exception) -> Response:
         return _response(request, error, redact)
 
-    for kind in (Refusal, errors.GoalqError, RequestValidationError, HTTPException, Exception):
+    for kind in (HttpProblem, errors.GoalqError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, respond)
 
 
 def _response(request: Request, error: Exception, redact: Callable[[str], str]) -> Response:
     match error:
-        case Refusal():
+        case HttpProblem():
             return error.response()
         case errors.InvalidPlan():
             return _invalid_plan(error)
         case errors.GoalqError():
             status, wait = next(found for kind, found in _STATUSES.items() if isinstance(error, kind))
             # Only our own failures can hold a secret. Hiding one in a caller's echoed text would confirm it.
-            return Refusal(
+            return HttpProblem(
                 status, error.code, redact(str(error)) if status >= 500 else str(error), wait
             ).response()
         case RequestValidationError():
             faults = (
                 f"The parameter {fault['loc'][-1]} is not valid: {fault['msg']}." for fault in error.errors()
             )
-            return Refusal(422, errors.InvalidInput.code, " ".join(faults)).response()
+            return HttpProblem(422, errors.InvalidInput.code, " ".join(faults)).response()
         case HTTPException(status_code=405):
             allowed = ", ".join(_allowed_methods(request))
-            return Refusal(405, "method_not_allowed", f"This route takes {allowed}.").response(
+            return HttpProblem(405, "method_not_allowed", f"This route takes {allowed}.").response(
                 {"Allow": allowed}
             )
         case HTTPException():
             code = HTTPStatus(error.status_code).name.lower()
             detail = f"There is no route {request.method} {request.scope['path'][:200]}. See /openapi.json."
-            return Refusal(error.status_code, code, detail).response(error.headers)
-    return Refusal(500, "internal_error", "goalq met an error of its own. Its log has the cause.").response()
+            return HttpProblem(error.status_code, code, detail).response(error.headers)
+    return HttpProblem(
+        500, "internal_error", "goalq met an error of its own. Its log has the cause."
+    ).response()
 
 
 def _allowed_methods(request: Request) -> list[str]:
@@ -128,4 +130,4 @@ def _invalid_plan(error: errors.InvalidPlan) -> Response:
     detail = str(errors.InvalidPlan(shown)) + (
         f"\nThere are {left_out:,} more faults." if left_out > 0 else ""
     )
-    return Refusal(422, error.code, detail).response(faults=[vars(fault) for fault in shown])
+    return HttpProblem(422, error.code, detail).response(faults=[vars(fault) for fault in shown])

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from time import monotonic
 
-from goalq_api.http.problems import Refusal
+from goalq_api.http.problems import HttpProblem
 
 
 class RequestRate:
@@ -22,7 +22,7 @@ class RequestRate:
         left = min(left + (now - then) * per_second, self._per_minute)
         if left < 1:
             detail = f"The tenant is past its limit of {self._per_minute:,} requests a minute."
-            raise Refusal(429, "rate_limited", detail, retry_after=math.ceil((1 - left) / per_second))
+            raise HttpProblem(429, "rate_limited", detail, retry_after=math.ceil((1 - left) / per_second))
         self._buckets[tenant] = (left - 1, now)
 
 
@@ -38,7 +38,7 @@ class OpenStreams:
     def one(self, tenant: str) -> Iterator[None]:
         if self._open[tenant] >= self._most:
             detail = f"The tenant already has its limit of {self._most:,} open event streams and long polls."
-            raise Refusal(429, "too_many_streams", detail, retry_after=5)
+            raise HttpProblem(429, "too_many_streams", detail, retry_after=5)
         self._open[tenant] += 1
         try:
             yield

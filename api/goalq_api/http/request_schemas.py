@@ -9,11 +9,11 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from goalq.errors import InvalidInput
-from goalq.given import describe
+from goalq.goal.spec import GoalSpec
 from goalq.plan import Patch, Step
-from goalq.plan_input import ID_LIST_KEYS
-from goalq.spec import GoalSpec
-from goalq_api.http import shapes
+from goalq.plan.parse import ID_LIST_KEYS
+from goalq.validation import describe_value
+from goalq_api.http import models
 
 Schema = dict[str, Any]
 
@@ -21,14 +21,14 @@ REFERENCE = "#/components/schemas/{model}"
 _BODIES: tuple[type[BaseModel], ...] = (
     GoalSpec,
     Patch,
-    shapes.Approval,
-    shapes.Rejection,
-    shapes.Answer,
-    shapes.Cancellation,
-    shapes.Retry,
-    shapes.NewSchedule,
-    shapes.NewTemplate,
-    shapes.Lesson,
+    models.Approval,
+    models.Rejection,
+    models.Answer,
+    models.Cancellation,
+    models.Retry,
+    models.NewSchedule,
+    models.NewTemplate,
+    models.Lesson,
 )
 _ID = {"type": ["string", "number"]}
 _IDS = {"type": ["array", "string", "number"], "items": _ID}
@@ -88,7 +88,8 @@ def check_types(model: type[BaseModel], data: Any) -> None:
         error = _deepest(error)
         place = ".".join(map(str, error.absolute_path)) or "the body"
         raise InvalidInput(
-            f"The request has a bad value: {place} cannot be {describe(error.instance)}. See /openapi.json."
+            f"The request has a bad value: {place} cannot be {describe_value(error.instance)}. "
+            "See /openapi.json."
         )
 
 

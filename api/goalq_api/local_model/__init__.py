@@ -9,7 +9,7 @@ from pydantic import SecretStr
 
 from goalq.errors import SetupError
 from goalq.settings import Settings
-from goalq_api.local_model.choice import LOCAL, LocalModel
+from goalq_api.local_model.options import LOCAL, LocalModel
 
 # On a CPU, a call waits behind the other steps' calls and then takes minutes itself.
 TIMEOUT_SECONDS = 1800

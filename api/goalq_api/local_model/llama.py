@@ -15,10 +15,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from goalq.embedded.conda import fetch
-from goalq.embedded.kept import last_words, start_kept
 from goalq.embedded.locks import shared
+from goalq.embedded.supervisor import log_tail, start_supervised
 from goalq.errors import SetupError
-from goalq_api.local_model.choice import LOCAL, LocalModel
+from goalq_api.local_model.options import LOCAL, LocalModel
 
 HOST = "127.0.0.1"
 FETCH_SECONDS = 3600
@@ -45,8 +45,8 @@ def llama_server(program: Path, weights: Path, choice: LocalModel) -> Iterator[t
     with TemporaryDirectory(prefix="goalq-llama-") as folder, ExitStack() as afterwards:
         users_lock, log = Path(folder, "users.lock"), Path(folder, "llama.log")
         with shared(users_lock):
-            keeper = start_kept(command, users_lock=users_lock, log=log, env=_environment(key))
-            afterwards.callback(_see_off, keeper)
+            keeper = start_supervised(command, users_lock=users_lock, log=log, env=_environment(key))
+            afterwards.callback(_terminate, keeper)
             _wait_until_loaded(keeper, port, log)
             yield f"http://{HOST}:{port}/v1", key
 
@@ -74,9 +74,9 @@ def _wait_until_loaded(keeper: subprocess.Popen[bytes], port: int, log: Path) ->
     deadline = time.monotonic() + LOAD_SECONDS
     while not _is_healthy(port):
         if keeper.poll() is not None:
-            raise SetupError(f"llama.cpp could not serve the local model: {last_words(log)}")
+            raise SetupError(f"llama.cpp could not serve the local model: {log_tail(log)}")
         if time.monotonic() > deadline:
-            raise SetupError(f"llama.cpp did not load the model in {LOAD_SECONDS} s: {last_words(log)}")
+            raise SetupError(f"llama.cpp did not load the model in {LOAD_SECONDS} s: {log_tail(log)}")
         time.sleep(0.05)
 
 
@@ -87,7 +87,7 @@ def _is_healthy(port: int) -> bool:
     return False
 
 
-def _see_off(keeper: subprocess.Popen[bytes]) -> None:
+def _terminate(keeper: subprocess.Popen[bytes]) -> None:
     # Dropping the lock is enough, unless a forked child still has a copy of it.
     keeper.terminate()
     keeper.wait()

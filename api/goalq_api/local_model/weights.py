@@ -8,7 +8,7 @@ from filelock import FileLock
 
 from goalq.embedded.conda import cache_folder
 from goalq.errors import SetupError
-from goalq_api.local_model.choice import DEFAULT_REPO, LocalModel
+from goalq_api.local_model.options import DEFAULT_REPO, LocalModel
 
 EXTRA = ("huggingface_hub", "gguf", "numpy")
 CONVERTIBLE = "HuggingFaceTB/SmolLM2-"

@@ -12,8 +12,8 @@ from bench.speed.options import Options
 from bench.speed.systems.goalq_fleet import Goalq
 from bench.speed.systems.system import RunFailed
 from bench.speed.timing import time_graphs
-from goalq.spec import DEFAULT_TENANT
-from goalq.store import keys
+from goalq import redis_keys
+from goalq.goal.spec import DEFAULT_TENANT
 from tests.support.waiting import until
 
 WIDTH = 10
@@ -54,7 +54,7 @@ def fill(system: Goalq, count: int) -> int:
     clone = redis.register_script(Path(__file__).with_name("clone.lua").read_text(encoding="utf-8"))
     entries = [
         part
-        for index in redis.scan_iter(f"{keys.PREFIX}*", _type="zset")
+        for index in redis.scan_iter(f"{redis_keys.PREFIX}*", _type="zset")
         for member, score in redis.zscan_iter(index, f"*{original}*")
         for part in (index, member, score)
     ]
@@ -63,14 +63,20 @@ def fill(system: Goalq, count: int) -> int:
         system.watch()
         clone(_keys_of(original), [original, first, min(first + COPIES_AT_ONCE, count) - 1, *entries])
     until(lambda: not _rewriting(redis), "Redis to rewrite its append-only file", system.left())
-    copy, listed = system.completed(f"{count - 1:032}"), redis.zcard(keys.listed(DEFAULT_TENANT, "completed"))
+    copy, listed = (
+        system.completed(f"{count - 1:032}"),
+        redis.zcard(redis_keys.listed(DEFAULT_TENANT, "completed")),
+    )
     if copy.steps != system.completed(original).steps or listed != count + 1:
         raise RunFailed("The copies of a goal do not read back as goals.")
     return _data_bytes(redis) - before
 
 
 def _keys_of(goal_id: str) -> list[str]:
-    return [keys.key(part, goal_id) for part in sorted(keys.GOAL_PARTS, key=lambda part: part != "goal")]
+    return [
+        redis_keys.key(part, goal_id)
+        for part in sorted(redis_keys.GOAL_PARTS, key=lambda part: part != "goal")
+    ]
 
 
 def _data_bytes(redis: Redis) -> int:

@@ -10,8 +10,8 @@ from bench.speed.stamps import Stamp
 from bench.speed.systems.on_redis import OnRedis
 from bench.speed.systems.system import RunFailed
 from goalq.goal import Goal
+from goalq.goal.parse import parse_spec
 from goalq.settings import Settings
-from goalq.spec_input import parse_spec
 from goalq.testing import Request, ScriptedModel
 from tests.support.fleet import Fleet
 

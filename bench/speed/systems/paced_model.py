@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from goalq.testing import Call, Request
-from goalq.testing.scripted_wire import Reply, response_to
+from goalq.testing.scripted_model.protocol import Reply, response_to
 
 FIRST_TOKEN_SECONDS = 0.4
 PROMPT_TOKENS_A_SECOND = 10_000

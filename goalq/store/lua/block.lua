@@ -15,5 +15,5 @@ if j.phase == 'blocked' then
   j.awaits_provider = args.kind == 'provider' or nil
   call('HSET', key.waiting(g.id), args.entry, ARGV[2])
 end
-settle(g)
+update_status(g)
 return commit()

@@ -23,7 +23,7 @@ if not repeated then
   j.started_at, j.resuming, j.backoff = j.started_at or now, nil, nil
   move(g, j, 'running', now + args.lease, {attempt = j.attempts, worker = args.worker})
   j.token, j.claimed_at, j.worker, j.task_id = args.token, now, args.worker, args.task_id
-  settle(g)
+  update_status(g)
 end
 
 local data = {call('HGET', key.steps(g.id), j.name) or '', call('HGET', key.errors(g.id), j.name) or '', '', ''}

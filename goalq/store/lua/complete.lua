@@ -22,5 +22,5 @@ elseif j.name == 'answer' and not FINAL[g.status] then
   call('HSET', key.goal(g.id), 'answer', ARGV[2])
   end_goal(g, 'completed')
 end
-settle(g)
+update_status(g)
 return commit({intact = carrier_level(g, j) ~= nil})

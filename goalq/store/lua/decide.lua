@@ -7,5 +7,5 @@ even_if_full()
 append(g, j, ARGV[2])
 j.last_request, j.outages = args.request, nil
 make_ready(g, j)
-settle(g)
+update_status(g)
 return commit()

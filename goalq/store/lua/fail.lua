@@ -26,5 +26,5 @@ else
     doom(g, args.error_code, args.error)
   end
 end
-settle(g)
+update_status(g)
 return commit()

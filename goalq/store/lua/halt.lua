@@ -5,5 +5,5 @@ even_if_full()
 j.resuming = true
 move(g, j, 'dropped', nil, {error = args.error, error_code = args.error_code})
 doom(g, args.error_code, args.error)
-settle(g)
+update_status(g)
 return commit()

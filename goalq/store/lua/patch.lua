@@ -67,5 +67,5 @@ if owner and owner.phase == 'running' and not args.keep_lease then move(g, owner
 local answer, replan = load_job(g, 'answer'), load_job(g, 'replan')
 if is_open(answer) then move(g, answer, 'skipped') end
 if is_open(replan) and g.failures == 0 then move(g, replan, 'skipped') end
-settle(g)
+update_status(g)
 return commit()

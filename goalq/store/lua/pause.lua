@@ -11,5 +11,5 @@ elseif args.delay_ms > 0 then
 else
   make_ready(g, j)
 end
-settle(g)
+update_status(g)
 return commit()

@@ -44,5 +44,5 @@ for _, j in ipairs(jobs) do
     start_job(g, 'plan')
   end
 end
-settle(g)
+update_status(g)
 return commit()

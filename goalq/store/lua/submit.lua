@@ -35,5 +35,5 @@ if g.deadline_seconds then
 end
 count('goals:submitted')
 start_job(g, 'plan')
-settle(g)
+update_status(g)
 return commit({goal = g.id})

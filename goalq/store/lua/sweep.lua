@@ -87,7 +87,7 @@ for _, name in ipairs(call('ZRANGEBYSCORE', key.timers(), '-inf', int(now), 'LIM
       goal_due(g)
     elseif j and when_due[j.phase] then
       when_due[j.phase](g, j)
-      settle(g)
+      update_status(g)
     else
       call('ZREM', key.timers(), name)
     end

@@ -9,15 +9,15 @@ from typing import Any
 
 from goalq import limits
 from goalq.errors import JobFailed, LimitExceeded
-from goalq.given import describe
-from goalq.goal import PlanState
-from goalq.jsontext import as_text, dumps
 from goalq.plan import Step, StoredStep
-from goalq.references import ITEM, is_literal, referenced, resolve
-from goalq_planner.fitting import label, listing
-from goalq_planner.json_in_text import json_value
-from goalq_planner.strategies.parts import wait_for, with_whole, without
-from goalq_planner.strategies.turn import Round, Turn, named_values, needs, part_ids
+from goalq.plan.references import ITEM, is_literal, referenced, resolve
+from goalq.plan.state import PlanState
+from goalq.serialization.json_codec import as_text, dumps
+from goalq.validation import describe_value
+from goalq_planner.parsing.extract_json import json_value
+from goalq_planner.prompting.truncate import label, listing
+from goalq_planner.strategies.base import Expansion, StrategyContext, child_ids, dependencies_of, named_values
+from goalq_planner.strategies.children import expand_into, with_parent, without
 
 REPAIRS = "repairs"
 """In a step's state: the `for_each` step whose place it takes, and whose finished items it keeps."""
@@ -25,19 +25,19 @@ REPAIRS = "repairs"
 _FENCED = re.compile(r"```(?:json)?(.*?)```", re.DOTALL | re.IGNORECASE)
 
 
-def for_each(turn: Turn) -> Any:
+def for_each(turn: StrategyContext) -> Any:
     return _fan_out(turn) if turn.is_first else _gather(turn)
 
 
 def fanned_out(step: StoredStep, taken: Collection[str]) -> list[StoredStep] | None:
     """What the step's first turn would write, if it waits for nothing and its list is written out."""
-    items = None if needs(step) else step.for_each
+    items = None if dependencies_of(step) else step.for_each
     if not (isinstance(items, list) and is_literal(items) and (step.min_success or 0) <= len(items)):
         return None
-    ids = part_ids(step.id, [str(index) for index in range(len(items))])
+    ids = child_ids(step.id, [str(index) for index in range(len(items))])
     if any(name in taken for name in ids):
         return None
-    return with_whole(step, _parts(step, ids, items), {"items": ids})
+    return with_parent(step, _parts(step, ids, items), {"items": ids})
 
 
 def _parts(step: StoredStep, ids: Sequence[str], items: Sequence[Any]) -> list[StoredStep]:
@@ -48,12 +48,12 @@ def _parts(step: StoredStep, ids: Sequence[str], items: Sequence[Any]) -> list[S
     ]
 
 
-def _fan_out(turn: Turn) -> Round | list[Any]:
+def _fan_out(turn: StrategyContext) -> Expansion | list[Any]:
     items = _items(turn)
     if not items:
         return []
     repaired = turn.step.state.get(REPAIRS)
-    state = turn.around.state() if repaired or turn.around.failed_before() else None
+    state = turn.plan.state() if repaired or turn.plan.failed_before() else None
     earlier = _earlier_parts(state, {turn.step.id, repaired or ""}) if state else []
     ids = _ids(turn, items, earlier)
     done = {part.id for part in earlier if state and state.statuses[part.id] != "failed"}
@@ -62,16 +62,18 @@ def _fan_out(turn: Turn) -> Round | list[Any]:
     parts = [part for part in _parts(step, ids, items) if part.id not in done]
     kept = [name for name in ids if name in done]
     version = state.version if state and earlier else None
-    return wait_for(replace(turn, step=step), parts, {"items": ids}, also=kept, version=version)
+    return expand_into(replace(turn, step=step), parts, {"items": ids}, also=kept, version=version)
 
 
-def _items(turn: Turn) -> list[Any]:
+def _items(turn: StrategyContext) -> list[Any]:
     step = turn.step
     value = resolve(step.for_each, named_values(step, turn.inputs))
     source_failed = value is None and not turn.inputs.errors.keys().isdisjoint(_sources(step))
     items = [] if source_failed else _as_list(value)
     if not isinstance(items, list):
-        raise JobFailed("not_a_list", f"for_each needs a list, but {step.for_each} is {describe(value)}.")
+        raise JobFailed(
+            "not_a_list", f"for_each needs a list, but {step.for_each} is {describe_value(value)}."
+        )
     size = f"The for_each list {label(as_text(step.for_each), 200)} has {len(items):,} items"
     if len(items) >= limits.STEPS:
         raise LimitExceeded(f"{size}, each of them a step; the limit is {limits.STEPS:,} steps.")
@@ -90,13 +92,13 @@ def _as_list(value: Any) -> Any:
 
 
 def _sources(step: StoredStep) -> set[str]:
-    return set(referenced(Step(id="source", for_each=step.for_each), set(needs(step))))
+    return set(referenced(Step(id="source", for_each=step.for_each), set(dependencies_of(step))))
 
 
 def _item_step(step: StoredStep) -> StoredStep:
     """Its failure is for the whole to judge. It sees the whole list only if it refers to it."""
     single = step.model_copy(update={"for_each": None, "min_success": None, "optional": True, "vital": []})
-    unused = _sources(step) - (set(referenced(single, set(needs(step)))) - {ITEM})
+    unused = _sources(step) - (set(referenced(single, set(dependencies_of(step)))) - {ITEM})
     return without(single, unused)
 
 
@@ -109,7 +111,7 @@ def _earlier_parts(state: PlanState, wholes: set[str]) -> list[StoredStep]:
     ]
 
 
-def _ids(turn: Turn, items: Sequence[Any], earlier: Sequence[StoredStep]) -> list[str]:
+def _ids(turn: StrategyContext, items: Sequence[Any], earlier: Sequence[StoredStep]) -> list[str]:
     """An item that the step met before its repair keeps its part, and so its result."""
     known: dict[str, deque[str]] = defaultdict(deque)
     for part in earlier:
@@ -120,15 +122,15 @@ def _ids(turn: Turn, items: Sequence[Any], earlier: Sequence[StoredStep]) -> lis
     return [name or next(new) for name in old]
 
 
-def _gather(turn: Turn) -> list[Any]:
+def _gather(turn: StrategyContext) -> list[Any]:
     ids = turn.step.state["items"]
-    results = turn.around.results(ids)
-    errors = turn.around.inputs([name for name in ids if results[name] is None]).errors
+    results = turn.plan.results(ids)
+    errors = turn.plan.inputs([name for name in ids if results[name] is None]).errors
     needed = len(ids) if turn.step.min_success is None else turn.step.min_success
     if len(ids) - len(errors) >= needed:
         return [results[name] for name in ids]
     causes: dict[str, list[str]] = defaultdict(list)
-    for part in turn.around.steps(list(errors)):
+    for part in turn.plan.steps(list(errors)):
         causes[label(errors[part.id], 200)].append(label(as_text(part.bound.get(ITEM)), 80))
     lines = [f"- {listing(items, 600, 'items', separator=', ')}: {error}" for error, items in causes.items()]
     raise JobFailed(

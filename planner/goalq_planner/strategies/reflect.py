@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from goalq.plan import StoredStep
-from goalq_planner.prompting import instructions
-from goalq_planner.strategies.judging import model_part, read_verdict, tool_part
-from goalq_planner.strategies.parts import on_task, wait_for
-from goalq_planner.strategies.turn import Round, Turn
+from goalq_planner.prompting.sections import instructions
+from goalq_planner.strategies.base import Expansion, StrategyContext
+from goalq_planner.strategies.children import expand_into, on_task
+from goalq_planner.strategies.evaluators import model_child, read_verdict, tool_child
 
 ROUNDS = 3
 
@@ -18,35 +18,35 @@ _CRITIQUE = {
 }
 
 
-def reflect(turn: Turn) -> Any:
+def reflect(turn: StrategyContext) -> Any:
     if turn.is_first:
         return _round(turn, 1)
     number, draft, critique = (turn.step.state[key] for key in ("round", "draft", "critique"))
     if critique is not None:
-        verdict = read_verdict(turn.around.results([critique])[critique])
+        verdict = read_verdict(turn.plan.results([critique])[critique])
         if not (verdict.accepted or verdict.score == 1):
             return _round(turn, number + 1, [draft, critique])
-    return turn.around.results([draft])[draft]
+    return turn.plan.results([draft])[draft]
 
 
-def _round(turn: Turn, number: int, after: Sequence[str] = ()) -> Round:
+def _round(turn: StrategyContext, number: int, after: Sequence[str] = ()) -> Expansion:
     draft_id, critique_id = turn.ids_for([f"draft{number}", f"critique{number}"])
     task = f"{turn.step.task}\n\n{instructions('generator')}" if after else turn.step.task
     parts = [on_task(turn, draft_id, after, task=task, role="generator", tool_access="read")]
     # The last revision is not judged, since nothing could come of the verdict.
     if judged := number <= (turn.options.rounds or ROUNDS):
         parts.append(_critic(turn, critique_id, draft_id))
-    return wait_for(
+    return expand_into(
         turn, parts, {"round": number, "draft": draft_id, "critique": critique_id if judged else None}
     )
 
 
-def _critic(turn: Turn, part_id: str, draft_id: str) -> StoredStep:
+def _critic(turn: StrategyContext, part_id: str, draft_id: str) -> StoredStep:
     if turn.options.evaluator is None:
-        return model_part(
+        return model_child(
             turn, part_id, "critic", {"draft": draft_id}, after=[draft_id], output_schema=_CRITIQUE
         )
-    part = tool_part(turn, part_id, turn.options.evaluator, {"candidate": None}, depends_on=[draft_id])
+    part = tool_child(turn, part_id, turn.options.evaluator, {"candidate": None}, depends_on=[draft_id])
     # The draft is not written yet, so it is passed by reference.
     args = {key: f"${{{draft_id}}}" if key == "candidate" else value for key, value in part.args.items()}
     return part.model_copy(update={"args": args})

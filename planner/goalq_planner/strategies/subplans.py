@@ -7,38 +7,40 @@ from typing import Any, TypeVar
 
 from goalq.model.calls import Message
 from goalq.plan import Plan, Step, StoredStep
-from goalq.references import ITEM, referenced, with_implied
-from goalq_planner import outcomes
-from goalq_planner.asking import Question, Unusable
-from goalq_planner.brief import Inputs
-from goalq_planner.checks import check_plan
-from goalq_planner.fitting import clip, fair_share
-from goalq_planner.planning import plan_question
-from goalq_planner.prompting import section
-from goalq_planner.strategies.marks import DEPTH, Marks
-from goalq_planner.strategies.turn import Turn, needs
-from goalq_planner.written_plans import read_plan
+from goalq.plan.references import ITEM, referenced, with_implied
+from goalq_planner.checks.plans import check_plan
+from goalq_planner.parsing.plans import read_plan
+from goalq_planner.planning.request import plan_request
+from goalq_planner.prompting import step_results
+from goalq_planner.prompting.goal_context import StepInputs
+from goalq_planner.prompting.sections import section
+from goalq_planner.prompting.structured_output import InvalidReply, StructuredRequest
+from goalq_planner.prompting.truncate import clip, fair_share
+from goalq_planner.strategies.base import StrategyContext, dependencies_of
+from goalq_planner.strategies.planner_options import DEPTH, PlannerOptions
 
 T = TypeVar("T")
 
 _REFERENCE = re.compile(r"\$\{[^{}\n]+\}")
 
 
-def marks_for(turn: Turn, width: int) -> Marks:
+def options_for(turn: StrategyContext, width: int) -> PlannerOptions:
     named = turn.step.strategy or "auto"
     strategy = turn.brief.strategy if named == "auto" else named
     coarse = strategy != "plan" and turn.step.level + 1 < (turn.options.depth or DEPTH)
     width = turn.options.width or width
-    return Marks(strategy, coarse, turn.around.calls_left(), width, turn.extras)
+    return PlannerOptions(strategy, coarse, turn.plan.calls_left(), width, turn.extras)
 
 
-def question_for(turn: Turn, inputs: Inputs, read: Callable[[str], T], *notes: str) -> Question[T]:
+def subplan_request(
+    turn: StrategyContext, inputs: StepInputs, read: Callable[[str], T], *notes: str
+) -> StructuredRequest[T]:
     """The planner's question, narrowed to the step's task and shown the results so far."""
     # The parts of an agent's step are all that agent's.
     toolbox = replace(turn.brief.toolbox, agents={}) if turn.step.agent else turn.brief.toolbox
     schema = turn.step.output_schema
-    brief = replace(turn.brief, toolbox=toolbox, output_schema=schema, effects=turn.around.effects())
-    question: Question[Any] = plan_question(brief)
+    brief = replace(turn.brief, toolbox=toolbox, output_schema=schema, effects=turn.plan.effects())
+    question: StructuredRequest[Any] = plan_request(brief)
 
     def prompt(room: int) -> list[Message]:
         *start, last = question.prompt(room)
@@ -53,12 +55,12 @@ def question_for(turn: Turn, inputs: Inputs, read: Callable[[str], T], *notes: s
     return replace(question, prompt=prompt, read=read)
 
 
-def read_steps(turn: Turn, marks: Marks, content: str) -> list[Step]:
+def read_steps(turn: StrategyContext, marks: PlannerOptions, content: str) -> list[Step]:
     """Checked steps, under the model's own ids. They may use the step's inputs and its earlier parts."""
     toolbox = turn.brief.toolbox
     steps = marks.kept_in(read_plan(content, toolbox).steps)
     own = {step.id: step.id for step in steps}
-    outer = {name: name for name in needs(turn.step)}
+    outer = {name: name for name in dependencies_of(turn.step)}
     # A model goes on calling an earlier part by the id that it gave it.
     known = {name.rpartition(":")[2]: name for name in turn.parts} | outer | own
     steps = [_renamed(step, known) for step in steps]
@@ -66,24 +68,24 @@ def read_steps(turn: Turn, marks: Marks, content: str) -> list[Step]:
         steps = [step.model_copy(update={"agent": turn.step.agent}) for step in steps]
     ended = [StoredStep(id=name, task="ended") for name in outer if name not in own]
     if faults := check_plan(Plan(steps=[*steps, *ended]), toolbox):
-        raise Unusable(*(fault.message for fault in faults))
+        raise InvalidReply(*(fault.message for fault in faults))
     return [with_implied(step, {*outer, *own}) for step in steps]
 
 
-def as_parts(turn: Turn, steps: Sequence[Step]) -> list[StoredStep]:
+def as_children(turn: StrategyContext, steps: Sequence[Step]) -> list[StoredStep]:
     own = [step.id for step in steps]
     ids = dict(zip(own, turn.ids_for(own), strict=True))
-    known = {name: name for name in needs(turn.step)} | ids
+    known = {name: name for name in dependencies_of(turn.step)} | ids
     parts = [_stored(turn, _renamed(step, known), ids[step.id], set(ids.values())) for step in steps]
     # Planning later is no way round a person's refusal, as by asking for less each time.
-    refused = sorted({effect.tool for effect in turn.around.effects() if effect.outcome == "rejected"})
+    refused = sorted({effect.tool for effect in turn.plan.effects() if effect.outcome == "rejected"})
     return [part.model_copy(update={"guarded": refused}) for part in parts]
 
 
-def _stored(turn: Turn, step: Step, part_id: str, siblings: set[str]) -> StoredStep:
+def _stored(turn: StrategyContext, step: Step, part_id: str, siblings: set[str]) -> StoredStep:
     wanted = [*step.depends_on, *step.soft_depends_on]
     if step.task and siblings.isdisjoint(wanted):
-        wanted += needs(turn.original)  # The first tasks see what their whole sees.
+        wanted += dependencies_of(turn.original)  # The first tasks see what their whole sees.
     soft = {*step.soft_depends_on, *turn.step.soft_depends_on}
     agent = turn.brief.toolbox.agents.get(step.agent or "")
     placed = {
@@ -118,8 +120,8 @@ def _renamed(step: Step, names: Mapping[str, str]) -> Step:
     return step.model_copy(update=update | work)
 
 
-def _shown(inputs: Inputs, room: int) -> str:
-    ended = [outcomes.completed(name, inputs, room) for name in inputs.results]
-    ended += [outcomes.failed(name, error, inputs) for name, error in inputs.errors.items()]
+def _shown(inputs: StepInputs, room: int) -> str:
+    ended = [step_results.completed(name, inputs, room) for name in inputs.results]
+    ended += [step_results.failed(name, error, inputs) for name, error in inputs.errors.items()]
     share = fair_share([outcome.size for outcome in ended], room * 3 // 4)
-    return clip(outcomes.whole(replace(outcome, text=outcome.text[:share]) for outcome in ended), room)
+    return clip(step_results.whole(replace(outcome, text=outcome.text[:share]) for outcome in ended), room)

@@ -8,14 +8,14 @@ from threading import Thread
 from typing import Any
 
 from goalq.errors import JobFailed
-from goalq.jsontext import as_text, dumps
-from goalq.model.calls import Ask, ToolCall
+from goalq.model.calls import ModelCall, ToolCall
+from goalq.serialization.json_codec import as_text, dumps
 from goalq.tools.errors import BadArguments
 from goalq.tools.tool import FunctionTool, tool
 from goalq.transcript import Called, Decided, Returned
-from goalq_planner import context
-from goalq_workers.calling import Request, call_tool, refuse
-from goalq_workers.job import Job
+from goalq_planner.prompting import paging
+from goalq_workers.job.job import Job
+from goalq_workers.job.tool_call import ToolCallRequest, call_tool, refuse
 from goalq_workers.react.conversation import Conversation, Observation
 
 READS_AT_ONCE = 16
@@ -29,7 +29,7 @@ def give_up(reason: str) -> None:
 
 
 class Actions:
-    def __init__(self, job: Job, conversation: Conversation, ask: Ask) -> None:
+    def __init__(self, job: Job, conversation: Conversation, ask: ModelCall) -> None:
         self._job, self._conversation, self._ask = job, conversation, ask
 
     @cached_property
@@ -44,8 +44,8 @@ class Actions:
                 return f"Error: there is no result named {name!r}."
             value, room = conversation.readable[name], conversation.page_room
             if summarise:
-                return context.summarise(name, value, summarise, ask, room, offset)
-            return context.excerpt(name, value, room, offset)
+                return paging.summarise(name, value, summarise, ask, room, offset)
+            return paging.excerpt(name, value, room, offset)
 
         return read_result
 
@@ -86,7 +86,7 @@ class Actions:
 
     def _call(self, name: str, call: ToolCall) -> Returned:
         job = self._job
-        request = Request(name, call.name, call.arguments, needs_approval=self._is_guarded(call.name))
+        request = ToolCallRequest(name, call.name, call.arguments, needs_approval=self._is_guarded(call.name))
         if call.fault and not job.journal.history(name):
             return refuse(job, request, BadArguments.code, call.fault)
         return call_tool(job, request)

@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from goalq.jsontext import as_text
 from goalq.model.calls import Message, ModelReply
-from goalq_planner.context import DEFAULT_ROOM, excerpt
-from goalq_planner.fitting import SMALLEST_ROOM, clip
+from goalq.serialization.json_codec import as_text
+from goalq_planner.prompting.paging import DEFAULT_CHARS, excerpt
+from goalq_planner.prompting.truncate import MIN_CHARS, clip
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Conversation:
         self._opening = opening
         self._observed: dict[str, Any] = {}
         self._turns: list[Turn] = []
-        self._room = DEFAULT_ROOM
+        self._room = DEFAULT_CHARS
         self.readable: Mapping[str, Any] = ChainMap(self._observed, readable)  # type: ignore[arg-type]
         self.messages = opening(self._room)
 
@@ -48,10 +48,10 @@ class Conversation:
 
     def shrink(self) -> bool:
         """Halve the room, and cut older results further. False if there is nothing left to cut."""
-        if self._room // 2 < SMALLEST_ROOM:
+        if self._room // 2 < MIN_CHARS:
             return False
         self._room //= 2
-        older = max(self.page_room // max(len(self._turns), 1), SMALLEST_ROOM // 3)
+        older = max(self.page_room // max(len(self._turns), 1), MIN_CHARS // 3)
         self.messages = self._opening(self._room)
         for turn in self._turns:
             self.messages += self._render(turn, self.page_room if turn is self._turns[-1] else older)
@@ -65,7 +65,7 @@ class Conversation:
             said = clip(turn.reply.content, room) or "(nothing)"
             return [{**turn.reply.message, "content": said}, {"role": "user", "content": turn.correction}]
         # A turn of many calls shares the room of a few.
-        each = max(min(room, 4 * room // len(turn.observations)), SMALLEST_ROOM // 3)
+        each = max(min(room, 4 * room // len(turn.observations)), MIN_CHARS // 3)
         observed = [
             {
                 "role": "tool",

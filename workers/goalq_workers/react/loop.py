@@ -5,22 +5,22 @@ from dataclasses import replace
 from typing import Any
 
 from goalq.errors import JobFailed
-from goalq.goal import Effect
-from goalq.jsontext import dumps
+from goalq.goal import SideEffect
 from goalq.model.calls import Message, ModelReply, ModelRequest
 from goalq.model.errors import ContextOverflow
 from goalq.plan import StoredStep
+from goalq.serialization.json_codec import dumps
 from goalq.transcript import Called
-from goalq_planner import stepping
-from goalq_planner.brief import Progress
-from goalq_planner.context import is_partial
-from goalq_planner.results import read_result_text
-from goalq_planner.strategies.turn import task_text
-from goalq_workers.inputs import inputs_of_step
-from goalq_workers.job import Job
+from goalq_planner.parsing.results import read_result_text
+from goalq_planner.prompting import step as step_prompt
+from goalq_planner.prompting.goal_context import Progress
+from goalq_planner.prompting.paging import is_partial
+from goalq_planner.strategies.base import task_text
+from goalq_workers.job.inputs import inputs_of_step
+from goalq_workers.job.job import Job
+from goalq_workers.job.roles import role_model_call
 from goalq_workers.react.actions import Actions, give_up
 from goalq_workers.react.conversation import Conversation, Turn
-from goalq_workers.roles import role_asker
 
 # A wrong format is corrected once before the replanner gets it. An empty or cut-off reply counts half.
 CORRECTIONS = 1
@@ -31,18 +31,18 @@ _CUT_OFF = "Your reply was cut off. Reply again, more briefly."
 
 class Loop:
     def __init__(self, job: Job, step: StoredStep) -> None:
-        self._job, self._step, self._ask = job, step, role_asker(job)
+        self._job, self._step, self._ask = job, step, role_model_call(job)
         brief = job.brief(self._effects_to_tell())
         inputs = inputs_of_step(job.store, job.goal.id, step)
         task = task_text(step, inputs)
         progress = Progress(job.goal.completed, 0 if job.goal.drafting else job.goal.steps)
 
         def opening(room: int) -> list[Message]:
-            return stepping.opening(
+            return step_prompt.opening(
                 brief, step, task, progress, inputs, self._ask, earlier_error=job.earlier_error, room=room
             )
 
-        readable = ChainMap(stepping.readable(brief, task), inputs.shown)  # type: ignore[arg-type]
+        readable = ChainMap(step_prompt.readable(brief, task), inputs.shown)  # type: ignore[arg-type]
         self._conversation = Conversation(opening, readable)
         self._actions = Actions(job, self._conversation, self._ask)
         self._seen: Counter[int] = Counter()
@@ -61,7 +61,7 @@ class Loop:
         limit = self._job.goal.max_iterations
         raise JobFailed("max_iterations", f"The step had no result after its max_iterations of {limit}.")
 
-    def _effects_to_tell(self) -> list[Effect]:
+    def _effects_to_tell(self) -> list[SideEffect]:
         """Only a step that comes after a failure is told, and not of the calls in its own conversation."""
         job = self._job
         if not (job.record.base or self._step.author == "replanner"):

@@ -10,22 +10,14 @@ from concurrent.futures import Future
 from contextlib import ExitStack
 from typing import Any
 
-from goalq.tools.current import Call, calling
-from goalq.tools.errors import (
-    BadArguments,
-    NoJsonForm,
-    NothingHappened,
-    OutcomeUnknown,
-    ToolError,
-    ToolRaised,
-    ToolTimedOut,
-    describe,
-)
+from goalq.errors import NoJsonForm, ToolError, describe_error
+from goalq.serialization.jsonable import to_json
+from goalq.tools.context import Call, calling
+from goalq.tools.errors import BadArguments, NothingHappened, OutcomeUnknown, ToolRaised, ToolTimedOut
 from goalq.tools.hooks import CallHook
 from goalq.tools.tool import Tool
 from goalq.tools.toolbox import Toolbox
-from goalq.tools.values import to_json
-from goalq_workers.tools.background import background
+from goalq_workers.tools.threads import background
 
 SLOW_SECONDS = 0.05
 
@@ -137,7 +129,7 @@ class _Invocation:
         try:
             self.result = to_json(value)
         except Exception as error:
-            problem = error if isinstance(error, NoJsonForm) else describe(error)
+            problem = error if isinstance(error, NoJsonForm) else describe_error(error)
             self.error = NoJsonForm(f"Tool {self._tool.name!r} ran, but its result cannot be kept. {problem}")
             self.error.__cause__ = error
 
@@ -148,11 +140,11 @@ class _Invocation:
         if self._started and isinstance(self._raised, OutcomeUnknown):
             self.error = OutcomeUnknown(str(self._raised))
         elif self._started:
-            self.error = ToolRaised(describe(error))
+            self.error = ToolRaised(describe_error(error))
         elif isinstance(error, BadArguments):
             self.error = NothingHappened(str(error))
         else:
-            self.error = NothingHappened(f"A hook failed before the tool started: {describe(error)}")
+            self.error = NothingHappened(f"A hook failed before the tool started: {describe_error(error)}")
         self.error.__cause__ = error
 
 

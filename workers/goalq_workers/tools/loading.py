@@ -11,12 +11,12 @@ from pydantic import BaseModel, ConfigDict, Field
 from goalq.agents import Agent
 from goalq.errors import SetupError
 from goalq.settings import Settings
-from goalq.spelling import Speller
+from goalq.suggestions import Suggester
 from goalq.tools.tool import Tool
 from goalq.tools.toolbox import Item, Toolbox
 from goalq_workers.tools.builtin import builtin_tools
+from goalq_workers.tools.discovery import items_in
 from goalq_workers.tools.mcp.config import configured_servers
-from goalq_workers.tools.sources import items_in
 
 log = logging.getLogger(__name__)
 RESERVED_NAMES = frozenset({"give_up", "read_result", "ask_user", "revise_plan"})
@@ -70,7 +70,7 @@ def _warn_of_missing_tools(toolbox: Toolbox) -> None:
     for agent in toolbox.agents.values():
         for name in () if agent.queue else agent.tools or ():
             if name not in toolbox.tools and name not in RESERVED_NAMES:
-                hint = Speller(toolbox.tools).hint(name)
+                hint = Suggester(toolbox.tools).hint(name)
                 log.warning("The agent %r lists a tool %r that is not loaded here.%s", agent.name, name, hint)
 
 

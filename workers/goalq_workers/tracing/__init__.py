@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from goalq.settings import Settings
-from goalq.store.link import Store
+from goalq.store.store import Store
+from goalq_workers.tracing.noop import Tracing
 from goalq_workers.tracing.provider import find_provider
-from goalq_workers.tracing.untraced import Tracing
 
 __all__ = ["Tracing", "open_tracing"]
 
@@ -18,7 +18,7 @@ def open_tracing(settings: Settings, store: Store) -> Iterator[Tracing]:
     if provider is None:
         yield Tracing()
         return
-    from goalq_workers.tracing.roots import Roots
+    from goalq_workers.tracing.goal_span import Roots
     from goalq_workers.tracing.spans import OpenTelemetryTracing
 
     tracer = provider.get_tracer("goalq")

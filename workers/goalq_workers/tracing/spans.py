@@ -5,30 +5,26 @@ They hold ids, counts and error codes. Prompts, arguments, results and error mes
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from opentelemetry.context import Context
 from opentelemetry.trace import Span, SpanKind, StatusCode, Tracer, format_trace_id
 
 from goalq.logs import logging_ids
-from goalq.model.calls import Ask, ModelReply, ModelRequest
-from goalq.model.routes import Routes
+from goalq.model.calls import ModelCall, ModelReply, ModelRequest
+from goalq.model.routing import Routes
 from goalq.settings import Settings
 from goalq.store.records import kind_of
 from goalq.transcript import Called
-from goalq_workers.tracing.roots import Roots
-from goalq_workers.tracing.untraced import Tracing
-
-if TYPE_CHECKING:
-    from goalq_workers.execution import Ending
-    from goalq_workers.job import Job
+from goalq_workers.tracing.goal_span import Roots
+from goalq_workers.tracing.noop import J, R, TracedJob, Tracing
 
 
 class OpenTelemetryTracing(Tracing):
     def __init__(self, tracer: Tracer, roots: Roots, settings: Settings) -> None:
         self._tracer, self._roots, self._routes = tracer, roots, Routes(settings)
 
-    def job(self, job: "Job", run: Callable[["Job"], "Ending"]) -> "Ending":
+    def job(self, job: J, run: Callable[[J], R]) -> R:
         name = f"step {job.step.id}" if job.step else kind_of(job.record.name)
         with self._span(name, _about_job(job), SpanKind.CONSUMER, self._roots.open(job.goal)) as span:
             with logging_ids(trace_id=format_trace_id(span.get_span_context().trace_id)):
@@ -39,7 +35,7 @@ class OpenTelemetryTracing(Tracing):
         self._roots.close(job.goal.id)
         return ending
 
-    def model_call(self, request: ModelRequest, complete: Ask) -> ModelReply:
+    def model_call(self, request: ModelRequest, complete: ModelCall) -> ModelReply:
         model = request.model or self._routes.model_for(request.role)
         with self._span(f"chat {model}", _about_request(request, model), SpanKind.CLIENT) as span:
             reply = complete(request)
@@ -81,7 +77,7 @@ def _known(attributes: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in attributes.items() if value is not None}
 
 
-def _about_job(job: "Job") -> dict[str, Any]:
+def _about_job(job: TracedJob) -> dict[str, Any]:
     return {
         "goalq.goal.id": job.goal.id,
         "goalq.step.id": job.step and job.step.id,

@@ -8,7 +8,7 @@ from goalq.errors import InvalidInput
 from goalq_api.cli import terminal
 from goalq_api.cli.flags import Given, GoalId, with_flags
 from goalq_api.cli.setting_flags import STORE, client_from
-from goalq_api.cli.views import words
+from goalq_api.cli.views import formatting
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The artifact's name, as `show` lists it.")]
 Output = Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="By default, stdout.")]
@@ -32,7 +32,7 @@ def _save(data: bytes, path: Path) -> None:
         path.write_bytes(data)
     except OSError as error:
         raise InvalidInput(f"Cannot write {path}: {error.strerror}.") from None
-    terminal.say(f"Saved {words.count(len(data), 'byte')} to {path}.")
+    terminal.say(f"Saved {formatting.count(len(data), 'byte')} to {path}.")
 
 
 def _as_text(data: bytes, name: str) -> str:

@@ -5,20 +5,20 @@ import typer
 
 from goalq.errors import Fault, InvalidInput
 from goalq.plan import Plan
-from goalq.plan_file import read_plan_file
+from goalq.plan.load import read_plan_file
 from goalq.settings import Settings
 from goalq.tools.toolbox import Toolbox
-from goalq_api.cli import exits, terminal
+from goalq_api.cli import exit_codes, terminal
 from goalq_api.cli.flags import AsJson, Given, with_flags
-from goalq_api.cli.judging import DryRunFlag, Mermaid, asking, failing_with, priced
+from goalq_api.cli.plan_analysis import DryRunFlag, Mermaid, asking, failing_with, priced
 from goalq_api.cli.setting_flags import MODEL, TOOLS, settings_from
-from goalq_api.cli.views import words
-from goalq_api.cli.views.judgement import judgement, walk_through
-from goalq_planner.analysis import PlanAnalysis
-from goalq_planner.brief import Brief
+from goalq_api.cli.views import formatting
+from goalq_api.cli.views.analysis import judgement, walk_through
+from goalq_planner.analysis.critical_path import PlanAnalysis
+from goalq_planner.analysis.dry_run import DryRun, dry_run
+from goalq_planner.checks.files import check_file
 from goalq_planner.drawing import mermaid
-from goalq_planner.dry_run import DryRun, dry_run
-from goalq_planner.plan_files import check_file
+from goalq_planner.prompting.goal_context import GoalContext
 
 File = Annotated[str, typer.Argument(metavar="FILE", help="A plan in JSON or YAML; - is stdin.")]
 
@@ -56,7 +56,7 @@ def check(
             terminal.emit(mermaid(sound))
         if lines := [*_as_text(sound, faults, settings, as_mermaid), *(walk_through(found) if found else ())]:
             (terminal.say if as_mermaid else terminal.emit)("\n".join(lines))
-    raise typer.Exit(exits.OK if sound and not (found and found.uncovered) else exits.FAILED)
+    raise typer.Exit(exit_codes.OK if sound and not (found and found.uncovered) else exit_codes.FAILED)
 
 
 def _toolbox(settings: Settings) -> Toolbox | None:
@@ -73,7 +73,7 @@ def _dry_run(plan: Plan, toolbox: Toolbox | None, settings: Settings) -> DryRun:
     if not (plan.goal and plan.goal.strip()):
         raise InvalidInput("--dry-run compares a plan with its goal. Add a `goal` to the file.")
     with asking(settings) as ask, failing_with("The dry run failed."):
-        return dry_run(Brief(plan.goal, toolbox or Toolbox()), plan, ask)
+        return dry_run(GoalContext(plan.goal, toolbox or Toolbox()), plan, ask)
 
 
 def _as_data(plan: Plan | None, faults: list[Fault], settings: Settings) -> dict[str, object]:
@@ -84,8 +84,11 @@ def _as_data(plan: Plan | None, faults: list[Fault], settings: Settings) -> dict
 
 def _as_text(plan: Plan | None, faults: list[Fault], settings: Settings, drawn: bool) -> list[str]:
     if plan is None:
-        return [f"The plan has {words.count(len(faults), 'fault')}.", *(f"  - {f.message}" for f in faults)]
+        return [
+            f"The plan has {formatting.count(len(faults), 'fault')}.",
+            *(f"  - {f.message}" for f in faults),
+        ]
     if drawn:
         return []
-    size = words.count(len(plan.steps), "step")
+    size = formatting.count(len(plan.steps), "step")
     return [f"The plan is valid: {size}.\n", *judgement(plan, priced(plan, settings))]

@@ -8,11 +8,11 @@ import typer
 
 from goalq.client import Handle
 from goalq.client.handle import NO_RESULT
-from goalq_api.cli import terminal, values
+from goalq_api.cli import flag_parsers, terminal
 from goalq_api.cli.flags import Given, GoalId, with_flags
 from goalq_api.cli.goal_flags import BUDGETS
-from goalq_api.cli.outcome import is_private, resume_command
 from goalq_api.cli.setting_flags import STORE, client_from
+from goalq_api.cli.views.result import is_private, resume_command
 
 Target = Annotated[
     str,
@@ -53,8 +53,8 @@ def approve(
     goal_id: GoalId, step: Target, args: Edited = None, result: Outcome = None, by: By = None, *, given: Given
 ) -> None:
     """Let a waiting call or plan go ahead. A call whose outcome is unknown runs again."""
-    edited = None if args is None else values.json_object(args, "--args")
-    outcome = NO_RESULT if result is None else values.json_value(result, "--result")
+    edited = None if args is None else flag_parsers.json_object(args, "--args")
+    outcome = NO_RESULT if result is None else flag_parsers.json_value(result, "--result")
     with _steering(goal_id, given, "Approved.") as handle:
         handle.approve(step, args=edited, result=outcome, by=by)
 

@@ -1,22 +1,26 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from goalq import embedded
+from goalq import embedded, redis_keys
 from goalq.client import Client
 from goalq.connection import locate
+from goalq.goal.spec import GoalSpec
 from goalq.settings import Settings
-from goalq.spec import GoalSpec
-from goalq.store import admission, keys
-from goalq_api.cli import demo_trip, exits, terminal
-from goalq_api.cli.following import Follower
-from goalq_api.cli.outcome import conclude
-from goalq_api.cli.running import private_worker
-from goalq_api.cli.shift import Shift, interruptible
+from goalq.store import submit
+from goalq_api.cli import demo_scenario, exit_codes, terminal
+from goalq_api.cli.graceful_shutdown import GracefulWorker, interruptible
+from goalq_api.cli.inline_worker import private_worker
+from goalq_api.cli.views.result import conclude
+from goalq_api.cli.watch import Follower
 
 
 def demo() -> None:
     """Run a goal that branches, fails and replans. It needs no key, reads no settings and keeps nothing."""
-    with interruptible(), TemporaryDirectory(prefix="goalq-") as home, demo_trip.scripted_model() as model:
+    with (
+        interruptible(),
+        TemporaryDirectory(prefix="goalq-") as home,
+        demo_scenario.scripted_model() as model,
+    ):
         try:
             _play(Settings(home=Path(home), base_url=model.url, model=model.name))
         finally:
@@ -27,15 +31,17 @@ def _play(settings: Settings) -> None:
     store = "An in-memory store stands in for Redis;" if locate(settings).mode == "memory" else "Redis,"
     terminal.say(f"The model is scripted. {store} Celery and the tool calls are real.\n")
     if not terminal.is_live():
-        terminal.say(demo_trip.GOAL)
-    goal_id = admission.new_goal_id()
+        terminal.say(demo_scenario.GOAL)
+    goal_id = submit.new_goal_id()
     with (
         Client(settings=settings) as client,
-        private_worker(settings, goal_id, {}, *demo_trip.TOOLS) as worker,
-        Shift(worker, exits.NOT_ENDED) as shift,
+        private_worker(settings, goal_id, {}, *demo_scenario.TOOLS) as worker,
+        GracefulWorker(worker, exit_codes.NOT_ENDED) as shift,
     ):
         worker.open().gateway.warm()  # Or loading the SDK would look like slow planning.
-        client.enqueue(GoalSpec(goal=demo_trip.GOAL, queue=keys.private_queue(goal_id)), goal_id=goal_id)
+        client.enqueue(
+            GoalSpec(goal=demo_scenario.GOAL, queue=redis_keys.private_queue(goal_id)), goal_id=goal_id
+        )
         goal = Follower(client, goal_id, watch_workers=False).follow(until=lambda: shift.stopping)
         if not goal.ended:  # Its store is about to go, so there is nothing to resume.
             client.handle(goal_id).cancel()

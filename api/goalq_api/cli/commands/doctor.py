@@ -5,17 +5,17 @@ from dataclasses import asdict
 import typer
 from redis import Redis, ResponseError
 
+from goalq import redis_keys
 from goalq.client import Client
 from goalq.connection import durability_warnings, locate
 from goalq.errors import GoalqError
-from goalq.model.probe import Finding, probe
+from goalq.model.diagnostics import Finding, probe
 from goalq.settings import DEFAULT_QUEUE, Settings
-from goalq.store import keys
-from goalq_api.cli import exits, fleet, terminal
+from goalq_api.cli import exit_codes, inspect_workers, terminal
 from goalq_api.cli.flags import AsJson, Given, with_flags
+from goalq_api.cli.graceful_shutdown import interruptible
 from goalq_api.cli.setting_flags import LOGS, MODEL, REDIS, TOOLS, settings_from
-from goalq_api.cli.shift import interruptible
-from goalq_api.cli.views import words
+from goalq_api.cli.views import formatting
 from goalq_api.local_model import serve_local
 from goalq_workers.tools.loading import load_toolbox
 
@@ -35,7 +35,7 @@ def doctor(as_json: AsJson = False, *, given: Given) -> None:
     ok = all(finding.ok for finding in findings)
     if as_json:
         terminal.emit_json({"ok": ok, "findings": [_as_data(finding) for finding in findings]})
-    raise typer.Exit(exits.OK if ok else exits.BAD_INPUT)
+    raise typer.Exit(exit_codes.OK if ok else exit_codes.BAD_INPUT)
 
 
 def _line(finding: Finding) -> str:
@@ -62,9 +62,8 @@ def _redis(settings: Settings) -> Iterator[Finding]:
         advice = client.store.read(durability_warnings)
         if location.mode == "memory":
             advice = ["Install redis-server, or set GOALQ_REDIS_URL."]
-        detail = (
-            f"{location.description} (version {client.store.read(_version)}, format {keys.FORMAT_VERSION})."
-        )
+        version = client.store.read(_version)
+        detail = f"{location.description} (version {version}, format {redis_keys.FORMAT_VERSION})."
         yield Finding("Redis", True, detail, " ".join(advice) or None)
         yield _workers(client)
 
@@ -76,7 +75,7 @@ def _version(redis: Redis) -> str:
 
 
 def _workers(client: Client) -> Finding:
-    workers = fleet.queues_by_worker(client)
+    workers = inspect_workers.queues_by_worker(client)
     detail = "; ".join(f"{name} on {', '.join(queues)}" for name, queues in workers.items()) or "None answers"
     served = any(DEFAULT_QUEUE in queues for queues in workers.values())
     advice = f"goalq run needs none. For goals submitted to the queue {DEFAULT_QUEUE}, start: goalq worker"
@@ -85,7 +84,8 @@ def _workers(client: Client) -> Finding:
 
 def _tools(settings: Settings) -> Iterator[Finding]:
     with load_toolbox(settings) as toolbox:
-        detail = f"{words.count(len(toolbox.tools), 'tool')}: {words.some(list(toolbox.tools), most=20)}."
+        names = list(toolbox.tools)
+        detail = f"{formatting.count(len(names), 'tool')}: {formatting.some(names, most=20)}."
         yield Finding("tools", True, detail)
 
 

@@ -2,13 +2,13 @@ from typing import Annotated
 
 import typer
 
-from goalq.plan_file import read_plan_file
-from goalq.plan_input import parse_patch
+from goalq.plan.load import read_plan_file
+from goalq.plan.parse import parse_patch
 from goalq_api.cli import terminal
 from goalq_api.cli.flags import Given, GoalId, with_flags
-from goalq_api.cli.outcome import next_steps
 from goalq_api.cli.setting_flags import STORE, client_from
-from goalq_api.http.editing import edit_plan
+from goalq_api.cli.views.result import next_steps
+from goalq_api.plan_edit import edit_plan
 
 File = Annotated[str, typer.Argument(metavar="FILE", help="A patch in JSON or YAML; - is stdin.")]
 

@@ -7,7 +7,7 @@ from goalq.experience import Experience
 from goalq_api.cli import terminal
 from goalq_api.cli.flags import AsJson, Given, with_flags
 from goalq_api.cli.setting_flags import STORE, client_from
-from goalq_api.cli.views import words
+from goalq_api.cli.views import formatting
 
 commands = typer.Typer(
     help="The lessons and plans that the planner is given, once --experience or GOALQ_EXPERIENCE is on.",
@@ -61,5 +61,5 @@ def delete(ids: Ids = None, everything: Everything = False, *, given: Given) -> 
 
 def _lines(entry: Experience) -> str:
     head = f"{entry.id}  {entry.kind:<6}  {entry.created_at.astimezone():%m-%d %H:%M}"
-    text = (f"    {words.one_line(line, 200)}" for line in entry.text.splitlines())
-    return "\n".join([f"{head}  {words.one_line(entry.goal, 60)}", *text])
+    text = (f"    {formatting.one_line(line, 200)}" for line in entry.text.splitlines())
+    return "\n".join([f"{head}  {formatting.one_line(entry.goal, 60)}", *text])

@@ -12,11 +12,11 @@ from tornado.web import ErrorHandler
 
 from goalq.errors import InvalidInput, SetupError
 from goalq.settings import Settings
-from goalq_api.addresses import is_loopback, url_of
+from goalq_api.bind_address import is_loopback, url_of
 from goalq_api.cli import terminal
 from goalq_api.cli.flags import Given, with_flags
+from goalq_api.cli.graceful_shutdown import on_signals
 from goalq_api.cli.setting_flags import LOGS, REDIS, client_from, settings_from
-from goalq_api.cli.shift import on_signals
 
 Port = Annotated[int, typer.Option(min=0, max=65535, metavar="P", help="0 picks a free one.")]
 Host = Annotated[str, typer.Option(metavar="ADDRESS", help="Any but loopback needs a login.")]

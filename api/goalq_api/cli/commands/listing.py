@@ -3,11 +3,11 @@ from typing import Annotated
 import typer
 
 from goalq.goal import GoalSummary
-from goalq.json_form import json_form
-from goalq_api.cli import terminal, values
+from goalq.serialization.model_dump import json_form
+from goalq_api.cli import flag_parsers, terminal
 from goalq_api.cli.flags import AsJson, Given, with_flags
 from goalq_api.cli.setting_flags import STORE, client_from
-from goalq_api.cli.views import words
+from goalq_api.cli.views import formatting
 
 Status = Annotated[
     str | None, typer.Option(metavar="NAME", help="A status, or attention: anything waits for a person.")
@@ -32,14 +32,14 @@ def list_goals(
     given: Given,
 ) -> None:
     """List goals, newest first."""
-    wanted = values.pairs(metadata or (), "--metadata")
+    wanted = flag_parsers.pairs(metadata or (), "--metadata")
     with client_from(given) as client:
         page = client.list(status=status, metadata=wanted, limit=limit, after=after)
     if as_json:
         terminal.emit_json(json_form(page))
     elif page.goals:
         rows = [_HEADING, *map(_row, page.goals)]
-        terminal.emit("\n".join(words.table(rows, right=(3, 4, 5), elastic=(6,))))
+        terminal.emit("\n".join(formatting.table(rows, right=(3, 4, 5), elastic=(6,))))
     else:
         terminal.say("No goals.")
     if page.next and not as_json:
@@ -51,8 +51,8 @@ def _row(goal: GoalSummary) -> list[str]:
         goal.id,
         goal.status,
         f"{goal.created_at.astimezone():%m-%d %H:%M}",
-        words.span(goal.created_at, goal.finished_at),
-        words.tokens(goal.usage),
-        words.cost(goal.usage),
-        words.one_line(goal.goal, 50),
+        formatting.span(goal.created_at, goal.finished_at),
+        formatting.tokens(goal.usage),
+        formatting.cost(goal.usage),
+        formatting.one_line(goal.goal, 50),
     ]

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from goalq_api.cli import exits, fleet, terminal
+from goalq_api.cli import exit_codes, inspect_workers, terminal
 from goalq_api.cli.flags import Given, with_flags
 from goalq_api.cli.setting_flags import REDIS, client_from
 
@@ -18,8 +18,8 @@ def ping(timeout: Timeout = 5, *, given: Given) -> None:
     """
     with client_from(given) as client:
         client.store.open()
-        name = fleet.answering_worker(client, f"*@{socket.gethostname()}", timeout)
+        name = inspect_workers.answering_worker(client, f"*@{socket.gethostname()}", timeout)
     if name is None:
         terminal.say(f"No worker on {socket.gethostname()} answered within {timeout:g} s.")
-        raise typer.Exit(exits.FAILED)
+        raise typer.Exit(exit_codes.FAILED)
     terminal.emit(name)

@@ -4,23 +4,23 @@ from typing import Annotated, NoReturn
 import typer
 
 from goalq.errors import InvalidInput, InvalidPlan
-from goalq.model.calls import Ask
+from goalq.goal.parse import UNNAMED_GOAL
+from goalq.goal.spec import GoalSpec
+from goalq.model.calls import ModelCall
 from goalq.plan import Plan
 from goalq.settings import Settings
-from goalq.spec import GoalSpec
-from goalq.spec_input import UNNAMED_GOAL
-from goalq_api.cli import exits, terminal
+from goalq_api.cli import exit_codes, terminal
 from goalq_api.cli.flags import Given, with_flags
 from goalq_api.cli.goal_flags import BRIEF, read_spec
-from goalq_api.cli.judging import DryRunFlag, Mermaid, asking, brief_of, failing_with, priced
+from goalq_api.cli.plan_analysis import DryRunFlag, Mermaid, asking, brief_of, failing_with, priced
 from goalq_api.cli.preflight import usable_tools
 from goalq_api.cli.setting_flags import LOGS, MODEL, TOOLS, client_from, settings_from
-from goalq_api.cli.views.judgement import judgement, walk_through
-from goalq_planner.brief import Brief
-from goalq_planner.checks import check_plan
+from goalq_api.cli.views.analysis import judgement, walk_through
+from goalq_planner.analysis.dry_run import DryRun, dry_run
+from goalq_planner.checks.plans import check_plan
 from goalq_planner.drawing import mermaid
-from goalq_planner.dry_run import DryRun, dry_run
-from goalq_planner.strategies.choosing import first_plan
+from goalq_planner.prompting.goal_context import GoalContext
+from goalq_planner.strategies.registry import first_plan
 from goalq_workers.tools.loading import load_toolbox
 
 Wanted = Annotated[str, typer.Argument(metavar="GOAL", help="What to achieve, in plain language.")]
@@ -77,11 +77,11 @@ def _judge(spec: GoalSpec, settings: Settings, show: Callable[[Plan], None], wal
                 return dry_run(brief, made, ask) if walk else None
 
 
-def _make(brief: Brief, ask: Ask, spec: GoalSpec) -> Plan:
+def _make(brief: GoalContext, ask: ModelCall, spec: GoalSpec) -> Plan:
     return first_plan(brief, ask, spec.strategy_options, spec.max_model_calls, spec)
 
 
 def _conclude(found: DryRun | None) -> NoReturn:
     if found:
         terminal.say("\n".join(walk_through(found)))
-    raise typer.Exit(exits.FAILED if found and found.uncovered else exits.OK)
+    raise typer.Exit(exit_codes.FAILED if found and found.uncovered else exit_codes.OK)

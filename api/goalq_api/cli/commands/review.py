@@ -4,7 +4,7 @@ from goalq.review import Replan, Review, StepTime
 from goalq_api.cli import terminal
 from goalq_api.cli.flags import AsJson, Given, GoalId, with_flags
 from goalq_api.cli.setting_flags import STORE, client_from
-from goalq_api.cli.views import words
+from goalq_api.cli.views import formatting
 
 _ROWS = 15
 
@@ -34,7 +34,7 @@ def _times(found: Review) -> Iterator[str]:
     yield f"\nTime: {_seconds(found.actual_seconds)} for the steps, against {expected}{in_all}."
     slowest = sorted(found.times, key=lambda time: -time.actual_seconds)[:_ROWS]
     rows = [["step", "estimated", "actual", "ratio"], *map(_row, slowest)]
-    yield from (f"  {line}" for line in words.table(rows, right=(1, 2, 3)))
+    yield from (f"  {line}" for line in formatting.table(rows, right=(1, 2, 3)))
     if len(found.times) > _ROWS:
         yield f"  and {len(found.times) - _ROWS:,} quicker"
 
@@ -42,7 +42,7 @@ def _times(found: Review) -> Iterator[str]:
 def _row(time: StepTime) -> list[str]:
     estimate = time.estimated_seconds
     ratio = f"{time.actual_seconds / estimate:.2f}x" if estimate else ""
-    return [words.one_line(time.step, 40), _seconds(estimate), _seconds(time.actual_seconds), ratio]
+    return [formatting.one_line(time.step, 40), _seconds(estimate), _seconds(time.actual_seconds), ratio]
 
 
 def _seconds(seconds: float | None) -> str:
@@ -52,17 +52,18 @@ def _seconds(seconds: float | None) -> str:
 def _use(found: Review) -> Iterator[str]:
     if found.used_share is None:
         return
-    ran = words.count(len(found.times), "step")
+    ran = formatting.count(len(found.times), "step")
     yield f"\nResults used: {len(found.used):,} of {ran} that ran ({found.used_share:.0%})."
     for reason in dict.fromkeys(found.unused.values()):
-        yield f"  {words.some([name for name, why in found.unused.items() if why == reason])}: {reason}"
+        yield f"  {formatting.some([name for name, why in found.unused.items() if why == reason])}: {reason}"
 
 
 def _replans(replans: list[Replan]) -> Iterator[str]:
     yield f"\nReplans: {sum(replan.kind == 'replan' for replan in replans) or 'none'}."
     for replan in replans:
         lists = {"added": replan.added, "replaced": replan.replaced, "removed": replan.removed}
-        what = "; ".join(f"{verb} {words.some(ids)}" for verb, ids in lists.items() if ids)
+        what = "; ".join(f"{verb} {formatting.some(ids)}" for verb, ids in lists.items() if ids)
         yield f"  A {replan.kind} {what}, because:"
         for cause in replan.causes[:_ROWS]:
-            yield f"    {words.one_line(cause.step, 40)} ({cause.code}): {words.one_line(cause.reason, 160)}"
+            step, reason = formatting.one_line(cause.step, 40), formatting.one_line(cause.reason, 160)
+            yield f"    {step} ({cause.code}): {reason}"

@@ -2,22 +2,22 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from goalq import redis_keys
 from goalq.client import Client
 from goalq.errors import InvalidInput
-from goalq.store import keys
 from goalq_api.cli import preflight, terminal
 from goalq_api.cli.commands.plan import run_dry
 from goalq_api.cli.flags import AsJson, Given, with_flags
-from goalq_api.cli.following import Follower
 from goalq_api.cli.goal_flags import GOAL, GoalText, IdempotencyKey, read_spec, refuse_faults
-from goalq_api.cli.judging import DryRunFlag
-from goalq_api.cli.outcome import conclude, is_private
-from goalq_api.cli.running import goal_id_for, private_worker, remaining_work, see_through
+from goalq_api.cli.graceful_shutdown import Concurrency, interruptible
+from goalq_api.cli.inline_worker import goal_id_for, private_worker, remaining_work, run_to_completion
+from goalq_api.cli.plan_analysis import DryRunFlag
 from goalq_api.cli.setting_flags import STORE, WORKER, client_from, settings_from
-from goalq_api.cli.shift import Concurrency, interruptible
+from goalq_api.cli.views.result import conclude, is_private
+from goalq_api.cli.watch import Follower
 from goalq_api.local_model import serve_local
-from goalq_workers.application import DEFAULT_CONCURRENCY
-from goalq_workers.pricing import needs_model
+from goalq_workers.app.factory import DEFAULT_CONCURRENCY
+from goalq_workers.job.budgets import needs_model
 
 Resume = Annotated[str | None, typer.Option(metavar="ID", help="Go on with a goal that was interrupted.")]
 
@@ -63,7 +63,7 @@ def _start(
         toolbox = preflight.usable_tools(worker.open().toolbox, settings, fields.get("tools"))
         if "plan" in fields:
             refuse_faults(fields["plan"], toolbox)
-        spec = read_spec(goal, fields | {"queue": keys.private_queue(goal_id)})
+        spec = read_spec(goal, fields | {"queue": redis_keys.private_queue(goal_id)})
         if spec.template is not None:
             client.get_template(spec.template)  # The only worker has this client's folder.
         plan = client.with_plan(spec).plan
@@ -72,7 +72,7 @@ def _start(
         worker.app.goalq.expects_model_calls = needs_model(steps)
         client.enqueue(spec, goal_id=goal_id, idempotency_key=key)
         terminal.say(f"Goal {goal_id}")
-        see_through(client, worker, goal_id, given, as_json)
+        run_to_completion(client, worker, goal_id, given, as_json)
 
 
 def _resume(client: Client, goal_id: str, given: Given, as_json: bool) -> NoReturn:
@@ -86,7 +86,7 @@ def _resume(client: Client, goal_id: str, given: Given, as_json: bool) -> NoRetu
         toolbox = preflight.usable_tools(worker.open().toolbox, settings, spec.tools)
         preflight.check_remaining(steps or [], toolbox)
         preflight.check_model(settings, spec, steps, toolbox)
-        see_through(client, worker, goal_id, given, as_json)
+        run_to_completion(client, worker, goal_id, given, as_json)
 
 
 def _leave_to_workers(client: Client, goal_id: str, given: Given, as_json: bool) -> NoReturn:

@@ -6,14 +6,14 @@ import typer
 
 from goalq.connection import locate
 from goalq.errors import SetupError
-from goalq.json_form import json_form
-from goalq.schedule_input import parse_schedule
+from goalq.schedule.parse import parse_schedule
+from goalq.serialization.model_dump import json_form
 from goalq.store import schedules
 from goalq_api.cli import terminal
 from goalq_api.cli.flags import AsJson, Flag, Given, with_flags
 from goalq_api.cli.goal_flags import GOAL, GoalText, read_spec
 from goalq_api.cli.setting_flags import STORE, client_from, settings_from
-from goalq_api.cli.views import timetable
+from goalq_api.cli.views import schedules as schedule_views
 
 ScheduleId = Annotated[str, typer.Argument(metavar="ID", help="The schedule's id.")]
 
@@ -50,7 +50,7 @@ def add(
     with client_from(given, settings) as client:
         client.with_plan(each)  # A template's bad parameters are refused now, not at the first time.
         schedule = schedules.put(client.store, client.tenant, spec)
-    terminal.say(timetable.coming(schedule))
+    terminal.say(schedule_views.coming(schedule))
     if as_json:
         terminal.emit_json(json_form(schedule))
     else:
@@ -66,7 +66,7 @@ def list_schedules(as_json: AsJson = False, *, given: Given) -> None:
     if as_json:
         terminal.emit_json({"schedules": [json_form(schedule) for schedule in found]})
     elif found:
-        terminal.emit("\n".join(timetable.table(found)))
+        terminal.emit("\n".join(schedule_views.table(found)))
     else:
         terminal.say("No schedules.")
 
@@ -80,7 +80,7 @@ def show(schedule_id: ScheduleId, as_json: AsJson = False, *, given: Given) -> N
     if as_json:
         terminal.emit_json(json_form(schedule))
     else:
-        terminal.emit("\n".join(timetable.details(schedule)))
+        terminal.emit("\n".join(schedule_views.details(schedule)))
 
 
 @commands.command()

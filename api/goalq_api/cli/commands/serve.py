@@ -3,11 +3,11 @@ from typing import Annotated
 import typer
 
 from goalq.errors import SetupError
-from goalq_api.addresses import is_loopback, url_of
+from goalq_api.bind_address import is_loopback, url_of
 from goalq_api.cli import terminal
 from goalq_api.cli.flags import Given, with_flags
+from goalq_api.cli.graceful_shutdown import on_signals
 from goalq_api.cli.setting_flags import LOGS, REDIS, settings_from
-from goalq_api.cli.shift import on_signals
 from goalq_api.http import create_app
 from goalq_api.http.server import Server, allow_many_connections, listen
 

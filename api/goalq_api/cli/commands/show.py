@@ -5,13 +5,13 @@ import typer
 from goalq.client import Client, Handle
 from goalq.errors import NotFound
 from goalq.goal import Event, Goal
-from goalq.json_form import json_form
+from goalq.serialization.model_dump import json_form
 from goalq.store import events
 from goalq_api.cli import terminal
 from goalq_api.cli.flags import AsJson, Given, GoalId, with_flags
-from goalq_api.cli.outcome import next_steps
 from goalq_api.cli.setting_flags import STORE, client_from
 from goalq_api.cli.views.report import report
+from goalq_api.cli.views.result import next_steps
 from goalq_api.cli.views.transcript import transcript
 
 StepId = Annotated[

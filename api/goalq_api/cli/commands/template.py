@@ -2,12 +2,12 @@ from typing import Annotated
 
 import typer
 
-from goalq.plan_file import read_plan_file
+from goalq.plan.load import read_plan_file
 from goalq.template import Template
-from goalq_api.cli import terminal, values
+from goalq_api.cli import flag_parsers, terminal
 from goalq_api.cli.flags import AsJson, Given, with_flags
 from goalq_api.cli.setting_flags import STORE, client_from
-from goalq_api.cli.views import words
+from goalq_api.cli.views import formatting
 
 commands = typer.Typer(
     help="Plans with parameters. Run one with: goalq run --template NAME --param KEY=VALUE",
@@ -40,11 +40,14 @@ def save(
     given: Given,
 ) -> None:
     """Save a file, or the plan that a goal followed."""
-    plan, params = None if file is None else read_plan_file(file), values.pairs(examples or (), "--param")
+    plan, params = (
+        None if file is None else read_plan_file(file),
+        flag_parsers.pairs(examples or (), "--param"),
+    )
     with client_from(given) as client:
         saved = client.save_template(name, plan, goal_id=goal_id, params=params, description=description)
     flags = "".join(f" --param {key}=..." for key, schema in saved.params.items() if "default" not in schema)
-    size = words.count(len(saved.steps), "step")
+    size = formatting.count(len(saved.steps), "step")
     terminal.say(f"Saved {size}. Run it with:\n  goalq run --template {name}{flags}")
 
 
@@ -57,7 +60,9 @@ def list_templates(as_json: AsJson = False, *, given: Given) -> None:
     if as_json:
         terminal.emit_json({"templates": [template.as_data() for template in found]})
     elif found:
-        terminal.emit("\n".join(words.table([["name", "steps", "params", "about"], *map(_row, found)], (1,))))
+        terminal.emit(
+            "\n".join(formatting.table([["name", "steps", "params", "about"], *map(_row, found)], (1,)))
+        )
     else:
         terminal.say("No templates.")
 
@@ -81,5 +86,5 @@ def delete(name: Name, *, given: Given) -> None:
 
 def _row(template: Template) -> list[str]:
     params = [name + "?" * ("default" in schema) for name, schema in template.params.items()]
-    about = words.one_line(template.description or template.goal or "", 60)
-    return [template.name, f"{len(template.steps):,}", words.some(params), about]
+    about = formatting.one_line(template.description or template.goal or "", 60)
+    return [template.name, f"{len(template.steps):,}", formatting.some(params), about]

@@ -9,13 +9,13 @@ from goalq.client import Client
 from goalq.connection import locate
 from goalq.errors import InvalidInput, SetupError
 from goalq.settings import Settings, variable
-from goalq_api.addresses import LOOPBACK, is_listening, reserve, url_of
-from goalq_api.cli import exits, fleet, terminal
+from goalq_api.bind_address import LOOPBACK, is_listening, reserve, url_of
+from goalq_api.cli import exit_codes, inspect_workers, terminal
+from goalq_api.cli.child_process import ChildProcess
 from goalq_api.cli.flags import Given, with_flags
-from goalq_api.cli.service import Service
+from goalq_api.cli.graceful_shutdown import Concurrency, interruptible, on_signals
 from goalq_api.cli.setting_flags import REDIS, WORKER, client_from, settings_from
-from goalq_api.cli.shift import Concurrency, interruptible, on_signals
-from goalq_workers.application import DEFAULT_CONCURRENCY
+from goalq_workers.app.factory import DEFAULT_CONCURRENCY
 
 Port = Annotated[int, typer.Option(min=0, max=65535, metavar="P", help="0 picks a free one.")]
 Queues = Annotated[
@@ -41,7 +41,7 @@ def up(
     settings = settings_from(given)
     ports = _free_ports(port, flower_port)
     work = ["--concurrency", str(concurrency), *(f"--queue={name}" for name in queue or ())]
-    services: list[Service] = []
+    services: list[ChildProcess] = []
     with suppress(KeyboardInterrupt), interruptible(), client_from(given, settings) as client:
         if locate(settings).mode == "memory":
             raise SetupError("Processes cannot share an in-memory store. Set GOALQ_REDIS_URL.")
@@ -54,8 +54,8 @@ def up(
         finally:
             _stop(services)
     terminal.say("All stopped.")
-    if any(service.process.returncode == exits.FAILED for service in services):
-        raise typer.Exit(exits.FAILED)
+    if any(service.process.returncode == exit_codes.FAILED for service in services):
+        raise typer.Exit(exit_codes.FAILED)
 
 
 def _free_ports(api: int, flower: int) -> tuple[int, int]:
@@ -66,7 +66,7 @@ def _free_ports(api: int, flower: int) -> tuple[int, int]:
 
 
 def _start(
-    services: list[Service], work: list[str], ports: tuple[int, int], settings: Settings, given: Given
+    services: list[ChildProcess], work: list[str], ports: tuple[int, int], settings: Settings, given: Given
 ) -> None:
     # Settings go by the environment, where `ps` does not show a URL's password.
     fields = {name: value for name, value in given.items() if name in Settings.model_fields}
@@ -74,12 +74,12 @@ def _start(
     env[variable("flower_url")] = settings.flower_url or url_of(LOOPBACK, ports[1])
     level = [f"--log-level={given['log_level']}"] if "log_level" in given else []
     for args in (["worker", *work], ["serve", f"--port={ports[0]}"], ["flower", f"--port={ports[1]}"]):
-        services.append(Service([*args, *level], env))
+        services.append(ChildProcess([*args, *level], env))
 
 
-def _are_ready(client: Client, worker: Service, ports: tuple[int, int]) -> bool:
+def _are_ready(client: Client, worker: ChildProcess, ports: tuple[int, int]) -> bool:
     name = f"goalq-{worker.process.pid}-*"
-    return all(map(is_listening, ports)) and fleet.answering_worker(client, name, 0.5) is not None
+    return all(map(is_listening, ports)) and inspect_workers.answering_worker(client, name, 0.5) is not None
 
 
 def _announce(settings: Settings, api: int, flower: int) -> None:
@@ -92,18 +92,18 @@ def _announce(settings: Settings, api: int, flower: int) -> None:
     )
 
 
-def _watch(services: Sequence[Service], until: Callable[[], bool]) -> None:
+def _watch(services: Sequence[ChildProcess], until: Callable[[], bool]) -> None:
     while True:
         if ended := next((service for service in services if not service.running), None):
             status = ended.process.returncode
             terminal.say(f"`{ended.command}` ended with the status {status}, so the rest is stopped too.")
-            raise typer.Exit(exits.BAD_INPUT if status == exits.BAD_INPUT else exits.FAILED)
+            raise typer.Exit(exit_codes.BAD_INPUT if status == exit_codes.BAD_INPUT else exit_codes.FAILED)
         if until():
             return
         time.sleep(_LOOK_SECONDS)
 
 
-def _stop(services: Sequence[Service]) -> None:
+def _stop(services: Sequence[ChildProcess]) -> None:
     def insist(*_: object) -> None:
         for service in services:
             service.process.terminate()

@@ -3,10 +3,10 @@ from typing import Annotated
 import typer
 
 from goalq_api.cli.flags import AsJson, Given, GoalId, with_flags
-from goalq_api.cli.following import Follower
-from goalq_api.cli.outcome import conclude
+from goalq_api.cli.graceful_shutdown import interruptible
 from goalq_api.cli.setting_flags import STORE, client_from
-from goalq_api.cli.shift import interruptible
+from goalq_api.cli.views.result import conclude
+from goalq_api.cli.watch import Follower
 
 Timeout = Annotated[float | None, typer.Option(min=0, metavar="S", help="Give up after this many seconds.")]
 

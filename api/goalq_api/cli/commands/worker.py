@@ -6,13 +6,13 @@ import typer
 from goalq.connection import locate
 from goalq.errors import SetupError
 from goalq.settings import DEFAULT_QUEUE, Settings
-from goalq_api.cli import exits, terminal, values
+from goalq_api.cli import exit_codes, flag_parsers, terminal
 from goalq_api.cli.flags import Given, with_flags
+from goalq_api.cli.graceful_shutdown import Concurrency, GracefulWorker, interruptible
 from goalq_api.cli.setting_flags import REDIS, WORKER, settings_from
-from goalq_api.cli.shift import Concurrency, Shift, interruptible
-from goalq_api.cli.views import words
+from goalq_api.cli.views import formatting
 from goalq_api.local_model import serve_local
-from goalq_workers.application import DEFAULT_CONCURRENCY
+from goalq_workers.app.factory import DEFAULT_CONCURRENCY
 from goalq_workers.worker import Worker
 
 Queues = Annotated[
@@ -26,11 +26,11 @@ def worker(queue: Queues = None, concurrency: Concurrency = DEFAULT_CONCURRENCY,
 
     SIGTERM or Ctrl-C lets calls under way finish and hands their steps over. A second one exits at once.
     """
-    queues = values.names(queue or ()) or [DEFAULT_QUEUE]
+    queues = flag_parsers.names(queue or ()) or [DEFAULT_QUEUE]
     # Stopped before it took any work, a worker has nothing to drain.
     with suppress(KeyboardInterrupt), interruptible(), serve_local(settings_from(given)) as settings:
         working = Worker(settings, queues=queues, concurrency=concurrency)
-        with Shift(working, exits.FAILED) as shift:
+        with GracefulWorker(working, exit_codes.FAILED) as shift:
             announce(working, settings, queues, concurrency)
             while not shift.stopping:
                 if working.wait(0.2) and not shift.stopping:
@@ -43,6 +43,6 @@ def announce(working: Worker, settings: Settings, queues: list[str], concurrency
     if missing := runtime.gateway.missing():
         terminal.say(f"This worker has no model, so it can run only plans of tool steps. {missing}")
     terminal.say(
-        f"Worker {working.name} is ready on {', '.join(queues)}: {words.count(concurrency, 'thread')}, "
-        f"{words.count(len(runtime.toolbox.tools), 'tool')}, {locate(settings).description}."
+        f"Worker {working.name} is ready on {', '.join(queues)}: {formatting.count(concurrency, 'thread')}, "
+        f"{formatting.count(len(runtime.toolbox.tools), 'tool')}, {locate(settings).description}."
     )

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from goalq.client import Handle
 from goalq.goal import Event, Goal, StepReport
-from goalq_api.cli.views import words
+from goalq_api.cli.views import formatting
 
 MARKS = {
     "in_progress": ("▶", ">", "cyan"),
@@ -59,10 +59,10 @@ class LivePlan:
     def _note(self, event: Event) -> None:
         """Failures and replans stay above the plan, which shows only the present."""
         if event.type == "step.failed":
-            why = words.one_line(event.data.get("error", ""), 200)
-            self._console.print(Text(f"{words.one_line(event.step or '', 40)} failed: {why}", "red"))
+            why = formatting.one_line(event.data.get("error", ""), 200)
+            self._console.print(Text(f"{formatting.one_line(event.step or '', 40)} failed: {why}", "red"))
         elif event.type == "plan.changed" and event.data.get("cause") in ("replan", "revise", "edit"):
-            self._console.print(Text(words.change(event), "yellow"))
+            self._console.print(Text(formatting.change(event), "yellow"))
 
     def _draw(self) -> None:
         width, height = self._console.size
@@ -73,25 +73,29 @@ def board(goal: Goal, width: int, height: int, ascii_only: bool = False) -> Text
     shown = _most_telling(goal.steps, max(height - _OTHER_LINES, 3))
     rows = [["", "step", "status", "time", "tokens", "work"], *(_row(step, ascii_only) for step in shown)]
     styles = ["bold", *(MARKS[step.status][2] for step in shown)]
-    lines = [Text(words.one_line(goal.goal, width), "bold")]
+    lines = [Text(formatting.one_line(goal.goal, width), "bold")]
     if shown:
-        lines += map(Text, (words.cut(line, width) for line in words.table(rows, right=(3, 4))), styles)
+        lines += map(
+            Text, (formatting.cut(line, width) for line in formatting.table(rows, right=(3, 4))), styles
+        )
     if hidden := Counter(step.status for step in goal.steps) - Counter(step.status for step in shown):
         lines.append(Text("  and " + ", ".join(f"{n:,} {status}" for status, n in hidden.items()), "dim"))
     if not goal.ended and goal.status != "waiting":
-        lines.append(Text(f"{goal.status} {words.span(goal.created_at)}: {words.totals(goal)}", "dim"))
+        lines.append(
+            Text(f"{goal.status} {formatting.span(goal.created_at)}: {formatting.totals(goal)}", "dim")
+        )
     return Text("\n", no_wrap=True, overflow="crop").join(lines)
 
 
 def _row(step: StepReport, ascii_only: bool) -> list[str]:
     status = "running" if step.status == "in_progress" else step.status
-    figures = [words.step_time(step), words.tokens(step.usage)]
+    figures = [formatting.step_time(step), formatting.tokens(step.usage)]
     return [
         MARKS[step.status][ascii_only],
-        words.one_line(step.id, 24),
+        formatting.one_line(step.id, 24),
         status,
         *figures,
-        words.work(step, 200),
+        formatting.work(step, 200),
     ]
 
 

@@ -8,7 +8,7 @@ from typing import Protocol
 from goalq.client import Handle
 from goalq.goal import Event, Goal, Usage
 from goalq_api.cli import terminal
-from goalq_api.cli.views import words
+from goalq_api.cli.views import formatting
 
 
 class Progress(Protocol):
@@ -36,28 +36,28 @@ class Lines:
 
     def _tell(self, event: Event) -> str | None:
         if event.type == "plan.changed":
-            return words.change(event)
+            return formatting.change(event)
         if event.type == "goal.planning":
             return "Planning"
         if event.step is None:
             return None
         text = self._of_step(event, event.step)
-        return text and f"{words.one_line(event.step, 60)}: {text}"
+        return text and f"{formatting.one_line(event.step, 60)}: {text}"
 
     def _of_step(self, event: Event, step: str) -> str | None:
         data, status = event.data, event.type.removeprefix("step.")
         if event.type == "tool.called":
-            return f"calls {words.call(data.get('tool', ''), data.get('args') or {}, 100)}"
+            return f"calls {formatting.call(data.get('tool', ''), data.get('args') or {}, 100)}"
         if not event.type.startswith("step."):
             return None
         if status == "in_progress":
             self._started[step] = event.at
             return "started" + (f", attempt {data['attempt']}" if data.get("attempt", 1) > 1 else "")
-        took = words.span(self._started.pop(step, None), event.at)
+        took = formatting.span(self._started.pop(step, None), event.at)
         if status == "completed":
-            used = words.tokens(Usage.model_validate(data.get("usage") or {}))
+            used = formatting.tokens(Usage.model_validate(data.get("usage") or {}))
             return "completed" + (took and f" in {took}") + (used and f", {used} tokens")
         why = data.get("error") or data.get("reason") or data.get("kind")
         if status == "pending":
-            return f"paused: {words.one_line(why, 200)}" if why else None
-        return f"{status}: {words.one_line(why, 200)}" if why else status
+            return f"paused: {formatting.one_line(why, 200)}" if why else None
+        return f"{status}: {formatting.one_line(why, 200)}" if why else status

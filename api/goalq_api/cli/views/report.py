@@ -3,32 +3,33 @@
 from collections.abc import Iterable, Iterator, Sequence
 from textwrap import indent
 
-from goalq.goal import Effect, Event, Goal, StepReport
-from goalq_api.cli.views import words
+from goalq.goal import Event, Goal, SideEffect, StepReport
+from goalq_api.cli.views import formatting
 
 _HEADING = ["step", "status", "start", "time", "attempts", "tokens", "cost", "work", "result"]
 
 
 def report(
-    goal: Goal, events: Sequence[Event], effects: Sequence[Effect], waits: Sequence[str]
+    goal: Goal, events: Sequence[Event], effects: Sequence[SideEffect], waits: Sequence[str]
 ) -> Iterator[str]:
-    yield f"Goal {goal.id}: {words.one_line(goal.goal, 500)}"
-    yield words.verdict(goal)
+    yield f"Goal {goal.id}: {formatting.one_line(goal.goal, 500)}"
+    yield formatting.verdict(goal)
     yield from _facts(goal)
     if goal.steps:
         yield ""
         rows = [_HEADING, *(_row(goal, step) for step in goal.steps)]
-        yield from words.table(rows, right=(2, 3, 4, 5, 6), elastic=(7, 8))
+        yield from formatting.table(rows, right=(2, 3, 4, 5, 6), elastic=(7, 8))
     yield from _section("Errors", (f"{step.id}: {step.error}" for step in goal.steps if step.error))
     yield from _section("Changes to the plan", _changes(goal, events))
     yield from _section("Waiting", waits)
     yield from _section(
-        "Side effects", (f"{e.step}: {words.call(e.tool, e.args, 200)} {e.outcome}" for e in effects)
+        "Side effects", (f"{e.step}: {formatting.call(e.tool, e.args, 200)} {e.outcome}" for e in effects)
     )
     yield from _section(
-        "Artifacts", (f"{a.name} ({a.content_type}, {words.count(a.size, 'byte')})" for a in goal.artifacts)
+        "Artifacts",
+        (f"{a.name} ({a.content_type}, {formatting.count(a.size, 'byte')})" for a in goal.artifacts),
     )
-    yield from _section("Answer", [words.in_full(goal.answer)] if goal.status == "completed" else [])
+    yield from _section("Answer", [formatting.in_full(goal.answer)] if goal.status == "completed" else [])
 
 
 def _facts(goal: Goal) -> Iterator[str]:
@@ -37,23 +38,23 @@ def _facts(goal: Goal) -> Iterator[str]:
         usage = goal.usage
         yield (
             f"Tokens: {usage.prompt_tokens:,} read ({usage.cached_tokens:,} cached), "
-            f"{usage.completion_tokens:,} written. Cost: {words.cost(usage) or 'unknown'}."
+            f"{usage.completion_tokens:,} written. Cost: {formatting.cost(usage) or 'unknown'}."
         )
     if goal.metadata:
-        yield f"Metadata: {words.brief(goal.metadata, 500)}"
+        yield f"Metadata: {formatting.brief(goal.metadata, 500)}"
 
 
 def _row(goal: Goal, step: StepReport) -> list[str]:
     return [
-        words.one_line(step.id, 40),
+        formatting.one_line(step.id, 40),
         step.status,
-        words.span(goal.created_at, step.started_at) if step.started_at else "",
-        words.step_time(step),
+        formatting.span(goal.created_at, step.started_at) if step.started_at else "",
+        formatting.step_time(step),
         str(step.attempts or ""),
-        words.tokens(step.usage),
-        words.cost(step.usage),
-        words.work(step, 40),
-        words.brief(step.result, 30) if step.status == "completed" else "",
+        formatting.tokens(step.usage),
+        formatting.cost(step.usage),
+        formatting.work(step, 40),
+        formatting.brief(step.result, 30) if step.status == "completed" else "",
     ]
 
 
@@ -64,10 +65,10 @@ def _changes(goal: Goal, events: Sequence[Event]) -> Iterator[str]:
     for event in events:
         if event.type == "step.failed" and event.step not in optional:
             causes.append(
-                f"  because {event.step} failed: {words.one_line(event.data.get('error', ''), 300)}"
+                f"  because {event.step} failed: {formatting.one_line(event.data.get('error', ''), 300)}"
             )
         elif event.type == "plan.changed" and event.data.get("version") != 1:
-            yield f"{words.span(goal.created_at, event.at)}  {words.change(event)}"
+            yield f"{formatting.span(goal.created_at, event.at)}  {formatting.change(event)}"
             if event.data.get("cause") in ("replan", "retry"):
                 yield from causes
                 causes = []

@@ -5,21 +5,26 @@ from textwrap import indent
 
 from goalq.goal import StepReport
 from goalq.transcript import Called, Decided, Entry, Failed, Replied, Returned
-from goalq_api.cli.views import words
+from goalq_api.cli.views import formatting
 
 _RESULT_ROOM = 2000
 
 
 def transcript(step: StepReport | None, entries: Sequence[Entry]) -> Iterator[str]:
     if step:
-        yield f"Step {step.id}: {words.work(step, None)}"
-        figures = [step.status, words.step_time(step), words.count(step.attempts, "attempt"), step.worker]
+        yield f"Step {step.id}: {formatting.work(step, None)}"
+        figures = [
+            step.status,
+            formatting.step_time(step),
+            formatting.count(step.attempts, "attempt"),
+            step.worker,
+        ]
         yield ", ".join(filter(None, figures)) + "\n"
     for entry in entries:
         for label, text in _told(entry):
             yield f"{label:<10}{indent(text, ' ' * 10).lstrip()}"
     if step and step.status == "completed":
-        yield f"\nResult\n{indent(words.in_full(step.result), '  ')}"
+        yield f"\nResult\n{indent(formatting.in_full(step.result), '  ')}"
 
 
 def _told(entry: Entry) -> Iterator[tuple[str, str]]:
@@ -29,18 +34,18 @@ def _told(entry: Entry) -> Iterator[tuple[str, str]]:
                 f"asks for {', '.join(call.name for call in reply.tool_calls)}" if reply.tool_calls else ""
             )
             text = "\n".join(filter(None, [reply.content, asked]))
-            yield "model", f"{text} [{words.tokens(reply.usage) or 0} tokens]"
+            yield "model", f"{text} [{formatting.tokens(reply.usage) or 0} tokens]"
         case Called():
-            yield "call", f"{words.call(entry.tool, entry.args, None)} [{entry.effect}]"
+            yield "call", f"{formatting.call(entry.tool, entry.args, None)} [{entry.effect}]"
         case Returned(error=None):
-            yield "result", words.brief(entry.result, _RESULT_ROOM)
+            yield "result", formatting.brief(entry.result, _RESULT_ROOM)
         case Returned():
             yield "error", f"{entry.error}{' [tried again]' if entry.retry else ''}"
         case Decided():
             detail = entry.result if entry.has_result else entry.args or entry.reason
             yield (
                 entry.verdict,
-                f"by {entry.by}" + ("" if detail is None else f": {words.brief(detail, None)}"),
+                f"by {entry.by}" + ("" if detail is None else f": {formatting.brief(detail, None)}"),
             )
         case Failed():
             yield "failed", entry.error

@@ -3,8 +3,8 @@
 from fastapi import APIRouter, Depends
 from starlette.convertors import PathConvertor, register_url_convertor
 
+from goalq_api.http.dependencies import caller
 from goalq_api.http.problems import documented
-from goalq_api.http.service import caller
 
 
 class _AnyText(PathConvertor):

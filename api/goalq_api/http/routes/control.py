@@ -9,34 +9,34 @@ from goalq.client.handle import NO_RESULT
 from goalq.errors import Conflict
 from goalq.goal import Goal
 from goalq.plan import Patch
-from goalq.plan_input import parse_patch
-from goalq.store import reading
+from goalq.plan.parse import parse_patch
+from goalq.store import queries
 from goalq_api.http.bodies import Data, reply
-from goalq_api.http.editing import edit_plan
+from goalq_api.http.dependencies import ClientDep
+from goalq_api.http.models import Answer, Approval, Cancellation, Decision, Rejection, Retry
+from goalq_api.http.openapi import takes
 from goalq_api.http.routes import tenant_router
-from goalq_api.http.schema import takes
-from goalq_api.http.service import Caller
-from goalq_api.http.shapes import Answer, Approval, Cancellation, Decision, Rejection, Retry
+from goalq_api.plan_edit import edit_plan
 
 router = tenant_router("control")
 
 
 @router.post("/goals/{id}/cancel", response_model=Goal, **takes(Cancellation, required=False))
-def cancel_goal(client: Caller, id: str, data: Data) -> Response:
+def cancel_goal(client: ClientDep, id: str, data: Data) -> Response:
     """Nothing new starts, and running steps stop at their next call."""
     _own(client, id).cancel(data.read_as(Cancellation).reason)
     return reply(client.get(id))
 
 
 @router.post("/goals/{id}/retry", response_model=Goal, **takes(Retry, required=False))
-def retry_goal(client: Caller, id: str, data: Data) -> Response:
+def retry_goal(client: ClientDep, id: str, data: Data) -> Response:
     """Go on from the failure, or redo `step` and its descendants."""
     _own(client, id).retry(**data.read_as(Retry).model_dump(exclude_unset=True))
     return reply(client.get(id))
 
 
 @router.post("/goals/{id}/waiting/{entry}/approve", response_model=Goal, **takes(Approval, required=False))
-def approve(client: Caller, id: str, entry: str, data: Data) -> Response:
+def approve(client: ClientDep, id: str, entry: str, data: Data) -> Response:
     """Let the call or plan go ahead. `entry` is the id of an entry in the goal's `waiting`."""
     handle, approval = _waiting(client, id, entry), data.read_as(Approval)
     # A call can have returned null, so here null does not mean unset.
@@ -46,7 +46,7 @@ def approve(client: Caller, id: str, entry: str, data: Data) -> Response:
 
 
 @router.post("/goals/{id}/waiting/{entry}/reject", response_model=Goal, **takes(Rejection, required=False))
-def reject(client: Caller, id: str, entry: str, data: Data) -> Response:
+def reject(client: ClientDep, id: str, entry: str, data: Data) -> Response:
     """A task step is told the reason and goes on; a tool step fails."""
     handle, rejection = _waiting(client, id, entry), data.read_as(Rejection)
     handle.reject(entry, rejection.reason, by=_who(client, rejection))
@@ -54,7 +54,7 @@ def reject(client: Caller, id: str, entry: str, data: Data) -> Response:
 
 
 @router.post("/goals/{id}/waiting/{entry}/answer", response_model=Goal, **takes(Answer))
-def answer(client: Caller, id: str, entry: str, data: Data) -> Response:
+def answer(client: ClientDep, id: str, entry: str, data: Data) -> Response:
     """Answer a question."""
     handle, given = _waiting(client, id, entry), data.read_as(Answer)
     handle.answer(entry, given.text, by=_who(client, given))
@@ -63,7 +63,7 @@ def answer(client: Caller, id: str, entry: str, data: Data) -> Response:
 
 @router.patch("/goals/{id}/plan", response_model=Goal, **takes(Patch))
 def patch_plan(
-    client: Caller, id: str, data: Data, version: Annotated[int | None, Query(ge=0)] = None
+    client: ClientDep, id: str, data: Data, version: Annotated[int | None, Query(ge=0)] = None
 ) -> Response:
     """Add, replace and remove steps. With `version`, a plan whose `plan_version` differs gives 409."""
     handle = _own(client, id)
@@ -72,14 +72,14 @@ def patch_plan(
 
 
 def _own(client: Client, id: str) -> Handle:
-    reading.record(client.store, id, client.tenant)
+    queries.record(client.store, id, client.tenant)
     return client.handle(id)
 
 
 def _waiting(client: Client, id: str, entry: str) -> Handle:
     """A handle also takes a step's id, with which a repeated request would decide the step's next call."""
     handle = _own(client, id)
-    if all(wait.id != entry for wait in reading.waits(client.store, id)):
+    if all(wait.id != entry for wait in queries.waits(client.store, id)):
         raise Conflict(
             f"The goal's `waiting` has no entry with the id {entry[:80]!r}. It may be decided already."
         )

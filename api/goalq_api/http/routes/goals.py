@@ -9,15 +9,15 @@ from fastapi import Header, Query, Request, Response
 
 from goalq.errors import InvalidInput, NotFound
 from goalq.goal import Goal, GoalStatus
-from goalq.spec import GoalSpec
-from goalq.spelling import Speller
-from goalq.store import listing, notices, reading
+from goalq.goal.spec import GoalSpec
+from goalq.store import listing, notifications, queries
+from goalq.suggestions import Suggester
 from goalq_api.http.bodies import PRIVATE, Data, reply
+from goalq_api.http.dependencies import ClientDep, ServiceDep
+from goalq_api.http.models import Notices, StepDetail
+from goalq_api.http.openapi import takes
 from goalq_api.http.routes import tenant_router
-from goalq_api.http.schema import takes
-from goalq_api.http.service import Caller, Shared
-from goalq_api.http.shapes import Notices, StepDetail
-from goalq_api.http.submitting import permitted_spec
+from goalq_api.http.submit_policy import permitted_spec
 
 router = tenant_router("goals")
 
@@ -30,8 +30,8 @@ _RUNNABLE = re.compile("html|[/+]xml|xsl|script|css|wasm|multipart", re.IGNORECA
 
 @router.post("/goals", status_code=202, response_model=Goal, **takes(GoalSpec))
 def submit_goal(
-    service: Shared,
-    client: Caller,
+    service: ServiceDep,
+    client: ClientDep,
     data: Data,
     request: Request,
     idempotency_key: Annotated[
@@ -59,7 +59,7 @@ def _as_typed(header: str) -> str:
 
 @router.get("/goals", response_model=listing.Page)
 def list_goals(
-    client: Caller,
+    client: ClientDep,
     request: Request,
     status: Literal[GoalStatus, "attention", ""] = "",
     limit: Annotated[int, Query(ge=1, le=listing.MAX_LIMIT)] = 20,
@@ -75,13 +75,13 @@ def list_goals(
             metadata[name.removeprefix(_FILTER)] = value
         elif name not in _LIST_PARAMETERS:
             # To ignore a misspelt filter would list other customers' goals as if they matched.
-            hint = Speller(_LIST_PARAMETERS).hint(name) or " To filter, write metadata.KEY=VALUE."
+            hint = Suggester(_LIST_PARAMETERS).hint(name) or " To filter, write metadata.KEY=VALUE."
             raise InvalidInput(f"There is no parameter {name[:80]!r}.{hint}")
     return reply(client.list(status=status or None, metadata=metadata, limit=limit, after=after or None))
 
 
 @router.get("/goals/{id}/steps/{step:text}", response_model=StepDetail)
-def get_step(client: Caller, id: str, step: str) -> Response:
+def get_step(client: ClientDep, id: str, step: str) -> Response:
     """A step, with every model reply, tool call and decision that it recorded."""
     handle = client.handle(id)
     try:
@@ -92,10 +92,10 @@ def get_step(client: Caller, id: str, step: str) -> Response:
 
 
 @router.get("/goals/{id}/notices", response_model=Notices)
-def list_notices(client: Caller, id: str) -> Response:
+def list_notices(client: ClientDep, id: str) -> Response:
     """Each try at the goal's `webhook` and `notify`, and how it went."""
-    reading.record(client.store, id, client.tenant)
-    return reply(Notices(notices=notices.of_goal(client.store, id)))
+    queries.record(client.store, id, client.tenant)
+    return reply(Notices(notices=notifications.of_goal(client.store, id)))
 
 
 @router.get(
@@ -103,10 +103,10 @@ def list_notices(client: Caller, id: str) -> Response:
     response_class=Response,
     responses={200: {"description": "The file, as an attachment.", "content": {"*/*": {}}}},
 )
-def get_artifact(client: Caller, id: str, name: str) -> Response:
+def get_artifact(client: ClientDep, id: str, name: str) -> Response:
     """A file that a tool saved. A type that a browser could run is sent as application/octet-stream."""
-    reading.record(client.store, id, client.tenant)
-    about, data = reading.artifact(client.store, id, name)
+    queries.record(client.store, id, client.tenant)
+    about, data = queries.artifact(client.store, id, name)
     inert = _MEDIA_TYPE.fullmatch(about.content_type) and not _RUNNABLE.search(about.content_type)
     filename = re.split(r"[/\\]", name)[-1] or "artifact"
     plain = re.sub(r"[^\w.-]", "_", filename, flags=re.ASCII)

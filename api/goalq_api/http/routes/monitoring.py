@@ -6,10 +6,10 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from goalq.errors import GoalqError
 from goalq_api.http.bodies import PRIVATE, reply
+from goalq_api.http.dependencies import ClientDep, Credentials, ServiceDep
 from goalq_api.http.metrics import Metrics
-from goalq_api.http.problems import Refusal, documented
-from goalq_api.http.service import Caller, Credentials, Shared
-from goalq_api.http.shapes import Health, Info
+from goalq_api.http.models import Health, Info
+from goalq_api.http.problems import HttpProblem, documented
 
 router = APIRouter(tags=["server"])
 
@@ -17,7 +17,7 @@ HEALTH_SECONDS = 0.5
 
 
 @router.get("/v1/info", response_model=Info, responses=documented(401, 429))
-async def get_info(service: Shared, client: Caller, request: Request) -> Response:
+async def get_info(service: ServiceDep, client: ClientDep, request: Request) -> Response:
     """Whose key this is, and where Flower is."""
     return reply(
         Info(version=request.app.version, tenant=client.tenant, flower_url=service.settings.flower_url)
@@ -25,18 +25,18 @@ async def get_info(service: Shared, client: Caller, request: Request) -> Respons
 
 
 @router.get("/healthz", response_model=Health, responses=documented(503))
-def get_health(service: Shared) -> Response:
+def get_health(service: ServiceDep) -> Response:
     """Whether this process can reach Redis."""
     try:
-        service.client.store.with_patience(HEALTH_SECONDS).read(lambda redis: redis.ping())
+        service.client.store.with_retry_timeout(HEALTH_SECONDS).read(lambda redis: redis.ping())
     except GoalqError as error:
         # Anyone may ask, so Redis's address is left out.
-        raise Refusal(503, error.code, "Redis does not answer.", retry_after=2) from None
+        raise HttpProblem(503, error.code, "Redis does not answer.", retry_after=2) from None
     return reply(Health())
 
 
 @router.get("/metrics", response_class=PlainTextResponse, responses=documented(401, 503))
-def get_metrics(service: Shared, credentials: Credentials) -> Response:
+def get_metrics(service: ServiceDep, credentials: Credentials) -> Response:
     """Prometheus metrics for all workers together."""
     if service.options.metrics_need_key:
         service.tenant_of(credentials)
@@ -45,4 +45,4 @@ def get_metrics(service: Shared, credentials: Credentials) -> Response:
             generate_latest(Metrics(service)), headers=PRIVATE, media_type=CONTENT_TYPE_PLAIN_0_0_4
         )
     except GoalqError as error:
-        raise Refusal(503, error.code, "Redis does not answer.", retry_after=2) from None
+        raise HttpProblem(503, error.code, "Redis does not answer.", retry_after=2) from None

@@ -8,20 +8,20 @@ from fastapi import Response
 
 from goalq.client import Client
 from goalq.schedule import Schedule, ScheduleSpec, Timing
-from goalq.schedule_input import parse_schedule
+from goalq.schedule.parse import parse_schedule
 from goalq.store import schedules
 from goalq_api.http.bodies import Data, reply
+from goalq_api.http.dependencies import ClientDep, Service, ServiceDep
+from goalq_api.http.models import NewSchedule, Schedules
+from goalq_api.http.openapi import takes
 from goalq_api.http.routes import tenant_router
-from goalq_api.http.schema import takes
-from goalq_api.http.service import Caller, Service, Shared
-from goalq_api.http.shapes import NewSchedule, Schedules
-from goalq_api.http.submitting import permitted_spec
+from goalq_api.http.submit_policy import permitted_spec
 
 router = tenant_router("schedules")
 
 
 @router.post("/schedules", status_code=201, response_model=Schedule, **takes(NewSchedule))
-def put_schedule(service: Shared, client: Caller, data: Data) -> Response:
+def put_schedule(service: ServiceDep, client: ClientDep, data: Data) -> Response:
     """Make a schedule, or replace the one with the same `id`."""
     spec = data.parsed(NewSchedule, partial(_parse, service, client))
     schedule = schedules.put(client.store, client.tenant, spec, service.options.max_open_goals)
@@ -36,16 +36,16 @@ def _parse(service: Service, client: Client, fields: dict[str, Any]) -> Schedule
 
 
 @router.get("/schedules", response_model=Schedules)
-def list_schedules(client: Caller) -> Response:
+def list_schedules(client: ClientDep) -> Response:
     return reply(Schedules(schedules=client.list_schedules()))
 
 
 @router.get("/schedules/{id}", response_model=Schedule)
-def get_schedule(client: Caller, id: str) -> Response:
+def get_schedule(client: ClientDep, id: str) -> Response:
     return reply(client.get_schedule(id))
 
 
 @router.delete("/schedules/{id}", status_code=204)
-def remove_schedule(client: Caller, id: str) -> None:
+def remove_schedule(client: ClientDep, id: str) -> None:
     """The goals that it has submitted go on."""
     client.remove_schedule(id)

@@ -1,7 +1,7 @@
 // Requests to the API. Addresses are relative, so the page works under any prefix of a proxy.
 
 import { parse, stringify } from "./json.js";
-import { askForKey, storedKey } from "./key.js";
+import { askForKey, storedKey } from "./auth.js";
 
 // The Date header is in whole seconds, and a server may cache it for one more.
 const NOTICED_SKEW_MS = 3000;

@@ -3,14 +3,14 @@
 import { get } from "./api.js";
 import { draw, h } from "./dom.js";
 import { showGoal } from "./goal/page.js";
-import { forgetKey, storedKey } from "./key.js";
-import { poll } from "./live.js";
-import { button } from "./pieces.js";
-import { goalsAddress, here, WAITING_ADDRESS } from "./places.js";
+import { forgetKey, storedKey } from "./auth.js";
+import { poll } from "./refresh.js";
+import { button } from "./components.js";
+import { goalsAddress, here, WAITING_ADDRESS } from "./routes.js";
 import { showGoals } from "./views/goals.js";
 import { openSubmitForm } from "./views/submit.js";
 import { showWaiting } from "./views/waiting.js";
-import { sum } from "./words.js";
+import { sum } from "./format.js";
 
 const COUNTED_GOALS = 50;
 const bar = h("header.bar");

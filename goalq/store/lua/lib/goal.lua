@@ -39,7 +39,7 @@ local function wake_parked(g)
   end
 end
 
-local function settle(g)
+local function update_status(g)
   if FINAL[g.status] then return end
   wake_parked(g)
   local repairs = g.failures > 0 and not g.error and not g.drafting

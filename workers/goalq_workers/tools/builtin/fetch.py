@@ -10,10 +10,10 @@ from ssl import SSLContext
 from typing import TYPE_CHECKING
 
 from goalq.errors import SetupError
-from goalq.hosts import allows, is_entry
+from goalq.security.allowlist import allows, is_entry
 from goalq.tools.tool import Tool, tool
 from goalq_workers.tools.builtin.decoding import decode, is_encoding
-from goalq_workers.tools.builtin.pages import page_text
+from goalq_workers.tools.builtin.html_to_text import page_text
 
 if TYPE_CHECKING:
     import httpx2

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import NonNegativeInt
 
-from goalq.tools.current import load_artifact, save_artifact
+from goalq.tools.context import load_artifact, save_artifact
 from goalq.tools.tool import Tool, tool
 from goalq_workers.tools.builtin.decoding import decode
 from goalq_workers.tools.builtin.workspace import Workspace

@@ -9,9 +9,9 @@ from jsonschema import Draft202012Validator
 from jsonschema.validators import validator_for
 from referencing import Registry
 
-from goalq.tools.errors import NoJsonForm
+from goalq.errors import NoJsonForm
+from goalq.serialization.jsonable import to_json
 from goalq.tools.parameters import name_faults
-from goalq.tools.values import to_json
 
 
 class Arguments:

@@ -8,8 +8,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from goalq.errors import SetupError
-from goalq.model.routes import read_variable
-from goalq.settings import Settings
+from goalq.settings import Settings, read_variable
 from goalq.tools.tool import Effect
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")

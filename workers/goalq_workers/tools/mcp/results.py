@@ -7,7 +7,7 @@ from typing import Any
 
 from mcp import types
 
-from goalq.tools.current import current_call, save_artifact
+from goalq.tools.context import current_call, save_artifact
 
 
 def result_of(reply: types.CallToolResult, output_schema: dict[str, Any] | None) -> Any:

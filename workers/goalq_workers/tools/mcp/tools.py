@@ -13,13 +13,13 @@ from typing import Any
 from mcp import types
 
 from goalq.errors import SetupError
-from goalq.tools.schemas import compact
+from goalq.tools.compact_schema import compact
 from goalq.tools.tool import Effect, Policy, Tool
-from goalq_workers.tools.background import background
 from goalq_workers.tools.mcp.arguments import Arguments
 from goalq_workers.tools.mcp.config import Rules, ServerConfig
+from goalq_workers.tools.mcp.connection import McpError, Server
 from goalq_workers.tools.mcp.results import error_of, result_of
-from goalq_workers.tools.mcp.server import McpError, Server
+from goalq_workers.tools.threads import background
 
 # These log the URL of each request, which may hold a key.
 _LOGGERS = ("httpx2", "mcp.client.streamable_http", "mcp.client.sse")

@@ -1,6 +1,6 @@
 // The timeline's axis. An hour's wait for a person would squeeze a minute's work out of sight, so it is cut.
 
-import { sum } from "../words.js";
+import { sum } from "../format.js";
 import { halts, length } from "./spans.js";
 
 // The most room that one halt takes, as a share of the time in which the goal was at work.

@@ -3,11 +3,11 @@
 import { goalPath, post } from "../api.js";
 import { openDialog } from "../dialog.js";
 import { h } from "../dom.js";
-import { announceChange } from "../live.js";
-import { button } from "../pieces.js";
+import { announceChange } from "../refresh.js";
+import { button } from "../components.js";
 import { budgetFields, budgetsIn } from "../views/budgets.js";
 import { openSubmitForm } from "../views/submit.js";
-import { hasEnded } from "../words.js";
+import { hasEnded } from "../format.js";
 
 const control = (goal, verb, body) => post(goalPath(goal.id, verb), body).finally(announceChange);
 

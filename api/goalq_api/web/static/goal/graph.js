@@ -1,10 +1,10 @@
 // The goal's graph, coloured by status.
 
 import { h, svg } from "../dom.js";
-import { choices } from "../pieces.js";
-import { goalAddress } from "../places.js";
-import { count, dotted, duration, statusName, sum, work } from "../words.js";
-import { isRevision } from "./changes.js";
+import { choices } from "../components.js";
+import { goalAddress } from "../routes.js";
+import { count, dotted, duration, statusName, sum, work } from "../format.js";
+import { isRevision } from "./plan_versions.js";
 import { drawnNeeds, lines } from "./edges.js";
 import { edits } from "./history.js";
 import { layOut } from "./layout.js";

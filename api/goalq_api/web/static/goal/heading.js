@@ -3,8 +3,8 @@
 import { goalPath, request } from "../api.js";
 import { attempt } from "../dialog.js";
 import { h } from "../dom.js";
-import { badge, button, metadataChips, value } from "../pieces.js";
-import { brief, count, dotted, moment } from "../words.js";
+import { badge, button, metadataChips, value } from "../components.js";
+import { brief, count, dotted, moment } from "../format.js";
 import { goalControls } from "./controls.js";
 
 const TITLE_ROOM = 160;

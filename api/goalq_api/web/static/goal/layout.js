@@ -1,6 +1,6 @@
 // Places a graph in rows, from top to bottom, within a width. A row too wide for it wraps into a block.
 
-import { sum } from "../words.js";
+import { sum } from "../format.js";
 
 const MARGIN = 14;
 const GAP = 12;

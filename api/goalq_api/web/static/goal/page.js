@@ -2,14 +2,14 @@
 
 import { now } from "../api.js";
 import { draw, h } from "../dom.js";
-import { repeat } from "../live.js";
-import { faultBanner } from "../pieces.js";
-import { here } from "../places.js";
+import { repeat } from "../refresh.js";
+import { faultBanner } from "../components.js";
+import { here } from "../routes.js";
 import { inArrivalOrder, waitCard } from "../views/decisions.js";
-import { brief, statusName } from "../words.js";
-import { changesPanel } from "./changes.js";
-import { criticalPath } from "./critical.js";
-import { glance } from "./glance.js";
+import { brief, statusName } from "../format.js";
+import { changesPanel } from "./plan_versions.js";
+import { criticalPath } from "./critical_path.js";
+import { glance } from "./summary.js";
 import { graph } from "./graph.js";
 import { heading, outcome } from "./heading.js";
 import { stepSpans } from "./spans.js";

@@ -1,11 +1,11 @@
 // The chosen step: what it was to do, what it spent, and its transcript.
 
 import { h } from "../dom.js";
-import { badge, stepLink, stepLinks, value } from "../pieces.js";
-import { goalAddress } from "../places.js";
-import * as words from "../words.js";
+import { badge, stepLink, stepLinks, value } from "../components.js";
+import { goalAddress } from "../routes.js";
+import * as words from "../format.js";
 import { redoButton } from "./controls.js";
-import { totals } from "./critical.js";
+import { totals } from "./critical_path.js";
 import { KINDS, needs } from "./spans.js";
 import { transcript } from "./transcript.js";
 

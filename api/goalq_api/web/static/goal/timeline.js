@@ -1,9 +1,9 @@
 // A row for each step: when it was queued, ran and waited, and what it spent.
 
 import { h } from "../dom.js";
-import { button, choices } from "../pieces.js";
-import { goalAddress } from "../places.js";
-import { cost, count, duration, sum, tokenCount, tokens } from "../words.js";
+import { button, choices } from "../components.js";
+import { goalAddress } from "../routes.js";
+import { cost, count, duration, sum, tokenCount, tokens } from "../format.js";
 import { axisOf } from "./axis.js";
 import { KINDS, length } from "./spans.js";
 

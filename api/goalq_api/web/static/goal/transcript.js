@@ -1,8 +1,8 @@
 // A step's transcript, entry by entry.
 
 import { h } from "../dom.js";
-import { value } from "../pieces.js";
-import { cost, dotted, tokens } from "../words.js";
+import { value } from "../components.js";
+import { cost, dotted, tokens } from "../format.js";
 
 const VERDICTS = { approve: "Approved", reject: "Rejected", answer: "Answered" };
 

@@ -1,9 +1,9 @@
 // What is known of a goal. Events say what happened and when to look again; the report says what is so now.
 
 import { get, goalPath } from "../api.js";
-import { follow, poll } from "../live.js";
-import { here } from "../places.js";
-import { hasEnded } from "../words.js";
+import { follow, poll } from "../refresh.js";
+import { here } from "../routes.js";
+import { hasEnded } from "../format.js";
 import { History } from "./history.js";
 
 // A model's reply changes the tokens spent, and has no event.

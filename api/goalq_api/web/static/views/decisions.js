@@ -4,9 +4,9 @@ import { goalPath, post } from "../api.js";
 import { attempt, field, openDialog } from "../dialog.js";
 import { h } from "../dom.js";
 import { stringify, typed } from "../json.js";
-import { announceChange } from "../live.js";
-import { button, stepLink } from "../pieces.js";
-import { goalAddress } from "../places.js";
+import { announceChange } from "../refresh.js";
+import { button, stepLink } from "../components.js";
+import { goalAddress } from "../routes.js";
 
 const TITLES = {
   approval: "Approval",

@@ -2,10 +2,10 @@
 
 import { get, now } from "../api.js";
 import { draw, h } from "../dom.js";
-import { poll } from "../live.js";
-import { badge, choices, faultBanner, metadataChips } from "../pieces.js";
-import { goalAddress, goalsAddress } from "../places.js";
-import { brief, cost, count, duration, moment, tokens } from "../words.js";
+import { poll } from "../refresh.js";
+import { badge, choices, faultBanner, metadataChips } from "../components.js";
+import { goalAddress, goalsAddress } from "../routes.js";
+import { brief, cost, count, duration, moment, tokens } from "../format.js";
 
 const PAGE_SIZE = 50;
 const STATUSES = ["queued", "planning", "running", "waiting", "completed", "failed", "cancelled"];

@@ -4,7 +4,7 @@ import { post } from "../api.js";
 import { field, openDialog } from "../dialog.js";
 import { h } from "../dom.js";
 import { randomToken, stringify, typed } from "../json.js";
-import { goalAddress } from "../places.js";
+import { goalAddress } from "../routes.js";
 import { budgetFields, budgetsIn } from "./budgets.js";
 
 const STRATEGIES = ["auto", "react", "plan", "hierarchical", "progressive", "reflect", "tree"];

@@ -2,10 +2,10 @@
 
 import { get } from "../api.js";
 import { draw, h } from "../dom.js";
-import { poll } from "../live.js";
-import { button, faultBanner, metadataChips } from "../pieces.js";
-import { goalAddress } from "../places.js";
-import { brief } from "../words.js";
+import { poll } from "../refresh.js";
+import { button, faultBanner, metadataChips } from "../components.js";
+import { goalAddress } from "../routes.js";
+import { brief } from "../format.js";
 import { inArrivalOrder, waitCard } from "./decisions.js";
 
 const PAGE_SIZE = 100;

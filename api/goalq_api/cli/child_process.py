@@ -1,0 +1,44 @@
+"""A command as a child process that drains when its parent lets go of it, or dies.
+
+The child's stdin is a pipe that only the parent holds, and its end is the signal to stop.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping, Sequence
+
+from goalq_api.cli import main
+
+
+class ChildProcess:
+    def __init__(self, args: Sequence[str], env: Mapping[str, str]) -> None:
+        self.command = f"goalq {args[0]}"
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, *args],
+            stdin=subprocess.PIPE,
+            env={**os.environ, **env},
+            # Ctrl-C reaches the parent alone. Hearing it twice, a worker would abandon its calls.
+            start_new_session=True,
+        )
+
+    @property
+    def running(self) -> bool:
+        return self.process.poll() is None
+
+    def let_go(self) -> None:
+        if self.process.stdin:
+            self.process.stdin.close()
+
+
+def _stop_at_end_of(pipe: int) -> None:
+    os.read(pipe, 1)
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_stop_at_end_of, args=(os.dup(0),), daemon=True).start()
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # A tool that read the pipe would wait for ever.
+    main()

@@ -1,0 +1,79 @@
+"""Reading the values of flags."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from goalq import limits
+from goalq.errors import InvalidInput, LimitExceeded
+from goalq.serialization.decoding import decode
+
+
+def names(values: Sequence[str], _flag: str = "") -> list[str]:
+    """From a flag that is repeated, or lists several with commas."""
+    return list(dict.fromkeys(name.strip() for value in values for name in value.split(",") if name.strip()))
+
+
+def json_value(value: str, flag: str) -> Any:
+    """JSON, or @FILE that holds it."""
+    try:
+        return json.loads(_text(value, flag), parse_constant=_refuse)
+    except RecursionError:
+        raise LimitExceeded(f"{flag} is nested too deeply; the limit is {limits.NESTING}.") from None
+    except InvalidInput:
+        raise
+    except ValueError as error:
+        raise InvalidInput(f"{flag} is not valid JSON: {error}.") from None
+
+
+def json_object(value: str, flag: str) -> dict[str, Any]:
+    if not isinstance(read := json_value(value, flag), dict):
+        raise InvalidInput(f'{flag} takes a JSON object, such as {{"name": "value"}}.')
+    return read
+
+
+def json_or_text(value: str, flag: str) -> Any:
+    text = _text(value, flag)
+    try:
+        return json_value(text, flag) if text.lstrip().startswith(("{", "[")) else text
+    except LimitExceeded:
+        raise
+    except InvalidInput:
+        return text
+
+
+def schema(value: str, flag: str) -> dict[str, Any]:
+    """JSON, or the name of a file that holds it."""
+    return json_object(value if value.lstrip().startswith(("{", "[", "@")) else f"@{value}", flag)
+
+
+def pairs(values: Sequence[str], flag: str) -> dict[str, Any]:
+    """Each is KEY=VALUE, whose value stays text, or a JSON object."""
+    found: dict[str, Any] = {}
+    for value in values:
+        key, equals, text = value.partition("=")
+        if value.lstrip().startswith(("{", "@")):
+            found |= json_object(value, flag)
+        elif key and equals:
+            found[key] = text
+        else:
+            raise InvalidInput(f"{flag} takes KEY=VALUE or a JSON object, not {value[:50]!r}.")
+    return found
+
+
+def _text(value: str, flag: str) -> str:
+    if not value.startswith("@"):
+        return value
+    try:
+        with Path(value[1:]).open("rb") as file:
+            raw = file.read(limits.REQUEST_BYTES + 1)
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {value[1:]} for {flag}: {error.strerror}.") from None
+    if len(raw) > limits.REQUEST_BYTES:
+        raise LimitExceeded(f"{value[1:]} is too large; the limit on a request is 5 MB.")
+    return decode(raw, value[1:])
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"it has no {constant}")

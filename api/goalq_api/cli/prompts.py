@@ -1,0 +1,63 @@
+"""Deciding at the terminal what a goal waits for."""
+
+import sys
+from contextlib import suppress
+
+from goalq.client import Handle
+from goalq.errors import Conflict, InvalidInput
+from goalq.goal import Goal, Waiting
+from goalq_api.cli import flag_parsers, terminal
+from goalq_api.cli.graceful_shutdown import interruptible
+from goalq_api.cli.views import formatting
+from goalq_api.cli.views.result import describe_wait
+
+
+def decide_here(handle: Handle, goal: Goal) -> bool:
+    """Whether anything was decided. Ctrl-C and Ctrl-D leave the rest for later."""
+    decided = False
+    with suppress(KeyboardInterrupt, EOFError), interruptible():
+        for wait in goal.waiting:
+            if wait.kind == "plan" and wait.step is None:
+                terminal.say("\n".join(f"  {step.id}: {formatting.work(step, None)}" for step in goal.steps))
+            terminal.say(describe_wait(wait))
+            decided |= _decide(handle, wait)
+    return decided
+
+
+def _decide(handle: Handle, wait: Waiting) -> bool:
+    while True:
+        try:
+            return _answer(handle, wait) if wait.kind == "question" else _judge(handle, wait)
+        except InvalidInput as error:
+            terminal.say(str(error))
+        except Conflict as error:  # Someone else was quicker, so the goal has moved on.
+            terminal.say(str(error))
+            return True
+
+
+def _answer(handle: Handle, wait: Waiting) -> bool:
+    if text := _ask("Your answer (empty to answer later): "):
+        handle.answer(wait.id, text)
+    return bool(text)
+
+
+def _judge(handle: Handle, wait: Waiting) -> bool:
+    choice = _ask(f"[a]pprove, {'[e]dit the arguments, ' if wait.tool else ''}[r]eject or [l]ater? ").lower()
+    if choice in ("a", "approve", "y", "yes"):
+        handle.approve(wait.id)
+    elif choice in ("e", "edit") and wait.tool:
+        handle.approve(wait.id, args=flag_parsers.json_object(_ask("Arguments, as JSON: "), "That"))
+    elif choice in ("r", "reject", "n", "no"):
+        handle.reject(wait.id, _ask("Why? ") or None)
+    elif choice in ("l", "later", ""):
+        return False
+    else:
+        raise InvalidInput("Type one of the letters in brackets.")
+    return True
+
+
+def _ask(question: str) -> str:
+    terminal.say(question, end="")
+    if not (line := sys.stdin.readline()):
+        raise EOFError
+    return line.strip()

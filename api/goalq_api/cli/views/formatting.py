@@ -1,0 +1,134 @@
+"""Figures and values in few words."""
+
+import json
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from rich.cells import cell_len, set_cell_size
+
+from goalq.goal import Event, Goal, StepReport, Usage
+from goalq.security.control_chars import escape_controls
+from goalq.serialization.json_codec import as_text
+from goalq_api.cli import terminal
+
+_CHANGES = {"plan": "Planned", "replan": "Replanned", "retry": "Retried", "edit": "Edited"}
+_NARROWEST = 10
+
+
+def one_line(text: str, room: int | None = None) -> str:
+    """`room` is in cells of the terminal, of which a Chinese character takes two."""
+    # Secrets go before the cut, which could leave a part of one that nothing would recognise.
+    shown = text if room is None else terminal.redacted(text[: 8 * room + 1000])
+    shown = escape_controls(" ".join(shown.split()))
+    return shown if room is None else cut(shown, room)
+
+
+def cut(text: str, room: int) -> str:
+    return text if cell_len(text) <= room else set_cell_size(text, room - 3).rstrip() + "..."
+
+
+def brief(value: Any, room: int | None = 60) -> str:
+    return one_line(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), room)
+
+
+def in_full(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
+
+
+def call(tool: str, args: dict[str, Any], room: int | None = 60) -> str:
+    given = ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in args.items())
+    return one_line(f"{tool}({given})", room)
+
+
+def work(step: StepReport, room: int | None = 60) -> str:
+    name = step.tool or step.template
+    text = call(name, step.args, None) if name else step.task or ""
+    return one_line(text if step.for_each is None else f"{text} for each of {as_text(step.for_each)}", room)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def span(start: datetime | None, end: datetime | None = None) -> str:
+    """With no end, until now."""
+    if start is None:
+        return ""
+    seconds = max(((end or datetime.now(UTC)) - start).total_seconds(), 0)
+    if seconds < 120:
+        return f"{seconds:.1f}s"
+    minutes, seconds = divmod(round(seconds), 60)
+    return f"{minutes}m{seconds:02}s" if minutes < 60 else f"{minutes // 60}h{minutes % 60:02}m"
+
+
+def step_time(step: StepReport) -> str:
+    return span(step.started_at, step.finished_at) if step.finished_at or step.status == "in_progress" else ""
+
+
+def tokens(usage: Usage) -> str:
+    total = usage.prompt_tokens + usage.completion_tokens
+    return f"{'~' if usage.estimated else ''}{total:,}" if total else ""
+
+
+def cost(usage: Usage) -> str:
+    if usage.cost is None or not usage.model_calls:
+        return ""
+    return f"{usage.cost:.6f}".rstrip("0").rstrip(".") + (f" {usage.currency}" if usage.currency else "")
+
+
+def totals(goal: Goal) -> str:
+    done = sum(step.status == "completed" for step in goal.steps)
+    parts = [
+        f"{done:,} of {count(len(goal.steps), 'step')} done" if goal.steps else "",
+        count(goal.replans, "replan") if goal.replans else "",
+        count(goal.usage.model_calls, "model call"),
+        tokens(goal.usage) and f"{tokens(goal.usage)} tokens",
+        cost(goal.usage),
+    ]
+    return ", ".join(filter(None, parts))
+
+
+def verdict(goal: Goal) -> str:
+    status = goal.status.capitalize() if goal.ended else f"Not ended: {goal.status}"
+    line = f"{status}{' in part' if goal.partial and goal.status == 'completed' else ''}"
+    line += f" after {span(goal.created_at, goal.finished_at)}: {totals(goal)}."
+    return f"{line}\n{goal.error}" if goal.error else line
+
+
+def change(event: Event) -> str:
+    """What a `plan.changed` event did."""
+    cause = event.data.get("cause", "")
+    lists = {verb: event.data.get(verb) for verb in ("added", "replaced", "removed")}
+    what = "; ".join(f"{verb} {some(ids)}" for verb, ids in lists.items() if ids)
+    return f"{_CHANGES.get(cause, f'Changed ({cause})')}: {what or 'no step changed'}"
+
+
+def some(ids: Sequence[str], separator: str = ", ", most: int = 8) -> str:
+    more = f" and {len(ids) - most:,} more" if len(ids) > most else ""
+    return separator.join(one_line(name, 40) for name in ids[:most]) + more
+
+
+def table(rows: Sequence[Sequence[str]], right: Sequence[int] = (), elastic: Sequence[int] = ()) -> list[str]:
+    """Aligned lines. The first row is the heading, and a column with nothing under it is left out.
+
+    The `elastic` columns are cut so that a line fits the terminal.
+    """
+    used = [column for column in range(len(rows[0])) if any(row[column] for row in rows[1:])]
+    widths = {column: max(cell_len(row[column]) for row in rows) for column in used}
+    _narrow(widths, [column for column in elastic if column in used], terminal.width())
+
+    def cell(text: str, column: int) -> str:
+        text = cut(text, widths[column])
+        padding = " " * (widths[column] - cell_len(text))
+        return padding + text if column in right else text + padding
+
+    return ["  ".join(cell(row[column], column) for column in used).rstrip() for row in rows]
+
+
+def _narrow(widths: dict[int, int], elastic: Sequence[int], room: int | None) -> None:
+    while room and elastic and sum(widths.values()) + 2 * (len(widths) - 1) > room:
+        widest = max(elastic, key=widths.__getitem__)
+        if widths[widest] <= _NARROWEST:
+            return
+        widths[widest] -= 1

@@ -1,0 +1,71 @@
+"""How `run` and `wait` end: the answer, what to do next, and the exit status."""
+
+import json
+import shlex
+from collections.abc import Iterator
+from typing import NoReturn
+
+import typer
+
+from goalq import redis_keys
+from goalq.goal import Goal, Waiting
+from goalq.serialization.model_dump import json_form
+from goalq_api.cli import exit_codes, inspect_workers, terminal
+from goalq_api.cli.flags import Flag, Given, retyped
+from goalq_api.cli.setting_flags import STORE, WORKER
+from goalq_api.cli.views import formatting
+
+_RESUMED_WITH = {**WORKER, "concurrency": Flag(""), **STORE}
+
+
+def conclude(goal: Goal, given: Given, as_json: bool = False) -> NoReturn:
+    terminal.say("\n".join([formatting.verdict(goal), *next_steps(goal, given)]))
+    if as_json:
+        terminal.emit_json(json_form(goal))
+    elif goal.status == "completed":
+        terminal.emit(formatting.in_full(goal.answer))
+    if not goal.ended:
+        raise typer.Exit(exit_codes.NOT_ENDED)
+    raise typer.Exit(exit_codes.OK if goal.status == "completed" else exit_codes.FAILED)
+
+
+def next_steps(goal: Goal, given: Given) -> Iterator[str]:
+    where = retyped(given, STORE)
+    for wait in goal.waiting:
+        yield describe_wait(wait)
+        yield from (
+            f"  goalq {verb} {goal.id} {_target(goal, wait)}{rest}{where}" for verb, rest in _ways(wait)
+        )
+    if goal.status == "failed":
+        yield f"For the report: goalq show {goal.id}{where}"
+    elif not goal.ended and is_private(goal):
+        yield f"{'Then go' if goal.waiting else 'Go'} on with:\n  {resume_command(goal.id, given)}"
+    elif goal.status == "queued":
+        yield f"No worker has taken it yet. If none is running: {inspect_workers.how_to_serve(goal.queue)}"
+
+
+def is_private(goal: Goal) -> bool:
+    return goal.queue == redis_keys.private_queue(goal.id)
+
+
+def resume_command(goal_id: str, given: Given) -> str:
+    return f"goalq run --resume {goal_id}{retyped(given, _RESUMED_WITH)}"
+
+
+def describe_wait(wait: Waiting) -> str:
+    """The arguments are never cut short: a person must see exactly what they approve."""
+    subject = "The goal" if wait.step is None else f"Step {wait.step!r}"
+    call = f"\n  {wait.tool}({json.dumps(wait.args, ensure_ascii=False)})" if wait.tool else ""
+    return f"{subject} waits ({wait.kind.replace('_', ' ')}): {formatting.one_line(wait.reason)}{call}"
+
+
+def _ways(wait: Waiting) -> list[tuple[str, str]]:
+    first = ("answer", " TEXT") if wait.kind == "question" else ("approve", "")
+    recorded = [("approve", " --result JSON")] if wait.kind == "unknown_outcome" else []
+    return [first, *recorded, ("reject", "")]
+
+
+def _target(goal: Goal, wait: Waiting) -> str:
+    name = wait.step or wait.kind
+    unique = sum((other.step or other.kind) == name for other in goal.waiting) == 1
+    return shlex.quote(name) if unique and name.isprintable() and not name.startswith("-") else wait.id

@@ -1,0 +1,70 @@
+"""What all the requests of one process share, and the caller's part of it."""
+
+from typing import Annotated
+
+from fastapi import Depends, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from goalq.client import Client
+from goalq.errors import SetupError
+from goalq.goal.spec import DEFAULT_TENANT
+from goalq.security.allowlist import is_entry
+from goalq.security.redaction import Redactor
+from goalq.settings import Settings
+from goalq_api.http.auth import Keys
+from goalq_api.http.options import Options
+from goalq_api.http.problems import HttpProblem
+from goalq_api.http.quotas import OpenStreams, RequestRate
+from goalq_api.http.subscriptions import Subscriptions
+
+# Long enough for Redis to restart, and short enough that a caller hears of an outage.
+RETRY_TIMEOUT_SECONDS = 3
+
+_bearer = HTTPBearer(auto_error=False, scheme_name="key", description="A secret from GOALQ_API_KEYS.")
+Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        for entry in settings.webhook_hosts:
+            if not is_entry(entry):
+                raise SetupError(
+                    "GOALQ_WEBHOOK_HOSTS takes hosts, such as example.com:8443 or *.example.com."
+                )
+        self.settings = settings
+        self.options = settings.table("http", Options)
+        self.keys = Keys(settings)
+        self.redact = Redactor(settings)
+        self.client = Client(settings=settings)
+        self.client.store = self.client.store.with_retry_timeout(RETRY_TIMEOUT_SECONDS)
+        self.changes = Subscriptions(self.client.store.url)
+        self.rate = RequestRate(self.options.requests_per_minute)
+        self.streams = OpenStreams(self.options.max_streams)
+
+    def tenant_of(self, credentials: HTTPAuthorizationCredentials | None) -> str:
+        if not self.keys:
+            return DEFAULT_TENANT
+        if credentials is None:
+            raise HttpProblem(
+                401, "unauthorized", "Send a key, in the header `Authorization: Bearer SECRET`."
+            )
+        if tenant := self.keys.tenant_of(credentials.credentials.encode("latin-1")):
+            return tenant
+        raise HttpProblem(401, "unauthorized", "The key is not one of this server's.")
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+ServiceDep = Annotated[Service, Depends(_service)]
+
+
+async def caller(service: ServiceDep, credentials: Credentials) -> Client:
+    tenant = service.tenant_of(credentials)
+    service.rate.take(tenant)
+    return service.client.for_tenant(tenant)
+
+
+ClientDep = Annotated[Client, Depends(caller)]

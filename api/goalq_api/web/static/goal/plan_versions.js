@@ -1,0 +1,74 @@
+// Each version of the plan: why it came about, and what it changed.
+
+import { h } from "../dom.js";
+import { stepLink, stepLinks } from "../components.js";
+import { brief, count, duration, work } from "../format.js";
+
+const CAUSES = {
+  plan: "Corrected",
+  replan: "Replanned",
+  fallback: "Fell back",
+  expand: "Split into parts",
+  revise: "Revised",
+  edit: "Edited by a person",
+  retry: "Retried",
+};
+const DESCRIBED = 4;
+const LATEST_SPLITS = 20;
+
+/** Whether a change altered the plan's course, rather than making the plan or filling it in. */
+export const isRevision = (change) => change.version > 1 && change.cause !== "expand";
+
+export function changesPanel(page) {
+  const { changes } = page.history;
+  const splits = changes.filter((change) => change.cause === "expand");
+  const leftOut = new Set(splits.slice(0, -LATEST_SPLITS));
+  const steps = new Map(page.goal.steps.map((step) => [step.id, step]));
+  return h(
+    "aside.card.changes",
+    { key: "changes", "aria-label": "Plan changes" },
+    h("header", h("h2", "Plan changes")),
+    changes.filter((change) => !leftOut.has(change)).map((change) => entry(page, change, steps)),
+    leftOut.size > 0 && h("p.quiet", `Not listed: ${count(leftOut.size, "earlier split")} into parts.`),
+    h("p.quiet", changes.length ? "Choose a step to see its transcript." : "None yet."),
+  );
+}
+
+function entry(page, change, steps) {
+  const focused = page.chosen.version === change.version;
+  const onclick = () => page.choose({ version: focused ? null : change.version });
+  const title = `v${change.version} ${change.version === 1 ? "Planned" : (CAUSES[change.cause] ?? change.cause)}`;
+  const failure = ({ step, tool, error }) =>
+    h(
+      "p.cause",
+      stepLink(page.goal.id, step),
+      ` failed${tool ? ` after calling ${tool}` : ""}: `,
+      brief(error ?? ""),
+    );
+  return h(
+    "article.change",
+    { key: change.version, class: isRevision(change) && "revision" },
+    h(
+      "header",
+      h(
+        "button.plain",
+        { onclick, "aria-pressed": `${focused}`, title: "Mark its steps in the graph" },
+        title,
+      ),
+      h("small", `at ${duration(change.at - page.start)}`),
+    ),
+    change.failures.slice(0, DESCRIBED).map(failure),
+    ["added", "replaced", "removed"].map((verb) => touched(page.goal, change, verb, steps)),
+  );
+}
+
+function touched(goal, change, verb, steps) {
+  const ids = change[verb];
+  const line = (...content) => h("p.edit", h("span.verb", { class: verb }, verb), h("span", content));
+  if (!ids.length || (change.cause === "expand" && verb === "replaced" && change.added.length)) return null;
+  if (!isRevision(change) || ids.length > DESCRIBED) return line(stepLinks(goal.id, ids));
+  // The report has a step's last form only, which says nothing of what an older change wrote.
+  const form = (step) =>
+    step && (verb === "removed" || step.revision === change.version) && ` ${brief(work(step), 120)}`;
+  return ids.map((id) => line(stepLink(goal.id, id), h("span.quiet", form(steps.get(id)))));
+}

@@ -1,0 +1,1 @@
+"""The Celery app that clients and workers share, and its Redis consumer."""

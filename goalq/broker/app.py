@@ -1,0 +1,111 @@
+"""The Celery settings and messages that clients and workers share."""
+
+from typing import Any
+
+from celery import Celery
+from celery.app.amqp import AMQP
+from kombu.pools import ProducerPool
+
+from goalq import redis_keys
+from goalq.connection import celery_config
+from goalq.settings import DEFAULT_QUEUE
+from goalq.store.records import ANSWER, NOTICE, PLAN, REPLAN, STEP, Window, WindowJob, kind_of, step_of
+
+TASKS = {
+    PLAN: "goalq.plan",
+    STEP: "goalq.step",
+    REPLAN: "goalq.replan",
+    ANSWER: "goalq.answer",
+    NOTICE: "goalq.notify",
+}
+JOIN_TASK = "goalq.join"
+SUBMIT_TASK = "goalq.submit"
+_OFFERS = {*TASKS.values(), JOIN_TASK}
+
+# Publishing a group of chains takes a producer at each level of nesting, so a small pool deadlocks busy
+# threads. With no limit, kombu pools nothing and connects for every message. Unused places cost nothing.
+PRODUCERS = 4096
+
+
+class _Amqp(AMQP):  # type: ignore[misc]
+    _producer_pool: Any
+
+    @property
+    def producer_pool(self) -> Any:
+        if self._producer_pool is None:
+            self._producer_pool = ProducerPool(self.app.pool, limit=PRODUCERS)
+        return self._producer_pool
+
+
+class _App(Celery):  # type: ignore[misc]
+    """Has pools of its own. Celery's are global, so sizing them would resize those of a user's app."""
+
+    amqp_cls = _Amqp
+    _pool: Any
+
+    @property
+    def pool(self) -> Any:
+        if self._pool is None:
+            self._ensure_after_fork()
+            self._pool = self.connection_for_write().Pool(PRODUCERS)
+        return self._pool
+
+    def send_task(self, name: str, args: Any = None, kwargs: Any = None, **options: Any) -> Any:
+        if name in _OFFERS:
+            # A list in Redis needs no declaring, and ids need none of Celery's careful `repr`.
+            options |= {"declare": (), "argsrepr": "()", "kwargsrepr": repr(kwargs)}
+        return super().send_task(name, args, kwargs, **options)
+
+    def close(self) -> None:
+        if self._pool is not None:
+            self._pool.force_close_all()
+        self._after_fork()
+        super().close()
+
+
+def make_app(url: str) -> Any:
+    """An app that leaves a user's own app, on the same database or in the same process, undisturbed."""
+    app = _App("goalq", set_as_current=False, fixups=[])
+    config = celery_config(url)
+    config["broker_transport_options"] |= {
+        "unacked_key": "goalq:unacked",
+        "unacked_index_key": "goalq:unacked_index",
+        "unacked_mutex_key": "goalq:unacked_mutex",
+        # Only `goalq.submit` messages depend on this: the sweeper covers every accepted goal.
+        "visibility_timeout": 300,
+        "priority_steps": list(redis_keys.PRIORITY_STEPS),
+        "sep": redis_keys.PRIORITY_SEPARATOR,
+    }
+    # CELERY_RESULT_BACKEND, meant for the user's own app, would override the setting.
+    app.backend_cls = config["result_backend"]
+    app.conf.update(
+        config,
+        accept_content=["json"],
+        task_default_queue=DEFAULT_QUEUE,
+        task_ignore_result=True,
+        # Otherwise a chain that reaches a chord wipes the priority of the chord's body.
+        task_inherit_parent_priority=True,
+        control_exchange="goalq",
+        event_exchange="goalq.events",
+        event_queue_prefix="goalq.events",
+        broker_pool_acquire_timeout=10,
+    )
+    return app
+
+
+def offer(app: Any, window: Window, job: WindowJob, canvas: str | None = None) -> Any:
+    """The signature that offers a job. It carries ids alone; a step's has the replan as its errback."""
+    kind, step = kind_of(job.job), step_of(job.job)
+    ids = {"goal": window.goal, "step": step, "canvas": canvas, "notice": job.job if kind == NOTICE else None}
+    signature = task_signature(app, TASKS[kind], ids, job.queue, window.level)
+    if step is not None:
+        signature.link_error(
+            task_signature(app, TASKS[REPLAN], {"goal": window.goal}, window.queue, window.level)
+        )
+    return signature
+
+
+def task_signature(app: Any, task: str, ids: dict[str, str | None], queue: str, level: int) -> Any:
+    # A canvas passes neither queue nor priority on, so every signature has its own.
+    kwargs = {name: value for name, value in ids.items() if value is not None}
+    return app.signature(task, kwargs=kwargs, immutable=True, queue=queue, priority=level, ignore_result=True)

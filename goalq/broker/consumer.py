@@ -1,0 +1,52 @@
+"""A Celery consumer that survives losing Redis, is back as soon as Redis is, and stops at once."""
+
+import logging
+import time
+from contextlib import suppress
+from typing import Any
+
+from celery.worker import loops, state
+from celery.worker.consumer import consumer
+from redis import RedisError
+
+from goalq.broker.interruptible_poll import Poll
+
+log = logging.getLogger(__name__)
+
+RECONNECT_SECONDS = 0.25
+
+
+class Consumer(consumer.Consumer):  # type: ignore[misc]
+    def loop(self, *arguments: Any) -> None:
+        poll = Poll(self.task_consumer.channel)
+        try:
+            (loops.asynloop if self.hub else loops.synloop)(*arguments)
+        except SystemExit:
+            with suppress(RedisError):
+                poll.end()
+            raise
+
+    def ensure_connected(self, conn: Any) -> Any:
+        # Celery's pauses grow to 30 s, in which the jobs that an outage held up would find no worker.
+        reported = False
+        while True:
+            try:
+                return conn.ensure_connection(max_retries=0, reraise_as_library_errors=False)
+            except conn.recoverable_connection_errors as error:
+                if not reported:
+                    log.warning("The worker takes no offers until Redis is back: %s", error)
+                reported = True
+            conn.maybe_switch_next()
+            state.maybe_shutdown()
+            time.sleep(RECONNECT_SECONDS)
+
+    def on_connection_error_after_connected(self, exc: Exception) -> None:
+        # Celery 5.7 first collects the connection, which detaches its transport, and then closes it. If
+        # Redis was away, the channel is still open by then, and closing it without a transport raises an
+        # AttributeError that ends the worker. So collect here, and forget the channel.
+        if connection := self.connection:
+            consumer.bound_open_broker_sockets(connection, consumer.COLLECT_SOCKET_TIMEOUT)
+            with suppress(Exception):
+                connection.collect(socket_timeout=consumer.COLLECT_SOCKET_TIMEOUT)
+            connection._default_channel = None
+        super().on_connection_error_after_connected(exc)

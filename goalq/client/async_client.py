@@ -1,0 +1,117 @@
+"""The client for asyncio. Short commands run on a thread; waiting holds none."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import suppress
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+from redis.exceptions import RedisError
+
+from goalq.client.client import Client
+from goalq.client.deadline import Deadline
+from goalq.client.handle import Handle
+from goalq.connection import connect_async
+from goalq.goal import Event, Goal
+from goalq.goal.spec import DEFAULT_TENANT
+from goalq.redis_keys import key
+from goalq.settings import Settings
+from goalq.store import events
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def _mirror(
+    method: Callable[Concatenate[Any, P], R],
+) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, R]]:
+    @wraps(method)
+    async def mirrored(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return await asyncio.to_thread(method, self.sync, *args, **kwargs)
+
+    return mirrored
+
+
+class AsyncClient:
+    def __init__(
+        self, url: str | None = None, *, tenant: str = DEFAULT_TENANT, settings: Settings | None = None
+    ) -> None:
+        self.sync = Client(url, tenant=tenant, settings=settings)
+
+    get = _mirror(Client.get)
+    list = _mirror(Client.list)
+    schedule = _mirror(Client.schedule)
+    get_schedule = _mirror(Client.get_schedule)
+    list_schedules = _mirror(Client.list_schedules)
+    remove_schedule = _mirror(Client.remove_schedule)
+    review = _mirror(Client.review)
+    save_template = _mirror(Client.save_template)
+    get_template = _mirror(Client.get_template)
+    list_templates = _mirror(Client.list_templates)
+    remove_template = _mirror(Client.remove_template)
+    list_experience = _mirror(Client.list_experience)
+    add_lesson = _mirror(Client.add_lesson)
+    remove_experience = _mirror(Client.remove_experience)
+    clear_experience = _mirror(Client.clear_experience)
+    close = _mirror(Client.close)
+
+    async def submit(
+        self, goal: str | None = None, *, idempotency_key: str | None = None, **fields: Any
+    ) -> "AsyncHandle":
+        handle = await asyncio.to_thread(self.sync.submit, goal, idempotency_key=idempotency_key, **fields)
+        return self.handle(handle.id)
+
+    def handle(self, id: str) -> "AsyncHandle":
+        return AsyncHandle(self.sync, id)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+class AsyncHandle:
+    def __init__(self, client: Client, id: str) -> None:
+        self.id = id
+        self.sync = client.handle(id)
+        self._store, self._tenant = client.store, client.tenant
+
+    get = _mirror(Handle.get)
+    transcript = _mirror(Handle.transcript)
+    effects = _mirror(Handle.effects)
+    artifact = _mirror(Handle.artifact)
+    cancel = _mirror(Handle.cancel)
+    retry = _mirror(Handle.retry)
+    approve = _mirror(Handle.approve)
+    reject = _mirror(Handle.reject)
+    answer = _mirror(Handle.answer)
+
+    async def wait(self, timeout: float | None = None) -> Goal:
+        patience = Deadline(self.id, timeout)
+        async with connect_async(self._store.url) as redis:
+            while isinstance(found := await asyncio.to_thread(self.sync.settled, patience), str):
+                await self._await_event(redis, found, patience)
+        return found
+
+    async def events(self, after: str | None = None, timeout: float | None = None) -> AsyncIterator[Event]:
+        patience = Deadline(self.id, timeout)
+
+        def next_batch() -> events.Batch:
+            return events.batch(patience.store(self._store), self.id, self._tenant, after)
+
+        async with connect_async(self._store.url) as redis:
+            while True:
+                batch = await asyncio.to_thread(next_batch)
+                for event in batch.events:
+                    yield event
+                if batch.final:
+                    return
+                after = batch.last
+                await self._await_event(redis, after, patience)
+
+    async def _await_event(self, redis: Any, after: str, patience: Deadline) -> None:
+        block = events.block_ms(patience.left())
+        # The read that follows waits out an outage, or reports it.
+        with suppress(RedisError):
+            await redis.xread({key("events", self.id): after}, count=1, block=block)

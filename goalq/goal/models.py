@@ -1,0 +1,127 @@
+"""A goal as it is read back, with its steps, its waits and its events."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from goalq.plan.state import StepStatus
+from goalq.serialization.timestamps import Moment
+
+GoalStatus = Literal["queued", "planning", "running", "waiting", "completed", "failed", "cancelled"]
+WaitKind = Literal["approval", "question", "unknown_outcome", "plan", "provider"]
+
+FINAL_STATUSES = frozenset({"completed", "failed", "cancelled"})
+
+
+class Usage(BaseModel):
+    model_calls: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cost: float | None = None
+    """None if any call's price is unknown."""
+    currency: str | None = None
+    cached_tokens: int = 0
+    """The part of `prompt_tokens` that the provider served from its cache."""
+    estimated: bool = False
+    """Whether the endpoint left out the counts of any call, so that goalq estimated them."""
+
+
+class Waiting(BaseModel):
+    """Something that a person must decide. `step` is None when it concerns the whole goal."""
+
+    id: str
+    kind: WaitKind
+    step: str | None = None
+    tool: str | None = None
+    args: dict[str, Any] | None = None
+    reason: str
+
+
+class Artifact(BaseModel):
+    name: str
+    size: int
+    content_type: str
+    step: str | None = None
+
+
+class StepReport(BaseModel):
+    id: str
+    task: str | None = None
+    tool: str | None = None
+    template: str | None = None
+    args: dict[str, Any] = Field(default_factory=dict)
+    for_each: str | list[Any] | None = None
+    agent: str | None = None
+    parent: str | None = None
+    depends_on: list[str] = Field(default_factory=list)
+    soft_depends_on: list[str] = Field(default_factory=list)
+    optional: bool = False
+    estimated_seconds: float | None = None
+    status: StepStatus
+    result: Any = None
+    error: str | None = None
+    error_code: str | None = None
+    attempts: int = 0
+    ready_at: Moment | None = None
+    started_at: Moment | None = None
+    finished_at: Moment | None = None
+    usage: Usage = Field(default_factory=Usage)
+    revision: int = 1
+    """The version of the plan that last wrote this step."""
+    worker: str | None = None
+    task_id: str | None = None
+    """The Celery task that last ran it."""
+
+
+class GoalSummary(BaseModel):
+    """A goal without its steps and its answer."""
+
+    id: str
+    goal: str
+    status: GoalStatus
+    error: str | None = None
+    error_code: str | None = None
+    replans: int = 0
+    partial: bool = False
+    metadata: dict[str, Any] = Field(default_factory=dict)
+    waiting: list[Waiting] = Field(default_factory=list)
+    usage: Usage = Field(default_factory=Usage)
+    tenant: str
+    queue: str
+    created_at: Moment
+    finished_at: Moment | None = None
+
+    @property
+    def ended(self) -> bool:
+        return self.status in FINAL_STATUSES
+
+
+class Goal(GoalSummary):
+    answer: Any = None
+    artifacts: list[Artifact] = Field(default_factory=list)
+    steps: list[StepReport] = Field(default_factory=list)
+    plan_version: int = 0
+
+    def step(self, step_id: str) -> StepReport:
+        for step in self.steps:
+            if step.id == step_id:
+                return step
+        raise KeyError(step_id)
+
+
+class Event(BaseModel):
+    id: str
+    type: str
+    at: Moment
+    goal_id: str
+    step: str | None = None
+    data: dict[str, Any] = Field(default_factory=dict)
+
+
+class SideEffect(BaseModel):
+    """An unsafe tool call that a goal has made, or that a person rejected."""
+
+    tool: str
+    args: dict[str, Any]
+    step: str
+    outcome: Literal["unknown", "returned", "raised", "rejected"]

@@ -1,0 +1,1 @@
+"""HTTP plumbing for model endpoints and webhooks."""

@@ -1,0 +1,146 @@
+"""A plan as a graph: its faults, and an order to run it in."""
+
+import heapq
+from collections import Counter
+from collections.abc import Collection, Container, Iterator, Sequence
+
+from goalq.errors import Fault, InvalidPlan
+from goalq.plan.cycles import Edges, cycles, reverse
+from goalq.plan.models import Step
+from goalq.plan.references import ITEM, is_reference, names_under, referenced
+from goalq.serialization.json_schema import schema_fault
+from goalq.suggestions import Suggester
+
+
+def graph_faults(steps: Sequence[Step]) -> list[Fault]:
+    """Everything wrong with these steps that can be seen without knowing the tools."""
+    if not steps:
+        return [Fault("empty_plan", None, "The plan has no steps.")]
+    edges = dependency_graph(steps)
+    return [*written_faults(steps, edges), *cycle_faults(edges)]
+
+
+def dependencies(step: Step, known: Container[str]) -> list[str]:
+    """All that a step waits for: hard, soft and implied by a reference."""
+    return list(dict.fromkeys([*step.depends_on, *step.soft_depends_on, *referenced(step, known)]))
+
+
+def dependency_graph(steps: Sequence[Step]) -> dict[str, list[str]]:
+    edges: dict[str, list[str]] = {step.id: [] for step in steps}
+    for step in steps:
+        edges[step.id] += dependencies(step, edges)
+    return edges
+
+
+def topological_order(edges: Edges) -> list[str]:
+    """The ids with each after its dependencies, and otherwise in the order given.
+
+    Dependencies outside the graph count as met. A cycle raises InvalidPlan.
+    """
+    ids = list(edges)
+    place = {node: index for index, node in enumerate(ids)}
+    dependants = reverse(edges)
+    unmet = Counter(node for nodes in dependants.values() for node in nodes)
+    ready = [place[node] for node in ids if node not in unmet]
+    order = []
+    while ready:
+        order.append(ids[heapq.heappop(ready)])
+        for node in dependants[order[-1]]:
+            unmet[node] -= 1
+            if not unmet[node]:
+                heapq.heappush(ready, place[node])
+    if len(order) < len(ids):
+        raise InvalidPlan([*(_self_fault(node) for node in ids if node in edges[node]), *cycle_faults(edges)])
+    return order
+
+
+def cycle_faults(edges: Edges) -> list[Fault]:
+    return [
+        Fault("cycle", path[0], f"Step {path[0]!r} is in a cycle, each waiting for the next: {arrows}.")
+        for path in cycles(edges)
+        for arrows in [" -> ".join(path)]
+    ]
+
+
+def written_faults(steps: Sequence[Step], known: Collection[str]) -> list[Fault]:
+    """The faults of a plan's or a patch's steps, cycles apart, where `known` holds every id."""
+    faults = [
+        Fault("duplicate_id", step_id, f"The id {step_id!r} is given to {count} steps; each needs its own.")
+        for step_id, count in Counter(step.id for step in steps).items()
+        if count > 1
+    ]
+    speller = Suggester(known)
+    for step in steps:
+        for kind, problem in (*_work_problems(step), *_option_problems(step)):
+            faults.append(Fault(kind, step.id, f"Step {step.id!r} {problem}."))
+        faults += _dependency_faults(step, known, speller)
+        faults += (Fault("bad_fallback", step.id, problem) for problem in _fallback_problems(step, known))
+    return faults
+
+
+def _work_problems(step: Step) -> Iterator[tuple[str, str]]:
+    if step.template is not None:
+        if step.task is not None or step.tool is not None or step.expand or step.strategy is not None:
+            yield "template_and_more", "runs a template, so it cannot have a task, a tool or a strategy"
+    elif step.task is None and step.tool is None:
+        yield "no_task_or_tool", "has neither a task nor a tool; give it one of them"
+    elif step.task is not None and step.tool is not None:
+        yield "task_and_tool", "has both a task and a tool; keep the tool to call it directly, or the task"
+    elif step.task is not None and not step.task.strip():
+        yield "blank_task", "has a blank task"
+    elif step.tool is not None and not step.tool.strip():
+        yield "blank_tool", "has a blank tool name"
+    elif step.tool is not None and (step.expand or step.strategy not in (None, "auto")):
+        yield "strategy_on_tool", "calls a tool directly, so it cannot have expand or a strategy"
+    if step.args and step.tool is None and step.template is None:
+        yield "args_without_tool", "has args but no tool to pass them to"
+
+
+def _option_problems(step: Step) -> Iterator[tuple[str, str]]:
+    if not step.id.strip() or any(character < " " for character in step.id):
+        yield "bad_id", "needs an id that is not blank and has no line break or control character"
+    if step.for_each is None and step.min_success is not None:
+        yield "min_success_without_for_each", "has min_success but no for_each"
+    if step.for_each == [] or (isinstance(step.for_each, str) and not is_reference(step.for_each)):
+        forms = "a list of items, or one whole reference such as ${step} or ${step.key}"
+        yield "bad_for_each", f"needs as its for_each {forms}"
+    elif isinstance(step.for_each, list) and not names_under(ITEM, [step.task, step.args]):
+        yield "bad_for_each", "has a for_each list, but no ${item} in its args or task"
+    if step.output_schema is not None and (fault := schema_fault(step.output_schema)):
+        yield "bad_output_schema", f"has an output_schema that is not a usable JSON schema: {fault}"
+
+
+def _fallback_problems(step: Step, known: Container[str]) -> Iterator[str]:
+    if step.fallback is None:
+        return
+    subject, instead = f"The fallback of step {step.id!r}", step.fallen_back()
+    yield from (f"{subject} {problem}." for _, problem in _work_problems(instead))
+    # It starts the moment that the step fails, so it can use only what the step itself waited for.
+    own = dependencies(step, known)
+    for name in referenced(instead, known):
+        if name not in own:
+            yield f"{subject} refers to ${{{name}}}, which the step does not depend on."
+
+
+def _dependency_faults(step: Step, known: Container[str], speller: Suggester) -> Iterator[Fault]:
+    references = set(referenced(step, known))
+    for name in dependencies(step, known):
+        if name == step.id:
+            yield _self_fault(name, "refers to its own result" if name in references else "depends on itself")
+        elif name not in known:
+            link = f"refers to ${{{name}}}" if name in references else f"depends on {name!r}"
+            advice = speller.hint(name)
+            if name in references and (name == ITEM or not advice):
+                advice = _reference_advice(name)
+            message = f"Step {step.id!r} {link}, but no step has that id.{advice}"
+            yield Fault("unknown_dependency", step.id, message)
+
+
+def _reference_advice(name: str) -> str:
+    if name == ITEM:
+        return " ${item} works only in the args or task of a step with for_each."
+    return f" For the literal text, write ${{$}}{{{name}}}."
+
+
+def _self_fault(step_id: str, problem: str = "depends on itself") -> Fault:
+    return Fault("self_dependency", step_id, f"Step {step_id!r} {problem}.")

@@ -1,0 +1,23 @@
+"""The state of a plan part-way through its run."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from goalq.plan.models import StoredStep
+
+StepStatus = Literal["pending", "in_progress", "blocked", "completed", "failed", "skipped"]
+
+
+class PlanState(BaseModel):
+    """A plan part-way through its run: what a patch is made from and checked against."""
+
+    version: int
+    steps: dict[str, StoredStep]
+    statuses: dict[str, StepStatus]
+    errors: dict[str, str] = Field(default_factory=dict)
+    error_codes: dict[str, str] = Field(default_factory=dict)
+    failures: list[str] = Field(default_factory=list)
+    """The failed steps that no patch has dealt with yet."""
+    revisions: list[str] = Field(default_factory=list)
+    """The completed steps that asked for the plan to be revised, and hold their dependants until it is."""

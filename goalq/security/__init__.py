@@ -1,0 +1,1 @@
+"""Secret redaction, host allowlists and escaping of terminal control characters."""

@@ -1,0 +1,68 @@
+"""A job's writes on their way to the store: each under its token, and some held back to share a trip."""
+
+import threading
+from typing import Any
+
+from goalq.errors import GoalqError
+from goalq.store.records import Window
+from goalq.store.scripts import Write
+from goalq.store.store import Reply, Store
+
+# Nothing but a lost lease refuses these, so they can share a trip with the writes before them.
+_NEVER_REFUSED = ("tool_finished", "complete")
+
+
+class LeaseLost(GoalqError):
+    """Another worker may own the job now, so this one can write nothing."""
+
+    code = "lease_lost"
+
+
+class GoalEnded(GoalqError):
+    """The goal was cancelled or has failed, so no new call may start."""
+
+
+class PlanUnfinished(GoalqError):
+    """The plan has not passed its checks yet, so no call that has an effect may start."""
+
+
+class Fence:
+    def __init__(self, store: Store, identity: dict[str, Any]) -> None:
+        self._store, self._identity = store, identity
+        self._windows: list[Window] = []
+        self._unsent: list[Write] = []
+        # A tool can save a file from its own thread.
+        self._sending = threading.Lock()
+
+    def run(self, script: str, args: dict[str, Any], *data: str | bytes) -> Reply:
+        with self._sending:
+            if self._unsent and script not in _NEVER_REFUSED:
+                self._send()
+            return self._send(Write(script, self._identity | args, data))
+
+    def later(self, script: str, args: dict[str, Any], *data: str | bytes) -> None:
+        """Send it with the next write, or at `flush`."""
+        with self._sending:
+            self._unsent.append(Write(script, self._identity | args, data))
+
+    def flush(self) -> None:
+        with self._sending:
+            if self._unsent:
+                self._send()
+
+    def take_windows(self) -> list[Window]:
+        with self._sending:
+            windows, self._windows = self._windows, []
+        return windows
+
+    def _send(self, *last: Write) -> Reply:
+        writes, self._unsent = [*self._unsent, *last], []
+        reply = self._store.run_together(writes)
+        if reply.refused == "lost":
+            raise LeaseLost("The lease on this job has ended.")
+        if reply.refused == "ended":
+            raise GoalEnded("The goal has ended.")
+        if reply.refused == "drafting":
+            raise PlanUnfinished("The plan is still being written.")
+        self._windows += reply.windows
+        return reply

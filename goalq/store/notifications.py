@@ -1,0 +1,74 @@
+"""What became of a goal's notices: its webhooks and `notify` tasks."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from goalq.goal import GoalStatus
+from goalq.redis_keys import key
+from goalq.serialization.timestamps import Moment
+from goalq.store import queries
+from goalq.store.records import NOTICE, JobRecord
+from goalq.store.store import Store
+from goalq.transcript import Failed, Noted
+
+Channel = Literal["webhook", "notify"]
+NoticeStatus = Literal["pending", "delivered", "failed", "outdated"]
+
+TRY, OUTDATED = "try:", "outdated"
+"""The names of the notes in a notice's transcript. Each try's has a suffix of its own."""
+
+
+class Try(BaseModel):
+    channel: Channel
+    at: Moment
+    error: str | None = None
+
+
+class Notice(BaseModel):
+    """An `outdated` notice was dropped because the goal had moved on before it could be delivered."""
+
+    announces: GoalStatus
+    status: NoticeStatus
+    error: str | None = None
+    tries: list[Try]
+
+
+def of_goal(store: Store, goal_id: str) -> list[Notice]:
+    """Oldest first."""
+    return [_notice(store, goal_id, job) for job in _jobs(store, goal_id)]
+
+
+def has_successor(store: Store, goal_id: str, job: str) -> bool:
+    return _job(store, goal_id, int(job.partition(":")[2]) + 1) is not None
+
+
+def all_tried(store: Store, goal_id: str) -> bool:
+    """Whether every notice has had its first turn on a worker."""
+    return all(job.phase in ("completed", "failed") or job.outages for job in _jobs(store, goal_id))
+
+
+def _jobs(store: Store, goal_id: str) -> list[JobRecord]:
+    jobs: list[JobRecord] = []
+    while job := _job(store, goal_id, len(jobs) + 1):
+        jobs.append(job)
+    return jobs
+
+
+def _job(store: Store, goal_id: str, number: int) -> JobRecord | None:
+    state = store.read(lambda redis: redis.hget(key("jobs", goal_id), f"{NOTICE}:{number}"))
+    return JobRecord.model_validate_json(state) if state else None
+
+
+def _notice(store: Store, goal_id: str, job: JobRecord) -> Notice:
+    entries = queries.transcript(store, goal_id, job.name)
+    notes = {entry.name: entry.value for entry in entries if isinstance(entry, Noted)}
+    ends = {"completed": OUTDATED if OUTDATED in notes else "delivered", "failed": "failed"}
+    return Notice.model_validate(
+        {
+            "announces": job.announces,
+            "status": ends.get(job.phase, "pending"),
+            "error": next((entry.error for entry in entries if isinstance(entry, Failed)), None),
+            "tries": [value for name, value in notes.items() if name.startswith(TRY)],
+        }
+    )

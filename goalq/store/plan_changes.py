@@ -1,0 +1,72 @@
+"""A change to a plan, in the form that the scripts take."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+from uuid import uuid4
+
+from goalq import limits
+from goalq.errors import Conflict, LimitExceeded
+from goalq.plan import StoredStep
+from goalq.serialization.json_codec import dumps
+from goalq.store.records import step_job
+from goalq.store.store import Reply
+
+Cause = Literal["plan", "replan", "fallback", "expand", "revise", "edit", "retry"]
+
+
+class StalePlan(Conflict):
+    """The plan, or the status of a step, changed after the patch was checked."""
+
+
+@dataclass(frozen=True)
+class PlanChange:
+    cause: Cause
+    steps: Sequence[StoredStep] = ()
+    remove: Sequence[str] = ()
+    version: int | None = None
+    """The version that it was checked against. Without one it only adds steps and rewrites its maker's."""
+    dealt_with: Sequence[str] = ()
+    """Failures that it settles without touching their steps."""
+    kept: Sequence[str] = ()
+    """Steps that started while the plan was being written, and stay as they are."""
+
+    def arguments(self) -> dict[str, Any]:
+        return {
+            "request": uuid4().hex,
+            "cause": self.cause,
+            "version": self.version,
+            "steps": [_control(step) for step in self.steps],
+            "remove": [step_job(name) for name in self.remove],
+            "dealt_with": [step_job(name) for name in self.dealt_with],
+            "kept": [step_job(name) for name in self.kept],
+            "max_steps": limits.STEPS,
+        }
+
+    def definitions(self) -> list[str]:
+        return [dumps(step.model_dump(exclude_defaults=True)) for step in self.steps]
+
+
+def _control(step: StoredStep) -> dict[str, Any]:
+    soft = dict.fromkeys(step.soft_depends_on)
+    return {
+        "job": step_job(step.id),
+        "needs": [step_job(name) for name in dict.fromkeys(step.depends_on) if name not in soft],
+        "soft_needs": [step_job(name) for name in soft],
+        "optional": step.optional or None,
+        "fallback": (step.fallback is not None and step.for_each is None) or None,
+        "queue": step.queue,
+    }
+
+
+def raise_if_refused(reply: Reply) -> None:
+    if reply.refused == "too_large":
+        raise LimitExceeded(
+            f"The plan would have {reply.detail:,.0f} steps; the limit is {limits.STEPS:,} steps."
+        )
+    if reply.refused == "stale":
+        raise StalePlan("The plan moved on while the change was being made. Look at it again.")
+    if reply.refused == "unplanned":
+        raise Conflict("The goal has no plan to change yet.")
+    if reply.refused:
+        raise Conflict("The goal has ended, so its plan cannot change.")

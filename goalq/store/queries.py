@@ -1,0 +1,169 @@
+"""Reading goals. Given a tenant, another tenant's goal does not exist."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from goalq.errors import NotFound
+from goalq.goal import Artifact, Goal, GoalSummary, SideEffect, StepReport, Waiting
+from goalq.plan import Plan, StoredStep
+from goalq.plan.state import PlanState, StepStatus
+from goalq.redis_keys import key
+from goalq.store.records import GoalRecord, JobRecord, WaitRecord, moment, step_job, step_of
+from goalq.store.store import Store
+from goalq.transcript import ENTRY, Entry
+
+Hash = Mapping[bytes, bytes]
+
+
+def checked(state: bytes | None, goal_id: str, tenant: str | None) -> GoalRecord:
+    found = GoalRecord.model_validate_json(state) if state else None
+    if found is None or tenant not in (None, found.tenant):
+        raise NotFound(f"There is no goal {goal_id!r}; it may have expired.")
+    return found
+
+
+def record(store: Store, goal_id: str, tenant: str | None = None) -> GoalRecord:
+    return checked(store.read(lambda redis: redis.hget(key("goal", goal_id), "state")), goal_id, tenant)
+
+
+def goal(store: Store, goal_id: str, tenant: str | None = None) -> Goal:
+    parts = ("jobs", "steps", "results", "errors", "waiting", "artifacts")
+    (state, spec, answer), jobs, steps, results, errors, waiting, artifacts = store.snapshot(
+        lambda redis: [
+            redis.hmget(key("goal", goal_id), "state", "spec", "answer"),
+            *(redis.hgetall(key(part, goal_id)) for part in parts),
+        ]
+    )
+    found = checked(state, goal_id, tenant)
+    return Goal(
+        **dict(summary(found, spec, waiting)),
+        answer=json.loads(answer or "null"),
+        plan_version=found.version,
+        artifacts=[Artifact.model_validate_json(artifacts[name]) for name in sorted(artifacts)],
+        steps=[_report(job, step, results, errors) for job, step in _in_order(jobs, steps)],
+    )
+
+
+def summary(found: GoalRecord, spec: bytes, waiting: Hash) -> GoalSummary:
+    fields = json.loads(spec)
+    return GoalSummary(
+        id=found.id,
+        goal=fields["goal"],
+        status=found.status,
+        error=found.error if found.ended else None,
+        error_code=found.error_code if found.ended else None,
+        replans=found.replans,
+        partial=found.partial > 0,
+        metadata=fields.get("metadata", {}),
+        waiting=[Waiting.model_validate(dict(wait)) for wait in _waits(waiting)],
+        usage=found.usage,
+        tenant=found.tenant,
+        queue=found.queue,
+        created_at=moment(found.created),
+        finished_at=moment(found.finished),
+    )
+
+
+def waits(store: Store, goal_id: str) -> list[WaitRecord]:
+    return _waits(store.read(lambda redis: redis.hgetall(key("waiting", goal_id))))
+
+
+def plan_state(store: Store, goal_id: str) -> PlanState:
+    """Steps that the goal's end cut short are pending here, since a retry would run them."""
+    state, jobs, steps, errors, failures = store.snapshot(
+        lambda redis: [
+            redis.hget(key("goal", goal_id), "state"),
+            *(redis.hgetall(key(part, goal_id)) for part in ("jobs", "steps", "errors")),
+            redis.smembers(key("failures", goal_id)),
+        ]
+    )
+    ordered = _in_order(jobs, steps)
+    named = {step.id: job.name.encode() for job, step in ordered}
+    statuses: dict[str, StepStatus] = {
+        step.id: "pending" if job.phase == "dropped" else job.status for job, step in ordered
+    }
+    open_ = [name for name, job in named.items() if job in failures]
+    return PlanState(
+        version=checked(state, goal_id, None).version,
+        steps={step.id: step for _, step in ordered},
+        statuses=statuses,
+        errors={name: errors[job].decode() for name, job in named.items() if job in errors},
+        error_codes={step.id: job.error_code for job, step in ordered if job.error_code},
+        failures=[name for name in open_ if statuses[name] == "failed"],
+        revisions=[name for name in open_ if statuses[name] == "completed"],
+    )
+
+
+def submitted_plan(store: Store, goal_id: str) -> Plan | None:
+    stored = store.read(lambda redis: redis.hget(key("goal", goal_id), "plan"))
+    return Plan.model_validate(json.loads(stored)) if stored else None
+
+
+def step_parts(store: Store, goal_id: str, step_ids: Sequence[str], *parts: str) -> list[list[bytes | None]]:
+    """For each of `parts` ("results", "errors", "steps", "jobs"), what it holds for each of the steps."""
+    jobs = [step_job(name) for name in step_ids]
+    if not jobs:
+        return [[] for _ in parts]
+    if len(parts) == 1:
+        return [store.read(lambda redis: redis.hmget(key(parts[0], goal_id), jobs))]
+    return store.snapshot(lambda redis: [redis.hmget(key(part, goal_id), jobs) for part in parts])
+
+
+def transcript(store: Store, goal_id: str, job: str) -> list[Entry]:
+    """Every entry of the job, those of its earlier attempts too."""
+    state = store.read(lambda redis: redis.hget(key("jobs", goal_id), job))
+    if state is None:
+        raise NotFound(f"Goal {goal_id} has no step {step_of(job) or job!r}.")
+    fields = [f"{index}:{job}" for index in range(JobRecord.model_validate_json(state).length)]
+    entries = store.read(lambda redis: redis.hmget(key("transcript", goal_id), fields)) if fields else []
+    return [ENTRY.validate_python(json.loads(entry)) for entry in entries if entry]
+
+
+def effects(store: Store, goal_id: str) -> dict[str, SideEffect]:
+    """The goal's unsafe and rejected calls, by their fields in the ledger."""
+    ledger = store.read(lambda redis: redis.hgetall(key("effects", goal_id)))
+    lines = ((field.decode(), *ledger[field].split(b"\n", 1)) for field in sorted(ledger) if b":" in field)
+    return {field: SideEffect(**json.loads(call), outcome=outcome.decode()) for field, outcome, call in lines}
+
+
+def artifact(store: Store, goal_id: str, name: str) -> tuple[Artifact, bytes]:
+    about, data = store.snapshot(
+        lambda redis: [redis.hget(key(part, goal_id), name) for part in ("artifacts", "files")]
+    )
+    if about is None:
+        raise NotFound(f"The goal has no artifact named {name!r}.")
+    return Artifact.model_validate_json(about), data
+
+
+def _waits(waiting: Hash) -> list[WaitRecord]:
+    found = (WaitRecord.model_validate(json.loads(wait)) for wait in waiting.values())
+    return sorted(found, key=lambda wait: wait.job)
+
+
+def _in_order(jobs: Hash, steps: Hash) -> list[tuple[JobRecord, StoredStep]]:
+    pairs = [
+        (JobRecord.model_validate_json(jobs[name]), StoredStep.model_validate(json.loads(step)))
+        for name, step in steps.items()
+    ]
+    return sorted(pairs, key=lambda pair: pair[0].order)
+
+
+def _report(job: JobRecord, step: StoredStep, results: Hash, errors: Hash) -> StepReport:
+    name = job.name.encode()
+    described: dict[str, Any] = {field: value for field, value in step if field in StepReport.model_fields}
+    return StepReport(
+        **described,
+        status=job.status,
+        result=json.loads(results.get(name, b"null")),
+        error=errors[name].decode() if name in errors else None,
+        error_code=job.error_code,
+        attempts=job.attempts,
+        ready_at=moment(job.ready_at),
+        started_at=moment(job.started_at),
+        finished_at=moment(job.finished_at),
+        usage=job.usage,
+        revision=job.revision,
+        worker=job.worker,
+        task_id=job.task_id,
+    )

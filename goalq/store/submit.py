@@ -1,0 +1,127 @@
+"""Accepting a goal."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from redis.exceptions import ResponseError
+
+from goalq.errors import IdempotencyConflict, InvalidInput, NotFound, QueueFull, StoreFull
+from goalq.goal.parse import unnamed_goal
+from goalq.goal.spec import DEFAULT_TENANT, Budgets, GoalSpec
+from goalq.serialization.json_codec import dumps
+from goalq.store import queries
+from goalq.store.records import Window
+from goalq.store.store import FULL, Store
+from goalq.store.templates import TemplateRepository, UnknownTemplate
+from goalq.template.render import fill
+
+# The rest is kept for the goals under way, which need room to end.
+FULL_AT = 0.9
+NAME_LENGTH = 255
+_PRIORITY = {"high": 0, "normal": 1, "low": 2}
+
+
+@dataclass(frozen=True)
+class Envelope:
+    """What comes with a goal besides its own fields."""
+
+    keep_seconds: float
+    tenant: str = DEFAULT_TENANT
+    goal_id: str | None = None
+    idempotency_key: str | None = None
+    max_open: int | None = None
+    """How many unfinished goals the tenant may have."""
+    trace: str | None = None
+    templates: Path | None = None
+    """The folder of templates, if the submitter has it."""
+
+
+def new_goal_id() -> str:
+    return str(uuid4())
+
+
+def submit(store: Store, spec: GoalSpec, envelope: Envelope) -> tuple[str, list[Window]]:
+    """Store the goal. Returns its id, or that of the earlier goal which its idempotency key names."""
+    for what in ("tenant", "goal_id", "idempotency_key"):
+        check_name(what, getattr(envelope, what))
+    check_follows(store, spec.follows, envelope.tenant)
+    fields = spec.model_dump(exclude_defaults=True)
+    # From what was submitted, so that a second try finds its goal even if the template has changed.
+    state = _state(spec, envelope, fields)
+    if spec.template is not None:
+        filled = with_plan(spec, TemplateRepository(store, envelope.tenant, envelope.templates))
+        fields = filled.model_dump(exclude_defaults=True)
+    plan, context = fields.pop("plan", None), fields.pop("context", None)
+    args = {"state": state, "max_open": envelope.max_open, "full": _is_full(store)}
+    reply = store.run("submit", args, dumps(fields), dumps(context), dumps(plan) if plan else "")
+    if reply.refused == "differs":
+        what = "idempotency key" if envelope.idempotency_key else "id"
+        raise IdempotencyConflict(
+            f"The {what} belongs to goal {reply.detail}, which was submitted with other fields."
+        )
+    if reply.refused == "full":
+        raise StoreFull(f"The goal was not accepted. {FULL}")
+    if reply.refused:
+        raise QueueFull(f"The tenant already has its limit of {envelope.max_open} unfinished goals.")
+    return reply.fields["goal"], reply.windows
+
+
+def with_plan(spec: GoalSpec, shelf: TemplateRepository) -> GoalSpec:
+    """The spec with its template filled in. A submitter with no folder leaves unknown names to the worker."""
+    if spec.template is None or spec.plan is not None:
+        return spec
+    try:
+        plan = fill(shelf.get(spec.template), spec.params)
+    except UnknownTemplate as error:
+        if shelf.folder is None:
+            return spec
+        raise InvalidInput(str(error)) from None
+    named = plan.goal and plan.goal.strip() and spec.goal == unnamed_goal(spec.template)
+    return spec.model_copy(update={"plan": plan, "goal": plan.goal if named else spec.goal})
+
+
+def _state(spec: GoalSpec, envelope: Envelope, fields: dict[str, Any]) -> dict[str, Any]:
+    return {
+        **{name: getattr(spec, name) for name in Budgets.model_fields},
+        "id": envelope.goal_id or new_goal_id(),
+        "tenant": envelope.tenant,
+        "idempotency_key": envelope.idempotency_key,
+        "fingerprint": hashlib.sha256(dumps([envelope.tenant, fields], sort_keys=True).encode()).hexdigest()[
+            :32
+        ],
+        "keep": round(envelope.keep_seconds * 1000),
+        "trace": envelope.trace,
+        "queue": spec.queue,
+        "priority": _PRIORITY[spec.priority],
+        "stops_on_failure": spec.on_failure == "stop" or None,
+        "announces": bool(spec.webhook or spec.notify) or None,
+    }
+
+
+def check_name(what: str, name: object) -> None:
+    if name is not None and not (
+        isinstance(name, str) and 0 < len(name) <= NAME_LENGTH and name.isprintable()
+    ):
+        raise InvalidInput(f"The {what} must be a string of 1 to {NAME_LENGTH} printable characters.")
+
+
+def check_follows(store: Store, follows: str | None, tenant: str) -> None:
+    if follows is not None:
+        try:
+            queries.record(store, follows, tenant)
+        except NotFound as error:
+            raise InvalidInput(f"`follows` must name an earlier goal. {error}") from None
+
+
+def _is_full(store: Store) -> bool:
+    def memory(redis: Any) -> dict[str, Any]:
+        try:
+            return dict(redis.info("memory"))
+        except ResponseError:  # Some hosts forbid INFO; Redis's own refusal still applies there.
+            return {}
+
+    info = store.read(memory)
+    return bool(info.get("maxmemory") and info["used_memory"] > FULL_AT * info["maxmemory"])

@@ -1,0 +1,75 @@
+"""The plan that a goal ended up following, as plain steps that need no planner."""
+
+from collections.abc import Mapping, Sequence
+
+from goalq.plan import Step, StoredStep
+from goalq.plan.state import PlanState
+from goalq.template.models import VALUE
+
+_PLANNED_BY_A_MODEL = ("plan", "hierarchical", "progressive")
+
+
+def worked_steps(state: PlanState) -> list[Step]:
+    """Repairs stay, and what they worked round goes. A coarse step gives way to its parts."""
+    tolerated = {name for step in state.steps.values() for name in step.soft_depends_on}
+    kept = {
+        name: step
+        for name, step in state.steps.items()
+        if _is_written_out(step, state.steps)
+        and state.statuses[name] != "skipped"
+        and (state.statuses[name] == "completed" or step.optional or name in tolerated)
+    }
+    # The parts of an optional step pass a failure up to it. Written out, they must not carry on past one.
+    for name in {name for step in kept.values() for name in step.vital} & kept.keys():
+        kept[name] = (kept[name].original or kept[name]).model_copy(update={"optional": False})
+    parts: dict[str | None, list[StoredStep]] = {}
+    for step in kept.values():
+        parts.setdefault(step.parent, []).append(step)
+    return [_plain(_held_back(step, kept), parts.get(name, ()), kept) for name, step in kept.items()]
+
+
+def _is_coarse(step: StoredStep) -> bool:
+    planned = step.strategy in _PLANNED_BY_A_MODEL or (step.expand and step.strategy in (None, "auto"))
+    return planned and step.for_each is None
+
+
+def _is_written_out(step: StoredStep, steps: Mapping[str, StoredStep]) -> bool:
+    """Items, drafts, thoughts and the steps of a template are made anew in each run."""
+    while step.parent is not None:
+        step = steps[step.parent]
+        if not _is_coarse(step):
+            return False
+    return True
+
+
+def _held_back(stored: StoredStep, kept: Mapping[str, StoredStep]) -> StoredStep:
+    """A part did not exist until its whole was ready and approved. Written out, it must wait for the same."""
+    step = stored.original or stored
+    if step.parent is None or step.parent not in kept:
+        return step
+    whole = _held_back(kept[step.parent], kept)
+    if any(kept[name].parent == step.parent for name in step.depends_on if name in kept):
+        return step
+    lists = ("depends_on", "soft_depends_on")
+    waits = {key: list(dict.fromkeys([*getattr(step, key), *getattr(whole, key)])) for key in lists}
+    return step.model_copy(update=waits | {"approval": step.approval or whole.approval})
+
+
+def _plain(step: StoredStep, parts: Sequence[StoredStep], kept: Mapping[str, StoredStep]) -> Step:
+    fields = {name: getattr(step, name) for name in Step.model_fields}
+    for key in ("depends_on", "soft_depends_on"):
+        fields[key] = [name for name in fields[key] if name in kept]
+    # A repair that stood in for an approved step must not lose that approval by being saved.
+    fields["approval"] |= step.tool in step.guarded if step.tool else bool(step.guarded)
+    return Step(**fields | (_joining(step, parts, fields["depends_on"]) if parts else {}))
+
+
+def _joining(step: StoredStep, parts: Sequence[StoredStep], needs: list[str]) -> dict[str, object]:
+    needed = {name for part in parts for name in (*part.depends_on, *part.soft_depends_on)}
+    last = [part.id for part in parts if part.id not in needed]
+    plain: dict[str, object] = {"expand": False, "strategy": None, "strategy_options": None}
+    plain |= {"approval": False, "depends_on": [*needs, *last]}
+    if len(last) == 1 and step.strategy != "progressive" and step.output_schema is None:
+        return plain | {"task": None, "template": VALUE, "args": {"value": f"${{{last[0]}}}"}}
+    task = f"The work for this task is done. Write its result from what you are given.\n{step.task}"
+    return plain | {"task": task}

@@ -1,0 +1,1 @@
+"""An in-memory Redis server, built on fakeredis."""

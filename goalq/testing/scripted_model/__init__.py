@@ -1,0 +1,1 @@
+"""A model endpoint that replies from a script."""

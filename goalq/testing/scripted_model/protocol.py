@@ -1,0 +1,165 @@
+"""What a script is given and what it returns, and their form in the Chat Completions protocol."""
+
+import uuid
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from email.message import Message as Headers
+from typing import Any
+from urllib.parse import unquote
+
+from goalq.serialization.json_codec import as_text, dumps
+
+_BYTES_PER_TOKEN = 4
+_CHUNK_CHARACTERS = 16
+_STREAM = {"Content-Type": "text/event-stream"}
+
+
+@dataclass(frozen=True)
+class Request:
+    """One call, as the endpoint saw it."""
+
+    body: dict[str, Any]
+    headers: Headers = field(repr=False)
+    """Looked up by name, in any case."""
+
+    @property
+    def role(self) -> str:
+        return self._header("X-Goalq-Role") or ""
+
+    @property
+    def goal_id(self) -> str | None:
+        return self._header("X-Goalq-Goal")
+
+    @property
+    def step(self) -> str | None:
+        return self._header("X-Goalq-Step")
+
+    @property
+    def messages(self) -> list[dict[str, Any]]:
+        return list(self.body.get("messages", ()))
+
+    @property
+    def text(self) -> str:
+        """The content of all messages."""
+        return "\n".join(as_text(m["content"]) for m in self.messages if m.get("content"))
+
+    @property
+    def tools(self) -> list[str]:
+        """The names of the tools on offer."""
+        return [tool["function"]["name"] for tool in self.body.get("tools", ())]
+
+    @property
+    def observations(self) -> list[str]:
+        """What the tools have returned so far."""
+        return [m["content"] for m in self.messages if m["role"] == "tool"]
+
+    @property
+    def turn(self) -> int:
+        """How many times the model has replied in this conversation."""
+        return sum(m["role"] == "assistant" for m in self.messages)
+
+    def _header(self, name: str) -> str | None:
+        value = self.headers.get(name)
+        return None if value is None else unquote(value)
+
+
+@dataclass(frozen=True)
+class Call:
+    tool: str
+    args: dict[str, Any]
+
+
+def call(tool: str, /, **args: Any) -> Call:
+    """A reply that calls `tool`."""
+    return Call(tool, args)
+
+
+@dataclass(frozen=True)
+class Raw:
+    """Any HTTP response.
+
+    A dict or list is sent as JSON. An iterator is sent piece by piece as it yields; if it raises
+    ConnectionError, the connection is dropped there.
+    """
+
+    status: int = 200
+    body: str | bytes | dict[str, Any] | list[Any] | Iterator[str | bytes] = b""
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+Reply = str | dict[str, Any] | Call | list[Any] | Raw | Iterator[str]
+"""An iterator is content that is streamed as it yields, if the request asks for a stream."""
+
+
+def response_to(request: Request, reply: Reply) -> Raw:
+    if isinstance(reply, Raw):
+        return reply
+    head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": 0, "model": request.body.get("model")}
+    if isinstance(reply, Iterator) and request.body.get("stream"):
+        return Raw(body=_paced(request, head, reply), headers=_STREAM)
+    message = _message("".join(reply) if isinstance(reply, Iterator) else reply)
+    finish = "tool_calls" if "tool_calls" in message else "stop"
+    usage = _usage(request, message)
+    if request.body.get("stream"):
+        events = [_delta_event(head, delta) for delta in _deltas(message)]
+        return Raw(body="".join(events) + _last_events(head, finish, usage), headers=_STREAM)
+    choice = {"index": 0, "message": message, "finish_reason": finish}
+    return Raw(body=head | {"object": "chat.completion", "choices": [choice], "usage": usage})
+
+
+def _message(reply: object) -> dict[str, Any]:
+    calls: list[Any] = reply if isinstance(reply, list) else [reply]
+    if calls and all(isinstance(item, Call) for item in calls):
+        return {"role": "assistant", "content": None, "tool_calls": [_tool_call(item) for item in calls]}
+    if not isinstance(reply, str | dict | list):
+        raise TypeError(f"A script returns text, a dict, a call, a list of calls or Raw, not {reply!r}.")
+    return {"role": "assistant", "content": as_text(reply)}
+
+
+def _tool_call(item: Call) -> dict[str, Any]:
+    function = {"name": item.tool, "arguments": dumps(item.args)}
+    return {"id": f"call_{uuid.uuid4().hex[:24]}", "type": "function", "function": function}
+
+
+def _usage(request: Request, message: dict[str, Any]) -> dict[str, int]:
+    prompt = _tokens([request.messages, request.body.get("tools")])
+    completion = _tokens(message["content"] or [item["function"] for item in message.get("tool_calls", ())])
+    return {"prompt_tokens": prompt, "completion_tokens": completion, "total_tokens": prompt + completion}
+
+
+def _tokens(value: Any) -> int:
+    return max(1, len(as_text(value).encode(errors="replace")) // _BYTES_PER_TOKEN)
+
+
+def _deltas(message: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    yield {"role": "assistant"}
+    yield from ({"content": piece} for piece in _pieces(message["content"] or ""))
+    for index, item in enumerate(message.get("tool_calls", ())):
+        yield {"tool_calls": [item | {"index": index, "function": item["function"] | {"arguments": ""}}]}
+        for piece in _pieces(item["function"]["arguments"]):
+            yield {"tool_calls": [{"index": index, "function": {"arguments": piece}}]}
+
+
+def _pieces(text: str) -> Iterator[str]:
+    return (text[start : start + _CHUNK_CHARACTERS] for start in range(0, len(text), _CHUNK_CHARACTERS))
+
+
+def _paced(request: Request, head: dict[str, Any], pieces: Iterator[str]) -> Iterator[str]:
+    content = ""
+    for piece in pieces:
+        content += piece
+        yield _delta_event(head, {"content": piece})
+    yield _last_events(head, "stop", _usage(request, _message(content)))
+
+
+def _delta_event(head: dict[str, Any], delta: dict[str, Any], **more: str) -> str:
+    return _event(head | {"choices": [{"index": 0, "delta": delta, **more}]})
+
+
+def _last_events(head: dict[str, Any], finish: str, usage: dict[str, int]) -> str:
+    counted = _event(head | {"choices": [], "usage": usage})
+    return f"{_delta_event(head, {}, finish_reason=finish)}{counted}data: [DONE]\n\n"
+
+
+def _event(chunk: dict[str, Any]) -> str:
+    return f"data: {dumps(chunk | {'object': 'chat.completion.chunk'})}\n\n"

@@ -1,0 +1,120 @@
+"""What a running tool can know of its call, and the files of its goal."""
+
+import mimetypes
+import unicodedata
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+from goalq.errors import GoalqError, InvalidInput, LimitExceeded
+
+MAX_ARTIFACT_BYTES = 100_000_000
+_MAX_NAME_BYTES = 255
+
+
+class Files(Protocol):
+    """The artifacts of one goal."""
+
+    def save(self, name: str, data: bytes, content_type: str) -> None: ...
+
+    def load(self, name: str) -> bytes: ...
+
+
+@dataclass(frozen=True)
+class Call:
+    goal_id: str
+    step_id: str
+    tool: str
+    metadata: dict[str, Any]
+    idempotency_key: str
+    """The same for one goal, tool and arguments through crashes, retries and replans."""
+    files: Files = field(repr=False)
+    revise: Callable[[str, bool], None] = field(default=lambda reason, disproves: None, repr=False)
+
+
+class NoCurrentCall(GoalqError, RuntimeError):
+    code = "no_current_call"
+
+
+_current: ContextVar[Call] = ContextVar("goalq_call")
+
+
+def current_call() -> Call:
+    """The call that this tool is serving."""
+    try:
+        return _current.get()
+    except LookupError:
+        raise NoCurrentCall(
+            "There is no current call: this code is not inside a tool that a worker is running. "
+            "A thread that a tool starts needs contextvars.copy_context().run."
+        ) from None
+
+
+@contextmanager
+def calling(call: Call) -> Iterator[None]:
+    """Make `call` the current call: in a worker, or in a test of a tool."""
+    token = _current.set(call)
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def revise_plan(reason: str, disproves: bool = False) -> None:
+    """Ask for steps to be added or skipped. If this step completes, its dependants wait for the replanner.
+
+    `disproves` says that the plan rests on something false, so that all that remains is planned anew.
+    """
+    current_call().revise(str(reason), bool(disproves))
+
+
+def save_artifact(name: str, data: bytes | str | Path, content_type: str | None = None) -> str:
+    """Keep a file with the goal, for its steps and its owner. A str is the content. Returns the name."""
+    files = current_call().files
+    _check_name(name)
+    content = _content(data)
+    if len(content) > MAX_ARTIFACT_BYTES:
+        raise LimitExceeded(
+            f"Artifact {name!r} is larger than the limit of {MAX_ARTIFACT_BYTES // 10**6} MB."
+        )
+    content_type = content_type or _guess_type(name, is_text=isinstance(data, str))
+    if not (content_type.isascii() and content_type.isprintable()):
+        raise InvalidInput(f"{content_type!r} is not a content type.")
+    files.save(name, content, content_type)
+    return name
+
+
+def load_artifact(name: str) -> bytes:
+    """A file that a step of this goal saved, on any machine."""
+    _check_name(name)
+    return current_call().files.load(name)
+
+
+def _check_name(name: str) -> None:
+    unfit = any(letter in "/\\" or unicodedata.category(letter) in ("Cc", "Cs") for letter in name)
+    if unfit or not name.strip(". ") or len(name.encode()) > _MAX_NAME_BYTES:
+        raise InvalidInput(
+            f"{name[:80]!r} cannot name an artifact. Use a file name of up to {_MAX_NAME_BYTES} bytes, "
+            "with no slashes or control characters."
+        )
+
+
+def _content(data: bytes | str | Path) -> bytes:
+    if isinstance(data, Path):
+        with data.open("rb") as file:
+            return file.read(MAX_ARTIFACT_BYTES + 1)
+    if isinstance(data, str):
+        return data.encode()
+    if isinstance(data, bytes | bytearray | memoryview):
+        return bytes(data)
+    raise InvalidInput(f"An artifact's data is bytes, a str or a Path, not {type(data).__name__}.")
+
+
+def _guess_type(name: str, *, is_text: bool) -> str:
+    guess, compression = mimetypes.guess_type(f"/{name}")
+    if not guess or compression:
+        guess = "text/plain" if is_text else "application/octet-stream"
+    return f"{guess}; charset=utf-8" if is_text and guess.startswith("text/") else guess

@@ -1,0 +1,98 @@
+"""A model walks through a plan, with no tool to call, and matches what the goal asks for to its steps."""
+
+from functools import partial
+from typing import Any
+
+from pydantic import BaseModel, computed_field
+
+from goalq.errors import LimitExceeded
+from goalq.model.calls import Message, ModelCall
+from goalq.plan import Plan
+from goalq.plan.graph import dependency_graph, topological_order
+from goalq.serialization.json_codec import dumps
+from goalq_planner.parsing.results import read_result_text
+from goalq_planner.prompting.goal_context import GoalContext
+from goalq_planner.prompting.sections import about_goal, conversation, instructions, section
+from goalq_planner.prompting.structured_output import InvalidReply, StructuredRequest, ask_until_valid
+from goalq_planner.prompting.tool_list import tool_list
+from goalq_planner.prompting.truncate import clip, fair_share
+
+MOST_STEPS = 100
+
+_SHOWN = {"id", "task", "tool", "template", "args", "depends_on", "soft_depends_on", "agent", "for_each"}
+
+
+class Asked(BaseModel):
+    what: str
+    steps: list[str]
+
+
+class Walked(BaseModel):
+    step: str
+    gives: str = ""
+    problem: str | None = None
+
+
+class DryRun(BaseModel):
+    asks: list[Asked]
+    walk: list[Walked]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def uncovered(self) -> list[str]:
+        """What the goal asks for that no step covers."""
+        return [asked.what for asked in self.asks if not asked.steps]
+
+
+def dry_run(brief: GoalContext, plan: Plan, ask: ModelCall) -> DryRun:
+    """One call, for a plan that has passed its checks, and at most two more to correct the reply."""
+    if len(plan.steps) > MOST_STEPS:
+        raise LimitExceeded(f"The plan has {len(plan.steps):,} steps; a dry run reads up to {MOST_STEPS}.")
+    ids = [step.id for step in plan.steps]
+    prompt, schema = partial(_prompt, brief, plan), _schema(ids)
+    return ask_until_valid(
+        StructuredRequest("dry_run", "dry run", prompt, partial(_read, ids), "invalid_dry_run", schema), ask
+    )
+
+
+def _prompt(brief: GoalContext, plan: Plan, room: int) -> list[Message]:
+    steps = {step.id: step.model_dump(include=_SHOWN, exclude_defaults=True) for step in plan.steps}
+    lines = [dumps(steps[name]) for name in topological_order(dependency_graph(plan.steps))]
+    # Long steps are cut, but none is left out: what it covers would be reported as missing.
+    each = max(fair_share([len(line) for line in lines], room), 120)
+    shown = section("The plan", "\n".join(clip(line, each) for line in lines))
+    return conversation(
+        [instructions("dry_run")],
+        [tool_list(brief.toolbox, room) if brief.toolbox.tools else "", *about_goal(brief, room), shown],
+    )
+
+
+def _schema(ids: list[str]) -> dict[str, Any]:
+    text, step = {"type": "string"}, {"type": "string", "enum": ids}
+    asks = {"type": "array", "items": _object({"what": text, "steps": {"type": "array", "items": step}})}
+    walk = {"type": "array", "items": _object({"step": step, "gives": text, "problem": text})}
+    return _object({"asks": asks | {"minItems": 1}, "walk": walk})
+
+
+def _read(ids: list[str], content: str) -> DryRun:
+    value, faults = read_result_text(content, DryRun.model_json_schema())
+    if faults:
+        raise InvalidReply(*faults)
+    found = DryRun.model_validate(value)
+    named = {*(name for asked in found.asks for name in asked.steps), *(seen.step for seen in found.walk)}
+    if unknown := sorted(named.difference(ids)):
+        raise InvalidReply(
+            f"The plan has no step {unknown[0]!r}. Where no step provides a thing, give no ids."
+        )
+    if not found.asks:
+        raise InvalidReply('"asks" is empty; list what the goal asks for.')
+    return found
+
+
+def _object(properties: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": [*properties],
+        "additionalProperties": False,
+    }

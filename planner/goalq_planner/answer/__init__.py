@@ -1,0 +1,1 @@
+"""Turns the results of a goal's steps into its answer."""

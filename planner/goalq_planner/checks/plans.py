@@ -1,0 +1,42 @@
+"""Whether a plan or a patch can run. Each check names every fault at once."""
+
+from typing import Any
+
+from goalq import limits
+from goalq.errors import Fault, LimitExceeded
+from goalq.plan import Patch, Plan
+from goalq.plan.graph import graph_faults
+from goalq.plan.parse import examine_plan
+from goalq.plan.state import PlanState
+from goalq.tools.toolbox import Toolbox
+from goalq_planner.checks.patches import patch_faults
+from goalq_planner.checks.tools import tool_faults
+
+
+def check_plan(plan: Plan, toolbox: Toolbox | None) -> list[Fault]:
+    """Without a toolbox, the names of tools and agents are taken on trust."""
+    return _limit_faults(plan) or [*graph_faults(plan.steps), *tool_faults(plan.steps, toolbox)]
+
+
+def check_patch(patch: Patch, state: PlanState, toolbox: Toolbox | None) -> list[Fault]:
+    """Check a patch against the plan that it would change."""
+    return _limit_faults(patch) or [*patch_faults(patch, state), *tool_faults(patch.steps, toolbox)]
+
+
+def check_data(data: Any, toolbox: Toolbox | None) -> tuple[Plan | None, list[Fault]]:
+    """Check a person's plan, as `read_plan_file` returns it.
+
+    The plan is None if its shape is at fault. Input past a limit raises LimitExceeded.
+    """
+    return examine_plan(data, lambda plan: check_plan(plan, toolbox))
+
+
+def _limit_faults(written: Plan | Patch) -> list[Fault]:
+    """A model's plan has passed no limit yet, and goes back to it with faults, not errors."""
+    steps = [{key: getattr(step, key) for key in step.model_fields_set} for step in written.steps]
+    try:
+        limits.check_step_count(len(steps))
+        limits.check_value({"steps": steps}, f"The {type(written).__name__.lower()}")
+    except LimitExceeded as error:
+        return [Fault(error.code, None, str(error))]
+    return []

@@ -1,0 +1,1 @@
+"""Reads plans, patches and results from a model's reply."""

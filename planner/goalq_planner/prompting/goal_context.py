@@ -1,0 +1,78 @@
+"""What every prompt may know about a goal. The goal's `metadata` is left out, so no prompt can leak it."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from goalq.experience import Experience
+from goalq.goal import SideEffect
+from goalq.plan import Strategy
+from goalq.tools.toolbox import Toolbox
+
+
+@dataclass(frozen=True)
+class EarlierGoal:
+    """The goal that this one follows."""
+
+    goal: str
+    status: str
+    answer: Any
+    effects: Sequence[SideEffect]
+
+
+@dataclass(frozen=True)
+class GoalContext:
+    goal: str
+    toolbox: Toolbox
+    """Only the tools that this goal may use."""
+    context: Any = None
+    strategy: Strategy = "auto"
+    output_schema: dict[str, Any] | None = None
+    follows: EarlierGoal | None = None
+    effects: Sequence[SideEffect] = ()
+    """The unsafe calls that this goal has made so far, and those that a person rejected."""
+    recall: Callable[[], Sequence[Experience]] = tuple
+    """The tenant's closest experience. Only a prompt that plans asks for it, since looking has a cost."""
+
+
+@dataclass(frozen=True)
+class StepInputs:
+    """How some steps ended: the results of those that completed and the errors of those that failed."""
+
+    results: Mapping[str, Any] = field(default_factory=dict)
+    errors: Mapping[str, str] = field(default_factory=dict)
+    tasks: Mapping[str, str] = field(default_factory=dict)
+    """What each was for: its task, or its tool and arguments."""
+    lists: Mapping[str, list[Any]] = field(default_factory=dict)
+    """The items of those that went over a written list."""
+
+    @property
+    def shown(self) -> Mapping[str, Any]:
+        """The results as a model sees them: those of a written list stand beside their items."""
+        return _Paired(self) if self.lists else self.results
+
+
+class _Paired(Mapping[str, Any]):
+    def __init__(self, inputs: StepInputs) -> None:
+        self._results, self._lists = inputs.results, inputs.lists
+
+    def __getitem__(self, step: str) -> Any:
+        result, items = self._results[step], self._lists.get(step)
+        if items and isinstance(result, list) and len(result) == len(items):
+            return [{"item": item, "result": part} for item, part in zip(items, result, strict=True)]
+        return result
+
+    def __contains__(self, step: object) -> bool:
+        return step in self._results
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._results)
+
+    def __len__(self) -> int:
+        return len(self._results)
+
+
+@dataclass(frozen=True)
+class Progress:
+    completed: int
+    total: int

@@ -1,0 +1,63 @@
+"""Large values in prompts: shown in part and paged through, or summarised."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from goalq.model.calls import Message, ModelCall
+from goalq.serialization.json_codec import as_text, dumps
+from goalq_planner.prompting.summarise import reduce_texts
+from goalq_planner.prompting.truncate import DEFAULT_CHARS
+
+__all__ = ["DEFAULT_CHARS", "PARTIAL", "excerpt", "is_partial", "page", "summarise"]
+
+PARTIAL = "[Shown in part: "
+"""Starts every line that sends the model to `read_result`."""
+
+SUMMARY_BATCHES = 50
+"""One request for a summary reads at most this many rooms of text, so that its cost has a bound."""
+
+_SHORTEST_PAGE = 20
+
+
+def excerpt(name: str, value: Any, room: int, offset: int = 0) -> str:
+    """The value's text if it fits, else the part from `offset` and a line on how to read on."""
+    text = as_text(value)
+    offset = max(offset, 0)
+    if offset and offset >= len(text):
+        return f"[{dumps(name)} has only {len(text)} characters, so there is nothing at offset {offset}.]"
+    return page(name, text[offset : offset + max(room, _SHORTEST_PAGE)], len(text), room, offset)
+
+
+def page(name: str, text: str, size: int, room: int, offset: int = 0) -> str:
+    """`excerpt` for a caller that kept only `text`, the part at `offset` of `size` characters."""
+    if offset == 0 and size <= min(room, len(text)):
+        return text
+    longest_line = len(_read_on(name, offset, size, size))
+    # However small the room, a page moves forward, so paging ends.
+    part = text[: max(room - longest_line, _SHORTEST_PAGE)]
+    end = offset + len(part)
+    if end < size:
+        return part + _read_on(name, offset, end, size)
+    return f"{part}\n{PARTIAL}characters {offset}-{end} of {size}, the end.]" if offset else part
+
+
+def is_partial(messages: Iterable[Message]) -> bool:
+    """Whether the model has been told that something is shown only in part."""
+    return any(PARTIAL in as_text(message.get("content")) for message in messages)
+
+
+def summarise(name: str, value: Any, focus: str, ask: ModelCall, room: int, offset: int = 0) -> str:
+    """Notes on what the value says about `focus`, in at most `room` characters."""
+    text = as_text(value)
+    offset = max(offset, 0)
+    if len(text) - offset <= room:
+        return excerpt(name, text, room, offset)
+    end = min(offset + SUMMARY_BATCHES * DEFAULT_CHARS, len(text))
+    covered = f"{PARTIAL}a summary of characters {offset}-{end} of {len(text)}."
+    rest = f" The rest: read_result({dumps(name)}, offset={end})" if end < len(text) else ""
+    line = f"\n{covered}{rest}]"
+    return reduce_texts([(name, text[offset:end])], focus, "step", ask, room - len(line)) + line
+
+
+def _read_on(name: str, start: int, end: int, size: int) -> str:
+    return f"\n{PARTIAL}characters {start}-{end} of {size}. More: read_result({dumps(name)}, offset={end})]"

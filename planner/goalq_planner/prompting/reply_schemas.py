@@ -1,0 +1,86 @@
+"""JSON schemas for a planner's and a replanner's reply, narrowed by the goal's tools and agents."""
+
+from typing import Any
+
+from goalq.serialization.json_codec import dumps
+from goalq.tools.toolbox import Toolbox
+from goalq_planner.prompting.plain_schema import arguments
+
+Schema = dict[str, Any]
+
+LARGEST = 6_000
+"""Past this many characters the schema names the tools alone: some providers bill it as prompt."""
+
+_TEXT: Schema = {"type": "string"}
+_IDS: Schema = {"type": "array", "items": _TEXT}
+_REFERENCE: Schema = {"$ref": "#/$defs/result"}
+# Character classes, since grammar compilers disagree about escapes.
+_DEFINITIONS = {"result": {"type": "string", "pattern": '^[$][{][^{}"]+[}]$'}}
+
+
+def plan_schema(toolbox: Toolbox, task_fields: Schema | None = None) -> Schema:
+    """`task_fields` are further properties that a task step may have."""
+    steps = {"type": "array", "items": _step(toolbox, task_fields or {}), "minItems": 1}
+    # A small model must first say in words which facts it lacks and what it will do with them.
+    # Otherwise it calculates with invented numbers, or with the wrong tool.
+    fields = {"needs": _TEXT, "then": _TEXT, "steps": steps}
+    return {**_closed(fields, list(fields)), "$defs": _DEFINITIONS}
+
+
+def patch_schema(toolbox: Toolbox) -> Schema:
+    fields = {"steps": {"type": "array", "items": _step(toolbox, {})}, "remove": _IDS, "give_up": _TEXT}
+    return {**_closed(fields, []), "$defs": _DEFINITIONS}
+
+
+def _step(toolbox: Toolbox, task_fields: Schema) -> Schema:
+    names = sorted(toolbox.tools)
+    calls = [_tool_step([name], _arguments(toolbox.tools[name].parameters)) for name in names]
+    if len(dumps(calls)) > LARGEST:
+        calls = [_tool_step(names if len(dumps(names)) <= LARGEST else None, {"type": "object"})]
+    agent = {"agent": {"type": "string", "enum": sorted(toolbox.agents)}} if toolbox.agents else {}
+    fields = {"id": _TEXT, "task": _TEXT, "depends_on": _IDS, **agent, "optional": {"type": "boolean"}}
+    task = _closed({**fields, **task_fields}, ["id", "task", "depends_on"])
+    return {"anyOf": [*calls, task]} if calls else task
+
+
+def _tool_step(names: list[str] | None, args: Schema) -> Schema:
+    tool = {"type": "string", "enum": names} if names else _TEXT
+    fields = {"id": _TEXT, "tool": tool, "args": args, "depends_on": _IDS, "optional": {"type": "boolean"}}
+    return _closed(fields, ["id", "tool", "args"])
+
+
+def _arguments(parameters: Schema) -> Schema:
+    plain = arguments(parameters)
+    if "properties" in plain:
+        return _with_references(plain)
+    takes_none = parameters.get("properties") == {} and not parameters.get("additionalProperties")
+    return _closed({}, []) if takes_none else {"type": "object"}
+
+
+def _value(schema: Schema) -> Schema:
+    """The value, or a reference to a result in its place."""
+    options = [_with_references(option) for option in _options(schema)]
+    if {} in options:
+        return {}
+    if _TEXT not in options:
+        options.append(_REFERENCE)
+    return {"anyOf": options} if len(options) > 1 else options[0]
+
+
+def _options(schema: Schema) -> list[Schema]:
+    return (
+        [leaf for option in schema["anyOf"] for leaf in _options(option)] if "anyOf" in schema else [schema]
+    )
+
+
+def _with_references(schema: Schema) -> Schema:
+    bare = {key: value for key, value in schema.items() if key not in ("description", "format")}
+    if "properties" in bare:
+        bare["properties"] = {name: _value(field) for name, field in bare["properties"].items()}
+    if "items" in bare:
+        bare["items"] = _value(bare["items"])
+    return bare
+
+
+def _closed(properties: Schema, required: list[str]) -> Schema:
+    return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}

@@ -1,0 +1,105 @@
+"""The first messages of a ReAct step."""
+
+from typing import Any
+
+from goalq.model.calls import Message, ModelCall
+from goalq.plan import StoredStep
+from goalq_planner.prompting import step_results
+from goalq_planner.prompting.goal_context import GoalContext, Progress, StepInputs
+from goalq_planner.prompting.paging import PARTIAL, excerpt
+from goalq_planner.prompting.sections import (
+    GOAL_ROOMS,
+    conversation,
+    earlier_goal,
+    effects_so_far,
+    instructions,
+    section,
+    shape,
+)
+from goalq_planner.prompting.summarise import reduce_texts
+from goalq_planner.prompting.truncate import DEFAULT_CHARS, clip, listing
+
+GOAL, CONTEXT, EARLIER_ANSWER, TASK = "$goal", "$context", "$earlier_answer", "$task"
+
+
+def opening(
+    brief: GoalContext,
+    step: StoredStep,
+    task: str,
+    progress: Progress,
+    inputs: StepInputs,
+    ask: ModelCall,
+    *,
+    earlier_error: str | None = None,
+    room: int = DEFAULT_CHARS,
+) -> list[Message]:
+    """`task` has its references resolved. `ask` is used only if the dependencies are too many to list."""
+    agent = brief.toolbox.agents.get(step.agent) if step.agent else None
+    return conversation(
+        [instructions("step"), agent.instructions if agent else ""],
+        [
+            *_background(brief, room),
+            f"Progress: {progress.completed} of {progress.total} steps completed." if progress.total else "",
+            effects_so_far(brief.effects, room),
+            section("Results of earlier steps", _dependencies(step, task, inputs, ask, room)),
+            section("Your last attempt failed", clip(earlier_error or "", room // 8)),
+            section("Your task", excerpt(TASK, task, room)),
+            section(
+                "The plan assumes (call revise_plan if it is false)", clip(step.assumes or "", room // 8)
+            ),
+            section("Expected output", clip(step.expected_output or "", room // 4)),
+            shape("Reply with JSON that fits this schema", _result_schema(brief, step, progress), room),
+        ],
+    )
+
+
+def readable(brief: GoalContext, task: str) -> dict[str, Any]:
+    """What `opening` may show in part besides results, by the names that `read_result` must know."""
+    earlier_answer = brief.follows.answer if brief.follows else None
+    named = {GOAL: brief.goal, CONTEXT: brief.context, EARLIER_ANSWER: earlier_answer, TASK: task}
+    return {name: value for name, value in named.items() if value is not None}
+
+
+def _background(brief: GoalContext, room: int) -> list[str]:
+    rooms = {GOAL: GOAL_ROOMS * room, CONTEXT: room, EARLIER_ANSWER: room // 4, TASK: 0}
+    shown = {name: excerpt(name, value, rooms[name]) for name, value in readable(brief, "").items()}
+    return [
+        section("Goal", shown[GOAL]),
+        section("Context", shown.get(CONTEXT)),
+        earlier_goal(brief.follows, room, shown.get(EARLIER_ANSWER)),
+    ]
+
+
+def _result_schema(brief: GoalContext, step: StoredStep, progress: Progress) -> dict[str, Any] | None:
+    # A plan's only step writes the answer; in the right shape, it needs no call to correct it.
+    if step.output_schema is None and progress.total == 1:
+        return brief.output_schema
+    return step.output_schema
+
+
+def _dependencies(step: StoredStep, task: str, inputs: StepInputs, ask: ModelCall, room: int) -> str:
+    ended = _ended(step, inputs, room)
+    shown = step_results.paged(ended, room)
+    if shown is not None:
+        return shown
+    names = listing([outcome.step for outcome in ended], room // 6, "names", separator=", ")
+    failures = sum(outcome.failed for outcome in ended)
+    line = (
+        f"\n{PARTIAL}notes on {len(ended)} steps, of which {failures} failed. "
+        f"Read any result whole with read_result(name); the names are {names}]"
+    )
+    texts = (outcome.titled() for outcome in ended)
+    return reduce_texts(texts, task, "step", ask, room - len(line)) + line
+
+
+def _ended(step: StoredStep, inputs: StepInputs, room: int) -> list[step_results.StepResult]:
+    """In the plan's order, whatever order the store gives, so that a resumed step asks the same."""
+    errors, results = set(inputs.errors), set(inputs.results)
+    named = dict.fromkeys([*step.depends_on, *step.soft_depends_on, *sorted(errors | results)])
+    return [
+        step_results.failed(name, inputs.errors[name], inputs)
+        if name in errors
+        else step_results.completed(name, inputs, room)
+        for name in named
+        if name in errors or name in results
+    ]

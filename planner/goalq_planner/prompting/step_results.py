@@ -1,0 +1,64 @@
+"""How steps ended, laid out for a prompt."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from goalq.serialization.json_codec import as_text
+from goalq_planner.prompting.goal_context import StepInputs
+from goalq_planner.prompting.paging import page
+from goalq_planner.prompting.summarise import Titled
+from goalq_planner.prompting.truncate import clip, fair_share, label
+
+_LONGEST_TASK = 200
+_SHORTEST_TASK = 20
+_SHORTEST_EXCERPT = 130
+
+
+@dataclass(frozen=True)
+class StepResult:
+    step: str
+    task: str
+    text: str
+    """The error, or the start of the result: a hundred 10 MB results are not all kept in memory."""
+    size: int
+    failed: bool = False
+
+    def heading(self, task_room: int = _LONGEST_TASK) -> str:
+        task = f" ({label(self.task, task_room)})" if self.task and task_room else ""
+        return f"{self.step}{task}{' failed' if self.failed else ''}"
+
+    def titled(self) -> Titled:
+        left_out = self.size - len(self.text)
+        return self.heading(), self.text + (f"[… {left_out:,} characters left out]" if left_out else "")
+
+
+def completed(step: str, inputs: StepInputs, keep: int) -> StepResult:
+    text = as_text(inputs.shown[step])
+    return StepResult(step, inputs.tasks.get(step, ""), text[:keep], len(text))
+
+
+def failed(step: str, error: str, inputs: StepInputs) -> StepResult:
+    text = clip(error, 1_000)
+    return StepResult(step, inputs.tasks.get(step, ""), text, len(text), failed=True)
+
+
+def whole(outcomes: Iterable[StepResult]) -> str:
+    return "\n".join("- {}: {}".format(*outcome.titled()) for outcome in outcomes)
+
+
+def paged(outcomes: Sequence[StepResult], room: int) -> str | None:
+    """Every outcome, the long results as excerpts; None if even short excerpts do not fit."""
+    task_room = min(room // (4 * len(outcomes) or 1), _LONGEST_TASK)
+    for tasks in (task_room if task_room >= _SHORTEST_TASK else 0, 0):
+        headings = [f"- {outcome.heading(tasks)}: " for outcome in outcomes]
+        left = room - sum(len(heading) + 1 for heading in headings)
+        share = fair_share([outcome.size for outcome in outcomes], left)
+        if all(share >= min(outcome.size, _SHORTEST_EXCERPT + len(outcome.step)) for outcome in outcomes):
+            return "\n".join(h + _cut(o, share) for h, o in zip(headings, outcomes, strict=True))
+    return None
+
+
+def _cut(outcome: StepResult, room: int) -> str:
+    if outcome.failed:
+        return clip(outcome.text, room)
+    return page(outcome.step, outcome.text, outcome.size, room)

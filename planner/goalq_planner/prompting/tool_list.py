@@ -1,0 +1,68 @@
+"""The tools and agents, as planners read them: one line each, in a fixed order."""
+
+from typing import Any
+
+from goalq.serialization.json_codec import dumps
+from goalq.tools.toolbox import Toolbox
+from goalq_planner.prompting.plain_schema import arguments
+from goalq_planner.prompting.sections import section
+from goalq_planner.prompting.truncate import label, listing
+
+
+def tool_list(toolbox: Toolbox, room: int) -> str:
+    tools = f"Tools:\n{_tools(toolbox, room)}" if toolbox.tools else "There are no tools."
+    agents = [_agent(toolbox, name) for name in sorted(toolbox.agents)]
+    return "\n\n".join(
+        filter(
+            None,
+            [
+                tools,
+                section('Agents (a task step may name one in "agent")', listing(agents, room // 4, "agents")),
+            ],
+        )
+    )
+
+
+def _tools(toolbox: Toolbox, room: int) -> str:
+    """Descriptions shorten before any tool is left out."""
+    names = sorted(toolbox.tools)
+    for prose in (1_000, 200, 60, 0):
+        lines = [_tool(toolbox, name, prose) for name in names]
+        if sum(len(line) + 1 for line in lines) <= room:
+            return "\n".join(lines)
+    return "(Names only: reach these through task steps.) " + listing(names, room, "tools", separator=", ")
+
+
+def _tool(toolbox: Toolbox, name: str, prose: int) -> str:
+    tool = toolbox.tools[name]
+    signature = _fields(arguments(tool.parameters), prose // 5)
+    effect = " [side effect]" if tool.effect == "unsafe" else ""
+    description = f": {label(tool.description, prose)}" if prose and tool.description else ""
+    return f"- {name}({signature}){effect}{description}"
+
+
+def _agent(toolbox: Toolbox, name: str) -> str:
+    agent = toolbox.agents[name]
+    tools = "" if agent.tools is None else f" (tools: {', '.join(agent.tools) or 'none'})"
+    return f"- {name}: {label(agent.description, 400)}{tools}"
+
+
+def _fields(schema: dict[str, Any], prose: int) -> str:
+    fields = []
+    for name, field in schema.get("properties", {}).items():
+        optional = "" if name in schema.get("required", ()) else "?"
+        note = f" ({label(field['description'], prose)})" if prose >= 40 and "description" in field else ""
+        fields.append(f"{name}{optional}: {_type(field, prose)}{note}")
+    return ", ".join(fields)
+
+
+def _type(schema: dict[str, Any], prose: int) -> str:
+    if "enum" in schema:
+        return label("|".join(dumps(choice) for choice in schema["enum"]), 400)
+    if "anyOf" in schema:
+        return "|".join(_type(option, prose) for option in schema["anyOf"])
+    if "items" in schema:
+        return f"[{_type(schema['items'], prose)}]"
+    if "properties" in schema:
+        return f"{{{_fields(schema, prose)}}}"
+    return str(schema.get("format") or schema.get("type", "any"))

@@ -1,0 +1,1 @@
+"""Turns failed steps into a patch of the plan."""

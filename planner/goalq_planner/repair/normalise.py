@@ -1,0 +1,48 @@
+"""Models restate steps that they mean to keep, and forget the options of those that they rewrite."""
+
+from typing import Any
+
+from goalq.plan import Patch, Step
+from goalq.plan.references import with_implied
+from goalq.plan.state import PlanState
+
+_WORK = {"id", "task", "tool", "args", "depends_on", "soft_depends_on"}
+_OPTIONS = [name for name in Step.model_fields if name not in _WORK]
+
+
+def normalise_patch(patch: Patch, state: PlanState) -> Patch:
+    """The patch without the steps that it leaves as they are. To restate a failed step is to retry it."""
+    written = {step.id for step in patch.steps}
+    known = {*state.steps, *written}
+    steps = [
+        _inheriting(step, state, patch.remove) if step.id in state.steps else step for step in patch.steps
+    ]
+    return Patch(
+        steps=[step for step in steps if not _unchanged(with_implied(step, known), state)],
+        remove=[name for name in patch.remove if name not in written],
+    )
+
+
+def _inheriting(new: Step, state: PlanState, removed: list[str]) -> Step:
+    """The same work keeps the options that the model did not write."""
+    old = state.steps[new.id]
+    kept: dict[str, Any] = {}
+    if (new.task, new.tool) == (old.task, old.tool):
+        kept = {name: getattr(old, name) for name in _OPTIONS if name not in new.model_fields_set}
+        if "soft_depends_on" not in new.model_fields_set:
+            kept["soft_depends_on"] = [name for name in old.soft_depends_on if name not in removed]
+    return new.model_copy(update=kept)
+
+
+def _unchanged(new: Step, state: PlanState) -> bool:
+    if new.id not in state.steps or state.statuses[new.id] in ("failed", "skipped"):
+        return False
+    old = state.steps[new.id]
+    if any(getattr(new, name) != getattr(old, name) for name in ("task", "tool", "args", *_OPTIONS)):
+        return False
+    started = state.statuses[new.id] in ("completed", "in_progress")
+    return started or _dependencies(new) == _dependencies(old)
+
+
+def _dependencies(step: Step) -> tuple[set[str], set[str]]:
+    return set(step.depends_on), set(step.soft_depends_on)

@@ -1,0 +1,87 @@
+"""A plan part-way through its run, as the replanner reads it: what is nearest the failures comes first."""
+
+from goalq.plan.state import PlanState
+from goalq.serialization.json_codec import as_text, dumps
+from goalq_planner.prompting.goal_context import StepInputs
+from goalq_planner.prompting.sections import section
+from goalq_planner.prompting.truncate import DEFAULT_CHARS, clip, listing
+
+RESULTS_SHOWN = 30
+
+_FIELDS = {"id", "task", "tool", "args", "depends_on", "soft_depends_on", "agent", "optional", "for_each"}
+_FIELDS |= {"template", "assumes", "risk"}
+
+
+class ReplanPrompt:
+    def __init__(self, state: PlanState, inputs: StepInputs) -> None:
+        self._state = state
+        self._inputs = inputs
+        self._results: dict[str, str] = {}
+        self._nearest_first = _nearest_first(state)
+
+    def sections(self, room: int, *, everything: bool = False) -> list[str]:
+        """With `everything`, what is pending is to be planned anew, and gets more room."""
+        unhandled = set(self._state.failures)
+        earlier = [self._failure(name, room // 4) for name in self._having("failed") if name not in unhandled]
+        failures = [self._failure(name, room) for name in self._state.failures]
+        return [
+            section("Completed", self._completed(room // 3)),
+            section("Running", self._steps(self._having("in_progress"), room // 12)),
+            section(
+                "Pending", self._steps(self._having("pending", "blocked"), room if everything else room // 4)
+            ),
+            section("Failed, but needing no repair", listing(earlier, room // 12, "steps")),
+            section("Failed", listing(failures, room // 4, "failed steps")),
+            section("All failed ids", self._failed_ids(failures, room // 4)),
+        ]
+
+    def _having(self, *statuses: str) -> list[str]:
+        return [name for name in self._nearest_first if self._state.statuses[name] in statuses]
+
+    def _step(self, name: str) -> str:
+        return dumps(self._state.steps[name].model_dump(include=_FIELDS, exclude_defaults=True))
+
+    def _steps(self, names: list[str], room: int) -> str:
+        return listing([self._step(name) for name in names], room, "steps")
+
+    def _failure(self, name: str, room: int) -> str:
+        error = self._state.errors.get(name, "no reason recorded")
+        return f"{clip(self._step(name), room // 8)} error: {clip(error, room // 10)}"
+
+    def _failed_ids(self, failures: list[str], room: int) -> str:
+        all_shown = sum(len(line) + 1 for line in failures) <= room
+        return "" if all_shown else listing(self._state.failures, room, "ids", separator=", ")
+
+    def _completed(self, room: int) -> str:
+        names = self._having("completed")
+        shown = names[: max(RESULTS_SHOWN * room * 3 // DEFAULT_CHARS, 1)]
+        if not shown:
+            return ""
+        each = room * 3 // 4 // len(shown)
+        lines = [f"{clip(self._step(name), each // 2)} result: {self._result(name)}" for name in shown]
+        rest = listing(names[len(shown) :], room // 4, "steps", separator=", ")
+        return "\n".join(
+            filter(None, [listing(lines, room * 3 // 4, "steps"), section("Results not shown", rest)])
+        )
+
+    def _result(self, name: str) -> str:
+        """Each read is a trip to the store, so it is made once, and only for a result that is shown."""
+        if name not in self._results:
+            self._results[name] = as_text(self._inputs.results[name])
+        return self._results[name]
+
+
+def _nearest_first(state: PlanState) -> list[str]:
+    """Every step, by its distance in the graph from a failure."""
+    neighbours: dict[str, list[str]] = {name: [] for name in state.steps}
+    for step in state.steps.values():
+        for needed in (*step.depends_on, *step.soft_depends_on):
+            neighbours[step.id].append(needed)
+            neighbours[needed].append(step.id)
+    order = [*state.failures, *state.revisions]
+    seen = set(order)
+    for name in order:
+        near = [other for other in dict.fromkeys(neighbours[name]) if other not in seen]
+        seen.update(near)
+        order += near
+    return order + [name for name in state.steps if name not in seen]

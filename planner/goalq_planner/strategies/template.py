@@ -1,0 +1,93 @@
+"""A template as a step of another plan. Its steps become that step's parts, with no planner call."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from goalq.errors import Fault, InvalidInput, InvalidPlan, JobFailed, NotFound
+from goalq.plan import Plan, Step, StoredStep
+from goalq.plan.references import escaped, is_literal, resolve, with_implied
+from goalq.template import VALUE, Template
+from goalq.template.render import fill, parameter_problems
+from goalq.tools.toolbox import Toolbox
+from goalq_planner.checks.plans import check_plan
+from goalq_planner.checks.tools import tool_faults
+from goalq_planner.prompting.truncate import clip
+from goalq_planner.strategies.base import PLANNED, Expansion, StrategyContext, named_values
+from goalq_planner.strategies.children import expand_into
+from goalq_planner.strategies.hierarchical import expand
+from goalq_planner.strategies.subplans import as_children
+
+Find = Callable[[str], Template]
+
+DEEPEST = 10
+_GOAL_ROOM = 2000
+
+
+def run_template(find: Find, turn: StrategyContext) -> Any:
+    step = turn.step
+    if not turn.is_first:
+        # Its parts' results are joined as those of a coarse task are.
+        task = escaped(step.state.get("goal") or turn.brief.goal)
+        return expand(replace(turn, step=step.model_copy(update={"task": task})))
+    args = resolve(step.args, named_values(step, turn.inputs))
+    if step.template == VALUE:
+        return args.get("value")
+    if step.level >= DEEPEST:
+        raise JobFailed("bad_template", f"Templates are nested more than {DEEPEST} deep.")
+    try:
+        plan = fill(find(step.template or ""), args)
+    except InvalidInput as error:
+        raise JobFailed("bad_arguments", str(error)) from None
+    if faults := check_plan(plan, turn.brief.toolbox):
+        raise InvalidPlan(faults)
+    return _round(turn, plan)
+
+
+def _round(turn: StrategyContext, plan: Plan) -> Expansion:
+    goal, ids = clip(plan.goal or "", _GOAL_ROOM), {step.id for step in plan.steps}
+    steps = [with_implied(_told(step, goal), ids) for step in plan.steps]
+    *placed, whole = expand_into(turn, as_children(turn, steps), {PLANNED: True, "goal": goal}).steps
+    return Expansion([*map(_as_written, placed, steps), whole])
+
+
+def _told(step: Step, goal: str) -> Step:
+    """A task was written to be read beside its template's goal, and is now shown another."""
+    if not (step.task and goal):
+        return step
+    return step.model_copy(update={"task": f"{step.task}\n\n(This is a part of: {escaped(goal)})"})
+
+
+def _as_written(part: StoredStep, step: Step) -> StoredStep:
+    options = step.strategy_options or part.strategy_options
+    return part.model_copy(update={"author": "person", "strategy_options": options})
+
+
+def template_faults(steps: Sequence[Step], find: Find, toolbox: Toolbox | None) -> list[Fault]:
+    """What is wrong with the templates that these steps name, found before any step has had its effects."""
+    seen: set[str] = set()
+
+    def problems(step: Step, within: tuple[str, ...]) -> Iterator[str]:
+        name = step.template
+        if name is None or name == VALUE:
+            return
+        try:
+            template = find(name)
+        except (NotFound, InvalidInput) as error:
+            yield str(error)
+            return
+        unresolved = [key for key, value in step.args.items() if not is_literal(value)]
+        yield from parameter_problems(template, step.args, unresolved)
+        if name in within or len(within) >= DEEPEST:
+            yield f"Templates run each other in a circle, or too deep: {' -> '.join([*within, name])}."
+        elif name not in seen:
+            seen.add(name)
+            yield from (f"In {name!r}: {fault.message}" for fault in tool_faults(template.steps, toolbox))
+            for inner in template.steps:
+                yield from problems(inner, (*within, name))
+
+    return [
+        Fault("bad_template", step.id, f"Step {step.id!r} cannot run its template. {problem}")
+        for step in steps
+        for problem in problems(step, ())
+    ]

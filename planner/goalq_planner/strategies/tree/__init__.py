@@ -1,0 +1,1 @@
+"""Tree search over lines of thought, by beam search or LATS."""

@@ -1,0 +1,1 @@
+"""The workers' Celery app and its tasks."""

@@ -1,0 +1,97 @@
+"""The workers' Celery app."""
+
+import math
+import os
+import threading
+from collections.abc import Iterable
+from contextlib import ExitStack
+from typing import Any
+
+from celery import bootsteps, signals
+
+from goalq.broker.app import make_app
+from goalq.connection import resolve_url
+from goalq.settings import Settings
+from goalq.tools.toolbox import Item
+from goalq_workers.app import result_backend, tasks
+from goalq_workers.app.warmup import warm_up
+from goalq_workers.runtime import Runtime, open_runtime
+
+DEFAULT_CONCURRENCY = 16
+# A chord that outlives its keys never fires, and the sweeper then offers its body.
+CHORD_SECONDS = 24 * 3600
+
+
+class RuntimeHolder:
+    """Opens an app's runtime when a worker needs it: `celery inspect` and Flower load no tools."""
+
+    def __init__(self, app: Any, settings: Settings, extra: Iterable[Item]) -> None:
+        self._app, self._settings, self._extra = app, settings, tuple(extra)
+        self._lock = threading.Lock()
+        self._resources = ExitStack()
+        self._runtimes: dict[int, Runtime] = {}
+        self.expects_model_calls = True
+        """If not, the SDK is loaded only when a call needs it after all."""
+
+    def runtime(self) -> Runtime:
+        # By process, because the threads of one do not survive into the children of a prefork pool.
+        with self._lock:
+            if os.getpid() not in self._runtimes:
+                opening = open_runtime(self._app, self._settings, self._extra)
+                self._runtimes[os.getpid()] = self._resources.enter_context(opening)
+            return self._runtimes[os.getpid()]
+
+    def drain(self, **_: Any) -> None:
+        for runtime in list(self._runtimes.values()):
+            runtime.draining.set()
+
+    def close(self, **_: Any) -> None:
+        self._resources.close()
+        self._runtimes.clear()
+
+
+class OpenRuntime(bootsteps.StartStopStep):  # type: ignore[misc]
+    """Starts the sweeper with the worker. The heartbeat stops only once the last job has left the pool."""
+
+    requires = ("celery.worker.components:Pool",)
+
+    def start(self, worker: Any) -> None:
+        host: RuntimeHolder = worker.app.goalq
+        gateway = host.runtime().gateway
+        if host.expects_model_calls:
+            warm_up(gateway)
+        signals.worker_shutting_down.connect(host.drain)
+        signals.worker_shutdown.connect(host.close)
+
+    def close(self, worker: Any) -> None:
+        worker.app.goalq.drain()
+
+
+def create_app(settings: Settings, extra: Iterable[Item] = ()) -> Any:
+    """`extra` holds tools, agents and hooks besides those that the settings name."""
+    settings = settings.model_copy(update={"redis_url": resolve_url(settings)})
+    app = make_app(str(settings.redis_url))
+    app.loader.override_backends = result_backend.OVERRIDES
+    app.conf.update(
+        worker_pool="threads",
+        worker_consumer="goalq_workers.app.consumer:Consumer",
+        worker_concurrency=DEFAULT_CONCURRENCY,
+        # Together these keep a busy worker from hoarding offers that an idle one could take.
+        task_acks_late=True,
+        worker_prefetch_multiplier=1,
+        worker_send_task_events=True,
+        worker_disable_rate_limits=True,
+        # A job is fenced by its lease, not by its message, so it runs on through a lost connection.
+        worker_cancel_long_running_tasks_on_connection_loss=False,
+        worker_enable_prefetch_count_reduction=False,
+        broker_connection_retry_on_startup=True,
+        broker_connection_max_retries=None,
+        broker_channel_error_retry=True,
+        result_backend_thread_safe=True,
+        result_expires=math.ceil(min(settings.keep_seconds, CHORD_SECONDS)),
+        result_chord_expires=math.ceil(min(settings.keep_seconds, CHORD_SECONDS)),
+    )
+    app.goalq = RuntimeHolder(app, settings, extra)
+    app.steps["worker"].add(OpenRuntime)
+    tasks.register(app)
+    return app

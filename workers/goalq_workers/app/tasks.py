@@ -1,0 +1,82 @@
+"""The Celery tasks. Each is an offer of one job, and a few lines around `run_job`."""
+
+from typing import Any
+
+from celery.worker.request import Request
+
+from goalq.broker.app import JOIN_TASK, SUBMIT_TASK, TASKS
+from goalq.errors import GoalqError
+from goalq.goal.parse import parse_spec
+from goalq.goal.spec import DEFAULT_TENANT
+from goalq.store import submit as submission
+from goalq.store.lease import Offer
+from goalq.store.records import ANSWER, NOTICE, PLAN, REPLAN, STEP, step_job
+from goalq_workers.execution import run_job
+from goalq_workers.runtime import Runtime
+
+
+def plan(task: Any, goal: str) -> str:
+    return _take(task, goal, PLAN)
+
+
+def step(task: Any, goal: str, step: str, canvas: str | None = None) -> str:
+    return _take(task, goal, step_job(step), canvas)
+
+
+def replan(task: Any, goal: str) -> str:
+    return _take(task, goal, REPLAN)
+
+
+def answer(task: Any, goal: str) -> str:
+    return _take(task, goal, ANSWER)
+
+
+def notify(task: Any, goal: str, notice: str) -> str:
+    return _take(task, goal, notice)
+
+
+def join(task: Any, goal: str) -> None:
+    """The body of a chord that more than one step follows."""
+
+
+def submit(task: Any, /, goal: str | None = None, **fields: Any) -> str:
+    """Store a goal that a plain Celery producer sent. A second delivery finds the same goal."""
+    runtime: Runtime = task.app.goalq.runtime()
+    tenant, key = fields.pop("tenant", None) or DEFAULT_TENANT, fields.pop("idempotency_key", None)
+    keep, folder = runtime.settings.keep_seconds, runtime.settings.templates
+    envelope = submission.Envelope(keep, tenant, task.request.id, key, templates=folder)
+    accepted, windows = submission.submit(runtime.store, parse_spec({"goal": goal, **fields}), envelope)
+    runtime.publisher.advance(windows)
+    return accepted
+
+
+class _Submission(Request):  # type: ignore[misc]
+    """Flower and the logs would show every field, with `metadata` and a webhook's password."""
+
+    argsrepr = "(...)"
+    kwargsrepr = "{...}"
+
+
+def register(app: Any) -> None:
+    # Bound, because Celery would run an unbound errback inside the task that failed.
+    options = {"bind": True, "shared": False, "before_start": _make_current, "throws": (GoalqError,)}
+    for kind, function in {PLAN: plan, STEP: step, REPLAN: replan, ANSWER: answer, NOTICE: notify}.items():
+        app.task(function, name=TASKS[kind], **options)
+    app.task(join, name=JOIN_TASK, **options)
+    app.task(submit, name=SUBMIT_TASK, ignore_result=False, Request=_Submission, **options)
+
+
+def _make_current(task: Any, *_: Any) -> None:
+    """Celery gives the nested parts of a canvas to the thread's current app, which could be the user's."""
+    task.app.set_current()
+
+
+def _take(task: Any, goal: str, job: str, canvas: str | None = None) -> str:
+    request = task.request
+    ending = run_job(task.app.goalq.runtime(), Offer(goal, job, canvas, request.id), request.hostname)
+    if not ending.canvas_intact:
+        # Stops the canvas here. Unlike `Ignore`, it lets Flower see the task end.
+        request.chain = request.chord = None
+    if ending.failure:
+        raise ending.failure
+    return ending.summary

@@ -1,0 +1,1 @@
+"""Publishes ready jobs as Celery chains, groups and chords."""

@@ -1,0 +1,23 @@
+"""The plan or the template that came with a goal, which needs no planner call."""
+
+from functools import cache
+
+from goalq.errors import InvalidPlan
+from goalq.plan import Plan
+from goalq.store import queries
+from goalq.template.render import fill
+from goalq_planner.checks.plans import check_plan
+from goalq_planner.strategies.template import template_faults
+from goalq_workers.job.job import Job
+
+
+def given_plan(job: Job) -> Plan | None:
+    plan = queries.submitted_plan(job.store, job.goal.id)
+    if plan is None and job.spec.template is not None:
+        plan = fill(job.template(job.spec.template), job.spec.params)
+    if plan is None:
+        return None
+    faults = [*check_plan(plan, job.toolbox), *template_faults(plan.steps, cache(job.template), job.toolbox)]
+    if faults:
+        raise InvalidPlan(faults)
+    return plan

@@ -1,0 +1,55 @@
+"""The first job of every goal: make its plan, or check the one that came with it."""
+
+from collections.abc import Sequence
+
+from goalq.errors import JobFailed
+from goalq.plan import Step
+from goalq.store.plan_changes import PlanChange
+from goalq_planner.stored_steps import to_stored_steps
+from goalq_planner.strategies.registry import first_plan
+from goalq_workers.handlers.given_plan import given_plan
+from goalq_workers.handlers.plan_streaming import PlanStreamer
+from goalq_workers.handlers.strategy import calls_left
+from goalq_workers.job.budgets import price_fault
+from goalq_workers.job.interrupts import AbortGoal, WaitForDecision
+from goalq_workers.job.job import Job
+from goalq_workers.job.tool_call import rejection
+
+PLAN = "plan"
+
+
+def run(job: Job) -> PlanChange | None:
+    if job.goal.version == 0 or job.goal.drafting:
+        _check_tools_exist(job)
+        change = _plan(job)
+        _check_prices(job, change.steps)
+        if not job.spec.approve_plan:
+            return change
+        job.lease.patch(change, keep_lease=True, hold=True)
+    decision = job.journal.decision(PLAN)
+    if decision is None:
+        raise WaitForDecision("plan", PLAN, "The plan needs approval before any step runs.")
+    if decision.verdict == "reject":
+        raise JobFailed("rejected", f"The plan was {rejection(decision)}")
+    return None
+
+
+def _plan(job: Job) -> PlanChange:
+    if plan := given_plan(job):
+        return PlanChange("plan", to_stored_steps(plan.steps, "person", job.toolbox))
+    _check_prices(job, None)
+    drafter = PlanStreamer(job)
+    plan = first_plan(job.brief(), drafter, job.spec.strategy_options, calls_left(job), job.spec)
+    return drafter.whole(to_stored_steps(plan.steps, "planner", job.toolbox))
+
+
+def _check_prices(job: Job, steps: Sequence[Step] | None) -> None:
+    if job.goal.max_cost is not None and (fault := price_fault(job.runtime.gateway, steps, job.toolbox)):
+        raise AbortGoal("unknown_price", fault)
+
+
+def _check_tools_exist(job: Job) -> None:
+    if unknown := job.toolbox.lacking(job.spec.tools):
+        raise JobFailed(
+            "unknown_tool", f"The goal's tools name {unknown[0]!r}, which its worker does not have."
+        )

@@ -1,0 +1,67 @@
+"""Adding to a tenant's experience, inside the job that decides a goal's end, so that a crash loses none."""
+
+import logging
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from goalq.errors import JobFailed
+from goalq.experience import Experience
+from goalq.review import Replan
+from goalq.store import experience, queries, review
+from goalq.store.records import ANSWER, step_job
+from goalq.transcript import Called, Failed
+from goalq_planner.lessons import CAUSES_TOLD, LessonWriter
+from goalq_workers.job.job import Job
+
+log = logging.getLogger(__name__)
+
+Work = Callable[[Job], Any]
+
+REPLANS_READ = 10
+
+
+def recording_experience(work: Work) -> Work:
+    """For the answer job, whose success completes a goal, and the replan job, whose failure fails it."""
+
+    def run(job: Job) -> Any:
+        if not job.uses_experience:
+            return work(job)
+        try:
+            result = work(job)
+        except JobFailed:
+            _learn(job, succeeded=False)
+            raise
+        if job.record.name == ANSWER:
+            _learn(job, succeeded=True)
+        return result
+
+    return run
+
+
+def _learn(job: Job, *, succeeded: bool) -> None:
+    try:
+        if entries := _taught(job, succeeded):
+            experience.put(job.store, job.goal.tenant, entries)
+    except Exception:  # A goal that has done its work must not fail over its notes.
+        log.exception("Nothing was learned from goal %s.", job.goal.id)
+
+
+def _taught(job: Job, succeeded: bool) -> list[Experience]:
+    teacher = LessonWriter(job.goal.id, job.spec.goal, job.spec.metadata)
+    state = queries.plan_state(job.store, job.goal.id)
+    replans = review.replans_of(job.store, job.goal.id, state)[-REPLANS_READ:] if state.version > 1 else []
+    lines = [*teacher.dead_ends(state), *teacher.repairs(replans, state, _failed_calls(job, replans))]
+    return [*teacher.lesson(lines), *(teacher.plan(state) if succeeded else ())]
+
+
+def _failed_calls(job: Job, replans: Sequence[Replan]) -> dict[tuple[str, str], Called]:
+    """By step and error. A patch overwrites a step's definition, but its transcript keeps the call."""
+    calls = {}
+    for name in {cause.step for replan in replans for cause in replan.causes[:CAUSES_TOLD]}:
+        last = None
+        for entry in queries.transcript(job.store, job.goal.id, step_job(name)):
+            if isinstance(entry, Failed) and last:
+                calls[name, entry.error], last = last, None
+            elif isinstance(entry, Called):
+                last = entry
+    return calls

@@ -1,0 +1,108 @@
+"""Repair the plan after failures. One replan runs at a time, while unaffected branches go on."""
+
+from goalq.errors import JobFailed
+from goalq.plan.state import PlanState
+from goalq.store import queries
+from goalq.store.plan_changes import PlanChange
+from goalq_planner.repair.approval_guards import to_stored_repair
+from goalq_planner.repair.escalation import fallbacks, with_lineage
+from goalq_planner.repair.replan import make_patch
+from goalq_workers.job.inputs import inputs_of_plan
+from goalq_workers.job.interrupts import Delay, WaitForDecision
+from goalq_workers.job.job import Job
+from goalq_workers.job.model_call import RecordedModelCall
+from goalq_workers.job.revisions import asked_by
+
+# Steps often fail together, for one cause. A short wait lets one model call repair them all.
+GATHER_SECONDS = 0.25
+GATHERED = "gathered"
+CAUSES_NAMED = 3
+
+
+def run(job: Job) -> PlanChange | None:
+    state = queries.plan_state(job.store, job.goal.id)
+    if prepared := fallbacks(state, job.effects(), job.toolbox):
+        return PlanChange("fallback", prepared, version=state.version)
+    if state.failures and job.goal.busy > 1 and not job.journal.remembers(GATHERED):
+        job.journal.remember(GATHERED, lambda: True)
+        raise Delay(GATHER_SECONDS, "It gathers the failures of steps that are still running.")
+    state = _as_first_seen(job, state)
+    if state.failures:
+        return _repair(job, state)
+    return _revise(job, state) if state.revisions else None
+
+
+def _as_first_seen(job: Job, state: PlanState) -> PlanState:
+    """A recorded reply knows nothing of what has failed since. That is left for the next replan."""
+    seen = set(job.journal.remember("seen", lambda: [*state.failures, *state.revisions]))
+    lists = {"failures": state.failures, "revisions": state.revisions}
+    return state.model_copy(update={kind: [n for n in names if n in seen] for kind, names in lists.items()})
+
+
+def _revise(job: Job, state: PlanState) -> PlanChange:
+    """A request that cannot be met leaves the plan as it is, unless the replanner gives the goal up."""
+    try:
+        if not _obstacle(job):
+            return _change(job, state, RecordedModelCall(job), None)
+    except JobFailed as failure:
+        if failure.code == "gave_up":
+            raise
+    return PlanChange("revise", version=state.version, dealt_with=state.revisions)
+
+
+def _repair(job: Job, state: PlanState) -> PlanChange:
+    """Each time that it cannot, a person may be asked whether to try once more, and how."""
+    ask, round_, advice = RecordedModelCall(job), 0, None
+    obstacle = _obstacle(job)
+    while True:
+        if obstacle:
+            advice = _ask_person(job, state, obstacle, f"replan-{round_}") or advice
+            round_ += 1
+        try:
+            return _change(job, state, ask, advice)
+        except JobFailed as failure:
+            obstacle = failure
+
+
+def _obstacle(job: Job) -> JobFailed | None:
+    if job.runtime.gateway.missing():
+        return JobFailed("step_failed", "There is no model to replan with.")
+    if job.goal.replans >= job.goal.max_replans:
+        code = "replans_exhausted" if job.goal.max_replans else "step_failed"
+        return JobFailed(code, f"No replan is left (max_replans is {job.goal.max_replans}).")
+    return None
+
+
+def _change(job: Job, state: PlanState, ask: RecordedModelCall, advice: str | None) -> PlanChange:
+    if missing := job.runtime.gateway.missing():
+        raise JobFailed("step_failed", f"There is no model to replan with. {missing}")
+    effects, inputs = job.effects(), inputs_of_plan(job.store, job.goal.id, state)
+    revisions = [asked_by(job.store, job.goal.id, name) for name in state.revisions]
+    try:
+        patch = make_patch(job.brief(effects), state, inputs, ask, revisions, advice)
+    except JobFailed as failure:
+        lead = "The replanner gave up: " if failure.code == "gave_up" else ""
+        raise JobFailed(failure.code, lead + failure.message) from None
+    steps = with_lineage(to_stored_repair(patch, state, effects, job.toolbox), patch, state)
+    return PlanChange("replan", steps, patch.remove, state.version, [*state.failures, *state.revisions])
+
+
+def _ask_person(job: Job, state: PlanState, obstacle: JobFailed, call: str) -> str | None:
+    message = f"{_causes(state)} {obstacle.message}"
+    decision = job.journal.decision(call)
+    if job.spec.on_exhausted == "fail" or (decision and decision.verdict == "reject"):
+        raise JobFailed(obstacle.code, message)
+    if decision is None:
+        choices = (
+            "Approve one more replan, answer with advice for it, retry the step, edit the plan, or reject."
+        )
+        raise WaitForDecision("plan", call, f"{message} {choices}", step=state.failures[0], takes_answer=True)
+    return str(decision.result) if decision.has_result else None
+
+
+def _causes(state: PlanState) -> str:
+    named = [
+        f"Step {name!r} failed: {state.errors[name].rstrip('.')}." for name in state.failures[:CAUSES_NAMED]
+    ]
+    more = len(state.failures) - len(named)
+    return " ".join(named) + (f" So did {more} more." if more else "")

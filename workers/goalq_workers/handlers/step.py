@@ -1,0 +1,86 @@
+"""A step: one tool call, a ReAct loop, or one turn of its strategy."""
+
+from functools import partial
+from typing import Any
+
+from goalq.errors import JobFailed
+from goalq.plan import StoredStep
+from goalq.plan.references import referenced, resolve
+from goalq.serialization.json_schema import mismatches
+from goalq.store.lease import Repeats
+from goalq_planner.strategies.registry import strategy_of
+from goalq_planner.strategies.template import run_template
+from goalq_workers.handlers.strategy import run_strategy
+from goalq_workers.handlers.verify import POOR_QUALITY
+from goalq_workers.job.inputs import inputs_of, purpose, results_of
+from goalq_workers.job.interrupts import WaitForDecision
+from goalq_workers.job.job import Job
+from goalq_workers.job.tool_call import ToolCallRequest, call_tool, rejection
+from goalq_workers.react.loop import Loop
+
+ABSENT = "absent"
+CALL = "call"
+START = "start"
+
+
+def run(job: Job) -> Any:
+    step = job.step
+    assert step is not None
+    _check_vital(job, step)
+    # A tool call is approved with its arguments, an item by itself, and a strategy before its first turn.
+    if step.approval and not step.tool and step.for_each is None and step.original is None:
+        _await_approval(job, step)
+    if step.task and step.original and job.record.retried and job.record.error_code == POOR_QUALITY:
+        return _correct(job, step)
+    if strategy := strategy_of(step):
+        return run_strategy(job, step, strategy)
+    if step.template is not None:
+        return run_strategy(job, step, partial(run_template, job.template))
+    if step.tool is not None:
+        return _call(job, step, step.tool)
+    return Loop(job, step).run()
+
+
+def _correct(job: Job, step: StoredStep) -> Any:
+    """Its parts have had their effects, so a model mends the result that they gave, and may only read."""
+    job.step = step.model_copy(update={"tool_access": "read", "assumes": None})
+    return Loop(job, job.step).run()
+
+
+def _check_vital(job: Job, step: StoredStep) -> None:
+    for name, error in inputs_of(job.store, job.goal.id, step.vital).errors.items():
+        raise JobFailed("part_failed", f"Step {name!r} failed: {error}")
+
+
+def _call(job: Job, step: StoredStep, tool: str) -> Any:
+    named = referenced(step, {*step.depends_on, *step.soft_depends_on, *step.bound})
+    wanted = [name for name in named if name not in step.bound]
+    args = resolve(step.args, _results(job, wanted) | step.bound)
+    # A person who writes the same call in two steps means both.
+    repeats: Repeats = "own" if step.author == "person" and step.parent is None else "any"
+    needs_approval = step.approval or tool in step.guarded
+    returned = call_tool(job, ToolCallRequest(CALL, tool, args, needs_approval, repeats))
+    if returned.error is not None:
+        raise JobFailed(returned.error_code or "tool_error", returned.error)
+    if step.output_schema is not None and (faults := mismatches(returned.result, step.output_schema)):
+        raise JobFailed("bad_output", f"The result does not fit the step's output_schema. {' '.join(faults)}")
+    return returned.result
+
+
+def _results(job: Job, names: list[str]) -> dict[str, Any]:
+    """A step that went on without a dependency stays so, or a repair would change a call under way."""
+    results = results_of(job.store, job.goal.id, names)
+    absent = [name for name, result in results.items() if result is None]
+    if absent or job.journal.remembers(ABSENT):
+        results |= dict.fromkeys(job.journal.remember(ABSENT, lambda: absent))
+    return results
+
+
+def _await_approval(job: Job, step: StoredStep) -> None:
+    decision = job.journal.decision(START)
+    if decision is None:
+        raise WaitForDecision(
+            "approval", START, f"This step needs approval before it starts: {purpose(step)}"
+        )
+    if decision.verdict == "reject":
+        raise JobFailed("rejected", f"The step was {rejection(decision)}")

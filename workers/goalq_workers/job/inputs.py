@@ -1,0 +1,77 @@
+"""The results of earlier steps, read from the store only when they are wanted."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from goalq.plan import Step, StoredStep
+from goalq.plan.references import ITEM
+from goalq.plan.state import PlanState
+from goalq.serialization.json_codec import as_text, dumps
+from goalq.store import queries
+from goalq.store.records import JobRecord
+from goalq.store.store import Store
+from goalq_planner.prompting.goal_context import StepInputs
+from goalq_planner.prompting.truncate import label
+
+# Their tasks are mostly instructions, which the next prompt need not pay for.
+_PURPOSES = {"generator": "a draft", "critic": "a critique"}
+
+
+class StoredResults(Mapping[str, Any]):
+    def __init__(self, store: Store, goal_id: str, step_ids: Iterable[str]) -> None:
+        self._store, self._goal_id = store, goal_id
+        self._ids = dict.fromkeys(step_ids)
+
+    def __getitem__(self, step_id: str) -> Any:
+        if step_id not in self._ids:
+            raise KeyError(step_id)
+        return results_of(self._store, self._goal_id, [step_id])[step_id]
+
+    def __contains__(self, step_id: object) -> bool:
+        return step_id in self._ids
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._ids)
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+
+def results_of(store: Store, goal_id: str, step_ids: Sequence[str]) -> dict[str, Any]:
+    """In one trip. A step that did not complete has None."""
+    (results,) = queries.step_parts(store, goal_id, step_ids, "results")
+    return {name: json.loads(result or "null") for name, result in zip(step_ids, results, strict=True)}
+
+
+def inputs_of_step(store: Store, goal_id: str, step: Step) -> StepInputs:
+    return inputs_of(store, goal_id, [*step.depends_on, *step.soft_depends_on])
+
+
+def inputs_of(store: Store, goal_id: str, names: Sequence[str]) -> StepInputs:
+    parts = queries.step_parts(store, goal_id, names, "jobs", "steps", "errors")
+    completed, errors, steps = [], {}, {}
+    for name, job, definition, error in zip(names, *parts, strict=True):
+        steps[name] = StoredStep.model_validate(json.loads(definition or ""))
+        if JobRecord.model_validate_json(job or "").status == "completed":
+            completed.append(name)
+        else:
+            errors[name] = error.decode() if error else "It did not complete."
+    return _inputs(StoredResults(store, goal_id, completed), errors, steps)
+
+
+def inputs_of_plan(store: Store, goal_id: str, state: PlanState) -> StepInputs:
+    completed = (name for name, status in state.statuses.items() if status == "completed")
+    errors = {name: error for name, error in state.errors.items() if state.statuses[name] == "failed"}
+    return _inputs(StoredResults(store, goal_id, completed), errors, state.steps)
+
+
+def _inputs(results: StoredResults, errors: dict[str, str], steps: Mapping[str, StoredStep]) -> StepInputs:
+    tasks = {name: purpose(step) for name, step in steps.items()}
+    lists = {name: step.for_each for name, step in steps.items() if isinstance(step.for_each, list)}
+    return StepInputs(results, errors, tasks, lists)
+
+
+def purpose(step: StoredStep) -> str:
+    work = _PURPOSES.get(step.role) or step.task or f"{step.tool or step.template}({dumps(step.args)})"
+    return f"for the item {label(as_text(step.bound[ITEM]), 100)}: {work}" if ITEM in step.bound else work

@@ -1,0 +1,55 @@
+"""The ways in which a job leaves its worker before it has ended. None of them holds a thread."""
+
+import random
+from dataclasses import dataclass
+from typing import Any
+
+from goalq.goal import WaitKind
+
+FIRST_BACKOFF_SECONDS = 0.5
+LONGEST_BACKOFF_SECONDS = 60
+
+
+class Interrupt(Exception):
+    pass
+
+
+@dataclass
+class Delay(Interrupt):
+    """Go on from the transcript after `seconds`, on any worker."""
+
+    seconds: float
+    reason: str
+    outage: bool = False
+    for_plan: bool = False
+    """Go on only once the planner has finished."""
+
+
+@dataclass
+class WaitForDecision(Interrupt):
+    """Wait for a person to decide about `call`."""
+
+    kind: WaitKind
+    call: str
+    reason: str
+    tool: str | None = None
+    arguments: dict[str, Any] | None = None
+    step: str | None = None
+    """The step that it concerns, if that is not the job's own."""
+    takes_answer: bool = False
+    try_again_seconds: float | None = None
+
+
+@dataclass
+class AbortGoal(Interrupt):
+    """The goal cannot pay for the next call, so it fails with no replan."""
+
+    code: str
+    message: str
+
+
+def backoff(failures: int) -> float:
+    """Seconds to wait after `failures` earlier ones. The jitter spreads jobs that failed together."""
+    return min(FIRST_BACKOFF_SECONDS * 2.0 ** min(failures, 20), LONGEST_BACKOFF_SECONDS) * random.uniform(
+        0.5, 1
+    )

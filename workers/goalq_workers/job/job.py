@@ -1,0 +1,113 @@
+"""A job in the hands of the worker that claimed it."""
+
+import math
+import time
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from goalq.agents import Agent
+from goalq.errors import JobFailed, NotFound
+from goalq.experience import Experience
+from goalq.goal import SideEffect
+from goalq.goal.spec import GoalSpec
+from goalq.plan import StoredStep
+from goalq.store import queries
+from goalq.store.lease import Claimed, Lease
+from goalq.store.templates import TemplateRepository
+from goalq.template import Template
+from goalq.tools.toolbox import Toolbox
+from goalq_planner.prompting.goal_context import EarlierGoal, GoalContext
+from goalq_workers.job.interrupts import Delay
+from goalq_workers.job.journal import Journal
+from goalq_workers.job.retrieve_experience import closest
+from goalq_workers.job.revisions import revise_plan
+from goalq_workers.runtime import Runtime
+from goalq_workers.tools.builtin.ask_user import with_ask_user
+
+
+class Job:
+    """`goal` and `record` are as they stood at the claim."""
+
+    def __init__(self, runtime: Runtime, lease: Lease, claimed: Claimed, spec: GoalSpec) -> None:
+        self.runtime, self.lease, self.spec = runtime, lease, spec
+        self.store = runtime.store
+        self.goal, self.record, self.earlier_error = claimed.goal, claimed.job, claimed.earlier_error
+        self.step: StoredStep | None = claimed.step
+        self.journal = Journal(lease, claimed.entries)
+        self._timeout = self.step and (self.step.timeout_seconds or spec.step_timeout_seconds)
+        self._deadline = time.monotonic() + (self._timeout or math.inf) - self.record.ran / 1000
+
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    def check_time(self) -> None:
+        if self.seconds_left() <= 0:
+            raise JobFailed("step_timeout", f"The step ran past its timeout of {self._timeout:g} s.")
+
+    def before_call(self) -> None:
+        """The boundary before each model or tool call, where a job can stop with nothing lost."""
+        if self.runtime.draining.is_set():
+            raise Delay(0, "Its worker is shutting down.")
+        self.check_time()
+
+    @cached_property
+    def toolbox(self) -> Toolbox:
+        """The tools that this job may use: the goal's, of those its agent's, and its step's access."""
+        toolbox = self.runtime.toolbox
+        if self.runtime.settings.ask_user or "ask_user" in (self.spec.tools or ()):
+            toolbox = with_ask_user(toolbox)
+        toolbox = toolbox.only(self.spec.tools).only(self.agent.tools if self.agent else None)
+        access = self.step.tool_access if self.step else "all"
+        if access == "all":
+            may_revise = self.step and self.step.task and (self.step.assumes or self.spec.revisable)
+            return toolbox.plus(revise_plan) if may_revise else toolbox
+        return toolbox.only([name for name, tool in toolbox.tools.items() if tool.effect == access])
+
+    @cached_property
+    def agent(self) -> Agent | None:
+        if self.step is None or self.step.agent is None:
+            return None
+        if agent := self.runtime.toolbox.agents.get(self.step.agent):
+            return agent
+        # To go on without it would give the step tools that its agent may not use.
+        raise JobFailed("unknown_agent", f"The worker that took this step has no agent {self.step.agent!r}.")
+
+    def effects(self) -> list[SideEffect]:
+        return list(queries.effects(self.store, self.goal.id).values()) if self.goal.has_effects else []
+
+    def brief(self, effects: Sequence[SideEffect] = ()) -> GoalContext:
+        spec = self.spec
+        about = spec.context, spec.strategy, spec.output_schema, self._followed
+        return GoalContext(spec.goal, self.toolbox, *about, effects, self._recall)
+
+    def template(self, name: str) -> Template:
+        return TemplateRepository(self.store, self.goal.tenant, self.runtime.settings.templates).get(name)
+
+    @property
+    def uses_experience(self) -> bool:
+        return self.runtime.settings.experience if self.spec.experience is None else self.spec.experience
+
+    def _recall(self) -> list[Experience]:
+        """Noted in the transcript, where a person can see what the planner was told."""
+        if not self.uses_experience:
+            return []
+
+        def look() -> list[Any]:
+            found = closest(self.runtime, self.goal, self.spec.goal, self.toolbox)
+            return [entry.model_dump(mode="json") for entry in found]
+
+        return [Experience.model_validate(entry) for entry in self.journal.remember("experience", look)]
+
+    @cached_property
+    def _followed(self) -> EarlierGoal | None:
+        if self.spec.follows is None:
+            return None
+        try:
+            earlier = queries.goal(self.store, self.spec.follows, self.goal.tenant)
+        except NotFound:
+            raise JobFailed(
+                "not_found", f"The goal that this one follows, {self.spec.follows}, has expired."
+            ) from None
+        effects = list(queries.effects(self.store, earlier.id).values())
+        return EarlierGoal(earlier.goal, earlier.status, earlier.answer, effects)

@@ -1,0 +1,104 @@
+"""A job's current conversation. A resumed job runs from its start, and is given what it had recorded."""
+
+import threading
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from goalq.model.calls import ModelReply
+from goalq.model.errors import ContextOverflow
+from goalq.store.lease import EffectOutcome, Intent, Lease, Repeats
+from goalq.transcript import Called, Decided, Entry, Noted, Replied, Returned
+
+CallEntry = Called | Returned | Decided
+
+_OVERFLOW = "overflow"
+
+
+class Journal:
+    def __init__(self, lease: Lease, entries: Iterable[Entry]) -> None:
+        self._lease = lease
+        # The calls of one turn may run at once, and the store takes entries one by one.
+        self._lock = threading.Lock()
+        self._unread: dict[str, deque[ModelReply | None]] = defaultdict(deque)
+        self._calls: dict[str, list[CallEntry]] = defaultdict(list)
+        self._notes: dict[str, Any] = {}
+        self.cut_offs = 0
+        for entry in entries:
+            self._sort(entry)
+
+    def recorded_reply(self, role: str) -> ModelReply | None:
+        """The role's next reply, if it was recorded. An overflow is replayed too, so prompts shrink alike."""
+        if not self._unread[role]:
+            return None
+        reply = self._unread[role].popleft()
+        if reply is None:
+            raise ContextOverflow("The prompt was too long for the model.")
+        return reply
+
+    def replied(self, role: str, reply: ModelReply) -> None:
+        with self._lock:
+            self._lease.replied(Replied(role=role, reply=reply))
+            self.cut_offs += reply.cut_off
+
+    def overflowed(self, role: str) -> None:
+        with self._lock:
+            self._lease.note(Noted(name=_OVERFLOW, value=role))
+
+    def remember(self, name: str, make: Callable[[], Any]) -> Any:
+        """The JSON value that `make` gave the first time that the job came here."""
+        if name not in self._notes:
+            note = Noted(name=name, value=make())
+            with self._lock:
+                self._lease.note(note)
+                self._sort(note)
+        return self._notes[name]
+
+    def remembers(self, name: str) -> bool:
+        return name in self._notes
+
+    def history(self, call: str) -> list[CallEntry]:
+        return self._calls[call]
+
+    def calls(self) -> list[list[CallEntry]]:
+        with self._lock:
+            return [history for history in list(self._calls.values()) if history]
+
+    def decision(self, call: str) -> Decided | None:
+        """The person's decision, if it is the last thing that happened to the call."""
+        last = self._calls[call][-1] if self._calls[call] else None
+        return last if isinstance(last, Decided) else None
+
+    def called(self, entry: Called, intent: Intent, repeats: Repeats, *, later: bool = False) -> bool:
+        with self._lock:
+            if allowed := self._lease.called(entry, intent, repeats, later=later):
+                self._sort(entry)
+            return allowed
+
+    def returned(
+        self,
+        entry: Returned,
+        intent: Intent | None = None,
+        outcome: EffectOutcome | None = None,
+        *,
+        later: bool = False,
+    ) -> Returned:
+        """Without `intent`, the call was answered with no tool run."""
+        with self._lock:
+            if intent:
+                self._lease.returned(entry, intent, outcome, later=later)
+            else:
+                self._lease.note(entry)
+            self._sort(entry)
+        return entry
+
+    def _sort(self, entry: Entry) -> None:
+        if isinstance(entry, Replied):
+            self._unread[entry.role].append(entry.reply)
+            self.cut_offs += entry.reply.cut_off
+        elif isinstance(entry, Noted) and entry.name == _OVERFLOW:
+            self._unread[entry.value].append(None)
+        elif isinstance(entry, Noted):
+            self._notes[entry.name] = entry.value
+        elif isinstance(entry, CallEntry):
+            self._calls[entry.call].append(entry)

@@ -1,0 +1,104 @@
+"""A job's model calls: each is reserved against the goal's budgets, made once, and recorded."""
+
+import math
+import random
+from dataclasses import replace
+
+from goalq.errors import JobFailed
+from goalq.model.calls import ModelReply, ModelRequest, Quote
+from goalq.model.errors import AccountProblem, ContextOverflow, ModelError, NoModel, Outage, Throttled
+from goalq_workers.job.budgets import unknown_price
+from goalq_workers.job.interrupts import AbortGoal, Delay, Interrupt, WaitForDecision, backoff
+from goalq_workers.job.job import Job
+
+PROVIDER = "provider"
+OUTAGES_BEFORE_WAITING = 5
+OUTAGE_RECHECK_SECONDS = 60
+
+# Under max_tokens or max_cost a completion needs a cap, or it could not be reserved.
+COMPLETION_TOKENS = 4096
+COMFORTABLE_TOKENS = 1024
+LEAST_TOKENS = 16
+
+
+class RecordedModelCall:
+    """The `Ask` that the planner's functions and the ReAct loop are given."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._outages = job.record.outages
+
+    def __call__(self, request: ModelRequest) -> ModelReply:
+        job = self._job
+        if reply := job.journal.recorded_reply(request.role):
+            return reply
+        job.before_call()
+        self._check_wanted()
+        request = self._reserve(self._addressed(request))
+        try:
+            reply = job.runtime.tracing.model_call(request, job.runtime.gateway.complete)
+        except ModelError as error:
+            job.lease.refund(maybe_billed=isinstance(error, Outage) and error.maybe_billed)
+            if isinstance(error, ContextOverflow):
+                job.journal.overflowed(request.role)
+            job.check_time()
+            raise self._exit_for(error) from None
+        job.journal.replied(request.role, reply)
+        self._outages = 0
+        return reply
+
+    def _check_wanted(self) -> None:
+        if missing := self._job.runtime.gateway.missing():
+            raise NoModel(missing)
+        journal = self._job.journal
+        decision, heeded = journal.decision(PROVIDER), f"heeded-{len(journal.history(PROVIDER))}"
+        # Once: a retry resumes this same conversation.
+        if decision and decision.verdict == "reject" and not journal.remembers(heeded):
+            journal.remember(heeded, lambda: True)
+            raise AbortGoal("rejected", f"{decision.by} chose not to wait for the model's provider.")
+
+    def _addressed(self, request: ModelRequest) -> ModelRequest:
+        job, left = self._job, self._job.seconds_left()
+        timeout = None if math.isinf(left) else min(left, job.runtime.settings.model_timeout_seconds)
+        step_id = job.step.id if job.step else None
+        return replace(
+            request, goal_id=job.goal.id, step_id=step_id, timeout=timeout, before_send=job.lease.confirm
+        )
+
+    def _reserve(self, request: ModelRequest) -> ModelRequest:
+        job = self._job
+        wanted = request.max_tokens or COMPLETION_TOKENS << min(job.journal.cut_offs, 3)
+        reply = job.lease.reserve(
+            self._quote(request),
+            wanted=wanted,
+            comfortable=min(wanted, COMFORTABLE_TOKENS),
+            least=min(wanted, LEAST_TOKENS),
+        )
+        if reply.refused == "busy":
+            raise Delay(random.uniform(0.2, 0.6), "Calls under way hold the rest of the budget.")
+        if reply.refused:
+            limit = getattr(job.goal, reply.detail)
+            message = f"The goal's {reply.detail} of {limit} does not cover its next model call."
+            raise AbortGoal("budget_exhausted", f"{message} Retry it with a larger budget to go on.")
+        granted = reply.fields.get("granted")
+        return replace(request, max_tokens=int(granted)) if granted else request
+
+    def _quote(self, request: ModelRequest) -> Quote:
+        quote = self._job.runtime.gateway.quote(request)
+        if self._job.goal.max_cost is not None and None in (quote.prompt_price, quote.completion_price):
+            model = request.model or self._job.runtime.gateway.routes.model_for(request.role)
+            raise AbortGoal("unknown_price", unknown_price(str(model)))
+        return quote
+
+    def _exit_for(self, error: ModelError) -> Interrupt | ModelError | JobFailed:
+        if isinstance(error, Throttled):
+            return Delay(error.seconds, str(error))
+        if isinstance(error, AccountProblem):
+            return WaitForDecision("provider", PROVIDER, str(error))
+        if not isinstance(error, Outage):
+            return error
+        if self._outages < OUTAGES_BEFORE_WAITING:
+            return Delay(backoff(self._outages), str(error), outage=True)
+        # The goal shows why it waits. It goes on trying by itself only where trying is free.
+        again = None if error.maybe_billed else OUTAGE_RECHECK_SECONDS
+        return WaitForDecision("provider", PROVIDER, str(error), try_again_seconds=again)

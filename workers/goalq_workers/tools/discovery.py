@@ -1,0 +1,90 @@
+"""Finding the tools, agents and hooks in a user's module or file."""
+
+import importlib
+import importlib.util
+import sys
+import sysconfig
+import traceback
+import zlib
+from pathlib import Path
+from types import ModuleType
+
+import goalq
+from goalq.errors import SetupError, describe_error
+from goalq.tools.toolbox import Item
+
+_NOT_THE_USERS = (
+    "<",
+    f"{Path(goalq.__file__).parent}/",
+    __file__,
+    *(sysconfig.get_path(name) for name in ("stdlib", "purelib")),
+)
+
+
+def items_in(source: str) -> list[Item]:
+    """`source` is a module's name or the path of a .py file."""
+    is_path = source.endswith(".py") or "/" in source
+    if is_path and not (source.endswith(".py") and Path(source).expanduser().is_file()):
+        raise SetupError(f"Cannot load tools from {source}: there is no such .py file.")
+    try:
+        _make_importable(Path.cwd())
+        module = (
+            _import_file(Path(source).expanduser().resolve()) if is_path else importlib.import_module(source)
+        )
+    except (Exception, SystemExit) as error:
+        problem = str(error) if isinstance(error, SetupError) else describe_error(error)
+        raise SetupError(f"Cannot load tools from {source}: {problem}{_place(error)}") from error
+    # By type, since isinstance would wake lazy objects such as Django's settings.
+    if items := [value for value in vars(module).values() if issubclass(type(value), Item)]:
+        return items
+    raise SetupError(f"{source} has no tools, agents or hooks. Put @goalq.tool above a function.")
+
+
+def _make_importable(folder: Path) -> None:
+    if str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))
+    importlib.invalidate_caches()
+
+
+def _import_file(path: Path) -> ModuleType:
+    """Under the name that its neighbours import it by, if that is free, so that it runs only once."""
+    root = next(folder for folder in path.parents if not (folder / "__init__.py").exists())
+    name = ".".join(path.relative_to(root).with_suffix("").parts).removesuffix(".__init__")
+    for folder in dict.fromkeys([root, path.parent]):
+        # Last, so that a file called email.py does not hide the standard library's.
+        if str(folder) not in sys.path:
+            sys.path.append(str(folder))
+    if _file_of(name) == path:
+        return importlib.import_module(name)
+    return _import_as(f"{path.stem.replace('.', '_')}_{zlib.crc32(bytes(path)):08x}", path)
+
+
+def _file_of(name: str) -> Path | None:
+    try:
+        spec = importlib.util.find_spec(name)
+    except (ModuleNotFoundError, ValueError):
+        return None
+    return Path(spec.origin).resolve() if spec and spec.origin else None
+
+
+def _import_as(name: str, path: Path) -> ModuleType:
+    if name not in sys.modules:
+        spec = importlib.util.spec_from_file_location(name, path)
+        assert spec and spec.loader
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(sys.modules[name])
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+def _place(error: BaseException) -> str:
+    """The last line of the user's own code on the way to the error. A SyntaxError names its own."""
+    frames = [
+        f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(_NOT_THE_USERS)
+    ]
+    if isinstance(error, SyntaxError) or not frames:
+        return ""
+    return f" ({frames[-1].filename}, line {frames[-1].lineno})"

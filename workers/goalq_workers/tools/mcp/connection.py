@@ -1,0 +1,167 @@
+"""One MCP server, connected again whenever a call finds it gone. It lives on the background loop."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from typing import Any
+
+import anyio
+import httpx2
+from mcp import Client, types
+from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
+
+from goalq.errors import SetupError, describe_error
+from goalq.tools.errors import NothingHappened, OutcomeUnknown
+from goalq_workers.tools.mcp.config import ServerConfig
+from goalq_workers.tools.mcp.redaction import Mask
+from goalq_workers.tools.mcp.transports import Refused, transport
+
+log = logging.getLogger(__name__)
+_NEVER_ARRIVED = (httpx2.ConnectError, httpx2.ConnectTimeout, Refused)
+# The SDK's words for an HTTP error that is no MCP reply, such as a proxy's 504.
+_NO_REPLY = "Server returned an error response"
+_MAX_PAGES = 100
+
+
+class McpError(Exception):
+    """The server answered that the call failed."""
+
+
+class _Connection:
+    """The SDK's client must be opened and closed by one task, so each has its own."""
+
+    def __init__(self, name: str, config: ServerConfig, mask: Mask) -> None:
+        self._name, self._config, self._mask = name, config, mask
+        self._client: Client | None = None
+        self._problem = "it was stopped"
+        self._last_words = ""
+        self._settled = asyncio.Event()
+        self._starting = anyio.CancelScope(deadline=anyio.current_time() + config.start_timeout)
+        self.tools: list[types.Tool] = []
+        self.ended = asyncio.Event()
+        self.task = asyncio.create_task(self._hold())
+
+    async def client(self) -> Client:
+        await self._settled.wait()
+        if self._client is None:
+            said = f" Its last output: {self._last_words}" if self._last_words else ""
+            raise SetupError(
+                self._mask(f"Cannot connect to MCP server {self._name!r}: {self._problem}.{said}")
+            )
+        return self._client
+
+    def close(self) -> None:
+        self.ended.set()
+        if self._client is None:
+            self._starting.cancel()
+
+    async def _hold(self) -> None:
+        try:
+            with self._starting:
+                await self._serve()
+            self._problem = f"it did not answer within its start_timeout of {self._config.start_timeout:g} s"
+        except Exception as error:
+            self._problem = _cause_of(error)
+        finally:
+            self.ended.set()
+            self._settled.set()
+
+    async def _serve(self) -> None:
+        streams = transport(self._config, self._heard, self._lost)
+        async with Client(streams, cache=None, validate_tool_results=False) as client:
+            self.tools = await _list_tools(client)
+            self._starting.deadline = float("inf")
+            self._client = client
+            self._settled.set()
+            await self.ended.wait()
+
+    def _lost(self) -> None:
+        unexpected = self._client is not None and not self.ended.is_set()
+        self.ended.set()
+        if unexpected:
+            log.warning(
+                "The connection to MCP server %s has ended; the next call starts another.", self._name
+            )
+
+    def _heard(self, line: str) -> None:
+        self._last_words = self._mask(line)[:500]
+        log.info("MCP server %s: %s", self._name, self._last_words)
+
+
+class Server:
+    def __init__(self, name: str, config: ServerConfig) -> None:
+        self.name = name
+        self.config, variables = config.expanded(name)
+        self.mask = Mask(self.config, variables)
+        self._connections: list[_Connection] = []
+        self._stopped = False
+
+    async def start(self) -> list[types.Tool]:
+        connection = self._connection()
+        await connection.client()
+        return connection.tools
+
+    async def stop(self) -> None:
+        self._stopped = True
+        for connection in self._connections:
+            connection.close()
+        await asyncio.gather(*(connection.task for connection in self._connections))
+
+    async def call(self, tool: str, arguments: dict[str, Any]) -> types.CallToolResult:
+        for _ in range(2):
+            # A restarted server refuses the old session before it reads the call.
+            with suppress(SessionNotFoundError):
+                return await self._send(tool, arguments)
+        raise NothingHappened(f"MCP server {self.name!r} keeps losing its session.")
+
+    async def _send(self, tool: str, arguments: dict[str, Any]) -> types.CallToolResult:
+        try:
+            connection = self._connection()
+            client = await connection.client()
+        except SetupError as error:
+            raise NothingHappened(str(error)) from None
+        try:
+            return await client.call_tool(tool, arguments)
+        except SessionNotFoundError:
+            connection.close()
+            raise
+        except Exception as error:
+            raise self._sorted(error) from None
+
+    def _connection(self) -> _Connection:
+        if self._stopped:
+            raise SetupError(f"MCP server {self.name!r} was stopped.")
+        if not self._connections or self._connections[-1].ended.is_set():
+            closing = [connection for connection in self._connections if not connection.task.done()]
+            self._connections = [*closing, _Connection(self.name, self.config, self.mask)]
+        return self._connections[-1]
+
+    def _sorted(self, error: Exception) -> Exception:
+        cause = self.mask(_cause_of(error))
+        if isinstance(error.__cause__, _NEVER_ARRIVED):
+            return NothingHappened(f"MCP server {self.name!r} did not take the call: {cause}.")
+        answered = (
+            isinstance(error, MCPError) and error.message != _NO_REPLY and error.code != types.PARSE_ERROR
+        )
+        if answered and not isinstance(error, ConnectionClosedError):
+            return McpError(cause)
+        return OutcomeUnknown(f"MCP server {self.name!r} gave no answer to the call: {cause}.")
+
+
+async def _list_tools(client: Client) -> list[types.Tool]:
+    tools: list[types.Tool] = []
+    cursor = None
+    for _ in range(_MAX_PAGES):
+        page = await client.list_tools(cursor=cursor)
+        tools += page.tools
+        if not (cursor := page.next_cursor):
+            return tools
+    raise McpError(f"its list of tools has more than {_MAX_PAGES} pages")
+
+
+def _cause_of(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error.__cause__, httpx2.RequestError):
+        return describe_error(error.__cause__)
+    return error.message if isinstance(error, MCPError) else describe_error(error)
