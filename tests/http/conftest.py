@@ -1,13 +1,11 @@
 import pytest
 
 from tests.http.harness import KEYS, Receiver, serving
-from tests.workers.conftest import (
-    stage,  # noqa: F401
-)
+from tests.workers.conftest import shared_stage, stage  # noqa: F401
 
 
 @pytest.fixture(scope="module")
-def shared_site(shared_stage):
+def shared_site(shared_stage):  # noqa: F811
     with serving(shared_stage.redis.url, api_keys=KEYS, webhook_hosts=["127.0.0.1"]) as site:
         yield site
 

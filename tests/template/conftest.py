@@ -2,9 +2,7 @@ from uuid import uuid4
 
 import pytest
 
-from tests.workers.conftest import (
-    stage,  # noqa: F401
-)
+from tests.workers.conftest import shared_stage, stage  # noqa: F401
 
 
 @pytest.fixture

@@ -2,9 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.web.harness import chromium, served
-from tests.workers.conftest import (
-    stage,  # noqa: F401
-)
+from tests.workers.conftest import shared_stage, stage  # noqa: F401
 
 expect.set_options(timeout=30_000)
 
@@ -17,7 +15,7 @@ def browser():
 
 
 @pytest.fixture(scope="module")
-def address(shared_stage):
+def address(shared_stage):  # noqa: F811
     with served(shared_stage.client.settings) as root:
         yield root
 
