@@ -2,7 +2,15 @@ import os
 
 import pytest
 
+from tests.support.programs import SKIP_REASON
 from tests.support.redis_server import RedisServer
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Print one line for each missing program, however many tests were skipped for it."""
+    reasons = {report.longrepr[2] for report in terminalreporter.stats.get("skipped", ())}
+    for reason in sorted(reason for reason in reasons if SKIP_REASON in reason):
+        terminalreporter.write_line(reason, yellow=True)
 
 
 @pytest.fixture(autouse=True)

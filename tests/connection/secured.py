@@ -10,6 +10,7 @@ from urllib.parse import quote
 import redis
 
 from goalq.testing import memory_redis
+from tests.support.programs import require
 from tests.support.redis_server import RedisServer
 from tests.support.waiting import free_port, until
 
@@ -20,10 +21,12 @@ ESCAPED = quote(PASSWORD, safe="")
 def make_certificate(folder):
     """Self-signed, and valid for 127.0.0.1 alone. Returns the certificate's path and the key's."""
     certificate, key = folder / "cert.pem", folder / "key.pem"
-    request = "openssl req -x509 -nodes -days 2 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1"
+    request = "req -x509 -nodes -days 2 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1"
     subject = "-subj /CN=goalq-test -addext subjectAltName=IP:127.0.0.1"
     files = ["-out", certificate, "-keyout", key]
-    subprocess.run([*request.split(), *subject.split(), *files], check=True, capture_output=True)
+    subprocess.run(
+        [require("openssl"), *request.split(), *subject.split(), *files], check=True, capture_output=True
+    )
     return certificate, key
 
 

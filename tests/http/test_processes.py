@@ -19,6 +19,7 @@ from goalq.settings import Settings
 from goalq_api.cli.commands import serve
 from tests.http.harness import SECRET, frames
 from tests.support.fleet import ROOT, Fleet, WorkerProcess
+from tests.support.programs import require
 from tests.support.redis_server import RedisServer
 from tests.support.waiting import until
 
@@ -76,8 +77,8 @@ def submitted(goals, fields):
     return f"{goals}/{goal['id']}"
 
 
-@pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
 def test_curl_submits_follows_through_a_reconnection_and_the_webhook_verifies(fleet, receiver, tmp_path):
+    require("curl")
     with started([*GOALQ, "serve", "--port", "0"], fleet, tmp_path, GOALQ_API_KEYS="shop:s3cret") as api:
         goals = printed(api, r"ready at (\S+)\n")[1] + "/v1/goals"
         url = submitted(goals, {**REFUND, "webhook": receiver.url("/curl")})

@@ -14,6 +14,7 @@ import httpx2
 import pytest
 
 from tests.support.fleet import ROOT, WorkerProcess
+from tests.support.programs import require
 from tests.support.redis_server import server_program
 from tests.support.waiting import free_port, until
 
@@ -25,8 +26,6 @@ SECRETS = {
 }
 DOCKERFILE = (ROOT / "Dockerfile").read_text()
 
-pytestmark = pytest.mark.skipif(not shutil.which("docker-compose"), reason="docker-compose is not installed")
-
 
 def configure(folder, secrets):
     """`docker-compose config`, after filling in a copy of .env.example."""
@@ -36,7 +35,8 @@ def configure(folder, secrets):
         text = text.replace(f"\n{name}=\n", f"\n{name}={value}\n")
     (folder / ".env").write_text(text)
     env = {"PATH": os.environ["PATH"], "HOME": str(folder)}
-    command = ["docker-compose", "config", "--format", "json"]
+    compose = require("docker-compose", install="micromamba install -c conda-forge docker-compose")
+    command = [compose, "config", "--format", "json"]
     return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, timeout=60)
 
 

@@ -5,6 +5,8 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
+import psutil
+
 
 @contextmanager
 def command(code, **variables):
@@ -24,14 +26,12 @@ def next_line(process):
     return line.strip()
 
 
-def status(pid, column):
-    listing = subprocess.run(["ps", "-o", f"{column}=", "-p", str(pid)], capture_output=True, text=True)
-    return listing.stdout.strip()
-
-
 def is_running(pid):
-    return status(pid, "stat")[:1] not in ("", "Z")
+    try:
+        return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def parent(pid):
-    return int(status(pid, "ppid"))
+    return psutil.Process(int(pid)).ppid()

@@ -5,14 +5,13 @@ from functools import cache
 import redis
 
 from goalq.embedded.executable import find_server
+from tests.support.programs import missing
 from tests.support.waiting import free_port, until
 
 
 @cache
 def server_program():
-    program = find_server()
-    assert program, "These tests need redis-server, which is not installed and could not be fetched."
-    return str(program)
+    return str(find_server() or missing("redis-server"))
 
 
 class RedisServer:

@@ -29,8 +29,3 @@ class HttpShop:
     def __exit__(self, *_):
         self.process.kill()
         self.process.wait()
-
-
-def is_running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout
-    return state.strip()[:1] not in ("", "Z")

@@ -15,9 +15,10 @@ from goalq.tools.errors import BadArguments, NothingHappened, OutcomeUnknown, To
 from goalq_workers.testing import local_goalq
 from goalq_workers.tools.loading import load_toolbox
 from goalq_workers.tools.mcp.config import configured_servers
+from tests.support.processes import is_running
 from tests.support.waiting import until
 from tests.tools.calls import MemoryFiles, invoke
-from tests.tools.shops import STDIO, HttpShop, is_running
+from tests.tools.shops import STDIO, HttpShop
 from tests.tools.sites import serving
 
 SECRET = "sk-not-for-logs"

@@ -1,6 +1,5 @@
 """Redis, a worker, the API and Chromium, for a test to use as a person would."""
 
-import shutil
 import threading
 from contextlib import contextmanager
 from urllib.parse import urlencode
@@ -9,6 +8,7 @@ from playwright.sync_api import sync_playwright
 
 from goalq_api.http import create_app
 from goalq_api.http.server import Server, listen
+from tests.support.programs import require
 from tests.support.waiting import until
 
 # Chromium must not try to reach its maker's servers.
@@ -17,8 +17,7 @@ FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "
 
 @contextmanager
 def chromium():
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    assert program, "These tests need Chromium on PATH."
+    program = require("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=FLAGS)
 
