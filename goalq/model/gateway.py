@@ -14,7 +14,7 @@ from goalq.model.prices import MILLION, PriceList, most_expensive
 from goalq.model.provider_errors import ProviderError
 from goalq.model.routing import Route, Routes
 from goalq.model.shared_cache import SharedCache
-from goalq.rate_limit.limiter import RateLimiter
+from goalq.rate_limit.limiter import RateLimited, RateLimiter
 from goalq.security.redaction import Redactor
 from goalq.settings import Settings
 
@@ -112,7 +112,9 @@ class Gateway:
             raise NoModel(route.fault)
         with self._lock:
             if route.model not in self._lines:
-                scheduler = RateLimiter(route, self._redis, self._settings.lease_seconds)
+                scheduler = RateLimiter(
+                    route.model, route.options.limits, self._redis, self._settings.lease_seconds, key=route.id
+                )
                 self._lines[route.model] = _ModelClient(
                     ChatCompletionsBackend(route, self._notes, self._redact), scheduler
                 )
@@ -124,7 +126,10 @@ class Gateway:
         # Before the turn: calls that were spaced out would otherwise leave together once the SDK is in.
         line.caller.endpoint.load()
         reserved = _reservation(request, route)
-        turn = line.scheduler.admit(reserved)
+        try:
+            turn = line.scheduler.admit(reserved)
+        except RateLimited as limited:
+            raise Throttled(str(limited), limited.seconds) from None
         used, answered = 0, False
         try:
             reply = line.caller.call(request, self._seconds_for(request))

@@ -1,13 +1,14 @@
 """Which model serves a role, where it is, and what goalq.toml says about it."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from goalq.rate_limit.limiter import Limits
 from goalq.settings import Settings, read_variable
 
 OPENAI_URL = "https://api.openai.com/v1"
@@ -45,6 +46,11 @@ class ModelOptions(_Table):
     concurrency: Count = None
     fallback: str | None = None
     max_output_tokens: Count = None
+
+    @property
+    def limits(self) -> Limits:
+        """The rate limits that this table sets."""
+        return Limits(**{limit.name: getattr(self, limit.name) for limit in fields(Limits)})
 
 
 class RoleOptions(_Table):

@@ -1,4 +1,4 @@
-"""One model's requests, tokens and concurrency, limited across all workers."""
+"""Limits the requests, tokens and concurrency of a model or a tool across all workers."""
 
 import json
 import random
@@ -15,19 +15,50 @@ from redis import Redis, RedisError
 from redis.commands.core import Script
 
 from goalq import redis_keys
-from goalq.model.errors import Throttled
-from goalq.model.routing import ModelOptions, Route
+from goalq.errors import GoalqError
 
 LONGEST_WAIT_SECONDS = 1.0
-"""A longer wait gives the thread back."""
+"""The longest that a thread sleeps for a permit. A longer wait raises `RateLimited`."""
 
 # Requests do not arrive as evenly as they are sent, so they are sent a little slower than allowed.
 _HEADROOM = 1.05
 
 
+class RateLimited(GoalqError):
+    """No permit is free. The caller gives its thread back, and asks again after `seconds`."""
+
+    code = "throttled"
+
+    def __init__(self, message: str, seconds: float) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What a rate limiter enforces. None means no limit."""
+
+    requests_per_minute: float | None = None
+    requests_per_second: float | None = None
+    tokens_per_minute: int | None = None
+    tokens_per_second: int | None = None
+    concurrency: int | None = None
+
+    @property
+    def counts_tokens(self) -> bool:
+        """Whether a call must reserve its tokens."""
+        return bool(self.tokens_per_minute or self.tokens_per_second)
+
+    @property
+    def interval(self) -> float:
+        """Seconds between requests. Providers enforce a minute's limit over shorter spans too."""
+        rates = (self.requests_per_second, (self.requests_per_minute or 0) / 60)
+        return max((_HEADROOM / rate for rate in rates if rate), default=0)
+
+
 @dataclass
 class Permit:
-    """Leave to send one call."""
+    """A rate-limit permit for one call."""
 
     ticket: str
     tokens: int
@@ -36,69 +67,78 @@ class Permit:
 
 
 class RateLimiter:
-    def __init__(self, route: Route, redis: Redis | None, lease_seconds: float) -> None:
-        self._route = route
+    """Hands out permits within `limits`. Limiters with the same `key` share their counts.
+
+    `name` is what messages call the limited thing. Without `redis`, the limits hold in this process only.
+    """
+
+    def __init__(
+        self, name: str, limits: Limits, redis: Redis | None, lease_seconds: float, *, key: str
+    ) -> None:
+        self._name = name
+        self._limits = limits
         self._redis = redis
         self._lease = lease_seconds
-        options = route.options
-        self._interval = _interval(options)
-        self._holds_slots = bool(
-            options.concurrency or options.tokens_per_minute or options.tokens_per_second
-        )
+        self._interval = limits.interval
+        self._holds_slots = bool(limits.concurrency or limits.counts_tokens)
         self._limited = self._holds_slots or self._interval > 0
         parts = ["state", "slots", *(window["name"] for window in self._windows(0))]
-        self._keys = [redis_keys.provider(f"{route.id}:{part}") for part in parts]
+        self._keys = [redis_keys.provider(f"{key}:{part}") for part in parts]
         self._held: set[str] = set()
         self._renewing = False
         self._lock = threading.Lock()
 
     def admit(self, tokens: int) -> Permit:
-        """Wait a moment for a turn, reserving `tokens`, or raise `Throttled`."""
-        turn = Permit(secrets.token_hex(8), tokens)
+        """Wait briefly for a permit that reserves `tokens`, or raise `RateLimited`."""
+        permit = Permit(secrets.token_hex(8), tokens)
         if self._redis is None and not self._limited:
-            return turn
+            return permit
         try:
-            self._wait_for(turn)
+            self._wait_for(permit)
         except RedisError:
             if self._limited:
-                raise Throttled("Redis, which keeps the rate limits, is away.", 1 + random.random()) from None
-        return turn
+                reason = "Redis, which keeps the rate limits, is unreachable."
+                raise RateLimited(reason, 1 + random.random()) from None
+        return permit
 
-    def release(self, turn: Permit, used: int, *, answered: bool) -> None:
-        """Never raises: a paid reply must not be lost, and what is not settled expires."""
+    def release(self, permit: Permit, used: int, *, answered: bool) -> None:
+        """Free the permit's slot, and count `used` tokens in place of those that it reserved.
+
+        It never raises, since a paid reply must not be lost. A permit that is not released expires.
+        """
         with self._lock:
-            self._held.discard(turn.ticket)
-        if self._holds_slots or (answered and turn.after_refusal):
+            self._held.discard(permit.ticket)
+        if self._holds_slots or (answered and permit.after_refusal):
             with suppress(RedisError):
-                self._run("release", turn, used=used, answered=answered)
+                self._run("release", permit, used=used, answered=answered)
 
-    def cool_down(self, turn: Permit, retry_after: float) -> float:
+    def cool_down(self, permit: Permit, retry_after: float) -> float:
         """Stop all workers after a 429, and return this caller's wait. `retry_after` is 0 if unknown."""
         try:
-            return max(retry_after, float(self._run("cool_down", turn, retry_after=retry_after)), 0.01)
+            return max(retry_after, float(self._run("cool_down", permit, retry_after=retry_after)), 0.01)
         except RedisError:
             return retry_after or 1 + random.random()
 
-    def _wait_for(self, turn: Permit) -> None:
+    def _wait_for(self, permit: Permit) -> None:
         deadline = time.monotonic() + LONGEST_WAIT_SECONDS
         booked = False
         while True:
-            patience = max(0, deadline - time.monotonic())
-            verdict, number, struck = self._run("admit", turn, booked=booked, patience=patience)
+            timeout = max(0, deadline - time.monotonic())
+            verdict, number, refused = self._run("admit", permit, booked=booked, timeout=timeout)
             if verdict == b"go":
-                turn.sent, turn.after_refusal = float(number), bool(struck)
-                return self._hold(turn)
+                permit.sent, permit.after_refusal = float(number), bool(refused)
+                return self._hold(permit)
             booked = verdict == b"turn"
             # A booked turn that slips a little is worth waiting for: nobody else can use it.
             if time.monotonic() + float(number) > deadline + (LONGEST_WAIT_SECONDS / 2 if booked else 0):
-                raise Throttled(f"Waiting for the rate limit of {self._route.model}.", float(number))
+                raise RateLimited(f"Waiting for the rate limit of {self._name}.", float(number))
             time.sleep(float(number))
 
-    def _hold(self, turn: Permit) -> None:
+    def _hold(self, permit: Permit) -> None:
         if not self._holds_slots:
             return
         with self._lock:
-            self._held.add(turn.ticket)
+            self._held.add(permit.ticket)
             if not self._renewing:
                 self._renewing = True
                 threading.Thread(target=self._renew, name="goalq-model-slots", daemon=True).start()
@@ -116,10 +156,9 @@ class RateLimiter:
                 self._run("renew", Permit("", 0), tickets=tickets)
 
     def _windows(self, tokens: int) -> list[dict[str, Any]]:
-        options = self._route.options
         windows: list[tuple[str, float, int | None, int]] = [
-            ("tokens_per_minute", 60 + (_HEADROOM - 1), options.tokens_per_minute, tokens),
-            ("tokens_per_second", _HEADROOM, options.tokens_per_second, tokens),
+            ("tokens_per_minute", 60 + (_HEADROOM - 1), self._limits.tokens_per_minute, tokens),
+            ("tokens_per_second", _HEADROOM, self._limits.tokens_per_second, tokens),
         ]
         if self._interval:
             # Turns are evenly spaced, but threads wake late and bunch up. This counts what was really sent.
@@ -127,13 +166,13 @@ class RateLimiter:
             windows.append(("requests", count * self._interval, count, 1))
         return [dict(zip(("name", "seconds", "limit", "amount"), w, strict=True)) for w in windows if w[2]]
 
-    def _run(self, script: str, turn: Permit, **more: Any) -> Any:
+    def _run(self, script: str, permit: Permit, **more: Any) -> Any:
         call = {
-            "ticket": turn.ticket,
-            "sent": turn.sent or time.time(),
-            "windows": self._windows(turn.tokens),
+            "ticket": permit.ticket,
+            "sent": permit.sent or time.time(),
+            "windows": self._windows(permit.tokens),
             "interval": self._interval,
-            "concurrency": self._route.options.concurrency or 0,
+            "concurrency": self._limits.concurrency or 0,
             "holds_slot": self._holds_slots,
             "lease": self._lease,
             "chance": random.random(),
@@ -148,12 +187,6 @@ class RateLimiter:
 
                 self._redis = FakeRedis(server=FakeServer())
             return self._redis
-
-
-def _interval(options: ModelOptions) -> float:
-    """Seconds between requests. Providers enforce a minute's limit over shorter spans too."""
-    rates = (options.requests_per_second, (options.requests_per_minute or 0) / 60)
-    return max((_HEADROOM / rate for rate in rates if rate), default=0)
 
 
 @cache

@@ -8,9 +8,7 @@ import pytest
 import redis
 
 from goalq.model.errors import Outage, Throttled
-from goalq.model.routing import Routes
-from goalq.rate_limit.limiter import RateLimiter
-from goalq.settings import Settings
+from goalq.rate_limit.limiter import Limits, RateLimited, RateLimiter
 from goalq.testing import Raw
 from tests.model.wire import ask, completion, refusal
 from tests.support.waiting import until
@@ -25,15 +23,14 @@ def wait_for(gateway, request=None):
     return 0
 
 
-def scheduler(redis, **limits):
-    route = Routes(Settings(tables={"models": {"m": limits}})).to("m")
-    return RateLimiter(route, redis, lease_seconds=0.6)
+def limiter_with(redis, **limits):
+    return RateLimiter("m", Limits(**limits), redis, lease_seconds=0.6, key="m")
 
 
-def admitted(scheduler, tokens=0):
+def admitted(limiter, tokens=0):
     try:
-        return scheduler.admit(tokens)
-    except Throttled:
+        return limiter.admit(tokens)
+    except RateLimited:
         return None
 
 
@@ -52,7 +49,7 @@ def test_a_short_cool_down_is_waited_out_in_the_thread(serve, connect, shared):
 
 
 def test_a_burst_of_429s_is_one_strike_and_sets_a_pace(shared):
-    limiter = scheduler(shared)
+    limiter = limiter_with(shared)
     turns = [limiter.admit(0) for _ in range(12)]
     assert max(limiter.cool_down(turn, 0) for turn in turns[5:]) < 1.5
     sent = [until(lambda: admitted(limiter)).sent for _ in range(3)]
@@ -61,7 +58,7 @@ def test_a_burst_of_429s_is_one_strike_and_sets_a_pace(shared):
 
 
 def test_a_stray_429_under_a_configured_limit_does_not_slow_the_pace(shared):
-    limiter = scheduler(shared, requests_per_second=20)
+    limiter = limiter_with(shared, requests_per_second=20)
     limiter.cool_down(limiter.admit(0), 0.1)
     until(lambda: admitted(limiter))
     (state,) = shared.keys("*:state")
@@ -78,7 +75,7 @@ def test_long_waits_give_the_thread_back_and_are_spread(serve, connect, shared, 
 
 
 def test_no_second_holds_more_requests_than_the_limit_across_workers(shared):
-    workers = [scheduler(shared, requests_per_second=20) for _ in range(3)]
+    workers = [limiter_with(shared, requests_per_second=20) for _ in range(3)]
     with ThreadPoolExecutor(30) as pool:
         sent = sorted(pool.map(lambda n: until(lambda: admitted(workers[n % 3])).sent, range(30)))
     assert all(later - sooner > 1 for sooner, later in zip(sent, sent[20:], strict=False))
@@ -97,13 +94,13 @@ def test_tokens_are_reserved_before_a_call_and_settled_after(serve, connect, sha
 
 
 def test_a_call_larger_than_the_whole_limit_goes_alone(shared):
-    limiter = scheduler(shared, tokens_per_minute=100)
+    limiter = limiter_with(shared, tokens_per_minute=100)
     assert admitted(limiter, 500)
     assert not admitted(limiter, 1)
 
 
 def test_a_slot_outlives_its_lease_while_the_call_runs(shared):
-    first, second = (scheduler(shared, concurrency=1) for _ in range(2))
+    first, second = (limiter_with(shared, concurrency=1) for _ in range(2))
     turn = first.admit(0)
     until(lambda: not admitted(second) and shared.time()[0] > turn.sent + 0.6, timeout=10)
     first.release(turn, 0, answered=True)
@@ -112,15 +109,13 @@ def test_a_slot_outlives_its_lease_while_the_call_runs(shared):
 
 def test_a_dead_workers_slot_comes_free(shared, redis_url):
     code = (
-        "import sys, redis; from goalq.settings import Settings;"
-        "from goalq.model.routing import Routes; from goalq.rate_limit.limiter import Scheduler;"
-        "route = Routes(Settings(tables={'models': {'m': {'concurrency': 1}}})).to('m');"
-        "Scheduler(route, redis.Redis.from_url(sys.argv[1]), 0.6).admit(0)"
+        "import sys, redis; from goalq.rate_limit.limiter import Limits, RateLimiter;"
+        "RateLimiter('m', Limits(concurrency=1), redis.Redis.from_url(sys.argv[1]), 0.6, key='m').admit(0)"
     )
     subprocess.run([sys.executable, "-c", code, redis_url], check=True)
     (slots,) = shared.keys("*:slots")
     ((_, expiry),) = shared.zrange(slots, 0, -1, withscores=True)
-    limiter = scheduler(shared, concurrency=1)
+    limiter = limiter_with(shared, concurrency=1)
     assert until(lambda: admitted(limiter)).sent >= expiry
 
 
@@ -144,3 +139,12 @@ def test_a_paid_reply_survives_losing_redis(serve, connect, redis_server):
     gateway = connect(serve(reply), redis.Redis.from_url(redis_server.url), concurrency=1)
     assert gateway.complete(ask()).content == "paid for"
     assert wait_for(gateway) > 0
+
+
+def test_a_caller_with_little_time_left_is_never_told_to_wait_a_negative_time(shared, monkeypatch):
+    monkeypatch.setattr("goalq.rate_limit.limiter.LONGEST_WAIT_SECONDS", 0.01)
+    limiter = limiter_with(shared, requests_per_second=4)
+    with pytest.raises(RateLimited) as refusal:
+        for _ in range(100):
+            limiter.admit(1)
+    assert refusal.value.seconds > 0

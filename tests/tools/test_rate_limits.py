@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from goalq.connection.clients import connect
-from goalq.model.errors import Throttled
+from goalq.rate_limit.limiter import RateLimited
 from goalq.tools.tool import tool
 from goalq_workers.tools.rate_limits import ToolRateLimits
 from tests.support.waiting import until
@@ -13,8 +13,8 @@ HOLDER = """
 import sys
 from goalq.connection.clients import connect
 from goalq.tools.tool import tool
-from goalq_workers.tools.rate_limits import ToolPacing
-with ToolPacing(connect(sys.argv[1]), 2).slot(tool(lambda: 0, name="search", max_concurrency=1)):
+from goalq_workers.tools.rate_limits import ToolRateLimits
+with ToolRateLimits(connect(sys.argv[1]), 2).slot(tool(lambda: 0, name="search", max_concurrency=1)):
     print("held", flush=True)
     sys.stdin.read()
 """
@@ -28,7 +28,7 @@ def admitted(pacing, subject):
     try:
         with pacing.slot(subject):
             return True
-    except Throttled:
+    except RateLimited:
         return False
 
 
@@ -54,7 +54,7 @@ def test_concurrency_is_shared_and_a_failure_frees_its_slot(workers):
 def test_the_rate_is_shared_and_its_keys_expire(workers, redis_server):
     search = limited(calls_per_minute=1)
     assert admitted(workers[0], search)
-    with pytest.raises(Throttled, match="tool search") as raised, workers[1].slot(search):
+    with pytest.raises(RateLimited, match="tool search") as raised, workers[1].slot(search):
         pass
     assert 30 < raised.value.seconds < 65
     assert min(map(redis_server.client.ttl, redis_server.client.keys())) > 0
@@ -70,3 +70,8 @@ def test_a_slot_is_renewed_until_its_worker_dies(workers, redis_server):
         until(lambda: client.zscore(slots, ticket) > expiry, "the slot to be renewed")
         holder.kill()
     until(lambda: admitted(workers[0], search), "the dead worker's slot to come free")
+
+
+def test_a_tools_keys_are_those_that_workers_of_the_first_release_use(workers, redis_server):
+    assert admitted(workers[0], limited(calls_per_minute=1))
+    assert redis_server.client.exists("goalq:v1:provider:d1e07ad3d1c98dfa:state")

@@ -112,7 +112,7 @@ local function decide()
   end
   if interval > 0 and not call.booked then
     local turn = math.max(now, get('next'))
-    if turn - now > math.max(call.patience, LEAD_SECONDS) then
+    if turn - now > math.max(call.timeout, LEAD_SECONDS) then
       return join_line(turn - LEAD_SECONDS, interval)
     end
     if turn > now then

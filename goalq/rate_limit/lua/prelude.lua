@@ -1,6 +1,6 @@
--- Shared by the scheduler's scripts. Times are seconds on Redis's clock.
+-- Shared by the rate limiter's scripts. Times are seconds on Redis's clock.
 --
--- KEYS: the model's state (a hash), its slots (ticket -> expiry), then one log for each window.
+-- KEYS: the limiter's state (a hash), its slots (ticket -> expiry), then one log for each window.
 -- ARGV[1]: JSON, with the limits and this call's ticket.
 local state, slots = KEYS[1], KEYS[2]
 local call = cjson.decode(ARGV[1])

@@ -14,7 +14,7 @@ from typing import Any
 from goalq.errors import NoJsonForm, ToolError
 from goalq.goal import WaitKind
 from goalq.logs import logging_ids
-from goalq.model.errors import Throttled
+from goalq.rate_limit.limiter import RateLimited
 from goalq.serialization.json_codec import dumps
 from goalq.store import queries
 from goalq.store.lease import EffectOutcome, Intent, Repeats
@@ -135,7 +135,7 @@ class _ToolCall:
                 if not job.journal.called(entry, self._intent, repeats, later=self._claim_allows()):
                     raise self._block("approval", _REPEAT)
                 result = job.runtime.tracing.tool_call(entry, self._invoke)
-        except Throttled as error:
+        except RateLimited as error:
             raise Delay(error.seconds, str(error)) from None
         except ToolError as error:
             return self._failed(error)
