@@ -29,7 +29,9 @@ def test_each_command_has_help(goalq, name):
 
 
 def test_the_manual_lists_every_command():
-    rows = re.findall(r"^\| (`.*?) \|", (ROOT / "docs/commands.md").read_text(encoding="utf-8"), re.M)
+    rows = re.findall(
+        r"^\| (`.*?) \|", (ROOT / "docs/how-to/command-line.md").read_text(encoding="utf-8"), re.M
+    )
     assert set(COMMANDS) <= set(re.findall(r"`([a-z]+)", " ".join(rows)))
 
 

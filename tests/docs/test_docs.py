@@ -14,7 +14,8 @@ from tests.support.fleet import Fleet
 from tests.support.redis_server import RedisServer
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *sorted(ROOT.glob("examples/**/*.md"))]
+MANUAL = sorted(ROOT.glob("docs/**/*.md"))
+PAGES = [ROOT / "README.md", *MANUAL, *sorted(ROOT.glob("examples/**/*.md"))]
 
 
 def text(page):
@@ -66,9 +67,9 @@ def test_every_link_leads_somewhere():
 
 def test_the_readme_lists_every_page():
     readme = text(ROOT / "README.md")
-    assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme] == []
+    assert [page.name for page in MANUAL if page.relative_to(ROOT).as_posix() not in readme] == []
 
 
 def test_every_setting_is_described():
-    described = set(re.findall(r"^\| `(\w+)`", text(ROOT / "docs/settings.md"), re.MULTILINE))
+    described = set(re.findall(r"^\| `(\w+)`", text(ROOT / "docs/reference/settings.md"), re.MULTILINE))
     assert described == {variable(field) for field in Settings.model_fields if field != "tables"}
