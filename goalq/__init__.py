@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from goalq.tools.errors import OutcomeUnknown as OutcomeUnknown
     from goalq.tools.hooks import around_tool_call as around_tool_call
     from goalq.tools.hooks import on_worker_start as on_worker_start
+    from goalq.tools.schema_tool import tool_from_schema as tool_from_schema
     from goalq.tools.tool import tool as tool
 
 _EXPORTS = {
@@ -52,6 +53,7 @@ _EXPORTS = {
     "tools.context": "current_call load_artifact revise_plan save_artifact",
     "tools.errors": "NothingHappened OutcomeUnknown",
     "tools.hooks": "around_tool_call on_worker_start",
+    "tools.schema_tool": "tool_from_schema",
     "tools.tool": "tool",
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}

@@ -21,13 +21,17 @@ _DEFINITIONS = "#/$defs/"
 _MAX_UNFOLDED = 100
 
 
-def compact(schema: Schema) -> Schema:
-    """Drop titles and null defaults, and unfold references, which several endpoints cannot follow."""
-    return _Compaction(schema).result()
+def compact(schema: Schema, *, keep_null: bool = False) -> Schema:
+    """Drop titles and null defaults, and unfold references, which several endpoints cannot follow.
+
+    `keep_null` is for results: a caller can leave a null argument out, but a result holds its nulls.
+    """
+    return _Compaction(schema, keep_null).result()
 
 
 class _Compaction:
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: Schema, keep_null: bool) -> None:
+        self._keep_null = keep_null
         self._root = schema
         self._definitions: Schema = schema.get("$defs", {})
         self._kept: list[str] = []
@@ -51,7 +55,8 @@ class _Compaction:
                 return self._shrink(self._definitions[name] | beside, (*inside, name))
             if name not in self._kept:
                 self._kept.append(name)
-        return _without_null({k: self._keyword(k, v, inside) for k, v in schema.items() if k not in _NOISE})
+        shrunk = {k: self._keyword(k, v, inside) for k, v in schema.items() if k not in _NOISE}
+        return shrunk if self._keep_null else _without_null(shrunk)
 
     def _keyword(self, keyword: str, value: Any, inside: tuple[str, ...]) -> Any:
         if keyword in _HOLDS_NAMED_SCHEMAS:

@@ -22,6 +22,8 @@ _ABSENT: Any = object()
 class _Schemas(GenerateJsonSchema):
     def decimal_schema(self, schema: Any) -> JsonSchemaValue:
         """Without the long pattern that pydantic gives for a Decimal's digits."""
+        if self.mode == "serialization":
+            return {"type": "string"}
         choices = super().decimal_schema(schema).get("anyOf", [{"type": "number"}])
         return {"anyOf": [choices[0], {"type": "string"}]}
 
@@ -134,6 +136,16 @@ def schema_of(parameters: Mapping[str, Parameter], descriptions: Mapping[str, st
     required = [name for name, parameter in parameters.items() if parameter.field.is_required()]
     schema = {"type": "object", "properties": properties} | ({"required": required} if required else {})
     return compact(schema | definitions)
+
+
+def return_schema(function: Callable[..., Any]) -> Schema | None:
+    """Return the JSON schema of the function's return type, or None if it has none."""
+    try:
+        adapter = TypeAdapter(_resolve(inspect.signature(function).return_annotation, function))
+        schema = adapter.json_schema(mode="serialization", schema_generator=_Schemas)
+    except Exception:
+        return None
+    return compact(schema, keep_null=True) or None
 
 
 def name_faults(given: Collection[str], known: Collection[str], required: Collection[str]) -> list[str]:

@@ -16,7 +16,7 @@ from goalq.model.calls import ToolSchema
 from goalq.tools.approval import Approval, approval_rule
 from goalq.tools.docstrings import read_docstring
 from goalq.tools.errors import BadArguments, BadTool, NothingHappened
-from goalq.tools.parameters import name_faults, read_parameters, schema_of
+from goalq.tools.parameters import name_faults, read_parameters, return_schema, schema_of
 
 __all__ = ["BadArguments", "Effect", "FunctionTool", "NothingHappened", "Policy", "Tool", "tool"]
 
@@ -65,6 +65,11 @@ class Tool(ABC):
 
     def __repr__(self) -> str:
         return f"<tool {self.name}>"
+
+    @property
+    def output_schema(self) -> dict[str, Any] | None:
+        """The JSON schema of a result as it is stored, or None if that is not known."""
+        return None
 
     @abstractmethod
     def argument_faults(self, args: Mapping[str, Any], unresolved: Collection[str] = ()) -> list[str]:
@@ -122,6 +127,10 @@ class FunctionTool(Tool, Generic[P, R]):
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return self.function(*args, **kwargs)
 
+    @functools.cached_property
+    def output_schema(self) -> dict[str, Any] | None:
+        return return_schema(self.function)
+
     def argument_faults(self, args: Mapping[str, Any], unresolved: Collection[str] = ()) -> list[str]:
         return self._check(args, unresolved)[1]
 
@@ -161,15 +170,22 @@ class FunctionTool(Tool, Generic[P, R]):
         return name_faults(names, self._declared, self.parameters.get("required", ()))
 
 
-class Options(TypedDict, total=False):
-    name: str | None
-    description: str | None
+class PolicyOptions(TypedDict, total=False):
+    """The options that every kind of tool takes. See `tool`."""
+
     effect: Effect
     approval: Approval
     timeout: float | None
     retries: int
     max_concurrency: int | None
     calls_per_minute: float | None
+
+
+class Options(PolicyOptions, total=False):
+    """The options of `@tool`."""
+
+    name: str | None
+    description: str | None
 
 
 @overload
@@ -195,8 +211,13 @@ def tool(function: Any = None, /, **options: Any) -> Any:
         )
     name = options.pop("name", None) or getattr(function, "__name__", "")
     description = options.pop("description", None)
+    return FunctionTool(function, name, description, read_policy(name, options))
+
+
+def read_policy(name: str, options: Mapping[str, Any]) -> Policy:
+    """Validate the options of the tool `name`. Raises BadTool."""
     try:
-        return FunctionTool(function, name, description, Policy(**options))
+        return Policy(**options)
     except ValidationError as error:
         fault = error.errors()[0]
         raise BadTool(f"Option {fault['loc'][0]!r} of tool {name!r} is not valid: {fault['msg']}.") from None

@@ -7,6 +7,7 @@ from typing import Any
 
 from mcp import types
 
+from goalq.tools.compact_schema import Schema, compact
 from goalq.tools.context import current_call, save_artifact
 
 
@@ -15,11 +16,23 @@ def result_of(reply: types.CallToolResult, output_schema: dict[str, Any] | None)
     parts = [_part(block) for block in reply.content]
     if (structured := reply.structured_content) is None:
         return parts[0] if len(parts) == 1 else parts or None
-    # Servers wrap a value that is no object, because older protocol versions allow only objects here.
-    wraps = list((output_schema or {}).get("properties", ())) == ["result"]
+    wraps = _is_wrapper(output_schema)
     value = structured.get("result") if wraps and isinstance(structured, dict) else structured
     files = [part for part in parts if isinstance(part, dict) and "artifact" in part]
     return {"result": value, "files": files} if files else value
+
+
+def result_schema(output_schema: Schema | None) -> Schema | None:
+    """Return the JSON schema of what `result_of` makes of a tool's structured content."""
+    schema = output_schema or {}
+    if _is_wrapper(schema) and isinstance(inner := schema["properties"]["result"], dict):
+        schema = inner | {"$defs": schema.get("$defs", {})}
+    return compact(schema, keep_null=True) or None
+
+
+def _is_wrapper(output_schema: Schema | None) -> bool:
+    """Servers wrap other values in {"result": ...}, because older protocol versions allow only objects."""
+    return list((output_schema or {}).get("properties", ())) == ["result"]
 
 
 def error_of(reply: types.CallToolResult) -> str:

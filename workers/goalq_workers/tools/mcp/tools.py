@@ -14,11 +14,11 @@ from mcp import types
 
 from goalq.errors import SetupError
 from goalq.tools.compact_schema import compact
+from goalq.tools.schema_arguments import Arguments
 from goalq.tools.tool import Effect, Policy, Tool
-from goalq_workers.tools.mcp.arguments import Arguments
 from goalq_workers.tools.mcp.config import Rules, ServerConfig
 from goalq_workers.tools.mcp.connection import McpError, Server
-from goalq_workers.tools.mcp.results import error_of, result_of
+from goalq_workers.tools.mcp.results import error_of, result_of, result_schema
 from goalq_workers.tools.threads import background
 
 # These log the URL of each request, which may hold a key.
@@ -33,6 +33,10 @@ class McpTool(Tool):
         super().__init__(name, (listed.description or "").strip(), parameters, _policy(server.config, listed))
         self._server, self._listed = server, listed
         self._arguments = Arguments(listed.input_schema)
+
+    @property
+    def output_schema(self) -> dict[str, Any] | None:
+        return result_schema(self._listed.output_schema)
 
     def argument_faults(self, args: Mapping[str, Any], unresolved: Collection[str] = ()) -> list[str]:
         return self._arguments.check(args, unresolved)[1]

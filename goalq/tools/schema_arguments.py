@@ -15,7 +15,8 @@ from goalq.tools.parameters import name_faults
 
 
 class Arguments:
-    def __init__(self, schema: dict[str, Any]) -> None:
+    def __init__(self, schema: dict[str, Any], fill_defaults: bool = True) -> None:
+        self._fill_defaults = fill_defaults
         self._required = schema.get("required") or ()
         self._properties = {
             k: v if isinstance(v, dict) else {} for k, v in (schema.get("properties") or {}).items()
@@ -47,7 +48,8 @@ class Arguments:
             if where or not unresolved:
                 subject = f"Argument {where!r} is" if where else "The arguments are"
                 faults.append(f"{subject} not valid: {message[-300:]}.")
-        return dict(sorted((self._defaults() | given).items())), faults
+        defaults = self._defaults() if self._fill_defaults else {}
+        return dict(sorted((defaults | given).items())), faults
 
     def _is_optional(self, name: str) -> bool:
         """Whether null says the same as leaving the argument out."""

@@ -1,0 +1,78 @@
+"""A tool that is defined by JSON schemas instead of a function's signature."""
+
+import inspect
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, Unpack
+
+from goalq.serialization.json_schema import schema_fault
+from goalq.tools.compact_schema import Schema, compact
+from goalq.tools.errors import BadTool
+from goalq.tools.tool import Policy, PolicyOptions, Tool, read_policy
+
+
+class SchemaTool(Tool):
+    """A tool whose arguments are checked against a JSON schema and passed on as JSON values."""
+
+    def __init__(
+        self,
+        name: str,
+        description: str,
+        parameters: Schema,
+        function: Callable[..., Any],
+        output_schema: Schema | None,
+        policy: Policy,
+    ) -> None:
+        from goalq.tools.schema_arguments import Arguments  # Importing jsonschema is slow.
+
+        shown = {"type": "object", "properties": {}} | compact(parameters)
+        super().__init__(name, description.strip(), shown, policy)
+        self.function = function
+        self.is_async = inspect.iscoroutinefunction(function)
+        self._arguments = Arguments(parameters, fill_defaults=False)
+        self._output_schema = output_schema
+
+    @property
+    def output_schema(self) -> Schema | None:
+        return compact(self._output_schema or {}, keep_null=True) or None
+
+    def argument_faults(self, args: Mapping[str, Any], unresolved: Collection[str] = ()) -> list[str]:
+        return self._arguments.check(args, unresolved)[1]
+
+    def canonical(self, args: Mapping[str, Any]) -> dict[str, Any]:
+        canonical, errors = self._arguments.check(args)
+        if errors:
+            raise self._refusal(errors)
+        return canonical
+
+    def typed(self, args: Mapping[str, Any]) -> dict[str, Any]:
+        return self.canonical(args)
+
+    def run(self, arguments: dict[str, Any]) -> Any:
+        return self.function(**arguments)
+
+
+def tool_from_schema(
+    name: str,
+    description: str,
+    parameters: Schema,
+    function: Callable[..., Any],
+    output_schema: Schema | None = None,
+    **options: Unpack[PolicyOptions],
+) -> SchemaTool:
+    """Make a tool from JSON schemas.
+
+    Args:
+        parameters: the JSON schema of an object that holds the arguments.
+        function: called as `function(**arguments)`, and may be async. It gets only the arguments
+            that the caller wrote: the schema's defaults are not filled in.
+        output_schema: the JSON schema of the result. It is shown to the planner, and not enforced.
+        options: those of `@goalq.tool`, such as `effect` and `approval`.
+    """
+    if not callable(function):
+        raise BadTool(f"The function of tool {name!r} is not callable: {function!r}.")
+    for role, schema in ("parameters", parameters), ("output_schema", output_schema or {}):
+        if problem := schema_fault(schema) if isinstance(schema, dict) else "it must be a dict":
+            raise BadTool(f"The {role} of tool {name!r} is not a valid JSON schema: {problem}.")
+    if parameters.get("type", "object") != "object":
+        raise BadTool(f'The parameters of tool {name!r} must be a schema of "type": "object".')
+    return SchemaTool(name, description, parameters, function, output_schema, read_policy(name, options))
