@@ -1,4 +1,4 @@
-"""A goal as it is submitted."""
+"""The fields of a submitted goal. Their docstrings become docs/reference/fields.md."""
 
 from typing import Annotated, Any, Literal
 
@@ -32,46 +32,74 @@ class Notify(BaseModel):
 
 
 class Budgets(BaseModel):
-    """What a goal may spend. `retry` can raise each."""
+    """Limits on what a goal may spend. `retry` can raise each."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     max_replans: int = Field(3, ge=0, le=10**6)
+    """After this many replans, a failure ends the goal with `replans_exhausted`, or asks a person."""
     max_iterations: int = Field(15, ge=1, le=10**6)
+    """Model calls for one step, which then fails with `max_iterations`."""
     max_parallel: int | None = Field(None, ge=1, le=10**6)
+    """Steps that run at once. The others wait, in the plan's order."""
     max_model_calls: int | None = Field(None, ge=0, le=10**12)
+    """Model calls for the goal, which then fails with `budget_exhausted`."""
     max_tokens: int | None = Field(None, ge=0, le=10**12)
+    """The same, in prompt and completion tokens."""
     max_cost: float | None = Field(None, ge=0, le=10**9)
+    """The same, in the currency of the model's price."""
     deadline_seconds: float | None = Field(None, gt=0, le=10**9)
+    """After this time the goal fails with `deadline_exceeded`, even while it waits."""
 
 
 class GoalSpec(Budgets):
+    """A goal as it is submitted: what to do, where, and within which budgets."""
+
     goal: str
+    """The request, in any language. Optional with `plan` or `template`."""
     plan: Plan | None = None
+    """A ready plan, so that no planner is called."""
     strategy: Strategy = "auto"
+    """How the goal is planned and run."""
     strategy_options: StrategyOptions = Field(default_factory=StrategyOptions)
+    """Options for the strategy, such as `depth`."""
     context: Any = None
+    """Facts for the model: text or JSON."""
     follows: str | None = None
+    """The id of an earlier goal whose request, answer and side effects this one knows."""
     metadata: dict[str, Any] = Field(default_factory=dict)
+    """Data for tools, notifications and filters. No model sees it."""
     tools: list[str] | None = None
+    """The only tools that the goal may use. Unset: all."""
     output_schema: dict[str, Any] | None = None
+    """The answer's JSON schema, or a pydantic class. The answer stays JSON."""
     webhook: str | None = None
+    """A URL that gets the goal when it ends or waits."""
     notify: Notify | None = None
+    """A Celery `task` and `queue` that get the goal when it ends or waits."""
     queue: Queue = DEFAULT_QUEUE
+    """The queue whose workers run it."""
     priority: Priority = "normal"
+    """Steps of a higher priority start first."""
     on_exhausted: Literal["fail", "ask"] = "fail"
+    """With no replan left, fail or ask a person."""
     on_failure: Literal["finish", "stop"] = "finish"
-    """Once the goal must fail: let the branches that can still run `finish`, or `stop` them."""
+    """What the unaffected branches do once the goal must fail."""
     approve_plan: bool = False
     """Wait for a person to approve or edit the plan before any step runs."""
     approval_seconds: float | None = Field(None, gt=0, le=10**9)
+    """A request that nobody decides in this time counts as rejected."""
     verify: bool = False
-    """Have a model check each task step that names no checker, against its task and `expected_output`."""
+    """Have a model check each task step that names no checker."""
     revisable: bool = False
     """Let every task step ask for the plan to be revised."""
     experience: bool | None = None
-    """Whether the goal draws on, and adds to, its tenant's experience. None: as the worker is set."""
+    """Whether the goal uses and adds to its tenant's experience. Unset: the worker's setting."""
     template: str | None = None
+    """A template's name, in place of `plan`."""
     params: dict[str, Any] = Field(default_factory=dict)
+    """The template's parameters."""
     step_retries: int = Field(0, ge=0, le=10**6)
+    """`retries` for steps that set none."""
     step_timeout_seconds: float | None = Field(None, gt=0, le=10**9)
+    """`timeout_seconds` for steps that set none."""

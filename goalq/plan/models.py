@@ -1,4 +1,4 @@
-"""Plans, steps and patches."""
+"""Plans, steps and patches. The docstrings of `Step`'s fields become docs/reference/fields.md."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -17,7 +17,7 @@ Author = Literal["person", "planner", "replanner"]
 
 
 class Fallback(BaseModel):
-    """The work that takes a step's place if it fails, with no model call."""
+    """The work that replaces a failed step, without asking the replanner."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -32,7 +32,7 @@ Count = Annotated[int, Field(strict=True, ge=1, le=1000)]
 
 
 class StrategyOptions(BaseModel):
-    """What a step leaves unset comes from its goal, and then from its strategy's own defaults."""
+    """Options for a strategy. Those that a step leaves unset come from its goal, then from the strategy."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -53,6 +53,7 @@ class StrategyOptions(BaseModel):
     look_after_each_step: bool | None = None
 
     def overlaid(self, other: "StrategyOptions | None") -> "StrategyOptions":
+        """Return a copy in which the options set in `other` win."""
         return self.model_copy(update=other.model_dump(exclude_none=True)) if other else self
 
 
@@ -62,43 +63,64 @@ class Step(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     id: str = Field(min_length=1, max_length=256)
+    """Up to 256 characters, in any language."""
     task: str | None = None
+    """Work for a ReAct loop, which sees the goal, the plan's progress and its dependencies' results."""
     tool: str | None = None
+    """A tool to call once, with no model call."""
     template: str | None = None
+    """A template to run."""
     args: dict[str, Any] = Field(default_factory=dict)
+    """The tool's arguments, or the template's parameters."""
     depends_on: list[str] = Field(default_factory=list)
+    """An id, or a list of ids, that must complete first."""
     soft_depends_on: list[str] = Field(default_factory=list)
+    """Ids that must end first, but may fail. An id in both lists is soft."""
     agent: str | None = None
+    """The agent whose instructions, tools, model and queue the step uses."""
     expected_output: str | None = None
+    """Tells the model, in prose, what result is wanted."""
     output_schema: dict[str, Any] | None = None
+    """A JSON schema that the result must fit."""
     approval: bool = False
+    """A person approves the step before it runs."""
     optional: bool = False
+    """If the step fails, its dependants still run and the goal is marked `partial`."""
     for_each: str | list[Any] | None = None
-    """A reference to a list, or the list itself."""
+    """A list, or a reference to one. The step runs once for each item."""
     min_success: int | None = Field(None, ge=0)
+    """How many items of `for_each` must succeed. Unset: all."""
     expand: bool = False
+    """Plan this task into child steps when it becomes ready."""
     strategy: Strategy | None = None
+    """How the task is worked on."""
     strategy_options: StrategyOptions | None = None
+    """Options for the strategy. Each wins over the goal's."""
     timeout_seconds: float | None = Field(None, gt=0)
+    """The time for one attempt. Waits do not count."""
     retries: int | None = Field(None, ge=0)
+    """Attempts after the first."""
     estimated_seconds: float | None = Field(None, ge=0)
+    """The expected duration, for the critical path."""
     verify: str | None = None
-    """Who checks the result against `expected_output`: "model", or the name of a `read` tool."""
+    """What checks the result: `model`, or the name of a `read` tool."""
     assumes: str | None = None
-    """What the rest of the plan takes for true. The step may report that it is not."""
+    """What the plan assumes. The step may report that it is false."""
     risk: str | None = None
+    """What may go wrong, in prose, for people and the replanner."""
     fallback: Fallback | None = None
+    """A `task`, or a `tool` and `args`, that replaces the step if it fails."""
 
     @field_validator("for_each", mode="wrap")
     @classmethod
-    def _one_fault(cls, value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    def _one_error(cls, value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
         try:
             return validate(value)
         except ValidationError:
             raise PydanticCustomError("for_each", "Input should be a list or a reference to one") from None
 
     def fallen_back(self) -> Self:
-        """The step with its fallback as its work."""
+        """Return a copy of the step that does its fallback's work."""
         work = {
             **dict(self.fallback or Fallback()),
             "agent": (self.fallback and self.fallback.agent) or self.agent,
@@ -113,13 +135,13 @@ class StoredStep(Step):
     id: str
     author: Author = "person"
     parent: str | None = None
-    """The step that this one is a part of."""
+    """The step that created this one as its child."""
     state: dict[str, Any] = Field(default_factory=dict)
-    """What a strategy keeps between the turns of this step."""
+    """What a strategy keeps between this step's rounds."""
     original: "StoredStep | None" = None
-    """The step as it was before it rewrote itself to wait for its parts. A redo starts from this."""
+    """The step before it was rewritten to wait for its children. A redo starts from this."""
     guarded: list[str] = Field(default_factory=list)
-    """Tools that this step may call only with approval, so that a replan cannot go round one."""
+    """Tools that this step may call only with approval, so that a replan cannot bypass one."""
     repairs: list[str] = Field(default_factory=list)
     """Fingerprints of the patches that led to this step, each after the one before had failed."""
     queue: str | None = None
@@ -129,14 +151,16 @@ class StoredStep(Step):
     role: str = "step"
     """The role in which its task calls the model."""
     tool_access: ToolAccess = "all"
-    """Work that may be thrown away can only `read`."""
+    """Which tools it may call. Work that may be discarded gets `read` tools only."""
     bound: dict[str, Any] = Field(default_factory=dict)
     """Data that its references can name besides results, such as its `item`."""
     vital: list[str] = Field(default_factory=list)
-    """Optional dependencies that it cannot do without: it fails in turn, and so no replan is asked for."""
+    """Optional dependencies that it needs. If one fails, this step fails too, with no replan."""
 
 
 class Plan(BaseModel):
+    """A graph of steps, and optionally the goal that they serve."""
+
     model_config = ConfigDict(extra="forbid")
 
     goal: str | None = None
@@ -144,7 +168,7 @@ class Plan(BaseModel):
 
 
 class Patch(BaseModel):
-    """A new id is added, a known id is replaced, and a removed step becomes skipped."""
+    """A change to a plan: a new id is added, a known id is replaced, and a removed step becomes skipped."""
 
     model_config = ConfigDict(extra="forbid")
 

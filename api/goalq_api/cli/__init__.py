@@ -24,12 +24,12 @@ COMMANDS = {
     "list": ("listing:list_goals", "List recent goals."),
     "artifact": ("artifact:artifact", "Download a file that a goal saved."),
     "cancel": ("control:cancel", "Stop a goal."),
-    "retry": ("control:retry", "Go on from a failure, or redo a step."),
+    "retry": ("control:retry", "Continue from a failure, or redo a step."),
     "approve": ("control:approve", "Let a waiting call or plan go ahead."),
     "reject": ("control:reject", "Refuse a waiting call or plan."),
     "answer": ("control:answer", "Answer a goal's question."),
     "edit": ("edit:edit", "Add, replace or remove a goal's steps."),
-    "check": ("check:check", "Find a plan's faults, and judge it."),
+    "check": ("check:check", "Validate and analyse a plan."),
     "plan": ("plan:plan", "Make a plan without running it."),
     "review": ("review:review", "Compare a finished goal with what its plan expected."),
     "template": ("template:commands", "Save, list and delete plans with parameters."),
@@ -65,7 +65,7 @@ def _load(name: str) -> Any:
 
 
 def main(args: Sequence[str] | None = None) -> None:
-    """Ends with SystemExit."""
+    """Run the `goalq` command. It always ends with SystemExit."""
     terminal.prepare()
     commands = _Commands(
         name="goalq",

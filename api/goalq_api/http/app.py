@@ -1,4 +1,4 @@
-"""The parts of the API, put together."""
+"""Builds the FastAPI app."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -11,14 +11,17 @@ from goalq.settings import Settings, load_settings
 from goalq_api.http import openapi, problems
 from goalq_api.http.dependencies import Service
 from goalq_api.http.loopback import LoopbackOnly
-from goalq_api.http.routes import control, events, goals, monitoring, schedules, templates
+from goalq_api.http.routes import control, events, experience, goals, monitoring, schedules, templates
 from goalq_api.web.routes import router as page
 
-ROUTERS = [module.router for module in (goals, events, control, schedules, templates, monitoring)]
+ROUTERS = [module.router for module in (goals, events, control, schedules, templates, experience, monitoring)]
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:
-    """Raises SetupError for bad keys or a bad `[http]` table. Redis need not be up yet."""
+    """Return the ASGI app of the API and the web page. Redis need not be up yet.
+
+    Raises SetupError for bad keys or a bad `[http]` table.
+    """
     service = Service(settings or load_settings())
 
     @asynccontextmanager

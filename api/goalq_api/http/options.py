@@ -4,17 +4,21 @@ from pydantic import BaseModel, ConfigDict, Field
 
 
 class Options(BaseModel):
-    """Each limit is for one tenant."""
+    """Limits and permissions of the HTTP API. Each limit is for one tenant."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     requests_per_minute: int = Field(12_000, ge=1)
+    """For each API process. A minute's requests may come at once."""
     max_open_goals: int = Field(10_000, ge=1)
+    """Unfinished goals, across all processes."""
     max_streams: int = Field(2_000, ge=1)
-    """Event streams and long polls that are open at once."""
+    """Open event streams and long polls, for each API process."""
     keepalive_seconds: float = Field(15, gt=0)
+    """The longest silence on a stream."""
     queues: tuple[str, ...] | None = None
-    """The only queues that a goal may name."""
+    """The only queues that a goal may name. Unset: any."""
     notify_tasks: tuple[str, ...] | None = None
-    """The only tasks that `notify` may name."""
+    """The only tasks that `notify` may name. Unset: any but goalq's and Celery's own."""
     metrics_need_key: bool = False
+    """Whether `/metrics` needs a key, of any tenant."""

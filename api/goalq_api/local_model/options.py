@@ -9,14 +9,19 @@ DEFAULT_REPO = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
 class LocalModel(BaseModel):
-    """`file` is a GGUF file: in `repo` on Hugging Face if that is given, else on this machine."""
+    """Which model `--model local` runs, and how."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     repo: str | None = Field(None, pattern=r"^[\w.-]+/[\w.-]+$")
+    """A Hugging Face repository. Without `file`, it must be of the SmolLM2 family."""
     file: str | None = Field(None, min_length=1)
+    """A GGUF file in `repo`. Without `repo` it is a path, and the `local` extra is not needed."""
     context_tokens: int = Field(8192, ge=512)
-    # Actions under a JSON schema work with every model; the default one ignores native tools.
+    """The size of the context."""
     tool_mode: Literal["native", "json"] = "json"
+    """Use `native` for a model that can call tools. The default model cannot."""
     program: str | None = Field(None, min_length=1)
+    """Your own `llama-server`, such as a GPU build."""
     arguments: tuple[str, ...] = ()
+    """More flags for it, such as `["--threads", "4"]`."""

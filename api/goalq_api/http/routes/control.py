@@ -1,4 +1,4 @@
-"""What a person can do to a goal. Each route replies with the goal as it then is."""
+"""Routes that control a goal. Each replies with the updated goal."""
 
 from typing import Annotated
 
@@ -23,21 +23,21 @@ router = tenant_router("control")
 
 @router.post("/goals/{id}/cancel", response_model=Goal, **takes(Cancellation, required=False))
 def cancel_goal(client: ClientDep, id: str, data: Data) -> Response:
-    """Nothing new starts, and running steps stop at their next call."""
-    _own(client, id).cancel(data.read_as(Cancellation).reason)
+    """Cancel a goal. Nothing new starts, and running steps stop at their next call."""
+    _tenants_goal(client, id).cancel(data.read_as(Cancellation).reason)
     return reply(client.get(id))
 
 
 @router.post("/goals/{id}/retry", response_model=Goal, **takes(Retry, required=False))
 def retry_goal(client: ClientDep, id: str, data: Data) -> Response:
-    """Go on from the failure, or redo `step` and its descendants."""
-    _own(client, id).retry(**data.read_as(Retry).model_dump(exclude_unset=True))
+    """Continue from the failure, or redo `step` and its descendants. New budgets replace the goal's."""
+    _tenants_goal(client, id).retry(**data.read_as(Retry).model_dump(exclude_unset=True))
     return reply(client.get(id))
 
 
 @router.post("/goals/{id}/waiting/{entry}/approve", response_model=Goal, **takes(Approval, required=False))
 def approve(client: ClientDep, id: str, entry: str, data: Data) -> Response:
-    """Let the call or plan go ahead. `entry` is the id of an entry in the goal's `waiting`."""
+    """Approve a call or plan. `args` edits the call; `result` records an unknown outcome."""
     handle, approval = _waiting(client, id, entry), data.read_as(Approval)
     # A call can have returned null, so here null does not mean unset.
     result = approval.result if "result" in data else NO_RESULT
@@ -47,7 +47,7 @@ def approve(client: ClientDep, id: str, entry: str, data: Data) -> Response:
 
 @router.post("/goals/{id}/waiting/{entry}/reject", response_model=Goal, **takes(Rejection, required=False))
 def reject(client: ClientDep, id: str, entry: str, data: Data) -> Response:
-    """A task step is told the reason and goes on; a tool step fails."""
+    """Reject a call or plan. A task step is told the `reason` and continues; a tool step fails."""
     handle, rejection = _waiting(client, id, entry), data.read_as(Rejection)
     handle.reject(entry, rejection.reason, by=_who(client, rejection))
     return reply(handle.get())
@@ -55,7 +55,7 @@ def reject(client: ClientDep, id: str, entry: str, data: Data) -> Response:
 
 @router.post("/goals/{id}/waiting/{entry}/answer", response_model=Goal, **takes(Answer))
 def answer(client: ClientDep, id: str, entry: str, data: Data) -> Response:
-    """Answer a question."""
+    """Answer a question with `text`."""
     handle, given = _waiting(client, id, entry), data.read_as(Answer)
     handle.answer(entry, given.text, by=_who(client, given))
     return reply(handle.get())
@@ -65,20 +65,23 @@ def answer(client: ClientDep, id: str, entry: str, data: Data) -> Response:
 def patch_plan(
     client: ClientDep, id: str, data: Data, version: Annotated[int | None, Query(ge=0)] = None
 ) -> Response:
-    """Add, replace and remove steps. With `version`, a plan whose `plan_version` differs gives 409."""
-    handle = _own(client, id)
+    """Apply a patch to the plan. With `version`, a different `plan_version` gives 409."""
+    handle = _tenants_goal(client, id)
     edit_plan(client, id, data.parsed(Patch, parse_patch), version)
     return reply(handle.get())
 
 
-def _own(client: Client, id: str) -> Handle:
+def _tenants_goal(client: Client, id: str) -> Handle:
     queries.record(client.store, id, client.tenant)
     return client.handle(id)
 
 
 def _waiting(client: Client, id: str, entry: str) -> Handle:
-    """A handle also takes a step's id, with which a repeated request would decide the step's next call."""
-    handle = _own(client, id)
+    """Return the goal's handle, if `entry` is in its `waiting`.
+
+    A handle also accepts a step's id, but then a repeated request would decide the step's next call.
+    """
+    handle = _tenants_goal(client, id)
     if all(wait.id != entry for wait in queries.waits(client.store, id)):
         raise Conflict(
             f"The goal's `waiting` has no entry with the id {entry[:80]!r}. It may be decided already."

@@ -49,22 +49,22 @@ async def get_goal(
     id: str,
     wait: Annotated[float, Query(ge=0, allow_inf_nan=False)] = 0,
 ) -> Response:
-    """With `wait`, the reply comes when the goal ends or waits, or after that many seconds (600 at most)."""
+    """Read a goal. With `wait`, reply when it ends or waits, or after that many seconds (600 at most)."""
     if wait:
         with service.streams.one(client.tenant):
-            settled = asyncio.create_task(_settled(service, client, id))
-            waits = [settled, asyncio.create_task(_disconnected(request))]
+            arrival = asyncio.create_task(_ended_or_waiting(service, client, id))
+            waits = [arrival, asyncio.create_task(_disconnected(request))]
             await asyncio.wait(
                 waits, timeout=min(wait, LONGEST_WAIT_SECONDS), return_when=asyncio.FIRST_COMPLETED
             )
             for task in waits:
                 task.cancel()
-            if settled.done():
-                settled.result()
+            if arrival.done():
+                arrival.result()
     return await to_thread.run_sync(lambda: reply(client.get(id)))
 
 
-async def _settled(service: Service, client: Client, id: str) -> None:
+async def _ended_or_waiting(service: Service, client: Client, id: str) -> None:
     while not service.changes.closing:
         lull = service.changes.lull(id)
         state = await lull.read(partial(queries.record, client.store, id, client.tenant))
@@ -78,14 +78,14 @@ async def _disconnected(request: Request) -> None:
         pass
 
 
-async def _counted(service: ServiceDep, client: ClientDep) -> AsyncIterator[None]:
+async def _count_stream(service: ServiceDep, client: ClientDep) -> AsyncIterator[None]:
     with service.streams.one(client.tenant):
         yield
 
 
 @router.get(
     "/goals/{id}/events",
-    dependencies=[Depends(_counted)],
+    dependencies=[Depends(_count_stream)],
     response_class=StreamingResponse,
     responses={
         200: {"description": "Events, until the goal ends.", "content": {MEDIA_TYPE: {"itemSchema": _FRAME}}},
@@ -99,12 +99,12 @@ async def stream_events(
     last_event_id: Annotated[str, Header(alias="Last-Event-ID", pattern=EVENT_ID)] = "",
     after: Annotated[str, Query(pattern=EVENT_ID)] = "",
 ) -> Response:
-    """Server-sent events: all of them, or those after `Last-Event-ID` or, without that, `after`."""
+    """Stream the goal's events, from the first or from after `Last-Event-ID` (or `after`)."""
     lull = service.changes.lull(id)
     first = await lull.read(partial(events.batch, client.store, id, client.tenant, last_event_id or after))
     if first.final and not first.events:
         return Response(status_code=204, headers=PRIVATE)
-    frames = _frames(service, client, id, lull, (first, _written(first)))
+    frames = _frames(service, client, id, lull, (first, _as_frames(first)))
     # nginx would otherwise hold events back until its buffer is full.
     return StreamingResponse(frames, headers=PRIVATE | {"X-Accel-Buffering": "no"}, media_type=MEDIA_TYPE)
 
@@ -132,10 +132,10 @@ async def _frames(
 
 def _next(client: Client, id: str, after: str) -> tuple[events.Batch, bytes]:
     batch = events.batch(client.store, id, client.tenant, after)
-    return batch, _written(batch)
+    return batch, _as_frames(batch)
 
 
-def _written(batch: events.Batch) -> bytes:
+def _as_frames(batch: events.Batch) -> bytes:
     text = "".join(
         f"id: {event.id}\nevent: {event.type}\ndata: {dumps(json_form(event))}\n\n" for event in batch.events
     )

@@ -38,7 +38,10 @@ def submit_goal(
         str | None, Header(alias="Idempotency-Key", min_length=1, max_length=255)
     ] = None,
 ) -> Response:
-    """Store a goal for the workers. The same `Idempotency-Key` and body give the same goal again."""
+    """Submit a goal. The same `Idempotency-Key` gives the same goal, or 422 if the fields differ.
+
+    A `traceparent` header is honoured.
+    """
     trace = request.headers.get("traceparent", "")
     handle = client.enqueue(
         data.parsed(GoalSpec, partial(permitted_spec, service)),
@@ -50,7 +53,7 @@ def submit_goal(
 
 
 def _as_typed(header: str) -> str:
-    """Headers are read as Latin-1, and a key in Chinese must be the one that a Python client gives."""
+    """Decode a header as UTF-8, so that a key in Chinese equals the same key from a Python client."""
     try:
         return header.encode("latin-1").decode()
     except UnicodeError:
@@ -65,9 +68,10 @@ def list_goals(
     limit: Annotated[int, Query(ge=1, le=listing.MAX_LIMIT)] = 20,
     after: str = "",
 ) -> Response:
-    """Newest first. `attention` gives the goals in which anything waits for a person.
+    """List goals, newest first. Pass a page's `next` as `after`.
 
-    Each further parameter `metadata.KEY=VALUE` keeps the goals with that metadata.
+    The status `attention` finds goals in which anything waits for a person. `metadata.KEY=VALUE` filters by
+    metadata.
     """
     metadata = {}
     for name, value in request.query_params.items():
@@ -82,7 +86,7 @@ def list_goals(
 
 @router.get("/goals/{id}/steps/{step:text}", response_model=StepDetail)
 def get_step(client: ClientDep, id: str, step: str) -> Response:
-    """A step, with every model reply, tool call and decision that it recorded."""
+    """Read a step with its transcript. Percent-encode the step's id."""
     handle = client.handle(id)
     try:
         report = handle.get().step(step)
@@ -93,7 +97,7 @@ def get_step(client: ClientDep, id: str, step: str) -> Response:
 
 @router.get("/goals/{id}/notices", response_model=Notices)
 def list_notices(client: ClientDep, id: str) -> Response:
-    """Each try at the goal's `webhook` and `notify`, and how it went."""
+    """List each attempt to deliver the goal's `webhook` and `notify`."""
     queries.record(client.store, id, client.tenant)
     return reply(Notices(notices=notifications.of_goal(client.store, id)))
 
@@ -104,15 +108,15 @@ def list_notices(client: ClientDep, id: str) -> Response:
     responses={200: {"description": "The file, as an attachment.", "content": {"*/*": {}}}},
 )
 def get_artifact(client: ClientDep, id: str, name: str) -> Response:
-    """A file that a tool saved. A type that a browser could run is sent as application/octet-stream."""
+    """Download a saved file. A type that a browser could run is sent as application/octet-stream."""
     queries.record(client.store, id, client.tenant)
     about, data = queries.artifact(client.store, id, name)
-    inert = _MEDIA_TYPE.fullmatch(about.content_type) and not _RUNNABLE.search(about.content_type)
+    harmless = _MEDIA_TYPE.fullmatch(about.content_type) and not _RUNNABLE.search(about.content_type)
     filename = re.split(r"[/\\]", name)[-1] or "artifact"
     plain = re.sub(r"[^\w.-]", "_", filename, flags=re.ASCII)
     encoded = quote(filename, safe="")
     headers = {
-        "Content-Type": about.content_type if inert else "application/octet-stream",
+        "Content-Type": about.content_type if harmless else "application/octet-stream",
         "Content-Disposition": f"attachment; filename=\"{plain}\"; filename*=UTF-8''{encoded}",
         "Content-Security-Policy": "sandbox; default-src 'none'",
     }

@@ -1,4 +1,4 @@
-"""What the server says of itself."""
+"""Routes for health checks, metrics and the server's version."""
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
@@ -18,7 +18,7 @@ HEALTH_SECONDS = 0.5
 
 @router.get("/v1/info", response_model=Info, responses=documented(401, 429))
 async def get_info(service: ServiceDep, client: ClientDep, request: Request) -> Response:
-    """Whose key this is, and where Flower is."""
+    """Read the version, the key's tenant and Flower's URL."""
     return reply(
         Info(version=request.app.version, tenant=client.tenant, flower_url=service.settings.flower_url)
     )
@@ -26,7 +26,7 @@ async def get_info(service: ServiceDep, client: ClientDep, request: Request) -> 
 
 @router.get("/healthz", response_model=Health, responses=documented(503))
 def get_health(service: ServiceDep) -> Response:
-    """Whether this process can reach Redis."""
+    """Check that this process can reach Redis."""
     try:
         service.client.store.with_retry_timeout(HEALTH_SECONDS).read(lambda redis: redis.ping())
     except GoalqError as error:
@@ -37,7 +37,7 @@ def get_health(service: ServiceDep) -> Response:
 
 @router.get("/metrics", response_class=PlainTextResponse, responses=documented(401, 503))
 def get_metrics(service: ServiceDep, credentials: Credentials) -> Response:
-    """Prometheus metrics for all workers together."""
+    """Read Prometheus metrics for all workers together."""
     if service.options.metrics_need_key:
         service.tenant_of(credentials)
     try:

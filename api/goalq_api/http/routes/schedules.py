@@ -22,7 +22,7 @@ router = tenant_router("schedules")
 
 @router.post("/schedules", status_code=201, response_model=Schedule, **takes(NewSchedule))
 def put_schedule(service: ServiceDep, client: ClientDep, data: Data) -> Response:
-    """Make a schedule, or replace the one with the same `id`."""
+    """Create or replace a schedule. The body has a schedule's fields beside a goal's."""
     spec = data.parsed(NewSchedule, partial(_parse, service, client))
     schedule = schedules.put(client.store, client.tenant, spec, service.options.max_open_goals)
     return reply(schedule, 201, {"Location": f"/v1/schedules/{quote(schedule.id, safe='')}"})
@@ -37,15 +37,17 @@ def _parse(service: Service, client: Client, fields: dict[str, Any]) -> Schedule
 
 @router.get("/schedules", response_model=Schedules)
 def list_schedules(client: ClientDep) -> Response:
+    """List the tenant's schedules."""
     return reply(Schedules(schedules=client.list_schedules()))
 
 
 @router.get("/schedules/{id}", response_model=Schedule)
 def get_schedule(client: ClientDep, id: str) -> Response:
+    """Read a schedule."""
     return reply(client.get_schedule(id))
 
 
 @router.delete("/schedules/{id}", status_code=204)
 def remove_schedule(client: ClientDep, id: str) -> None:
-    """The goals that it has submitted go on."""
+    """Delete a schedule. Goals that it has submitted continue."""
     client.remove_schedule(id)
