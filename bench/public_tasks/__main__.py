@@ -1,0 +1,79 @@
+"""Run public tasks on the model that OPENAI_BASE_URL and GOALQ_MODEL name.
+
+Each run is saved as OUT/SET/SYSTEM/ID.json, with its requests and replies in ID.txt. A task that is
+already saved is not run again.
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from bench.public_tasks import acebench, nestful, systems
+from bench.public_tasks.systems import Caps
+from bench.public_tasks.tasks import Task, in_hash_order
+from goalq.errors import GoalqError
+from goalq.model.routing import OPENAI_URL
+from goalq.settings import load_settings
+from goalq_api.evaluation.conversation import render
+from goalq_api.evaluation.reply_cache import ReplyCache
+from goalq_api.evaluation.results import Result, ResultFolder
+
+# ACEBench's gold calls alone can take more than 600 tokens.
+SETS = {"nestful": (nestful.load, Caps(6, 600)), "acebench": (acebench.load, Caps(6, 1200))}
+MODEL_TIMEOUT_SECONDS = 3600
+
+
+def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m bench.public_tasks", description=__doc__)
+    parser.add_argument("set", choices=SETS)
+    parser.add_argument("data", type=Path, metavar="DATA_DIR")
+    parser.add_argument("--system", choices=systems.SYSTEMS, default="auto")
+    parser.add_argument("--half", choices=("tune", "test", "all"), default="tune")
+    parser.add_argument("--limit", type=int, metavar="N", help="the first N of the half, in hash order")
+    parser.add_argument("--ids", nargs="+", metavar="ID", help="only these tasks of the half")
+    parser.add_argument("--shard", default="0/1", metavar="I/N", help="every Nth task, from the Ith")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--cache", type=Path, metavar="DIR", help="for model replies (OUT/replies)")
+    parser.add_argument("--again", action="store_true", help="run saved tasks again, reusing replies")
+    parser.add_argument("--max-model-calls", type=int, metavar="N")
+    parser.add_argument("--max-output-tokens", type=int, metavar="N", help="for each model call")
+    return parser.parse_args(argv)
+
+
+def choose(tasks: list[Task], args: argparse.Namespace) -> list[Task]:
+    tasks = in_hash_order(tasks, args.half)
+    if unknown := set(args.ids or ()) - {task.id for task in tasks}:
+        sys.exit(f"The {args.half} half has no task {', '.join(sorted(unknown))}.")
+    index, count = map(int, args.shard.split("/"))
+    return [task for task in tasks if not args.ids or task.id in args.ids][: args.limit][index::count]
+
+
+def main(argv: list[str] | None = None) -> None:
+    args = parse_arguments(argv)
+    load, caps = SETS[args.set]
+    caps = Caps(args.max_model_calls or caps.model_calls, args.max_output_tokens or caps.output_tokens)
+    tasks, folder = choose(load(args.data), args), ResultFolder(args.out / args.set / args.system)
+    settings = load_settings(model_timeout_seconds=MODEL_TIMEOUT_SECONDS)
+    replies = args.cache or args.out / "replies"
+    with ReplyCache(settings.base_url or OPENAI_URL, replies, MODEL_TIMEOUT_SECONDS) as cache:
+        settings = settings.model_copy(update={"base_url": cache.url})
+        right = 0
+        for number, task in enumerate(tasks, 1):
+            if args.again or (result := folder.get(task.id)) is None:
+                outcome = systems.run(args.system, task, settings, caps)
+                reason = task.check(outcome)
+                result = Result(**dict(outcome), id=task.id, correct=reason is None, reason=reason)
+                folder.save(result, render(cache.take_exchanges(outcome.goal_id)))
+            right += result.correct
+            status = "partial" if result.partial else result.status
+            print(
+                f"{right}/{number} of {len(tasks)}  {task.id}  {status}  {result.reason or 'right'}",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (GoalqError, OSError) as error:
+        sys.exit(str(error))

@@ -1,0 +1,75 @@
+"""A task in the form that every system is given, and the rule that splits a set in two."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+import goalq
+from goalq.tools.tool import Tool
+from goalq_api.evaluation.results import Outcome, ToolCall
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    """A tool as JSON schemas, with a function that takes its arguments by keyword."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    function: Callable[..., Any]
+    output_schema: dict[str, Any] | None = None
+    options: dict[str, Any] = field(default_factory=dict)
+    """goalq's options for it, such as `effect`."""
+
+
+@dataclass(frozen=True)
+class Task:
+    id: str
+    goal: str
+    tools: list[ToolSpec]
+    check: Callable[[Outcome], str | None]
+    """Returns why an outcome is wrong, or None if it is right."""
+    instructions: str | None = None
+    gold_plan: dict[str, Any] | None = None
+    """The gold calls as a goalq plan."""
+
+
+def recording_tools(task: Task, calls: list[ToolCall]) -> list[Tool]:
+    """Make the task's tools, each of which appends to `calls` when it really runs."""
+    lock = Lock()
+
+    def recording(spec: ToolSpec):
+        def function(**args):
+            with lock:
+                result = spec.function(**args)
+                calls.append(ToolCall(tool=spec.name, args=args, result=result))
+                return result
+
+        return goalq.tool_from_schema(
+            spec.name, spec.description, spec.parameters, function, spec.output_schema, **spec.options
+        )
+
+    return [recording(spec) for spec in task.tools]
+
+
+def digest(*parts: Any) -> str:
+    """The SHA-256 of the parts, joined by spaces."""
+    return hashlib.sha256(" ".join(map(str, parts)).encode()).hexdigest()
+
+
+def half_of(task_id: str) -> str:
+    """Return "tune" if the SHA-256 of the id is even, else "test"."""
+    return "test" if int(digest(task_id), 16) % 2 else "tune"
+
+
+def in_hash_order(tasks: Iterable[Task], half: str) -> list[Task]:
+    """The tasks of "tune", "test" or "all", ordered by the SHA-256 of their ids."""
+    return sorted((task for task in tasks if half in ("all", half_of(task.id))), key=lambda t: digest(t.id))
+
+
+def read_lines(path: Path) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
