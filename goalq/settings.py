@@ -51,6 +51,7 @@ class Settings(BaseModel):
     fetch_hosts: Names = ()
     ask_user: bool = False
     tool_timeout_seconds: float = Field(3600, gt=0)
+    missing_tool_seconds: float = Field(300, ge=0)
 
     templates: Path | None = None
     experience: bool = False

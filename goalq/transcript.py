@@ -22,6 +22,8 @@ class Called(BaseModel):
     tool: str
     args: dict[str, Any]
     effect: str
+    key: str | None = Field(None, exclude_if=lambda key: key is None)
+    """Its idempotency key, if that is an earlier try's and so does not follow from `args`."""
 
 
 class Returned(BaseModel):

@@ -61,6 +61,10 @@ class StepReport(BaseModel):
     result: Any = None
     error: str | None = None
     error_code: str | None = None
+    waits_for: str | None = None
+    """What a pending step waits for besides its dependencies, such as a worker that has its tool."""
+    waits_until: Moment | None = None
+    """When that wait ends at the latest."""
     attempts: int = 0
     ready_at: Moment | None = None
     started_at: Moment | None = None
@@ -101,6 +105,8 @@ class Goal(GoalSummary):
     artifacts: list[Artifact] = Field(default_factory=list)
     steps: list[StepReport] = Field(default_factory=list)
     plan_version: int = 0
+    plan_waits_for: str | None = None
+    """What the check of its plan waits for, such as a worker that has one of the plan's tools."""
 
     def step(self, step_id: str) -> StepReport:
         for step in self.steps:

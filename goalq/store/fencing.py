@@ -26,6 +26,10 @@ class PlanUnfinished(GoalqError):
     """The plan has not passed its checks yet, so no call that has an effect may start."""
 
 
+class SignatureChanged(GoalqError):
+    """The goal has called a tool under two signatures, so keys alone cannot tell a repeated call."""
+
+
 class Fence:
     def __init__(self, store: Store, identity: dict[str, Any]) -> None:
         self._store, self._identity = store, identity
@@ -64,5 +68,7 @@ class Fence:
             raise GoalEnded("The goal has ended.")
         if reply.refused == "drafting":
             raise PlanUnfinished("The plan is still being written.")
+        if reply.refused == "signature":
+            raise SignatureChanged("The call must be compared with the goal's earlier ones.")
         self._windows += reply.windows
         return reply

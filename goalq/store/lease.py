@@ -59,6 +59,7 @@ class Intent:
     key: str
     tool: str
     args: dict[str, Any]
+    signature: str
 
 
 class Lease:
@@ -133,15 +134,19 @@ class Lease:
         usage: Usage = entry.reply.usage
         self._append("model_replied", entry, {"usage": usage.model_dump()})
 
-    def called(self, entry: Called, intent: Intent, repeats: Repeats, *, later: bool = False) -> bool:
+    def called(
+        self, entry: Called, intent: Intent, repeats: Repeats, *, later: bool = False, compared: bool = False
+    ) -> bool:
         """Record that the call starts. False, with nothing recorded, if it would be a forbidden repeat.
 
         With `later` nothing can forbid it, and the record goes with the next write or `flush`.
+        Raises SignatureChanged if the caller must first have `compared` it with the ledger's calls.
         """
         small = len(dumps(entry.args)) <= EVENT_ARGS_BYTES
         event = {"tool": entry.tool, "call": entry.call, "args": entry.args if small else None}
         unsafe = entry.effect == "unsafe"
         args = {"key": intent.key, "repeats": repeats, "effect": entry.effect, "under_way": later}
+        args |= {"tool": intent.tool, "signature": intent.signature, "compared": compared}
         description = self._describe(intent) if unsafe else ""
         return self._append("tool_started", entry, args, dumps(event), description, later=later)
 
@@ -149,7 +154,7 @@ class Lease:
         self, entry: Returned, intent: Intent, outcome: EffectOutcome | None, *, later: bool = False
     ) -> None:
         event = {"tool": entry.tool, "call": entry.call, "error": entry.error}
-        args = {"key": intent.key, "outcome": outcome}
+        args = {"key": intent.key, "outcome": outcome, "tool": intent.tool, "signature": intent.signature}
         description = self._describe(intent) if outcome else ""
         self._append("tool_finished", entry, args, dumps(event), description, later=later)
 
@@ -185,6 +190,11 @@ class Lease:
             "pause", {"delay_ms": _ms(seconds), "reason": reason, "outage": outage, "for_plan": for_plan}
         )
 
+    def hand_over(self, seconds: float, reason: str, waits_for: str, waits_until: float | None) -> None:
+        """Pause the job so that another worker may take it, and show what kind of worker it waits for."""
+        waiting = {"waits_for": waits_for, "waits_until": waits_until}
+        self._fence.run("pause", {"delay_ms": _ms(seconds), "reason": reason, "handover": waiting})
+
     def block(self, wait: WaitRecord, seconds: float | None, on_expiry: Decided | None) -> None:
         args = {"entry": wait.id, "kind": wait.kind, "expires_ms": _ms(seconds)}
         self._fence.run("block", args, dumps(wait.model_dump()), encode(on_expiry) if on_expiry else "")
@@ -204,7 +214,8 @@ class Lease:
         return True
 
     def _describe(self, intent: Intent) -> str:
-        return dumps({"tool": intent.tool, "args": intent.args, "step": step_of(self.offer.job)})
+        step = step_of(self.offer.job)
+        return dumps({"tool": intent.tool, "args": intent.args, "step": step, "signature": intent.signature})
 
 
 def encode(entry: Entry) -> str:

@@ -9,7 +9,16 @@ from goalq.goal import Artifact, Goal, GoalSummary, SideEffect, StepReport, Wait
 from goalq.plan import Plan, StoredStep
 from goalq.plan.state import PlanState, StepStatus
 from goalq.redis_keys import key
-from goalq.store.records import GoalRecord, JobRecord, WaitRecord, moment, step_job, step_of
+from goalq.store.records import (
+    PLAN,
+    GoalRecord,
+    JobRecord,
+    LedgerEntry,
+    WaitRecord,
+    moment,
+    step_job,
+    step_of,
+)
 from goalq.store.store import Store
 from goalq.transcript import ENTRY, Entry
 
@@ -40,6 +49,7 @@ def goal(store: Store, goal_id: str, tenant: str | None = None) -> Goal:
         **dict(summary(found, spec, waiting)),
         answer=json.loads(answer or "null"),
         plan_version=found.version,
+        plan_waits_for=JobRecord.model_validate_json(jobs[PLAN.encode()]).waits_for,
         artifacts=[Artifact.model_validate_json(artifacts[name]) for name in sorted(artifacts)],
         steps=[_report(job, step, results, errors) for job, step in _in_order(jobs, steps)],
     )
@@ -122,9 +132,14 @@ def transcript(store: Store, goal_id: str, job: str) -> list[Entry]:
 
 def effects(store: Store, goal_id: str) -> dict[str, SideEffect]:
     """The goal's unsafe and rejected calls, by their fields in the ledger."""
-    ledger = store.read(lambda redis: redis.hgetall(key("effects", goal_id)))
-    lines = ((field.decode(), *ledger[field].split(b"\n", 1)) for field in sorted(ledger) if b":" in field)
-    return {field: SideEffect(**json.loads(call), outcome=outcome.decode()) for field, outcome, call in lines}
+    return {field: SideEffect(**dict(entry)) for field, entry in ledger(store, goal_id).items()}
+
+
+def ledger(store: Store, goal_id: str) -> dict[str, LedgerEntry]:
+    """The same as `effects`, with all that the ledger keeps of each call."""
+    stored = store.read(lambda redis: redis.hgetall(key("effects", goal_id)))
+    lines = ((field.decode(), *stored[field].split(b"\n", 1)) for field in sorted(stored) if b":" in field)
+    return {field: LedgerEntry(**json.loads(call), outcome=ended.decode()) for field, ended, call in lines}
 
 
 def artifact(store: Store, goal_id: str, name: str) -> tuple[Artifact, bytes]:
@@ -158,6 +173,8 @@ def _report(job: JobRecord, step: StoredStep, results: Hash, errors: Hash) -> St
         result=json.loads(results.get(name, b"null")),
         error=errors[name].decode() if name in errors else None,
         error_code=job.error_code,
+        waits_for=job.waits_for,
+        waits_until=moment(job.waits_until),
         attempts=job.attempts,
         ready_at=moment(job.ready_at),
         started_at=moment(job.started_at),

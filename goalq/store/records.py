@@ -5,7 +5,7 @@ from typing import overload
 
 from pydantic import BaseModel, Field
 
-from goalq.goal import FINAL_STATUSES, GoalStatus, Usage, Waiting
+from goalq.goal import FINAL_STATUSES, GoalStatus, SideEffect, Usage, Waiting
 from goalq.plan.state import StepStatus
 
 PLAN, REPLAN, ANSWER, NOTICE, STEP = "plan", "replan", "answer", "notice", "s"
@@ -75,6 +75,16 @@ class GoalRecord(BaseModel):
         return self.status in FINAL_STATUSES
 
 
+class Handover(BaseModel):
+    """A job's search for a worker that has what it needs."""
+
+    waits_for: str
+    waits_until: float | None = None
+    since: float
+    count: int
+    """How many times a worker has passed it on."""
+
+
 class JobRecord(BaseModel):
     name: str
     phase: str
@@ -97,6 +107,8 @@ class JobRecord(BaseModel):
     announces: GoalStatus | None = None
     """For a notice: the status that it tells of."""
     error_code: str | None = None
+    handover: Handover | None = None
+    claimed_at: float = 0
     ready_at: float | None = None
     started_at: float | None = None
     finished_at: float | None = None
@@ -107,6 +119,20 @@ class JobRecord(BaseModel):
     @property
     def status(self) -> StepStatus:
         return _STATUS.get(self.phase, "pending")
+
+    @property
+    def waits_for(self) -> str | None:
+        return self.handover.waits_for if self.handover and self.phase != "running" else None
+
+    @property
+    def waits_until(self) -> float | None:
+        return self.handover.waits_until if self.handover and self.phase != "running" else None
+
+
+class LedgerEntry(SideEffect):
+    """A side effect, with the signature that its tool had at the time."""
+
+    signature: str | None = None
 
 
 class WaitRecord(Waiting):

@@ -55,12 +55,12 @@ class Site:
 
 
 @contextmanager
-def open_site(folder):
+def open_site(folder, tools=tools, turns=lambda request: TURNS[request.turn]):
     book = ledger.Ledger(folder / "ledger.jsonl")
     env = {ledger.FILE_VARIABLE: book.path, PACE_VARIABLE: 0, "GOALQ_LEASE_SECONDS": LEASE_SECONDS}
     with (
         RedisServer(folder / "redis", "--appendfsync", "no") as redis,
-        ScriptedModel(step=lambda request: TURNS[request.turn]) as model,
+        ScriptedModel(step=turns) as model,
         Fleet(redis.url, folder / "workers", model.env | env, tools.__name__, forked=True) as fleet,
         goalq.Client(redis.url, settings=Settings()) as client,
     ):

@@ -155,7 +155,10 @@ def _finish(job: Job, result: Any) -> JobResult:
 
 def _pause(job: Job, pause: Delay) -> JobResult:
     reason = job.runtime.redact(pause.reason)
-    job.lease.pause(pause.seconds, reason, outage=pause.outage, for_plan=pause.for_plan)
+    if pause.waits_for:
+        job.lease.hand_over(pause.seconds, reason, pause.waits_for, pause.waits_until)
+    else:
+        job.lease.pause(pause.seconds, reason, outage=pause.outage, for_plan=pause.for_plan)
     return JobResult("paused", f"paused: {reason}")
 
 

@@ -11,6 +11,7 @@ if g.drafting and args.effect ~= 'read' then return refuse('drafting') end
 if g.has_effects and args.repeats ~= 'none' and not args.under_way then
   local field = args.repeats == 'own' and effect_field(j, args.key) or args.key
   if call('HEXISTS', key.effects(g.id), field) == 1 then return refuse('repeat') end
+  if args.effect ~= 'read' and not args.compared and signatures_differ(g) then return refuse('signature') end
 end
 even_if_full()
 append(g, j, ARGV[2])

@@ -15,6 +15,7 @@ from goalq.settings import Settings
 from goalq.tools.toolbox import Item
 from goalq_workers.app import result_backend, tasks
 from goalq_workers.app.warmup import warm_up
+from goalq_workers.periodic.announcer import Announcer
 from goalq_workers.runtime import Runtime, open_runtime
 
 DEFAULT_CONCURRENCY = 16
@@ -41,6 +42,12 @@ class RuntimeHolder:
                 self._runtimes[os.getpid()] = self._resources.enter_context(opening)
             return self._runtimes[os.getpid()]
 
+    def announce(self, queues: Iterable[str]) -> None:
+        """Tell the other workers of `queues` what this one has, from now until it drains."""
+        runtime = self.runtime()
+        announcer = Announcer(runtime.store, runtime.settings, runtime.toolbox, queues, runtime.draining)
+        self._resources.enter_context(announcer)
+
     def drain(self, **_: Any) -> None:
         for runtime in list(self._runtimes.values()):
             runtime.draining.set()
@@ -58,6 +65,7 @@ class OpenRuntime(bootsteps.StartStopStep):  # type: ignore[misc]
     def start(self, worker: Any) -> None:
         host: RuntimeHolder = worker.app.goalq
         gateway = host.runtime().gateway
+        host.announce(worker.app.amqp.queues.consume_from)
         if host.expects_model_calls:
             warm_up(gateway)
         signals.worker_shutting_down.connect(host.drain)

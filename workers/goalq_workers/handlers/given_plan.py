@@ -8,6 +8,7 @@ from goalq.store import queries
 from goalq.template.render import fill
 from goalq_planner.checks.plans import check_plan
 from goalq_planner.strategies.template import template_faults
+from goalq_workers.job import routing
 from goalq_workers.job.job import Job
 
 
@@ -18,6 +19,6 @@ def given_plan(job: Job) -> Plan | None:
     if plan is None:
         return None
     faults = [*check_plan(plan, job.toolbox), *template_faults(plan.steps, cache(job.template), job.toolbox)]
-    if faults:
+    if faults := routing.remaining_faults(job, plan.steps, faults):
         raise InvalidPlan(faults)
     return plan

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from goalq.errors import JobFailed
 from goalq.plan import Step
 from goalq.store.plan_changes import PlanChange
+from goalq.suggestions import Suggester
 from goalq_planner.stored_steps import to_stored_steps
 from goalq_planner.strategies.registry import first_plan
 from goalq_workers.handlers.given_plan import given_plan
 from goalq_workers.handlers.plan_streaming import PlanStreamer
 from goalq_workers.handlers.strategy import calls_left
+from goalq_workers.job import routing
 from goalq_workers.job.budgets import price_fault
 from goalq_workers.job.interrupts import AbortGoal, WaitForDecision
 from goalq_workers.job.job import Job
@@ -49,7 +51,11 @@ def _check_prices(job: Job, steps: Sequence[Step] | None) -> None:
 
 
 def _check_tools_exist(job: Job) -> None:
-    if unknown := job.toolbox.lacking(job.spec.tools):
-        raise JobFailed(
-            "unknown_tool", f"The goal's tools name {unknown[0]!r}, which its worker does not have."
-        )
+    options = job.spec.strategy_options
+    named = [*(job.spec.tools or ()), *filter(None, (options.proposer, options.evaluator))]
+    if job.toolbox.lacking(named):
+        needs = routing.tool_needs(name for name in named if not routing.is_on_agents_queue(job, name))
+        absent = {need.name for need in routing.require_unchecked(job, needs)}
+        if unknown := [name for name in job.spec.tools or () if name in absent]:
+            message = f"The goal's tools name {unknown[0]!r}, which its worker does not have."
+            raise JobFailed("unknown_tool", message + Suggester(job.runtime.toolbox.tools).hint(unknown[0]))

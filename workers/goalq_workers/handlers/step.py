@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from goalq.errors import JobFailed
+from goalq.errors import Fault, InvalidPlan, JobFailed
 from goalq.plan import StoredStep
 from goalq.plan.references import referenced, resolve
 from goalq.serialization.json_schema import mismatches
@@ -12,6 +12,7 @@ from goalq_planner.strategies.registry import strategy_of
 from goalq_planner.strategies.template import run_template
 from goalq_workers.handlers.strategy import run_strategy
 from goalq_workers.handlers.verify import POOR_QUALITY
+from goalq_workers.job import routing
 from goalq_workers.job.inputs import inputs_of, purpose, results_of
 from goalq_workers.job.interrupts import WaitForDecision
 from goalq_workers.job.job import Job
@@ -27,6 +28,7 @@ def run(job: Job) -> Any:
     step = job.step
     assert step is not None
     _check_vital(job, step)
+    _find_worker(job, step)
     # A tool call is approved with its arguments, an item by itself, and a strategy before its first turn.
     if step.approval and not step.tool and step.for_each is None and step.original is None:
         _await_approval(job, step)
@@ -35,10 +37,32 @@ def run(job: Job) -> Any:
     if strategy := strategy_of(step):
         return run_strategy(job, step, strategy)
     if step.template is not None:
-        return run_strategy(job, step, partial(run_template, job.template))
+        return _run_template(job, step)
     if step.tool is not None:
         return _call(job, step, step.tool)
     return Loop(job, step).run()
+
+
+def _find_worker(job: Job, step: StoredStep) -> None:
+    """Hand the step over if another worker suits it better. A tool call does that for its own tool."""
+    if step.agent:
+        routing.require_for_step(job, [routing.Need("agent", step.agent)])
+    if step.task is None:
+        return
+    if strategy_of(step):
+        options = job.spec.strategy_options.overlaid(step.strategy_options)
+        routing.require_for_step(job, routing.tool_needs([options.proposer, options.evaluator]))
+    lists = (job.spec.tools, job.agent.tools if job.agent else None)
+    if allowed := [set(names) for names in lists if names is not None]:
+        routing.prefer(job, routing.tool_needs(set.intersection(*allowed)))
+
+
+def _run_template(job: Job, step: StoredStep) -> Any:
+    try:
+        return run_strategy(job, step, partial(run_template, job.template))
+    except InvalidPlan as error:
+        routing.remaining_faults(job, [step], [Fault("bad_template", step.id, str(error))])
+        raise
 
 
 def _correct(job: Job, step: StoredStep) -> Any:

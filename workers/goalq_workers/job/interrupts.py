@@ -23,6 +23,10 @@ class Delay(Interrupt):
     outage: bool = False
     for_plan: bool = False
     """Go on only once the planner has finished."""
+    waits_for: str | None = None
+    """The kind of worker that the job needs, if this one cannot run it."""
+    waits_until: float | None = None
+    """When it stops waiting for such a worker, in ms of Redis's time."""
 
 
 @dataclass

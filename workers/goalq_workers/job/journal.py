@@ -69,9 +69,11 @@ class Journal:
         last = self._calls[call][-1] if self._calls[call] else None
         return last if isinstance(last, Decided) else None
 
-    def called(self, entry: Called, intent: Intent, repeats: Repeats, *, later: bool = False) -> bool:
+    def called(
+        self, entry: Called, intent: Intent, repeats: Repeats, *, later: bool = False, compared: bool = False
+    ) -> bool:
         with self._lock:
-            if allowed := self._lease.called(entry, intent, repeats, later=later):
+            if allowed := self._lease.called(entry, intent, repeats, later=later, compared=compared):
                 self._sort(entry)
             return allowed
 

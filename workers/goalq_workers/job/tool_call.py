@@ -1,14 +1,13 @@
-"""A tool call, from its approval to its recorded result. What happens next follows from its history.
+"""A tool call, from its approval to its recorded result. What happens next follows from its record.
 
-A call is recorded before it starts and after it ends. One that started and did not end is made
-again if that is safe, and otherwise waits for a person. A call that is a whole step shares trips to
-the store: its end goes with the step's, and so does the start of a quick one that only reads.
+A call is recorded before it starts and after it ends. One that started and did not end is made again,
+with its recorded arguments and key, if that is safe. Otherwise it waits for a person. A call that is a
+whole step shares round trips: its end goes with the step's, and so does the start of a quick read.
 """
 
 import copy
-import hashlib
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from goalq.errors import NoJsonForm, ToolError
@@ -17,6 +16,7 @@ from goalq.logs import logging_ids
 from goalq.rate_limit.limiter import RateLimited
 from goalq.serialization.json_codec import dumps
 from goalq.store import queries
+from goalq.store.fencing import SignatureChanged
 from goalq.store.lease import EffectOutcome, Intent, Repeats
 from goalq.store.records import step_of
 from goalq.tools.context import Call
@@ -24,17 +24,25 @@ from goalq.tools.errors import BadArguments, NothingHappened, OutcomeUnknown, To
 from goalq.tools.tool import Tool
 from goalq.tools.toolbox import Toolbox
 from goalq.transcript import Called, Decided, Returned
-from goalq_workers.job import revisions
+from goalq_workers.job import revisions, routing
+from goalq_workers.job.call_arguments import BoundCall, bind, covers, is_repeat, key_of
+from goalq_workers.job.call_record import CallRecord, idempotency_key, recorded_key
 from goalq_workers.job.interrupts import Delay, WaitForDecision, backoff
 from goalq_workers.job.job import Job
+from goalq_workers.periodic.announcer import signature_of
 from goalq_workers.tools.builtin.ask_user import ask_user
 
-_UNKNOWN = "The call's outcome is unknown: {}. Check whether it had its effect. Approving runs it again."
+_UNKNOWN = "The call's outcome is unknown: {}. Check whether it had its effect."
+_STOPPED = _UNKNOWN.format("its worker stopped during it")
+_NOW_UNSAFE = _UNKNOWN.format("it failed, and its tool has since become unsafe")
+_AGAIN = "Approving runs it again"
 _REPEAT = "This goal has already made this call, or was refused it. Approving runs it."
 
 
 @dataclass(frozen=True)
 class ToolCallRequest:
+    """A call as a step or a model wrote it."""
+
     call: str
     """Tells the call from the others of its conversation."""
     tool: str
@@ -44,102 +52,156 @@ class ToolCallRequest:
 
 
 def call_tool(job: Job, request: ToolCallRequest, toolbox: Toolbox | None = None) -> Returned:
-    """The call's result or its error. Raises Block or Pause when the job must wait for it."""
-    history = job.journal.history(request.call)
-    if history and isinstance(history[-1], Returned) and not history[-1].retry:
-        return history[-1]
+    """Make the call, or go on with it, and return its result or its error.
+
+    Raises WaitForDecision or Delay when the job must wait.
+    """
+    record = CallRecord(job.journal.history(request.call), request.args)
+    last = record.last
+    if isinstance(last, Returned) and not last.retry:
+        return last
     tools = (toolbox or job.toolbox).tools
     tool = tools.get(request.tool)
+    if isinstance(last, Decided) and (last.verdict == "reject" or last.has_result):
+        return _end_as_decided(job, request, record, last, tool)
     if tool is None:
-        names = ", ".join(tools) or "none"
-        return refuse(
-            job, request, "unknown_tool", f"There is no tool {request.tool!r} here. The tools: {names}."
-        )
+        message = f"There is no tool {request.tool!r} here. The tools: {', '.join(tools) or 'none'}."
+        return _cannot_run(job, request, record, "unknown_tool", message)
     try:
-        return _ToolCall(job, request, tool).go_on()
+        bound = bind(tool, record)
     except BadArguments as error:
-        return refuse(job, request, error.code, str(error))
+        return _cannot_run(job, request, record, error.code, str(error))
+    return _ToolCall(job, request, record, bound).go_on()
 
 
 def refuse(job: Job, request: ToolCallRequest, code: str, message: str) -> Returned:
-    """Record that the call was not made."""
+    """Record that the call ends with this error, and with no tool run."""
     return job.journal.returned(
         Returned(call=request.call, tool=request.tool, error=message, error_code=code)
     )
 
 
-def idempotency_key(goal_id: str, tool: str, args: dict[str, Any]) -> str:
-    return hashlib.sha256(dumps([goal_id, tool, args], sort_keys=True).encode()).hexdigest()[:32]
-
-
 def rejection(decision: Decided) -> str:
+    """Who rejected something and why, as the end of a sentence."""
     return f"rejected by {decision.by}" + (f": {decision.reason}" if decision.reason else ".")
 
 
+def _end_as_decided(
+    job: Job, request: ToolCallRequest, record: CallRecord, decision: Decided, tool: Tool | None
+) -> Returned:
+    """Record a person's rejection, answer or result. It is about what they saw, so it needs no tool."""
+    entry = Returned(call=request.call, tool=request.tool, result=decision.result)
+    unsafe = record.unsafe or (tool is not None and tool.effect == "unsafe")
+    outcome: EffectOutcome | None = "returned" if unsafe else None
+    if decision.verdict == "reject":
+        entry.error, entry.error_code = f"The call was {rejection(decision)}", "rejected"
+        outcome = None if decision.kind == "question" else "rejected"
+    args = request.args if decision.shown is None else decision.shown
+    key = idempotency_key(job.goal.id, request.tool, args)
+    if record.starts and (record.interrupted or not record.edits):
+        key, args = recorded_key(job.goal.id, record.starts[0]), record.starts[-1].args
+    # A worker that has another version of the tool must not vouch for these arguments.
+    current = tool is not None and not tool.argument_faults(args) and tool.canonical(args) == args
+    intent = Intent(key, request.tool, args, signature_of(tool) if tool and current else "unknown")
+    return job.journal.returned(entry, intent, outcome, later=_is_whole_step(job, request))
+
+
+def _cannot_run(job: Job, request: ToolCallRequest, record: CallRecord, code: str, message: str) -> Returned:
+    """This worker lacks the tool, or the arguments do not fit its version. Another worker's may do."""
+    if not (isinstance(record.last, Called) and record.unsafe):
+        needs = routing.tool_needs([request.tool])
+        if code != "unknown_tool":
+            routing.try_other_signatures(job, [request.tool], f"{request.call}:{len(record.edits)}")
+        elif record.last:
+            routing.require(job, needs, routing.timeout(job))
+        elif job.step and request.tool in (job.step.tool, job.step.verify):
+            routing.require_for_step(job, needs)
+        else:  # A model may have made the name up.
+            routing.require(job, needs, 0)
+    if record.interrupted:
+        cause = message.removeprefix(f"Tool {request.tool!r} was not called. ")
+        reason = f"{_STOPPED} The tool has changed since, so the call cannot run again as it is. {cause}"
+        raise WaitForDecision("unknown_outcome", request.call, reason, request.tool, record.starts[-1].args)
+    if record.failures:  # It did run, and that is how it ended.
+        failure = record.failures[-1]
+        return refuse(job, request, failure.error_code or code, failure.error or message)
+    return refuse(job, request, code, message)
+
+
+def _is_whole_step(job: Job, request: ToolCallRequest) -> bool:
+    step = job.step
+    return bool(step and step.tool == request.tool and not (step.verify or step.output_schema))
+
+
 class _ToolCall:
-    def __init__(self, job: Job, request: ToolCallRequest, tool: Tool) -> None:
-        self._job, self._request, self._tool = job, request, tool
-        self._history = job.journal.history(request.call)
-        self._unsafe = tool.effect == "unsafe"
-        step = job.step
-        self._whole_step = bool(step and step.tool == tool.name and not (step.verify or step.output_schema))
-        # The tool gets its arguments as they were written: the canonical form of 19.90 is 19.9.
-        self._written, self._edit_fault = self._arguments()
-        self._args = tool.canonical(self._written)
-        self._intent = Intent(idempotency_key(job.goal.id, tool.name, self._args), tool.name, self._args)
+    """A call whose arguments fit the tool that this worker has."""
+
+    def __init__(self, job: Job, request: ToolCallRequest, record: CallRecord, bound: BoundCall) -> None:
+        self._job, self._request, self._record, self._bound = job, request, record, bound
+        self._tool, self._args = bound.tool, bound.args
+        self._unsafe = record.unsafe or self._tool.effect == "unsafe"
+        self._whole_step = _is_whole_step(job, request)
+
+    @cached_property
+    def _intent(self) -> Intent:
+        tool = self._tool
+        return Intent(key_of(self._job, self._bound), tool.name, self._args, signature_of(tool))
 
     def go_on(self) -> Returned:
-        last = self._history[-1] if self._history else None
+        record, last = self._record, self._record.last
         if isinstance(last, Decided):
-            return self._as_decided(last)
-        if isinstance(last, Called) and (self._unsafe or last.effect == "unsafe"):
-            raise self._block("unknown_outcome", _UNKNOWN.format("its worker stopped during it"))
+            return self._as_approved(last)
+        if isinstance(last, Called) and self._unsafe:
+            raise self._unknown_outcome(_STOPPED, last.args)
         if last is not None:
+            if self._unsafe and not record.unsafe:
+                raise self._unknown_outcome(_NOW_UNSAFE, record.starts[-1].args)
+            if record.needed_approval and self._args != record.starts[-1].args:
+                raise self._ask_again("approval", "The arguments changed after the call was approved.")
             return self._run("none")
         if self._tool is ask_user:
             raise self._block("question", self._args["question"])
         if self._request.needs_approval or self._tool.needs_approval(self._args):
-            raise self._block("approval", _REPEAT if self._is_repeat() else "This call needs approval.")
+            repeat = is_repeat(self._job, self._bound, self._intent, "any")
+            raise self._block("approval", _REPEAT if repeat else "This call needs approval.")
         return self._run(self._request.repeats)
 
-    def _arguments(self) -> tuple[dict[str, Any], str | None]:
-        """The latest arguments that fit the tool, and what was wrong with a person's later edit."""
-        fault = None
-        for entry in reversed(self._history):
-            if isinstance(entry, Decided) and entry.args is not None:
-                if not (faults := self._tool.argument_faults(entry.args)):
-                    return entry.args, fault
-                fault = " ".join(faults) if entry is self._history[-1] else fault
-        return self._request.args, fault
-
-    def _as_decided(self, decision: Decided) -> Returned:
-        if decision.verdict == "reject":
-            error = f"The call was {rejection(decision)}"
-            return self._record(
-                None if self._tool is ask_user else "rejected", error=error, error_code="rejected"
-            )
-        if decision.has_result:
-            return self._record("returned" if self._unsafe else None, result=decision.result)
-        if decision.args is None and decision.shown not in (None, self._args):
-            raise self._block(decision.kind, "The arguments changed while the call waited.")
-        if self._edit_fault:
-            raise self._block(decision.kind, f"The edited arguments do not fit. {self._edit_fault}")
+    def _as_approved(self, decision: Decided) -> Returned:
+        job, call = self._job, self._request.call
+        if error := self._bound.edit_error:
+            routing.try_other_signatures(job, [self._tool.name], f"{call}:{len(self._record.edits)}")
+            raise self._ask_again(decision.kind, f"The edited arguments do not fit. {error}")
+        told = self._note_name(len(job.journal.history(call)) - 1)
+        added = job.journal.remember(told, dict) if job.journal.remembers(told) else {}
+        if not covers(decision, self._args, added, self._request.args):
+            raise self._ask_again(decision.kind, "The arguments changed while the call waited.")
         return self._run("none")
 
     def _run(self, repeats: Repeats) -> Returned:
-        job, tool = self._job, self._tool
+        job, tool, key = self._job, self._tool, self._intent.key
         job.before_call()
         entry = Called(call=self._request.call, tool=tool.name, args=self._args, effect=tool.effect)
+        entry.key = None if key == recorded_key(job.goal.id, entry) else key
         try:
             with job.runtime.pacing.slot(tool):
-                if not job.journal.called(entry, self._intent, repeats, later=self._claim_allows()):
+                if not self._record_start(entry, repeats):
                     raise self._block("approval", _REPEAT)
                 result = job.runtime.tracing.tool_call(entry, self._invoke)
         except RateLimited as error:
             raise Delay(error.seconds, str(error)) from None
         except ToolError as error:
             return self._failed(error)
-        return self._record("returned" if self._unsafe else None, result=job.runtime.redact.in_data(result))
+        return self._record_end(
+            "returned" if self._unsafe else None, result=job.runtime.redact.in_data(result)
+        )
+
+    def _record_start(self, entry: Called, repeats: Repeats) -> bool:
+        """False if the call would repeat one in the goal's ledger."""
+        record = partial(self._job.journal.called, entry, self._intent, repeats)
+        try:
+            return record(later=self._claim_allows())
+        except SignatureChanged:
+            return not is_repeat(self._job, self._bound, self._intent, repeats) and record(compared=True)
 
     def _claim_allows(self) -> bool:
         """Whether the claim, a moment ago, has checked all that recording the call would."""
@@ -151,37 +213,50 @@ class _ToolCall:
         job, tool = self._job, self._tool
         timeout = min(tool.timeout or job.runtime.settings.tool_timeout_seconds, job.seconds_left())
         with logging_ids(tool=tool.name):
-            args, lease = copy.deepcopy(self._written), job.lease
+            args, lease = copy.deepcopy(self._bound.written), job.lease
             return job.runtime.invoker.invoke(tool, args, self._call(), timeout, lease.flush, lease.confirm)
 
     def _failed(self, error: ToolError) -> Returned:
         message = self._job.runtime.redact(str(error)) or type(error).__name__
         if self._unsafe and isinstance(error, ToolTimedOut | OutcomeUnknown):
-            raise self._block("unknown_outcome", _UNKNOWN.format(message.rstrip(".")))
-        failures = sum(isinstance(entry, Returned) for entry in self._history)
+            raise self._unknown_outcome(_UNKNOWN.format(message.rstrip(".")), self._args)
+        failures = len(self._record.failures)
         again = (
             failures < self._tool.retries
             and not isinstance(error, NoJsonForm)
             and self._job.seconds_left() > 0
         )
         outcome = _outcome_of(error) if self._unsafe else None
-        returned = self._record(outcome, error=message, error_code=error.code, retry=again)
+        returned = self._record_end(outcome, error=message, error_code=error.code, retry=again)
         if again:
             raise Delay(backoff(failures), f"Tool {self._tool.name!r} will be retried. {message}")
         self._job.check_time()
         return returned
 
-    def _record(self, outcome: EffectOutcome | None, **ending: Any) -> Returned:
+    def _record_end(self, outcome: EffectOutcome | None, **ending: Any) -> Returned:
         entry = Returned(call=self._request.call, tool=self._tool.name, **ending)
         return self._job.journal.returned(entry, self._intent, outcome, later=self._whole_step)
+
+    def _unknown_outcome(self, reason: str, recorded: dict[str, Any]) -> WaitForDecision:
+        """Shows the recorded arguments, and names any default that the tool has gained since."""
+        journal, call = self._job.journal, self._request.call
+        if added := {name: value for name, value in self._args.items() if name not in recorded}:
+            added = journal.remember(self._note_name(len(journal.history(call))), added.copy)
+        again = f"{_AGAIN}, with the tool's new defaults {dumps(added)}." if added else f"{_AGAIN}."
+        return WaitForDecision("unknown_outcome", call, f"{reason} {again}", self._tool.name, recorded)
+
+    def _note_name(self, position: int) -> str:
+        """Names the note of the new defaults that the decision at `position` in the history was told of."""
+        return f"new_defaults:{self._request.call}:{position}"
+
+    def _ask_again(self, kind: WaitKind, reason: str) -> WaitForDecision:
+        if self._record.interrupted:
+            return self._block("unknown_outcome", f"{reason} {_STOPPED} {_AGAIN}.")
+        return self._block(kind, reason)
 
     def _block(self, kind: WaitKind, reason: str) -> WaitForDecision:
         call, name = self._request.call, self._tool.name
         return WaitForDecision(kind, call, reason, name, self._args, takes_answer=kind == "question")
-
-    def _is_repeat(self) -> bool:
-        ledger = queries.effects(self._job.store, self._job.goal.id)
-        return any(field.startswith(self._intent.key) for field in ledger)
 
     def _call(self) -> Call:
         job = self._job

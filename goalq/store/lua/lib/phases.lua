@@ -58,7 +58,7 @@ local function leave(g, j)
   elseif j.phase == 'running' then
     -- A reservation that was never settled stays spent: the provider may have billed the call.
     if j.reserved then g.reservations = g.reservations - 1 end
-    j.token, j.reserved, j.estimate, j.alone = nil, nil, nil, nil
+    j.token, j.reserved, j.estimate, j.alone, j.handover = nil, nil, nil, nil, nil
     j.ran = (j.ran or 0) + now - j.claimed_at
   elseif j.phase == 'blocked' then
     call('HDEL', key.waiting(g.id), j.entry)
@@ -86,6 +86,7 @@ local function move(g, j, phase, due, data)
   tally(g, changed(g, j), -1)
   leave(g, j)
   j.phase = phase
+  if COUNTER[phase] ~= 'busy' then j.handover = nil end
   tally(g, j, 1)
   enter(g, j)
   if due or HAS_TIMER[before] then set_timer(g, j, due) end

@@ -92,7 +92,7 @@ end
 
 local function append(g, j, entry)
   call('HSET', key.transcript(g.id), int(j.length) .. ':' .. j.name, entry)
-  j.length = j.length + 1
+  j.length, j.handover = j.length + 1, nil
 end
 
 -- Whether this write is a repeat, sent again because its reply was lost.

@@ -1,0 +1,100 @@
+"""A recorded call's arguments and key, under the version of its tool that this worker has."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from goalq.store import queries
+from goalq.store.lease import Intent, Repeats
+from goalq.store.records import step_of
+from goalq.tools.tool import Tool
+from goalq.transcript import Called, Decided
+from goalq_workers.job.call_record import (
+    Arguments,
+    CallRecord,
+    idempotency_key,
+    is_same_call,
+    may_be_same_call,
+    recorded_key,
+)
+from goalq_workers.job.job import Job
+
+
+@dataclass(frozen=True)
+class BoundCall:
+    """A tool, with arguments that fit it."""
+
+    tool: Tool
+    written: Arguments
+    """What the tool gets. It keeps the spelling: the canonical form of 19.90 is 19.9."""
+    args: Arguments
+    """The canonical form, which is recorded and shown."""
+    resumes: Called | None = None
+    """The first start of the call, if this is the same call again."""
+    edit_error: str | None = None
+    """Why the edit that a person has just made was not taken."""
+
+
+def bind(tool: Tool, record: CallRecord) -> BoundCall:
+    """Take the latest edit that fits the tool, or else the recorded arguments. Raises BadArguments."""
+    error = None
+    for edit in reversed(record.edits):
+        edited = edit.args or {}
+        if not (errors := tool.argument_faults(edited)):
+            return BoundCall(tool, edited, tool.canonical(edited), edit_error=error)
+        error = " ".join(errors) if edit is record.last else error
+    written, args = record.written, tool.canonical(record.written)
+    if not record.starts:
+        return BoundCall(tool, written, args, edit_error=error)
+    # A default that has changed since the call started keeps the value that the call had.
+    recorded = {name: value for start in reversed(record.starts) for name, value in start.args.items()}
+    takes = tool.parameters.get("properties", {})
+    changed = [name for name in recorded if name in takes and recorded[name] != args.get(name, ...)]
+    if kept := {name: recorded[name] for name in changed if name not in written}:
+        written, args = written | kept, tool.canonical(written | kept)
+    return BoundCall(tool, written, args, record.starts[0], error)
+
+
+def covers(approval: Decided, args: Arguments, added: Arguments, original: Collection[str]) -> bool:
+    """Whether the person approved the canonical arguments `args`.
+
+    `added` holds the defaults that they were told of besides those shown, and `original` names the
+    arguments that were written before any edit.
+    """
+    if approval.shown is None:
+        return True
+    seen = approval.shown | added
+    if approval.args is None:
+        return seen == args
+    defaults = args.keys() - {*approval.args, *original}
+    return all(name in seen and seen[name] == args[name] for name in defaults)
+
+
+def key_of(job: Job, call: BoundCall) -> str:
+    """The key that the step's earlier tries of this call had, or else a new one."""
+    tool, goal_id = call.tool, job.goal.id
+    if call.resumes:
+        return recorded_key(goal_id, call.resumes)
+    takes = {*tool.parameters.get("properties", {}), *call.args}
+    for start in _earlier_starts(job) if tool.effect != "read" else ():
+        if start.tool == tool.name and is_same_call(start.args, call.args, call.written, takes):
+            return recorded_key(goal_id, start)
+    return idempotency_key(goal_id, tool.name, call.args)
+
+
+def is_repeat(job: Job, call: BoundCall, intent: Intent, repeats: Repeats) -> bool:
+    """Whether the goal's ledger has this call, or one under another signature that may be the same."""
+    step = step_of(job.record.name)
+    written = {name: value for name, value in call.args.items() if name in call.written}
+    return any(
+        field.startswith(intent.key)
+        or (entry.signature != intent.signature and may_be_same_call(entry.args, written))
+        for field, entry in queries.ledger(job.store, job.goal.id).items()
+        if entry.tool == intent.tool and (repeats != "own" or entry.step == step)
+    )
+
+
+def _earlier_starts(job: Job) -> list[Called]:
+    if job.record.base:
+        entries = queries.transcript(job.store, job.goal.id, job.record.name)
+        return [entry for entry in entries if isinstance(entry, Called)]
+    return [entry for history in job.journal.calls() for entry in history if isinstance(entry, Called)]
