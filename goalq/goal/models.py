@@ -50,6 +50,7 @@ class StepReport(BaseModel):
     tool: str | None = None
     template: str | None = None
     args: dict[str, Any] = Field(default_factory=dict)
+    when: str | None = None
     for_each: str | list[Any] | None = None
     agent: str | None = None
     parent: str | None = None
@@ -65,6 +66,8 @@ class StepReport(BaseModel):
     """What a pending step waits for besides its dependencies, such as a worker that has its tool."""
     waits_until: Moment | None = None
     """When that wait ends at the latest."""
+    skipped_by: str | None = None
+    """The step whose false `when` skipped this one: itself, or one that it depends on."""
     attempts: int = 0
     ready_at: Moment | None = None
     started_at: Moment | None = None

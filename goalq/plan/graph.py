@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Container, Iterator, Sequence
 
 from goalq.errors import Fault, InvalidPlan
+from goalq.plan.conditions import BadCondition, Condition
 from goalq.plan.cycles import Edges, cycles, reverse
 from goalq.plan.models import Step
 from goalq.plan.references import ITEM, is_reference, names_under, referenced
@@ -104,8 +105,13 @@ def _option_problems(step: Step) -> Iterator[tuple[str, str]]:
     if step.for_each == [] or (isinstance(step.for_each, str) and not is_reference(step.for_each)):
         forms = "a list of items, or one whole reference such as ${step} or ${step.key}"
         yield "bad_for_each", f"needs as its for_each {forms}"
-    elif isinstance(step.for_each, list) and not names_under(ITEM, [step.task, step.args]):
+    elif isinstance(step.for_each, list) and not names_under(ITEM, [step.task, step.args, step.when]):
         yield "bad_for_each", "has a for_each list, but no ${item} in its args or task"
+    if step.when is not None:
+        try:
+            Condition(step.when)
+        except BadCondition as error:
+            yield "bad_condition", f"has a bad `when`: {error.message}"
     if step.output_schema is not None and (fault := schema_fault(step.output_schema)):
         yield "bad_output_schema", f"has an output_schema that is not a usable JSON schema: {fault}"
 
@@ -138,7 +144,7 @@ def _dependency_faults(step: Step, known: Container[str], speller: Suggester) ->
 
 def _reference_advice(name: str) -> str:
     if name == ITEM:
-        return " ${item} works only in the args or task of a step with for_each."
+        return " ${item} works only in the args, task or when of a step with for_each."
     return f" For the literal text, write ${{$}}{{{name}}}."
 
 

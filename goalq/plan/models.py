@@ -86,6 +86,8 @@ class Step(BaseModel):
     """A person approves the step before it runs."""
     optional: bool = False
     """If the step fails, its dependants still run and the goal is marked `partial`."""
+    when: str | None = None
+    """A condition on references. If it is false, the step and those that depend on it are skipped."""
     for_each: str | list[Any] | None = None
     """A list, or a reference to one. The step runs once for each item."""
     min_success: int | None = Field(None, ge=0)

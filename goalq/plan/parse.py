@@ -12,7 +12,7 @@ from goalq.plan.graph import graph_faults
 from goalq.plan.models import Patch, Plan, Step
 from goalq.validation import FieldError, describe_value, validate_fields
 
-TEXT_KEYS = frozenset({"id", "task", "tool", "template", "agent", "expected_output", "goal"})
+TEXT_KEYS = frozenset({"id", "task", "tool", "template", "agent", "expected_output", "goal", "when"})
 ID_LIST_KEYS = frozenset({"depends_on", "soft_depends_on", "remove"})
 
 # Faults that would only echo a field that was misspelt or unreadable, and so is absent.

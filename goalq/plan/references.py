@@ -16,7 +16,7 @@ from goalq.serialization.json_codec import as_text
 ITEM = "item"
 
 _DOLLAR = "$"
-_REFERENCE = re.compile(r"\$\{([^{}\n]{1,1000})\}")
+REFERENCE = re.compile(r"\$\{([^{}\n]{1,1000})\}")
 _BOUNDARY = re.compile(r"[.\[]")
 _BRACKETS = re.compile(r"""\[["']?([^\[\]]*?)["']?\]""")
 _INDEX = re.compile(r"-?[0-9]{1,18}")
@@ -27,7 +27,7 @@ S = TypeVar("S", bound=Step)
 
 def referenced(step: Step, known: Container[str]) -> list[str]:
     """The ids that a step refers to. Unknown ones count too, except in its task, which is prose."""
-    in_work = [_split(name, known)[0] for name in _names(step.args)]
+    in_work = [_split(name, known)[0] for name in _names([step.when, step.args])]
     in_work += [head for name in _names(step.task) if (head := _split(name, known)[0]) in known]
     if step.for_each is not None:
         source = [_split(name, known)[0] for name in _names(step.for_each)]
@@ -46,13 +46,13 @@ def with_implied(step: S, known: Container[str]) -> S:
 
 def is_reference(text: str) -> bool:
     """Whether the whole text is one reference."""
-    match = _REFERENCE.fullmatch(text)
+    match = REFERENCE.fullmatch(text)
     return match is not None and match[1] != _DOLLAR
 
 
 def is_literal(value: Any) -> bool:
     """Whether `resolve` would leave the value as it is."""
-    return not any(_REFERENCE.search(text) for text in _strings(value))
+    return not any(REFERENCE.search(text) for text in _strings(value))
 
 
 def resolve(value: Any, results: Mapping[str, Any]) -> Any:
@@ -88,7 +88,7 @@ def resolve_text(text: str, results: Mapping[str, Any]) -> str:
                 raise
             return match[0]
 
-    return _REFERENCE.sub(fill, text)
+    return REFERENCE.sub(fill, text)
 
 
 def names_under(head: str, value: Any) -> list[str]:
@@ -107,10 +107,10 @@ def fill_in(value: Any, head: str, data: Any) -> Any:
         return _split(name, ())[0] == head
 
     def fill(text: str) -> Any:
-        if (whole := _REFERENCE.fullmatch(text)) and is_filled(whole[1]):
+        if (whole := REFERENCE.fullmatch(text)) and is_filled(whole[1]):
             return with_strings(_look_up(whole[1], {head: data}), escaped)
         done, plain = "", ""
-        for index, piece in enumerate(_REFERENCE.split(text)):
+        for index, piece in enumerate(REFERENCE.split(text)):
             if index % 2 == 0:
                 plain += piece
             elif is_filled(piece):
@@ -128,7 +128,7 @@ def escaped(text: str) -> str:
 
 
 def outside_references(text: str, change: Callable[[str], str]) -> str:
-    pieces = enumerate(_REFERENCE.split(text))
+    pieces = enumerate(REFERENCE.split(text))
     return "".join(f"${{{piece}}}" if index % 2 else change(piece) for index, piece in pieces)
 
 
@@ -142,9 +142,9 @@ def with_strings(value: Any, change: Callable[[str], Any]) -> Any:
 
 
 def _resolve_string(text: str, results: Mapping[str, Any]) -> Any:
-    if whole := _REFERENCE.fullmatch(text):
+    if whole := REFERENCE.fullmatch(text):
         return _look_up(whole[1], results)
-    return _REFERENCE.sub(lambda match: as_text(_look_up(match[1], results)), text)
+    return REFERENCE.sub(lambda match: as_text(_look_up(match[1], results)), text)
 
 
 def _strings(value: Any) -> Iterator[str]:
@@ -160,7 +160,7 @@ def _strings(value: Any) -> Iterator[str]:
 
 
 def _names(value: Any) -> Iterator[str]:
-    return (name for text in _strings(value) for name in _REFERENCE.findall(text) if name != _DOLLAR)
+    return (name for text in _strings(value) for name in REFERENCE.findall(text) if name != _DOLLAR)
 
 
 def _split(name: str, known: Container[str]) -> tuple[str, str]:

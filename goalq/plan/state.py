@@ -17,7 +17,14 @@ class PlanState(BaseModel):
     statuses: dict[str, StepStatus]
     errors: dict[str, str] = Field(default_factory=dict)
     error_codes: dict[str, str] = Field(default_factory=dict)
+    not_taken: list[str] = Field(default_factory=list)
+    """The skipped steps that a false condition ruled out. The other skipped steps were removed by a patch."""
     failures: list[str] = Field(default_factory=list)
     """The failed steps that no patch has dealt with yet."""
     revisions: list[str] = Field(default_factory=list)
     """The completed steps that asked for the plan to be revised, and hold their dependants until it is."""
+
+    def live_steps(self) -> dict[str, StoredStep]:
+        """The steps that no patch has removed."""
+        removed = {name for name, status in self.statuses.items() if status == "skipped"} - {*self.not_taken}
+        return {name: step for name, step in self.steps.items() if name not in removed}

@@ -38,7 +38,7 @@ def edit(store: Store, goal_id: str, change: PlanChange) -> list[Window]:
 
 def retry(store: Store, goal_id: str, step_id: str | None, budgets: Mapping[str, Any]) -> list[Window]:
     state = queries.plan_state(store, goal_id)
-    if step_id is not None and state.statuses.get(step_id, "skipped") == "skipped":
+    if step_id is not None and step_id not in state.live_steps():
         raise NotFound(f"Goal {goal_id} has no step {step_id!r} to redo.")
     change = _redo(state, step_id)
     again = {step.id for step in change.steps}
@@ -61,7 +61,7 @@ def retry(store: Store, goal_id: str, step_id: str | None, budgets: Mapping[str,
 
 def _redo(state: PlanState, step_id: str | None) -> PlanChange:
     """The failures, with their failed parts; and the named step from its start, with all that follows it."""
-    live = {name: step for name, step in state.steps.items() if state.statuses[name] != "skipped"}
+    live = state.live_steps()
     parts: dict[str, list[str]] = defaultdict(list)
     dependants: dict[str, list[str]] = defaultdict(list)
     for step in live.values():

@@ -199,6 +199,10 @@ class Lease:
         args = {"entry": wait.id, "kind": wait.kind, "expires_ms": _ms(seconds)}
         self._fence.run("block", args, dumps(wait.model_dump()), encode(on_expiry) if on_expiry else "")
 
+    def skip(self) -> None:
+        """Skip the step because its condition is false, and the steps that depend on it."""
+        self._fence.run("skip", {})
+
     def halt(self, code: str, message: str) -> None:
         self._fence.run("halt", {"error_code": code, "error": message})
 

@@ -56,6 +56,7 @@ def _control(step: StoredStep) -> dict[str, Any]:
         "optional": step.optional or None,
         "fallback": (step.fallback is not None and step.for_each is None) or None,
         "queue": step.queue,
+        "parent": step.parent and step_job(step.parent),
     }
 
 

@@ -100,6 +100,7 @@ def plan_state(store: Store, goal_id: str) -> PlanState:
         statuses=statuses,
         errors={name: errors[job].decode() for name, job in named.items() if job in errors},
         error_codes={step.id: job.error_code for job, step in ordered if job.error_code},
+        not_taken=[step.id for job, step in ordered if job.phase == "not_taken"],
         failures=[name for name in open_ if statuses[name] == "failed"],
         revisions=[name for name in open_ if statuses[name] == "completed"],
     )
@@ -175,6 +176,7 @@ def _report(job: JobRecord, step: StoredStep, results: Hash, errors: Hash) -> St
         error_code=job.error_code,
         waits_for=job.waits_for,
         waits_until=moment(job.waits_until),
+        skipped_by=job.skipped_by if job.phase == "not_taken" else None,
         attempts=job.attempts,
         ready_at=moment(job.ready_at),
         started_at=moment(job.started_at),

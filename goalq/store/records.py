@@ -17,6 +17,7 @@ _STATUS: dict[str, StepStatus] = {
     "failed": "failed",
     "skipped": "skipped",
     "dropped": "skipped",
+    "not_taken": "skipped",
 }
 
 
@@ -109,6 +110,8 @@ class JobRecord(BaseModel):
     error_code: str | None = None
     handover: Handover | None = None
     claimed_at: float = 0
+    skipped_by: str | None = None
+    """The step whose false condition ruled this one out."""
     ready_at: float | None = None
     started_at: float | None = None
     finished_at: float | None = None

@@ -14,10 +14,9 @@ def worked_steps(state: PlanState) -> list[Step]:
     tolerated = {name for step in state.steps.values() for name in step.soft_depends_on}
     kept = {
         name: step
-        for name, step in state.steps.items()
+        for name, step in state.live_steps().items()
         if _is_written_out(step, state.steps)
-        and state.statuses[name] != "skipped"
-        and (state.statuses[name] == "completed" or step.optional or name in tolerated)
+        and (state.statuses[name] in ("completed", "skipped") or step.optional or name in tolerated)
     }
     # The parts of an optional step pass a failure up to it. Written out, they must not carry on past one.
     for name in {name for step in kept.values() for name in step.vital} & kept.keys():

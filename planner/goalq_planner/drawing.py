@@ -63,6 +63,8 @@ def _caption(step: Step) -> str:
 
 
 def _marks(step: Step) -> Iterator[str]:
+    if step.when:
+        yield f"when {label(step.when, _LABEL_ROOM)}"
     if step.for_each:
         yield f"for each of {label(as_text(step.for_each), _LABEL_ROOM)}"
     if step.agent:

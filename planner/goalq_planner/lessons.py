@@ -17,7 +17,7 @@ from goalq_planner.strategies.registry import WHOLE_GOAL
 HIDDEN = "[hidden]"
 CAUSES_TOLD = 3
 
-_SHOWN = {"id", "task", "tool", "args", "depends_on", "agent", "optional", "for_each", "expand"}
+_SHOWN = {"id", "task", "tool", "args", "depends_on", "agent", "optional", "for_each", "when", "expand"}
 _ROOM = 200
 
 

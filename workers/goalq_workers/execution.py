@@ -22,7 +22,7 @@ from goalq_workers.handlers import answer, notify, plan, replan, step
 from goalq_workers.handlers.record_experience import recording_experience
 from goalq_workers.handlers.verify import retries_allowed, verify
 from goalq_workers.job import revisions
-from goalq_workers.job.interrupts import AbortGoal, Delay, WaitForDecision, backoff
+from goalq_workers.job.interrupts import AbortGoal, Delay, SkipStep, WaitForDecision, backoff
 from goalq_workers.job.job import Job
 from goalq_workers.runtime import Runtime
 
@@ -39,7 +39,15 @@ WORK: dict[str, Callable[[Job], Any]] = {
 CRASHES_BEFORE_ISOLATION = 2
 ERROR_CHARACTERS = 4000
 # Another attempt would meet the same end, or repeat a call that did run.
-NOT_RETRIED = {"rejected", "worker_lost", "no_json_form", "bad_arguments", "bad_reference", "unknown_tool"}
+NOT_RETRIED = {
+    "bad_condition",
+    "rejected",
+    "worker_lost",
+    "no_json_form",
+    "bad_arguments",
+    "bad_reference",
+    "unknown_tool",
+}
 _NO_RATE_LIMIT = Delay(1, "Redis could not be asked for a rate limit.")
 INTERRUPTIONS: dict[type[Exception], Delay] = {
     PlanUnfinished: Delay(0, "It waits for the rest of the plan.", for_plan=True),
@@ -51,7 +59,9 @@ INTERRUPTIONS: dict[type[Exception], Delay] = {
     redis_errors.OutOfMemoryError: _NO_RATE_LIMIT,
 }
 
-JobOutcome = Literal["completed", "failed", "retrying", "paused", "waiting", "stopped", "refused", "lost"]
+JobOutcome = Literal[
+    "completed", "skipped", "failed", "retrying", "paused", "waiting", "stopped", "refused", "lost"
+]
 
 
 @dataclass(frozen=True)
@@ -117,6 +127,9 @@ def _run(job: Job) -> JobResult:
         return _pause(job, pause)
     except WaitForDecision as block:
         return _block(job, block)
+    except SkipStep:
+        job.lease.skip()
+        return JobResult("skipped", "skipped: its condition is false")
     except AbortGoal as halt:
         job.lease.halt(halt.code, halt.message)
         return JobResult("stopped", f"stopped: {halt.message}", error_code=halt.code)

@@ -20,6 +20,7 @@ from goalq_planner.prompting.truncate import clip, fair_share
 MOST_STEPS = 100
 
 _SHOWN = {"id", "task", "tool", "template", "args", "depends_on", "soft_depends_on", "agent", "for_each"}
+_SHOWN |= {"when"}
 
 
 class Asked(BaseModel):

@@ -48,6 +48,7 @@ class _Patched:
     def __init__(self, patch: Patch, state: PlanState) -> None:
         self._count_before = len(state.steps)
         self.steps: dict[str, Step] = dict(state.steps)
+        self._parents_of_not_taken = {name: state.steps[name].parent for name in state.not_taken}
         self._statuses: dict[str, StepStatus] = {
             step_id: state.statuses.get(step_id, "pending") for step_id in state.steps
         }
@@ -76,7 +77,7 @@ class _Patched:
             status = None if needed in soft else self._statuses.get(needed)
             if needed in self._removed:
                 yield needed, "removed_dependency", f"the patch removes; {advice}"
-            elif status == "skipped":
+            elif status == "skipped" and self._parents_of_not_taken.get(needed) != step.id:
                 yield needed, "skipped_dependency", f"was skipped; {advice}"
             elif status == "failed" and not self.steps[needed].optional:
                 yield needed, "failed_dependency", f"failed; write {needed!r} anew, {advice}"

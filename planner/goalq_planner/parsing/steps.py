@@ -67,6 +67,8 @@ def _draft(item: Any, number: int, toolbox: Toolbox) -> dict[str, Any]:
     draft["id"] = _id(draft.get("id", number))
     for name in {"depends_on", "soft_depends_on"} & draft.keys():
         draft[name] = read_ids(draft[name])
+    if isinstance(draft.get("when"), bool):
+        draft["when"] = as_text(draft["when"])
     match draft.get("for_each"):
         case [str(only)] if is_reference(only):  # Meant as the list, since nobody goes over one item.
             draft["for_each"] = only

@@ -45,6 +45,8 @@ class StepInputs:
     """What each was for: its task, or its tool and arguments."""
     lists: Mapping[str, list[Any]] = field(default_factory=dict)
     """The items of those that went over a written list."""
+    skipped: Sequence[str] = ()
+    """Those that a false condition ruled out. Each has the result null."""
 
     @property
     def shown(self) -> Mapping[str, Any]:

@@ -14,7 +14,7 @@ from goalq_planner.repair.subtrees import as_written
 
 LOCAL_REPAIRS = 2
 _WORK = {"task", "tool", "args", "agent", "for_each", "expand", "strategy", "timeout_seconds", "retries"}
-_WORK |= {"template"}
+_WORK |= {"when", "template"}
 _WORK |= {"min_success", "optional"}
 
 

@@ -26,7 +26,8 @@ def normalise_patch(patch: Patch, state: PlanState) -> Patch:
 def _inheriting(new: Step, state: PlanState, removed: list[str]) -> Step:
     """The same work keeps the options that the model did not write."""
     old = state.steps[new.id]
-    kept: dict[str, Any] = {}
+    # Other work in its place must not run in the cases that the condition ruled out.
+    kept: dict[str, Any] = {"when": old.when if new.when is None else new.when}
     if (new.task, new.tool) == (old.task, old.tool):
         kept = {name: getattr(old, name) for name in _OPTIONS if name not in new.model_fields_set}
         if "soft_depends_on" not in new.model_fields_set:

@@ -9,7 +9,7 @@ from goalq_planner.prompting.truncate import DEFAULT_CHARS, clip, listing
 RESULTS_SHOWN = 30
 
 _FIELDS = {"id", "task", "tool", "args", "depends_on", "soft_depends_on", "agent", "optional", "for_each"}
-_FIELDS |= {"template", "assumes", "risk"}
+_FIELDS |= {"template", "when", "assumes", "risk"}
 
 
 class ReplanPrompt:
@@ -21,6 +21,7 @@ class ReplanPrompt:
 
     def sections(self, room: int, *, everything: bool = False) -> list[str]:
         """With `everything`, what is pending is to be planned anew, and gets more room."""
+        not_taken = [name for name in self._state.not_taken if name in self._state.steps]
         unhandled = set(self._state.failures)
         earlier = [self._failure(name, room // 4) for name in self._having("failed") if name not in unhandled]
         failures = [self._failure(name, room) for name in self._state.failures]
@@ -30,6 +31,7 @@ class ReplanPrompt:
             section(
                 "Pending", self._steps(self._having("pending", "blocked"), room if everything else room // 4)
             ),
+            section("Skipped by a false condition", self._steps(not_taken, room // 12)),
             section("Failed, but needing no repair", listing(earlier, room // 12, "steps")),
             section("Failed", listing(failures, room // 4, "failed steps")),
             section("All failed ids", self._failed_ids(failures, room // 4)),

@@ -49,8 +49,10 @@ def make_patch(
         error_code="invalid_patch",
         schema=patch_schema(brief.toolbox),
     )
-    has_lists = any(step.for_each for step in state.steps.values())
-    return ask_until_valid(PlannerOptions().offered_in(question) if has_lists else question, ask)
+    extras = ["when"] if any(step.when for step in state.steps.values()) else []
+    if extras or any(step.for_each for step in state.steps.values()):
+        question = PlannerOptions(extras=extras).offered_in(question)
+    return ask_until_valid(question, ask)
 
 
 def _prompt(

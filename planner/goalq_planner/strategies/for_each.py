@@ -10,6 +10,7 @@ from typing import Any
 from goalq import limits
 from goalq.errors import JobFailed, LimitExceeded
 from goalq.plan import Step, StoredStep
+from goalq.plan.conditions import applies_to_items
 from goalq.plan.references import ITEM, is_literal, referenced, resolve
 from goalq.plan.state import PlanState
 from goalq.serialization.json_codec import as_text, dumps
@@ -31,7 +32,7 @@ def for_each(turn: StrategyContext) -> Any:
 
 def fanned_out(step: StoredStep, taken: Collection[str]) -> list[StoredStep] | None:
     """What the step's first turn would write, if it waits for nothing and its list is written out."""
-    items = None if dependencies_of(step) else step.for_each
+    items = None if dependencies_of(step) or step.when else step.for_each
     if not (isinstance(items, list) and is_literal(items) and (step.min_success or 0) <= len(items)):
         return None
     ids = child_ids(step.id, [str(index) for index in range(len(items))])
@@ -68,8 +69,8 @@ def _fan_out(turn: StrategyContext) -> Expansion | list[Any]:
 def _items(turn: StrategyContext) -> list[Any]:
     step = turn.step
     value = resolve(step.for_each, named_values(step, turn.inputs))
-    source_failed = value is None and not turn.inputs.errors.keys().isdisjoint(_sources(step))
-    items = [] if source_failed else _as_list(value)
+    no_source = value is None and not _sources(step).isdisjoint([*turn.inputs.errors, *turn.inputs.skipped])
+    items = [] if no_source else _as_list(value)
     if not isinstance(items, list):
         raise JobFailed(
             "not_a_list", f"for_each needs a list, but {step.for_each} is {describe_value(value)}."
@@ -98,6 +99,7 @@ def _sources(step: StoredStep) -> set[str]:
 def _item_step(step: StoredStep) -> StoredStep:
     """Its failure is for the whole to judge. It sees the whole list only if it refers to it."""
     single = step.model_copy(update={"for_each": None, "min_success": None, "optional": True, "vital": []})
+    single.when = step.when if applies_to_items(step) else None
     unused = _sources(step) - (set(referenced(single, set(dependencies_of(step)))) - {ITEM})
     return without(single, unused)
 

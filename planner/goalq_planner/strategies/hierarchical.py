@@ -27,7 +27,10 @@ def _join(turn: StrategyContext) -> Any:
     inputs = turn.plan.inputs(turn.parts)
     steps = {part.id: part.model_copy(update={"parent": None}) for part in turn.plan.steps(turn.parts)}
     statuses: dict[str, StepStatus] = {n: "failed" if n in inputs.errors else "completed" for n in steps}
-    state = PlanState(version=0, steps=steps, statuses=statuses, errors=dict(inputs.errors))
+    statuses |= dict.fromkeys(inputs.skipped, "skipped")
+    state = PlanState(
+        version=0, steps=steps, statuses=statuses, errors=dict(inputs.errors), not_taken=list(inputs.skipped)
+    )
     return make_answer(
         replace(turn.brief, goal=turn.task, output_schema=turn.step.output_schema), state, inputs, turn.ask
     )

@@ -64,7 +64,8 @@ class PlannerOptions:
             advice = ' Join some into one with "expand":true.' if self.coarse else ""
             raise InvalidReply(f"The plan has {len(steps)} steps; write at most {self.width}.{advice}")
         lists = {step.for_each for step in steps if isinstance(step.for_each, str)}
-        kept = [_listing(self._allowed(step), lists) for step in steps]
+        tests = {step.when.strip().removeprefix("not ") for step in steps if step.when}
+        kept = [_typed(_typed(self._allowed(step), lists, "array"), tests, "boolean") for step in steps]
         # The last steps make the answer, so they keep their marks longest.
         for index, step in enumerate(kept):
             if step.strategy in COSTLY and not self._covers(kept):
@@ -111,6 +112,8 @@ class PlannerOptions:
                 fields["strategy"] = {"type": "string", "enum": strategies}
             if "task" in fields and "verify" in self.extras:
                 fields["expected_output"] = _TEXT
+            if "when" in self.extras:
+                fields["when"] = _TEXT
             if "foresee" in self.extras:
                 fields.update(risk=_TEXT, fallback=_FALLBACK)
             if "task" in fields and "foresee" in self.extras:
@@ -118,8 +121,8 @@ class PlannerOptions:
         return schema
 
 
-def _listing(step: Step, lists: set[str]) -> Step:
-    """A task whose result is fanned out over must reply with a list, and is corrected if it does not."""
-    if step.task and f"${{{step.id}}}" in lists and step.for_each is None and step.output_schema is None:
-        return step.model_copy(update={"output_schema": {"type": "array"}})
+def _typed(step: Step, references: set[str], json_type: str) -> Step:
+    """A task whose result is a `for_each` list or a `when` must reply with that type, or is corrected."""
+    if step.task and f"${{{step.id}}}" in references and step.for_each is None and step.output_schema is None:
+        return step.model_copy(update={"output_schema": {"type": json_type}})
     return step

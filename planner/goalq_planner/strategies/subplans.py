@@ -115,6 +115,7 @@ def _renamed(step: Step, names: Mapping[str, str]) -> Step:
 
     update = {key: [names.get(n, n) for n in getattr(step, key)] for key in ("depends_on", "soft_depends_on")}
     work = {"task": rename(step.task), "args": rename(step.args), "for_each": rename(step.for_each, False)}
+    work["when"] = rename(step.when)
     if instead := step.fallback:
         work["fallback"] = instead.model_copy(update=rename({"task": instead.task, "args": instead.args}))
     return step.model_copy(update=update | work)

@@ -10,6 +10,7 @@ from goalq.serialization.json_schema import mismatches
 from goalq.store.lease import Repeats
 from goalq_planner.strategies.registry import strategy_of
 from goalq_planner.strategies.template import run_template
+from goalq_workers.handlers.condition import check_condition
 from goalq_workers.handlers.strategy import run_strategy
 from goalq_workers.handlers.verify import POOR_QUALITY
 from goalq_workers.job import routing
@@ -28,6 +29,7 @@ def run(job: Job) -> Any:
     step = job.step
     assert step is not None
     _check_vital(job, step)
+    check_condition(job, step)
     _find_worker(job, step)
     # A tool call is approved with its arguments, an item by itself, and a strategy before its first turn.
     if step.approval and not step.tool and step.for_each is None and step.original is None:

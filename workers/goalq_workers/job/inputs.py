@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from goalq.plan import Step, StoredStep
@@ -50,14 +51,19 @@ def inputs_of_step(store: Store, goal_id: str, step: Step) -> StepInputs:
 
 def inputs_of(store: Store, goal_id: str, names: Sequence[str]) -> StepInputs:
     parts = queries.step_parts(store, goal_id, names, "jobs", "steps", "errors")
-    completed, errors, steps = [], {}, {}
+    completed, skipped, errors, steps = [], [], {}, {}
     for name, job, definition, error in zip(names, *parts, strict=True):
         steps[name] = StoredStep.model_validate(json.loads(definition or ""))
-        if JobRecord.model_validate_json(job or "").status == "completed":
+        phase = JobRecord.model_validate_json(job or "").phase
+        if phase == "completed":
             completed.append(name)
+        elif phase == "not_taken":
+            skipped.append(name)
         else:
             errors[name] = error.decode() if error else "It did not complete."
-    return _inputs(StoredResults(store, goal_id, completed), errors, steps)
+    inputs = _inputs(StoredResults(store, goal_id, [*completed, *skipped]), errors, steps)
+    labels = {name: f"skipped, not done: {inputs.tasks[name]}" for name in skipped}
+    return replace(inputs, tasks={**inputs.tasks, **labels}, skipped=skipped)
 
 
 def inputs_of_plan(store: Store, goal_id: str, state: PlanState) -> StepInputs:

@@ -44,6 +44,10 @@ class WaitForDecision(Interrupt):
     try_again_seconds: float | None = None
 
 
+class SkipStep(Interrupt):
+    """The step's condition is false."""
+
+
 @dataclass
 class AbortGoal(Interrupt):
     """The goal cannot pay for the next call, so it fails with no replan."""

@@ -44,7 +44,9 @@ def call(tool: str, args: dict[str, Any], room: int | None = 60) -> str:
 def work(step: StepReport, room: int | None = 60) -> str:
     name = step.tool or step.template
     text = call(name, step.args, None) if name else step.task or ""
-    return one_line(text if step.for_each is None else f"{text} for each of {as_text(step.for_each)}", room)
+    if step.for_each is not None:
+        text += f" for each of {as_text(step.for_each)}"
+    return one_line(f"{text} when {step.when}" if step.when else text, room)
 
 
 def count(number: int, noun: str) -> str:

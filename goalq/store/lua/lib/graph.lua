@@ -45,6 +45,26 @@ local function count_down(g, j, only_soft)
   return freed, held
 end
 
+-- Whether `target` is skipped along with `j`. A soft dependant goes on, and so does the parent of a child step.
+local function shares_branch(j, target, soft) return not soft and j.parent ~= target.name end
+
+-- Skip `first` and the steps that depend on it, because the condition of the step `cause` is false.
+local function skip_branch(g, first, cause)
+  local branch = {}
+  local function skip(j)
+    move(g, j, 'not_taken', nil, {reason = 'The condition of step ' .. cause .. ' is false.'})
+    j.skipped_by, branch[#branch + 1] = cause, j
+  end
+  skip(first)
+  for _, j in ipairs(branch) do
+    for _, edge in ipairs(edges_of(g, j.name)) do
+      local target = not edge.met and target_of(g, edge)
+      if target and target.phase ~= 'not_taken' and shares_branch(j, target, edge.soft) then skip(target) end
+    end
+  end
+  for _, j in ipairs(branch) do count_down(g, j) end
+end
+
 -- `j` will run again, so the steps that went on without it and have not started wait once more.
 local function count_up(g, j)
   local gone_on = false
@@ -74,7 +94,10 @@ local function connect(g, j, needs, soft)
   for _, name in ipairs(needs or {}) do
     local needed = load_job(g, name)
     local asked_revision = g.failures > 0 and call('SISMEMBER', key.failures(g.id), name) == 1
-    if needed.phase ~= 'completed' or asked_revision then
+    if needed.phase == 'not_taken' then
+      table.insert(edges_to_change(g, name), {to = j.name, revision = j.revision, soft = soft, met = true})
+      if shares_branch(needed, j, soft) then j.skipped_by = needed.skipped_by end
+    elseif needed.phase ~= 'completed' or asked_revision then
       local met = needed.phase == 'failed' and not needed.fallback and (soft or needed.optional) or nil
       local edges = edges_to_change(g, name)
       edges[#edges + 1] = {to = j.name, revision = j.revision, soft = soft, met = met}
@@ -124,7 +147,7 @@ local function write_steps(g, cause)
     start_over(j)
     if since then j.ready_at, j.started_at, j.resuming = since[1], since[2], true end
     j.order, j.revision, j.unmet = j.order or g.steps, g.version, 0
-    j.queue, j.optional, j.fallback = step.queue, step.optional, step.fallback
+    j.queue, j.optional, j.fallback, j.parent = step.queue, step.optional, step.fallback, step.parent
     call('HSET', key.steps(g.id), j.name, ARGV[index + 1])
     clear_failure(g, j.name)
     written[index] = j
@@ -137,7 +160,10 @@ local function write_steps(g, cause)
     connect(g, j, args.steps[index].soft_needs, true)
   end
   for _, j in ipairs(written) do
-    if j.unmet == 0 then make_ready(g, j) end
+    if j.skipped_by and j.phase == 'idle' then skip_branch(g, j, j.skipped_by) end
+  end
+  for _, j in ipairs(written) do
+    if j.unmet == 0 and j.phase == 'idle' then make_ready(g, j) end
   end
 end
 

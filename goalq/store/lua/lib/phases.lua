@@ -4,13 +4,14 @@
 --   parked     ready, held back by its goal      delayed    waits for a timer
 --   backlog    ready, waits for its lane         blocked    waits for a person
 --   offered    ready, its message is out         dropped    cut short by its goal's end
+--   not_taken  ruled out by a false condition    skipped    removed by a patch
 --
 -- A job has one timer, whose meaning depends on the phase: see sweep.lua.
 
 local STATUS = {
   new = 'pending', idle = 'pending', parked = 'pending', backlog = 'pending', offered = 'pending',
   delayed = 'pending', running = 'in_progress', blocked = 'blocked', completed = 'completed',
-  failed = 'failed', skipped = 'skipped', dropped = 'skipped',
+  failed = 'failed', skipped = 'skipped', dropped = 'skipped', not_taken = 'skipped',
 }
 -- Which of the goal's counters holds a job that has not ended.
 local COUNTER = {
@@ -134,7 +135,7 @@ end
 
 -- Forget the job's progress: its next claim starts a new attempt and a new conversation.
 local function start_over(j)
-  j.base = j.length
+  j.base, j.skipped_by = j.length, nil
   j.resuming, j.crashes, j.blamed, j.outages, j.retried = nil, nil, nil, nil, nil
   j.ready_at, j.started_at, j.finished_at, j.ran = nil, nil, nil, nil
 end

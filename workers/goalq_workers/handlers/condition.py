@@ -1,0 +1,29 @@
+"""Decides a step's `when`, on the worker that has claimed the step."""
+
+from collections import ChainMap
+
+from goalq.errors import JobFailed
+from goalq.plan import StoredStep
+from goalq.plan.conditions import BadCondition, Condition, applies_to_items
+from goalq_workers.job.inputs import StoredResults
+from goalq_workers.job.interrupts import SkipStep
+from goalq_workers.job.job import Job
+
+NOTE = "when"
+
+
+def check_condition(job: Job, step: StoredStep) -> None:
+    """Raise SkipStep if the step's condition is false. A step that has begun is not decided again."""
+    if step.when is None or step.original or applies_to_items(step):
+        return
+    text = step.when
+    if not job.journal.remember(NOTE, lambda: _holds(job, step, text)):
+        raise SkipStep
+
+
+def _holds(job: Job, step: StoredStep, text: str) -> bool:
+    results = StoredResults(job.store, job.goal.id, [*step.depends_on, *step.soft_depends_on])
+    try:
+        return Condition(text).holds(ChainMap(step.bound, results))  # type: ignore[arg-type]
+    except BadCondition as error:
+        raise JobFailed(error.code, f"The condition `{text}` cannot be decided: {error.message}.") from None
