@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from goalq.errors import NoJsonForm, describe_error
+from goalq.serialization.arrays import from_numpy_or_pandas
 from goalq.serialization.json_codec import as_text, dumps
 
 MAX_DEPTH = 64
@@ -24,13 +25,16 @@ class NotFinite(NoJsonForm):
 
 
 def to_json(value: Any) -> Any:
-    """`value` as plain JSON data. JSON values come back unchanged; a Decimal is a string of its digits."""
+    """Return `value` as plain JSON data, with a Decimal as a string of its digits. Raises NoJsonForm."""
     return _Conversion().convert(value)
 
 
-def to_normal_json(value: Any) -> Any:
-    """Like `to_json`, but equal values get one form: Decimal("5.0") and Decimal("5") are both "5"."""
-    return _NormalConversion().convert(value)
+def to_normal_json(value: Any, *, unset_fields: bool = False) -> Any:
+    """Like `to_json`, but equal values get one form: Decimal("5.0") and Decimal("5") are both "5".
+
+    A pydantic model has only the fields that were set, unless `unset_fields`.
+    """
+    return _NormalConversion(unset_fields).convert(value)
 
 
 class _Conversion:
@@ -50,7 +54,7 @@ class _Conversion:
         if isinstance(value, bytes | bytearray):
             return self._text(value)
         if id(value) in self._open:
-            raise self._fault("it contains itself")
+            raise self._error("it contains itself")
         self._open.add(id(value))
         converted = self._compound(value)
         self._open.remove(id(value))
@@ -59,10 +63,10 @@ class _Conversion:
     def _number(self, number: int | float | Decimal) -> Any:
         if isinstance(number, int):
             if abs(number) >= _TOO_LARGE:
-                raise self._fault("the integer has more than 4,300 digits")
+                raise self._error("the integer has more than 4,300 digits")
             return int(number)
         if not (number.is_finite() if isinstance(number, Decimal) else math.isfinite(number)):
-            raise self._fault(f"{number} is not a finite number", NotFinite)
+            raise self._error(f"{number} is not a finite number", NotFinite)
         return self._decimal(number) if isinstance(number, Decimal) else float(number)
 
     def _decimal(self, number: Decimal) -> str:
@@ -72,11 +76,13 @@ class _Conversion:
         try:
             return data.decode()
         except UnicodeDecodeError:
-            raise self._fault("the bytes are not UTF-8 text; save them with goalq.save_artifact") from None
+            raise self._error("the bytes are not UTF-8 text; save them with goalq.save_artifact") from None
 
     def _compound(self, value: Any) -> Any:
         if isinstance(value, Mapping):
             return self._object(value)
+        if (plain := from_numpy_or_pandas(value)) is not value:
+            return self.convert(plain)
         if isinstance(value, Set) and not isinstance(value, MappingView):
             # A set's own order differs from one process to the next.
             return sorted((self._child(at, item) for at, item in enumerate(value)), key=_set_order)
@@ -93,7 +99,7 @@ class _Conversion:
         for key, item in mapping.items():
             name = as_text(self.convert(key))
             if name in converted:
-                raise self._fault(f"two of its keys are both written {name!r}")
+                raise self._error(f"two of its keys are both written {name!r}")
             converted[name] = self._child(name, item)
         return converted
 
@@ -109,27 +115,31 @@ class _Conversion:
         try:
             return self._dump(model)
         except Exception as error:
-            raise self._fault(f"{type(model).__name__} cannot be dumped ({describe_error(error)})") from error
+            raise self._error(f"{type(model).__name__} cannot be dumped ({describe_error(error)})") from error
 
     def _dump(self, model: BaseModel) -> Any:
-        return model.model_dump(mode="json", by_alias=True)
+        return model.model_dump(mode="json", by_alias=True, fallback=to_json)
 
     def _other(self, value: Any) -> Any:
         """Dates, UUIDs, paths and the like. An iterator is refused because it may never end."""
         problem = f"it is of type {type(value).__name__}; use a dict, list, dataclass or pydantic model"
         if isinstance(value, Iterator):
-            raise self._fault(problem)
+            raise self._error(problem)
         try:
             return to_jsonable_python(value)
         except Exception:
-            raise self._fault(problem) from None
+            raise self._error(problem) from None
 
-    def _fault(self, problem: str, kind: type[NoJsonForm] = NoJsonForm) -> NoJsonForm:
+    def _error(self, problem: str, kind: type[NoJsonForm] = NoJsonForm) -> NoJsonForm:
         where = f" at {'.'.join(map(str, self._path))}" if self._path else ""
         return kind(f"The value{where} has no JSON form: {problem}.")
 
 
 class _NormalConversion(_Conversion):
+    def __init__(self, unset_fields: bool) -> None:
+        super().__init__()
+        self._unset_fields = unset_fields
+
     def _decimal(self, number: Decimal) -> str:
         # Decimal.normalize would round to 28 digits, and write 100 as 1E+2.
         if abs(number.adjusted()) > 100:
@@ -138,7 +148,9 @@ class _NormalConversion(_Conversion):
         return digits.rstrip("0").rstrip(".") if "." in digits else digits
 
     def _dump(self, model: BaseModel) -> Any:
-        return model.model_dump(by_alias=True, round_trip=True, warnings=False)
+        return model.model_dump(
+            by_alias=True, round_trip=True, exclude_unset=not self._unset_fields, warnings=False
+        )
 
 
 def _set_order(item: Any) -> tuple[float, str]:

@@ -57,6 +57,8 @@ class GoalRecord(BaseModel):
     replans: int
     partial: int
     has_effects: bool = False
+    exact_arguments: bool = False
+    """False if goalq 0.1 submitted the goal: its calls are recorded with every default filled in."""
     drafting: bool = False
     """Steps have started, and the planner is still writing the rest."""
     error: str | None = None

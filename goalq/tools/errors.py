@@ -2,6 +2,8 @@
 
 from goalq.errors import SetupError, ToolError
 
+_MAX_REFUSAL_LENGTH = 4000
+
 
 class BadTool(SetupError):
     """A tool or a hook is defined in a way that goalq cannot use."""
@@ -15,6 +17,16 @@ class BadArguments(ToolError, ValueError):
 
 class NothingHappened(ToolError):
     """Raise this in a tool that failed before it had any effect: even an unsafe call may then be repeated."""
+
+
+class ToolRefused(NothingHappened):
+    """The tool returned a value that its `failed=` takes for a refusal."""
+
+    code = "tool_refused"
+
+    def __init__(self, tool: str, result: str) -> None:
+        cut = "..." if len(result) > _MAX_REFUSAL_LENGTH else ""
+        super().__init__(f"Tool {tool!r} refused, and did nothing: {result[:_MAX_REFUSAL_LENGTH]}{cut}")
 
 
 class ToolRaised(ToolError):

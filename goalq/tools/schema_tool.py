@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any, Unpack
 
 from goalq.serialization.json_schema import schema_fault
+from goalq.tools.base import Policy, PolicyOptions, Tool, read_policy
 from goalq.tools.compact_schema import Schema, compact
 from goalq.tools.errors import BadTool
-from goalq.tools.tool import Policy, PolicyOptions, Tool, read_policy
 
 
 class SchemaTool(Tool):
@@ -22,13 +22,13 @@ class SchemaTool(Tool):
         output_schema: Schema | None,
         policy: Policy,
     ) -> None:
-        from goalq.tools.schema_arguments import Arguments  # Importing jsonschema is slow.
+        from goalq.tools.arguments.schema import ArgumentSchema  # Importing jsonschema is slow.
 
         shown = {"type": "object", "properties": {}} | compact(parameters)
         super().__init__(name, description.strip(), shown, policy)
         self.function = function
         self.is_async = inspect.iscoroutinefunction(function)
-        self._arguments = Arguments(parameters, fill_defaults=False)
+        self._arguments = ArgumentSchema(parameters)
         self._output_schema = output_schema
 
     @property
@@ -36,19 +36,32 @@ class SchemaTool(Tool):
         return compact(self._output_schema or {}, keep_null=True) or None
 
     def argument_faults(self, args: Mapping[str, Any], unresolved: Collection[str] = ()) -> list[str]:
-        return self._arguments.check(args, unresolved)[1]
+        return self._arguments.check(args, unresolved, float_to_string=False)[1]
 
     def canonical(self, args: Mapping[str, Any]) -> dict[str, Any]:
-        canonical, errors = self._arguments.check(args)
-        if errors:
-            raise self._refusal(errors)
-        return canonical
+        return dict(sorted(_whole_numbers(self.typed(args)).items()))
 
     def typed(self, args: Mapping[str, Any]) -> dict[str, Any]:
-        return self.canonical(args)
+        arguments, errors = self._arguments.check(args)
+        self._raise_if_invalid(errors)
+        return arguments
 
     def run(self, arguments: dict[str, Any]) -> Any:
         return self.function(**arguments)
+
+    def _approval_arguments(self, args: Mapping[str, Any]) -> dict[str, Any]:
+        """A rule that names an argument which was left out gets the schema's default, or None."""
+        left_out = dict.fromkeys(self.parameters["properties"])
+        return left_out | self._arguments.with_defaults(self.typed(args))
+
+
+def _whole_numbers(value: Any) -> Any:
+    """JSON Schema does not tell 5.0 from 5, so neither may an idempotency key."""
+    if isinstance(value, dict):
+        return {key: _whole_numbers(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_whole_numbers(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value
 
 
 def tool_from_schema(

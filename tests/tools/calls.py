@@ -11,6 +11,7 @@ class MemoryFiles(dict):
         return self[name][0]
 
 
-def invoke(tool, args=None, *, hooks=(), timeout=30, files=None):
+def invoke(tool, args=None, *, hooks=(), timeout=30, files=None, as_written=False):
     call = Call("g1", "s1", tool.name, {"customer": 7}, "key", MemoryFiles() if files is None else files)
-    return Invoker(Toolbox.of(tool, *hooks)).invoke(tool, tool.canonical(args or {}), call, timeout)
+    args = args if as_written else tool.canonical(args or {})
+    return Invoker(Toolbox.of(tool, *hooks)).invoke(tool, args, call, timeout)

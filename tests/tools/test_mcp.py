@@ -50,7 +50,10 @@ def test_tools_are_unsafe_and_have_names_that_endpoints_take(tools):
 def test_arguments_are_checked_and_canonical(tools):
     price = tools["price"]
     for more in ({}, {"count": "1"}, {"count": 1.0, "note": None}):
-        assert json.dumps(price.canonical({"item": "tea"} | more)) == '{"count": 1, "item": "tea"}'
+        form = price.canonical_with_defaults({"item": "tea"} | more)
+        assert json.dumps(form) == '{"count": 1, "item": "tea"}'
+    assert price.typed({"item": "tea"}) == price.canonical({"item": "tea"}) == {"item": "tea"}
+    assert price.typed({"item": 7, "count": "1", "note": None}) == {"item": "7", "count": 1, "note": None}
     assert price.argument_faults({"item": "${a}", "count": "${b}"}, ["item", "count"]) == []
     with pytest.raises(BadArguments, match=r"'itm' is unknown.*'item' is missing.*'count' is not valid"):
         price.canonical({"itm": "tea", "count": "two"})

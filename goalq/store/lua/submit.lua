@@ -26,6 +26,7 @@ for _, counter in ipairs({'version', 'steps', 'replans', 'failures', 'partial', 
 end
 g.spent = {calls = 0, tokens = 0, cost = 0}
 g.created = now
+g.exact_arguments = true
 g.rank = string.format('%010d%06d:%s', tonumber(clock[1]), tonumber(clock[2]), g.id)
 call('ZADD', listing(g, 'all'), 0, g.rank)
 if g.idempotency_key then call('HSET', key.idempotency(g.tenant), g.idempotency_key, g.id) end

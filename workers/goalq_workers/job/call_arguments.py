@@ -34,15 +34,20 @@ class BoundCall:
     """Why the edit that a person has just made was not taken."""
 
 
-def bind(tool: Tool, record: CallRecord) -> BoundCall:
+def canonical(job: Job, tool: Tool, args: Arguments) -> Arguments:
+    """The form in which this goal records the arguments. Raises BadArguments."""
+    return tool.canonical(args) if job.goal.exact_arguments else tool.canonical_with_defaults(args)
+
+
+def bind(job: Job, tool: Tool, record: CallRecord) -> BoundCall:
     """Take the latest edit that fits the tool, or else the recorded arguments. Raises BadArguments."""
     error = None
     for edit in reversed(record.edits):
         edited = edit.args or {}
         if not (errors := tool.argument_faults(edited)):
-            return BoundCall(tool, edited, tool.canonical(edited), edit_error=error)
+            return BoundCall(tool, edited, canonical(job, tool, edited), edit_error=error)
         error = " ".join(errors) if edit is record.last else error
-    written, args = record.written, tool.canonical(record.written)
+    written, args = record.written, canonical(job, tool, record.written)
     if not record.starts:
         return BoundCall(tool, written, args, edit_error=error)
     # A default that has changed since the call started keeps the value that the call had.
@@ -50,7 +55,7 @@ def bind(tool: Tool, record: CallRecord) -> BoundCall:
     takes = tool.parameters.get("properties", {})
     changed = [name for name in recorded if name in takes and recorded[name] != args.get(name, ...)]
     if kept := {name: recorded[name] for name in changed if name not in written}:
-        written, args = written | kept, tool.canonical(written | kept)
+        written, args = written | kept, canonical(job, tool, written | kept)
     return BoundCall(tool, written, args, record.starts[0], error)
 
 

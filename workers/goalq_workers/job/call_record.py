@@ -68,6 +68,8 @@ def is_same_call(
 
 def may_be_same_call(earlier: Any, now: Any) -> bool:
     """Whether nothing tells apart the arguments of two calls that were made under different signatures."""
+    if isinstance(earlier, list) and isinstance(now, list):
+        return len(earlier) == len(now) and all(map(may_be_same_call, earlier, now))
     if not (isinstance(earlier, Mapping) and isinstance(now, Mapping)):
         return bool(earlier == now or str(earlier) == str(now))
     if shared := earlier.keys() & now.keys():

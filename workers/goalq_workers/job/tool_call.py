@@ -25,7 +25,7 @@ from goalq.tools.tool import Tool
 from goalq.tools.toolbox import Toolbox
 from goalq.transcript import Called, Decided, Returned
 from goalq_workers.job import revisions, routing
-from goalq_workers.job.call_arguments import BoundCall, bind, covers, is_repeat, key_of
+from goalq_workers.job.call_arguments import BoundCall, bind, canonical, covers, is_repeat, key_of
 from goalq_workers.job.call_record import CallRecord, idempotency_key, recorded_key
 from goalq_workers.job.interrupts import Delay, WaitForDecision, backoff
 from goalq_workers.job.job import Job
@@ -68,7 +68,7 @@ def call_tool(job: Job, request: ToolCallRequest, toolbox: Toolbox | None = None
         message = f"There is no tool {request.tool!r} here. The tools: {', '.join(tools) or 'none'}."
         return _cannot_run(job, request, record, "unknown_tool", message)
     try:
-        bound = bind(tool, record)
+        bound = bind(job, tool, record)
     except BadArguments as error:
         return _cannot_run(job, request, record, error.code, str(error))
     return _ToolCall(job, request, record, bound).go_on()
@@ -101,7 +101,7 @@ def _end_as_decided(
     if record.starts and (record.interrupted or not record.edits):
         key, args = recorded_key(job.goal.id, record.starts[0]), record.starts[-1].args
     # A worker that has another version of the tool must not vouch for these arguments.
-    current = tool is not None and not tool.argument_faults(args) and tool.canonical(args) == args
+    current = tool is not None and not tool.argument_faults(args) and canonical(job, tool, args) == args
     intent = Intent(key, request.tool, args, signature_of(tool) if tool and current else "unknown")
     return job.journal.returned(entry, intent, outcome, later=_is_whole_step(job, request))
 

@@ -14,6 +14,7 @@ from goalq.tools.errors import BadArguments
 from goalq.tools.tool import FunctionTool, tool
 from goalq.transcript import Called, Decided, Returned
 from goalq_planner.prompting import paging
+from goalq_workers.job.call_arguments import canonical
 from goalq_workers.job.job import Job
 from goalq_workers.job.tool_call import ToolCallRequest, call_tool, refuse
 from goalq_workers.react.conversation import Conversation, Observation
@@ -102,24 +103,28 @@ class Actions:
         return (self._job.step is not None and tool_name in self._job.step.guarded) or any(rejected)
 
     def _same_unsafe_call(self, name: str, call: ToolCall) -> Returned | None:
-        """A model that repeats itself is reminded of the result; no person need be asked about that."""
-        found = self._job.toolbox.tools.get(call.name)
-        if found is None or found.effect != "unsafe" or call.fault or self._job.journal.history(name):
+        """Return the result of the last write, if this call only repeats it: no person need be asked.
+
+        After any other write that result may be stale, so the call goes on, to a person's approval.
+        """
+        journal, found = self._job.journal, self._job.toolbox.tools.get(call.name)
+        if found is None or found.effect != "unsafe" or call.fault or journal.history(name):
             return None
-        if found.argument_faults(call.arguments):
+        writes = [
+            entry
+            for history in journal.calls()
+            for entry in history
+            if isinstance(entry, Called) and entry.effect != "read" and _order(entry.call) < _order(name)
+        ]
+        if not writes or writes[-1].tool != call.name:
             return None
-        args = found.canonical(call.arguments)
-        for *earlier, last in self._job.journal.calls():
-            started = [entry for entry in earlier if isinstance(entry, Called)]
-            made = started and (started[-1].tool, started[-1].args) == (call.name, args)
-            if (
-                made
-                and isinstance(last, Returned)
-                and last.error is None
-                and _order(last.call) < _order(name)
-            ):
-                return last
-        return None
+        try:
+            args = canonical(self._job, found, call.arguments)
+        except BadArguments:
+            return None
+        end = journal.history(writes[-1].call)[-1]
+        same = dumps(writes[-1].args, sort_keys=True) == dumps(args, sort_keys=True)
+        return end if same and isinstance(end, Returned) and end.error is None else None
 
     def _edit_remark(self, name: str) -> str:
         history = self._job.journal.history(name)

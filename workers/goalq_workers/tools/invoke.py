@@ -11,9 +11,17 @@ from contextlib import ExitStack
 from typing import Any
 
 from goalq.errors import NoJsonForm, ToolError, describe_error
+from goalq.serialization.json_codec import as_text
 from goalq.serialization.jsonable import to_json
 from goalq.tools.context import Call, calling
-from goalq.tools.errors import BadArguments, NothingHappened, OutcomeUnknown, ToolRaised, ToolTimedOut
+from goalq.tools.errors import (
+    BadArguments,
+    NothingHappened,
+    OutcomeUnknown,
+    ToolRaised,
+    ToolRefused,
+    ToolTimedOut,
+)
 from goalq.tools.hooks import CallHook
 from goalq.tools.tool import Tool
 from goalq.tools.toolbox import Toolbox
@@ -125,13 +133,15 @@ class _Invocation:
         return value
 
     def _keep(self, value: Any) -> None:
-        """Convert while the hooks' connections are open, but let them commit: the tool itself succeeded."""
+        """Convert while the hooks' connections are open, but let them commit: the tool did not raise."""
         try:
             self.result = to_json(value)
         except Exception as error:
             problem = error if isinstance(error, NoJsonForm) else describe_error(error)
             self.error = NoJsonForm(f"Tool {self._tool.name!r} ran, but its result cannot be kept. {problem}")
             self.error.__cause__ = error
+        if self._tool.is_refusal(value):
+            self.error = ToolRefused(self._tool.name, repr(value) if self.error else as_text(self.result))
 
     def _fail(self, error: BaseException) -> None:
         if error is self._raised and isinstance(error, NothingHappened | OutcomeUnknown):

@@ -83,7 +83,7 @@ _CONSTANTS = {"pi": math.pi, "e": math.e}
 
 @tool(effect="read")
 def calculator(expression: str) -> int | float:
-    """Evaluate arithmetic, such as round(2.5 * (3 + 4) ** 2 / sqrt(7), 2)."""
+    """Evaluate an arithmetic expression of numbers, operators and math functions."""
     if len(expression) > _MAX_LENGTH:
         raise ValueError(f"The expression is longer than {_MAX_LENGTH} characters.")
     try:

@@ -13,8 +13,7 @@ from typing import Any
 from mcp import types
 
 from goalq.errors import SetupError
-from goalq.tools.compact_schema import compact
-from goalq.tools.schema_arguments import Arguments
+from goalq.tools.schema_tool import SchemaTool
 from goalq.tools.tool import Effect, Policy, Tool
 from goalq_workers.tools.mcp.config import Rules, ServerConfig
 from goalq_workers.tools.mcp.connection import McpError, Server
@@ -25,32 +24,20 @@ from goalq_workers.tools.threads import background
 _LOGGERS = ("httpx2", "mcp.client.streamable_http", "mcp.client.sse")
 
 
-class McpTool(Tool):
-    is_async = True
+class McpTool(SchemaTool):
+    """A tool of an MCP server."""
 
     def __init__(self, name: str, server: Server, listed: types.Tool) -> None:
-        parameters = {"type": "object", "properties": {}} | compact(listed.input_schema)
-        super().__init__(name, (listed.description or "").strip(), parameters, _policy(server.config, listed))
         self._server, self._listed = server, listed
-        self._arguments = Arguments(listed.input_schema)
+        output_schema, policy = result_schema(listed.output_schema), _policy(server.config, listed)
+        super().__init__(
+            name, listed.description or "", listed.input_schema, self._call, output_schema, policy
+        )
 
-    @property
-    def output_schema(self) -> dict[str, Any] | None:
-        return result_schema(self._listed.output_schema)
+    def canonical_with_defaults(self, args: Mapping[str, Any]) -> dict[str, Any]:
+        return self.canonical(self._arguments.with_defaults(self.typed(args)))
 
-    def argument_faults(self, args: Mapping[str, Any], unresolved: Collection[str] = ()) -> list[str]:
-        return self._arguments.check(args, unresolved)[1]
-
-    def canonical(self, args: Mapping[str, Any]) -> dict[str, Any]:
-        canonical, faults = self._arguments.check(args)
-        if faults:
-            raise self._refusal(faults)
-        return canonical
-
-    def typed(self, args: Mapping[str, Any]) -> dict[str, Any]:
-        return self.canonical(args)
-
-    async def run(self, arguments: dict[str, Any]) -> Any:
+    async def _call(self, /, **arguments: Any) -> Any:
         reply = await self._server.call(self._listed.name, arguments)
         if reply.is_error:
             raise McpError(self._server.mask(error_of(reply)))

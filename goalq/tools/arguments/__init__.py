@@ -1,0 +1,1 @@
+"""Validating and converting the arguments of a call, against a signature or a JSON schema."""
