@@ -25,6 +25,7 @@ GOAL_PARTS = (
 
 SHARED_PARTS = (
     "timers",  # sorted set: one entry for each job or goal that the sweeper must look at
+    "ending",  # set: goals that have ended but for the open steps that are still to be dropped
     "lanes",  # hash: lane -> offers out
     "backlog",  # sorted set by lane: ready jobs that wait for their turn to be offered
     "drained",  # by broker list: when the newest claimed offer was made

@@ -78,6 +78,7 @@ class AsyncHandle:
         self._store, self._tenant = client.store, client.tenant
 
     get = _mirror(Handle.get)
+    step = _mirror(Handle.step)
     transcript = _mirror(Handle.transcript)
     effects = _mirror(Handle.effects)
     artifact = _mirror(Handle.artifact)

@@ -9,7 +9,7 @@ from goalq.client.deadline import Deadline
 from goalq.client.decisions import decision_on, find_wait
 from goalq.client.publisher import Publisher
 from goalq.errors import InvalidInput
-from goalq.goal import Event, Goal, SideEffect
+from goalq.goal import Event, Goal, SideEffect, StepReport
 from goalq.goal.spec import Budgets
 from goalq.store import control, events, queries
 from goalq.store.records import PLAN, step_job
@@ -31,6 +31,10 @@ class Handle:
 
     def get(self) -> Goal:
         return queries.goal(self._store, self.id, self._tenant)
+
+    def step(self, step_id: str) -> StepReport:
+        """Read one step, without reading the rest of the goal."""
+        return queries.step(self._store, self.id, step_id, self._tenant)
 
     def wait(self, timeout: float | None = None) -> Goal:
         """The goal, once it has ended or is waiting for a person. Raises TimeoutError."""

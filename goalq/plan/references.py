@@ -35,6 +35,12 @@ def referenced(step: Step, known: Container[str]) -> list[str]:
     return list(dict.fromkeys(in_work))
 
 
+def paths_into(step: Step, ids: Container[str], known: Container[str]) -> list[str]:
+    """The references of the step's work that name a part of the result of one of `ids`, such as `a.key`."""
+    names = dict.fromkeys(_names([step.when, step.args, step.task]))
+    return [name for name in names for head, path in [_split(name, known)] if head in ids and path]
+
+
 def with_implied(step: S, known: Container[str]) -> S:
     """The step with each dependency listed once. One that is named as soft stays soft."""
     soft = dict.fromkeys(step.soft_depends_on)

@@ -16,10 +16,15 @@ from goalq.transcript import Decided
 
 
 def cancel(store: Store, goal_id: str, reason: str) -> list[Window]:
-    reply = store.run("cancel", {"goal": goal_id, "reason": reason})
-    if reply.refused:
-        raise Conflict(f"Goal {goal_id} cannot be cancelled: it has already {reply.detail or 'expired'}.")
-    return reply.windows
+    """End the goal. A large one takes a script for each slice of its steps."""
+    windows: list[Window] = []
+    while True:
+        reply = store.run("cancel", {"goal": goal_id, "reason": reason})
+        if reply.refused:
+            raise Conflict(f"Goal {goal_id} cannot be cancelled: it has already {reply.detail or 'expired'}.")
+        windows += reply.windows
+        if not reply.fields.get("again"):
+            return windows
 
 
 def decide(store: Store, goal_id: str, wait: WaitRecord, decision: Decided) -> list[Window]:

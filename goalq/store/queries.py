@@ -55,6 +55,22 @@ def goal(store: Store, goal_id: str, tenant: str | None = None) -> Goal:
     )
 
 
+def step(store: Store, goal_id: str, step_id: str, tenant: str | None = None) -> StepReport:
+    """Read one step, at a cost that does not depend on the goal's size."""
+    name = step_job(step_id).encode(errors="replace")
+    state, job, definition, result, error = store.snapshot(
+        lambda redis: [
+            redis.hget(key("goal", goal_id), "state"),
+            *(redis.hget(key(part, goal_id), name) for part in ("jobs", "steps", "results", "errors")),
+        ]
+    )
+    checked(state, goal_id, tenant)
+    if definition is None:
+        raise NotFound(f"Goal {goal_id} has no step {step_id!r}.")
+    [found] = _in_order({name: job}, {name: definition})
+    return _report(*found, {name: result} if result else {}, {} if error is None else {name: error})
+
+
 def summary(found: GoalRecord, spec: bytes, waiting: Hash) -> GoalSummary:
     fields = json.loads(spec)
     return GoalSummary(

@@ -10,6 +10,8 @@ if not repeated and not (j and (j.phase == 'offered' or j.phase == 'backlog')) t
   return refuse(j and 'it is ' .. j.phase or 'there is nothing to do')
 end
 
+if not repeated and g.ending and not is_notice(j) then return refuse('the goal has ended') end
+
 if not repeated then
   if j.canvas ~= args.canvas then
     break_canvas(g, j.canvas)

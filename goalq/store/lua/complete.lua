@@ -18,7 +18,7 @@ if is_step(j) then
   count('steps:completed')
 elseif j.name == 'plan' then
   g.held = nil
-elseif j.name == 'answer' and not FINAL[g.status] then
+elseif j.name == 'answer' and not is_over(g) then
   call('HSET', key.goal(g.id), 'answer', ARGV[2])
   end_goal(g, 'completed')
 end

@@ -13,7 +13,7 @@ if args.job then
 end
 if not g then return refuse('missing') end
 if g.last_request == args.request then return commit() end
-if FINAL[g.status] then return refuse('ended') end
+if is_over(g) then return refuse('ended') end
 if args.version and args.version ~= g.version then return refuse('stale') end
 if (g.version == 0 or g.drafting) and args.job ~= 'plan' then return refuse('unplanned') end
 

@@ -1,7 +1,7 @@
 -- Set aside the most that a model call can cost. Replies with the completion tokens that it may use.
 local g, j = owned()
 if not j then return refuse('lost') end
-if FINAL[g.status] then return refuse('ended') end
+if is_over(g) then return refuse('ended') end
 release_reservation(g, j)
 
 local room, tightest = math.huge, nil

@@ -27,7 +27,7 @@ if FINAL[g.status] then
   g.status, g.finished = nil, nil
   set_status(g, g.version > 0 and not g.drafting and 'running' or 'queued')
 end
-g.error, g.error_code = nil, nil
+g.error, g.error_code, g.ending, g.ending_cursor = nil, nil, nil, nil
 
 -- The person has seen these calls fail, and asks for them again.
 for _, field in ipairs(args.forgive) do forget_effect(g, field) end

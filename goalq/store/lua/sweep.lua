@@ -1,5 +1,5 @@
--- Act on the timers that are due. Replies with the milliseconds until the next one.
-local BATCH, MAX_BACKOFF_MS, REORDERING_MS, RECONNECTING_MS = 200, 30000, 1000, 1000
+-- Act on one slice of the timers that are due. Replies with the milliseconds until the next one.
+local MAX_BACKOFF_MS, REORDERING_MS, RECONNECTING_MS = 30000, 1000, 1000
 
 local unswept = call('EXISTS', key.swept()) == 0
 
@@ -47,24 +47,9 @@ end
 
 when_due.delayed = make_ready
 
-local function expire(g)
-  for _, j in ipairs(all_jobs(g)) do
-    if is_open(j) then move(g, j, 'dropped') end
-  end
-  for _, part in ipairs(GOAL_PARTS) do call('UNLINK', key[part](g.id)) end
-  if g.queue == PRIVATE_QUEUE_PREFIX .. g.id then
-    for _, level in ipairs(PRIORITY_STEPS) do call('UNLINK', broker_list(g.queue, level)) end
-    call('UNLINK', binding(g.queue), '_kombu.binding_permanent.' .. g.queue)
-  end
-  call('ZREM', listing(g, 'all'), g.rank)
-  call('ZREM', listing(g, g.status), g.rank)
-  if g.idempotency_key then call('HDEL', key.idempotency(g.tenant), g.idempotency_key) end
-  set_timer(g, nil, nil)
-  loaded[g.id].deleted = true
-end
-
 local function goal_due(g)
-  if FINAL[g.status] then return expire(g) end
+  if FINAL[g.status] then return delete_goal(g) end
+  if g.ending then return set_timer(g, nil, nil) end
   doom(g, 'deadline_exceeded', 'The goal did not end within its deadline_seconds, ' .. g.deadline_seconds .. '.')
   end_goal(g, 'failed')
 end
@@ -77,7 +62,8 @@ if args.after_outage or (late and unswept) then
   call('SET', key.grace(), 1, 'PX', int(args.lease))
 end
 
-for _, name in ipairs(call('ZRANGEBYSCORE', key.timers(), '-inf', int(now), 'LIMIT', 0, BATCH)) do
+for _, name in ipairs(call('ZRANGEBYSCORE', key.timers(), '-inf', int(now), 'LIMIT', 0, SLICE)) do
+  if slice_is_done() then break end
   -- Acting on an earlier timer may have moved this one.
   if tonumber(call('ZSCORE', key.timers(), name) or math.huge) <= now then
     local id, job = split_timer_name(name)
@@ -94,6 +80,12 @@ for _, name in ipairs(call('ZRANGEBYSCORE', key.timers(), '-inf', int(now), 'LIM
   end
 end
 
+local ending = call('SRANDMEMBER', key.ending())
+if ending then
+  local g = load_goal(ending)
+  if g and g.ending then end_goal(g, g.ending) else call('SREM', key.ending(), ending) end
+end
+
 local upcoming = call('ZRANGE', key.timers(), 0, 0, 'WITHSCORES')[2]
 local next_ms = upcoming and tonumber(upcoming) - now
 -- With no timer that near there is no lease, and an idle fleet need not write.
@@ -101,4 +93,4 @@ if next_ms and next_ms <= args.lease then
   allow_for_unnoticed_outage()
   call('SET', key.swept(), 1, 'PX', int(args.lease / 2))
 end
-return commit({now = now, next_ms = next_ms})
+return commit({now = now, next_ms = ending and 0 or next_ms})

@@ -5,7 +5,7 @@
 local g, j = owned()
 if not j then return refuse('lost') end
 if already_appended(j) then return commit() end
-local ended = FINAL[g.status] or (g.deadline and now >= g.deadline)
+local ended = is_over(g) or (g.deadline and now >= g.deadline)
 if ended and not args.under_way then return refuse('ended') end
 if g.drafting and args.effect ~= 'read' then return refuse('drafting') end
 if g.has_effects and args.repeats ~= 'none' and not args.under_way then

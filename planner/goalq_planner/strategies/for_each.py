@@ -11,7 +11,7 @@ from goalq import limits
 from goalq.errors import JobFailed, LimitExceeded
 from goalq.plan import Step, StoredStep
 from goalq.plan.conditions import applies_to_items
-from goalq.plan.references import ITEM, is_literal, referenced, resolve
+from goalq.plan.references import ITEM, is_literal, paths_into, referenced, resolve
 from goalq.plan.state import PlanState
 from goalq.serialization.json_codec import as_text, dumps
 from goalq.validation import describe_value
@@ -23,6 +23,8 @@ from goalq_planner.strategies.children import expand_into, with_parent, without
 REPAIRS = "repairs"
 """In a step's state: the `for_each` step whose place it takes, and whose finished items it keeps."""
 
+# For all the copies of one value that a step's items get.
+_COPIED_CHARACTERS = 5_000_000
 _FENCED = re.compile(r"```(?:json)?(.*?)```", re.DOTALL | re.IGNORECASE)
 
 
@@ -38,13 +40,15 @@ def fanned_out(step: StoredStep, taken: Collection[str]) -> list[StoredStep] | N
     ids = child_ids(step.id, [str(index) for index in range(len(items))])
     if any(name in taken for name in ids):
         return None
-    return with_parent(step, _parts(step, ids, items), {"items": ids})
+    return with_parent(step, _parts(step, ids, items, {}), {"items": ids})
 
 
-def _parts(step: StoredStep, ids: Sequence[str], items: Sequence[Any]) -> list[StoredStep]:
-    model = _item_step(step)
+def _parts(
+    step: StoredStep, ids: Sequence[str], items: Sequence[Any], shared: dict[str, Any]
+) -> list[StoredStep]:
+    model = _item_step(step, shared)
     return [
-        model.model_copy(update={"id": name, "bound": {ITEM: item}})
+        model.model_copy(update={"id": name, "bound": shared | {ITEM: item}})
         for name, item in zip(ids, items, strict=True)
     ]
 
@@ -60,7 +64,7 @@ def _fan_out(turn: StrategyContext) -> Expansion | list[Any]:
     done = {part.id for part in earlier if state and state.statuses[part.id] != "failed"}
     # A redo starts from this step, and must run every item.
     step = without(turn.step, {part.id for part in earlier}).model_copy(update={"state": {}})
-    parts = [part for part in _parts(step, ids, items) if part.id not in done]
+    parts = [part for part in _parts(step, ids, items, _shared(turn, len(items))) if part.id not in done]
     kept = [name for name in ids if name in done]
     version = state.version if state and earlier else None
     return expand_into(replace(turn, step=step), parts, {"items": ids}, also=kept, version=version)
@@ -83,6 +87,17 @@ def _items(turn: StrategyContext) -> list[Any]:
     return items
 
 
+def _shared(turn: StrategyContext, count: int) -> dict[str, Any]:
+    """The small parts of the list's source that the items refer to. Otherwise each would read all of it."""
+    step, shared = turn.step, {}
+    for name in paths_into(step, _sources(step) - {ITEM}, {*dependencies_of(step), *step.bound}):
+        with suppress(JobFailed):  # It fails each item, as any bad reference does.
+            value = resolve(f"${{{name}}}", named_values(step, turn.inputs))
+            if len(dumps(value)) * count <= _COPIED_CHARACTERS:
+                shared[name] = value
+    return shared
+
+
 def _as_list(value: Any) -> Any:
     """A task's result is text. Brackets amid prose are not taken for the list: "[1]" may be a footnote."""
     if isinstance(value, str):
@@ -96,11 +111,11 @@ def _sources(step: StoredStep) -> set[str]:
     return set(referenced(Step(id="source", for_each=step.for_each), set(dependencies_of(step))))
 
 
-def _item_step(step: StoredStep) -> StoredStep:
+def _item_step(step: StoredStep, shared: Collection[str]) -> StoredStep:
     """Its failure is for the whole to judge. It sees the whole list only if it refers to it."""
     single = step.model_copy(update={"for_each": None, "min_success": None, "optional": True, "vital": []})
     single.when = step.when if applies_to_items(step) else None
-    unused = _sources(step) - (set(referenced(single, set(dependencies_of(step)))) - {ITEM})
+    unused = _sources(step) - (set(referenced(single, {*dependencies_of(step), *shared})) - {ITEM})
     return without(single, unused)
 
 

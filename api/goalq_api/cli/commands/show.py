@@ -4,7 +4,7 @@ import typer
 
 from goalq.client import Client, Handle
 from goalq.errors import NotFound
-from goalq.goal import Event, Goal
+from goalq.goal import Event
 from goalq.serialization.model_dump import json_form
 from goalq.store import events
 from goalq_api.cli import terminal
@@ -25,20 +25,24 @@ def show(goal_id: GoalId, step: StepId = None, as_json: AsJson = False, *, given
     """Print a goal's report: its steps, times, tokens, replans, waits, side effects and files."""
     with client_from(given) as client:
         handle = client.handle(goal_id)
-        goal = handle.get()
         if step is not None:
-            _show_step(handle, goal, step, as_json)
-        elif as_json:
+            _show_step(handle, step, as_json)
+            return
+        goal = handle.get()
+        if as_json:
             terminal.emit_json(json_form(goal))
         else:
             waits = list(map(terminal.redacted, next_steps(goal, given))) if goal.waiting else []
             terminal.emit("\n".join(report(goal, _history(client, goal_id), handle.effects(), waits)))
 
 
-def _show_step(handle: Handle, goal: Goal, name: str, as_json: bool) -> None:
-    step = next((step for step in goal.steps if step.id == name), None)
-    if step is None and name not in ("plan", "replan", "answer"):
-        raise NotFound(f"Goal {goal.id} has no step {name!r}.")
+def _show_step(handle: Handle, name: str, as_json: bool) -> None:
+    try:
+        step = handle.step(name)
+    except NotFound:
+        if name not in ("plan", "replan", "answer"):
+            raise
+        step = None
     entries = handle.transcript(name) if step else handle.transcript(job=name)
     if as_json:
         about = json_form(step) if step else {"id": name}

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from fastapi import Header, Query, Request, Response
 
-from goalq.errors import InvalidInput, NotFound
+from goalq.errors import InvalidInput
 from goalq.goal import Goal, GoalStatus
 from goalq.goal.spec import GoalSpec
 from goalq.store import listing, notifications, queries
@@ -88,11 +88,7 @@ def list_goals(
 def get_step(client: ClientDep, id: str, step: str) -> Response:
     """Read a step with its transcript. Percent-encode the step's id."""
     handle = client.handle(id)
-    try:
-        report = handle.get().step(step)
-    except KeyError:
-        raise NotFound(f"Goal {id} has no step {step!r}.") from None
-    return reply(StepDetail(**dict(report), transcript=handle.transcript(step)))
+    return reply(StepDetail(**dict(handle.step(step)), transcript=handle.transcript(step)))
 
 
 @router.get("/goals/{id}/notices", response_model=Notices)

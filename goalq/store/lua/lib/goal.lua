@@ -12,14 +12,29 @@ local function set_status(g, status, data)
   end
 end
 
+-- Drop one slice of the goal's open jobs. Returns whether that was the last.
 -- Running jobs keep their leases, so that a call under way is recorded. They stop at their next call.
-local function end_goal(g, status)
-  if g.idle + g.busy + g.blocked > 0 then
-    for _, j in ipairs(all_jobs(g)) do
-      if is_open(j) and j.phase ~= 'running' and not is_notice(j) then move(g, j, 'dropped') end
-    end
+local function drop_open_jobs(g)
+  local function drop(j)
+    if is_open(j) and j.phase ~= 'running' and not is_notice(j) then move(g, j, 'dropped') end
   end
-  call('DEL', key.canvases(g.id))
+  local jobs, cursor = scan_jobs(g, g.ending_cursor or '0')
+  for _, j in ipairs(jobs) do drop(j) end
+  -- The scan misses the jobs that this script has made and not saved yet.
+  for _, j in pairs(loaded[g.id].changed) do drop(j) end
+  g.ending_cursor = cursor
+  return cursor == '0' or g.idle + g.busy + g.blocked == 0
+end
+
+-- A large goal stays `ending` until all its open jobs are dropped. Each sweep goes on with that.
+local function end_goal(g, status)
+  if g.idle + g.busy + g.blocked > 0 and not drop_open_jobs(g) then
+    g.ending = status
+    return call('SADD', key.ending(), g.id)
+  end
+  if g.ending then call('SREM', key.ending(), g.id) end
+  g.ending, g.ending_cursor = nil, nil
+  call('UNLINK', key.canvases(g.id))
   g.finished = now
   set_status(g, status, g.error and {error = g.error, error_code = g.error_code})
   set_timer(g, nil, now + g.keep)
@@ -28,7 +43,7 @@ end
 
 -- The goal will fail, for the first cause given, once the work that can go on has ended.
 local function doom(g, code, message)
-  if not g.error and not FINAL[g.status] then g.error_code, g.error = code, message end
+  if not g.error and not is_over(g) then g.error_code, g.error = code, message end
 end
 
 local function wake_parked(g)
@@ -40,7 +55,7 @@ local function wake_parked(g)
 end
 
 local function update_status(g)
-  if FINAL[g.status] then return end
+  if is_over(g) then return end
   wake_parked(g)
   local repairs = g.failures > 0 and not g.error and not g.drafting
   if repairs and not is_open(load_job(g, 'replan')) then start_job(g, 'replan') end
@@ -63,6 +78,8 @@ local function fill_lanes()
     while name and offers_out(lane) < LANE_WIDTH do
       local id, job = split_timer_name(name)
       local g = load_goal(id)
+      -- Dropping the rest of that goal's jobs frees the lane again.
+      if g and g.ending then break end
       local j = g and load_job(g, job)
       if j and j.phase == 'backlog' then offer(g, j) else call('ZREM', key.backlog(lane), name) end
       name = call('ZRANGE', key.backlog(lane), 0, 0)[1]

@@ -54,6 +54,7 @@ local function leave(g, j)
     freed_lanes[lane] = true
   elseif j.phase == 'backlog' then
     call('ZREM', key.backlog(lane_of(g, j)), timer_name(g, j))
+    if g.ending then freed_lanes[lane_of(g, j)] = true end
   elseif j.phase == 'parked' then
     call('ZREM', key.parked(g.id), j.name)
   elseif j.phase == 'running' then
@@ -82,7 +83,7 @@ local function enter(g, j)
 end
 
 local function move(g, j, phase, due, data)
-  if FINAL[g.status] and COUNTER[phase] and not is_notice(j) then phase, due = 'dropped', nil end
+  if is_over(g) and COUNTER[phase] and not is_notice(j) then phase, due = 'dropped', nil end
   local before = j.phase
   tally(g, changed(g, j), -1)
   leave(g, j)

@@ -17,7 +17,15 @@ local function is_step(j) return string.sub(j.name, 1, 2) == 's:' end
 local function is_notice(j) return string.sub(j.name, 1, 7) == 'notice:' end
 local function step_id(j) return is_step(j) and string.sub(j.name, 3) or '' end
 
+-- A goal is over once its end has begun, although a large one gets its final status a few scripts later.
+local function is_over(g) return FINAL[g.status] or g.ending end
+
 local loaded, load_order = {}, {}
+
+-- Work that grows with a goal or with the number of goals stops after this many records, and a later
+-- script goes on with it. Redis serves nobody else while a script runs.
+local SLICE, records_read = 64, 0
+local function slice_is_done() return records_read >= SLICE end
 
 local function track(g)
   loaded[g.id] = {goal = g, jobs = {}, changed = {}, edges = {}, changed_edges = {}}
@@ -27,6 +35,7 @@ end
 
 local function load_goal(id)
   if loaded[id] then return loaded[id].goal end
+  records_read = records_read + 1
   local state = call('HGET', key.goal(id), 'state')
   return state and track(cjson.decode(state)) or nil
 end
@@ -34,6 +43,7 @@ end
 local function load_job(g, name)
   local jobs = loaded[g.id].jobs
   if not jobs[name] then
+    records_read = records_read + 1
     local state = call('HGET', key.jobs(g.id), name)
     jobs[name] = state and cjson.decode(state) or nil
   end
@@ -51,12 +61,23 @@ local function job_or_new(g, name)
     {name = name, phase = 'new', unmet = 0, revision = 0, attempts = 0, length = 0, base = 0})
 end
 
--- Costs time in proportion to the plan, so it is for the end of a goal and for a retry alone.
+local function in_plan_order(jobs)
+  table.sort(jobs, function(a, b) return (a.order or 0) < (b.order or 0) end)
+  return jobs
+end
+
+-- Takes time in proportion to the plan, so only a retry uses it.
 local function all_jobs(g)
   local jobs = {}
   for _, name in ipairs(call('HKEYS', key.jobs(g.id))) do jobs[#jobs + 1] = load_job(g, name) end
-  table.sort(jobs, function(a, b) return (a.order or 0) < (b.order or 0) end)
-  return jobs
+  return in_plan_order(jobs)
+end
+
+-- About one slice of the goal's jobs from `cursor` on, and the next cursor, which is '0' after the last.
+local function scan_jobs(g, cursor)
+  local page, jobs = call('HSCAN', key.jobs(g.id), cursor, 'COUNT', SLICE), {}
+  for index = 1, #page[2], 2 do jobs[#jobs + 1] = load_job(g, page[2][index]) end
+  return in_plan_order(jobs), page[1]
 end
 
 -- The fence: the goal and job of `args`, if the caller's token still holds the lease.

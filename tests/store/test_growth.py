@@ -1,0 +1,90 @@
+"""What a script or a read costs does not depend on a goal's size, or on the number of goals."""
+
+import pytest
+
+import goalq
+from bench import growth
+from goalq import redis_keys
+from goalq.settings import Settings
+from goalq.store import maintenance
+from goalq.store.store import Store
+from goalq.testing import ScriptedModel
+from goalq_workers.testing import local_goalq
+from tests.support.waiting import until
+
+MOST_COMMANDS = 1000
+
+
+@pytest.fixture
+def client(redis_url):
+    with goalq.Client(redis_url, settings=Settings(keep_seconds=0.001)) as client:
+        yield client
+
+
+@pytest.fixture
+def commands(redis_server, monkeypatch):
+    """How many commands each script has run."""
+    counts, run = [], Store.run_together
+
+    def total():
+        return redis_server.client.info("stats")["total_commands_processed"]
+
+    def counted(store, writes):
+        before, reply = total(), run(store, writes)
+        counts.append(total() - before)
+        return reply
+
+    monkeypatch.setattr(Store, "run_together", counted)
+    return counts
+
+
+def test_large_goals_end_and_expire_in_small_scripts(redis_server, client, commands):
+    handles = [growth.planned_goal(client, size) for size in [1500, *[1] * 200]]
+    commands.clear()
+    for handle in handles:
+        handle.cancel()
+    goal, events = handles[0].get(), [event.type for event in handles[0].events()]
+    assert (goal.status, {step.status for step in goal.steps}) == ("cancelled", {"skipped"})
+    assert (events.count("step.skipped"), events[-1]) == (1500, "goal.cancelled")
+    growth.sweep_until_empty(client)
+    assert max(commands) < MOST_COMMANDS
+    lasting = [name for name in redis_server.client.keys("goalq:*") if redis_server.client.ttl(name) == -1]
+    assert sorted(lasting) == [redis_keys.FORMAT_KEY, redis_keys.key("stats")]
+
+
+def test_sweeps_end_a_large_goal_at_its_deadline_in_small_scripts(redis_url, commands):
+    with goalq.Client(redis_url, settings=Settings()) as client:
+        handle = growth.planned_goal(client, 1000, deadline_seconds=0.01)
+        commands.clear()
+        until(lambda: maintenance.sweep(client.store, 60) and client.list(status="failed").goals)
+        goal = handle.get()
+    assert (goal.error_code, {step.status for step in goal.steps}) == ("deadline_exceeded", {"skipped"})
+    assert max(commands) < MOST_COMMANDS
+
+
+def test_reading_one_step_does_not_read_the_others(redis_server, client):
+    small, large = (growth.planned_goal(client, size) for size in (2, 1000))
+    assert large.step("s1") == large.get().step("s1")
+    sizes = [growth.bytes_read(redis_server, lambda each=each: each.step("s1")) for each in (small, large)]
+    assert sizes[1] < 1.3 * sizes[0]
+    with pytest.raises(goalq.NotFound, match="no step 'absent'"):
+        large.step("absent")
+
+
+def test_an_item_reads_no_more_when_its_list_is_longer(redis_server):
+    with local_goalq(growth.invoices, growth.convert, redis_url=redis_server.url) as client:
+        (_, short), (_, long) = (growth.item_cost(redis_server, client, items) for items in (20, 200))
+    assert long < 1.3 * short
+
+
+def test_a_task_for_an_item_is_not_shown_the_whole_list(redis_url):
+    source, _ = growth.for_each_plan(3)
+    each = {"id": "each", "for_each": "${src.rows}", "task": "Pay ${item.number} in ${src.currency}"}
+    with (
+        ScriptedModel(step="paid", answer="done") as model,
+        local_goalq(growth.invoices, model=model, redis_url=redis_url) as client,
+    ):
+        assert client.submit("Pay", plan=[source, each]).wait(60).status == "completed"
+    prompts = [request.text for request in model.requests if request.role == "step"]
+    assert sorted(n for n in range(3) for text in prompts if f"Pay {n} in EUR" in text) == [0, 1, 2]
+    assert not any("xxxx" in text for text in prompts)
