@@ -1,15 +1,13 @@
-"""JSON whose numbers keep their spelling, and in which a repeated key is an error."""
+"""Reading a JSON plan: numbers remember their source text, and a repeated key is an error."""
 
 import json
 import re
 from typing import Any
 
 from goalq.plan.scalars import ParseError, fraction, integer
+from goalq.serialization.jsonc import to_strict_json
 
 _KEY_OR_BRACE = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*:)?|[{}]')
-_STRING = r'"(?:[^"\\]|\\.?)*+"?'
-_STRING_OR_COMMENT = re.compile(rf"{_STRING}|(//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)|[\xa0\u3000])")
-_STRING_OR_LAST_COMMA = re.compile(rf"{_STRING}|[\[{{]\s*+,|(,)(?=\s*+[\]}}])")
 _CURLY_QUOTES = "“”‘’"
 
 
@@ -18,19 +16,14 @@ class _RepeatedKey(Exception):
 
 
 def read_json(text: str) -> Any:
-    """Raises Unreadable, or RecursionError for nesting far past the limit.
+    """Return the data, with RawScalars. Raises ParseError, or RecursionError for very deep nesting.
 
     Comments and trailing commas are allowed, as in an editor's own JSON files.
     """
     try:
         return _load(text)
     except ParseError:
-        return _load(_STRING_OR_LAST_COMMA.sub(_blank, _STRING_OR_COMMENT.sub(_blank, text)))
-
-
-def _blank(match: re.Match[str]) -> str:
-    """Spaces for what is dropped, so that an error keeps its line and column."""
-    return re.sub(r"[^\n]", " ", match[1]) if match[1] else match[0]
+        return _load(to_strict_json(text))
 
 
 def _load(text: str) -> Any:
@@ -53,7 +46,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _first_repeat(text: str) -> ParseError:
-    """The parser's hook is not told where it is, so the text is scanned again for the line."""
+    """Scan the text for the key's line, which the parser does not tell its hook."""
     objects: list[set[str]] = []
     for token in _KEY_OR_BRACE.finditer(text):
         if token[0] == "{":

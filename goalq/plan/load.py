@@ -1,4 +1,4 @@
-"""Plan files, in JSON or YAML, as people save them."""
+"""Reading plan files, in JSON or YAML."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from typing import Any
 from goalq import limits
 from goalq.errors import InvalidInput, LimitExceeded
 from goalq.plan.json_loader import read_json
-from goalq.plan.scalars import ParseError, TooDeep, TooLarge, resolve_scalars
+from goalq.plan.scalars import ParseError, TooLarge, resolve_scalars
 from goalq.serialization.decoding import decode
 
 _FENCE = re.compile(r"\s*+```[a-zA-Z]*+ *+\n")
@@ -17,7 +17,7 @@ _OPENS_LIKE_JSON = re.compile(r'\s*+(?:/|[\[{][\s\[{]*+["/])')
 
 
 def read_plan_file(path: str | os.PathLike[str]) -> Any:
-    """The data of a file, or of standard input for "-", for `parse_plan` or `parse_patch`.
+    """Return the data of a file, or of standard input for "-", for `parse_plan` or `parse_patch`.
 
     Raises InvalidInput with the file's name and line, or LimitExceeded.
     """
@@ -31,14 +31,14 @@ def read_plan_file(path: str | os.PathLike[str]) -> Any:
 
 
 def read_plan_bytes(raw: bytes, name: str) -> Any:
-    """The same for bytes at hand: a plan, a patch or a whole request. `name` starts each message."""
+    """Return the data of a plan, a patch or a whole request. `name` starts each error message."""
     if len(raw) > limits.REQUEST_BYTES:
         raise LimitExceeded(f"{name} is too large; the limit on a request or a plan file is 5 MB.")
     try:
         data = _parse(_unfenced(decode(raw, name)), Path(name).suffix.lower())
     except ParseError as error:
         raise InvalidInput(error.sentence(name)) from None
-    except (TooDeep, RecursionError):
+    except RecursionError:
         raise LimitExceeded(
             f"{name} is nested too deeply; the limit on nesting is {limits.NESTING}."
         ) from None

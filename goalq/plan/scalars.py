@@ -1,7 +1,4 @@
-"""Values that keep their spelling until it is known where they stand.
-
-In a plan file `1.10` is the text "1.10" as an id, and the number 1.1 as an argument.
-"""
+"""Numbers and booleans that remember their source text, so that the id `1.10` is not read as 1.1."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -13,20 +10,17 @@ _LONGEST_INTEGER = 4_300
 
 
 class ParseError(Exception):
-    """The text is not the JSON or YAML that it should be."""
+    """The text is not valid JSON or YAML."""
 
     def __init__(self, problem: str, line: int | None = None, column: int | None = None) -> None:
         super().__init__(problem)
         self.line, self.column = line, column
 
     def sentence(self, name: str) -> str:
+        """Return the message, starting with the file's name and the place in it."""
         line = f", line {self.line}" if self.line else ""
         column = f", column {self.column}" if self.column else ""
         return f"{name}{line}{column}: {self}."
-
-
-class TooDeep(Exception):
-    """Nesting passed the limit."""
 
 
 class TooLarge(Exception):
@@ -35,22 +29,29 @@ class TooLarge(Exception):
 
 @dataclass(frozen=True, slots=True)
 class RawScalar:
+    """A number or a boolean, with the text that it was written as."""
+
     text: str
     value: bool | int | float
 
 
 def integer(text: str) -> RawScalar:
+    """Read an integer. Raises ParseError if it is too long."""
     if len(text) > _LONGEST_INTEGER:
         raise ParseError(f"the number {text[:12]}... has more than {_LONGEST_INTEGER:,} digits")
     return RawScalar(text, int(text))
 
 
 def fraction(text: str) -> RawScalar:
+    """Read a number that has a decimal point or an exponent."""
     return RawScalar(text, float(text))
 
 
 def resolve_scalars(data: Any) -> Any:
-    """Plain data for a plan, a patch or a request that holds a plan. Its depth must be checked first."""
+    """Replace each RawScalar with its text in ids and tasks, and with its value elsewhere.
+
+    `data` is a plan, a patch or a request that holds a plan. Its depth must be checked first.
+    """
     if isinstance(data, list):
         return [resolve_scalars(step) for step in data]
     if isinstance(data, dict):

@@ -3,26 +3,35 @@
 import re
 from collections.abc import Collection
 
-_HEADING = re.compile(r"^(?:Args|Arguments|Parameters|Params|参数)[:：]? *\n(?:-{3,} *\n)?", re.MULTILINE)
-_SPHINX_TYPE = re.compile(r"^:r?type\b.*\n?", re.MULTILINE)
-# Each takes the lines that are indented further than its first.
-_MORE = r"(?:\n(?P=indent) +\S.*)*"
-_SPHINX = re.compile(
-    rf"^(?P<indent> *):param (?:[^:\n]+ )?(?P<name>\w+):(?P<text>.*{_MORE})\n?", re.MULTILINE
-)
-_GOOGLE = re.compile(rf"\n*(?P<indent> *)(?P<name>\w+) *(?:\(.*?\))? *[:：](?P<text>.*{_MORE})\n?")
-_NUMPY = re.compile(rf"\n*(?P<indent> *)(?P<name>\w+)(?: *:.*)?$(?P<text>{_MORE})\n?", re.MULTILINE)
-
 
 def read_docstring(docstring: str, names: Collection[str]) -> tuple[str, dict[str, str]]:
-    """The docstring without its list of arguments, and what that list says of each."""
-    entries = list(_SPHINX.finditer(docstring))
-    rest = _SPHINX_TYPE.sub("", _SPHINX.sub("", docstring))
-    if heading := _HEADING.search(rest):
-        form, end = _NUMPY if "---" in heading[0] else _GOOGLE, heading.end()
-        while (entry := form.match(rest, end)) and entry["name"] in names:
-            entries.append(entry)
-            end = entry.end()
-        if end > heading.end():
-            rest = rest[: heading.start()] + rest[end:]
-    return re.sub(r"\n{2,}", "\n", rest).strip(), {e["name"]: " ".join(e["text"].split()) for e in entries}
+    """Return the docstring without its list of the arguments `names`, and what that list says of each.
+
+    docstring-parser gets only that list, since it drops any prose that follows, and a model should see it.
+    """
+    name = "|".join(names)
+    section = re.compile(
+        rf"^(?:(?:Args|Arguments|Parameters|Params|参数)[:：]? *|:(?:param|r?type)\b.*)$"
+        rf"(?:\n+(?:[ \t].*|-{{3,}} *|(?:{name})(?: *:.*)?)$)*\n?",
+        re.MULTILINE,
+    )
+    described = _parse("".join(section.findall(docstring)))
+    if described and described.keys() <= set(names):
+        docstring = section.sub("", docstring)
+    return re.sub(r"\n{2,}", "\n", docstring).strip(), described
+
+
+def _parse(section: str) -> dict[str, str]:
+    if not section:
+        return {}
+    import docstring_parser
+
+    english = re.sub(r"^( *\w+(?: *\(.*?\))?)：", r"\1:", section, flags=re.MULTILINE).replace(
+        "参数:\n", "Args:\n"
+    )
+    try:
+        # The first line of a docstring does not count towards its indent.
+        parameters = docstring_parser.parse(f"\n{english}").params
+    except docstring_parser.ParseError:
+        return {}
+    return {entry.arg_name: " ".join((entry.description or "").split()) for entry in parameters}

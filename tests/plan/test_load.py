@@ -27,13 +27,14 @@ def test_western_text_is_not_taken_for_chinese():
     assert read("goal: café crème".encode("cp1252")) == {"goal": "café crème"}
 
 
-@pytest.mark.parametrize(
-    "raw",
-    ["Größe".encode("cp1252"), "価格をしらべる".encode("shift_jis"), "比较价格".encode() + b"\xff"],
-)
-def test_an_encoding_that_is_not_evident_is_refused(raw):
+@pytest.mark.parametrize(("text", "encoding"), [("Größe", "cp1252"), ("価格をしらべる", "shift_jis")])
+def test_other_legacy_encodings_are_read(text, encoding):
+    assert read(f"steps: []\ngoal: {text}".encode(encoding))["goal"] == text
+
+
+def test_damaged_text_is_refused():
     with pytest.raises(InvalidInput, match=r"line 2: .* save it as UTF-8"):
-        read(b"steps: []\ngoal: " + raw)
+        read(b"steps: []\ngoal: " + "比较价格".encode() + b"\xff")
 
 
 @pytest.mark.parametrize(
@@ -71,6 +72,10 @@ def test_yaml_arguments_are_numbers_only_where_json_agrees():
     texts = ["no", "on", "12:30", "010", "0x1F", "1_000", "+8613800000000", "2026-01-05", ".nan"]
     [step] = read(f"- args:\n    on: [{', '.join(texts)}]\n    id: [4.50, 1e3, -7, true, ~, '1', !!str 2]")
     assert step["args"] == {"on": texts, "id": [4.5, 1000.0, -7, True, None, "1", "2"]}
+
+
+def test_an_anchor_can_be_defined_again():
+    assert read("args: [&a x, *a, &a y, *a]") == {"args": ["x", "x", "y", "y"]}
 
 
 def test_aliases_and_merges():

@@ -80,6 +80,13 @@ def test_docstring_styles(section):
     assert read == ("Do it.\nReturns: a sum.", {"a": "one and more", "b": "two"})
 
 
+def test_nothing_in_a_docstring_is_lost():
+    text = "Refund.\nArgs:\n    a: one\nNever refund twice."
+    assert read_docstring(text, ["a"]) == ("Refund.\nNever refund twice.", {"a": "one"})
+    for odd in ("Refund.\nArgs:\n    anything goes", "Refund.\nArgs:\n    a, b: the range"):
+        assert read_docstring(odd, ["a", "b"])[0] == odd
+
+
 def plain(amount: float): ...
 def starred(*items: int): ...
 def untypable(link: socket.socket): ...

@@ -109,11 +109,14 @@ def test_a_url_is_no_host():
 @pytest.mark.parametrize(
     ("html", "text"),
     [
-        ("<h1>Tea</h1><a href='/buy'>Buy</a><tr><td>1<td>2", "Tea\nBuy (/buy)\n1 2"),
+        ("<h1>Tea</h1><a href='/buy'>Buy</a> <a href='#top'>Top</a>", "# Tea\n\n[Buy](/buy) Top"),
+        ("<table><tr><td>kg<td>¥<tr><td>1<td>2</table>", "| kg | ¥ |\n| --- | --- |\n| 1 | 2 |"),
+        ("<div>" * 2000 + "Tea", "Tea"),
+        ('<?xml version="1.0"?><!DOCTYPE html><html><head><title>Shop</title></head>Tea', "Shop\n\nTea"),
         ("<![odd]>AT&T", "AT&T"),
         ("Tea" + "<a " * 50_000, "Tea"),
     ],
-    ids=["links", "malformed", "unfinished"],
+    ids=["links", "table", "deep", "xhtml", "malformed", "unfinished"],
 )
 def test_pages_become_text(html, text):
     assert page_text(html) == text

@@ -1,7 +1,6 @@
 """Reading a URL on a listed host, within limits of size and time."""
 
 import asyncio
-import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,10 +8,12 @@ from functools import cache
 from ssl import SSLContext
 from typing import TYPE_CHECKING
 
+import webencodings
+
 from goalq.errors import SetupError
 from goalq.security.allowlist import allows, is_entry
+from goalq.serialization.decoding import decode
 from goalq.tools.tool import Tool, tool
-from goalq_workers.tools.builtin.decoding import decode, is_encoding
 from goalq_workers.tools.builtin.html_to_text import page_text
 
 if TYPE_CHECKING:
@@ -21,12 +22,10 @@ if TYPE_CHECKING:
 MAX_BYTES = 5_000_000
 MAX_SECONDS = 30.0
 MAX_REDIRECTS = 5
-_DECLARED_CHARSET = re.compile(
-    rb"""<(?:meta[^>]+charset|\?xml[^>]+encoding)\s*=\s*["']?([\w-]+)""", re.IGNORECASE
-)
 
 
 def fetch_tool(hosts: Sequence[str], *, max_bytes: int = MAX_BYTES, seconds: float = MAX_SECONDS) -> Tool:
+    """Return the `fetch` tool, which can reach only `hosts`."""
     if not all(map(is_entry, hosts)):
         raise SetupError(
             "GOALQ_FETCH_HOSTS is not valid: list hosts such as example.com, example.com:8443 or "
@@ -58,9 +57,10 @@ class _Page:
     whole: bool
 
     def text(self) -> str:
-        declared = _DECLARED_CHARSET.search(self.body[:2048])
-        names = (self.charset, declared[1].decode() if declared else None)
-        text = decode(self.body, next((n for n in names if n and is_encoding(n)), None), whole=self.whole)
+        if declared := webencodings.lookup(self.charset or ""):
+            text = webencodings.decode(self.body, declared)[0]
+        else:
+            text = decode(self.body, "The page", truncated=not self.whole)
         return page_text(text) if self.is_html else text
 
     def excerpt(self) -> str:

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from pydantic import NonNegativeInt
 
+from goalq.serialization.decoding import decode
 from goalq.tools.context import load_artifact, save_artifact
 from goalq.tools.tool import Tool, tool
-from goalq_workers.tools.builtin.decoding import decode
 from goalq_workers.tools.builtin.workspace import Workspace
 
 MAX_READ_BYTES = 20_000_000
@@ -14,6 +14,7 @@ MAX_NAMES = 1000
 
 
 def file_tools(folder: Path) -> list[Tool]:
+    """Return the tools that read and write files in `folder`."""
     workspace = Workspace(folder)
 
     @tool(effect="read")
@@ -24,7 +25,9 @@ def file_tools(folder: Path) -> list[Tool]:
         # A part must not pass for the whole: the next step might write it back.
         if len(data) > MAX_READ_BYTES:
             raise ValueError(f"{path!r} is larger than the {MAX_READ_BYTES // 10**6} MB that can be read.")
-        return decode(data, encoding)
+        if encoding:
+            return data.decode(encoding, "replace").removeprefix("\ufeff")
+        return decode(data, path, keep_newlines=True)
 
     @tool(effect="idempotent")
     def write_file(path: str, content: str) -> str:

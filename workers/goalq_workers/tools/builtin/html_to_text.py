@@ -1,40 +1,34 @@
-"""The readable text of a web page, at a fraction of its markup's tokens."""
+"""A web page as Markdown, which takes a fraction of the tokens of its HTML."""
 
-import re
-from html.parser import HTMLParser
-
-_HIDDEN = {"script", "style", "template", "svg", "noscript"}
-_BLOCKS = re.compile(r"p|div|br|li|tr|h[1-6]|title|pre|section|article|blockquote|table|dt|dd")
+_HIDDEN = ("script", "style", "template", "svg", "noscript")
+_USELESS_LINKS = ("#", "javascript:", "data:")
+_MAX_NUMBERED = 500
 
 
 def page_text(html: str) -> str:
-    reader = _Reader()
-    # The parser raises at a malformed "<![", and its close() takes quadratic time over unfinished tags.
-    reader.feed(html.replace("<![", "<!") + "\n")
-    lines = (" ".join(line.split()) for line in "".join(reader.parts).split("\n"))
-    return "\n".join(filter(None, lines))
+    """Return the page's text, headings, lists, tables and links as Markdown."""
+    from bs4 import BeautifulSoup
+    from markdownify import MarkdownConverter
 
-
-class _Reader(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.parts: list[str] = []
-        self._hidden = 0
-        self._link: str | None = None
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self._hidden += tag in _HIDDEN
-        if tag == "a":
-            self._link = dict(attrs).get("href")
-        self.handle_data("\n" if _BLOCKS.fullmatch(tag) else " " if tag in ("td", "th") else "")
-
-    def handle_endtag(self, tag: str) -> None:
-        self._hidden = max(self._hidden - (tag in _HIDDEN), 0)
-        if tag == "a" and self._link and not self._link.startswith(("#", "javascript:", "data:")):
-            self.handle_data(f" ({self._link})")
-        if _BLOCKS.fullmatch(tag):
-            self.handle_data("\n")
-
-    def handle_data(self, data: str) -> None:
-        if not self._hidden:
-            self.parts.append(data)
+    # Python's own parser takes quadratic time over unfinished tags, and nests unclosed cells.
+    page = BeautifulSoup(f"<html>{html}", "lxml")  # The prefix stops its warnings about XHTML.
+    for element in page.find_all(_HIDDEN):
+        element.decompose()
+    for link in page.find_all("a", href=lambda href: bool(href and href.startswith(_USELESS_LINKS))):
+        del link["href"]
+    for title in page.find_all("title"):
+        title.name = "p"
+    for numbered in page.find_all("ol"):
+        if len(numbered.contents) > _MAX_NUMBERED:  # markdownify numbers items in quadratic time.
+            numbered.name = "ul"
+    converter = MarkdownConverter(
+        heading_style="atx",
+        strip=["img", "video"],
+        table_infer_header=True,
+        escape_asterisks=False,
+        escape_underscores=False,
+    )
+    try:
+        return converter.convert_soup(page).strip()
+    except RecursionError:
+        return page.get_text("\n", strip=True)
