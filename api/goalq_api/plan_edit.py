@@ -4,6 +4,7 @@ from typing import Any
 
 from goalq.agents import Agent
 from goalq.client import Client
+from goalq.client.decisions import decider
 from goalq.errors import Conflict, InvalidInput, InvalidPlan
 from goalq.plan import Patch, StoredStep
 from goalq.plan.state import PlanState
@@ -18,12 +19,12 @@ from goalq_planner.stored_steps import to_stored_steps
 TRIES = 3
 
 
-def edit_plan(client: Client, goal_id: str, patch: Patch, version: int | None) -> None:
+def edit_plan(client: Client, goal_id: str, patch: Patch, version: int | None, by: str | None = None) -> None:
     """With `version`, only that version of the plan is edited."""
     for tries_left in reversed(range(TRIES)):
         change = _checked(client, goal_id, patch, version)
         try:
-            return client.outbox.publish(control.edit(client.store, goal_id, change))
+            return client.outbox.publish(control.edit(client.store, goal_id, change, decider(by)))
         except StalePlan:
             if not tries_left:
                 raise
@@ -38,7 +39,7 @@ def _checked(client: Client, goal_id: str, patch: Patch, version: int | None) ->
         raise InvalidInput("The patch changes nothing: give it `steps`, `remove` or both.")
     state = queries.plan_state(client.store, goal_id)
     if version not in (None, state.version):
-        raise StalePlan(f"The plan is at version {state.version}, not {version}. Look at it again.")
+        raise control.stale_version(state.version, version)
     patch = relink_parents(without_orphans(patch, state), state)
     if faults := check_patch(patch, state, None):
         raise InvalidPlan(faults)

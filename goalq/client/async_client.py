@@ -83,6 +83,7 @@ class AsyncHandle:
     effects = _mirror(Handle.effects)
     artifact = _mirror(Handle.artifact)
     cancel = _mirror(Handle.cancel)
+    preview_retry = _mirror(Handle.preview_retry)
     retry = _mirror(Handle.retry)
     approve = _mirror(Handle.approve)
     reject = _mirror(Handle.reject)

@@ -93,9 +93,10 @@ class Client(BaseClient):
         metadata: Mapping[str, Any] | None = None,
         limit: int = 20,
         after: str | None = None,
+        oldest_first: bool = False,
     ) -> listing.Page:
         """Goals, newest first. The status "attention" gives those in which anything waits for a person."""
-        return listing.page(self.store, self.tenant, status, metadata or {}, limit, after)
+        return listing.page(self.store, self.tenant, status, metadata or {}, limit, after, oldest_first)
 
     def for_tenant(self, tenant: str) -> Self:
         """A client for another tenant that shares this one's connections."""

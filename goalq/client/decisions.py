@@ -12,7 +12,10 @@ from goalq.transcript import Decided
 
 
 def find_wait(waits: Sequence[WaitRecord], target: str | None) -> WaitRecord:
-    """`target` is a wait's id, its step, the kind of a whole goal's wait, or None for the only wait."""
+    """Find the wait that `target` names.
+
+    That is a wait's id, its step, the kind of a whole goal's wait, or None for the only wait.
+    """
     matches = (
         [wait for wait in waits if target in (None, wait.id)]
         or [wait for wait in waits if wait.step == target]
@@ -29,19 +32,18 @@ def find_wait(waits: Sequence[WaitRecord], target: str | None) -> WaitRecord:
 
 
 def decision_on(wait: WaitRecord, by: str | None, **fields: Any) -> Decided:
+    """Build the transcript entry of a decision, and check that it suits the wait."""
     limits.check_value(fields, "The decision")
     try:
-        decision = Decided(
-            call=wait.call, kind=wait.kind, shown=wait.args, by=by or _user(), **to_json(fields)
-        )
+        decision = Decided(call=wait.call, kind=wait.kind, shown=wait.args, by=decider(by), **to_json(fields))
     except (NoJsonForm, ValueError) as error:
         raise InvalidInput(f"The decision cannot be recorded. {error}") from None
-    if fault := _fault(wait, decision):
-        raise InvalidInput(fault)
+    if problem := _validation_error(wait, decision):
+        raise InvalidInput(problem)
     return decision
 
 
-def _fault(wait: WaitRecord, decision: Decided) -> str | None:
+def _validation_error(wait: WaitRecord, decision: Decided) -> str | None:
     if decision.verdict == "answer":
         return None if wait.takes_answer else "This wait is not a question: approve or reject it."
     if decision.verdict == "approve" and wait.kind == "question":
@@ -53,7 +55,10 @@ def _fault(wait: WaitRecord, decision: Decided) -> str | None:
     return None
 
 
-def _user() -> str:
+def decider(by: str | None) -> str:
+    """Return the name to record with a decision: `by`, or else this process's user."""
+    if by:
+        return by
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # A container's user may have no name.

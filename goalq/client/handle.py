@@ -6,10 +6,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from goalq.client.deadline import Deadline
-from goalq.client.decisions import decision_on, find_wait
+from goalq.client.decisions import decider, decision_on, find_wait
 from goalq.client.publisher import Publisher
 from goalq.errors import InvalidInput
-from goalq.goal import Event, Goal, SideEffect, StepReport
+from goalq.goal import Event, Goal, RetryPreview, SideEffect, StepReport
 from goalq.goal.spec import Budgets
 from goalq.store import control, events, queries
 from goalq.store.records import PLAN, step_job
@@ -75,19 +75,35 @@ class Handle:
     def artifact(self, name: str) -> bytes:
         return queries.artifact(self._own(), self.id, name)[1]
 
-    def cancel(self, reason: str | None = None) -> None:
-        """Nothing new starts, and running steps stop at their next call."""
+    def cancel(self, reason: str | None = None, *, by: str | None = None) -> None:
+        """Stop the goal. Nothing new starts, and running steps stop at their next call."""
         message = f"The goal was cancelled: {reason}" if reason else "The goal was cancelled."
-        self._outbox.publish(control.cancel(self._own(), self.id, message))
+        self._outbox.publish(control.cancel(self._own(), self.id, message, decider(by), reason))
 
-    def retry(self, /, step: str | None = None, **budgets: float | None) -> None:
-        """Go on from the failure, or redo `step` and its descendants. Keywords set new `Budgets`."""
+    def preview_retry(self, step: str | None = None) -> RetryPreview:
+        """Return the steps that `retry(step)` would run again, and the unsafe calls that they have made."""
+        return control.preview_retry(self._own(), self.id, step)
+
+    def retry(
+        self,
+        /,
+        step: str | None = None,
+        *,
+        by: str | None = None,
+        version: int | None = None,
+        **budgets: float | None,
+    ) -> None:
+        """Continue from the failure, or redo `step` and its descendants. Other keywords set new `Budgets`.
+
+        With `version`, raises Conflict unless that is still the goal's `plan_version`.
+        """
         try:
             raised = Budgets.model_validate({name: v for name, v in budgets.items() if v is not None})
         except ValidationError as error:
             faults = (f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors())
             raise InvalidInput(f"The budgets are not valid. {'; '.join(faults)}.") from None
-        self._outbox.publish(control.retry(self._own(), self.id, step, raised.model_dump(exclude_unset=True)))
+        changed = raised.model_dump(exclude_unset=True)
+        self._outbox.publish(control.retry(self._own(), self.id, step, changed, decider(by), version))
 
     def approve(
         self,
@@ -96,24 +112,40 @@ class Handle:
         args: Mapping[str, Any] | None = None,
         result: Any = NO_RESULT,
         by: str | None = None,
+        version: int | None = None,
     ) -> None:
-        """Let a call run, with `args` in place of its own if given.
+        """Let a call or a plan run, a call with `args` in place of its own if given.
 
-        `step` is a step's id or, safer against a second click, the id of an entry in `waiting`.
+        To decide only what a person saw, give the id of the entry in `waiting` as `step`, and for a plan
+        also the goal's `plan_version` as `version`. Raises Conflict if either is out of date.
         For an unknown outcome, `result` records what happened instead of running the call again.
         """
         outcome = {} if result is NO_RESULT else {"has_result": True, "result": result}
-        self._decide(step, by, verdict="approve", args=None if args is None else dict(args), **outcome)
+        self._decide(
+            step, by, version, verdict="approve", args=None if args is None else dict(args), **outcome
+        )
 
-    def reject(self, step: str | None = None, reason: str | None = None, *, by: str | None = None) -> None:
-        self._decide(step, by, verdict="reject", reason=reason)
+    def reject(
+        self,
+        step: str | None = None,
+        reason: str | None = None,
+        *,
+        by: str | None = None,
+        version: int | None = None,
+    ) -> None:
+        """Refuse a call or a plan. `step` and `version` are as for `approve`."""
+        self._decide(step, by, version, verdict="reject", reason=reason)
 
-    def answer(self, step: str | None, text: str, *, by: str | None = None) -> None:
-        self._decide(step, by, verdict="answer", has_result=True, result=text)
+    def answer(
+        self, step: str | None, text: str, *, by: str | None = None, version: int | None = None
+    ) -> None:
+        """Answer a question, or advise a replan. `step` and `version` are as for `approve`."""
+        self._decide(step, by, version, verdict="answer", has_result=True, result=text)
 
-    def _decide(self, target: str | None, by: str | None, **fields: Any) -> None:
+    def _decide(self, target: str | None, by: str | None, version: int | None, **fields: Any) -> None:
         wait = find_wait(queries.waits(self._own(), self.id), target)
-        self._outbox.publish(control.decide(self._store, self.id, wait, decision_on(wait, by, **fields)))
+        decision = decision_on(wait, by, **fields)
+        self._outbox.publish(control.decide(self._store, self.id, wait, decision, version))
 
     def _own(self) -> Store:
         """The store, once the goal is known to be this tenant's."""

@@ -9,6 +9,7 @@ from goalq.serialization.timestamps import Moment
 
 GoalStatus = Literal["queued", "planning", "running", "waiting", "completed", "failed", "cancelled"]
 WaitKind = Literal["approval", "question", "unknown_outcome", "plan", "provider"]
+DecisionAction = Literal["approve", "reject", "answer", "edit", "cancel", "retry"]
 
 FINAL_STATUSES = frozenset({"completed", "failed", "cancelled"})
 
@@ -35,6 +36,35 @@ class Waiting(BaseModel):
     tool: str | None = None
     args: dict[str, Any] | None = None
     reason: str
+    since: Moment | None = None
+    """When it began to wait."""
+    expires_at: Moment | None = None
+    """When it is rejected if nobody has decided."""
+
+    @property
+    def is_plan_approval(self) -> bool:
+        """Whether this is the approval of the whole plan, which can be edited while it waits."""
+        return self.kind == "plan" and self.step is None
+
+
+class Decision(BaseModel):
+    """Something that a person did to a goal: who, what and when."""
+
+    action: DecisionAction
+    by: str
+    """The person's name, the API key's name, or both as `person (key)`."""
+    at: Moment
+    plan_version: int
+    """The version of the plan that was decided on, or that an edit or a retry wrote."""
+    entry: str | None = None
+    """The id of the entry in `waiting` that it decided."""
+    step: str | None = None
+    tool: str | None = None
+    args: dict[str, Any] | None = None
+    """The call's arguments, if the person edited them."""
+    has_result: bool = False
+    """Whether the person gave the call's result, so that the call was not made."""
+    reason: str | None = None
 
 
 class Artifact(BaseModel):
@@ -89,6 +119,7 @@ class GoalSummary(BaseModel):
     error: str | None = None
     error_code: str | None = None
     replans: int = 0
+    plan_version: int = 0
     partial: bool = False
     metadata: dict[str, Any] = Field(default_factory=dict)
     waiting: list[Waiting] = Field(default_factory=list)
@@ -107,7 +138,10 @@ class Goal(GoalSummary):
     answer: Any = None
     artifacts: list[Artifact] = Field(default_factory=list)
     steps: list[StepReport] = Field(default_factory=list)
-    plan_version: int = 0
+    decisions: list[Decision] = Field(default_factory=list)
+    """Approvals, rejections, answers, edits, cancels and retries, oldest first."""
+    stopping: bool = False
+    """The goal has ended, but a tool or model call that had started is still running."""
     plan_waits_for: str | None = None
     """What the check of its plan waits for, such as a worker that has one of the plan's tools."""
 
@@ -134,3 +168,13 @@ class SideEffect(BaseModel):
     args: dict[str, Any]
     step: str
     outcome: Literal["unknown", "returned", "raised", "rejected"]
+
+
+class RetryPreview(BaseModel):
+    """What a retry would run again."""
+
+    plan_version: int
+    """Pass it to `retry` as `version`, so that only what is listed here is redone."""
+    steps: list[str]
+    effects: list[SideEffect]
+    """The unsafe calls that those steps have made, and so may make again."""

@@ -6,20 +6,25 @@ from typing import Any
 from uuid import uuid4
 
 from goalq.errors import Conflict, NotFound
+from goalq.goal import RetryPreview
 from goalq.plan.state import PlanState
 from goalq.store import queries
+from goalq.store.decisions import log_entry
 from goalq.store.lease import encode
-from goalq.store.plan_changes import PlanChange, raise_if_refused
+from goalq.store.plan_changes import PlanChange, StalePlan, raise_if_refused
 from goalq.store.records import WaitRecord, Window, step_of
 from goalq.store.store import Store
 from goalq.transcript import Decided
 
 
-def cancel(store: Store, goal_id: str, reason: str) -> list[Window]:
-    """End the goal. A large one takes a script for each slice of its steps."""
+def cancel(
+    store: Store, goal_id: str, message: str, by: str = "goalq", reason: str | None = None
+) -> list[Window]:
+    """End the goal, with `message` as its error. A large one takes a script for each slice of its steps."""
+    args = {"goal": goal_id, "reason": message, "decision": log_entry("cancel", by, reason=reason)}
     windows: list[Window] = []
     while True:
-        reply = store.run("cancel", {"goal": goal_id, "reason": reason})
+        reply = store.run("cancel", args)
         if reply.refused:
             raise Conflict(f"Goal {goal_id} cannot be cancelled: it has already {reply.detail or 'expired'}.")
         windows += reply.windows
@@ -27,25 +32,65 @@ def cancel(store: Store, goal_id: str, reason: str) -> list[Window]:
             return windows
 
 
-def decide(store: Store, goal_id: str, wait: WaitRecord, decision: Decided) -> list[Window]:
+def decide(
+    store: Store, goal_id: str, wait: WaitRecord, decision: Decided, version: int | None = None
+) -> list[Window]:
+    """Record the decision and resume the job. With `version`, only while the plan has that version."""
+    details = {name: getattr(decision, name) for name in ("args", "has_result", "reason")}
+    logged = log_entry(
+        decision.verdict, decision.by, entry=wait.id, step=wait.step, tool=wait.tool, **details
+    )
     args = {"goal": goal_id, "job": wait.job, "entry": wait.id, "request": uuid4().hex}
-    reply = store.run("decide", args, encode(decision))
+    reply = store.run("decide", args | {"version": version, "decision": logged}, encode(decision))
+    if reply.refused == "edited":
+        raise stale_version(int(reply.detail), version)
     if reply.refused:
         raise Conflict(f"The wait {wait.id} is over: it was decided, or it expired.")
     return reply.windows
 
 
-def edit(store: Store, goal_id: str, change: PlanChange) -> list[Window]:
-    reply = store.run("patch", {"goal": goal_id, **change.arguments()}, *change.definitions())
+def edit(store: Store, goal_id: str, change: PlanChange, by: str = "goalq") -> list[Window]:
+    """Apply a person's patch to the plan."""
+    args = {"goal": goal_id, **change.arguments(), "decision": log_entry("edit", by)}
+    reply = store.run("patch", args, *change.definitions())
     raise_if_refused(reply)
     return reply.windows
 
 
-def retry(store: Store, goal_id: str, step_id: str | None, budgets: Mapping[str, Any]) -> list[Window]:
+def stale_version(current: int, seen: int | None) -> StalePlan:
+    """Return the error for a request about a version of the plan that has been replaced."""
+    return StalePlan(f"The plan is at version {current}, not {seen}. Look at it again.")
+
+
+def preview_retry(store: Store, goal_id: str, step_id: str | None) -> RetryPreview:
+    """Work out what `retry` would run again, and change nothing."""
     state = queries.plan_state(store, goal_id)
-    if step_id is not None and step_id not in state.live_steps():
-        raise NotFound(f"Goal {goal_id} has no step {step_id!r} to redo.")
-    change = _redo(state, step_id)
+    change = _redo(state, goal_id, step_id)
+    again = {*(step.id for step in change.steps), *change.remove}
+    return RetryPreview(
+        plan_version=state.version,
+        steps=[name for name in state.steps if name in again],
+        effects=[
+            effect
+            for effect in queries.effects(store, goal_id).values()
+            if effect.step in again and effect.outcome != "rejected"
+        ],
+    )
+
+
+def retry(
+    store: Store,
+    goal_id: str,
+    step_id: str | None,
+    budgets: Mapping[str, Any],
+    by: str = "goalq",
+    version: int | None = None,
+) -> list[Window]:
+    """Continue from the failures, and redo `step_id`. With `version`, only if the plan has that version."""
+    state = queries.plan_state(store, goal_id)
+    if version not in (None, state.version):
+        raise stale_version(state.version, version)
+    change = _redo(state, goal_id, step_id)
     again = {step.id for step in change.steps}
     raised = [
         field
@@ -53,6 +98,7 @@ def retry(store: Store, goal_id: str, step_id: str | None, budgets: Mapping[str,
         if effect.outcome == "raised" and effect.step in again
     ]
     args = {"goal": goal_id, **change.arguments(), "budgets": dict(budgets), "forgive": raised}
+    args["decision"] = log_entry("retry", by, step=step_id)
     reply = store.run("retry", args, *change.definitions())
     if reply.refused == "running":
         raise Conflict(f"Step {step_of(reply.detail)!r} is still running, so it cannot be redone yet.")
@@ -64,26 +110,28 @@ def retry(store: Store, goal_id: str, step_id: str | None, budgets: Mapping[str,
     return reply.windows
 
 
-def _redo(state: PlanState, step_id: str | None) -> PlanChange:
-    """The failures, with their failed parts; and the named step from its start, with all that follows it."""
+def _redo(state: PlanState, goal_id: str, step_id: str | None) -> PlanChange:
+    """Reset the failures and their failed children, and the named step with all that follows it."""
     live = state.live_steps()
-    parts: dict[str, list[str]] = defaultdict(list)
+    if step_id is not None and step_id not in live:
+        raise NotFound(f"Goal {goal_id} has no step {step_id!r} to redo.")
+    children: dict[str, list[str]] = defaultdict(list)
     dependants: dict[str, list[str]] = defaultdict(list)
     for step in live.values():
-        parts[step.parent or ""].append(step.id)
+        children[step.parent or ""].append(step.id)
         for name in (*step.depends_on, *step.soft_depends_on):
             dependants[name].append(step.id)
-    failed_parts = {
-        whole: [n for n in names if state.statuses[n] == "failed"] for whole, names in parts.items()
+    failed_children = {
+        parent: [n for n in names if state.statuses[n] == "failed"] for parent, names in children.items()
     }
 
     outdated = _reach([step_id] if step_id else [], dependants)
-    # Whatever was split up from inputs that now change is split up anew. The wholes that the named step
-    # is a part of keep their other parts.
-    kept_wholes = _reach([step_id] if step_id else [], {n: [s.parent] for n, s in live.items() if s.parent})
-    afresh = outdated - (kept_wholes - {step_id})
-    dropped = _reach((part for name in afresh for part in parts[name]), parts)
-    again = (outdated | _reach(state.failures, failed_parts)) - dropped
+    # Whatever was split up from inputs that now change is split up anew. The named step's own parents
+    # keep their other children.
+    kept_parents = _reach([step_id] if step_id else [], {n: [s.parent] for n, s in live.items() if s.parent})
+    afresh = outdated - (kept_parents - {step_id})
+    dropped = _reach((child for name in afresh for child in children[name]), children)
+    again = (outdated | _reach(state.failures, failed_children)) - dropped
     steps = [
         (step.original if name in afresh else None) or step for name, step in live.items() if name in again
     ]

@@ -27,7 +27,13 @@ class Page(BaseModel):
 
 
 def page(
-    store: Store, tenant: str, status: str | None, metadata: Mapping[str, Any], limit: int, after: str | None
+    store: Store,
+    tenant: str,
+    status: str | None,
+    metadata: Mapping[str, Any],
+    limit: int,
+    after: str | None,
+    oldest_first: bool = False,
 ) -> Page:
     statuses = (*get_args(GoalStatus), ATTENTION)
     if status is not None and status not in statuses:
@@ -37,7 +43,7 @@ def page(
     index, size = redis_keys.listed(tenant, status or "all"), max(limit + 1, 200 if metadata else 0)
     goals: list[GoalSummary] = []
     for _ in range(max(SCAN_LIMIT // size, 1)):
-        ranks = _ranks(store, index, after, size)
+        ranks = _ranks(store, index, after, size, oldest_first)
         for rank, found in zip(ranks, _summaries(store, ranks), strict=True):
             if found and _matches(found, metadata):
                 if len(goals) == limit:
@@ -49,11 +55,13 @@ def page(
     return Page(goals=goals, next=after)
 
 
-def _ranks(store: Store, index: str, after: str | None, size: int) -> list[str]:
-    start = f"({after}" if after else "+"
-    return [
-        rank.decode() for rank in store.read(lambda redis: redis.zrevrangebylex(index, start, "-", 0, size))
-    ]
+def _ranks(store: Store, index: str, after: str | None, size: int, oldest_first: bool) -> list[str]:
+    first, last = ("-", "+") if oldest_first else ("+", "-")
+    start = f"({after}" if after else first
+    ranks = store.read(
+        lambda redis: redis.zrange(index, start, last, desc=not oldest_first, bylex=True, offset=0, num=size)
+    )
+    return [rank.decode() for rank in ranks]
 
 
 def _summaries(store: Store, ranks: list[str]) -> list[GoalSummary | None]:

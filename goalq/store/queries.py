@@ -9,6 +9,8 @@ from goalq.goal import Artifact, Goal, GoalSummary, SideEffect, StepReport, Wait
 from goalq.plan import Plan, StoredStep
 from goalq.plan.state import PlanState, StepStatus
 from goalq.redis_keys import key
+from goalq.store import decisions
+from goalq.store.reader import read_goal
 from goalq.store.records import (
     PLAN,
     GoalRecord,
@@ -48,7 +50,8 @@ def goal(store: Store, goal_id: str, tenant: str | None = None) -> Goal:
     return Goal(
         **dict(summary(found, spec, waiting)),
         answer=json.loads(answer or "null"),
-        plan_version=found.version,
+        decisions=decisions.of_goal(store, found),
+        stopping=found.ended and found.busy > 0,
         plan_waits_for=JobRecord.model_validate_json(jobs[PLAN.encode()]).waits_for,
         artifacts=[Artifact.model_validate_json(artifacts[name]) for name in sorted(artifacts)],
         steps=[_report(job, step, results, errors) for job, step in _in_order(jobs, steps)],
@@ -80,6 +83,7 @@ def summary(found: GoalRecord, spec: bytes, waiting: Hash) -> GoalSummary:
         error=found.error if found.ended else None,
         error_code=found.error_code if found.ended else None,
         replans=found.replans,
+        plan_version=found.version,
         partial=found.partial > 0,
         metadata=fields.get("metadata", {}),
         waiting=[Waiting.model_validate(dict(wait)) for wait in _waits(waiting)],
@@ -120,6 +124,15 @@ def plan_state(store: Store, goal_id: str) -> PlanState:
         failures=[name for name in open_ if statuses[name] == "failed"],
         revisions=[name for name in open_ if statuses[name] == "completed"],
     )
+
+
+def submitted_fields(store: Store, goal_id: str, tenant: str | None) -> dict[str, Any]:
+    """Read the fields that the goal was submitted with, apart from its plan. Defaults are left out."""
+    [(state, spec, context)] = read_goal(
+        store, goal_id, lambda redis: redis.hmget(key("goal", goal_id), "state", "spec", "context")
+    )
+    checked(state, goal_id, tenant)
+    return dict(json.loads(spec)) | ({} if context == b"null" else {"context": json.loads(context)})
 
 
 def submitted_plan(store: Store, goal_id: str) -> Plan | None:

@@ -57,6 +57,7 @@ class GoalRecord(BaseModel):
     replans: int
     partial: int
     has_effects: bool = False
+    decisions: int = 0
     exact_arguments: bool = False
     """False if goalq 0.1 submitted the goal: its calls are recorded with every default filled in."""
     drafting: bool = False

@@ -53,3 +53,24 @@ def test_wait_says_when_no_worker_is_there(goalq, store, monkeypatch):
     assert goalq("cancel", goal_id).status == 0
     ran = goalq("wait", goal_id, "--json")
     assert (ran.status, ran.json["status"]) == (1, "cancelled")
+
+
+def test_printed_commands_decide_only_what_was_printed_and_show_says_who(goalq, working, plan_file):
+    step = {"id": "pay", "tool": "refund", "args": {"amount": 1}}
+    goal_id = goalq("submit", "--plan", plan_file(step), "--approve-plan").out.strip()
+    assert f"goalq approve {goal_id} plan --version 1" in goalq("wait", goal_id).err
+    Path("patch.json").write_text('[{"id": "pay", "tool": "refund", "args": {"amount": 2}}]')
+    goalq("edit", goal_id, "patch.json", "--by", "Bo")
+    assert "version 2, not 1" in goalq("approve", goal_id, "plan", "--version", 1).err
+    goalq("approve", goal_id, "plan", "--version", 2, "--by", "Al")
+
+    ran = goalq("wait", goal_id, "--json")
+    entry = ran.json["waiting"][0]["id"]
+    assert f"goalq approve {goal_id} pay --entry {entry}" in ran.err
+    assert "does not wait with the entry" in goalq("approve", goal_id, "pay", "--entry", "older").err
+    goalq("approve", goal_id, "pay", "--entry", entry, "--args", '{"amount": 3}', "--by", "Cy")
+    assert goalq("wait", goal_id).status == 0
+    shown = goalq("show", goal_id).out
+    for line in ("edit plan version 2, by Bo", "approve plan version 2, by Al", "by Cy: as refund(amount=3)"):
+        assert line in shown
+    assert "pay: refund(amount=3" in goalq("retry", goal_id, "--step", "pay", "--dry-run").out

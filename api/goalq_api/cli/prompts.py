@@ -17,17 +17,17 @@ def decide_here(handle: Handle, goal: Goal) -> bool:
     decided = False
     with suppress(KeyboardInterrupt, EOFError), interruptible():
         for wait in goal.waiting:
-            if wait.kind == "plan" and wait.step is None:
+            if wait.is_plan_approval:
                 terminal.say("\n".join(f"  {step.id}: {formatting.work(step, None)}" for step in goal.steps))
             terminal.say(describe_wait(wait))
-            decided |= _decide(handle, wait)
+            decided |= _decide(handle, wait, goal.plan_version if wait.is_plan_approval else None)
     return decided
 
 
-def _decide(handle: Handle, wait: Waiting) -> bool:
+def _decide(handle: Handle, wait: Waiting, version: int | None) -> bool:
     while True:
         try:
-            return _answer(handle, wait) if wait.kind == "question" else _judge(handle, wait)
+            return _answer(handle, wait) if wait.kind == "question" else _judge(handle, wait, version)
         except InvalidInput as error:
             terminal.say(str(error))
         except Conflict as error:  # Someone else was quicker, so the goal has moved on.
@@ -41,14 +41,14 @@ def _answer(handle: Handle, wait: Waiting) -> bool:
     return bool(text)
 
 
-def _judge(handle: Handle, wait: Waiting) -> bool:
+def _judge(handle: Handle, wait: Waiting, version: int | None) -> bool:
     choice = _ask(f"[a]pprove, {'[e]dit the arguments, ' if wait.tool else ''}[r]eject or [l]ater? ").lower()
     if choice in ("a", "approve", "y", "yes"):
-        handle.approve(wait.id)
+        handle.approve(wait.id, version=version)
     elif choice in ("e", "edit") and wait.tool:
         handle.approve(wait.id, args=flag_parsers.json_object(_ask("Arguments, as JSON: "), "That"))
     elif choice in ("r", "reject", "n", "no"):
-        handle.reject(wait.id, _ask("Why? ") or None)
+        handle.reject(wait.id, _ask("Why? ") or None, version=version)
     elif choice in ("l", "later", ""):
         return False
     else:

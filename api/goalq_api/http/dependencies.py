@@ -68,3 +68,8 @@ async def caller(service: ServiceDep, credentials: Credentials) -> Client:
 
 
 ClientDep = Annotated[Client, Depends(caller)]
+
+
+def who(client: Client, person: str | None) -> str:
+    """Return the name to record with a decision: the key's, after the person's if they gave one."""
+    return f"{person} ({client.tenant})" if person else client.tenant

@@ -17,31 +17,33 @@ class Request(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
 
-class Decision(Request):
+class Attributed(Request):
+    """A request that is recorded with who made it."""
+
     by: str | None = Field(None, min_length=1, max_length=200)
     """Who decided. It is recorded beside the name of the key."""
 
 
-class Approval(Decision):
+class Approval(Attributed):
     args: dict[str, Any] | None = None
     """The arguments to run the call with, in place of its own."""
     result: Any = None
     """For an unknown outcome: what the call returned. It is then not run again."""
 
 
-class Rejection(Decision):
+class Rejection(Attributed):
     reason: str | None = None
 
 
-class Answer(Decision):
+class Answer(Attributed):
     text: str
 
 
-class Cancellation(Request):
+class Cancellation(Attributed):
     reason: str | None = Field(None, max_length=2000)
 
 
-class Retry(Request, Budgets):
+class Retry(Attributed, Budgets):
     """Each budget that is given replaces the goal's own."""
 
     step: str | None = None
@@ -72,6 +74,10 @@ class Lesson(Request):
 
 class StepDetail(StepReport):
     transcript: list[Entry]
+
+
+class SubmittedFields(BaseModel):
+    fields: dict[str, Any]
 
 
 class Notices(BaseModel):

@@ -13,7 +13,9 @@ end
 if j.phase == 'blocked' then
   j.entry, j.on_expiry = args.entry, ARGV[3] ~= '' and ARGV[3] or nil
   j.awaits_provider = args.kind == 'provider' or nil
-  call('HSET', key.waiting(g.id), args.entry, ARGV[2])
+  -- The entry's times go inside its closing brace. Only an entry that gets a decision by itself expires.
+  local times = ',"since":' .. int(now) .. (j.on_expiry and ',"expires_at":' .. int(now + args.expires_ms) or '')
+  call('HSET', key.waiting(g.id), args.entry, string.sub(ARGV[2], 1, -2) .. times .. '}')
 end
 update_status(g)
 return commit()

@@ -43,6 +43,7 @@ for _, step in ipairs(args.steps) do cut_short(step.job) end
 for _, name in ipairs(args.remove) do cut_short(name) end
 g.held, g.drafting = args.hold or g.held, args.draft
 if #args.steps + #args.remove > 0 then write_steps(g, args.cause) end
+log_decision(g)
 for _, name in ipairs(args.kept) do
   local j = load_job(g, name)
   if j.phase == 'idle' and j.unmet == 0 then make_ready(g, j) end

@@ -32,6 +32,7 @@ g.error, g.error_code, g.ending, g.ending_cursor = nil, nil, nil, nil
 -- The person has seen these calls fail, and asks for them again.
 for _, field in ipairs(args.forgive) do forget_effect(g, field) end
 if #args.steps > 0 then write_steps(g, 'retry') end
+log_decision(g)
 
 for _, j in ipairs(jobs) do
   local outdated = (j.name == 'replan' and g.failures == 0) or (j.name == 'answer' and #args.steps > 0)

@@ -8,10 +8,12 @@ import typer
 
 from goalq.client import Handle
 from goalq.client.handle import NO_RESULT
+from goalq.errors import Conflict
 from goalq_api.cli import flag_parsers, terminal
 from goalq_api.cli.flags import Given, GoalId, with_flags
 from goalq_api.cli.goal_flags import BUDGETS
 from goalq_api.cli.setting_flags import STORE, client_from
+from goalq_api.cli.views.report import retry_preview
 from goalq_api.cli.views.result import is_private, resume_command
 
 Target = Annotated[
@@ -22,6 +24,14 @@ Target = Annotated[
 ]
 Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Why. It is recorded with the goal.")]
 By = Annotated[str | None, typer.Option(metavar="NAME", help="Who decided. By default, your user name.")]
+Version = Annotated[
+    int | None, typer.Option(metavar="N", help="The plan's version that you saw. Refuse if it has changed.")
+]
+Entry = Annotated[
+    str | None,
+    typer.Option(metavar="ID", help="The waiting entry that you saw. Refuse if STEP now has another."),
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Only list what would run again.")]
 Redone = Annotated[
     str | None, typer.Option("--step", metavar="STEP", help="Redo it and all that follows it.")
 ]
@@ -35,35 +45,65 @@ Outcome = Annotated[
 
 
 @with_flags(given=STORE)
-def cancel(goal_id: GoalId, reason: Reason = None, *, given: Given) -> None:
+def cancel(goal_id: GoalId, reason: Reason = None, by: By = None, *, given: Given) -> None:
     """Stop a goal. Nothing new starts, and running steps stop at their next call."""
     with _steering(goal_id, given, "Cancelled.") as handle:
-        handle.cancel(reason)
+        handle.cancel(reason, by=by)
 
 
 @with_flags(budgets=BUDGETS, given=STORE)
-def retry(goal_id: GoalId, step: Redone = None, *, budgets: Given, given: Given) -> None:
+def retry(
+    goal_id: GoalId,
+    step: Redone = None,
+    dry_run: DryRun = False,
+    version: Version = None,
+    by: By = None,
+    *,
+    budgets: Given,
+    given: Given,
+) -> None:
     """Go on from a goal's failure, or redo a step. Budgets that are given replace the goal's."""
+    if dry_run:
+        with client_from(given) as client:
+            terminal.emit("\n".join(retry_preview(client.handle(goal_id).preview_retry(step))))
+        return
     with _steering(goal_id, given, "Retrying.") as handle:
-        handle.retry(step, **budgets)
+        handle.retry(step, by=by, version=version, **budgets)
 
 
 @with_flags(given=STORE)
 def approve(
-    goal_id: GoalId, step: Target, args: Edited = None, result: Outcome = None, by: By = None, *, given: Given
+    goal_id: GoalId,
+    step: Target,
+    args: Edited = None,
+    result: Outcome = None,
+    entry: Entry = None,
+    version: Version = None,
+    by: By = None,
+    *,
+    given: Given,
 ) -> None:
     """Let a waiting call or plan go ahead. A call whose outcome is unknown runs again."""
     edited = None if args is None else flag_parsers.json_object(args, "--args")
     outcome = NO_RESULT if result is None else flag_parsers.json_value(result, "--result")
     with _steering(goal_id, given, "Approved.") as handle:
-        handle.approve(step, args=edited, result=outcome, by=by)
+        handle.approve(_as_seen(handle, step, entry), args=edited, result=outcome, by=by, version=version)
 
 
 @with_flags(given=STORE)
-def reject(goal_id: GoalId, step: Target, reason: Reason = None, by: By = None, *, given: Given) -> None:
+def reject(
+    goal_id: GoalId,
+    step: Target,
+    reason: Reason = None,
+    entry: Entry = None,
+    version: Version = None,
+    by: By = None,
+    *,
+    given: Given,
+) -> None:
     """Refuse a waiting call or plan. A rejected call never runs."""
     with _steering(goal_id, given, "Rejected.") as handle:
-        handle.reject(step, reason, by=by)
+        handle.reject(_as_seen(handle, step, entry), reason, by=by, version=version)
 
 
 @with_flags(given=STORE)
@@ -71,13 +111,23 @@ def answer(
     goal_id: GoalId,
     step: Target,
     text: Annotated[str, typer.Argument(metavar="TEXT", help="The answer.")],
+    entry: Entry = None,
     by: By = None,
     *,
     given: Given,
 ) -> None:
     """Answer a step's question, or advise a goal that has run out of replans."""
     with _steering(goal_id, given, "Answered.") as handle:
-        handle.answer(step, text, by=by)
+        handle.answer(_as_seen(handle, step, entry), text, by=by)
+
+
+def _as_seen(handle: Handle, step: str, entry: str | None) -> str:
+    """Return what to decide: `entry` if it is given, once it is known to be what `step` waits for."""
+    if entry and not any(w.id == entry and step in (w.id, w.step or w.kind) for w in handle.get().waiting):
+        raise Conflict(
+            f"{step!r} does not wait with the entry {entry}. See what waits now: goalq show {handle.id}"
+        )
+    return entry or step
 
 
 @contextmanager

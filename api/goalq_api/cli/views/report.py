@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from textwrap import indent
 
-from goalq.goal import Event, Goal, SideEffect, StepReport
+from goalq.goal import Decision, Event, Goal, RetryPreview, SideEffect, StepReport
 from goalq_api.cli.views import formatting
 
 _HEADING = ["step", "status", "start", "time", "attempts", "tokens", "cost", "work", "result"]
@@ -22,14 +22,34 @@ def report(
     yield from _section("Errors", (f"{step.id}: {step.error}" for step in goal.steps if step.error))
     yield from _section("Changes to the plan", _changes(goal, events))
     yield from _section("Waiting", waits)
-    yield from _section(
-        "Side effects", (f"{e.step}: {formatting.call(e.tool, e.args, 200)} {e.outcome}" for e in effects)
-    )
+    yield from _section("Decisions", map(_decision, goal.decisions))
+    yield from _section("Side effects", map(_effect, effects))
     yield from _section(
         "Artifacts",
         (f"{a.name} ({a.content_type}, {formatting.count(a.size, 'byte')})" for a in goal.artifacts),
     )
     yield from _section("Answer", [formatting.in_full(goal.answer)] if goal.status == "completed" else [])
+
+
+def retry_preview(preview: RetryPreview) -> Iterator[str]:
+    """Describe what a retry would run again."""
+    steps = formatting.some(preview.steps, most=50) or "no step"
+    yield f"At version {preview.plan_version} of the plan, this would run again: {steps}."
+    yield from _section("Side effects that may be repeated", map(_effect, preview.effects))
+
+
+def _effect(effect: SideEffect) -> str:
+    return f"{effect.step}: {formatting.call(effect.tool, effect.args, 200)} {effect.outcome}"
+
+
+def _decision(decision: Decision) -> str:
+    subject = decision.step or (
+        f"plan version {decision.plan_version}" if decision.action != "cancel" else "the goal"
+    )
+    line = f"{decision.at.astimezone():%Y-%m-%d %H:%M:%S}  {decision.action} {subject}, by {decision.by}"
+    edited = decision.args is not None and f"as {formatting.call(decision.tool or '', decision.args, 200)}"
+    detail = edited or decision.reason
+    return formatting.one_line(f"{line}: {detail}" if detail else line)
 
 
 def _facts(goal: Goal) -> Iterator[str]:

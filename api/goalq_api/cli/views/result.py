@@ -34,7 +34,8 @@ def next_steps(goal: Goal, given: Given) -> Iterator[str]:
     for wait in goal.waiting:
         yield describe_wait(wait)
         yield from (
-            f"  goalq {verb} {goal.id} {_target(goal, wait)}{rest}{where}" for verb, rest in _ways(wait)
+            f"  goalq {verb} {goal.id} {_target(goal, wait)}{rest} {_seen(goal, wait)}{where}"
+            for verb, rest in _ways(wait)
         )
     if goal.status == "failed":
         yield f"For the report: goalq show {goal.id}{where}"
@@ -63,6 +64,11 @@ def _ways(wait: Waiting) -> list[tuple[str, str]]:
     first = ("answer", " TEXT") if wait.kind == "question" else ("approve", "")
     recorded = [("approve", " --result JSON")] if wait.kind == "unknown_outcome" else []
     return [first, *recorded, ("reject", "")]
+
+
+def _seen(goal: Goal, wait: Waiting) -> str:
+    """Return the flag that keeps a command from deciding anything but what was printed with it."""
+    return f"--version {goal.plan_version}" if wait.is_plan_approval else f"--entry {wait.id}"
 
 
 def _target(goal: Goal, wait: Waiting) -> str:

@@ -14,7 +14,7 @@ from goalq.store import listing, notifications, queries
 from goalq.suggestions import Suggester
 from goalq_api.http.bodies import PRIVATE, Data, reply
 from goalq_api.http.dependencies import ClientDep, ServiceDep
-from goalq_api.http.models import Notices, StepDetail
+from goalq_api.http.models import Notices, StepDetail, SubmittedFields
 from goalq_api.http.openapi import takes
 from goalq_api.http.routes import tenant_router
 from goalq_api.http.submit_policy import permitted_spec
@@ -23,7 +23,7 @@ router = tenant_router("goals")
 
 _TRACEPARENT = re.compile(r"00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
 _FILTER = "metadata."
-_LIST_PARAMETERS = ("status", "limit", "after")
+_LIST_PARAMETERS = ("status", "limit", "after", "oldest_first")
 _MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+(; ?charset=[\w-]+)?", re.ASCII)
 _RUNNABLE = re.compile("html|[/+]xml|xsl|script|css|wasm|multipart", re.IGNORECASE)
 
@@ -67,8 +67,9 @@ def list_goals(
     status: Literal[GoalStatus, "attention", ""] = "",
     limit: Annotated[int, Query(ge=1, le=listing.MAX_LIMIT)] = 20,
     after: str = "",
+    oldest_first: bool = False,
 ) -> Response:
-    """List goals, newest first. Pass a page's `next` as `after`.
+    """List goals, newest first unless `oldest_first`. Pass a page's `next` as `after`.
 
     The status `attention` finds goals in which anything waits for a person. `metadata.KEY=VALUE` filters by
     metadata.
@@ -81,7 +82,21 @@ def list_goals(
             # To ignore a misspelt filter would list other customers' goals as if they matched.
             hint = Suggester(_LIST_PARAMETERS).hint(name) or " To filter, write metadata.KEY=VALUE."
             raise InvalidInput(f"There is no parameter {name[:80]!r}.{hint}")
-    return reply(client.list(status=status or None, metadata=metadata, limit=limit, after=after or None))
+    return reply(
+        client.list(
+            status=status or None,
+            metadata=metadata,
+            limit=limit,
+            after=after or None,
+            oldest_first=oldest_first,
+        )
+    )
+
+
+@router.get("/goals/{id}/fields", response_model=SubmittedFields)
+def get_fields(client: ClientDep, id: str) -> Response:
+    """Read the fields that a goal was submitted with. Its plan and any defaults are left out."""
+    return reply(SubmittedFields(fields=queries.submitted_fields(client.store, id, client.tenant)))
 
 
 @router.get("/goals/{id}/steps/{step:text}", response_model=StepDetail)
