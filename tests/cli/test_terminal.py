@@ -36,7 +36,10 @@ def test_the_manual_lists_every_command():
 
 
 def test_text_cannot_steer_the_terminal():
-    assert terminal.inert("[red]茶\x1b[2J\r\x9b\u202e\r\n\tok") == "[red]茶\\x1b[2J\\r\\x9b\\u202e\n\tok"
+    assert (
+        terminal.escape_controls("[red]茶\x1b[2J\r\x9b\u202e\r\n\tok")
+        == "[red]茶\\x1b[2J\\r\\x9b\\u202e\n\tok"
+    )
 
 
 def test_chinese_aligns():
