@@ -32,37 +32,65 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
     api_key: SecretStr | None = None
+    """The endpoint's key. A local endpoint needs none."""
     base_url: str | None = Field(None, repr=False)
+    """An OpenAI-compatible endpoint. Unset: OpenAI's."""
     model: str | None = None
+    """The model for steps, or `local`."""
     planner_model: str | None = None
+    """The model for plans and patches, if another."""
     fallback_model: str | None = None
+    """The model to use during an outage."""
     tool_mode: Literal["native", "json"] = "native"
+    """`json` is for an endpoint that ignores `tools`."""
     stream_plans: bool = True
+    """Start steps while the plan is still being written."""
     model_timeout_seconds: float = Field(300, gt=0)
+    """The deadline of one whole model call."""
 
     redis_url: str | None = Field(None, repr=False)
+    """The store, broker and result backend. Unset: an embedded Redis."""
     home: Path = Field(default_factory=lambda: user_data_path("goalq"))
+    """The embedded Redis's folder. Unset: the user's data folder."""
     lease_seconds: float = Field(15, ge=2)
+    """How long a silent worker keeps its steps; at least 2."""
     keep_seconds: float = Field(7 * 24 * 3600, gt=0)
+    """How long a finished goal is kept. It is read where the goal is submitted."""
     approval_seconds: float | None = Field(None, gt=0)
+    """When an undecided approval or question expires. Unset: never."""
 
     tools: Names = ()
+    """Modules or `.py` files of tools, agents and hooks."""
     workspace: Path | None = None
+    """Turns on the file tools, in this folder."""
     fetch_hosts: Names = ()
+    """Turns on the `fetch` tool, for these hosts."""
     ask_user: bool = False
+    """Offer the `ask_user` tool to every goal."""
     tool_timeout_seconds: float = Field(3600, gt=0)
+    """The timeout of a tool that sets none."""
     missing_tool_seconds: float = Field(300, ge=0)
+    """How long a step waits for a worker that has its tool or agent."""
 
     templates: Path | None = None
+    """A folder of templates."""
     experience: bool = False
+    """Keep and use experience from earlier goals."""
     embedding_model: str | None = None
+    """Retrieve experience with this model's embeddings."""
 
     api_keys: SecretStr | None = None
+    """`tenant:secret,tenant:secret` for the HTTP API. Unset: loopback only."""
     webhook_hosts: Names = ()
+    """Turns on webhooks, to these hosts."""
     webhook_secret: SecretStr | None = None
+    """Signs webhooks."""
     flower_url: str | None = None
+    """Lets the page link a step to its task in Flower."""
     flower_password: SecretStr | None = None
+    """Flower's password."""
     log_format: Literal["text", "json"] = "text"
+    """`json` writes one object a line."""
 
     # The tables of goalq.toml. The module that owns one reads it with `table`.
     tables: dict[str, Any] = Field(default_factory=dict, repr=False)

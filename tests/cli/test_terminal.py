@@ -1,6 +1,5 @@
 import io
 import os
-import re
 import subprocess
 import sys
 from datetime import UTC, datetime
@@ -12,7 +11,6 @@ from goalq.goal import Goal, StepReport
 from goalq_api.cli import COMMANDS, terminal
 from goalq_api.cli.views import formatting
 from goalq_api.cli.views.live import board
-from tests.support.fleet import ROOT
 
 
 def test_help_loads_nothing_heavy():
@@ -26,13 +24,6 @@ def test_help_loads_nothing_heavy():
 def test_each_command_has_help(goalq, name):
     ran = goalq(name, "--help")
     assert ran.status == 0 and ran.out.startswith(f"Usage: goalq {name}")
-
-
-def test_the_manual_lists_every_command():
-    rows = re.findall(
-        r"^\| (`.*?) \|", (ROOT / "docs/how-to/command-line.md").read_text(encoding="utf-8"), re.M
-    )
-    assert set(COMMANDS) <= set(re.findall(r"`([a-z]+)", " ".join(rows)))
 
 
 def test_text_cannot_steer_the_terminal():

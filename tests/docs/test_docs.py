@@ -1,4 +1,4 @@
-"""The manual's Python examples run, and its links and its list of settings are true."""
+"""The manual's Python examples run, and its links and its generated tables are true."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from goalq.settings import Settings, variable
+from docs import generate
 from goalq.testing import ScriptedModel
 from tests.support.fleet import Fleet
 from tests.support.redis_server import RedisServer
@@ -70,6 +70,6 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in MANUAL if page.relative_to(ROOT).as_posix() not in readme] == []
 
 
-def test_every_setting_is_described():
-    described = set(re.findall(r"^\| `(\w+)`", text(ROOT / "docs/reference/settings.md"), re.MULTILINE))
-    assert described == {variable(field) for field in Settings.model_fields if field != "tables"}
+@pytest.mark.parametrize("page", generate.PAGES, ids=lambda page: page.name)
+def test_the_generated_tables_are_current(page):
+    assert text(page) == generate.regenerated(page), "Run: uv run python -m docs.generate"

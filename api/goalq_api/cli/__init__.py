@@ -49,10 +49,11 @@ class _Commands(TyperGroup):
     def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str | None, Any, list[str]]:
         name, _, rest = super().resolve_command(ctx, args)
         terminal.command = name
-        return name, _load(name) if name else None, rest
+        return name, load_command(name) if name else None, rest
 
 
-def _load(name: str) -> Any:
+def load_command(name: str) -> Any:
+    """Import the command `name` and return it as a Click command."""
     module, function = COMMANDS[name][0].split(":")
     # Rich's help takes longer to import than all the rest of `--help`.
     app = typer.Typer(add_completion=False, rich_markup_mode=None)
