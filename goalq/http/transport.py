@@ -79,6 +79,7 @@ class DeadlineTransport(httpx2.BaseTransport):
         self._idle: list[tuple[httpcore2.ConnectionPool, _Clock]] = []
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
+        """Send the request and read its whole response. Raises `TransportError`."""
         seconds = request.extensions["timeout"]["read"]
         pool, clock = self._take()
         clock.deadline = time.monotonic() + seconds
@@ -94,6 +95,7 @@ class DeadlineTransport(httpx2.BaseTransport):
             self._idle.append((pool, clock))
 
     def close(self) -> None:
+        """Close the idle connections."""
         while self._idle:
             self._idle.pop()[0].close()
 

@@ -1,18 +1,32 @@
 """One call to a model: what is asked and what comes back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic import BaseModel, Field
 
 from goalq.goal import Usage
+from goalq.model.errors import ContentFiltered
 
 Message = dict[str, Any]
+"""A Chat Completions message. It may have the two fields below, which are goalq's own."""
+
+IMAGES = "goalq_images"
+"""On a user message: its images, each with a `name`, a `content_type`, and whether a user `attached` it."""
+RESPONSE_ITEMS = "goalq_response_items"
+"""On an assistant message: the `model` that wrote it, and its Responses API `items`, reasoning included."""
+
+
+def images_in(messages: Iterable[Message]) -> list[dict[str, Any]]:
+    """Return the images of all these messages."""
+    return [image for message in messages for image in message.get(IMAGES, ())]
 
 
 @dataclass(frozen=True)
 class ToolSchema:
+    """A tool as a model is shown it."""
+
     name: str
     description: str
     parameters: dict[str, Any]
@@ -20,6 +34,8 @@ class ToolSchema:
 
 @dataclass(frozen=True)
 class ModelRequest:
+    """What a model is asked, in a form that no protocol or provider has shaped yet."""
+
     role: str
     """`planner`, `step`, `replanner`, `answer` or another role's own name."""
     messages: list[Message]
@@ -37,9 +53,15 @@ class ModelRequest:
     """Is told the content so far, where the endpoint can stream it."""
     before_send: Callable[[], None] | None = None
     """Is called when every wait is over. It can raise to keep the request from being sent."""
+    budgeted: bool = False
+    """Whether `max_tokens` enforces a goal's budget, so that the request is never sent without a cap."""
+    read_file: Callable[[str], bytes] | None = None
+    """Gives the bytes of an image that the messages name."""
 
 
 class ToolCall(BaseModel):
+    """A call of a tool that a model asked for."""
+
     id: str
     name: str
     arguments: dict[str, Any] = Field(default_factory=dict)
@@ -48,6 +70,8 @@ class ToolCall(BaseModel):
 
 
 class ModelReply(BaseModel):
+    """What a model replied, as it is recorded in the transcript."""
+
     content: str = ""
     """The reply without the model's thinking."""
     tool_calls: list[ToolCall] = Field(default_factory=list)
@@ -56,6 +80,12 @@ class ModelReply(BaseModel):
     cut_off: bool = False
     model: str = ""
     usage: Usage = Field(default_factory=Usage)
+
+    def unless_refused(self) -> "ModelReply":
+        """Return this reply, or raise `ContentFiltered` if the model or a filter declined to give one."""
+        if refusal := self.message.get("refusal"):
+            raise ContentFiltered(f"{self.model or 'The model'} refused to answer: {str(refusal)[:500]}")
+        return self
 
 
 ModelCall = Callable[[ModelRequest], ModelReply]

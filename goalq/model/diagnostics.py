@@ -1,18 +1,24 @@
 """Tests of a model's set-up and abilities, for `goalq doctor`. Each makes one or two short calls."""
 
 import json
+import math
+import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from redis import Redis
+
 from goalq.http.transport import TransportError
 from goalq.model.calls import ModelReply, ModelRequest, ToolSchema
+from goalq.model.capabilities.lessons import ENDPOINT, MODEL, Lesson
 from goalq.model.errors import AccountProblem, ModelError
 from goalq.model.gateway import Gateway
 from goalq.model.provider_errors import ProviderError
 from goalq.model.routing import Route
 from goalq.model.tool_calls.arguments import read_json
+from goalq.serialization.json_codec import dumps
 from goalq.settings import Settings
 
 _CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
@@ -29,8 +35,10 @@ _MODELS_SHOWN = 10
 
 @dataclass(frozen=True)
 class Finding:
+    """The outcome of one check."""
+
     check: str
-    """`key`, `model`, `tool calling` or `JSON schemas`."""
+    """`key`, `model`, `tool calling`, `JSON schemas` or `learned`."""
     ok: bool
     """False if goals will fail until something is changed."""
     detail: str
@@ -53,10 +61,36 @@ def probe(settings: Settings) -> Iterator[Finding]:
         yield check_schemas(settings)
 
 
+def learned(settings: Settings, redis: Redis, *, forget: bool = False) -> Iterator[Finding]:
+    """Yield what workers have learned of the configured models. With `forget`, drop it instead."""
+    with closing(Gateway(settings, redis)) as gateway:
+        routes = gateway.routes.in_use()
+        names = [*settings.tables.get("models", ()), *(route.fallback for route in routes if route.fallback)]
+        usable = [route for route in (*routes, *map(gateway.routes.to, names)) if not route.setup_error]
+        clients = [gateway.caller(route) for route in usable]
+        details = dict.fromkeys(
+            _describe(lesson, client.route) for client in clients for lesson in client.lessons.current()
+        )
+        for client in clients if forget else ():
+            client.lessons.forget()
+    if forget:
+        yield Finding("learned", True, f"Forgot all that workers had learned of the models ({len(details)}).")
+    for detail in () if forget else details:
+        yield Finding("learned", True, detail)
+
+
+def _describe(lesson: Lesson, route: Route) -> str:
+    subject = lesson.model or route.address
+    scope = "" if lesson.scope in (MODEL, ENDPOINT) else f", only with the {lesson.scope}"
+    minutes = math.ceil((lesson.expires - time.time()) / 60)
+    return f"{subject}{scope}: {lesson.name} = {dumps(lesson.value)} for {minutes} more min. {lesson.reason}"
+
+
 def check_key(settings: Settings) -> Finding:
+    """Check that the settings are complete, and that the endpoint is reachable and takes the key."""
     with closing(Gateway(settings)) as gateway:
-        if fault := gateway.missing():
-            return Finding("key", False, "The model's settings are incomplete.", fault)
+        if missing := gateway.missing():
+            return Finding("key", False, "The model's settings are incomplete.", missing)
         if trouble := gateway.reachable():
             return Finding("key", False, "The endpoint cannot be used.", trouble)
         return Finding(
@@ -65,6 +99,7 @@ def check_key(settings: Settings) -> Finding:
 
 
 def check_model(settings: Settings, model: str | None = None) -> Finding:
+    """Check that a model answers, and whether its usage and price are known."""
     with closing(_alone(settings)) as gateway:
         model = model or gateway.routes.model_for("step")
         try:
@@ -107,15 +142,17 @@ def check_tools(settings: Settings) -> Finding:
 
 
 def check_schemas(settings: Settings) -> Finding:
+    """Check whether the planner's model keeps to a JSON schema."""
     with closing(_alone(settings)) as gateway:
         model = gateway.routes.model_for("planner")
+        request = replace(_request("What is the capital of France?", model), schema=_CAPITAL)
         try:
-            reply = gateway.complete(
-                replace(_request("What is the capital of France?", model), schema=_CAPITAL)
-            )
+            reply = gateway.complete(request)
         except ModelError as error:
             return Finding("JSON schemas", False, "The test call failed.", str(error))
-        enforced = gateway.caller(gateway.routes.to(reply.model)).dialect().schemas == "json_schema"
+        enforced = (
+            gateway.caller(gateway.routes.to(reply.model)).capabilities(request).schemas == "json_schema"
+        )
     if _fits_capital(reply):
         how = "keeps to a JSON schema" if enforced else "takes no JSON schema, but follows one in the prompt"
         return Finding("JSON schemas", True, f"{model} {how}.")
@@ -145,7 +182,7 @@ def _calls_tool(settings: Settings, model: str | None, tool_mode: str) -> tuple[
     request = replace(_request("Use the tool to look up the weather in Paris.", model), tools=(_WEATHER,))
     with closing(_alone(settings, tool_mode=tool_mode)) as gateway:
         reply = gateway.complete(request)
-        switched = gateway.caller(gateway.routes.to(reply.model)).dialect().json_actions
+        switched = gateway.caller(gateway.routes.to(reply.model)).capabilities(request).json_actions
     return any(call.name == _WEATHER.name and not call.fault for call in reply.tool_calls), switched
 
 

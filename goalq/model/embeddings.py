@@ -23,11 +23,12 @@ class NoEmbeddings(Exception):
 
 
 def embed(gateway: Gateway, model: str, texts: Sequence[str], goal_id: str) -> list[bytes]:
+    """Return one packed vector for each text. Raises `NoEmbeddings`."""
     from openai import APIError, APIStatusError
 
     route = gateway.routes.to(model)
-    if route.fault:
-        raise NoEmbeddings(route.fault)
+    if route.setup_error:
+        raise NoEmbeddings(route.setup_error)
     body = dumps({"model": model, "input": list(texts), "encoding_format": "float"}).encode()
     headers = {"X-Goalq-Role": "embedding", "X-Goalq-Goal": quote(goal_id, safe="")}
     sdk = gateway.caller(route).endpoint.load()
@@ -49,6 +50,7 @@ def embed(gateway: Gateway, model: str, texts: Sequence[str], goal_id: str) -> l
 
 
 def cosine(one: bytes, other: bytes) -> float:
+    """Return the cosine similarity of two packed vectors."""
     left, right = array("b", one), array("b", other)
     product: int = sum(map(operator.mul, left, right))
     return product / (math.hypot(*left) * math.hypot(*right) or 1)

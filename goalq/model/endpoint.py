@@ -21,22 +21,26 @@ _PAGE_SECONDS = 5
 
 @dataclass(frozen=True)
 class Response:
+    """A whole HTTP response."""
+
     status: int
     headers: Mapping[str, str]
     text: str
 
 
 class Endpoint:
-    """Its methods return a response of any status, or raise `TransportError`."""
+    """Sends requests to one base URL. Each gives a response of any status, or raises `TransportError`."""
 
     def __init__(self, route: Route) -> None:
         self._key = route.api_key
+        self._headers = route.headers
         self._url = httpx2.URL(route.base_url)
         self._http = httpx2.Client(transport=DeadlineTransport(route.base_url))
         self._sdk: OpenAI | None = None
         self._loading = threading.Lock()
 
     def load(self) -> "OpenAI":
+        """Return the SDK's client. The first call imports the SDK, which is slow."""
         with self._loading:
             if self._sdk is None:
                 from openai import OpenAI
@@ -46,12 +50,14 @@ class Endpoint:
                     api_key=self._key or "none",
                     base_url=self._url.copy_with(query=None),
                     default_query=dict(self._url.params),
+                    default_headers=self._headers,
                     max_retries=0,
                     http_client=self._http,
                 )
             return self._sdk
 
-    def chat(self, body: dict[str, Any], request: ModelRequest, seconds: float) -> Response:
+    def post(self, path: str, body: dict[str, Any], request: ModelRequest, seconds: float) -> Response:
+        """POST `body` to a path relative to the base URL, with headers that say whose call it is."""
         sdk = self.load()
         from openai import APIConnectionError, APIStatusError
 
@@ -59,7 +65,7 @@ class Endpoint:
         # than the rest of the call, and endpoints' replies do not keep to those types.
         try:
             response = sdk.post(
-                "/chat/completions",
+                f"/{path}",
                 cast_to=httpx2.Response,
                 content=dumps(body).encode(),
                 options={"headers": _attribution(request), "timeout": seconds},
@@ -73,7 +79,7 @@ class Endpoint:
     def page(self, path: str) -> Response:
         """GET a path relative to the base URL. The SDK is not loaded for it."""
         url = self._url.copy_with(path=f"{self._url.path.rstrip('/')}/").join(path)
-        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        headers = ({"Authorization": f"Bearer {self._key}"} if self._key else {}) | self._headers
         try:
             return _plain(
                 self._http.get(url, params=self._url.params, headers=headers, timeout=_PAGE_SECONDS)
@@ -82,6 +88,7 @@ class Endpoint:
             raise TransportError(f"sent a reply that cannot be read ({error})", sent=True) from None
 
     def close(self) -> None:
+        """Close the idle connections."""
         self._http.close()
 
 

@@ -1,10 +1,17 @@
 """What can go wrong with a model call, sorted by who must act."""
 
 from goalq.errors import GoalqError
+from goalq.goal import Usage
 
 
 class ModelError(GoalqError):
+    """A model call gave no reply."""
+
     code = "model_error"
+    maybe_billed = False
+    """Whether the provider may have done the work, so that the call counts against budgets."""
+    usage: Usage | None = None
+    """What the call used, if the provider reported it."""
 
 
 class Throttled(ModelError):
@@ -18,10 +25,7 @@ class Throttled(ModelError):
 
 
 class Outage(ModelError):
-    """The endpoint is down, unreachable or too slow. The worker asks again with backoff.
-
-    `maybe_billed` is true when the provider may have done the work, so the call counts against budgets.
-    """
+    """The endpoint is down, unreachable or too slow. The worker asks again with backoff."""
 
     code = "model_unavailable"
 
@@ -41,11 +45,33 @@ class ContextOverflow(ModelError):
 
     code = "context_overflow"
 
+    def __init__(self, message: str, usage: Usage | None = None) -> None:
+        super().__init__(message)
+        self.usage = usage
+
 
 class RequestRefused(ModelError):
     """The endpoint will not take this request in any form that goalq can send. The job fails."""
 
     code = "model_refused"
+
+
+class ContentFiltered(ModelError):
+    """The model declined to answer, or the provider's filter stopped it. The job fails, with no retry."""
+
+    code = "content_filter"
+
+
+class CapRefused(ModelError):
+    """The model takes no cap on a reply, and the goal has a budget that needs one. The goal stops."""
+
+    code = "budget_unenforceable"
+
+
+class NoVision(ModelError):
+    """The goal has an attached image, and the model cannot see. The goal stops."""
+
+    code = "no_vision"
 
 
 class NoModel(ModelError):

@@ -1,4 +1,4 @@
-"""The one way to a model. A gateway is thread-safe, and a process needs only one."""
+"""The entry point of all model calls: routing, fallback, rate limits and prices."""
 
 import threading
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ from redis import Redis
 from goalq.http.transport import TransportError
 from goalq.model import tokens
 from goalq.model.calls import ModelReply, ModelRequest, Quote
-from goalq.model.chat_completions.backend import ChatCompletionsBackend
+from goalq.model.client import ModelClient
 from goalq.model.errors import AccountProblem, ModelError, NoModel, Outage, RequestRefused, Throttled
 from goalq.model.prices import MILLION, PriceList, most_expensive
 from goalq.model.provider_errors import ProviderError
@@ -23,22 +23,25 @@ _USUAL_OUTPUT_TOKENS = 1024
 
 
 @dataclass(frozen=True)
-class _ModelClient:
-    caller: ChatCompletionsBackend
-    scheduler: RateLimiter
+class _LimitedModel:
+    client: ModelClient
+    limiter: RateLimiter
 
 
 class Gateway:
-    """With `redis`, a client that returns bytes, limits and what is learned hold across all workers."""
+    """Calls the model that serves a request's role. It is thread-safe, and a process needs only one.
+
+    With `redis`, a client that returns bytes, rate limits and what is learned hold across all workers.
+    """
 
     def __init__(self, settings: Settings, redis: Redis | None = None) -> None:
         self.routes = Routes(settings)
         self._settings = settings
         self._redis = redis
         self._redact = Redactor(settings)
-        self._notes = SharedCache(redis)
-        self._prices = PriceList(self._notes)
-        self._lines: dict[str, _ModelClient] = {}
+        self._cache = SharedCache(redis)
+        self._prices = PriceList(self._cache)
+        self._models: dict[str, _LimitedModel] = {}
         self._lock = threading.Lock()
 
     def complete(self, request: ModelRequest) -> ModelReply:
@@ -46,7 +49,7 @@ class Gateway:
         route = self._route(request)
         if route.fallback is None:
             return self._call(route, request)
-        if self._notes.read(f"{route.id}:down").get("down"):
+        if self._cache.read(f"{route.id}:down").get("down"):
             return self._call_fallback(route, request)
         try:
             return self._call(route, request)
@@ -57,7 +60,7 @@ class Gateway:
         return self._call_fallback(route, request)
 
     def quote(self, request: ModelRequest) -> Quote:
-        """An upper estimate, which covers the fallback model too."""
+        """Return an upper estimate of the request's size and prices, which covers the fallback model too."""
         size = tokens.prompt_tokens(request)
         model = request.model or self.routes.model_for(request.role)
         models = filter(None, (model, self.routes.to(model).fallback)) if model else ()
@@ -71,28 +74,30 @@ class Gateway:
         """A sentence that names the settings without which no goal can be run, or None."""
         if not (self.routes.model_for("step") and self.routes.model_for("planner")):
             return self._no_model()
-        return next(filter(None, (route.fault for route in self.routes.in_use())), None)
+        return next(filter(None, (route.setup_error for route in self.routes.in_use())), None)
 
     def reachable(self) -> str | None:
         """A sentence if an endpoint cannot be reached or refuses its key, or None. Nothing is billed."""
-        if fault := self.missing():
-            return fault
+        if missing := self.missing():
+            return missing
         distinct = {(route.base_url, route.api_key): route for route in reversed(self.routes.in_use())}
         return next(filter(None, map(self._trouble_with, distinct.values())), None)
 
     def warm(self) -> None:
         """Load now what the first call would have to. A worker can do this in a thread while it starts."""
         for route in self.routes.in_use():
-            if route.fault is None:
+            if route.setup_error is None:
                 self.caller(route).endpoint.load()
                 self._prices.highest(route, 0)
 
-    def caller(self, route: Route) -> ChatCompletionsBackend:
-        return self._line(route).caller
+    def caller(self, route: Route) -> ModelClient:
+        """Return the client of one route, which bypasses rate limits and the fallback."""
+        return self._limited(route).client
 
     def close(self) -> None:
-        for line in list(self._lines.values()):
-            line.caller.endpoint.close()
+        """Close the idle connections of all models."""
+        for model in list(self._models.values()):
+            model.client.endpoint.close()
 
     def _route(self, request: ModelRequest) -> Route:
         model = request.model or self.routes.model_for(request.role)
@@ -107,55 +112,54 @@ class Gateway:
             "No model is set up: set GOALQ_MODEL and OPENAI_API_KEY, or OPENAI_BASE_URL for a local endpoint."
         )
 
-    def _line(self, route: Route) -> _ModelClient:
-        if route.fault:
-            raise NoModel(route.fault)
+    def _limited(self, route: Route) -> _LimitedModel:
+        if route.setup_error:
+            raise NoModel(route.setup_error)
         with self._lock:
-            if route.model not in self._lines:
-                scheduler = RateLimiter(
+            if route.model not in self._models:
+                limiter = RateLimiter(
                     route.model, route.options.limits, self._redis, self._settings.lease_seconds, key=route.id
                 )
-                self._lines[route.model] = _ModelClient(
-                    ChatCompletionsBackend(route, self._notes, self._redact), scheduler
+                self._models[route.model] = _LimitedModel(
+                    ModelClient(route, self._cache, self._prices, self._redact), limiter
                 )
-            return self._lines[route.model]
+            return self._models[route.model]
 
     def _call(self, route: Route, request: ModelRequest) -> ModelReply:
-        line = self._line(route)
+        model = self._limited(route)
         request = self._with_defaults(request, route)
-        # Before the turn: calls that were spaced out would otherwise leave together once the SDK is in.
-        line.caller.endpoint.load()
+        # Before the permit: calls that were spaced out would otherwise leave together once the SDK is in.
+        model.client.endpoint.load()
         reserved = _reservation(request, route)
         try:
-            turn = line.scheduler.admit(reserved)
+            permit = model.limiter.admit(reserved)
         except RateLimited as limited:
             raise Throttled(str(limited), limited.seconds) from None
         used, answered = 0, False
         try:
-            reply = line.caller.call(request, self._seconds_for(request))
+            reply = model.client.call(request, self._seconds_for(request))
             used, answered = reply.usage.prompt_tokens + reply.usage.completion_tokens, True
         except Throttled as refusal:
-            raise Throttled(str(refusal), line.scheduler.cool_down(turn, refusal.seconds)) from None
-        except Outage as outage:
-            used = reserved if outage.maybe_billed else 0
+            raise Throttled(str(refusal), model.limiter.cool_down(permit, refusal.seconds)) from None
+        except ModelError as error:
+            used = reserved if error.maybe_billed or error.usage else 0
             raise
         finally:
-            line.scheduler.release(turn, used, answered=answered)
-        return reply.model_copy(update={"usage": self._prices.priced(route, reply.usage)})
+            model.limiter.release(permit, used, answered=answered)
+        return reply
 
     def _call_fallback(self, route: Route, request: ModelRequest) -> ModelReply:
         try:
             return self._call(self.routes.to(route.fallback or route.model), request)
         except (Outage, AccountProblem, RequestRefused, NoModel) as error:
-            # The first model may well be back before anyone mends the second.
+            # The first model may well be back before anyone fixes the second.
             self._note_down(route, False)
-            billed = isinstance(error, Outage) and error.maybe_billed
             raise Outage(
-                f"{route.model} is down, and its fallback failed: {error}", maybe_billed=billed
+                f"{route.model} is down, and its fallback failed: {error}", maybe_billed=error.maybe_billed
             ) from None
 
     def _note_down(self, route: Route, down: bool) -> None:
-        self._notes.add(f"{route.id}:down", {"down": down}, _DOWN_SECONDS)
+        self._cache.add(f"{route.id}:down", {"down": down}, _DOWN_SECONDS)
 
     def _with_defaults(self, request: ModelRequest, route: Route) -> ModelRequest:
         temperature = request.temperature
@@ -177,22 +181,22 @@ class Gateway:
         return str(trouble) if trouble else None
 
     def _ping(self, route: Route) -> ModelError | None:
-        if route.fault:
-            return NoModel(route.fault)
+        if route.setup_error:
+            return NoModel(route.setup_error)
         caller = self.caller(route)
         try:
             caller.list_models()
         except TransportError as error:
             # An endpoint that takes the connection is there, however it treats a list that it need not have.
             return None if error.sent else Outage(f"{caller.describe(error)} Check OPENAI_BASE_URL.")
-        except ProviderError as complaint:
+        except ProviderError as error:
             # A key may be allowed to chat but not to list models, which OpenAI words as a missing scope.
-            if complaint.bad_key and "scope" not in complaint.message:
-                return caller.error_for(complaint)
+            if error.bad_key and "scope" not in error.message and caller.capabilities().checks_key_on_listing:
+                return caller.error_for(error)
         return None
 
 
 def _reservation(request: ModelRequest, route: Route) -> int:
-    if not (route.options.tokens_per_minute or route.options.tokens_per_second):
+    if not route.options.limits.counts_tokens:
         return 0
     return tokens.prompt_tokens(request) + (request.max_tokens or _USUAL_OUTPUT_TOKENS)

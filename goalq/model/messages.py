@@ -1,13 +1,17 @@
 """Rewrites of a conversation for endpoints that are strict about its form. None changes its input."""
 
+import base64
 import hashlib
 import json
 from typing import Any
 
-from goalq.model.calls import Message
+from goalq.model.calls import IMAGES, RESPONSE_ITEMS, Message, ModelRequest, images_in
 
-_STANDARD_FIELDS = ("role", "content", "tool_calls", "tool_call_id")
+_STANDARD_FIELDS = ("role", "content", "tool_calls", "tool_call_id", IMAGES, RESPONSE_ITEMS)
 _STANDARD_CALL_FIELDS = ("id", "type", "function")
+# The value that Google documents for a call that its model did not write.
+_NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+_NOT_SHOWN = "\n[You cannot see images, so they are left out. Say so if the task depends on them.]"
 
 
 def with_instruction(messages: list[Message], text: str) -> list[Message]:
@@ -18,7 +22,7 @@ def with_instruction(messages: list[Message], text: str) -> list[Message]:
 
 
 def without_blanks(messages: list[Message]) -> list[Message]:
-    """Several providers refuse a turn with nothing in it, even one that they wrote."""
+    """Fill empty assistant turns, which several providers refuse even if they wrote them."""
     return [
         message | {"content": "(empty)"}
         if message["role"] == "assistant" and not (message.get("content") or message.get("tool_calls"))
@@ -27,7 +31,36 @@ def without_blanks(messages: list[Message]) -> list[Message]:
     ]
 
 
+def without_images(messages: list[Message]) -> list[Message]:
+    """Replace images with a note that they are missing."""
+    return [
+        message | {"content": message["content"] + _NOT_SHOWN, IMAGES: []} if message.get(IMAGES) else message
+        for message in messages
+    ]
+
+
+def with_reasoning_content(messages: list[Message]) -> list[Message]:
+    """Give each assistant turn the `reasoning_content` that DeepSeek and Kimi demand, whoever wrote it."""
+    return [
+        message | {"reasoning_content": message.get("reasoning_content") or " "}
+        if message["role"] == "assistant"
+        else message
+        for message in messages
+    ]
+
+
+def with_thought_signatures(messages: list[Message]) -> list[Message]:
+    """Give the first call of each turn the signature that Gemini demands, whoever wrote it."""
+    return [
+        message | {"tool_calls": [{"extra_content": _NO_SIGNATURE} | calls[0], *calls[1:]]}
+        if (calls := message.get("tool_calls"))
+        else message
+        for message in messages
+    ]
+
+
 def standard_fields_only(messages: list[Message]) -> list[Message]:
+    """Drop the fields that an endpoint added to its replies."""
     plain = [_only(message, _STANDARD_FIELDS) for message in messages]
     for message in plain:
         if message.get("tool_calls"):
@@ -40,7 +73,7 @@ def _only(fields: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
 
 
 def with_short_ids(messages: list[Message]) -> list[Message]:
-    """Mistral takes only ids of nine letters and digits."""
+    """Replace call ids with ids of nine letters and digits, the only form that Mistral takes."""
     short = [dict(message) for message in messages]
     for message in short:
         if "tool_call_id" in message:
@@ -55,24 +88,39 @@ def _short(call_id: str) -> str:
 
 
 def alternating(messages: list[Message]) -> list[Message]:
-    """No system role, and no two turns in a row from one side."""
+    """Turn system messages into user messages, and merge turns in a row from one side."""
     merged: list[Message] = []
     for message in messages:
         role = "user" if message["role"] == "system" else message["role"]
         if merged and merged[-1]["role"] == role != "tool":
             content = f"{text_of(merged[-1].get('content'))}\n\n{text_of(message.get('content'))}"
-            merged[-1] = message | {"role": role, "content": content}
+            merged[-1] = message | {
+                "role": role,
+                "content": content,
+                IMAGES: images_in([merged[-1], message]),
+            }
         else:
             merged.append(message | {"role": role})
     return merged
 
 
+def image_urls(message: Message, request: ModelRequest) -> list[str]:
+    """Return a message's images as data URLs."""
+    if request.read_file is None:
+        return []
+    return [
+        f"data:{image['content_type']};base64,{base64.b64encode(request.read_file(image['name'])).decode()}"
+        for image in images_in([message])
+    ]
+
+
 def mapping(value: Any) -> dict[str, Any]:
+    """Return the value if it is a dict, and else an empty one."""
     return value if isinstance(value, dict) else {}
 
 
 def text_of(content: Any) -> str:
-    """Content is text or a list of parts, of which some may be thinking."""
+    """Return the text of a message's content, which may be a list of parts, some of them thinking."""
     if isinstance(content, list):
         return "".join(part if isinstance(part, str) else _part_text(mapping(part)) for part in content)
     if content is None or isinstance(content, str):

@@ -17,50 +17,54 @@ _KEEP_SECONDS = 3600
 
 
 class PriceList:
-    """The library's data is slow to load, so the first worker to look a model up tells the others."""
+    """Looks up models' prices. The library is slow to load, so workers share what they have looked up."""
 
-    def __init__(self, notes: SharedCache) -> None:
-        self._notes = notes
+    def __init__(self, cache: SharedCache) -> None:
+        self._cache = cache
         self._loading = threading.Lock()
 
     def highest(self, route: Route, prompt_tokens: int) -> Prices | None:
-        """The prices of a call of this size at the dearest time of day."""
+        """The prices of a call of this size at the most expensive time of day."""
         listed = self._listed(route)
         if listed is None or isinstance(listed, Prices):
             return listed
         return most_expensive([_at_size(price, prompt_tokens) for price in _through_the_day(listed)])
 
-    def priced(self, route: Route, usage: Usage) -> Usage:
+    def priced(self, route: Route, usage: Usage, cache_writes: int) -> Usage:
+        """Return `usage` with its cost. `cache_writes` of its prompt tokens were written to a cache."""
         prices = self._listed(route)
         if prices is not None and not isinstance(prices, Prices):
             prices = _at_size(prices.get_prices(datetime.now(UTC)), usage.prompt_tokens)
         if prices is None:
             return usage
         cached_price = prices.input if prices.cached_input is None else prices.cached_input
+        write_price = prices.input if prices.cache_write is None else prices.cache_write
+        uncached = usage.prompt_tokens - usage.cached_tokens
+        written = min(cache_writes, uncached)
         prompt = (
-            usage.prompt_tokens - usage.cached_tokens
-        ) * prices.input + usage.cached_tokens * cached_price
+            (uncached - written) * prices.input + written * write_price + usage.cached_tokens * cached_price
+        )
         cost = (prompt + usage.completion_tokens * prices.output) / MILLION
         return usage.model_copy(update={"cost": cost, "currency": prices.currency})
 
     def _listed(self, route: Route) -> "Prices | ModelInfo | None":
-        if route.options.prices or route.fault:
+        if route.options.prices or route.setup_error:
             return route.options.prices
-        note = self._notes.read(f"{route.id}:prices") or self._look_up(route)
+        note = self._cache.read(f"{route.id}:price_list") or self._look_up(route)
         if note["varies"]:
             return _find(route)
         return Prices(**note["prices"]) if note["prices"] else None
 
     def _look_up(self, route: Route) -> dict[str, Any]:
         with self._loading:
-            if note := self._notes.read(f"{route.id}:prices"):
+            if note := self._cache.read(f"{route.id}:price_list"):
                 return note
             model = _find(route)
             day = _through_the_day(model) if model else []
             found = {_at_size(price, size) for price in day for size in (0, 100 * MILLION)}
             flat = next(iter(found), None)
             note = {"varies": len(found) > 1, "prices": flat.model_dump() if flat else None}
-            self._notes.add(f"{route.id}:prices", note, _KEEP_SECONDS)
+            self._cache.add(f"{route.id}:price_list", note, _KEEP_SECONDS)
             return note
 
 
@@ -70,7 +74,7 @@ def most_expensive(candidates: list[Prices | None]) -> Prices | None:
     if len(known) < len(candidates) or len({prices.currency for prices in known}) != 1:
         return None
     return Prices(
-        input=max(max(prices.input, prices.cached_input or 0) for prices in known),
+        input=max(max(prices.input, prices.cached_input or 0, prices.cache_write or 0) for prices in known),
         output=max(prices.output for prices in known),
         currency=known[0].currency,
     )
@@ -104,4 +108,9 @@ def _at_size(price: "ModelPrice", prompt_tokens: int) -> Prices | None:
     prompt, completion = rate("input_mtok"), rate("output_mtok")
     if prompt is None or completion is None:
         return None
-    return Prices(input=prompt, output=completion, cached_input=rate("cache_read_mtok"))
+    return Prices(
+        input=prompt,
+        output=completion,
+        cached_input=rate("cache_read_mtok"),
+        cache_write=rate("cache_write_mtok"),
+    )

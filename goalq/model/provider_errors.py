@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from goalq.http.retry_after import retry_after
@@ -13,6 +13,7 @@ from goalq.model.routing import Route
 
 
 def wording(*patterns: str) -> re.Pattern[str]:
+    """Compile patterns into one that matches any of them, in any case."""
     return re.compile("|".join(patterns), re.I)
 
 
@@ -28,6 +29,7 @@ _NO_QUOTA = wording(
     r"insufficient[ _](user_)?(quota|balance|credits?|funds)|exceeded your current quota",
     r"exceeded_current_quota",
     r"arrearage|billing_hard_limit|billing_not_active|credit balance|balance is insufficient|FreeTierOnly",
+    r"reached your specified api usage limits|spending (cap|limit)",
     r"余额不足|欠费|额度(不足|已用尽)",
 )
 # DashScope and Gemini word their per-minute limits just as OpenAI words an empty account.
@@ -39,10 +41,30 @@ _BAD_KEY = wording(
 _UNKNOWN_MODEL = wording(
     r"model_not_found|model (\S+ )?(does not exist|not exist|not found|is not found)",
     r"(invalid|unknown|not a valid) model\b|模型不存在",
+    r"supported (api )?model names|deployment_?not_?found|model_(decommissioned|deprecated|not_supported)",
+    r"model (\S+ )?(has been|is|was) (deprecated|retired|decommissioned|discontinued|no longer)",
+    r"does not have access to (the )?model|model\.accessdenied",
 )
+_NOT_ALLOWED = wording(
+    r"must be verified|(location|country|region|territory)(,? \w+){0,3} not supported|unsupported_country",
+    r"not (been )?activated|data_residency_mismatch|data policy|api[ -]version (is )?not supported|未开通",
+)
+_WANTS_RESPONSES = wording(
+    r"v1/responses|(use|only).{0,30}responses api|not (supported|accessible).{0,20}chat/completions",
+    r"chatCompletion operation does not work",
+)
+_REFUSES_IMAGES = wording(
+    r"support(s|ed)? (for )?(image|vision|multi-?modal)(?! (format|type))|not a (multi-?modal|vision|vlm)",
+    r"(image|vision)(_url| inputs?|s)? (is |are )?(not|only) supported|unknown variant `image_url`",
+    r"required for image input|text-only|at most 0 image|不支持(图片|图像|多模态)",
+)
+_FLAGGED = wording(r"content_filter|content_policy|data_?inspection_?failed|was flagged|_policy\b")
+_OUT_OF_TOKENS = wording(r"output limit was reached")
 _RATE_LIMIT = wording(r"rate[ _-]?limit|too many requests|throttl|限流")
 # Refusals of a request's form that some servers send as 404 or 500.
-_DISGUISED_REFUSAL = wording(r"requires --jinja|roles must alternate|tool call id was|support tool use")
+_DISGUISED_REFUSAL = wording(
+    r"requires --jinja|roles must alternate|tool call id was|support tool use|items are not persisted"
+)
 _BAD_GENERATION = wording(r"tool_use_failed|json_validate_failed|output_parse_failed")
 # A gateway that gave up waiting may have left the model at work.
 _TIMED_OUT = (408, 504, 524)
@@ -62,15 +84,18 @@ class ProviderError(Exception):
     after_output: bool = False
 
     def says(self, pattern: re.Pattern[str]) -> bool:
+        """Whether the message or the labels match."""
         return bool(pattern.search(f"{self.message} {self.labels}"))
 
     @property
     def overflow(self) -> bool:
+        """Whether the request was too long."""
         too_large = self.status == 413 or self.says(_OVERFLOW)
         return too_large and (self.status != 429 or "too large" in self.message)
 
     @property
     def bad_key(self) -> bool:
+        """Whether the key was refused."""
         return self.status == 401 or self.says(_BAD_KEY)
 
     @property
@@ -79,13 +104,36 @@ class ProviderError(Exception):
         return self.says(_BAD_GENERATION)
 
     @property
+    def ran_out_of_tokens(self) -> bool:
+        """Whether the model reached the cap before it wrote anything, which OpenAI sends as a 400."""
+        return self.says(_OUT_OF_TOKENS)
+
+    @property
+    def wants_responses(self) -> bool:
+        """Whether the endpoint says to use the Responses API."""
+        return self.status in (400, 404, 422) and self.says(_WANTS_RESPONSES) and not self.no_such_route
+
+    @property
+    def no_such_route(self) -> bool:
+        """Whether the endpoint does not serve the path at all."""
+        return self.status in (404, 405, 501) and not re.search(r"model|item|image", self.message, re.I)
+
+    @property
+    def refuses_images(self) -> bool:
+        """Whether the model takes text only."""
+        return self.says(_REFUSES_IMAGES)
+
+    @property
     def about_form(self) -> bool:
         """Whether the request might be taken in another form. The model did not run."""
-        refused = self.status in (400, 422) and not any(map(self.says, (_NO_QUOTA, _BAD_KEY, _UNKNOWN_MODEL)))
-        return (refused or self.says(_DISGUISED_REFUSAL)) and not self.after_output
+        other_causes = (_NO_QUOTA, _BAD_KEY, _UNKNOWN_MODEL, _FLAGGED)
+        refused = self.status in (400, 422) and not any(map(self.says, other_causes))
+        disguised = self.says(_DISGUISED_REFUSAL) or self.wants_responses or self.refuses_images
+        return (refused or disguised) and not self.after_output
 
 
 def read_provider_error(status: int, headers: Mapping[str, str], text: str) -> ProviderError:
+    """Read an error response, whatever its shape."""
     error: Any = text
     with suppress(ValueError, RecursionError):
         error = json.loads(text)
@@ -96,10 +144,8 @@ def read_provider_error(status: int, headers: Mapping[str, str], text: str) -> P
     fields = error if isinstance(error, dict) else {}
     labels = " ".join(str(fields[name]) for name in ("code", "type", "param", "status") if fields.get(name))
     message = " ".join(_message(error).split()) or headers.get("location", "")
-    complaint = ProviderError(status, message, labels, text, headers)
-    if status < 300:
-        complaint.status = _status_within(complaint)
-    return complaint
+    read = ProviderError(status, message, labels, text, headers)
+    return read if status >= 300 else replace(read, status=_status_within(read))
 
 
 def _message(error: Any, depth: int = 0) -> str:
@@ -113,42 +159,56 @@ def _message(error: Any, depth: int = 0) -> str:
     return where + _message(said, depth + 1)
 
 
-def _status_within(complaint: ProviderError) -> int:
+def _status_within(error: ProviderError) -> int:
     """The status that an error sent as 200 stands for."""
-    if code := re.search(r"\b[45]\d\d\b", complaint.labels):
+    if code := re.search(r"\b[45]\d\d\b", error.labels):
         return int(code[0])
-    if complaint.says(_RATE_LIMIT):
+    if error.says(_RATE_LIMIT):
         return 429
-    return 400 if re.search("invalid|content_filter", complaint.labels, re.I) else 502
+    return 400 if error.says(_FLAGGED) or re.search("invalid|image", error.labels, re.I) else 502
 
 
-def as_error(complaint: ProviderError, route: Route) -> ModelError:
-    """`complaint.message` is cut short here, so it must have been redacted already."""
-    status = complaint.status
-    said = f"({status}: {complaint.message[:_SHOWN_CHARACTERS] or complaint.labels or 'no reason given'})"
+def as_error(error: ProviderError, route: Route) -> ModelError:
+    """Sort an error by who must act. Its message is cut short here, so it must be redacted already."""
+    sorted_error = _sorted(error, route)
+    sorted_error.maybe_billed |= error.after_output
+    return sorted_error
+
+
+def _sorted(error: ProviderError, route: Route) -> ModelError:
+    status = error.status
+    said = f"({status}: {error.message[:_SHOWN_CHARACTERS] or error.labels or 'no reason given'})"
     who = f"{route.model} at {route.address}"
-    if advice := _account_advice(complaint, route):
+    if error.says(_FLAGGED):
+        return RequestRefused(f"The content filter of {who} refused the request {said}.")
+    if advice := _account_advice(error, route):
         return AccountProblem(f"{who} {advice[0]} {said}. {advice[1]}")
-    if complaint.overflow:
+    if error.overflow:
         return ContextOverflow(f"The prompt is too long for {who} {said}.")
-    if status == 429 and not complaint.after_output:
-        seconds = retry_after(complaint.headers, complaint.body)
+    if status == 429 and not error.after_output:
+        seconds = retry_after(error.headers, error.body)
         return Throttled(f"{who} is limiting the rate of calls {said}.", seconds or 0)
-    if (status >= 500 or status in (408, 409, 425, 429)) and not complaint.about_form:
-        return Outage(f"{who} failed {said}.", maybe_billed=complaint.after_output or status in _TIMED_OUT)
+    if (status >= 500 or status in (408, 409, 425, 429)) and not error.about_form:
+        return Outage(f"{who} failed {said}.", maybe_billed=status in _TIMED_OUT)
     return RequestRefused(f"{who} refused the request {said}.")
 
 
-def _account_advice(complaint: ProviderError, route: Route) -> tuple[str, str] | None:
-    passing = (
-        complaint.status == 429 and _PASSING_QUOTA.search(complaint.body) and "PerDay" not in complaint.body
-    )
-    if complaint.status == 402 or (complaint.says(_NO_QUOTA) and not passing):
+def _account_advice(error: ProviderError, route: Route) -> tuple[str, str] | None:
+    passing = error.status == 429 and _PASSING_QUOTA.search(error.body) and "PerDay" not in error.body
+    if error.status == 402 or (error.says(_NO_QUOTA) and not passing):
         return "has no quota left", "Add credit or raise the quota."
-    if complaint.bad_key or complaint.status in (403, 407):
+    if error.says(_NOT_ALLOWED):
+        return "is not open to this account", "Change the account's settings, or use another model."
+    if error.bad_key or error.status in (403, 407):
         return "refused the key", f"Check {route.key_variable}."
-    if complaint.says(_UNKNOWN_MODEL):
+    if error.says(_UNKNOWN_MODEL):
         return "is not a model that the endpoint knows", "Check GOALQ_MODEL and the other model settings."
-    if (complaint.status in (404, 405) or complaint.status < 400) and not complaint.about_form:
+    if error.wants_responses:
+        return "needs the Responses API", "Use an endpoint that serves it, and do not set `api` to chat."
+    if error.about_form and not error.overflow:
+        for name in route.options.extra_body:
+            if re.search(rf"\b{re.escape(name)}\b", error.message):
+                return "refused a setting", f"Check {name} in the extra_body of {route.model}."
+    if (error.status in (404, 405) or error.status < 400) and not error.about_form:
         return "was not found", "Check the model's name and the base URL, which usually ends in /v1."
     return None

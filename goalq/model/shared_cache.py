@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -21,13 +22,17 @@ class _Copy:
 
 
 class SharedCache:
-    """Each note can be found out again, so a Redis that is absent or away costs time and nothing else."""
+    """Named groups of facts in Redis, with a local copy that is read again after a second.
+
+    Each fact can be found out again, so a Redis that is absent or unreachable only costs time.
+    """
 
     def __init__(self, redis: Redis | None) -> None:
         self._redis = redis
         self._copies: dict[str, _Copy] = {}
 
     def read(self, name: str) -> dict[str, Any]:
+        """Return the facts under `name`."""
         copy = self._copies.get(name)
         if copy and time.monotonic() < copy.until:
             return copy.facts
@@ -43,13 +48,23 @@ class SharedCache:
             self._copies[name] = fresh
         return self._copies[name].facts
 
-    def add(self, name: str, facts: dict[str, Any], seconds: int) -> None:
+    def add(self, name: str, facts: dict[str, Any], seconds: int, remove: Sequence[str] = ()) -> None:
+        """Add facts, after dropping those named in `remove`, and keep the group for `seconds`."""
         if self._redis is not None:
             with suppress(RedisError), self._redis.pipeline() as pipeline:
+                if remove:
+                    pipeline.hdel(redis_keys.provider(name), *remove)
                 pipeline.hset(
                     redis_keys.provider(name), mapping={field: dumps(v) for field, v in facts.items()}
                 )
                 pipeline.expire(redis_keys.provider(name), seconds)
                 pipeline.execute()
             seconds = _REREAD_SECONDS
-        self._copies[name] = _Copy(self.read(name) | facts, time.monotonic() + seconds)
+        kept = {field: value for field, value in self.read(name).items() if field not in remove}
+        self._copies[name] = _Copy(kept | facts, time.monotonic() + seconds)
+
+    def delete(self, name: str) -> None:
+        """Drop the facts under `name`. Raises `RedisError` if Redis is unreachable."""
+        if self._redis is not None:
+            self._redis.delete(redis_keys.provider(name))
+        self._copies.pop(name, None)

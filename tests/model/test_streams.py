@@ -6,7 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from goalq.http import transport
-from goalq.model.chat_completions.streaming import StreamAccumulator
+from goalq.model.chat_completions.backend import ChatCompletionsBackend
+from goalq.model.replies.streaming import StreamAccumulator
 from tests.model.wire import SCHEMA, ask, completion, refusal, stream
 
 
@@ -14,7 +15,7 @@ def test_content_is_told_as_it_arrives_however_its_bytes_are_cut():
     events = [{"choices": [{"delta": {"content": text}}]} for text in ("<think>{", "</think>茶", "叶")]
     wire = "".join(f"data: {json.dumps(event, ensure_ascii=False)}\r\n\r\n" for event in events).encode()
     told = []
-    arriving = StreamAccumulator(told.append)
+    arriving = StreamAccumulator(ChatCompletionsBackend().read_event, told.append)
     for at in range(len(wire)):
         arriving(wire[at : at + 1])
     assert told == ["", "茶", "茶叶"]

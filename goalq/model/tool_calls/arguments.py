@@ -14,6 +14,8 @@ from goalq.limits import check_value
 from goalq.serialization.json_codec import as_text, dumps
 
 _FENCE = re.compile(r"\A```\w*\s*(.*)```\Z", re.S)
+# A gateway that put a stream together may have kept the `{}` that the stream opened with.
+_EMPTY_OPENING = re.compile(r'\A\{\}\s*(?=\{\s*")')
 _NOTATION = re.compile(
     r"""(?P<string>"(?:[^"\\]|\\.)*+")
       | '(?P<single>(?:[^'\\]|\\.)*+)'
@@ -70,7 +72,7 @@ def read_arguments(given: Any, *, cut_off: bool = False) -> tuple[dict[str, Any]
 def _checked(value: Any) -> dict[str, Any]:
     for _ in range(2):  # Some servers encode the arguments twice.
         if isinstance(value, str):
-            value = read_json(value)
+            value = read_json(_EMPTY_OPENING.sub("", value))
     if value is None or value == []:
         return {}
     if not isinstance(value, dict):

@@ -16,6 +16,7 @@ _NAME = re.compile(r"""["']name["']\s*:\s*["']([^"']+)""")
 
 
 def wire_call(name: Any, arguments: Any) -> dict[str, Any]:
+    """Return a call in the form that Chat Completions gives it."""
     return {"function": {"name": name, "arguments": arguments}}
 
 

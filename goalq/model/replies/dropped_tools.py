@@ -1,4 +1,4 @@
-"""Notice a server that dropped a request's tools without a word."""
+"""Notices a server that silently dropped a request's tools."""
 
 import json
 from contextlib import suppress

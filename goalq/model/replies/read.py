@@ -1,25 +1,25 @@
-"""From whatever a completion holds to a reply that the rest of goalq can trust."""
+"""Turns whatever a completion holds into a well-formed reply."""
 
 import json
 import re
 import secrets
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
-from goalq.goal import Usage
-from goalq.model import tokens
+from goalq.model.backend import Completion
 from goalq.model.calls import Message, ModelReply, ModelRequest, ToolCall
-from goalq.model.chat_completions.response import Completion
 from goalq.model.messages import mapping, text_of
+from goalq.model.replies.usage import read_usage
 from goalq.model.tool_calls import json_mode
 from goalq.model.tool_calls.arguments import echoed, read_arguments
 from goalq.model.tool_calls.from_text import calls_in_text
-from goalq.serialization.json_codec import dumps
 
+_FILTERED = re.compile(r"content_filter|sensitive|refusal|safety|recitation|prohibited_content|blocklist")
 _UNFINISHED = frozenset(
     {"length", "max_tokens", "model_length", "model_context_window_exceeded"}
-    | {"content_filter", "sensitive", "insufficient_system_resource", "error", "abort"}
+    | {"insufficient_system_resource", "error", "abort"}
 )
 _THINKING_OPENS = re.compile(r"<(?:think|thinking|thought)>|\[THINK\]")
 _THINKING_CLOSES = re.compile(r"</(?:think|thinking|thought)>|\[/THINK\]")
@@ -27,8 +27,12 @@ _REBUILT_FIELDS = ("role", "content", "tool_calls", "function_call")
 
 
 def read_reply(completion: Completion, request: ModelRequest, *, as_actions: bool) -> ModelReply:
-    given = _storable(completion.message)
-    cut_off = str(completion.finish_reason).lower() in _UNFINISHED
+    """Return the reply's content, calls and usage, with the message to put in the history."""
+    given, finish = _storable(completion.message), str(completion.finish_reason).lower()
+    cut_off = finish in _UNFINISHED
+    if _FILTERED.match(finish):
+        cut_off = True
+        given["refusal"] = given.get("refusal") or f"the provider's content filter stopped it ({finish})"
     content, wire_calls = without_thinking(text_of(given.get("content"))), _wire_calls(given)
     if request.tools and not wire_calls:
         content, wire_calls = (json_mode.read if as_actions else calls_in_text)(content, request.tools)
@@ -43,12 +47,12 @@ def read_reply(completion: Completion, request: ModelRequest, *, as_actions: boo
         tool_calls=[call for call, _ in calls],
         message=message,
         cut_off=cut_off,
-        usage=_usage(completion.usage, request, given),
+        usage=read_usage(replace(completion, message=given), request),
     )
 
 
 def without_thinking(content: str) -> str:
-    """Thinking comes first, and its opening tag may be in the prompt. Tags further on are the text's own."""
+    """Drop the thinking at the start, whose opening tag may be in the prompt. Later tags are plain text."""
     content = content.strip()
     while closing := _THINKING_CLOSES.search(content):
         opening = _THINKING_OPENS.search(content, 0, closing.start())
@@ -111,27 +115,3 @@ def _calls(
         function = {"name": name, "arguments": echoed(function.get("arguments"), arguments)}
         call = ToolCall(id=call_id, name=name, arguments=arguments, fault=fault)
         yield call, echo | {"id": call_id, "type": "function", "function": function}
-
-
-def _usage(reported: dict[str, Any], request: ModelRequest, message: Message) -> Usage:
-    prompt = _count(reported, "prompt_tokens", "input_tokens")
-    completion = _count(reported, "completion_tokens", "output_tokens")
-    if prompt:  # Gemini bills thinking, yet counts it only in the total.
-        completion = max(completion, _count(reported, "total_tokens") - prompt)
-    output = [value for name, value in message.items() if value and name != "role"]
-    uncounted = bool(output) and not completion
-    cached = _count(mapping(reported.get("prompt_tokens_details")), "cached_tokens")
-    return Usage(
-        model_calls=1,
-        prompt_tokens=prompt or tokens.prompt_tokens(request),
-        completion_tokens=tokens.most_tokens(dumps(output)) if uncounted else completion,
-        cached_tokens=min(prompt, cached or _count(reported, "prompt_cache_hit_tokens", "cached_tokens")),
-        estimated=not prompt or uncounted,
-    )
-
-
-def _count(usage: dict[str, Any], *names: str) -> int:
-    for name in names:
-        with suppress(KeyError, TypeError, ValueError, OverflowError):
-            return max(0, int(usage[name]))
-    return 0
