@@ -76,6 +76,8 @@ class Tool(ABC):
     """Something that a step can call with JSON arguments."""
 
     is_async: bool
+    instructions: str = ""
+    """What its MCP server says about using its tools. A prompt shows each such text once."""
     _bound: Mapping[str, Any] = MappingProxyType({})
     """Arguments that are fixed, and hidden from the model."""
 

@@ -1,17 +1,22 @@
 """The `mcpServers` of goalq.toml, and of a JSON file that it names."""
 
-import json
 import re
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from goalq.errors import SetupError
 from goalq.settings import Settings, read_variable
 from goalq.tools.tool import Effect
+from goalq_workers.tools.mcp.editor_files import read_servers
+from goalq_workers.tools.mcp.refusals import RefusalRule
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+# Only the editor can fill these in. Passed on, their text would be taken for a token or a path.
+_EDITOR_VARIABLE = re.compile(
+    r"\$\{(?:(?:input|command|config|file|workspaceFolder):(?!-)|(?:secrets|user_config)\.)[^}]*\}"
+)
 _CONNECTION_KEYS = {"type", "command", "args", "env", "cwd", "url", "headers", "disabled"}
 # What other programs allow without asking says nothing of what is safe to repeat.
 _FOREIGN_KEYS = {"autoApprove", "alwaysAllow", "description"}
@@ -24,10 +29,18 @@ class Rules(BaseModel):
 
     effect: Effect | None = None
     approval: bool | None = None
+    failed: str | None = None
     timeout: float | None = Field(default=None, gt=0)
     retries: int | None = Field(default=None, ge=0)
     max_concurrency: int | None = Field(default=None, ge=1)
     calls_per_minute: float | None = Field(default=None, gt=0)
+
+    @field_validator("failed")
+    @classmethod
+    def _is_a_condition(cls, text: str | None) -> str | None:
+        if text is not None:
+            RefusalRule(text)
+        return text
 
     def given(self) -> dict[str, Any]:
         return self.model_dump(include=set(Rules.model_fields), exclude_none=True)
@@ -46,6 +59,7 @@ class ServerConfig(Rules):
     start_timeout: float = Field(60, gt=0)
     trust_annotations: bool = False
     only: list[str] | None = None
+    exclude: list[str] = []
     tools: dict[str, Rules] = {}
 
     @model_validator(mode="after")
@@ -62,7 +76,9 @@ class ServerConfig(Rules):
 
         def value_of(found: re.Match[str]) -> str:
             name, default = found.groups()
-            if (value := read_variable(name) or default) is None:
+            # Files for Claude Desktop set a variable in `env`, and use it in `args`.
+            own = None if "${" in self.env.get(name, "${") else self.env[name]
+            if (value := read_variable(name) or own or default) is None:
                 raise SetupError(f"MCP server {server!r} needs the variable {name}, which is not set.")
             taken[name] = value
             return taken[name]
@@ -70,9 +86,14 @@ class ServerConfig(Rules):
         def fill(value: Any) -> Any:
             if isinstance(value, dict):
                 return {key: fill(item) for key, item in value.items()}
-            return (
-                [*map(fill, value)] if isinstance(value, list) else value and _VARIABLE.sub(value_of, value)
-            )
+            if isinstance(value, list):
+                return [*map(fill, value)]
+            if found := _EDITOR_VARIABLE.search(value or ""):
+                raise SetupError(
+                    f"MCP server {server!r} uses {found[0]}, which only its editor can fill in. "
+                    "Write ${NAME} instead, and set NAME in the environment or in .env."
+                )
+            return value and _VARIABLE.sub(value_of, value)
 
         return self.model_copy(update=fill(self.model_dump(include=_CONNECTION_KEYS))), taken
 
@@ -86,23 +107,21 @@ class _McpTable(BaseModel):
 def configured_servers(settings: Settings) -> dict[str, ServerConfig]:
     """The servers that are not disabled. A table in goalq.toml adds to the file's entry of the same name."""
     file = settings.table("mcp", _McpTable).config
-    entries = _from_file(file) if file else {}
-    for name, table in settings.table("mcpServers", dict[str, dict[str, Any]]).items():
+    entries = read_servers(file) if file else {}
+    tables = settings.table("mcpServers", dict[str, dict[str, Any]])
+    for name, entry in entries.items():
+        if name not in tables and not entry.get("disabled"):
+            _check_entry(f"The MCP server {name!r} in {file}", entry)
+    for name, table in tables.items():
         entries[name] = entries.get(name, {}) | {k: v for k, v in table.items() if k not in _FOREIGN_KEYS}
     enabled = {name: entry for name, entry in entries.items() if not entry.pop("disabled", False)}
     merged = settings.model_copy(update={"tables": {"mcpServers": enabled}})
     return merged.table("mcpServers", dict[str, ServerConfig])
 
 
-def _from_file(path: Path) -> dict[str, dict[str, Any]]:
-    """Only how to connect: other programs give keys such as `timeout` other meanings."""
+def _check_entry(subject: str, entry: dict[str, Any]) -> None:
     try:
-        document = json.loads(path.expanduser().read_bytes())
-    except (OSError, ValueError) as error:
-        raise SetupError(f"Cannot read the MCP servers in {path}: {error}.") from None
-    servers = document.get("mcpServers", document.get("servers")) if isinstance(document, dict) else None
-    if not isinstance(servers, dict) or not all(isinstance(entry, dict) for entry in servers.values()):
-        raise SetupError(f'{path} must hold an object "mcpServers" with an object for each server.')
-    return {
-        name: {k: v for k, v in entry.items() if k in _CONNECTION_KEYS} for name, entry in servers.items()
-    }
+        ServerConfig.model_validate({key: value for key, value in entry.items() if key != "disabled"})
+    except ValidationError as error:
+        causes = (": ".join([*map(str, e["loc"]), e["msg"]]) for e in error.errors())
+        raise SetupError(f"{subject} is not valid: {'; '.join(causes)}.") from None

@@ -11,6 +11,7 @@ from mcp import Client, types
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 
 from goalq.errors import SetupError, describe_error
+from goalq.serialization.json_codec import as_text
 from goalq.tools.errors import NothingHappened, OutcomeUnknown
 from goalq_workers.tools.mcp.config import ServerConfig
 from goalq_workers.tools.mcp.redaction import Mask
@@ -21,6 +22,7 @@ _NEVER_ARRIVED = (httpx2.ConnectError, httpx2.ConnectTimeout, Refused)
 # The SDK's words for an HTTP error that is no MCP reply, such as a proxy's 504.
 _NO_REPLY = "Server returned an error response"
 _MAX_PAGES = 100
+_QUIET_LEVELS = ("debug", "info", "notice")
 
 
 class McpError(Exception):
@@ -38,6 +40,7 @@ class _Connection:
         self._settled = asyncio.Event()
         self._starting = anyio.CancelScope(deadline=anyio.current_time() + config.start_timeout)
         self.tools: list[types.Tool] = []
+        self.instructions = ""
         self.ended = asyncio.Event()
         self.task = asyncio.create_task(self._hold())
 
@@ -68,8 +71,11 @@ class _Connection:
 
     async def _serve(self) -> None:
         streams = transport(self._config, self._heard, self._lost)
-        async with Client(streams, cache=None, validate_tool_results=False) as client:
+        async with Client(
+            streams, cache=None, validate_tool_results=False, message_handler=self._notified
+        ) as client:
             self.tools = await _list_tools(client)
+            self.instructions = (client.instructions or "").strip()
             self._starting.deadline = float("inf")
             self._client = client
             self._settled.set()
@@ -81,6 +87,15 @@ class _Connection:
         if unexpected:
             log.warning(
                 "The connection to MCP server %s has ended; the next call starts another.", self._name
+            )
+
+    async def _notified(self, message: object) -> None:
+        if isinstance(message, types.LoggingMessageNotification):
+            level = logging.INFO if message.params.level in _QUIET_LEVELS else logging.WARNING
+            log.log(level, "MCP server %s: %s", self._name, self._mask(as_text(message.params.data))[:500])
+        elif isinstance(message, types.ToolListChangedNotification) and self._client is not None:
+            log.warning(
+                "The tools of MCP server %s have changed. Restart the worker to use them.", self._name
             )
 
     def _heard(self, line: str) -> None:
@@ -95,10 +110,12 @@ class Server:
         self.mask = Mask(self.config, variables)
         self._connections: list[_Connection] = []
         self._stopped = False
+        self.instructions = ""
 
     async def start(self) -> list[types.Tool]:
         connection = self._connection()
         await connection.client()
+        self.instructions = self.mask(connection.instructions)
         return connection.tools
 
     async def stop(self) -> None:
@@ -140,6 +157,8 @@ class Server:
         cause = self.mask(_cause_of(error))
         if isinstance(error.__cause__, _NEVER_ARRIVED):
             return NothingHappened(f"MCP server {self.name!r} did not take the call: {cause}.")
+        if isinstance(error, MCPError) and error.code == types.URL_ELICITATION_REQUIRED:
+            return NothingHappened(f"MCP server {self.name!r} needs a person to open a link first: {cause}")
         answered = (
             isinstance(error, MCPError) and error.message != _NO_REPLY and error.code != types.PARSE_ERROR
         )
@@ -149,14 +168,24 @@ class Server:
 
 
 async def _list_tools(client: Client) -> list[types.Tool]:
-    tools: list[types.Tool] = []
+    """Read every page. An empty cursor is a cursor too, though some servers mean the end by it."""
+    tools: dict[str, types.Tool] = {}
+    followed: list[str | None] = []
     cursor = None
-    for _ in range(_MAX_PAGES):
-        page = await client.list_tools(cursor=cursor)
-        tools += page.tools
-        if not (cursor := page.next_cursor):
-            return tools
-    raise McpError(f"its list of tools has more than {_MAX_PAGES} pages")
+    while cursor not in followed:
+        if len(followed) == _MAX_PAGES:
+            raise McpError(f"its list of tools has more than {_MAX_PAGES} pages")
+        followed.append(cursor)
+        try:
+            page = await client.list_tools(cursor=cursor)
+        except MCPError as error:
+            has_no_tools = error.code == types.METHOD_NOT_FOUND and not client.server_capabilities.tools
+            if has_no_tools or (cursor == "" and not isinstance(error, ConnectionClosedError)):
+                break
+            raise
+        tools |= {tool.name: tool for tool in page.tools}
+        cursor = page.next_cursor
+    return list(tools.values())
 
 
 def _cause_of(error: BaseException) -> str:
@@ -164,4 +193,6 @@ def _cause_of(error: BaseException) -> str:
         error = error.exceptions[0]
     if isinstance(error.__cause__, httpx2.RequestError):
         return describe_error(error.__cause__)
-    return error.message if isinstance(error, MCPError) else describe_error(error)
+    if not isinstance(error, MCPError):
+        return describe_error(error)
+    return f"{error.message} {as_text(error.data)}" if error.data else error.message

@@ -13,13 +13,18 @@ from typing import Any
 from mcp import types
 
 from goalq.errors import SetupError
+from goalq.plan.conditions import BadCondition
+from goalq.serialization.json_codec import as_text
+from goalq.tools.errors import ToolRefused
 from goalq.tools.schema_tool import SchemaTool
 from goalq.tools.tool import Effect, Policy, Tool
 from goalq_workers.tools.mcp.config import Rules, ServerConfig
 from goalq_workers.tools.mcp.connection import McpError, Server
+from goalq_workers.tools.mcp.refusals import RefusalRule
 from goalq_workers.tools.mcp.results import error_of, result_of, result_schema
 from goalq_workers.tools.threads import background
 
+log = logging.getLogger(__name__)
 # These log the URL of each request, which may hold a key.
 _LOGGERS = ("httpx2", "mcp.client.streamable_http", "mcp.client.sse")
 
@@ -29,20 +34,37 @@ class McpTool(SchemaTool):
 
     def __init__(self, name: str, server: Server, listed: types.Tool) -> None:
         self._server, self._listed = server, listed
-        output_schema, policy = result_schema(listed.output_schema), _policy(server.config, listed)
-        super().__init__(
-            name, listed.description or "", listed.input_schema, self._call, output_schema, policy
+        rules = _rules(server.config, listed)
+        self._refusal = RefusalRule(rules.pop("failed")) if "failed" in rules else None
+        description, output_schema = (
+            listed.description or listed.title or "",
+            result_schema(listed.output_schema),
         )
+        super().__init__(name, description, listed.input_schema, self._call, output_schema, Policy(**rules))
+        self.instructions = server.instructions
 
     def canonical_with_defaults(self, args: Mapping[str, Any]) -> dict[str, Any]:
         return self.canonical(self._arguments.with_defaults(self.typed(args)))
 
     async def _call(self, /, **arguments: Any) -> Any:
         reply = await self._server.call(self._listed.name, arguments)
-        if reply.is_error:
-            raise McpError(self._server.mask(error_of(reply)))
-        # Saving an artifact blocks.
-        return await asyncio.to_thread(result_of, reply, self._listed.output_schema)
+        return await asyncio.to_thread(self._read, reply)  # Saving an artifact blocks.
+
+    def _read(self, reply: types.CallToolResult) -> Any:
+        result = result_of(reply, self._listed.output_schema)
+        error = self._server.mask(error_of(result)) if reply.is_error else None
+        if self._is_refused(result, error):
+            raise ToolRefused(self.name, error or self._server.mask(as_text(result)))
+        if error:
+            raise McpError(error)
+        return result
+
+    def _is_refused(self, result: Any, error: str | None) -> bool:
+        try:
+            return self._refusal is not None and self._refusal.holds(result, error)
+        except BadCondition as problem:
+            log.warning("`failed` of %s cannot be decided, so its reply stands: %s", self.name, problem)
+            return False
 
 
 @contextmanager
@@ -78,7 +100,11 @@ def _wanted(server: Server, listed: list[types.Tool]) -> list[types.Tool]:
         raise SetupError(
             f"MCP server {server.name!r} has no tool {unknown[0]!r}. It has: {', '.join(names)}."
         )
-    return [tool for tool in listed if only is None or tool.name in only]
+    return [
+        tool
+        for tool in listed
+        if (only is None or tool.name in only) and tool.name not in server.config.exclude
+    ]
 
 
 def _named(offered: list[tuple[Server, types.Tool]], taken: Collection[str]) -> list[Tool]:
@@ -107,9 +133,9 @@ def _with_checksum(name: str, origin: str) -> str:
     return f"{name[:55].rstrip('_') or 'tool'}_{zlib.crc32(origin.encode()):08x}"
 
 
-def _policy(config: ServerConfig, listed: types.Tool) -> Policy:
+def _rules(config: ServerConfig, listed: types.Tool) -> dict[str, Any]:
     hinted = {"effect": _hinted_effect(listed.annotations)} if config.trust_annotations else {}
-    return Policy.model_validate(hinted | config.given() | config.tools.get(listed.name, Rules()).given())
+    return hinted | config.given() | config.tools.get(listed.name, Rules()).given()
 
 
 def _hinted_effect(hints: types.ToolAnnotations | None) -> Effect:
