@@ -28,7 +28,7 @@ PROFILES = (
     Profile(_OPENAI, "", {"portable_tools": True}),
     Profile(r"api\.openai\.com", "", {"limit_field": "max_completion_tokens"}),
     # These refuse tools with reasoning on Chat Completions, or are not served there at all.
-    Profile(_OPENAI, r"^gpt-(5\.[6-9]|[6-9])|-(pro|codex)\b", {"api": "responses"}),
+    Profile(_OPENAI, r"^gpt-(5\.[6-9]|[6-9])|-(pro|codex|deep-research)\b", {"api": "responses"}),
     # Its compatible endpoint ignores `response_format` instead of refusing it.
     Profile(_ANTHROPIC, "", {"schemas": "prompt", "checks_key_on_listing": False}),
     Profile(_GEMINI, "", {"portable_tools": True}),

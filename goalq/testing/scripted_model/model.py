@@ -12,7 +12,7 @@ Script = Reply | Callable[[Request], Reply]
 
 
 class ScriptedModel:
-    """An OpenAI-compatible endpoint on a free loopback port.
+    """An endpoint for Chat Completions and the Responses API, on a free loopback port.
 
         with ScriptedModel(planner=plan, step=lambda request: f"{request.step} is done") as model:
             ...  # run goals with the variables of `model.env`
@@ -60,7 +60,7 @@ class ScriptedModel:
         method, path = route.partition("?")[0].split(" ", 1)
         if method == "GET" and path in self._pages:
             return self._pages[path]
-        if (method, path) != ("POST", "/v1/chat/completions"):
+        if method != "POST" or path not in ("/v1/chat/completions", "/v1/responses"):
             return Raw(404, {"error": {"message": f"There is no route {method} {path}."}})
         try:
             return self._complete(Request(json.loads(body), headers))

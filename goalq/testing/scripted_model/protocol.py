@@ -1,5 +1,6 @@
 """What a script is given and what it returns, and their form in the Chat Completions protocol."""
 
+import base64
 import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from goalq.serialization.json_codec import as_text, dumps
+from goalq.testing.scripted_model import responses
 
 _BYTES_PER_TOKEN = 4
 _CHUNK_CHARACTERS = 16
@@ -36,17 +38,27 @@ class Request:
 
     @property
     def messages(self) -> list[dict[str, Any]]:
+        """The conversation as Chat Completions messages, whichever protocol carried it."""
+        if "input" in self.body:
+            return responses.as_messages(self.body["input"])
         return list(self.body.get("messages", ()))
 
     @property
+    def images(self) -> list[bytes]:
+        """The images in the conversation."""
+        parts = (part for m in self.messages if isinstance(m.get("content"), list) for part in m["content"])
+        urls = (part["image_url"]["url"] for part in parts if "image_url" in part)
+        return [base64.b64decode(url.partition(",")[2]) for url in urls]
+
+    @property
     def text(self) -> str:
-        """The content of all messages."""
-        return "\n".join(as_text(m["content"]) for m in self.messages if m.get("content"))
+        """The text of all messages."""
+        return "\n".join(_text(m["content"]) for m in self.messages if m.get("content"))
 
     @property
     def tools(self) -> list[str]:
         """The names of the tools on offer."""
-        return [tool["function"]["name"] for tool in self.body.get("tools", ())]
+        return [tool.get("function", tool)["name"] for tool in self.body.get("tools", ())]
 
     @property
     def observations(self) -> list[str]:
@@ -94,6 +106,8 @@ Reply = str | dict[str, Any] | Call | list[Any] | Raw | Iterator[str]
 def response_to(request: Request, reply: Reply) -> Raw:
     if isinstance(reply, Raw):
         return reply
+    if "input" in request.body:
+        return _in_responses_form(request, reply)
     head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": 0, "model": request.body.get("model")}
     if isinstance(reply, Iterator) and request.body.get("stream"):
         return Raw(body=_paced(request, head, reply), headers=_STREAM)
@@ -105,6 +119,29 @@ def response_to(request: Request, reply: Reply) -> Raw:
         return Raw(body="".join(events) + _last_events(head, finish, usage), headers=_STREAM)
     choice = {"index": 0, "message": message, "finish_reason": finish}
     return Raw(body=head | {"object": "chat.completion", "choices": [choice], "usage": usage})
+
+
+def _in_responses_form(request: Request, reply: object) -> Raw:
+    def response(whole: object) -> dict[str, Any]:
+        message = _message(whole)
+        return responses.whole(request.body, message, _usage(request, message))
+
+    def events() -> Iterator[str]:
+        content = ""
+        for piece in reply if isinstance(reply, Iterator) else _pieces(_message(reply)["content"] or ""):
+            content += piece
+            yield responses.text_event(piece)
+        yield from responses.last_events(response(content if isinstance(reply, Iterator) else reply))
+
+    if not request.body.get("stream"):
+        return Raw(body=response("".join(reply) if isinstance(reply, Iterator) else reply))
+    return Raw(body=events() if isinstance(reply, Iterator) else "".join(events()), headers=_STREAM)
+
+
+def _text(content: Any) -> str:
+    return (
+        "".join(part.get("text", "") for part in content) if isinstance(content, list) else as_text(content)
+    )
 
 
 def _message(reply: object) -> dict[str, Any]:
@@ -122,7 +159,11 @@ def _tool_call(item: Call) -> dict[str, Any]:
 
 
 def _usage(request: Request, message: dict[str, Any]) -> dict[str, int]:
-    prompt = _tokens([request.messages, request.body.get("tools")])
+    messages = [
+        m | {"content": _text(m["content"])} if isinstance(m.get("content"), list) else m
+        for m in request.messages
+    ]
+    prompt = _tokens([messages, request.body.get("tools")])
     completion = _tokens(message["content"] or [item["function"] for item in message.get("tool_calls", ())])
     return {"prompt_tokens": prompt, "completion_tokens": completion, "total_tokens": prompt + completion}
 
