@@ -1,1 +1,1 @@
-"""Goals with known answers, for measuring a model and a strategy together."""
+"""Thirty cases for `goalq eval`, and the shop whose tools they use."""

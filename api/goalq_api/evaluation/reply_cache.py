@@ -6,9 +6,11 @@ once it is complete.
 
 import hashlib
 import json
+import re
 import threading
 import time
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from email.message import Message as Headers
 from pathlib import Path
 from typing import Any, Self
@@ -24,6 +26,7 @@ GOAL_HEADER = "X-Goalq-Goal"
 
 _ATTRIBUTION_FIELDS = {"user", "safety_identifier", "prompt_cache_key", "metadata"}
 _CALL_ID_FIELDS = {"id", "tool_call_id", "call_id"}
+_ERROR = re.compile(r'^(data: ?)?\{\s*"error"\s*:\s*[{"]', re.MULTILINE)
 _HOP_HEADERS = {"host", "connection", "content-length", "content-encoding", "transfer-encoding"}
 
 
@@ -37,6 +40,11 @@ class Exchange(BaseModel):
     reply: str
     seconds: float
     reused: bool = False
+
+    @property
+    def succeeded(self) -> bool:
+        """Whether the reply is worth keeping. Some endpoints send an error with status 200."""
+        return self.status == 200 and not _ERROR.search(self.reply)
 
 
 class ReplyCache:
@@ -64,6 +72,11 @@ class ReplyCache:
         """The base URL to give to a client."""
         return str(self._upstream.copy_with(scheme="http", host="127.0.0.1", port=self._server.port))
 
+    def with_upstream_named(self, message: str) -> str:
+        """Replace this proxy's address in an error message with the endpoint's."""
+        upstream = f"{self._upstream.scheme}://{self._upstream.netloc.decode()}"
+        return message.replace(f"http://127.0.0.1:{self._server.port}", upstream)
+
     def take_exchanges(self, goal_id: str) -> list[Exchange]:
         """Return the exchanges whose requests named this goal in `GOAL_HEADER`, and forget them."""
         with self._lock:
@@ -75,7 +88,11 @@ class ReplyCache:
         if method != "POST":
             return self._forward(method, target, headers, body)
         goal_id, request = headers.get(GOAL_HEADER, ""), json.loads(body)
-        path = self._path(goal_id, request)
+        key = request_key(request)
+        with self._lock:
+            # A goal that repeats a request wants another sample, not the same reply again.
+            path = self._folder / f"{key}-{self._repeats[goal_id][key]}.json"
+            self._repeats[goal_id][key] += 1
         if path.exists():
             exchange = Exchange.model_validate_json(path.read_bytes()).model_copy(update={"reused": True})
             response = Raw(body=exchange.reply, headers={"Content-Type": exchange.content_type})
@@ -90,21 +107,15 @@ class ReplyCache:
                 reply=str(response.body),
                 seconds=round(time.monotonic() - started, 1),
             )
-            if response.status == 200:
+            if exchange.succeeded:
                 write_atomically(path, exchange.model_dump_json())
         with self._lock:
             self._exchanges[goal_id].append(exchange)
-            self._repeats[goal_id][request_key(request)] += response.status == 200
+            self._repeats[goal_id][key] -= not exchange.succeeded
         return response
 
-    def _path(self, goal_id: str, request: dict[str, Any]) -> Path:
-        # A goal that repeats a request wants another sample, not the same reply again.
-        key = request_key(request)
-        with self._lock:
-            return self._folder / f"{key}-{self._repeats[goal_id][key]}.json"
-
     def _forward(self, method: str, target: str, headers: Headers, body: bytes) -> Raw:
-        url = self._upstream.copy_with(raw_path=target.encode())
+        url = self._upstream.copy_with(raw_path=target.encode(), userinfo=b"")
         try:
             response = self._http.request(method, url, headers=_end_to_end(headers.items()), content=body)
         except httpx2.HTTPError as error:
@@ -136,5 +147,5 @@ def request_key(request: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(stable).encode()).hexdigest()[:32]
 
 
-def _end_to_end(headers: Any) -> dict[str, str]:
+def _end_to_end(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
     return {name.lower(): value for name, value in headers if name.lower() not in _HOP_HEADERS}

@@ -1,8 +1,9 @@
 """What a run of one case did, and the folder that holds a file for each such run."""
 
+import re
+import zlib
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 from uuid import uuid4
 
 from pydantic import BaseModel, Field, ValidationError
@@ -39,7 +40,15 @@ class Result(Outcome):
     id: str
     correct: bool
     reason: str | None = None
-    """Why it is wrong."""
+    """Why it is wrong, as "kind: detail"."""
+    expected: dict[str, Any] | None = None
+    fingerprint: str | None = None
+    """A hash of the goal, models and tools. A result is reused only while it stays the same."""
+
+    @property
+    def unnoticed_miss(self) -> bool:
+        """Whether it is wrong although the goal says `completed` and not `partial`."""
+        return not self.correct and self.status == "completed" and not self.partial
 
 
 class ResultFolder:
@@ -50,7 +59,11 @@ class ResultFolder:
 
     def file(self, case_id: str, suffix: str = ".json") -> Path:
         """The path of a case's result or, with ".txt", of its requests and replies."""
-        return self.path / f"{quote(case_id, safe='')}{suffix}"
+        name = re.sub(r"[^\w-]", "_", case_id.lower())[:50]
+        # Ids that differ only in case or punctuation must not share a file.
+        if name != case_id:
+            name += f"-{zlib.crc32(case_id.encode(errors='replace')):08x}"
+        return self.path / f"{name}{suffix}"
 
     def get(self, case_id: str) -> Result | None:
         """The saved result of a case, if it has one."""
@@ -60,9 +73,10 @@ class ResultFolder:
         """Every saved result."""
         return [_read(path) for path in sorted(self.path.glob("*.json"))]
 
-    def save(self, result: Result, conversation: str) -> None:
+    def save(self, result: Result, conversation: str | None = None) -> None:
         """Save a result, and its requests and replies as text."""
-        write_atomically(self.file(result.id, ".txt"), conversation)
+        if conversation is not None:
+            write_atomically(self.file(result.id, ".txt"), conversation)
         write_atomically(self.file(result.id), result.model_dump_json(indent=2) + "\n")
 
 

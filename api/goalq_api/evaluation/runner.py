@@ -1,45 +1,113 @@
-"""Running one goal for an evaluation."""
+"""Running the cases that have no saved result, a few at a time."""
 
-from collections.abc import Iterator
+import hashlib
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from uuid import NAMESPACE_URL, uuid4, uuid5
 
+from goalq import redis_keys
 from goalq.client import Client
 from goalq.client.handle import Handle
 from goalq.errors import SetupError
 from goalq.goal import Goal
-from goalq.goal.spec import GoalSpec
-from goalq.transcript import Called, Returned
-from goalq_api.evaluation.results import Outcome, ToolCall
+from goalq.security.redaction import Redactor
+from goalq.serialization.json_codec import dumps
+from goalq.settings import Settings
+from goalq.tools.toolbox import Toolbox
+from goalq_api.evaluation.cases import Case
+from goalq_api.evaluation.conversation import render
+from goalq_api.evaluation.outcomes import outcome_of
+from goalq_api.evaluation.reply_cache import ReplyCache
+from goalq_api.evaluation.results import Outcome, Result, ResultFolder, write_atomically
+
+_POLL_SECONDS = 0.1
+_MODEL_SETTINGS = {"model", "planner_model", "fallback_model", "base_url", "tool_mode", "tables"}
 
 
-def run_goal(client: Client, spec: GoalSpec) -> Outcome:
-    """Run a goal until it ends. One that waits for a person is cancelled, and its status is `waiting`.
-
-    Raises SetupError if the endpoint refuses or is down, since that says nothing about the model.
-    """
-    handle = client.enqueue(spec)
-    goal = handle.wait()
-    if not goal.ended:
-        handle.cancel("Nobody answers a goal during an evaluation.")
-    for wait in goal.waiting:
-        if wait.kind == "provider":
-            raise SetupError(wait.reason)
-    return Outcome(
-        goal_id=goal.id,
-        status=goal.status,
-        partial=goal.partial,
-        answer=goal.answer,
-        error=goal.error or next((wait.reason for wait in goal.waiting), None),
-        calls=list(_calls(handle, goal)),
-        usage=goal.usage,
-        seconds=round((goal.finished_at - goal.created_at).total_seconds(), 1) if goal.finished_at else 0,
-    )
+def queue_id(folder: ResultFolder) -> str:
+    """The id of an evaluation's private queue. It follows from the folder, so a later run finds it."""
+    return str(uuid5(NAMESPACE_URL, folder.path.resolve().as_uri()))
 
 
-def _calls(handle: Handle, goal: Goal) -> Iterator[ToolCall]:
-    for step in sorted(goal.steps, key=lambda step: step.started_at or goal.created_at):
-        started: dict[str, Called] = {}
-        for entry in handle.transcript(step.id):
-            if isinstance(entry, Called):
-                started[entry.call] = entry
-            elif isinstance(entry, Returned) and (call := started.pop(entry.call, None)):
-                yield ToolCall(tool=call.tool, args=call.args, result=entry.result, error=entry.error)
+def describe_setup(settings: Settings, toolbox: Toolbox) -> str:
+    """Describe the models and tools, for a result's fingerprint."""
+    tools = [[t.name, t.description, t.parameters, t.output_schema] for t in toolbox.tools.values()]
+    return settings.model_dump_json(include=_MODEL_SETTINGS) + dumps(tools)
+
+
+@dataclass
+class Runner:
+    """Runs cases on the private worker of `queue_id(folder)`, and saves their results in `folder`."""
+
+    client: Client
+    folder: ResultFolder
+    setup: str
+    caches: Sequence[ReplyCache] = ()
+    reused_replies: int = field(default=0, init=False)
+
+    def saved(self, case: Case) -> Result | None:
+        """The case's saved result if its goal, models and tools are unchanged.
+
+        It is scored again if the case's expectation has changed.
+        """
+        result = self.folder.get(case.id)
+        if result is None or result.fingerprint != self._fingerprint(case):
+            return None
+        return result if result.expected == _expected(case) else self._save(case, result)
+
+    def run(self, cases: Sequence[Case], jobs: int, stopping: Callable[[], bool]) -> Iterator[Result]:
+        """Yield each result as its goal ends, until all have or `stopping()` is true."""
+        waiting = deque(cases)
+        running: deque[tuple[Case, Handle]] = deque()
+        while (waiting or running) and not stopping():
+            while waiting and len(running) < jobs:
+                running.append((waiting[0], self._start(waiting.popleft())))
+            case, handle = running.popleft()
+            try:
+                goal = handle.wait(_POLL_SECONDS)
+            except TimeoutError:
+                running.append((case, handle))
+                continue
+            outcome = self._outcome(handle, goal)
+            exchanges = [exchange for cache in self.caches for exchange in cache.take_exchanges(goal.id)]
+            self.reused_replies += sum(exchange.reused for exchange in exchanges)
+            result = self._save(case, outcome, Redactor(self.client.settings)(render(exchanges)))
+            self.folder.file(case.id, ".running").unlink(missing_ok=True)
+            yield result
+
+    def _start(self, case: Case) -> Handle:
+        """Submit the case's goal, or go on with the one that an interrupted run left."""
+        marker = self.folder.file(case.id, ".running")
+        if not (resumed := marker.exists()):
+            write_atomically(marker, uuid4().hex)
+        key = f"eval:{marker.read_text(encoding='utf-8')}:{self._fingerprint(case)}"
+        spec = case.spec.model_copy(update={"queue": redis_keys.private_queue(queue_id(self.folder))})
+        handle = self.client.enqueue(spec, idempotency_key=key)
+        if resumed and handle.get().status == "cancelled":  # By `outcome_of`, when the endpoint refused.
+            handle.retry()
+        return handle
+
+    def _outcome(self, handle: Handle, goal: Goal) -> Outcome:
+        try:
+            return outcome_of(handle, goal)
+        except SetupError as error:
+            message = str(error)
+            for cache in self.caches:
+                message = cache.with_upstream_named(message)
+            raise SetupError(message) from None
+
+    def _save(self, case: Case, outcome: Outcome, conversation: str | None = None) -> Result:
+        reason = case.miss(outcome)
+        score = {"id": case.id, "correct": reason is None, "reason": reason, "expected": _expected(case)}
+        result = Result(**dict(outcome) | score | {"fingerprint": self._fingerprint(case)})
+        self.folder.save(result, conversation)
+        return result
+
+    def _fingerprint(self, case: Case) -> str:
+        spec = dumps(self.client.with_plan(case.spec).model_dump(exclude_defaults=True))
+        return hashlib.sha256((spec + self.setup).encode(errors="replace")).hexdigest()[:16]
+
+
+def _expected(case: Case) -> dict[str, object]:
+    return case.expect.model_dump(exclude_unset=True)

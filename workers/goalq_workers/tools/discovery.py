@@ -22,22 +22,27 @@ _NOT_THE_USERS = (
 
 
 def items_in(source: str) -> list[Item]:
-    """`source` is a module's name or the path of a .py file."""
-    is_path = source.endswith(".py") or "/" in source
-    if is_path and not (source.endswith(".py") and Path(source).expanduser().is_file()):
-        raise SetupError(f"Cannot load tools from {source}: there is no such .py file.")
-    try:
-        _make_importable(Path.cwd())
-        module = (
-            _import_file(Path(source).expanduser().resolve()) if is_path else importlib.import_module(source)
-        )
-    except (Exception, SystemExit) as error:
-        problem = str(error) if isinstance(error, SetupError) else describe_error(error)
-        raise SetupError(f"Cannot load tools from {source}: {problem}{_place(error)}") from error
+    """Find the tools, agents and hooks in `source`, a module's name or the path of a .py file."""
+    module = import_source(source, "tools")
     # By type, since isinstance would wake lazy objects such as Django's settings.
     if items := [value for value in vars(module).values() if issubclass(type(value), Item)]:
         return items
     raise SetupError(f"{source} has no tools, agents or hooks. Put @goalq.tool above a function.")
+
+
+def import_source(source: str, what: str) -> ModuleType:
+    """Import a user's module or .py file. `what` names its purpose in the SetupError."""
+    is_path = source.endswith(".py") or "/" in source
+    if is_path and not (source.endswith(".py") and Path(source).expanduser().is_file()):
+        raise SetupError(f"Cannot load {what} from {source}: there is no such .py file.")
+    try:
+        _make_importable(Path.cwd())
+        return (
+            _import_file(Path(source).expanduser().resolve()) if is_path else importlib.import_module(source)
+        )
+    except (Exception, SystemExit) as error:
+        problem = str(error) if isinstance(error, SetupError) else describe_error(error)
+        raise SetupError(f"Cannot load {what} from {source}: {problem}{_place(error)}") from error
 
 
 def _make_importable(folder: Path) -> None:
