@@ -8,7 +8,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from bench.public_tasks import acebench, nestful, systems
+from bench.public_tasks import acebench, nestful, systems, tau_retail
 from bench.public_tasks.systems import Caps
 from bench.public_tasks.tasks import Task, in_hash_order
 from goalq.errors import GoalqError
@@ -19,7 +19,11 @@ from goalq_api.evaluation.reply_cache import ReplyCache
 from goalq_api.evaluation.results import Result, ResultFolder
 
 # ACEBench's gold calls alone can take more than 600 tokens.
-SETS = {"nestful": (nestful.load, Caps(6, 600)), "acebench": (acebench.load, Caps(6, 1200))}
+SETS = {
+    "nestful": (nestful.load, Caps(6, 600)),
+    "acebench": (acebench.load, Caps(6, 1200)),
+    "tau_retail": (tau_retail.load, Caps(30, 4096)),
+}
 MODEL_TIMEOUT_SECONDS = 3600
 
 
@@ -37,7 +41,10 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     parser.add_argument("--again", action="store_true", help="run saved tasks again, reusing replies")
     parser.add_argument("--max-model-calls", type=int, metavar="N")
     parser.add_argument("--max-output-tokens", type=int, metavar="N", help="for each model call")
-    return parser.parse_args(argv)
+    args = parser.parse_args(argv)
+    if args.system == "gold" and args.set != "tau_retail":
+        parser.error("only tau_retail has gold plans")
+    return args
 
 
 def choose(tasks: list[Task], args: argparse.Namespace) -> list[Task]:
@@ -54,6 +61,8 @@ def main(argv: list[str] | None = None) -> None:
     caps = Caps(args.max_model_calls or caps.model_calls, args.max_output_tokens or caps.output_tokens)
     tasks, folder = choose(load(args.data), args), ResultFolder(args.out / args.set / args.system)
     settings = load_settings(model_timeout_seconds=MODEL_TIMEOUT_SECONDS)
+    if settings.model is None and args.system != "gold":
+        sys.exit("Set GOALQ_MODEL, and OPENAI_BASE_URL or OPENAI_API_KEY.")
     replies = args.cache or args.out / "replies"
     with ReplyCache(settings.base_url or OPENAI_URL, replies, MODEL_TIMEOUT_SECONDS) as cache:
         settings = settings.model_copy(update={"base_url": cache.url})

@@ -27,7 +27,7 @@ def _task(row: dict[str, Any]) -> Task:
         for name, args in row["calls"].items()
     ]
     tools = [ToolSpec(t["name"], t["description"], t["parameters"], _confirm) for t in row["tools"]]
-    return Task(row["id"], goal, tools, partial(_check, goal, gold, schemas))
+    return Task(row["id"], goal, tools, partial(_check, goal, gold, schemas), {call["name"] for call in gold})
 
 
 def _confirm(**args: Any) -> dict[str, str]:

@@ -29,7 +29,8 @@ def load(data: Path) -> list[Task]:
 def _task(row: dict[str, Any], specs: dict[str, dict[str, Any]]) -> Task:
     numeric = _fields_used_as_numbers(row["calls"], specs)
     tools = [_tool(specs[name], numeric) for name in _tool_names(row, specs)]
-    return Task(row["id"], row["goal"], tools, partial(_check, row, {t.name: t.parameters for t in tools}))
+    check = partial(_check, row, {tool.name: tool.parameters for tool in tools})
+    return Task(row["id"], row["goal"], tools, check, {call["name"] for call in row["calls"]})
 
 
 def _tool_names(row: dict[str, Any], specs: dict[str, Any]) -> list[str]:

@@ -4,19 +4,21 @@ import time
 from dataclasses import dataclass
 from uuid import uuid4
 
+import goalq
 from bench.public_tasks.tasks import Task, ToolSpec, recording_tools
 from goalq import redis_keys
 from goalq.client import Client
 from goalq.goal import Usage
-from goalq.goal.parse import parse_spec
+from goalq.goal.spec import Budgets
 from goalq.settings import Settings
 from goalq.tools.tool import BadArguments, Tool
+from goalq_api.evaluation.outcomes import outcome_of
 from goalq_api.evaluation.reply_cache import GOAL_HEADER
 from goalq_api.evaluation.results import Outcome, ToolCall
-from goalq_api.evaluation.runner import run_goal
 from goalq_workers.worker import Worker
 
-SYSTEMS = ("auto", "react", "pydantic-ai")
+SYSTEMS = ("auto", "react", "pydantic-ai", "gold")
+"""`gold` calls no model: goalq runs a task's gold plan, which tests the tools and the scoring."""
 
 
 @dataclass(frozen=True)
@@ -26,10 +28,18 @@ class Caps:
     """For each model call."""
 
 
+@goalq.tool(effect="read")
+def reply(text: str) -> str:
+    """Give a gold plan's answer, which a model would write."""
+    return text
+
+
 def run(system: str, task: Task, settings: Settings, caps: Caps) -> Outcome:
     """Run a task. The outcome's calls are those that reached the tools, whatever the system says."""
     calls: list[ToolCall] = []
     tools = recording_tools(task, calls)
+    if system == "gold":
+        tools.append(reply)
     if system == "pydantic-ai":
         outcome = _run_pydantic_ai(task, tools, settings, caps)
     else:
@@ -42,14 +52,16 @@ def _run_goalq(system: str, task: Task, tools: list[Tool], settings: Settings, c
     queue = redis_keys.private_queue(str(uuid4()))
     fields = {"goal": task.goal, "tools": [tool.name for tool in tools], "max_model_calls": caps.model_calls}
     fields |= {"plan": task.gold_plan} if system == "gold" else {"strategy": system}
-    fields |= {"instructions": task.instructions} if task.instructions else {}
+    fields |= {"instructions": task.instructions} if task.instructions and system != "gold" else {}
+    fields |= {"max_iterations": caps.model_calls} if caps.model_calls > Budgets().max_iterations else {}
     options = {"max_output_tokens": caps.output_tokens, "extra_body": {"temperature": 0}}
     # With a streamed plan, which steps start early would depend on timing.
     settings = settings.model_copy(
-        update={"tables": {"models": {settings.model: options}}, "stream_plans": False}
+        update={"tables": {"models": {str(settings.model): options}}, "stream_plans": False}
     )
     with Client(settings=settings) as client, Worker(settings, tools, queues=[queue], concurrency=8):
-        return run_goal(client, parse_spec(fields | {"queue": queue}))
+        handle = client.submit(**fields, queue=queue)
+        return outcome_of(handle, handle.wait())
 
 
 def _run_pydantic_ai(task: Task, tools: list[Tool], settings: Settings, caps: Caps) -> Outcome:

@@ -33,6 +33,7 @@ class Task:
     tools: list[ToolSpec]
     check: Callable[[Outcome], str | None]
     """Returns why an outcome is wrong, or None if it is right."""
+    gold_tools: set[str]
     instructions: str | None = None
     gold_plan: dict[str, Any] | None = None
     """The gold calls as a goalq plan."""
