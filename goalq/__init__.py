@@ -38,6 +38,8 @@ if TYPE_CHECKING:
     from goalq.tools.hooks import on_worker_start as on_worker_start
     from goalq.tools.schema_tool import tool_from_schema as tool_from_schema
     from goalq.tools.tool import tool as tool
+    from goalq.waits.celery_tool import celery_tool as celery_tool
+    from goalq.waits.models import wait_for as wait_for
 
 _EXPORTS = {
     "agents": "Agent",
@@ -55,6 +57,8 @@ _EXPORTS = {
     "tools.hooks": "around_tool_call on_worker_start",
     "tools.schema_tool": "tool_from_schema",
     "tools.tool": "tool",
+    "waits.celery_tool": "celery_tool",
+    "waits.models": "wait_for",
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 

@@ -6,6 +6,7 @@ from goalq.errors import LimitExceeded
 
 GOAL_BYTES = 100_000
 REQUEST_BYTES = 5_000_000
+SIGNAL_PAYLOAD_BYTES = 1_000_000
 STEPS = 5_000
 NESTING = 64
 

@@ -6,7 +6,7 @@ PREFIX = f"goalq:v{FORMAT_VERSION}:"
 
 # One of each for a goal, deleted together when it expires.
 GOAL_PARTS = (
-    "goal",  # hash: state, spec, context, the submitted plan, answer
+    "goal",  # hash: state, spec, context, the submitted plan, answer, signal:<name> for each that it awaited
     "jobs",  # hash: job -> its control state
     "steps",  # hash: job -> its StoredStep
     "edges",  # hash: job -> the steps that wait for it
@@ -26,6 +26,9 @@ GOAL_PARTS = (
 SHARED_PARTS = (
     "timers",  # sorted set: one entry for each job or goal that the sweeper must look at
     "ending",  # set: goals that have ended but for the open steps that are still to be dropped
+    "signal",  # by tenant and name: its payload, which expires
+    "waiters",  # set by tenant and signal: the jobs that wait for it
+    "waking",  # set: signals that have arrived and still have waiters
     "lanes",  # hash: lane -> offers out
     "backlog",  # sorted set by lane: ready jobs that wait for their turn to be offered
     "drained",  # by broker list: when the newest claimed offer was made
@@ -66,6 +69,11 @@ def provider(name: str) -> str:
 
 def listed(tenant: str, status: str) -> str:
     return key("listed", f"{status}:{tenant}")
+
+
+def signal_key(tenant: str, name: str) -> str:
+    """The key of a signal's payload."""
+    return key("signal", f"{tenant}\n{name}")
 
 
 def broker_lists(queue: str) -> list[str]:

@@ -56,6 +56,8 @@ class Settings(BaseModel):
     """How long a silent worker keeps its steps; at least 2."""
     keep_seconds: float = Field(7 * 24 * 3600, gt=0)
     """How long a finished goal is kept. It is read where the goal is submitted."""
+    signal_keep_seconds: float = Field(7 * 24 * 3600, gt=0, le=10**9)
+    """How long a signal is kept for a step that comes later. It is read where the signal is sent."""
     approval_seconds: float | None = Field(None, gt=0)
     """When an undecided approval or question expires. Unset: never."""
 
@@ -67,6 +69,8 @@ class Settings(BaseModel):
     """Turns on the `fetch` tool, for these hosts."""
     ask_user: bool = False
     """Offer the `ask_user` tool to every goal."""
+    wait_tools: bool = False
+    """Offer the tools `sleep` and `wait_for` to every goal's models."""
     tool_timeout_seconds: float = Field(3600, gt=0)
     """The timeout of a tool that sets none."""
     missing_tool_seconds: float = Field(300, ge=0)
@@ -85,6 +89,8 @@ class Settings(BaseModel):
     """Turns on webhooks, to these hosts."""
     webhook_secret: SecretStr | None = None
     """Signs webhooks."""
+    notify_app: str | None = None
+    """Your Celery app, as for `celery -A`. `notify` tasks go to its broker."""
     flower_url: str | None = None
     """Lets the page link a step to its task in Flower."""
     flower_password: SecretStr | None = None

@@ -44,6 +44,7 @@ class AsyncClient:
     get_schedule = _mirror(Client.get_schedule)
     list_schedules = _mirror(Client.list_schedules)
     remove_schedule = _mirror(Client.remove_schedule)
+    signal = _mirror(Client.signal)
     review = _mirror(Client.review)
     save_template = _mirror(Client.save_template)
     get_template = _mirror(Client.get_template)

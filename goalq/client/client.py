@@ -16,10 +16,11 @@ from goalq.review import Review
 from goalq.schedule import Schedule, Timing
 from goalq.schedule.parse import parse_schedule
 from goalq.settings import Settings, load_settings
-from goalq.store import listing, schedules
+from goalq.store import listing, schedules, signals
 from goalq.store import review as reviews
 from goalq.store import submit as submission
 from goalq.store.store import Store
+from goalq.waits.models import SignalReceipt
 
 
 class Client(BaseClient):
@@ -60,6 +61,11 @@ class Client(BaseClient):
 
     def handle(self, id: str) -> Handle:
         return Handle(self.store, self.outbox, self.tenant, id)
+
+    def signal(self, name: str, payload: Any = None) -> SignalReceipt:
+        """Wake the steps that wait for `name`, now or later. The first payload under a name stands."""
+        keep = self.settings.signal_keep_seconds
+        return signals.send(self.store, self.tenant, name, payload, keep, self.outbox.publish)
 
     def review(self, id: str) -> Review:
         """The goal's run so far, beside what its plan expected. No model is called."""

@@ -9,6 +9,7 @@ from goalq.serialization.timestamps import Moment
 
 GoalStatus = Literal["queued", "planning", "running", "waiting", "completed", "failed", "cancelled"]
 WaitKind = Literal["approval", "question", "unknown_outcome", "plan", "provider"]
+WaitType = Literal["signal", "sleep", "celery_task", "worker"]
 DecisionAction = Literal["approve", "reject", "answer", "edit", "cancel", "retry"]
 
 FINAL_STATUSES = frozenset({"completed", "failed", "cancelled"})
@@ -92,8 +93,10 @@ class StepReport(BaseModel):
     result: Any = None
     error: str | None = None
     error_code: str | None = None
+    wait_type: WaitType | None = None
+    """What kind of thing a pending step waits for, besides its dependencies."""
     waits_for: str | None = None
-    """What a pending step waits for besides its dependencies, such as a worker that has its tool."""
+    """The signal's name, the Celery task's id, or the worker that it needs. A sleep has none."""
     waits_until: Moment | None = None
     """When that wait ends at the latest."""
     skipped_by: str | None = None

@@ -6,8 +6,9 @@ from typing import Annotated
 from pydantic import PlainSerializer
 
 
-def _iso(moment: datetime) -> str:
+def iso_time(moment: datetime) -> str:
+    """Write a time as ISO 8601 text."""
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-Moment = Annotated[datetime, PlainSerializer(_iso, when_used="json")]
+Moment = Annotated[datetime, PlainSerializer(iso_time, when_used="json")]

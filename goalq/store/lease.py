@@ -11,9 +11,10 @@ from goalq.goal import Artifact, Usage
 from goalq.model.calls import Quote
 from goalq.plan import StoredStep
 from goalq.serialization.json_codec import dumps
+from goalq.serialization.timestamps import iso_time
 from goalq.store.fencing import Fence
 from goalq.store.plan_changes import PlanChange, raise_if_refused
-from goalq.store.records import GoalRecord, JobRecord, WaitRecord, Window, step_of
+from goalq.store.records import GoalRecord, JobRecord, JobWait, WaitRecord, Window, moment, step_of
 from goalq.store.store import Reply, Store
 from goalq.transcript import ENTRY, Called, Decided, Entry, Failed, Noted, Replied, Returned
 
@@ -194,6 +195,17 @@ class Lease:
         """Pause the job so that another worker may take it, and show what kind of worker it waits for."""
         waiting = {"waits_for": waits_for, "waits_until": waits_until}
         self._fence.run("pause", {"delay_ms": _ms(seconds), "reason": reason, "handover": waiting})
+
+    def read_signal(self, name: str | None) -> tuple[int, bytes | None]:
+        """Return Redis's time in milliseconds, and the payload of the signal `name` if it has arrived."""
+        reply = self._fence.run("read_signal", {"signal": name})
+        return reply.fields["now"], reply.data[0] if reply.data else None
+
+    def wait(self, wait: JobWait, wake_at: int | None, reason: str) -> None:
+        """Give the job back until its signal arrives, or until `wake_at` on Redis's clock."""
+        until = iso_time(moment(wait.ends_at)) if wait.ends_at else None
+        event = {"reason": reason, "waits_for": wait.signal or wait.celery_task, "waits_until": until}
+        self._fence.run("wait", {"wait": wait.model_dump(), "wake_at": wake_at, "event": event})
 
     def block(self, wait: WaitRecord, seconds: float | None, on_expiry: Decided | None) -> None:
         args = {"entry": wait.id, "kind": wait.kind, "expires_ms": _ms(seconds)}

@@ -203,6 +203,7 @@ def _report(job: JobRecord, step: StoredStep, results: Hash, errors: Hash) -> St
         result=json.loads(results.get(name, b"null")),
         error=errors[name].decode() if name in errors else None,
         error_code=job.error_code,
+        wait_type=job.wait_type,
         waits_for=job.waits_for,
         waits_until=moment(job.waits_until),
         skipped_by=job.skipped_by if job.phase == "not_taken" else None,

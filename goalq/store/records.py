@@ -6,6 +6,7 @@ from typing import overload
 from pydantic import BaseModel, Field
 
 from goalq.goal import FINAL_STATUSES, GoalStatus, SideEffect, Usage, Waiting
+from goalq.goal.models import WaitType
 from goalq.plan.state import StepStatus
 
 PLAN, REPLAN, ANSWER, NOTICE, STEP = "plan", "replan", "answer", "notice", "s"
@@ -89,6 +90,18 @@ class Handover(BaseModel):
     """How many times a worker has passed it on."""
 
 
+class JobWait(BaseModel):
+    """A job's sleep, or its wait for a signal or a Celery task."""
+
+    signal: str | None = None
+    note: str | None = None
+    """The name under which the signal's payload goes into the job's transcript."""
+    celery_task: str | None = None
+    ends_at: int | None = None
+    dormant: bool = False
+    """It may last long, so the goal does not wait for it before failing or asking a person."""
+
+
 class JobRecord(BaseModel):
     name: str
     phase: str
@@ -112,6 +125,7 @@ class JobRecord(BaseModel):
     """For a notice: the status that it tells of."""
     error_code: str | None = None
     handover: Handover | None = None
+    wait: JobWait | None = None
     claimed_at: float = 0
     skipped_by: str | None = None
     """The step whose false condition ruled this one out."""
@@ -127,11 +141,21 @@ class JobRecord(BaseModel):
         return _STATUS.get(self.phase, "pending")
 
     @property
+    def wait_type(self) -> WaitType | None:
+        if self.wait:
+            return "signal" if self.wait.signal else "celery_task" if self.wait.celery_task else "sleep"
+        return "worker" if self.waits_for else None
+
+    @property
     def waits_for(self) -> str | None:
+        if self.wait:
+            return self.wait.signal or self.wait.celery_task
         return self.handover.waits_for if self.handover and self.phase != "running" else None
 
     @property
     def waits_until(self) -> float | None:
+        if self.wait:
+            return self.wait.ends_at
         return self.handover.waits_until if self.handover and self.phase != "running" else None
 
 

@@ -12,7 +12,18 @@ from redis.exceptions import NoScriptError
 from goalq import redis_keys
 from goalq.store.script_connection import ScriptConnection
 
-_LIBRARY = ("state", "phases", "graph", "goal", "deletion", "budget", "effects", "decisions", "batch")
+_LIBRARY = (
+    "state",
+    "phases",
+    "graph",
+    "goal",
+    "signals",
+    "deletion",
+    "budget",
+    "effects",
+    "decisions",
+    "batch",
+)
 _NESTING = (dict, list)
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 

@@ -56,6 +56,7 @@ def owned(site):
         "artifacts/{name}": "a.txt",
         "waiting/{entry}": goal["waiting"][0]["id"],
         "schedules/{id}": MARK,
+        "signals/{name}": MARK,
         "templates/{name}": MARK,
         "experience/{id}": lesson["id"],
     }
@@ -88,7 +89,7 @@ def test_only_the_owners_key_reaches_what_is_the_owners(site, owned, route):
         assert response.headers["www-authenticate"] == "Bearer"
 
     response = ask(site, route, owned, OTHER)
-    if "{" in route and not route.startswith("PUT"):
+    if "{" in route and not route.startswith(("PUT", "POST /v1/signals")):
         problem(response, 404)
     else:
         assert response.is_success and (not route.startswith("GET") or MARK not in response.text)

@@ -22,7 +22,7 @@ from goalq_workers.handlers import answer, notify, plan, replan, step
 from goalq_workers.handlers.record_experience import recording_experience
 from goalq_workers.handlers.verify import retries_allowed, verify
 from goalq_workers.job import revisions
-from goalq_workers.job.interrupts import AbortGoal, Delay, SkipStep, WaitForDecision, backoff
+from goalq_workers.job.interrupts import AbortGoal, Delay, SkipStep, Suspend, WaitForDecision, backoff
 from goalq_workers.job.job import Job
 from goalq_workers.runtime import Runtime
 
@@ -127,6 +127,9 @@ def _run(job: Job) -> JobResult:
         return _pause(job, pause)
     except WaitForDecision as block:
         return _block(job, block)
+    except Suspend as suspension:
+        job.lease.wait(suspension.wait, suspension.wake_at, suspension.reason)
+        return JobResult("paused", f"paused: {suspension.reason}")
     except SkipStep:
         job.lease.skip()
         return JobResult("skipped", "skipped: its condition is false")

@@ -28,6 +28,7 @@ COMMANDS = {
     "approve": ("control:approve", "Let a waiting call or plan go ahead."),
     "reject": ("control:reject", "Refuse a waiting call or plan."),
     "answer": ("control:answer", "Answer a goal's question."),
+    "signal": ("signal:signal", "Wake the steps that wait for a signal."),
     "edit": ("edit:edit", "Add, replace or remove a goal's steps."),
     "check": ("check:check", "Validate and analyse a plan."),
     "plan": ("plan:plan", "Make a plan without running it."),

@@ -15,6 +15,7 @@ from goalq.plan import Step
 from goalq.settings import Settings
 from goalq.store import notifications, queries, submit
 from goalq.tools.toolbox import Item, Toolbox
+from goalq.waits.builtin import WAIT_TOOLS
 from goalq_api.cli import exit_codes, terminal
 from goalq_api.cli.flags import Given
 from goalq_api.cli.graceful_shutdown import GracefulWorker
@@ -51,7 +52,7 @@ def _take_agents_steps(toolbox: Toolbox) -> None:
     """
     agents = cast(MutableMapping[str, object], toolbox.agents)
     for name, agent in list(toolbox.agents.items()):
-        if set(agent.tools or ()) <= {*toolbox.tools, "ask_user"}:
+        if set(agent.tools or ()) <= {*toolbox.tools, "ask_user", *WAIT_TOOLS}:
             agents[name] = agent.model_copy(update={"queue": None})
 
 

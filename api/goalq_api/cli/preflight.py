@@ -9,15 +9,14 @@ from goalq.model.gateway import Gateway
 from goalq.plan import Step
 from goalq.settings import Settings
 from goalq.tools.toolbox import Toolbox
-from goalq_planner.checks.tools import tool_faults
+from goalq_planner.checks.tools import given_tool_faults
 from goalq_workers.job.budgets import needs_model, price_fault
-from goalq_workers.tools.builtin.ask_user import ask_user, with_ask_user
+from goalq_workers.tools.builtin.optional import with_optional_tools
 
 
 def usable_tools(toolbox: Toolbox, settings: Settings, allowed: Collection[str] | None = None) -> Toolbox:
     """The tools that a worker would give a goal."""
-    if settings.ask_user or ask_user.name in (allowed or ()):
-        toolbox = with_ask_user(toolbox)
+    toolbox = with_optional_tools(toolbox, settings, allowed)
     if unknown := toolbox.lacking(allowed):
         known = ", ".join(toolbox.tools)
         raise InvalidInput(
@@ -27,7 +26,7 @@ def usable_tools(toolbox: Toolbox, settings: Settings, allowed: Collection[str] 
 
 
 def check_remaining(steps: list[Step], toolbox: Toolbox) -> None:
-    missing = [fault for fault in tool_faults(steps, toolbox) if fault.kind.startswith("unknown_")]
+    missing = [fault for fault in given_tool_faults(steps, toolbox) if fault.kind.startswith("unknown_")]
     if missing:
         raise SetupError(f"{InvalidPlan(missing)}\nGive --tools as you did when the goal was started.")
 

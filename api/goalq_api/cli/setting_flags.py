@@ -28,6 +28,7 @@ TOOLS = {
         "Let the fetch tool reach this host.", list[str], "HOST", "--fetch-host", flag_parsers.names
     ),
     "ask_user": Flag("Let steps put questions to a person.", bool),
+    "wait_tools": Flag("Offer models the tools sleep and wait_for.", bool),
 }
 LOGS = {
     "log_level": Flag("debug, info, warning (the default) or error.", metavar="LEVEL"),

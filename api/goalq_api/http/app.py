@@ -11,10 +11,22 @@ from goalq.settings import Settings, load_settings
 from goalq_api.http import openapi, problems
 from goalq_api.http.dependencies import Service
 from goalq_api.http.loopback import LoopbackOnly
-from goalq_api.http.routes import control, events, experience, goals, monitoring, schedules, templates
+from goalq_api.http.routes import (
+    control,
+    events,
+    experience,
+    goals,
+    monitoring,
+    schedules,
+    signals,
+    templates,
+)
 from goalq_api.web.routes import router as page
 
-ROUTERS = [module.router for module in (goals, events, control, schedules, templates, experience, monitoring)]
+ROUTERS = [
+    module.router
+    for module in (goals, events, control, signals, schedules, templates, experience, monitoring)
+]
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:

@@ -24,6 +24,13 @@ class Attributed(Request):
     """Who decided. It is recorded beside the name of the key."""
 
 
+class NewSignal(Request):
+    """A signal's body."""
+
+    payload: Any = None
+    """The result of each step that waits for the signal: any JSON value of up to 1 MB."""
+
+
 class Approval(Attributed):
     args: dict[str, Any] | None = None
     """The arguments to run the call with, in place of its own."""

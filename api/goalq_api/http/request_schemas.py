@@ -29,6 +29,7 @@ _BODIES: tuple[type[BaseModel], ...] = (
     models.NewSchedule,
     models.NewTemplate,
     models.Lesson,
+    models.NewSignal,
 )
 _ID = {"type": ["string", "number"]}
 _IDS = {"type": ["array", "string", "number"], "items": _ID}

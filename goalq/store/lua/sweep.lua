@@ -86,6 +86,9 @@ if ending then
   if g and g.ending then end_goal(g, g.ending) else call('SREM', key.ending(), ending) end
 end
 
+local waking = call('SRANDMEMBER', key.waking())
+if waking then wake_waiters(waking) end
+
 local upcoming = call('ZRANGE', key.timers(), 0, 0, 'WITHSCORES')[2]
 local next_ms = upcoming and tonumber(upcoming) - now
 -- With no timer that near there is no lease, and an idle fleet need not write.
@@ -93,4 +96,4 @@ if next_ms and next_ms <= args.lease then
   allow_for_unnoticed_outage()
   call('SET', key.swept(), 1, 'PX', int(args.lease / 2))
 end
-return commit({now = now, next_ms = ending and 0 or next_ms})
+return commit({now = now, next_ms = (ending or waking) and 0 or next_ms})

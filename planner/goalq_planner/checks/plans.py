@@ -10,12 +10,17 @@ from goalq.plan.parse import examine_plan
 from goalq.plan.state import PlanState
 from goalq.tools.toolbox import Toolbox
 from goalq_planner.checks.patches import patch_faults
-from goalq_planner.checks.tools import tool_faults
+from goalq_planner.checks.tools import given_tool_faults, tool_faults
 
 
 def check_plan(plan: Plan, toolbox: Toolbox | None) -> list[Fault]:
     """Without a toolbox, the names of tools and agents are taken on trust."""
     return _limit_faults(plan) or [*graph_faults(plan.steps), *tool_faults(plan.steps, toolbox)]
+
+
+def check_given_plan(plan: Plan, toolbox: Toolbox | None) -> list[Fault]:
+    """`check_plan` for a plan that a person wrote, which can always sleep and wait for signals."""
+    return _limit_faults(plan) or [*graph_faults(plan.steps), *given_tool_faults(plan.steps, toolbox)]
 
 
 def check_patch(patch: Patch, state: PlanState, toolbox: Toolbox | None) -> list[Fault]:
@@ -28,7 +33,7 @@ def check_data(data: Any, toolbox: Toolbox | None) -> tuple[Plan | None, list[Fa
 
     The plan is None if its shape is at fault. Input past a limit raises LimitExceeded.
     """
-    return examine_plan(data, lambda plan: check_plan(plan, toolbox))
+    return examine_plan(data, lambda plan: check_given_plan(plan, toolbox))
 
 
 def _limit_faults(written: Plan | Patch) -> list[Fault]:

@@ -10,6 +10,7 @@ from goalq.plan import Step, StrategyOptions
 from goalq.plan.references import ITEM, fill_in, is_literal
 from goalq.suggestions import Suggester
 from goalq.tools.toolbox import Toolbox
+from goalq.waits.builtin import WAIT_TOOLS, wait_tool, wait_tools_in, with_wait_tools
 
 _NAMES_SHOWN = 20
 _FAULTS_SHOWN = 10
@@ -24,6 +25,23 @@ def tool_faults(steps: Sequence[Step], toolbox: Toolbox | None) -> list[Fault]:
         for step in steps
         for kind, problem in rules.problems(step)
     ]
+
+
+def given_tool_faults(steps: Sequence[Step], toolbox: Toolbox | None) -> list[Fault]:
+    """`tool_faults` for steps that a person wrote, which can always sleep and wait for signals.
+
+    Without a toolbox only those waits are checked. One with other arguments may be the user's own tool.
+    """
+    if toolbox is not None:
+        return tool_faults(steps, with_wait_tools(toolbox, wait_tools_in(steps)))
+    waits = [
+        Step(id=step.id, tool=step.tool, args=step.args, for_each=step.for_each)
+        for step in steps
+        if step.tool in WAIT_TOOLS
+        and step.args
+        and step.args.keys() <= wait_tool(step.tool).parameters["properties"].keys()
+    ]
+    return given_tool_faults(waits, Toolbox()) if waits else []
 
 
 def option_problems(options: StrategyOptions, toolbox: Toolbox) -> Iterator[tuple[str, str]]:

@@ -10,8 +10,8 @@ from goalq.plan.references import escaped, is_literal, resolve, with_implied
 from goalq.template import VALUE, Template
 from goalq.template.render import fill, parameter_problems
 from goalq.tools.toolbox import Toolbox
-from goalq_planner.checks.plans import check_plan
-from goalq_planner.checks.tools import tool_faults
+from goalq_planner.checks.plans import check_given_plan
+from goalq_planner.checks.tools import given_tool_faults
 from goalq_planner.prompting.truncate import clip
 from goalq_planner.strategies.base import PLANNED, Expansion, StrategyContext, named_values
 from goalq_planner.strategies.children import expand_into
@@ -39,7 +39,7 @@ def run_template(find: Find, turn: StrategyContext) -> Any:
         plan = fill(find(step.template or ""), args)
     except InvalidInput as error:
         raise JobFailed("bad_arguments", str(error)) from None
-    if faults := check_plan(plan, turn.brief.toolbox):
+    if faults := check_given_plan(plan, turn.brief.toolbox):
         raise InvalidPlan(faults)
     return _round(turn, plan)
 
@@ -82,7 +82,9 @@ def template_faults(steps: Sequence[Step], find: Find, toolbox: Toolbox | None) 
             yield f"Templates run each other in a circle, or too deep: {' -> '.join([*within, name])}."
         elif name not in seen:
             seen.add(name)
-            yield from (f"In {name!r}: {fault.message}" for fault in tool_faults(template.steps, toolbox))
+            yield from (
+                f"In {name!r}: {fault.message}" for fault in given_tool_faults(template.steps, toolbox)
+            )
             for inner in template.steps:
                 yield from problems(inner, (*within, name))
 

@@ -6,7 +6,7 @@ from goalq.errors import InvalidPlan
 from goalq.plan import Plan
 from goalq.store import queries
 from goalq.template.render import fill
-from goalq_planner.checks.plans import check_plan
+from goalq_planner.checks.plans import check_given_plan
 from goalq_planner.strategies.template import template_faults
 from goalq_workers.job import routing
 from goalq_workers.job.job import Job
@@ -18,7 +18,10 @@ def given_plan(job: Job) -> Plan | None:
         plan = fill(job.template(job.spec.template), job.spec.params)
     if plan is None:
         return None
-    faults = [*check_plan(plan, job.toolbox), *template_faults(plan.steps, cache(job.template), job.toolbox)]
+    faults = [
+        *check_given_plan(plan, job.toolbox),
+        *template_faults(plan.steps, cache(job.template), job.toolbox),
+    ]
     if faults := routing.remaining_faults(job, plan.steps, faults):
         raise InvalidPlan(faults)
     return plan

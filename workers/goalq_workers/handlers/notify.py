@@ -13,6 +13,7 @@ from goalq.store.notifications import Channel, Try
 from goalq_workers.handlers.webhook import Undelivered, post_webhook
 from goalq_workers.job.interrupts import Delay
 from goalq_workers.job.job import Job
+from goalq_workers.user_apps import app_for_task
 from goalq_workers.webhook_options import WebhookOptions
 
 log = logging.getLogger(__name__)
@@ -37,11 +38,18 @@ def run(job: Job) -> None:
 
 
 def _send_task(job: Job, goal: dict[str, Any]) -> None:
-    assert job.spec.notify
+    notify = job.spec.notify
+    assert notify
     # Without a priority it would inherit this task's, and land in a list that the user's app does not read.
-    options = {"queue": job.spec.notify.queue, "priority": 0, "add_to_parent": False}
+    app, options = job.runtime.publisher.app, {"queue": notify.queue, "priority": 0}
+    if own_app := app_for_task(notify.task, job.runtime.settings, job.runtime.toolbox):
+        # With no queue given, the app routes the task as it does its own calls.
+        app, options = own_app, notify.model_dump(include={"queue"}, exclude_defaults=True)
     try:
-        job.runtime.publisher.app.send_task(job.spec.notify.task, [goal], **options)
+        if own_app and notify.task in app.tasks:
+            app.tasks[notify.task].apply_async([goal], add_to_parent=False, **options)
+        else:
+            app.send_task(notify.task, [goal], add_to_parent=False, **options)
     except Exception as error:
         raise Undelivered(f"The task could not be published: {error}") from error
 

@@ -1,9 +1,12 @@
 """Repair the plan after failures. One replan runs at a time, while unaffected branches go on."""
 
+from dataclasses import replace
+
 from goalq.errors import JobFailed
 from goalq.plan.state import PlanState
 from goalq.store import queries
 from goalq.store.plan_changes import PlanChange
+from goalq.waits.builtin import wait_tools_in, with_wait_tools
 from goalq_planner.repair.approval_guards import to_stored_repair
 from goalq_planner.repair.escalation import fallbacks, with_lineage
 from goalq_planner.repair.replan import make_patch
@@ -78,8 +81,12 @@ def _change(job: Job, state: PlanState, ask: RecordedModelCall, advice: str | No
         raise JobFailed("step_failed", f"There is no model to replan with. {missing}")
     effects, inputs = job.effects(), inputs_of_plan(job.store, job.goal.id, state)
     revisions = [asked_by(job.store, job.goal.id, name) for name in state.revisions]
+    # A plan that sleeps or waits can be repaired with the same tools.
+    toolbox = with_wait_tools(job.toolbox, wait_tools_in(state.steps.values()))
     try:
-        patch = make_patch(job.brief(effects), state, inputs, ask, revisions, advice)
+        patch = make_patch(
+            replace(job.brief(effects), toolbox=toolbox), state, inputs, ask, revisions, advice
+        )
     except JobFailed as failure:
         lead = "The replanner gave up: " if failure.code == "gave_up" else ""
         raise JobFailed(failure.code, lead + failure.message) from None

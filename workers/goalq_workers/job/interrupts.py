@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from goalq.goal import WaitKind
+from goalq.store.records import JobWait
 
 FIRST_BACKOFF_SECONDS = 0.5
 LONGEST_BACKOFF_SECONDS = 60
@@ -42,6 +43,15 @@ class WaitForDecision(Interrupt):
     """The step that it concerns, if that is not the job's own."""
     takes_answer: bool = False
     try_again_seconds: float | None = None
+
+
+@dataclass
+class Suspend(Interrupt):
+    """Go on when the wait's signal arrives, or at `wake_at`, in ms of Redis's time."""
+
+    wait: JobWait
+    wake_at: int | None
+    reason: str
 
 
 class SkipStep(Interrupt):

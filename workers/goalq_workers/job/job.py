@@ -17,13 +17,14 @@ from goalq.store.lease import Claimed, Lease
 from goalq.store.templates import TemplateRepository
 from goalq.template import Template
 from goalq.tools.toolbox import Toolbox
+from goalq.waits.builtin import wait_tools_in, with_wait_tools
 from goalq_planner.prompting.goal_context import EarlierGoal, GoalContext
 from goalq_workers.job.interrupts import Delay
 from goalq_workers.job.journal import Journal
 from goalq_workers.job.retrieve_experience import closest
 from goalq_workers.job.revisions import revise_plan
 from goalq_workers.runtime import Runtime
-from goalq_workers.tools.builtin.ask_user import with_ask_user
+from goalq_workers.tools.builtin.optional import with_optional_tools
 
 
 class Job:
@@ -54,10 +55,9 @@ class Job:
     @cached_property
     def toolbox(self) -> Toolbox:
         """The tools that this job may use: the goal's, of those its agent's, and its step's access."""
-        toolbox = self.runtime.toolbox
-        if self.runtime.settings.ask_user or "ask_user" in (self.spec.tools or ()):
-            toolbox = with_ask_user(toolbox)
+        toolbox = with_optional_tools(self.runtime.toolbox, self.runtime.settings, self.spec.tools)
         toolbox = toolbox.only(self.spec.tools).only(self.agent.tools if self.agent else None)
+        toolbox = with_wait_tools(toolbox, wait_tools_in([self.step] if self.step else []))
         access = self.step.tool_access if self.step else "all"
         if access == "all":
             may_revise = self.step and self.step.task and (self.step.assumes or self.spec.revisable)

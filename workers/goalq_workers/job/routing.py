@@ -15,6 +15,7 @@ from goalq.plan import Step
 from goalq.store import toolsets
 from goalq.store.toolsets import Announcement
 from goalq.suggestions import Suggester
+from goalq.waits.builtin import WAIT_TOOLS
 from goalq_workers.job.interrupts import Delay
 from goalq_workers.job.job import Job
 from goalq_workers.periodic.announcer import signature_of
@@ -38,8 +39,8 @@ class Need(NamedTuple):
 
 
 def tool_needs(names: Iterable[str | None] | None) -> set[Need]:
-    """The needs for these tools. Every worker has `ask_user`."""
-    return {Need("tool", name) for name in names or () if name and name != ask_user.name}
+    """The needs for these tools. Every worker has `ask_user`, `sleep` and `wait_for`."""
+    return {Need("tool", name) for name in names or () if name and name not in (ask_user.name, *WAIT_TOOLS)}
 
 
 def require(job: Job, needs: Collection[Need], seconds: float) -> set[Need]:

@@ -24,7 +24,8 @@ from goalq.tools.errors import BadArguments, NothingHappened, OutcomeUnknown, To
 from goalq.tools.tool import Tool
 from goalq.tools.toolbox import Toolbox
 from goalq.transcript import Called, Decided, Returned
-from goalq_workers.job import revisions, routing
+from goalq.waits.models import Wait
+from goalq_workers.job import deferred_call, revisions, routing
 from goalq_workers.job.call_arguments import BoundCall, bind, canonical, covers, is_repeat, key_of
 from goalq_workers.job.call_record import CallRecord, idempotency_key, recorded_key
 from goalq_workers.job.interrupts import Delay, WaitForDecision, backoff
@@ -54,7 +55,7 @@ class ToolCallRequest:
 def call_tool(job: Job, request: ToolCallRequest, toolbox: Toolbox | None = None) -> Returned:
     """Make the call, or go on with it, and return its result or its error.
 
-    Raises WaitForDecision or Delay when the job must wait.
+    Raises WaitForDecision, Suspend or Delay when the job must wait.
     """
     record = CallRecord(job.journal.history(request.call), request.args)
     last = record.last
@@ -62,6 +63,8 @@ def call_tool(job: Job, request: ToolCallRequest, toolbox: Toolbox | None = None
         return last
     tools = (toolbox or job.toolbox).tools
     tool = tools.get(request.tool)
+    if deferred_call.is_waiting(job, request.call):
+        return deferred_call.finish(job, request.call, tool, later=_is_whole_step(job, request))
     if isinstance(last, Decided) and (last.verdict == "reject" or last.has_result):
         return _end_as_decided(job, request, record, last, tool)
     if tool is None:
@@ -191,6 +194,9 @@ class _ToolCall:
             raise Delay(error.seconds, str(error)) from None
         except ToolError as error:
             return self._failed(error)
+        if isinstance(result, Wait):
+            deferred_call.begin(job, entry.call, tool, result)
+            return deferred_call.finish(job, entry.call, tool, later=self._whole_step)
         return self._record_end(
             "returned" if self._unsafe else None, result=job.runtime.redact.in_data(result)
         )

@@ -25,6 +25,7 @@ from goalq.tools.errors import (
 from goalq.tools.hooks import CallHook
 from goalq.tools.tool import Tool
 from goalq.tools.toolbox import Toolbox
+from goalq.waits.models import Wait
 from goalq_workers.tools.threads import background
 
 SLOW_SECONDS = 0.05
@@ -43,7 +44,7 @@ class Invoker:
         if_slow: Callable[[], None] = lambda: None,
         before_start: Callable[[], None] = lambda: None,
     ) -> Any:
-        """The tool's result as JSON. `args` may be canonical or as they were given.
+        """The tool's result as JSON, or its Wait. `args` may be canonical or as they were given.
 
         `before_start` is called inside the hooks, and can raise to keep the tool from running.
         Raises NothingHappened, ToolRaised, NoJsonForm, ToolTimedOut or OutcomeUnknown.
@@ -134,6 +135,9 @@ class _Invocation:
 
     def _keep(self, value: Any) -> None:
         """Convert while the hooks' connections are open, but let them commit: the tool did not raise."""
+        if isinstance(value, Wait):
+            self.result = value
+            return
         try:
             self.result = to_json(value)
         except Exception as error:

@@ -14,6 +14,7 @@ from goalq.settings import Settings
 from goalq.suggestions import Suggester
 from goalq.tools.tool import Tool
 from goalq.tools.toolbox import Item, Toolbox
+from goalq.waits.builtin import WAIT_TOOLS
 from goalq_workers.tools.builtin import builtin_tools
 from goalq_workers.tools.discovery import items_in
 from goalq_workers.tools.mcp.config import configured_servers
@@ -69,7 +70,7 @@ def _warn_of_missing_tools(toolbox: Toolbox) -> None:
     """No error, because other workers may have them. An agent with a queue is expected to run elsewhere."""
     for agent in toolbox.agents.values():
         for name in () if agent.queue else agent.tools or ():
-            if name not in toolbox.tools and name not in RESERVED_NAMES:
+            if name not in toolbox.tools and name not in (*RESERVED_NAMES, *WAIT_TOOLS):
                 hint = Suggester(toolbox.tools).hint(name)
                 log.warning("The agent %r lists a tool %r that is not loaded here.%s", agent.name, name, hint)
 

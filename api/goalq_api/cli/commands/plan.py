@@ -17,7 +17,7 @@ from goalq_api.cli.preflight import usable_tools
 from goalq_api.cli.setting_flags import LOGS, MODEL, TOOLS, client_from, settings_from
 from goalq_api.cli.views.analysis import judgement, walk_through
 from goalq_planner.analysis.dry_run import DryRun, dry_run
-from goalq_planner.checks.plans import check_plan
+from goalq_planner.checks.plans import check_given_plan
 from goalq_planner.drawing import mermaid
 from goalq_planner.prompting.goal_context import GoalContext
 from goalq_planner.strategies.registry import first_plan
@@ -65,7 +65,7 @@ def _judge(spec: GoalSpec, settings: Settings, show: Callable[[Plan], None], wal
     """The plan is shown first, so that a dry run that fails does not lose what was paid for."""
     with terminal.stdout_reserved(), load_toolbox(settings) as loaded:
         brief = brief_of(spec, usable_tools(loaded, settings, spec.tools))
-        if spec.plan and (faults := check_plan(spec.plan, brief.toolbox)):
+        if spec.plan and (faults := check_given_plan(spec.plan, brief.toolbox)):
             raise InvalidPlan(faults)
         with asking(settings) as ask:
             with failing_with("No plan was made."):

@@ -32,7 +32,8 @@ def show(goal_id: GoalId, step: StepId = None, as_json: AsJson = False, *, given
         if as_json:
             terminal.emit_json(json_form(goal))
         else:
-            waits = list(map(terminal.redacted, next_steps(goal, given))) if goal.waiting else []
+            waiting = goal.waiting or goal.plan_waits_for or any(step.wait_type for step in goal.steps)
+            waits = list(map(terminal.redacted, next_steps(goal, given))) if waiting else []
             terminal.emit("\n".join(report(goal, _history(client, goal_id), handle.effects(), waits)))
 
 

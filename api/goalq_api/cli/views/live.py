@@ -11,7 +11,7 @@ from rich.text import Text
 
 from goalq.client import Handle
 from goalq.goal import Event, Goal, StepReport
-from goalq_api.cli.views import formatting
+from goalq_api.cli.views import formatting, waits
 
 MARKS = {
     "in_progress": ("▶", ">", "cyan"),
@@ -95,7 +95,7 @@ def _row(step: StepReport, ascii_only: bool) -> list[str]:
         formatting.one_line(step.id, 24),
         status,
         *figures,
-        formatting.work(step, 200),
+        waits.describe(step) or formatting.work(step, 200),
     ]
 
 

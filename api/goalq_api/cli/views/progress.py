@@ -28,6 +28,8 @@ class Lines:
     def __init__(self, start: datetime) -> None:
         self._start = start
         self._started: dict[str, datetime] = {}
+        self._suspended: dict[str, str] = {}
+        """Why each step that sleeps or waits does so. It is told once, however often the step is checked."""
 
     def show(self, events: Sequence[Event]) -> None:
         told = [(event.at - self._start, self._tell(event)) for event in events]
@@ -50,7 +52,15 @@ class Lines:
             return f"calls {formatting.call(data.get('tool', ''), data.get('args') or {}, 100)}"
         if not event.type.startswith("step."):
             return None
-        if status == "in_progress":
+        if status == "pending" and ("waits_for" in data or "waits_until" in data):
+            until = f" Until {data['waits_until']}." if "waits_until" in data else ""
+            told, self._suspended[step] = self._suspended.get(step), data["reason"] + until
+            return None if told == self._suspended[step] else formatting.one_line(self._suspended[step], 400)
+        if status != "in_progress":
+            self._suspended.pop(step, None)
+        elif step in self._suspended:
+            return None
+        else:
             self._started[step] = event.at
             return "started" + (f", attempt {data['attempt']}" if data.get("attempt", 1) > 1 else "")
         took = formatting.span(self._started.pop(step, None), event.at)

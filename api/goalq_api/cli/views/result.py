@@ -13,7 +13,7 @@ from goalq.serialization.model_dump import json_form
 from goalq_api.cli import exit_codes, inspect_workers, terminal
 from goalq_api.cli.flags import Flag, Given, retyped
 from goalq_api.cli.setting_flags import STORE, WORKER
-from goalq_api.cli.views import formatting
+from goalq_api.cli.views import formatting, waits
 
 _RESUMED_WITH = {**WORKER, "concurrency": Flag(""), **STORE}
 
@@ -37,6 +37,7 @@ def next_steps(goal: Goal, given: Given) -> Iterator[str]:
             f"  goalq {verb} {goal.id} {_target(goal, wait)}{rest} {_seen(goal, wait)}{where}"
             for verb, rest in _ways(wait)
         )
+    yield from waits.with_commands(goal, where)
     if goal.status == "failed":
         yield f"For the report: goalq show {goal.id}{where}"
     elif not goal.ended and is_private(goal):

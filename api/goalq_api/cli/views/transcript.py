@@ -5,7 +5,7 @@ from textwrap import indent
 
 from goalq.goal import StepReport
 from goalq.transcript import Called, Decided, Entry, Failed, Replied, Returned
-from goalq_api.cli.views import formatting
+from goalq_api.cli.views import formatting, waits
 
 _RESULT_ROOM = 2000
 
@@ -15,6 +15,7 @@ def transcript(step: StepReport | None, entries: Sequence[Entry]) -> Iterator[st
         yield f"Step {step.id}: {formatting.work(step, None)}"
         figures = [
             step.status,
+            waits.describe(step),
             formatting.step_time(step),
             formatting.count(step.attempts, "attempt"),
             step.worker,

@@ -66,8 +66,10 @@ local function update_status(g)
       doom(g, 'stuck', 'Steps remain that depend on steps which will never complete.')
     end
   end
-  if g.error and (g.busy == 0 or g.stops_on_failure or g.drafting) then return end_goal(g, 'failed') end
-  if g.busy == 0 then return set_status(g, 'waiting') end
+  -- A wait that may last for days must hide neither a failure nor a request for a decision.
+  local at_rest = g.busy <= (g.dormant or 0)
+  if g.error and (at_rest or g.stops_on_failure or g.drafting) then return end_goal(g, 'failed') end
+  if at_rest and g.blocked > 0 then return set_status(g, 'waiting') end
   if g.version > 0 and not g.drafting then return set_status(g, 'running') end
   set_status(g, load_job(g, 'plan').started_at and 'planning' or 'queued')
 end

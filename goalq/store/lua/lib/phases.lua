@@ -1,7 +1,7 @@
 -- A job's phase, and all that follows from it. Every change of phase goes through `move`.
 --
 --   idle       waits for its dependencies        running    a worker holds its lease
---   parked     ready, held back by its goal      delayed    waits for a timer
+--   parked     ready, held back by its goal      delayed    waits for a timer or a signal
 --   backlog    ready, waits for its lane         blocked    waits for a person
 --   offered    ready, its message is out         dropped    cut short by its goal's end
 --   not_taken  ruled out by a false condition    skipped    removed by a patch
@@ -47,7 +47,21 @@ local function tally(g, j, amount)
   if TAKES_SLOT[j.phase] and is_step(j) then g.slots = g.slots + amount end
 end
 
+-- A sleep, or a wait for a signal, of a job that is `delayed`. `g.dormant` counts those that may last long.
+local function begin_wait(g, j, wait)
+  j.wait = wait
+  if wait.dormant then g.dormant = (g.dormant or 0) + 1 end
+  if wait.signal then call('SADD', key.waiters(signal_name(g, wait.signal)), timer_name(g, j)) end
+end
+
+local function end_wait(g, j)
+  if j.wait.dormant then g.dormant = g.dormant > 1 and g.dormant - 1 or nil end
+  if j.wait.signal then call('SREM', key.waiters(signal_name(g, j.wait.signal)), timer_name(g, j)) end
+  j.wait = nil
+end
+
 local function leave(g, j)
+  if j.wait then end_wait(g, j) end
   if j.phase == 'offered' then
     local lane = lane_of(g, j)
     if call('HINCRBY', key.lanes(), lane, -1) <= 0 then call('HDEL', key.lanes(), lane) end

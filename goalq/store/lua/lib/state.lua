@@ -131,4 +131,6 @@ end
 
 local function split_timer_name(name) return string.match(name, '^([^\n]*)\n(.*)$') end
 
+local function signal_name(g, name) return g.tenant .. '\n' .. name end
+
 local function listing(g, status) return key.listed(status .. ':' .. g.tenant) end

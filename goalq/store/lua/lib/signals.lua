@@ -1,0 +1,27 @@
+-- Signals. A job that waits for one is `delayed`, and its `wait` names the signal.
+
+-- Resume `j`, with the payload in its transcript: the signal itself may expire before a worker is free.
+local function deliver(g, j, note, payload)
+  append(g, j, '{"type":"note","name":' .. cjson.encode(note) .. ',"value":' .. payload .. '}')
+  make_ready(g, j)
+end
+
+-- Wake one slice of the jobs that wait for a signal. Returns whether more are left.
+-- Sweeps go on with those, in case the sender does not.
+local function wake_waiters(name)
+  local SLICE_BYTES = 2000000
+  local payload = call('GET', key.signal(name))
+  local slice = payload and math.min(SLICE / 2, math.ceil(SLICE_BYTES / #payload))
+  for _, waiter in ipairs(payload and call('SPOP', key.waiters(name), int(slice)) or {}) do
+    local id, job = split_timer_name(waiter)
+    local g = load_goal(id)
+    local j = g and load_job(g, job)
+    if j and j.phase == 'delayed' and j.wait and signal_name(g, j.wait.signal or '') == name then
+      deliver(g, j, j.wait.note, payload)
+      update_status(g)
+    end
+  end
+  local more = payload and call('EXISTS', key.waiters(name)) == 1
+  call(more and 'SADD' or 'SREM', key.waking(), name)
+  return more
+end

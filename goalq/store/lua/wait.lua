@@ -1,0 +1,16 @@
+-- The job leaves its worker until `args.wait.signal` arrives, or until the time `args.wake_at`.
+-- The check for the signal and the start of the wait are one script, so no signal falls between them.
+local g, j = owned()
+if not j then return refuse('lost') end
+even_if_full()
+j.resuming, j.crashes = true, nil
+local wait = args.wait
+local payload = wait.signal and call('GET', key.signal(signal_name(g, wait.signal)))
+if payload then
+  deliver(g, j, wait.note, payload)
+else
+  move(g, j, 'delayed', args.wake_at, args.event)
+  if j.phase == 'delayed' then begin_wait(g, j, wait) end
+end
+update_status(g)
+return commit()

@@ -1,0 +1,56 @@
+"""Sends and erases a tenant's signals."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from goalq import limits
+from goalq.errors import InvalidInput, LimitExceeded, NoJsonForm
+from goalq.redis_keys import key, signal_key
+from goalq.serialization.json_codec import dumps
+from goalq.serialization.jsonable import to_json
+from goalq.store.records import Window
+from goalq.store.store import Store
+from goalq.store.submit import check_name
+from goalq.waits.models import SignalReceipt, checked_signal_name
+
+
+def send(
+    store: Store,
+    tenant: str,
+    name: str,
+    payload: Any,
+    keep_seconds: float,
+    publish: Callable[[Sequence[Window]], None],
+) -> SignalReceipt:
+    """Store the signal and wake the steps that wait for it, a slice at a time."""
+    check_name("tenant", tenant)
+    args = {"tenant": tenant, "name": checked_signal_name(name), "keep": max(keep_seconds * 1000, 1)}
+    encoded = _encoded(payload)
+    reply = store.run("signal", args, encoded)
+    receipt = SignalReceipt(name=name, duplicate=reply.fields["duplicate"], woken=reply.fields["waiters"])
+    publish(reply.windows)
+    while reply.fields["more"]:
+        reply = store.run("signal", args, encoded)
+        publish(reply.windows)
+    return receipt
+
+
+def erase_awaited(store: Store, goal_id: str, tenant: str) -> None:
+    """Delete the signals that a goal has waited for. Call it before the goal's own keys are deleted."""
+
+    def erase(redis: Any) -> None:
+        for field, _ in redis.hscan_iter(key("goal", goal_id), match="signal:*", count=500):
+            redis.unlink(signal_key(tenant, field.decode().removeprefix("signal:")))
+
+    store.read(erase)
+
+
+def _encoded(payload: Any) -> bytes:
+    limits.check_value(payload, "The payload")
+    try:
+        encoded = dumps(to_json(payload)).encode()
+    except NoJsonForm as error:
+        raise InvalidInput(f"The payload is not JSON data. {error}") from None
+    if len(encoded) > limits.SIGNAL_PAYLOAD_BYTES:
+        raise LimitExceeded(f"The payload is {len(encoded):,} bytes; the limit on a payload is 1 MB.")
+    return encoded

@@ -1,0 +1,133 @@
+"""A tool call whose result comes later: from a timer, a signal or a task of the user's Celery app.
+
+The tool has returned a `Wait`, which is noted beside the call's start. From then on the tool is not run:
+each time that the job resumes, it either records the call's end or waits again.
+"""
+
+import json
+from typing import Any
+
+from pydantic import BaseModel
+
+from goalq.errors import NoJsonForm, ToolError
+from goalq.serialization.json_codec import as_text
+from goalq.store.lease import EffectOutcome, Intent
+from goalq.store.records import JobWait
+from goalq.tools.errors import NothingHappened, OutcomeUnknown, ToolRefused, ToolTimedOut
+from goalq.tools.tool import Tool
+from goalq.transcript import Called, Returned
+from goalq.waits.celery_tool import NOT_READY, CeleryTool
+from goalq.waits.models import Wait
+from goalq_workers.job import routing
+from goalq_workers.job.call_record import CallRecord, recorded_key
+from goalq_workers.job.interrupts import Delay, Suspend, WaitForDecision, backoff
+from goalq_workers.job.job import Job
+from goalq_workers.periodic.announcer import signature_of
+
+# A sleep that ends sooner than this counts as work under way. See `JobWait.dormant`.
+SHORT_SLEEP_MS = 60_000
+# A Celery task's result is looked for again after a fifth of its time so far, within these bounds.
+SHORTEST_POLL_MS, LONGEST_POLL_MS = 100, 15_000
+
+
+class SignalTimeout(ToolError):
+    """The signal did not arrive in time."""
+
+    code = "signal_timeout"
+
+
+class _Pending(BaseModel):
+    """What the call waits for. Times are in milliseconds, on Redis's clock."""
+
+    since: int
+    until: int | None = None
+    signal: str | None = None
+    task_id: str | None = None
+
+
+def begin(job: Job, call: str, tool: Tool, wait: Wait) -> None:
+    """Record that the call, which has just run, now waits."""
+    now, seconds = job.lease.read_signal(None)[0], wait.seconds
+    if wait.task_id:
+        seconds = min(tool.timeout or job.runtime.settings.tool_timeout_seconds, job.seconds_left())
+    until = wait.until.timestamp() * 1000 if wait.until else None if seconds is None else now + seconds * 1000
+    pending = _Pending(since=now, until=until and round(until), signal=wait.signal, task_id=wait.task_id)
+    job.journal.remember(_note(job, call, "wait"), lambda: pending.model_dump(exclude_none=True))
+
+
+def is_waiting(job: Job, call: str) -> bool:
+    """Whether the call's latest start ended in a wait that is not over."""
+    return job.journal.remembers(_note(job, call, "wait"))
+
+
+def finish(job: Job, call: str, tool: Tool | None, *, later: bool) -> Returned:
+    """Record the end of a call that waits, or raise Suspend if it has none yet."""
+    record = CallRecord(job.journal.history(call), {})
+    start = record.starts[-1]
+    entry = Returned(call=call, tool=start.tool)
+    outcome: EffectOutcome = "returned"
+    try:
+        result = _result(job, start, tool)
+        if tool is not None and tool.is_refusal(result):
+            raise ToolRefused(tool.name, as_text(result))
+        entry.result = job.runtime.redact.in_data(result)
+    except ToolError as error:
+        entry.error, entry.error_code = job.runtime.redact(str(error)), error.code
+        if record.unsafe and isinstance(error, ToolTimedOut | OutcomeUnknown):
+            reason = f"{entry.error.rstrip('.')}. Check whether it had its effect. Approving sends it again."
+            raise WaitForDecision("unknown_outcome", call, reason, start.tool, start.args) from None
+        if isinstance(error, SignalTimeout):
+            outcome = "unknown"
+        elif not isinstance(error, NoJsonForm):
+            outcome = "nothing" if isinstance(error, NothingHappened) else "raised"
+            entry.retry = tool is not None and len(record.failures) < tool.retries
+    current = tool is not None and not tool.argument_faults(start.args)
+    signature = signature_of(tool) if tool and current else "unknown"
+    intent = Intent(recorded_key(job.goal.id, start), start.tool, start.args, signature)
+    job.journal.returned(entry, intent, outcome if record.unsafe else None, later=later)
+    if entry.retry:
+        raise Delay(backoff(len(record.failures)), f"Tool {start.tool!r} will be retried. {entry.error}")
+    return entry
+
+
+def _result(job: Job, start: Called, tool: Tool | None) -> Any:
+    pending = _Pending.model_validate(job.journal.remember(_note(job, start.call, "wait"), dict))
+    delivery = _note(job, start.call, "signal")
+    if job.journal.remembers(delivery):
+        return job.journal.remember(delivery, dict)
+    now, payload = job.lease.read_signal(pending.signal)
+    if payload is not None:
+        return json.loads(payload)
+    if pending.task_id and (result := _task_result(job, start, tool, pending.task_id)) is not NOT_READY:
+        return result
+    if pending.until is None or now < pending.until:
+        raise _wait(pending, delivery, now)
+    within = f"within {(pending.until - pending.since) / 1000:g} s"
+    if pending.task_id:
+        raise ToolTimedOut(f"The Celery task {pending.task_id} had no result {within}, and may still run.")
+    if pending.signal:
+        raise SignalTimeout(f"The signal {pending.signal!r} did not arrive {within}.")
+    return None
+
+
+def _task_result(job: Job, start: Called, tool: Tool | None, task_id: str) -> Any:
+    if isinstance(tool, CeleryTool):
+        return tool.result_of(task_id)
+    routing.prefer(job, routing.tool_needs([start.tool]))
+    return NOT_READY
+
+
+def _wait(pending: _Pending, delivery: str, now: int) -> Suspend:
+    wait = JobWait(signal=pending.signal, celery_task=pending.task_id, ends_at=pending.until)
+    wait.note = delivery if pending.signal else None
+    if pending.task_id and pending.until:
+        poll = min(max((now - pending.since) // 5, SHORTEST_POLL_MS), LONGEST_POLL_MS)
+        return Suspend(wait, min(now + poll, pending.until), "It waits for its Celery task.")
+    wait.dormant = pending.signal is not None or (pending.until or 0) - now > SHORT_SLEEP_MS
+    reason = f"It waits for the signal {pending.signal!r}." if pending.signal else "It sleeps."
+    return Suspend(wait, pending.until, reason)
+
+
+def _note(job: Job, call: str, kind: str) -> str:
+    """Name a note by the length of the call's history, so that it holds only until the call's next entry."""
+    return f"{kind}:{call}:{len(job.journal.history(call))}"
