@@ -4,6 +4,7 @@ A time of day that the clocks skip is taken when they land, and one that they re
 time. A line whose minute or hour starts with `*` follows elapsed time instead. Both are as in Debian's cron.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -20,7 +21,11 @@ _NICKNAMES = {
     "@weekly": "0 0 * * 0",
     "@monthly": "0 0 1 * *",
     "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+    "@midnight": "0 0 * * *",
 }
+_AWS = re.compile(r"cron\((.*)\)")
+_NUMBERED_WEEKDAY = re.compile(r"(?:^|[,-])\d")
 
 
 @dataclass(frozen=True)
@@ -45,15 +50,32 @@ class Cron:
 
     def _after(self, moment: datetime) -> Iterator[datetime]:
         # cronsim minds the clocks' changes only for five fields, so the seconds are added here.
-        line = _NICKNAMES.get(self.line.strip().lower(), self.line)
         try:
+            line = _standard(self.line)
             seconds = sorted(CronSim(line, moment).seconds)
         except (CronSimError, ValueError) as error:
             raise InvalidInput(
-                f"The cron line {self.line!r} is not valid: {str(error).lower()}. "
+                f"The cron line {self.line!r} is not valid: {str(error)[:1].lower()}{str(error)[1:]}. "
                 "It takes minute, hour, day of month, month and day of week, as in '30 9 * * mon-fri'."
             ) from None
         start = (moment - timedelta(minutes=1)).astimezone(self.zone)
         for minute in CronSim(" ".join(line.split()[-5:]), start):
             times = (minute.astimezone(UTC) + timedelta(seconds=second) for second in seconds)
             yield from (time for time in times if time > moment)
+
+
+def _standard(line: str) -> str:
+    """Return a line of Quartz, Spring or AWS as one of five or six fields. Raises ValueError."""
+    line = _NICKNAMES.get(line.strip().lower(), line).strip()
+    if line.upper().startswith(("CRON_TZ=", "TZ=")):
+        raise ValueError("give its time zone as the schedule's `timezone`")
+    wrapped = _AWS.fullmatch(line)
+    fields = (wrapped[1] if wrapped else line).replace("？", "?").split()
+    if len(fields) == 6 and "?" in (fields[2], fields[4]):  # AWS has a year, and no seconds.
+        fields.insert(0, "0")
+    is_quartz = len(fields) == 7 or (len(fields) == 6 and "?" in (fields[3], fields[5]))
+    if len(fields) == 7 and fields.pop() != "*":
+        raise ValueError("its year must be *")
+    if is_quartz and _NUMBERED_WEEKDAY.search(fields[5]):
+        raise ValueError("name its weekdays, since 1 is sun in Quartz and AWS, but mon elsewhere")
+    return " ".join("*" if field == "?" else field for field in fields)

@@ -4,6 +4,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from goalq.errors import InvalidInput
 from goalq.schedule.cron import Cron
 
 BERLIN = ZoneInfo("Europe/Berlin")  # In 2027: 02:00 becomes 03:00 on March 28, and 03:00 02:00 on October 31.
@@ -52,3 +53,38 @@ def test_the_latest_time_is_the_one_that_walking_them_all_finds(line):
             while (following := cron.first_after(walked)) <= now:
                 walked = following
             assert cron.latest(due, now) == walked
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "0 15 8 ? * MON-FRI",
+        "0 15 8 ? * MON-FRI *",
+        "cron(15 8 ? * MON-FRI *)",
+        "15 8 ? * 1-5",
+        "0 15 8 ？ * mon-fri",
+    ],
+)
+def test_lines_of_quartz_spring_and_aws(line):
+    assert times(line, "2027-01-08T00:00Z", 2) == ["08T08:15:00+01:00", "11T08:15:00+01:00"]
+
+
+@pytest.mark.parametrize(
+    ("line", "first"),
+    [("0 0/20 9 L * ?", "31T09:00"), ("0 12 * * ? *", "08T12:00"), ("0 0 9 ? * FRI#3", "15T09:00")],
+)
+def test_their_other_forms(line, first):
+    assert times(line, "2027-01-08T00:00Z", 1) == [f"{first}:00+01:00"]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("0 15 8 ? * 2-6", "name its weekdays"),
+        ("0 0 8 * * ? 2030", "year"),
+        ("CRON_TZ=UTC 0 8 * * *", "timezone"),
+    ],
+)
+def test_a_line_that_would_be_misread_is_refused(line, cause):
+    with pytest.raises(InvalidInput, match=cause):
+        times(line, "2027-01-08T00:00Z", 1)
