@@ -1,4 +1,6 @@
 import socket
+import urllib.error
+import urllib.request
 
 import pytest
 
@@ -25,6 +27,14 @@ def test_a_large_body_is_refused_before_it_is_sent(site):
     with socket.create_connection(("127.0.0.1", site.port), timeout=30) as link:
         link.sendall(b"POST /v1/goals HTTP/1.1\r\nHost: localhost\r\nContent-Length: 5000001\r\n\r\n")
         assert link.recv(100).startswith(b"HTTP/1.1 413")
+
+
+@pytest.mark.parametrize(("path", "status"), [("/v1/goals", 413), ("/v1/absent", 404)])
+def test_a_client_that_sends_all_before_it_reads_gets_the_refusal(site, path, status):
+    request = urllib.request.Request(f"http://127.0.0.1:{site.port}{path}", b" " * 20_000_000, JSON)
+    with pytest.raises(urllib.error.HTTPError) as refused:
+        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=30)
+    assert refused.value.status == status
 
 
 def test_a_large_body_of_undeclared_length_is_refused(site):

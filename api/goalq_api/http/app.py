@@ -10,6 +10,7 @@ from fastapi import FastAPI
 from goalq.settings import Settings, load_settings
 from goalq_api.http import openapi, problems
 from goalq_api.http.dependencies import Service
+from goalq_api.http.early_replies import DiscardUnreadBody
 from goalq_api.http.loopback import LoopbackOnly
 from goalq_api.http.routes import (
     control,
@@ -60,5 +61,6 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     problems.install(app, service.redact)
     if not service.keys:
         app.add_middleware(LoopbackOnly)
+    app.add_middleware(DiscardUnreadBody)
     app.openapi = cache(partial(openapi.completed, app.openapi, service))  # type: ignore[method-assign]
     return app
