@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from goalq.template import Template as Template
     from goalq.tools.context import current_call as current_call
     from goalq.tools.context import load_artifact as load_artifact
+    from goalq.tools.context import report_usage as report_usage
     from goalq.tools.context import revise_plan as revise_plan
     from goalq.tools.context import save_artifact as save_artifact
     from goalq.tools.errors import NothingHappened as NothingHappened
@@ -52,7 +53,7 @@ _EXPORTS = {
     "review": "Review",
     "schedule": "Schedule",
     "template": "Template",
-    "tools.context": "current_call load_artifact revise_plan save_artifact",
+    "tools.context": "current_call load_artifact report_usage revise_plan save_artifact",
     "tools.errors": "NothingHappened OutcomeUnknown",
     "tools.hooks": "around_tool_call on_worker_start",
     "tools.schema_tool": "tool_from_schema",

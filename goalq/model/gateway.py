@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from redis import Redis
 
+from goalq.goal import Usage
 from goalq.http.transport import TransportError
 from goalq.model import tokens
 from goalq.model.calls import ModelReply, ModelRequest, Quote
@@ -69,6 +70,10 @@ class Gateway:
         if prices is None:
             return Quote(size, None, None, None)
         return Quote(size, prices.input / MILLION, prices.output / MILLION, prices.currency)
+
+    def priced(self, model: str, usage: Usage) -> Usage:
+        """Return `usage` with its cost at the model's prices, if those are known."""
+        return self._prices.priced(self.routes.to(model), usage, 0)
 
     def missing(self) -> str | None:
         """A sentence that names the settings without which no goal can be run, or None."""

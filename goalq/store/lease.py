@@ -135,6 +135,10 @@ class Lease:
         usage: Usage = entry.reply.usage
         self._append("model_replied", entry, {"usage": usage.model_dump()})
 
+    def used(self, entry: Noted, usage: Usage) -> None:
+        """Count what a tool reported, which `entry` notes."""
+        self._append("tool_usage", entry, {"usage": usage.model_dump()})
+
     def called(
         self, entry: Called, intent: Intent, repeats: Repeats, *, later: bool = False, compared: bool = False
     ) -> bool:

@@ -67,6 +67,9 @@ class GoalRecord(BaseModel):
     error_code: str | None = None
     busy: int
     usage: Usage = Field(default_factory=Usage)
+    spent: dict[str, float] = Field(default_factory=dict)
+    """The calls, tokens and cost that budgets are checked against, with what open calls have reserved."""
+    tools_report_usage: bool = False
     max_replans: int
     max_iterations: int
     max_model_calls: int | None = None

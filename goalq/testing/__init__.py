@@ -7,8 +7,9 @@ from goalq.testing.scripted_model.protocol import Call, Raw, Request, call
 
 if TYPE_CHECKING:
     from goalq.testing.fake_redis.server import memory_redis
+    from goalq.testing.tool_calls import calling
 
-__all__ = ["Call", "Raw", "Request", "ScriptedModel", "call", "memory_redis"]
+__all__ = ["Call", "Raw", "Request", "ScriptedModel", "call", "calling", "memory_redis"]
 
 
 def __getattr__(name: str) -> Any:
@@ -17,4 +18,8 @@ def __getattr__(name: str) -> Any:
         from goalq.testing.fake_redis.server import memory_redis
 
         return memory_redis
+    if name == "calling":
+        from goalq.testing.tool_calls import calling
+
+        return calling
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

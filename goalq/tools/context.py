@@ -9,7 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
+from pydantic import ValidationError
+
 from goalq.errors import GoalqError, InvalidInput, LimitExceeded
+from goalq.tools.usage import UsageReport
 
 MAX_ARTIFACT_BYTES = 100_000_000
 _MAX_NAME_BYTES = 255
@@ -33,6 +36,7 @@ class Call:
     """The same for one goal, tool and arguments through crashes, retries and replans."""
     files: Files = field(repr=False)
     revise: Callable[[str, bool], None] = field(default=lambda reason, disproves: None, repr=False)
+    report: Callable[[UsageReport], None] = field(default=lambda usage: None, repr=False)
 
 
 class NoCurrentCall(GoalqError, RuntimeError):
@@ -49,7 +53,8 @@ def current_call() -> Call:
     except LookupError:
         raise NoCurrentCall(
             "There is no current call: this code is not inside a tool that a worker is running. "
-            "A thread that a tool starts needs contextvars.copy_context().run."
+            "A thread that a tool starts needs contextvars.copy_context().run. "
+            "A test needs goalq.testing.calling()."
         ) from None
 
 
@@ -69,6 +74,44 @@ def revise_plan(reason: str, disproves: bool = False) -> None:
     `disproves` says that the plan rests on something false, so that all that remains is planned anew.
     """
     current_call().revise(str(reason), bool(disproves))
+
+
+def report_usage(
+    prompt_tokens: int = 0,
+    completion_tokens: int = 0,
+    *,
+    cached_tokens: int = 0,
+    model_calls: int | None = None,
+    model: str | None = None,
+    cost: float | None = None,
+    currency: str | None = None,
+) -> None:
+    """Count a tool's own model calls, or another cost, in its goal's usage and against its budgets.
+
+    Args:
+        cached_tokens: the part of `prompt_tokens` that the provider served from its cache.
+        model_calls: by default 1 if there are tokens, and else 0.
+        model: prices the tokens, if no `cost` is given. With neither, the goal's cost becomes unknown.
+        currency: that of `cost`. By default, that of the goal's model, or else USD.
+    """
+    call = current_call()
+    try:
+        report = UsageReport(
+            prompt_tokens=prompt_tokens,
+            completion_tokens=completion_tokens,
+            cached_tokens=cached_tokens,
+            model_calls=int(bool(prompt_tokens or completion_tokens)) if model_calls is None else model_calls,
+            model=model,
+            cost=cost,
+            currency=currency,
+        )
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InvalidInput(f"The {first['loc'][0]} of report_usage is not valid: {first['msg']}.") from None
+    if report.cached_tokens > report.prompt_tokens:
+        raise InvalidInput("The cached_tokens of report_usage are part of its prompt_tokens, but are more.")
+    if report != UsageReport(model=model, currency=currency):
+        call.report(report)
 
 
 def save_artifact(name: str, data: bytes | str | Path, content_type: str | None = None) -> str:

@@ -8,10 +8,11 @@ from typing import Any, Generic, ParamSpec, TypeVar, Unpack, overload
 
 from goalq.tools.arguments.names import name_errors
 from goalq.tools.arguments.parameter import NO_DEFAULT, Parameter
-from goalq.tools.arguments.signature import Signature, unwrap
+from goalq.tools.arguments.signature import Signature, result_schema, unwrap
 from goalq.tools.base import Effect, Policy, PolicyOptions, Tool, read_policy
 from goalq.tools.docstrings import read_docstring
 from goalq.tools.errors import BadArguments, BadTool, NothingHappened
+from goalq.tools.langchain import LangChainTool, is_langchain_tool, name_of
 
 __all__ = ["BadArguments", "Effect", "FunctionTool", "NothingHappened", "Policy", "Tool", "tool"]
 
@@ -43,7 +44,7 @@ class FunctionTool(Tool, Generic[P, R]):
 
     @functools.cached_property
     def output_schema(self) -> dict[str, Any] | None:
-        return self._signature.output_schema()
+        return result_schema(self.function)
 
     def argument_faults(self, args: Mapping[str, Any], unresolved: Collection[str] = ()) -> list[str]:
         return self._check(args, unresolved, float_to_string=False)[1]
@@ -104,8 +105,12 @@ class Options(PolicyOptions, total=False):
 def tool(function: Callable[P, R], /, **options: Unpack[Options]) -> FunctionTool[P, R]: ...
 @overload
 def tool(**options: Unpack[Options]) -> Callable[[Callable[P, R]], FunctionTool[P, R]]: ...
+@overload
+def tool(function: object, /, **options: Unpack[Options]) -> Tool: ...
 def tool(function: Any = None, /, **options: Any) -> Any:
     """Make a function a tool. Arguments that `functools.partial` binds are fixed, and hidden from models.
+
+    `function` may also be a LangChain tool.
 
     Args:
         name, description: by default, the function's name and docstring.
@@ -119,6 +124,9 @@ def tool(function: Any = None, /, **options: Any) -> Any:
     """
     if function is None:
         return functools.partial(tool, **options)
+    if is_langchain_tool(function):
+        name, description = options.pop("name", None) or name_of(function), options.pop("description", None)
+        return LangChainTool(function, name, description, read_policy(name, options))
     if not callable(function):
         raise BadTool(
             f'@tool takes its options by keyword, as in @tool(effect="read"), but got {function!r}.'

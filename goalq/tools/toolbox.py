@@ -2,14 +2,25 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from typing import Any, Protocol, TypeVar
 
 from goalq.agents import Agent
 from goalq.tools.errors import BadTool
 from goalq.tools.hooks import CallHook, StartHook
-from goalq.tools.tool import Tool
+from goalq.tools.langchain import LangChainTool, is_langchain_tool
+from goalq.tools.tool import Tool, tool
 
-Item = Tool | Agent | StartHook | CallHook
+
+class ForeignTool(Protocol):
+    """A LangChain tool, as far as a type checker need know."""
+
+    name: str
+
+    def invoke(self, input: Any) -> Any: ...
+
+
+OwnItem = Tool | Agent | StartHook | CallHook
+Item = OwnItem | ForeignTool
 Named = TypeVar("Named", Tool, Agent)
 
 
@@ -23,8 +34,9 @@ class Toolbox:
     @classmethod
     def of(cls, *items: Item) -> "Toolbox":
         """An item that is given twice, as when two modules import it, counts once."""
+        items = _with_langchain_converted(items)
         for item in items:
-            if not isinstance(item, Item):
+            if not isinstance(item, OwnItem):
                 raise BadTool(f"{item!r} is not a tool, an agent or a hook. Does it lack @goalq.tool?")
         return cls(
             _by_name("tools", [item for item in items if isinstance(item, Tool)]),
@@ -46,6 +58,13 @@ class Toolbox:
         if names is None:
             return self
         return replace(self, tools={name: tool for name, tool in self.tools.items() if name in names})
+
+
+def _with_langchain_converted(items: tuple[Item, ...]) -> tuple[Item, ...]:
+    """Make tools of the LangChain tools, except those that `goalq.tool` has already given options."""
+    wrapped = {id(item.source) for item in items if isinstance(item, LangChainTool)}
+    unique = {id(item): item for item in items if id(item) not in wrapped}.values()
+    return tuple(tool(item) if is_langchain_tool(item) else item for item in unique)
 
 
 def _by_name(kind: str, items: Iterable[Named]) -> dict[str, Named]:

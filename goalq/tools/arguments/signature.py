@@ -61,15 +61,6 @@ class Signature:
         schema = {"type": "object", "properties": properties} | ({"required": required} if required else {})
         return compact(schema | definitions)
 
-    def output_schema(self) -> Schema | None:
-        """Return the JSON schema of the return type, or None if it has none."""
-        try:
-            adapter = TypeAdapter(self._resolve(self._signature.return_annotation))
-            schema = adapter.json_schema(mode="serialization", schema_generator=_SchemaGenerator)
-        except Exception:
-            return None
-        return compact(schema, keep_null=True) or None
-
     def _parameter(self, declared: inspect.Parameter) -> Parameter:
         tool = self._tool
         subject = f"Parameter {declared.name!r} of tool {tool!r}"
@@ -82,7 +73,7 @@ class Signature:
                 f"Tool {tool!r} is a method. Make it from an instance: goalq.tool(instance.{tool})."
             )
         try:
-            return Parameter(declared.name, self._resolve(declared.annotation), declared.default)
+            return Parameter(declared.name, _resolve(declared.annotation, self.inner), declared.default)
         except NameError as error:
             raise BadTool(f"{subject} has a type that its module does not define: {error}.") from None
         except Exception as error:
@@ -94,14 +85,25 @@ class Signature:
                 f"{inspect.formatannotation(declared.annotation)}. {advice}"
             ) from error
 
-    def _resolve(self, annotation: Any) -> Any:
-        """Evaluate one annotation, so that another which exists only for type checkers does no harm."""
-        if annotation is inspect.Parameter.empty:
-            return Any
-        holder = type("Holder", (), {"__annotations__": {"it": annotation}})
-        names = getattr(self.inner, "__globals__", {})
-        resolved = typing.get_type_hints(holder, names, {}, include_extras=True)["it"]
-        return resolved if sys.version_info >= (3, 12) else _backport_typed_dicts(resolved, ())
+
+def result_schema(function: Callable[..., Any]) -> Schema | None:
+    """Return the JSON schema of the function's return type, or None if it has none."""
+    try:
+        adapter = TypeAdapter(_resolve(inspect.signature(function).return_annotation, unwrap(function)[0]))
+        schema = adapter.json_schema(mode="serialization", schema_generator=_SchemaGenerator)
+    except Exception:
+        return None
+    return compact(schema, keep_null=True) or None
+
+
+def _resolve(annotation: Any, function: Callable[..., Any]) -> Any:
+    """Evaluate one annotation, so that another which exists only for type checkers does no harm."""
+    if annotation is inspect.Parameter.empty:
+        return Any
+    holder = type("Holder", (), {"__annotations__": {"it": annotation}})
+    names = getattr(function, "__globals__", {})
+    resolved = typing.get_type_hints(holder, names, {}, include_extras=True)["it"]
+    return resolved if sys.version_info >= (3, 12) else _backport_typed_dicts(resolved, ())
 
 
 def unwrap(function: Callable[..., Any]) -> tuple[Callable[..., Any], dict[str, Any]]:

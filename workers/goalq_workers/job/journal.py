@@ -5,6 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from goalq.goal import Usage
 from goalq.model.calls import ModelReply
 from goalq.model.errors import ContextOverflow
 from goalq.store.lease import EffectOutcome, Intent, Lease, Repeats
@@ -40,6 +41,11 @@ class Journal:
         with self._lock:
             self._lease.replied(Replied(role=role, reply=reply))
             self.cut_offs += reply.cut_off
+
+    def used(self, usage: Usage) -> None:
+        """Record what a tool reported with `report_usage`."""
+        with self._lock:
+            self._lease.used(Noted(name="usage", value=usage.model_dump(exclude_defaults=True)), usage)
 
     def overflowed(self, role: str) -> None:
         with self._lock:

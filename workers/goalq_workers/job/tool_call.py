@@ -25,7 +25,7 @@ from goalq.tools.tool import Tool
 from goalq.tools.toolbox import Toolbox
 from goalq.transcript import Called, Decided, Returned
 from goalq.waits.models import Wait
-from goalq_workers.job import deferred_call, revisions, routing
+from goalq_workers.job import deferred_call, revisions, routing, tool_usage
 from goalq_workers.job.call_arguments import BoundCall, bind, canonical, covers, is_repeat, key_of
 from goalq_workers.job.call_record import CallRecord, idempotency_key, recorded_key
 from goalq_workers.job.interrupts import Delay, WaitForDecision, backoff
@@ -183,6 +183,7 @@ class _ToolCall:
     def _run(self, repeats: Repeats) -> Returned:
         job, tool, key = self._job, self._tool, self._intent.key
         job.before_call()
+        tool_usage.check_budgets(job)
         entry = Called(call=self._request.call, tool=tool.name, args=self._args, effect=tool.effect)
         entry.key = None if key == recorded_key(job.goal.id, entry) else key
         try:
@@ -267,8 +268,8 @@ class _ToolCall:
     def _call(self) -> Call:
         job = self._job
         step_id, metadata = step_of(job.record.name) or "", copy.deepcopy(job.spec.metadata)
-        revise = partial(revisions.note, job.journal)
-        return Call(job.goal.id, step_id, self._tool.name, metadata, self._intent.key, _Files(job), revise)
+        hooks = partial(revisions.note, job.journal), partial(tool_usage.record, job)
+        return Call(job.goal.id, step_id, self._tool.name, metadata, self._intent.key, _Files(job), *hooks)
 
 
 def _outcome_of(error: ToolError) -> EffectOutcome:

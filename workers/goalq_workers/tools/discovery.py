@@ -2,16 +2,19 @@
 
 import importlib
 import importlib.util
+import inspect
 import sys
 import sysconfig
 import traceback
 import zlib
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
+from typing import Any
 
 import goalq
 from goalq.errors import SetupError, describe_error
-from goalq.tools.toolbox import Item
+from goalq.tools.langchain import is_langchain_tool
+from goalq.tools.toolbox import Item, OwnItem
 
 _NOT_THE_USERS = (
     "<",
@@ -25,7 +28,8 @@ def items_in(source: str) -> list[Item]:
     """Find the tools, agents and hooks in `source`, a module's name or the path of a .py file."""
     module = import_source(source, "tools")
     # By type, since isinstance would wake lazy objects such as Django's settings.
-    if items := [value for value in vars(module).values() if issubclass(type(value), Item)]:
+    own = [value for value in vars(module).values() if issubclass(type(value), OwnItem)]
+    if items := own + _langchain_tools(module, own):
         return items
     raise SetupError(f"{source} has no tools, agents or hooks. Put @goalq.tool above a function.")
 
@@ -43,6 +47,30 @@ def import_source(source: str, what: str) -> ModuleType:
     except (Exception, SystemExit) as error:
         problem = str(error) if isinstance(error, SetupError) else describe_error(error)
         raise SetupError(f"Cannot load {what} from {source}: {problem}{_place(error)}") from error
+
+
+def _langchain_tools(module: ModuleType, own: list[Any]) -> list[Any]:
+    """Return the module's public LangChain tools, and those in its list `tools`.
+
+    One that a goalq tool calls is left out, or a model could go round that tool's approval.
+    """
+    names = vars(module)
+    listed = [
+        one for key in ("tools", "TOOLS") if type(names.get(key)) in (list, tuple) for one in names[key]
+    ]
+    public = [value for name, value in names.items() if not name.startswith("_")]
+    functions = [inspect.unwrap(item.function) for item in own if hasattr(item, "function")]
+    called = {
+        id(function.__globals__.get(name))
+        for function in filter(inspect.isfunction, functions)
+        for name in _names_in(function.__code__)
+    }
+    return [value for value in (*public, *listed) if is_langchain_tool(value) and id(value) not in called]
+
+
+def _names_in(code: CodeType) -> list[str]:
+    nested = (name for part in code.co_consts if isinstance(part, CodeType) for name in _names_in(part))
+    return [*code.co_names, *nested]
 
 
 def _make_importable(folder: Path) -> None:

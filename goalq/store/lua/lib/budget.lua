@@ -25,7 +25,7 @@ local function add_usage(g, j, used)
     total.estimated = total.estimated or used.estimated
     holder.usage = total
   end
-  count('model_calls')
+  count('model_calls', used.model_calls)
   for _, kind in ipairs({'prompt', 'completion', 'cached'}) do count('tokens:' .. kind, used[kind .. '_tokens']) end
   if used.cost then count('cost:' .. (used.currency or ''), used.cost) end
 end
