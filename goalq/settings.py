@@ -1,5 +1,6 @@
 """Settings: flags win over the environment, then `.env`, then `goalq.toml`."""
 
+import logging
 import os
 import tomllib
 from collections.abc import Mapping
@@ -9,14 +10,27 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from dotenv import dotenv_values
 from platformdirs import user_data_path
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, TypeAdapter, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    SecretStr,
+    TypeAdapter,
+    ValidationError,
+)
 
 from goalq.errors import SetupError
+from goalq.suggestions import Suggester
 
 T = TypeVar("T")
 
 DEFAULT_QUEUE = "goalq"
 CONFIG_FILE = "goalq.toml"
+TABLES = ("agents", "http", "local", "mcp", "mcpServers", "models", "roles", "tool_limits", "webhooks")
+
+log = logging.getLogger(__name__)
 
 
 def _split_commas(value: Any) -> Any:
@@ -100,6 +114,17 @@ class Settings(BaseModel):
 
     # The tables of goalq.toml. The module that owns one reads it with `table`.
     tables: dict[str, Any] = Field(default_factory=dict, repr=False)
+    _dotenv: Mapping[str, str | None] = PrivateAttr(default_factory=dict)
+
+    def export_dotenv(self) -> None:
+        """Add the `.env` that these settings were read from to the environment, whose own values stay."""
+        for name, value in self._dotenv.items():
+            # A child process must read the same goalq.toml as this one did.
+            if value is not None and name != "GOALQ_CONFIG":
+                try:
+                    os.environ.setdefault(name, value)
+                except ValueError as error:
+                    raise SetupError(f".env cannot set {name[:80]!r}: {error}. Save it as UTF-8.") from None
 
     def table(self, name: str, shape: type[T]) -> T:
         """The table `name` of goalq.toml (empty if absent), checked against `shape`."""
@@ -107,7 +132,16 @@ class Settings(BaseModel):
             return TypeAdapter(shape).validate_python(self.tables.get(name, {}))
         except ValidationError as error:
             faults = (f"{'.'.join(map(str, (name, *e['loc'])))}: {e['msg']}" for e in error.errors())
-            raise SetupError(f"{CONFIG_FILE} is not valid: {'; '.join(faults)}.") from None
+            unknown = [str(e["loc"][-1]) for e in error.errors() if e["type"] == "extra_forbidden"]
+            hint = _key_hint(unknown[0], TypeAdapter(shape).json_schema()) if unknown else ""
+            raise SetupError(f"{CONFIG_FILE} is not valid: {'; '.join(faults)}.{hint}") from None
+
+
+def _key_hint(key: str, schema: dict[str, Any]) -> str:
+    if key in Settings.model_fields:
+        return f" Put the setting {key!r} above the first [table]."
+    models = [schema, *schema.get("$defs", {}).values()]
+    return Suggester({name for model in models for name in model.get("properties", ())} - {key}).hint(key)
 
 
 def variable(field: str) -> str:
@@ -117,19 +151,21 @@ def variable(field: str) -> str:
 def load_settings(**flags: Any) -> Settings:
     """Read the settings for the current folder. A flag that is None counts as not given."""
     values = _from_config(Path(os.environ.get("GOALQ_CONFIG") or CONFIG_FILE))
-    values |= _from_variables(_dotenv(Path(".env")))
+    values |= _from_variables(dotenv := _dotenv(Path(".env")))
     values |= _from_variables(os.environ)
     values |= {name: value for name, value in flags.items() if value is not None}
     try:
-        return Settings(**values)
+        settings = Settings(**values)
     except ValidationError as error:
         raise SetupError(" ".join(_describe(str(e["loc"][0]), e["msg"]) for e in error.errors())) from None
+    settings._dotenv = dotenv
+    return settings
 
 
 def _describe(field: str, problem: str) -> str:
     if field in Settings.model_fields:
         return f"{variable(field)} is not valid: {problem}."
-    return f"{CONFIG_FILE} has an unknown setting, {field!r}."
+    return f"{CONFIG_FILE} has an unknown setting, {field!r}.{Suggester(Settings.model_fields).hint(field)}"
 
 
 def _from_variables(variables: Mapping[str, str | None]) -> dict[str, Any]:
@@ -152,7 +188,18 @@ def _from_config(path: Path) -> dict[str, Any]:
     except (OSError, UnicodeError, tomllib.TOMLDecodeError) as error:
         raise SetupError(f"Cannot read {path}: {error}.") from None
     tables = {name: value for name, value in config.items() if isinstance(value, dict)}
+    for name in tables:
+        _check_table_name(path, name)
     return {name: value for name, value in config.items() if name not in tables} | {"tables": tables}
+
+
+def _check_table_name(path: Path, name: str) -> None:
+    """A misspelt table is an error. One that is like none of goalq's may belong to the user's own code."""
+    if name in TABLES:
+        return
+    if hint := Suggester(TABLES).hint(name):
+        raise SetupError(f"{path} has an unknown table, [{name}].{hint}")
+    log.warning("goalq does not read the table [%s] of %s. Its tables: %s.", name, path, ", ".join(TABLES))
 
 
 def read_variable(name: str) -> str | None:

@@ -38,6 +38,8 @@ def load_toolbox(
 
     The caller runs the start hooks.
     """
+    if settings.tools or extra:
+        settings.export_dotenv()
     found = [item for source in settings.tools for item in items_in(source)]
     own = Toolbox.of(*found, *extra, *_configured_agents(settings))
     if reserved := RESERVED_NAMES & own.tools.keys():
