@@ -42,7 +42,7 @@ def meet() -> None:
 
 class Side:
     def __init__(self, client: goalq.Client, *pids: int) -> None:
-        self.client = client
+        self.client, self.worker_pid = client, pids[0]
         self.rounds: list[list[float]] = []
         self._processes = [psutil.Process(pid) for pid in pids]
 
