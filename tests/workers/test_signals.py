@@ -133,7 +133,7 @@ def test_an_unsafe_tool_whose_signal_never_came_is_not_repeated_by_a_step_retry(
     assert done(handle) == ["export"]
 
 
-def test_a_deadline_ends_a_wait_and_a_sleeping_goal_has_no_expiry(stage, name):
+def test_a_deadline_ends_a_wait_and_a_sleeping_goal_is_small_and_has_no_expiry(stage, name):
     goal = stage.run(waits("a", name), deadline_seconds=0.3)
     assert goal.error_code == "deadline_exceeded" and waiters(stage) == []
     handle = stage.submit(step("a", "sleep", args={"seconds": MONTH}))
@@ -141,7 +141,10 @@ def test_a_deadline_ends_a_wait_and_a_sleeping_goal_has_no_expiry(stage, name):
     redis = stage.client.store.redis
     timers = [timer for timer, _ in redis.zscan_iter(redis_keys.key("timers"), f"{handle.id}*")]
     assert timers == [f"{handle.id}\ns:a".encode()]
-    assert {redis.ttl(key) for key in redis.keys(f"{redis_keys.PREFIX}*{handle.id}")} == {-1}
+    keys = redis.keys(f"{redis_keys.PREFIX}*{handle.id}*")
+    assert {redis.ttl(key) for key in keys} == {-1}
+    # The rest of its 5 kB is for its entries in shared keys.
+    assert sum(redis.memory_usage(key, samples=0) for key in keys) < 4500
 
 
 def test_a_wait_hides_neither_an_approval_nor_a_failure(stage, name):
@@ -198,3 +201,12 @@ def test_a_bad_signal_is_refused_and_does_not_use_up_its_name(stage, signal, pay
     with pytest.raises(goalq.InvalidInput, match=words):
         stage.client.signal(signal, payload)
     assert not stage.client.store.redis.exists(redis_keys.signal_key("default", signal))
+
+
+def test_a_sweep_wakes_the_rest_when_a_sender_stops_half_way(stage, name):
+    handle = stage.submit(*(waits(f"s{n}", name) for n in range(3)))
+    until(lambda: sum(s.waits_for == name for s in handle.get().steps) == 3)
+    args = {"tenant": "default", "name": name, "keep": 60_000}
+    assert stage.client.store.run("signal", args, f'"{"x" * 1_000_000}"').fields["more"]
+    until(lambda: set(statuses(handle.get()).values()) == {"completed"})
+    assert waiters(stage) == [] and not stage.client.store.redis.exists(redis_keys.key("waking"))
