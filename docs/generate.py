@@ -27,14 +27,14 @@ from goalq_api.local_model.options import LocalModel
 PAGES = sorted((Path(__file__).parent / "reference").glob("*.md"))
 REGION = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
 
-# Flags that several commands share are listed once. A command links to each group that it has in full.
+# Flags that several commands share are listed once. A command names each group that it has in full.
 FLAG_GROUPS = {
-    "Goal flags": {name: flag for name, flag in goal_flags.GOAL.items() if name not in goal_flags.BUDGETS},
-    "Budget flags": goal_flags.BUDGETS,
-    "Tool flags": setting_flags.TOOLS,
-    "Model flags": setting_flags.MODEL,
-    "Store flags": setting_flags.STORE,
-    "Log flags": setting_flags.LOGS,
+    "goal": {name: flag for name, flag in goal_flags.GOAL.items() if name not in goal_flags.BUDGETS},
+    "budget": goal_flags.BUDGETS,
+    "tool": setting_flags.TOOLS,
+    "model": setting_flags.MODEL,
+    "store": setting_flags.STORE,
+    "log": setting_flags.LOGS,
 }
 
 
@@ -96,56 +96,39 @@ def _query(route: dict[str, Any]) -> str:
     return ", ".join(f"`{each['name']}`" for each in route.get("parameters", ()) if each["in"] == "query")
 
 
-def command_list() -> str:
-    """Tabulate the commands as `goalq --help` lists them."""
-    rows = ([f"[`{name}`](#goalq-{name})", line] for name, (_, line) in COMMANDS.items())
-    return table(["Command", "What it does"], rows)
-
-
 def commands() -> str:
-    """Write a section for each command, with its arguments and flags."""
-    return "\n\n".join(part for name in COMMANDS for part in _command(f"goalq {name}", load_command(name)))
+    """Tabulate the commands, each with its own flags and the groups of shared flags that it takes."""
+    rows = (row for name, (_, line) in COMMANDS.items() for row in _command(name, load_command(name), line))
+    return table(["Command", "What it does", "Flags"], rows)
 
 
-def _command(name: str, command: Any, level: int = 3) -> Iterator[str]:
-    yield f"{'#' * level} {name}"
-    yield inspect.cleandoc(command.help)
-    own = {each.opts[0]: each for each in command.params if not each.hidden}
-    links = []
+def _command(name: str, command: Any, summary: str) -> Iterator[list[str]]:
+    if subcommands := getattr(command, "commands", None):
+        for word, subcommand in subcommands.items():
+            yield from _command(f"{name} {word}", subcommand, subcommand.get_short_help_str(200))
+        return
+    visible = [each for each in command.params if not each.hidden]
+    arguments = [each.metavar or each.name.upper() for each in visible if each.param_type_name != "option"]
+    flags = [each.opts[0] for each in visible if each.param_type_name == "option"]
+    groups = []
     for title, group in FLAG_GROUPS.items():
-        spelled = [flag.spelled(field) for field, flag in group.items()]
-        if own.keys() >= set(spelled):
-            links.append(f"[{title.split()[0].lower()}](#{title.lower().replace(' ', '-')})")
-            own = {flag: each for flag, each in own.items() if flag not in spelled}
-    if own:
-        yield table(["Argument or flag", "Meaning"], map(_parameter, own.values()))
-    if links:
-        yield f"Shared flags: {', '.join(links)}."
-    for part, subcommand in getattr(command, "commands", {}).items():
-        yield from _command(f"{name} {part}", subcommand, level + 1)
-
-
-def _parameter(parameter: Any) -> list[str]:
-    flags = [", ".join(parameter.opts)] if parameter.param_type_name == "option" else []
-    usage = " ".join(filter(None, [*flags, parameter.metavar])) or parameter.name.upper()
-    default = f" Default: {parameter.default}." if parameter.default else ""
-    return [f"`{usage}`", (parameter.help or "") + default]
+        spelled = {flag.spelled(field) for field, flag in group.items()}
+        if spelled <= set(flags):
+            groups.append(title)
+            flags = [flag for flag in flags if flag not in spelled]
+    yield [f"`{' '.join([name, *arguments])}`", summary, ", ".join([f"`{flag}`" for flag in flags] + groups)]
 
 
 def shared_flags() -> str:
-    """Write a section for each group of shared flags."""
-    sections = []
-    for title, group in FLAG_GROUPS.items():
-        rows = (
-            [f"`{' '.join(filter(None, [flag.spelled(field), flag.metavar]))}`", flag.help]
-            for field, flag in group.items()
-        )
-        sections += [f"### {title}", table(["Flag", "Meaning"], rows)]
-    return "\n\n".join(sections)
+    """Tabulate the groups of shared flags."""
+    rows = (
+        [title, ", ".join(f"`{flag.spelled(field)}`" for field, flag in group.items())]
+        for title, group in FLAG_GROUPS.items()
+    )
+    return table(["Group", "Flags"], rows)
 
 
 TABLES: dict[str, Callable[[], str]] = {
-    "command list": command_list,
     "commands": commands,
     "shared flags": shared_flags,
     "routes": routes,

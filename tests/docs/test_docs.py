@@ -25,6 +25,7 @@ def text(page):
 EXAMPLES = {
     f"{page.relative_to(ROOT)}-{number}": code
     for page in PAGES
+    if page.name != "tutorial.md"  # Its files need each other, so test_tutorial.py runs them.
     for number, code in enumerate(
         re.findall(r"^```python\n(.*?)^```", text(page), re.DOTALL | re.MULTILINE), 1
     )

@@ -2,15 +2,13 @@
 
 import json
 
+import gguf
+import numpy as np
 import pytest
 
 from goalq.errors import SetupError
 from goalq_api.local_model.options import LocalModel
 from goalq_api.local_model.weights import find_weights
-
-gguf = pytest.importorskip("gguf")
-np = pytest.importorskip("numpy")
-pytest.importorskip("huggingface_hub")
 
 CONFIG = {
     "num_hidden_layers": 1,
