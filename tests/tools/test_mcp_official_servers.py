@@ -1,10 +1,6 @@
-"""The official filesystem and memory servers, in whole goals. They run if their commands are on PATH:
-
-npm install -g @modelcontextprotocol/server-filesystem @modelcontextprotocol/server-memory
-"""
+"""The official filesystem and memory servers, in whole goals."""
 
 import json
-import shutil
 
 import pytest
 
@@ -12,16 +8,17 @@ from goalq.serialization.json_schema import mismatches
 from goalq.settings import Settings
 from goalq_workers.testing import local_goalq
 from goalq_workers.tools.loading import load_toolbox
+from tests.support.programs import require
 from tests.tools.calls import invoke
 
 FILES, MEMORY = "mcp-server-filesystem", "mcp-server-memory"
-pytestmark = pytest.mark.skipif(
-    not (shutil.which(FILES) and shutil.which(MEMORY)), reason="The official MCP servers are not on PATH."
-)
+INSTALL = "npm install -g @modelcontextprotocol/server-filesystem @modelcontextprotocol/server-memory"
 
 
 @pytest.fixture
 def tables(tmp_path):
+    for server in (FILES, MEMORY):
+        require(server, install=INSTALL)
     files = {"command": FILES, "args": [str(tmp_path)], "trust_annotations": True}
     memory = {"command": MEMORY, "env": {"MEMORY_FILE_PATH": str(tmp_path / "memory.jsonl")}}
     return {"mcpServers": {"files": files, "memory": memory}}
