@@ -58,7 +58,9 @@ def field_docstrings(model: type[BaseModel]) -> dict[str, str]:
 def fields(model: type[BaseModel], heading: str = "Field", name: Callable[[str], str] = str) -> str:
     """Tabulate the fields that `model` itself defines. Each must have a docstring."""
     docstrings = field_docstrings(model)
-    own = [field for field in inspect.get_annotations(model) if field != "tables"]
+    own = [
+        field for field in inspect.get_annotations(model) if field in model.model_fields.keys() - {"tables"}
+    ]
     if missing := [field for field in own if field not in docstrings]:
         raise SystemExit(f"Write a docstring under each of these fields of {model.__name__}: {missing}")
     rows = ((field, model.model_fields[field]) for field in own)
