@@ -84,7 +84,7 @@ def command_line():
         for name, inner in getattr(command, "commands", {}).items():
             yield from lines(f"{path} {name}", inner)
 
-    return sorted(line for name in cli.COMMANDS for line in lines(name, cli._load(name)))
+    return sorted(line for name in cli.COMMANDS for line in lines(name, cli.load_command(name)))
 
 
 def routes(settings):
