@@ -4,7 +4,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 
 class Agent(BaseModel):
-    """Assign one to a variable of a tools module, or write an `[agents.name]` table in goalq.toml."""
+    """A named set of instructions, tools, model and queue for steps.
+
+    Define one in a tools module, or as an `[agents.name]` table in goalq.toml.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 
 class GoalqError(Exception):
+    """The base of goalq's errors. Each has a message fit to show and a stable `code`."""
+
     code = "error"
 
 
@@ -15,12 +17,14 @@ class InvalidInput(GoalqError, ValueError):
 
 
 class LimitExceeded(InvalidInput):
+    """The input is past a size limit, which the message names."""
+
     code = "limit_exceeded"
 
 
 @dataclass(frozen=True)
 class Fault:
-    """One thing wrong with a plan or a patch. `message` is a whole sentence that names the step."""
+    """One validation error in a plan or a patch. `message` is a sentence that names the step."""
 
     kind: str
     step: str | None
@@ -28,6 +32,8 @@ class Fault:
 
 
 class InvalidPlan(InvalidInput):
+    """A plan or a patch has validation errors, which `faults` lists."""
+
     code = "invalid_plan"
 
     def __init__(self, faults: Sequence[Fault]) -> None:
@@ -45,6 +51,8 @@ class IdempotencyConflict(InvalidInput):
 
 
 class NotFound(GoalqError, LookupError):
+    """The tenant has no such thing, or it has expired."""
+
     code = "not_found"
 
 
@@ -61,10 +69,14 @@ class SetupError(GoalqError):
 
 
 class StoreUnavailable(SetupError, ConnectionError):
+    """Redis is unreachable."""
+
     code = "store_unavailable"
 
 
 class StoreFull(GoalqError):
+    """Redis has too little free memory to accept new work."""
+
     code = "store_full"
 
 
@@ -87,6 +99,8 @@ class JobFailed(GoalqError):
 
 
 class ToolError(GoalqError):
+    """A tool call failed."""
+
     code = "tool_error"
 
 

@@ -1,4 +1,4 @@
-"""Large imports without the garbage collector, which would walk all that they make again and again."""
+"""Pauses the garbage collector during large imports, whose objects it would scan repeatedly."""
 
 import gc
 import sys
@@ -10,7 +10,7 @@ _MANY_MODULES = 20
 
 @contextmanager
 def importing() -> Iterator[None]:
-    """What the imports made is then left out of later collections, which stop every thread."""
+    """Pause garbage collection, then exclude the new objects from later collections."""
     collecting, before = gc.isenabled(), len(sys.modules)
     gc.disable()
     try:

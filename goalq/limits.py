@@ -1,4 +1,4 @@
-"""Size limits. Input past one is refused at once, by the limit's name."""
+"""Size limits. Input past one is refused at once, with a message that names the limit."""
 
 from typing import Any
 
@@ -12,12 +12,14 @@ NESTING = 64
 
 
 def check_goal_text(text: str) -> None:
+    """Raise LimitExceeded if a goal's text is too long."""
     size = len(text.encode(errors="replace"))
     if size > GOAL_BYTES:
         raise LimitExceeded(f"The goal text is {size:,} bytes; the limit on goal text is 100 kB.")
 
 
 def check_step_count(count: int) -> None:
+    """Raise LimitExceeded if a plan has too many steps."""
     if count > STEPS:
         raise LimitExceeded(f"The plan has {count:,} steps; the limit is {STEPS:,} steps.")
 

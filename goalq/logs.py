@@ -34,18 +34,22 @@ def log_each_job() -> None:
 
 
 class EscapingFormatter(logging.Formatter):
-    """Another formatter's lines, with their control characters spelled out."""
+    """Wraps a formatter, and escapes the control characters in its lines."""
 
     def __init__(self, inner: logging.Formatter) -> None:
         super().__init__()
         self._inner = inner
 
     def format(self, record: logging.LogRecord) -> str:
+        """Format the record, and escape its control characters."""
         return escape_controls(self._inner.format(record))
 
 
 class JsonFormatter(logging.Formatter):
+    """Formats each record as one JSON object, with the current job's ids."""
+
     def format(self, record: logging.LogRecord) -> str:
+        """Return the record as one line of JSON."""
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
         line = {
             "time": time.replace("+00:00", "Z"),

@@ -1,4 +1,4 @@
-"""A goal's run, beside what its plan expected."""
+"""Compares a goal's run with what its plan expected."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
@@ -16,13 +16,17 @@ _REPAIRS = ("replan", "fallback")
 
 
 class StepTime(BaseModel):
+    """A step's estimated and actual time."""
+
     step: str
     estimated_seconds: float | None
     actual_seconds: float
-    """From its first start to its end, with its retries, parts and waits."""
+    """From its first start to its end, with its retries, children and waits."""
 
 
 class Cause(BaseModel):
+    """A step whose failure or request led to a replan."""
+
     step: str
     code: str
     """The step's error code, or `revision` if it succeeded and asked for the change."""
@@ -30,6 +34,8 @@ class Cause(BaseModel):
 
 
 class Replan(BaseModel):
+    """One replan or fallback, with its causes and the steps that it changed."""
+
     kind: Literal["replan", "fallback"]
     at: Moment
     causes: list[Cause]
@@ -39,6 +45,8 @@ class Replan(BaseModel):
 
 
 class Review(BaseModel):
+    """A goal's run compared with its plan: times, unused results, replans and usage."""
+
     goal_id: str
     status: GoalStatus
     estimated_seconds: float | None
@@ -58,7 +66,10 @@ class Review(BaseModel):
 
 
 def review(goal: Goal, state: PlanState, events: Sequence[Event], requests: Mapping[str, str]) -> Review:
-    """`requests` holds the reason of each step that asked for the plan to be revised."""
+    """Build a goal's review.
+
+    `requests` holds the reason of each step that asked for the plan to be revised.
+    """
     spans = {s.id: (s.started_at, s.finished_at) for s in goal.steps if s.started_at and s.finished_at}
     starts, ends = ([span[side] for span in spans.values()] for side in (0, 1))
     read = _read(goal, state)
@@ -89,7 +100,7 @@ def _needs(step: StoredStep) -> list[str]:
 
 
 def _estimated(state: PlanState) -> float | None:
-    """Parts are left out, since the estimate of their whole covers them."""
+    """Child steps are left out, since their parent's estimate covers them."""
     steps = {n: s for n, s in state.steps.items() if s.parent is None and state.statuses[n] != "skipped"}
     if all(step.estimated_seconds is None for step in steps.values()):
         return None
@@ -101,7 +112,7 @@ def _estimated(state: PlanState) -> float | None:
 
 
 def _read(goal: Goal, state: PlanState) -> set[str]:
-    """A task sees all that it depends on, a tool step only what it refers to, and a whole its parts."""
+    """A task sees all that it depends on, a tool step only what it refers to, and a parent its children."""
     done = {name: step for name, step in state.steps.items() if state.statuses[name] == "completed"}
     read = {name for name, step in done.items() if step.parent in done}
     for step in done.values():
@@ -117,6 +128,7 @@ def _why_unused(step: StepReport) -> str:
 
 
 def replans(events: Sequence[Event], state: PlanState, requests: Mapping[str, str]) -> Iterator[Replan]:
+    """Yield each replan and fallback in a goal's events, with its causes."""
     causes: dict[str, Cause] = {}
     for event in events:
         name, data = event.step or "", event.data
@@ -127,7 +139,7 @@ def replans(events: Sequence[Event], state: PlanState, requests: Mapping[str, st
         elif event.type == "plan.changed":
             lists = {key: data.get(key) or [] for key in ("added", "replaced", "removed")}
             touched = {*lists["replaced"], *lists["removed"]}
-            # A replan also deals with what it works round, but not with the failures that a plan allows.
+            # A replan also deals with what it works around, but not with the failures that a plan allows.
             met = [
                 causes.pop(name)
                 for name, cause in list(causes.items())

@@ -41,7 +41,10 @@ Names = Annotated[tuple[str, ...], BeforeValidator(_split_commas)]
 
 
 class Settings(BaseModel):
-    """Each field is a variable (`lease_seconds` is `GOALQ_LEASE_SECONDS`) and a key of `goalq.toml`."""
+    """goalq's settings.
+
+    Each field is a variable (`lease_seconds` is `GOALQ_LEASE_SECONDS`) and a key of `goalq.toml`.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
@@ -145,6 +148,7 @@ def _key_hint(key: str, schema: dict[str, Any]) -> str:
 
 
 def variable(field: str) -> str:
+    """Return the name of a setting's environment variable."""
     return f"OPENAI_{field.upper()}" if field in ("api_key", "base_url") else f"GOALQ_{field.upper()}"
 
 

@@ -3,13 +3,15 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-# Characters compared over all of one speller's suggestions. Without a bound, a plan whose 5,000
+# Characters compared over all of one suggester's suggestions. Without a bound, a plan whose 5,000
 # steps each name an unknown id would take minutes to refuse.
 _EFFORT = 200_000
 _LONGEST_NAME = 80
 
 
 class Suggester:
+    """Finds the known name that is closest to a misspelt one, within a bounded effort."""
+
     def __init__(self, names: Iterable[str]) -> None:
         self._names = {name.casefold(): name for name in names if len(name) <= _LONGEST_NAME}
         self._cost = sum(map(len, self._names))
@@ -17,6 +19,7 @@ class Suggester:
         self._found: dict[str, str | None] = {}
 
     def closest(self, name: str) -> str | None:
+        """Return the closest known name, or None if none is close."""
         folded = name.strip().casefold()
         if folded in self._names:
             return self._names[folded]
@@ -27,6 +30,6 @@ class Suggester:
         return self._found.get(folded)
 
     def hint(self, name: str) -> str:
-        """A sentence to append to a message, or nothing."""
+        """Return a "Did you mean" sentence to append to a message, or an empty string."""
         closest = self.closest(name)
         return "" if closest is None else f" Did you mean {closest!r}?"

@@ -9,6 +9,8 @@ from goalq.model.calls import ModelReply
 
 
 class Replied(BaseModel):
+    """A model's reply, and the role that asked for it."""
+
     type: Literal["reply"] = "reply"
     role: str
     reply: ModelReply

@@ -1,4 +1,4 @@
-"""What a caller gave, made into JSON and read into a model, with plain words for what does not fit."""
+"""Validates a caller's fields against a pydantic model, with readable errors."""
 
 import json
 from collections.abc import Mapping
@@ -57,7 +57,7 @@ _SYNONYMS = {
 
 @dataclass(frozen=True)
 class FieldError:
-    """A key that does not fit. `problem` follows the name of its owner: "Step 'a' has ..."."""
+    """A validation error in one key. `problem` follows the name of its owner: "Step 'a' has ..."."""
 
     kind: str
     problem: str
@@ -68,7 +68,7 @@ class FieldError:
 def validate_fields(
     model: type[BaseModel], given: Mapping[Any, Any]
 ) -> tuple[dict[str, Any], list[FieldError]]:
-    """The fields that fit the model, as JSON, and all that is wrong with the rest. Null means unset."""
+    """Return the valid fields as JSON, and the errors in the rest. Null means unset."""
     known = model.model_fields
     fields: dict[str, Any] = {}
     misfits = []
@@ -91,6 +91,7 @@ def validate_fields(
 
 
 def unknown_key(model: type[BaseModel], key: str) -> FieldError:
+    """Build the error for a key that the model lacks, with a suggestion."""
     known = model.model_fields
     meant = _SYNONYMS[key] if _SYNONYMS.get(key, "") in known else Suggester(known).closest(key)
     advice = f"Did you mean {meant!r}?" if meant else f"The keys are: {', '.join(known)}."
@@ -98,7 +99,7 @@ def unknown_key(model: type[BaseModel], key: str) -> FieldError:
 
 
 def describe_value(value: Any) -> str:
-    """A value in a few words, for a message."""
+    """Describe a value in a few words, for a message."""
     if value is None or isinstance(value, bool):
         return {None: "null", True: "true", False: "false"}[value]
     if isinstance(value, str):

@@ -20,6 +20,8 @@ from goalq.template.parse import parse_template
 
 
 class BaseClient:
+    """The methods of `Client` for templates and experience."""
+
     settings: Settings
     store: Store
     tenant: str
@@ -45,21 +47,26 @@ class BaseClient:
         template = parse_template(plan if goal_id is None else self._followed(goal_id, params or {}), name)
         if description is not None:
             template = parse_template(template.as_data() | {"description": description}, name)
-        self._shelf.put(template)
+        self._templates.put(template)
         return template
 
     def get_template(self, name: str) -> Template:
-        return self._shelf.get(name)
+        """Read a template. Raises NotFound."""
+        return self._templates.get(name)
 
     def list_templates(self) -> list[Template]:
-        """Those that the tenant saved and those in the folder of the setting `templates`, by name."""
-        return self._shelf.all()
+        """List the tenant's saved templates and those in the `templates` folder, by name."""
+        return self._templates.all()
 
     def remove_template(self, name: str) -> None:
-        self._shelf.remove(name)
+        """Delete a saved template. Raises NotFound, or Conflict if it is a file."""
+        self._templates.remove(name)
 
     def list_experience(self, about: str | None = None) -> list[Experience]:
-        """Newest first; or, with `about`, those that share words with it, closest first."""
+        """List the tenant's experience, newest first.
+
+        With `about`, list the entries that share words with it, closest first.
+        """
         entries = kept.newest_first(self.store, self.tenant)
         if about is None:
             return entries
@@ -67,7 +74,7 @@ class BaseClient:
         return [entry for score, entry in sorted(scored, key=lambda pair: -pair[0]) if score]
 
     def add_lesson(self, text: str, about: str | None = None) -> Experience:
-        """Tell the planner of goals that resemble `about` (by default, the lesson itself) something."""
+        """Save a lesson for the planner of goals that resemble `about` (by default, the lesson itself)."""
         check_name("tenant", self.tenant)
         if not (isinstance(text, str) and text.strip() and len(text) <= TEXT_CHARACTERS):
             raise InvalidInput(f"A lesson is text of 1 to {TEXT_CHARACTERS:,} characters.")
@@ -76,14 +83,15 @@ class BaseClient:
         return entry
 
     def remove_experience(self, id: str) -> None:
+        """Delete one entry. Raises NotFound."""
         kept.remove(self.store, self.tenant, id)
 
     def clear_experience(self) -> int:
-        """Returns how many entries there were."""
+        """Delete all of the tenant's experience, and return how many entries there were."""
         return kept.clear(self.store, self.tenant)
 
     @property
-    def _shelf(self) -> TemplateRepository:
+    def _templates(self) -> TemplateRepository:
         return TemplateRepository(self.store, self.tenant, self.settings.templates)
 
     def _followed(self, goal_id: str, examples: Mapping[str, Any]) -> dict[str, Any]:

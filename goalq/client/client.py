@@ -48,7 +48,7 @@ class Client(BaseClient):
         max_open: int | None = None,
         trace: str | None = None,
     ) -> Handle:
-        """`submit`, for a spec that has been through `parse_spec`."""
+        """Enqueue a spec that `parse_spec` has already validated."""
         keep, trace = self.settings.keep_seconds, trace or current_traceparent()
         folder = self.settings.templates
         envelope = submission.Envelope(keep, self.tenant, goal_id, idempotency_key, max_open, trace, folder)
@@ -57,9 +57,11 @@ class Client(BaseClient):
         return self.handle(accepted)
 
     def get(self, id: str) -> Goal:
+        """Read a goal. Raises NotFound."""
         return self.handle(id).get()
 
     def handle(self, id: str) -> Handle:
+        """Return a handle for a goal, without reading it."""
         return Handle(self.store, self.outbox, self.tenant, id)
 
     def signal(self, name: str, payload: Any = None) -> SignalReceipt:
@@ -68,12 +70,12 @@ class Client(BaseClient):
         return signals.send(self.store, self.tenant, name, payload, keep, self.outbox.publish)
 
     def review(self, id: str) -> Review:
-        """The goal's run so far, beside what its plan expected. No model is called."""
+        """Compare the goal's run so far with what its plan expected. No model is called."""
         return reviews.review_of(self.store, id, self.tenant)
 
     def with_plan(self, spec: GoalSpec) -> GoalSpec:
-        """The spec with its template filled in, as `enqueue` would store it."""
-        return submission.with_plan(spec, self._shelf)
+        """Return the spec with its template filled in, as `enqueue` would store it."""
+        return submission.with_plan(spec, self._templates)
 
     def schedule(self, /, goal: str | None = None, **fields: Any) -> Schedule:
         """Submit a goal `at` a time, or on a `cron` line. It takes the fields of `Timing` and `GoalSpec`."""
@@ -83,13 +85,15 @@ class Client(BaseClient):
         return schedules.put(self.store, self.tenant, parse_schedule(timing, spec))
 
     def get_schedule(self, id: str) -> Schedule:
+        """Read a schedule. Raises NotFound."""
         return schedules.get(self.store, self.tenant, id)
 
     def list_schedules(self) -> list[Schedule]:
+        """List the tenant's schedules, in the order of their ids."""
         return schedules.page(self.store, self.tenant)
 
     def remove_schedule(self, id: str) -> None:
-        """The goals that it has submitted go on."""
+        """Delete a schedule. Goals that it has submitted continue."""
         schedules.remove(self.store, self.tenant, id)
 
     def list(
@@ -101,16 +105,20 @@ class Client(BaseClient):
         after: str | None = None,
         oldest_first: bool = False,
     ) -> listing.Page:
-        """Goals, newest first. The status "attention" gives those in which anything waits for a person."""
+        """List goals, newest first.
+
+        The status "attention" finds those in which anything waits for a person.
+        """
         return listing.page(self.store, self.tenant, status, metadata or {}, limit, after, oldest_first)
 
     def for_tenant(self, tenant: str) -> Self:
-        """A client for another tenant that shares this one's connections."""
+        """Return a client for another tenant that shares this one's connections."""
         other = copy.copy(self)
         other.tenant = tenant
         return other
 
     def close(self) -> None:
+        """Close the connections to Redis."""
         self.outbox.close()
         self.store.close()
 

@@ -11,11 +11,14 @@ log = logging.getLogger(__name__)
 
 
 class Publisher:
+    """Sends a client's ready jobs to the broker."""
+
     def __init__(self, url: str) -> None:
         self._url = url
 
     @cached_property
     def app(self) -> Any:
+        """The Celery app, created on first use because importing Celery is slow."""
         from goalq.broker.app import make_app
 
         return make_app(self._url)
@@ -35,5 +38,6 @@ class Publisher:
             log.warning("An offer was not published, so a worker's sweeper will send it: %s", error)
 
     def close(self) -> None:
+        """Close the broker connections, if any were opened."""
         if "app" in vars(self):
             self.app.close()

@@ -1,4 +1,4 @@
-"""The same Redis in Celery's terms."""
+"""Celery's broker and backend settings for a Redis URL."""
 
 from typing import Any
 from urllib.parse import quote

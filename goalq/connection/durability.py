@@ -1,4 +1,4 @@
-"""Notice a Redis that is set up as a cache."""
+"""Warnings about a Redis that is set up as a cache."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -7,7 +7,10 @@ from redis import Redis, ResponseError
 
 
 def durability_warnings(redis: Redis) -> list[str]:
-    """A sentence for each way in which this server can lose goals. What it will not tell is left out."""
+    """Return a sentence for each way in which this server can lose goals.
+
+    Settings that the server will not show are skipped.
+    """
     facts = {**_if_allowed(redis.info, "memory"), **_if_allowed(redis.info, "persistence")}
     return [*_eviction(facts), *_persistence(redis, facts)]
 

@@ -9,7 +9,7 @@ from goalq.settings import Settings
 
 @dataclass(frozen=True)
 class Location:
-    """In the mode `memory`, no other process sees the goals, and they end with this one."""
+    """The Redis in use. In the mode `memory`, no other process sees the goals, and they end with this one."""
 
     mode: Literal["external", "embedded", "memory"]
     url: str = field(repr=False)
@@ -17,7 +17,7 @@ class Location:
 
 
 def locate(settings: Settings) -> Location:
-    """The Redis that the settings name; else the embedded one, which then runs as long as this process."""
+    """Find the Redis that the settings name, or else start the embedded one for this process's lifetime."""
     if settings.redis_url:
         parse(settings.redis_url)
         return Location("external", settings.redis_url, f"Redis at {describe(settings.redis_url)}")
@@ -30,4 +30,5 @@ def locate(settings: Settings) -> Location:
 
 
 def resolve_url(settings: Settings) -> str:
+    """Return the URL of the Redis that `locate` finds."""
     return locate(settings).url

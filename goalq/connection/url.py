@@ -32,6 +32,7 @@ class Address:
 
 
 def parse(url: str) -> Address:
+    """Parse a Redis URL. Raises SetupError."""
     parts = _split(url.strip())
     options = read_options(parts.query)
     is_socket, is_sentinel = parts.scheme == "unix", parts.scheme.startswith("sentinel")
@@ -53,7 +54,7 @@ def parse(url: str) -> Address:
 
 
 def describe(url: str) -> str:
-    """Where `url` points, without credentials or options: fit for a log."""
+    """Return where `url` points, without credentials or options, for logs."""
     try:
         address = parse(url)
     except SetupError:
@@ -66,6 +67,7 @@ def describe(url: str) -> str:
 
 
 def netloc(host: str, port: int) -> str:
+    """Join a host and a port, with brackets around an IPv6 address."""
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 

@@ -14,6 +14,7 @@ VERIFY_MODES = {"required": ssl.CERT_REQUIRED, "optional": ssl.CERT_OPTIONAL, "n
 
 
 def malformed(problem: str) -> SetupError:
+    """Build the error for an invalid Redis URL."""
     return SetupError(f"The Redis URL (GOALQ_REDIS_URL) is not valid: {problem}.")
 
 
@@ -60,6 +61,7 @@ READERS: dict[str, Callable[[str, str], Any]] = {
 
 
 def read_options(query: str) -> dict[str, Any]:
+    """Parse a URL's query into typed options. Raises SetupError for an unknown one."""
     # Not parse_qsl, which would turn the + of a base64 password into a space.
     pairs = [pair.partition("=") for pair in query.split("&") if pair]
     return {name: _reader(name)(name, unquote(text)) for name, _, text in pairs}

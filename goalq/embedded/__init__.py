@@ -1,4 +1,4 @@
-"""A Redis of the user's own, for when none is named."""
+"""The embedded Redis, used when no URL is set."""
 
 import atexit
 import os
@@ -17,7 +17,10 @@ atexit.register(_attachments.close)
 
 
 def attach(home: Path) -> str | None:
-    """The URL of `home`'s server, which runs until its last user leaves; None if there is no program."""
+    """Start or join the server of `home`, and return its URL, or None if there is no Redis program.
+
+    The server runs until its last user leaves.
+    """
     if os.name != "posix":
         return None
     from goalq.embedded.redis_server import shared_server
@@ -35,7 +38,7 @@ def attach(home: Path) -> str | None:
 
 
 def attach_memory() -> str:
-    """The URL of a stand-in inside this process."""
+    """Start an in-memory server in this process, and return its URL."""
     with _lock:
         return _memory_url()
 

@@ -22,17 +22,19 @@ COMPLETE = ".complete"
 
 
 def cache_folder() -> Path:
+    """Return the user's cache folder for goalq."""
     return user_cache_path("goalq").absolute()
 
 
 def fetched(program: str) -> Path | None:
+    """Return the path of a program whose download is complete, or None."""
     prefix = cache_folder() / program
     path = prefix / "bin" / program
     return path if (prefix / COMPLETE).exists() and path.exists() else None
 
 
 def fetch(program: str, spec: str, *, timeout: float, progress: bool = False) -> Path:
-    """`program`, from the package that `spec` matches."""
+    """Download the package that `spec` matches, unless it is cached, and return the path of `program`."""
     if path := fetched(program):
         return path
     print(f"Fetching {program} from {CHANNEL} into {cache_folder()} (once only)...", file=sys.stderr)

@@ -16,7 +16,10 @@ FETCH_SECONDS = 120
 
 @cache
 def find_server() -> Path | None:
-    """A recent enough server on PATH, else one from conda-forge, else None and a reason on stderr."""
+    """Find a recent enough Redis on PATH, or fetch one from conda-forge.
+
+    If neither works, print the reason on stderr and return None.
+    """
     for name in PROGRAMS:
         if (found := shutil.which(name)) and _version(found) >= OLDEST:
             return Path(found).absolute()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 @contextmanager
 def opened(path: Path) -> Iterator[int]:
-    """A descriptor to lock. Its lock lasts until every process that inherited it has closed it."""
+    """Open a file to lock. Its lock lasts until every process that inherited the descriptor has closed it."""
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     try:
         yield descriptor
@@ -19,12 +19,14 @@ def opened(path: Path) -> Iterator[int]:
 
 @contextmanager
 def shared(path: Path) -> Iterator[None]:
+    """Hold a shared lock on `path`."""
     with opened(path) as descriptor:
         fcntl.flock(descriptor, fcntl.LOCK_SH)
         yield
 
 
 def try_lock(descriptor: int, kind: int = fcntl.LOCK_EX) -> bool:
+    """Take a lock without waiting, and return whether it worked."""
     try:
         fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -33,5 +35,6 @@ def try_lock(descriptor: int, kind: int = fcntl.LOCK_EX) -> bool:
 
 
 def is_held(path: Path) -> bool:
+    """Whether any process holds a lock on `path`."""
     with opened(path) as descriptor:
         return not try_lock(descriptor)

@@ -12,11 +12,13 @@ MAX_SOCKET_BYTES = 100
 
 
 def data_folder(home: Path) -> Path:
+    """Create and return the server's private folder."""
     home.mkdir(parents=True, exist_ok=True)
     return _private(home / "redis")
 
 
 def socket_path(folder: Path) -> Path:
+    """Return the socket's path: beside the data, or under /tmp if that would be too long."""
     beside_data = folder / "redis.sock"
     if len(os.fsencode(beside_data)) <= MAX_SOCKET_BYTES and str(beside_data).isprintable():
         return beside_data

@@ -1,6 +1,6 @@
 """One Redis for each home, shared by the processes that run at once.
 
-Two lock files say all there is to know. Each user holds `users.lock`, shared. The server and its keeper
+Two lock files hold all the state. Each user holds `users.lock`, shared. The server and its supervisor
 hold `server.lock`, so two servers never write one file. Any user who finds that lock free starts a
 server, which makes the first start and the restart after a crash the same path.
 """
@@ -60,8 +60,8 @@ def shared_server(home: Path) -> Iterator[str | None]:
             with _watching(server):
                 yield f"unix://{quote(str(server.socket))}"
     finally:
-        if os.getpid() == user:  # A forked child has no business waiting for its parent's server.
-            server.see_off()
+        if os.getpid() == user:  # A forked child must not wait for its parent's server.
+            server.wait_for_exit()
 
 
 @contextmanager
@@ -83,17 +83,20 @@ def _watching(server: "Server") -> Iterator[None]:
 
 
 class Server:
+    """One home's Redis process and its lock files."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.socket = socket_path(folder)
         self.users_lock = folder / "users.lock"
         self.server_lock = folder / "server.lock"
         self.log = folder / "redis.log"
-        self.keeper: subprocess.Popen[bytes] | None = None
+        self.supervisor: subprocess.Popen[bytes] | None = None
 
     def start_if_down(self) -> None:
-        if self.keeper:
-            self.keeper.poll()  # Reaps one that has ended.
+        """Start the server unless one is running. Raises NoProgram."""
+        if self.supervisor:
+            self.supervisor.poll()  # Reaps one that has ended.
         if is_held(self.server_lock):
             return
         # Found before the lock is taken, since a fetch may last longer than others wait for a start.
@@ -101,7 +104,7 @@ class Server:
             raise NoProgram("No Redis server program was found.")
         with opened(self.server_lock) as lock:
             if try_lock(lock):
-                self.keeper = self._start(program, lock)
+                self.supervisor = self._start(program, lock)
 
     def _start(self, program: Path, lock: int) -> subprocess.Popen[bytes]:
         options = {**OPTIONS, "unixsocket": str(self.socket)}
@@ -111,23 +114,24 @@ class Server:
         return start_supervised(command, users_lock=self.users_lock, log=self.log, env=env, holding=[lock])
 
     def wait_until_ready(self) -> None:
+        """Wait until the server answers. Raises SetupError if it does not start."""
         deadline = time.monotonic() + START_SECONDS
         while not self._ask(b"PING").startswith(b"+PONG"):
-            if self.keeper is None:
+            if self.supervisor is None:
                 self.start_if_down()
-            elif self.keeper.poll() is not None:
+            elif self.supervisor.poll() is not None:
                 raise SetupError(f"The embedded Redis did not start: {log_tail(self.log)} (in {self.log}).")
             if time.monotonic() > deadline:
                 raise SetupError(f"The embedded Redis does not answer at {self.socket}; see {self.log}.")
             time.sleep(POLL_SECONDS)
 
-    def see_off(self) -> None:
-        """Having left, wait for the server to stop, unless someone else still uses it."""
-        # The home may be a temporary folder that is gone by now. Then only the keeper can be waited for.
+    def wait_for_exit(self) -> None:
+        """After this user has left, wait for the server to stop, unless another still uses it."""
+        # The home may be a temporary folder that is gone by now. Then only the supervisor can be waited for.
         gone = not self.folder.exists()
         with suppress(OSError, subprocess.TimeoutExpired):
-            if (gone or self._wait_for_stop()) and self.keeper:
-                self.keeper.wait(1)
+            if (gone or self._wait_for_stop()) and self.supervisor:
+                self.supervisor.wait(1)
 
     def _wait_for_stop(self) -> bool:
         deadline = time.monotonic() + STOP_SECONDS + 1
@@ -142,10 +146,10 @@ class Server:
     def _is_used(self) -> bool:
         with opened(self.users_lock) as probe:
             if try_lock(probe):
-                # Nobody is here and nobody can enter. This also stops a server whose keeper was killed.
+                # Nobody is here and nobody can enter. This also stops a server whose supervisor was killed.
                 self._ask(b"SHUTDOWN")
                 return False
-            return try_lock(probe, fcntl.LOCK_SH)  # Refused only while the keeper is stopping the server.
+            return try_lock(probe, fcntl.LOCK_SH)  # Refused only while the supervisor is stopping the server.
 
     def _ask(self, command: bytes) -> bytes:
         with suppress(OSError), socket.socket(socket.AF_UNIX) as link:

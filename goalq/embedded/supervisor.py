@@ -18,7 +18,7 @@ def start_supervised(
     env: Mapping[str, str],
     holding: Sequence[int] = (),
 ) -> subprocess.Popen[bytes]:
-    """Run `command` in the log's folder while anyone holds `users_lock`. Returns its keeper."""
+    """Run `command` in the log's folder while anyone holds `users_lock`. Returns its supervisor."""
     overgrown = log.exists() and log.stat().st_size > MAX_LOG_BYTES
     with log.open("wb" if overgrown else "ab") as output:
         return subprocess.Popen(
@@ -36,5 +36,6 @@ def start_supervised(
 
 
 def log_tail(log: Path) -> str:
+    """Return the last lines of a log, on one line."""
     lines = log.read_text(encoding="utf-8", errors="replace").strip().splitlines()
     return " / ".join(line.strip() for line in lines[-3:]) or "it wrote nothing"

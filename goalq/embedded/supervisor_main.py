@@ -1,7 +1,7 @@
-"""Run a server for as long as anyone uses it: `keeper.py USERS_LOCK PROGRAM [ARGUMENT...]`.
+"""Run a server for as long as anyone uses it: `supervisor_main.py USERS_LOCK PROGRAM [ARGUMENT...]`.
 
 Each user holds a shared lock on the file USERS_LOCK. The kernel drops it however that user ends,
-`kill -9` included, so the keeper gets its exclusive lock exactly when the last one has gone. It holds
+`kill -9` included, so the supervisor gets its exclusive lock exactly when the last one has gone. It holds
 that lock until it exits, which makes a newcomer wait instead of meeting a server half stopped.
 
 This file runs as a script on the standard library alone, so that it starts in milliseconds.
@@ -21,8 +21,9 @@ PR_SET_PDEATHSIG = 1
 
 
 def supervise(users_lock: str, command: list[str]) -> int:
+    """Run `command` until its last user leaves, and return the exit status."""
     users = os.open(users_lock, os.O_RDWR)
-    # Left to its default, SIGTERM would end the keeper and leave the server.
+    # Left to its default, SIGTERM would end the supervisor and leave the server.
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
     # The server inherits the starter's descriptors, and so holds whatever lock was passed down.
     server = subprocess.Popen(command, close_fds=False, preexec_fn=_prepare_server)
@@ -42,7 +43,7 @@ def _stop_after(cue: Callable[[], object], server: subprocess.Popen[bytes]) -> N
 
 def _prepare_server() -> None:
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
-    if sys.platform == "linux":  # There, even a keeper that is killed takes its server along.
+    if sys.platform == "linux":  # There, even a supervisor that is killed takes its server along.
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
 
 

@@ -15,6 +15,8 @@ TEXT_CHARACTERS = 2000
 
 
 class Experience(BaseModel):
+    """A lesson, or a plan that worked, kept for the planner of similar goals."""
+
     id: str
     kind: Kind
     goal: str
@@ -29,7 +31,10 @@ class Experience(BaseModel):
 
 
 def experience(kind: Kind, goal: str, text: str, goal_id: str | None = None, **more: Any) -> Experience:
-    """A goal that is run again replaces what it taught before, so a daily one cannot crowd out the rest."""
+    """Build an entry whose id follows from its goal's text.
+
+    A repeated goal thus replaces its earlier entries, and a daily one cannot crowd out the rest.
+    """
     identity = repr((kind, goal, text if goal_id is None else None))
     name = hashlib.sha256(identity.encode()).hexdigest()[:12]
     return Experience(

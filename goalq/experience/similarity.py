@@ -18,7 +18,7 @@ _PRIOR = 10
 
 
 def whole_word_pattern(texts: Iterable[str], flags: int = 0) -> re.Pattern[str]:
-    """Matches any of the texts, the longest first, but not inside a longer Latin word or number."""
+    """Compile a pattern for any of the texts, longest first, but not inside a longer Latin word or number."""
 
     def pattern(text: str) -> str:
         before = r"(?<![0-9])(?<![0-9]\.)" if text[0].isdigit() else "(?<![A-Za-z])" * _is_latin(text[0])
@@ -34,7 +34,7 @@ def _is_latin(character: str) -> bool:
 
 
 def terms(text: str) -> Iterator[str]:
-    """Words without their endings; where there are no spaces, each pair of neighbouring characters."""
+    """Split text into word stems or, in languages without spaces, pairs of neighbouring characters."""
     for run in _RUN.finditer(_FILLER.sub(" ", unicodedata.normalize("NFKC", text).casefold())):
         if run[1]:
             yield from (run[1][start : start + 2] for start in range(max(len(run[1]) - 1, 1)))
@@ -43,7 +43,7 @@ def terms(text: str) -> Iterator[str]:
 
 
 def similarity(query: str, texts: Sequence[str]) -> list[float]:
-    """For each text, from 0 to 1: the cosine of its terms and the query's, with rare terms weighing more."""
+    """Score each text against the query, from 0 to 1, by TF-IDF cosine similarity."""
     wanted, each = set(terms(query)), [set(terms(text)) for text in texts]
     distinct = {frozenset(found) for found in each}
     counts = Counter(term for found in distinct for term in found)

@@ -1,4 +1,4 @@
-"""A submitted goal, from a caller's fields."""
+"""Validates the fields of a submitted goal."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -20,7 +20,7 @@ _SUBJECT = "The request"
 
 
 def parse_spec(fields: Mapping[str, Any]) -> GoalSpec:
-    """Check all that can be checked without the tools. Raises InvalidInput, or its InvalidPlan."""
+    """Validate all that can be checked without the tools. Raises InvalidInput or InvalidPlan."""
     if not isinstance(fields, Mapping):
         raise InvalidInput(f"{_SUBJECT} should be an object with a goal, but is {describe_value(fields)}.")
     given = dict(fields)
@@ -44,7 +44,7 @@ def parse_spec(fields: Mapping[str, Any]) -> GoalSpec:
 
 
 def unnamed_goal(template: str) -> str:
-    """The goal's text until its template gives it one."""
+    """Return the text that a goal has until its template gives it one."""
     return f"Run the template {template[:100]}."
 
 

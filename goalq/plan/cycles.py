@@ -8,7 +8,7 @@ Edges = Mapping[str, Sequence[str]]
 
 
 def cycles(edges: Edges) -> list[list[str]]:
-    """One closed path, such as [a, b, a], for each strongly connected part of several steps."""
+    """Return one closed path, such as [a, b, a], for each strongly connected component of several steps."""
     inner = {node: [to for to in edges[node] if to in edges and to != node] for node in edges}
     part_of = _parts(inner)
     firsts: dict[str, str] = {}
@@ -18,7 +18,7 @@ def cycles(edges: Edges) -> list[list[str]]:
 
 
 def reverse(edges: Edges) -> dict[str, list[str]]:
-    """Each step's dependants. Dependencies outside the graph are left out."""
+    """Map each step to its dependants. Dependencies outside the graph are left out."""
     dependants: dict[str, list[str]] = {node: [] for node in edges}
     for node, targets in edges.items():
         for target in targets:
@@ -28,7 +28,7 @@ def reverse(edges: Edges) -> dict[str, list[str]]:
 
 
 def _parts(edges: Edges) -> dict[str, str]:
-    """Kosaraju's method: each node with a node that stands for its strongly connected part."""
+    """Map each node to a representative of its strongly connected component (Kosaraju's algorithm)."""
     backwards = reverse(edges)
     part_of: dict[str, str] = {}
     for root in reversed(list(_finishing_order(edges))):

@@ -1,4 +1,4 @@
-"""A person's plan or patch, from data. Every fault is named at once, and an unknown key is one."""
+"""Parses a person's plan or patch. All validation errors, including unknown keys, are reported at once."""
 
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
@@ -35,7 +35,7 @@ def parse_plan(data: Any) -> Plan:
 
 
 def examine_plan(data: Any, check: Callable[[Plan], list[Fault]]) -> tuple[Plan | None, list[Fault]]:
-    """The plan, if its shape is sound, and all its faults. Raises LimitExceeded.
+    """Return the plan, if its shape is valid, and all its validation errors. Raises LimitExceeded.
 
     `check` is given as much of the plan as could be read, so that a misspelt key hides no cycle.
     """
@@ -110,7 +110,7 @@ class _Reading:
 
 
 def _unpacked(value: Any) -> Any:
-    """A model as the fields that were set. A stored step leaves behind what a goal added to it."""
+    """Return the fields that were set on a model, without those that a goal adds to a stored step."""
     if not isinstance(value, Plan | Patch | Step):
         return value
     model: type[BaseModel] = Step if isinstance(value, Step) else type(value)
@@ -122,7 +122,7 @@ def _unpacked(value: Any) -> Any:
 
 
 def _loosened(given: Mapping[Any, Any]) -> dict[Any, Any]:
-    """Numbers as text where text is due, and a lone id as a list of one."""
+    """Convert numbers to text where text is expected, and a lone id to a list."""
     fields = dict(given)
     for key in TEXT_KEYS.intersection(fields):
         fields[key] = _text(fields[key])

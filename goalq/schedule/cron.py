@@ -30,16 +30,20 @@ _NUMBERED_WEEKDAY = re.compile(r"(?:^|[,-])\d")
 
 @dataclass(frozen=True)
 class Cron:
-    """Takes and gives times in UTC: two in one zone would compare by their wall clocks."""
+    """A parsed cron line in a time zone.
+
+    Its methods take and return UTC, since two times in one zone would compare by their wall clocks.
+    """
 
     line: str
     zone: ZoneInfo
 
     def first_after(self, moment: datetime) -> datetime | None:
+        """Return the first time after `moment`, or None if there is none."""
         return next(self._after(moment), None)
 
     def latest(self, due: datetime, now: datetime) -> datetime:
-        """The last of the times from `due`, which is one, to `now`. It does not walk a long outage."""
+        """Return the last time from `due` to `now`, without walking through a long outage."""
         span = timedelta(seconds=1)
         while True:
             start = max(due, now - span)
@@ -49,7 +53,7 @@ class Cron:
             span *= 2
 
     def _after(self, moment: datetime) -> Iterator[datetime]:
-        # cronsim minds the clocks' changes only for five fields, so the seconds are added here.
+        # cronsim handles clock changes only for five fields, so the seconds are added here.
         try:
             line = _standard(self.line)
             seconds = sorted(CronSim(line, moment).seconds)

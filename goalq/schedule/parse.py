@@ -1,4 +1,4 @@
-"""A schedule, from a caller's fields."""
+"""Validates the fields of a submitted schedule."""
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -14,7 +14,10 @@ from goalq.validation import validate_fields
 
 
 def parse_schedule(fields: Mapping[str, Any], goal: GoalSpec) -> ScheduleSpec:
-    """`fields` are those of `Timing`, and `goal` has been through `parse_spec`. Raises InvalidInput."""
+    """Validate a schedule.
+
+    `fields` are those of `Timing`, and `goal` has been through `parse_spec`. Raises InvalidInput.
+    """
     fitting, misfits = validate_fields(Timing, fields)
     if misfits:
         raise InvalidInput("\n".join(f"The schedule {misfit.problem}" for misfit in misfits))

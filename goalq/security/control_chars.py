@@ -1,4 +1,4 @@
-"""Text from users, models and tools must not be able to steer the terminal that shows it."""
+"""Escapes control characters, so that text from users, models and tools cannot steer a terminal."""
 
 import re
 
@@ -7,5 +7,5 @@ CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066
 
 
 def escape_controls(text: str) -> str:
-    """Controls are spelled out rather than dropped, so that an approver sees all that is there."""
+    """Replace control characters with escapes. They are not dropped, so that an approver sees them."""
     return CONTROL_CHARACTERS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))

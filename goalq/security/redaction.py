@@ -36,7 +36,7 @@ class Redactor:
         return without_url_passwords(text)
 
     def in_data(self, value: Any) -> Any:
-        """A JSON value, changed only where it holds what can be nothing but one of the settings' secrets."""
+        """Redact a JSON value. Secrets that could be ordinary data are left alone."""
         if not self._unmistakable:
             return value
         if isinstance(value, dict):
@@ -49,6 +49,7 @@ class Redactor:
 
 
 def without_url_passwords(text: str) -> str:
+    """Hide the password of each URL in the text."""
     return _URL_PASSWORD.sub(rf"\1{HIDDEN}", text)
 
 

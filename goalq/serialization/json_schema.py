@@ -12,7 +12,7 @@ _MESSAGE_LENGTH = 300
 
 
 def schema_fault(schema: Any) -> str | None:
-    """Why the schema cannot be used, as a clause, or None if it can."""
+    """Return why the schema cannot be used, as a clause, or None if it can."""
     try:
         return _fault(dumps(schema))
     except RecursionError:
@@ -22,7 +22,7 @@ def schema_fault(schema: Any) -> str | None:
 
 
 def mismatches(value: Any, schema: Any) -> list[str]:
-    """The first ways in which the value does not fit, each with its place: `$.price: ...`."""
+    """Return the value's first validation errors, each with its path: `$.price: ...`."""
     from referencing.exceptions import Unresolvable
 
     try:

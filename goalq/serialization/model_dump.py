@@ -10,6 +10,7 @@ from goalq.serialization.timestamps import Moment
 
 
 def json_form(model: BaseModel) -> dict[str, Any]:
+    """Dump a pydantic model as JSON data, even if its text holds lone surrogates."""
     try:
         return model.model_dump(mode="json")
     except UnicodeEncodeError:

@@ -1,1 +1,1 @@
-"""The truth about every goal, in Redis. Each change of state is one guarded Lua script."""
+"""The state of every goal, in Redis. Each change of state is one guarded Lua script."""

@@ -10,13 +10,13 @@ _OPEN = ("queued", "planning", "running", "waiting", ATTENTION)
 
 
 def counters(store: Store) -> dict[str, float]:
-    """All that the scripts have counted, since Redis was last empty."""
+    """Read the totals that the scripts have counted since Redis was last empty."""
     counted = store.read(lambda redis: redis.hgetall(redis_keys.key("stats")))
     return {name.decode(): float(value) for name, value in counted.items()}
 
 
 def open_goals(store: Store, tenants: Collection[str]) -> dict[str, int]:
-    """The tenants' goals together, by status and `ATTENTION`."""
+    """Count the tenants' unfinished goals, by status and `ATTENTION`."""
     sizes = iter(
         store.snapshot(
             lambda redis: [

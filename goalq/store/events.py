@@ -19,6 +19,8 @@ LONGEST_BLOCK_SECONDS = 5
 
 @dataclass(frozen=True)
 class Batch:
+    """Consecutive events of one goal."""
+
     events: list[Event]
     last: str
     """Where the next batch starts."""
@@ -27,6 +29,7 @@ class Batch:
 
 
 def batch(store: Store, goal_id: str, tenant: str | None, after: str | None) -> Batch:
+    """Read the next events after the id `after`, without waiting."""
     after = after or START
     if not re.fullmatch(r"[0-9]{1,18}-[0-9]{1,18}", after):
         raise InvalidInput(f"{after[:50]!r} is not the id of an event.")
@@ -42,7 +45,7 @@ def batch(store: Store, goal_id: str, tenant: str | None, after: str | None) -> 
 
 
 def position(store: Store, goal_id: str, tenant: str | None) -> tuple[GoalRecord, str]:
-    """The goal's state, and the id of the last event that led to it."""
+    """Read the goal's state, and the id of the last event that led to it."""
     state, last = store.snapshot(
         lambda redis: [
             redis.hget(key("goal", goal_id), "state"),
@@ -53,6 +56,7 @@ def position(store: Store, goal_id: str, tenant: str | None) -> tuple[GoalRecord
 
 
 def block_ms(seconds: float) -> int:
+    """Return the timeout for one blocking read, in milliseconds."""
     return max(1, round(min(seconds, LONGEST_BLOCK_SECONDS) * 1000))
 
 

@@ -16,6 +16,7 @@ _PERSONS_HEAD_START = 2 * 10**15
 
 
 def put(store: Store, tenant: str, entries: Sequence[Experience]) -> None:
+    """Store entries, and drop the oldest past the tenant's limit."""
     by_person = all(entry.goal_id is None for entry in entries)
     args = {"tenant": tenant, "ids": [entry.id for entry in entries], "most": PER_TENANT}
     args["head_start"] = _PERSONS_HEAD_START if by_person else 0
@@ -23,12 +24,14 @@ def put(store: Store, tenant: str, entries: Sequence[Experience]) -> None:
 
 
 def newest_first(store: Store, tenant: str) -> list[Experience]:
+    """Read all of a tenant's entries, newest first."""
     stored = store.read(lambda redis: redis.hvals(key("experience", tenant)))
     entries = (Experience.model_validate(json.loads(entry)) for entry in stored)
     return sorted(entries, key=lambda entry: (entry.created_at, entry.id), reverse=True)
 
 
 def remove(store: Store, tenant: str, id: str) -> None:
+    """Delete one entry. Raises NotFound."""
     field = id.encode(errors="replace")
     removed, *_ = store.snapshot(
         lambda redis: [
@@ -42,17 +45,19 @@ def remove(store: Store, tenant: str, id: str) -> None:
 
 
 def clear(store: Store, tenant: str) -> int:
+    """Delete all of a tenant's entries, and return how many there were."""
     names = [key(part, tenant) for part in ("experience", "vectors", "learned")]
     count, _ = store.snapshot(lambda redis: [redis.hlen(names[0]), redis.delete(*names)])
     return int(count)
 
 
 def vectors(store: Store, tenant: str, model: str) -> dict[str, bytes]:
-    """By id. Those that another model made are left out."""
+    """Read the entries' embeddings by id, leaving out those that another model made."""
     stored, prefix = store.read(lambda redis: redis.hgetall(key("vectors", tenant))), f"{model}\n".encode()
     return {id.decode(): found[len(prefix) :] for id, found in stored.items() if found.startswith(prefix)}
 
 
 def put_vectors(store: Store, tenant: str, model: str, made: Mapping[str, bytes]) -> None:
+    """Store the entries' embeddings, with the name of the model that made them."""
     data = (f"{model}\n".encode() + vector for vector in made.values())
     store.run("experience_vectors", {"tenant": tenant, "ids": list(made)}, *data)

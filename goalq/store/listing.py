@@ -21,6 +21,8 @@ SCAN_LIMIT = 5000
 
 
 class Page(BaseModel):
+    """One page of a list of goals."""
+
     goals: list[GoalSummary]
     next: str | None = None
     """Pass this as `after` for the next page. A page can be short, or empty, and still have one."""
@@ -35,6 +37,7 @@ def page(
     after: str | None,
     oldest_first: bool = False,
 ) -> Page:
+    """Read one page of a tenant's goals, filtered by status and metadata."""
     statuses = (*get_args(GoalStatus), ATTENTION)
     if status is not None and status not in statuses:
         raise InvalidInput(f"The status {status!r} is not one of {', '.join(statuses)}.")

@@ -1,4 +1,4 @@
-"""The writes that a worker makes for no one job: canvases, heartbeats and sweeps."""
+"""A worker's writes that belong to no single job: canvases, heartbeats and sweeps."""
 
 import math
 import time
@@ -17,6 +17,7 @@ def register_canvas(store: Store, window: Window, canvas: str, jobs: list[str]) 
 
 
 def renew(store: Store, leases: Sequence[Lease], seconds: float) -> None:
+    """Extend the leases by `seconds`, in one round trip."""
     until = time.monotonic() + seconds
     reply = store.run("renew", {"leases": [lease.identity for lease in leases], "lease": seconds * 1000})
     lost = {token.decode() for token in reply.data}
@@ -26,6 +27,8 @@ def renew(store: Store, leases: Sequence[Lease], seconds: float) -> None:
 
 @dataclass(frozen=True)
 class Sweep:
+    """The result of one sweep: work to publish, and when to sweep next."""
+
     windows: list[Window]
     at: float
     """Redis's time, to pass to the caller's next sweep."""

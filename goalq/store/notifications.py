@@ -1,4 +1,4 @@
-"""What became of a goal's notices: its webhooks and `notify` tasks."""
+"""The delivery status of a goal's notifications: its webhooks and `notify` tasks."""
 
 from typing import Literal
 
@@ -16,17 +16,19 @@ Channel = Literal["webhook", "notify"]
 NoticeStatus = Literal["pending", "delivered", "failed", "outdated"]
 
 TRY, OUTDATED = "try:", "outdated"
-"""The names of the notes in a notice's transcript. Each try's has a suffix of its own."""
+"""The names of the notes in a notification's transcript. Each try's has a suffix of its own."""
 
 
 class Try(BaseModel):
+    """One attempt to deliver a notification."""
+
     channel: Channel
     at: Moment
     error: str | None = None
 
 
 class Notice(BaseModel):
-    """An `outdated` notice was dropped because the goal had moved on before it could be delivered."""
+    """One notification and its attempts. It is `outdated` if the goal moved on before it was delivered."""
 
     announces: GoalStatus
     status: NoticeStatus
@@ -35,16 +37,17 @@ class Notice(BaseModel):
 
 
 def of_goal(store: Store, goal_id: str) -> list[Notice]:
-    """Oldest first."""
+    """Read a goal's notifications, oldest first."""
     return [_notice(store, goal_id, job) for job in _jobs(store, goal_id)]
 
 
 def has_successor(store: Store, goal_id: str, job: str) -> bool:
+    """Whether the goal has a later notification than this job's."""
     return _job(store, goal_id, int(job.partition(":")[2]) + 1) is not None
 
 
 def all_tried(store: Store, goal_id: str) -> bool:
-    """Whether every notice has had its first turn on a worker."""
+    """Whether a worker has tried every notification at least once."""
     return all(job.phase in ("completed", "failed") or job.outages for job in _jobs(store, goal_id))
 
 

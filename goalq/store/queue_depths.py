@@ -23,6 +23,8 @@ Job = tuple[str, str]
 
 @dataclass(frozen=True)
 class Queue:
+    """The backlog of one queue."""
+
     depth: int = 0
     """Jobs that are ready and not yet claimed."""
     age_seconds: float = 0
@@ -35,7 +37,7 @@ class Queue:
 
 
 def measure(store: Store, always: Collection[str]) -> dict[str, Queue]:
-    """The queues that have work, and those of `always`. The queues of `goalq run` count as one."""
+    """Measure the queues that have work, and those in `always`. The queues of `goalq run` count as one."""
     lanes: dict[str, dict[str, int]] = defaultdict(dict, {name: {} for name in always})
     for lane, offers in store.read(lambda redis: redis.hgetall(redis_keys.key("lanes"))).items():
         lanes[lane.decode().split("\n", 2)[2]][lane.decode()] = int(offers)

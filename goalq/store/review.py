@@ -1,4 +1,4 @@
-"""Reading back how a goal's run went."""
+"""Reads what a goal's review needs."""
 
 from collections.abc import Iterator
 
@@ -13,6 +13,7 @@ from goalq.transcript import Noted
 
 
 def review_of(store: Store, goal_id: str, tenant: str | None = None) -> Review:
+    """Read a goal and build its review."""
     goal = queries.goal(store, goal_id, tenant)
     # Before the plan, which then has every step that an event names.
     happened = list(all_events(store, goal_id))
@@ -21,12 +22,13 @@ def review_of(store: Store, goal_id: str, tenant: str | None = None) -> Review:
 
 
 def replans_of(store: Store, goal_id: str, state: PlanState) -> list[Replan]:
-    """Unlike a review, it reads no result."""
+    """Read a goal's replans, without reading any result."""
     happened = [event for event in all_events(store, goal_id) if not event.step or event.step in state.steps]
     return list(replans(happened, state, _requests(store, goal_id, state)))
 
 
 def all_events(store: Store, goal_id: str) -> Iterator[Event]:
+    """Yield all of a goal's events so far."""
     after = None
     while (batch := events.batch(store, goal_id, None, after)).events:
         yield from batch.events

@@ -24,6 +24,7 @@ Hash = Mapping[bytes, bytes]
 
 
 def put(store: Store, tenant: str, spec: ScheduleSpec, max_open: int | None = None) -> Schedule:
+    """Create or replace a schedule."""
     check_name("tenant", tenant)
     check_follows(store, spec.goal.get("follows"), tenant)
     seconds, microseconds = store.read(lambda redis: redis.time())
@@ -45,13 +46,14 @@ def put(store: Store, tenant: str, spec: ScheduleSpec, max_open: int | None = No
 
 
 def get(store: Store, tenant: str, id: str) -> Schedule:
+    """Read a schedule. Raises NotFound."""
     if found := store.read(lambda redis: redis.hgetall(_record(tenant, id))):
         return _shown(found)
     raise _missing(id)
 
 
 def page(store: Store, tenant: str, after: str | None = None, limit: int = PER_TENANT) -> list[Schedule]:
-    """In the order of their ids."""
+    """Read a page of a tenant's schedules, in the order of their ids."""
     start = "-" if after is None else b"(" + after.encode(errors="replace")
     ids = store.read(lambda redis: redis.zrangebylex(key("schedules", tenant), start, "+", 0, limit))
     records = store.snapshot(lambda redis: [redis.hgetall(_record(tenant, id.decode())) for id in ids])
@@ -59,13 +61,14 @@ def page(store: Store, tenant: str, after: str | None = None, limit: int = PER_T
 
 
 def remove(store: Store, tenant: str, id: str) -> None:
+    """Delete a schedule. Raises NotFound."""
     if store.run("schedule_remove", _address(tenant, id)).refused:
         raise _missing(id)
 
 
 @dataclass(frozen=True)
 class ScheduleLease:
-    """A schedule in the hands of the worker that leased it, as it stood at `now`, by Redis's clock."""
+    """A worker's lease on a due schedule, as it stood at `now` by Redis's clock."""
 
     store: Store
     token: str
@@ -78,11 +81,12 @@ class ScheduleLease:
     pending_at: datetime | None
 
     def save(self, wake: datetime | None = None, **fields: Any) -> None:
-        """With `wake`, the turn is over until then. Raises LeaseLost."""
+        """Save the schedule's state. With `wake`, release it until then. Raises LeaseLost."""
         values = {name: _stored(value) for name, value in fields.items()}
         self._run("schedule_save", {"fields": values, "wake": _ms(wake)})
 
     def remove(self) -> None:
+        """Delete the leased schedule. Raises LeaseLost."""
         self._run("schedule_remove", {})
 
     def _run(self, script: str, args: dict[str, Any]) -> None:
@@ -93,7 +97,7 @@ class ScheduleLease:
 
 
 def claim(store: Store, lease_seconds: float) -> ScheduleLease | float:
-    """A turn at a schedule that is due, or the seconds until one is."""
+    """Lease a schedule that is due, or return the seconds until one is."""
     token = uuid4().hex
     reply = store.run("schedule_claim", {"token": token, "lease": lease_seconds * 1000})
     if not reply.data:

@@ -1,4 +1,7 @@
-"""The scripts' way to Redis, round the client's retries, hooks and metrics, which cost more than a trip."""
+"""Sends Lua scripts over a raw connection.
+
+That skips redis-py's retries, hooks and metrics, which cost more than the round trip.
+"""
 
 import os
 import time
@@ -11,11 +14,14 @@ WARM_SECONDS = 0.1
 
 
 class ScriptConnection:
+    """Sends commands on pooled connections, reusing those that answered most recently."""
+
     def __init__(self, pool: Any) -> None:
         self._pool = pool
         self._answered: list[tuple[Any, float]] = []
 
     def exchange(self, *words: Any) -> list[bytes]:
+        """Send one command and return its reply."""
         connection = self._take()
         try:
             connection.send_packed_command([pack_command(words)])

@@ -1,4 +1,4 @@
-"""From the Lua files to a call on the wire."""
+"""Loads the Lua scripts and encodes their calls."""
 
 import hashlib
 import json
@@ -29,12 +29,16 @@ _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 class Write(NamedTuple):
+    """One script's name, arguments and data."""
+
     script: str
     args: dict[str, Any]
     data: Sequence[str | bytes] = ()
 
 
 class ScriptCall:
+    """An encoded call of one or more scripts."""
+
     def __init__(self, writes: Sequence[Write]) -> None:
         self._source, self._digest = _compiled(*(write.script for write in writes))
         parts = [{"args": write.args, "data": len(write.data)} for write in writes]
@@ -43,6 +47,7 @@ class ScriptCall:
         self._argv = [control, *(datum for write in writes for datum in write.data)]
 
     def send(self, wire: ScriptConnection) -> list[bytes]:
+        """Run the script by its digest, or by its source if Redis does not have it."""
         try:
             return wire.exchange(b"EVALSHA", self._digest, b"0", *self._argv)
         except NoScriptError:
@@ -50,7 +55,7 @@ class ScriptCall:
 
 
 def source(*names: str) -> str:
-    """The library, then the script; or several scripts to be run as one."""
+    """Return the shared Lua library, followed by one script or by several to run as one."""
     bodies = [text(name) for name in names]
     if len(bodies) > 1:
         functions = ", ".join(f"function()\n{body}\nend" for body in bodies)
@@ -59,6 +64,7 @@ def source(*names: str) -> str:
 
 
 def text(name: str) -> str:
+    """Read one Lua file."""
     return files("goalq.store").joinpath(f"lua/{name}.lua").read_text(encoding="utf-8")
 
 

@@ -21,21 +21,27 @@ SUFFIXES = (".yaml", ".yml", ".json")
 
 
 class UnknownTemplate(NotFound):
+    """The tenant has no template of this name."""
+
     code = "unknown_template"
 
 
 @dataclass(frozen=True)
 class TemplateRepository:
+    """One tenant's templates, in Redis and in the shared folder."""
+
     store: Store
     tenant: str
     folder: Path | None = None
 
     def put(self, template: Template) -> None:
+        """Create or replace a template. Raises LimitExceeded."""
         args = {"tenant": self.tenant, "name": template.name, "most": PER_TENANT}
         if self.store.run("template_put", args, dumps(template.as_data())).refused:
             raise LimitExceeded(f"The tenant already has its limit of {PER_TENANT:,} templates.")
 
     def get(self, name: str) -> Template:
+        """Read a saved template, or else the file of that name. Raises UnknownTemplate."""
         if is_name(name) and (saved := self.store.read(lambda redis: redis.hget(self._key, name))):
             return Template.model_validate(json.loads(saved))
         if path := self._files().get(name):
@@ -43,7 +49,7 @@ class TemplateRepository:
         raise self._unknown(name)
 
     def all(self) -> list[Template]:
-        """By name. A faulty file hides no other."""
+        """List the templates by name. An invalid file does not hide the others."""
         stored = self.store.read(lambda redis: redis.hvals(self._key))
         found = {each.name: each for each in (Template.model_validate(json.loads(one)) for one in stored)}
         for name, path in self._files().items():
@@ -54,6 +60,7 @@ class TemplateRepository:
         return [found[name] for name in sorted(found)]
 
     def remove(self, name: str) -> None:
+        """Delete a saved template. Raises UnknownTemplate, or Conflict for a file."""
         if is_name(name) and self.store.read(lambda redis: redis.hdel(self._key, name)):
             return
         if name in self._files():

@@ -18,6 +18,7 @@ class Toolset(BaseModel):
 
     @cached_property
     def id(self) -> str:
+        """A digest that is the same for workers with the same tools and agents."""
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
 
 

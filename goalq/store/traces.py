@@ -1,4 +1,4 @@
-"""Which goals still owe their root span. No one worker sees a goal from start to end, so the store knows."""
+"""Tracks the goals whose root span is not yet written, since no one worker sees a whole goal."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,8 @@ from goalq.store.store import Store
 
 @dataclass(frozen=True)
 class EndedRun:
+    """A run of a goal that has ended and needs its root span."""
+
     goal: GoalRecord
     run: int
     """0, or how many times the goal had ended before and was retried."""
@@ -15,6 +17,7 @@ class EndedRun:
 
 
 def open_run(store: Store, goal_id: str) -> int:
+    """Record that the goal needs a root span, and return the number of its current run."""
     return int(store.run("trace_open", {"goal": goal_id}).fields.get("run", 0))
 
 

@@ -10,7 +10,10 @@ _PLANNED_BY_A_MODEL = ("plan", "hierarchical", "progressive")
 
 
 def worked_steps(state: PlanState) -> list[Step]:
-    """Repairs stay, and what they worked round goes. A coarse step gives way to its parts."""
+    """Return the steps that a goal finally followed.
+
+    Repairs stay, the steps that they bypassed are dropped, and an `expand` step is replaced by its children.
+    """
     tolerated = {name for step in state.steps.values() for name in step.soft_depends_on}
     kept = {
         name: step
@@ -18,7 +21,7 @@ def worked_steps(state: PlanState) -> list[Step]:
         if _is_written_out(step, state.steps)
         and (state.statuses[name] in ("completed", "skipped") or step.optional or name in tolerated)
     }
-    # The parts of an optional step pass a failure up to it. Written out, they must not carry on past one.
+    # The children of an optional step pass a failure up to it. Written out, they must not carry on past one.
     for name in {name for step in kept.values() for name in step.vital} & kept.keys():
         kept[name] = (kept[name].original or kept[name]).model_copy(update={"optional": False})
     parts: dict[str | None, list[StoredStep]] = {}
@@ -42,7 +45,7 @@ def _is_written_out(step: StoredStep, steps: Mapping[str, StoredStep]) -> bool:
 
 
 def _held_back(stored: StoredStep, kept: Mapping[str, StoredStep]) -> StoredStep:
-    """A part did not exist until its whole was ready and approved. Written out, it must wait for the same."""
+    """Make each child wait for what its parent waited for, including its approval."""
     step = stored.original or stored
     if step.parent is None or step.parent not in kept:
         return step

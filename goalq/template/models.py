@@ -13,6 +13,8 @@ VALUE = "goalq.value"
 
 
 class Template(BaseModel):
+    """A plan with parameters."""
+
     model_config = ConfigDict(extra="forbid")
 
     name: str
@@ -23,7 +25,7 @@ class Template(BaseModel):
     steps: list[Step]
 
     def as_data(self) -> dict[str, Any]:
-        """What its file would hold."""
+        """Return the data that the template's file would hold."""
         written = self.model_dump(mode="json", exclude_defaults=True)
         steps = written.pop("steps")
         # Even when empty, `params` is what tells a template from a plan.
@@ -31,4 +33,5 @@ class Template(BaseModel):
 
 
 def value_step(step_id: str, value: Any) -> Step:
+    """Build a step whose result is `value`."""
     return Step(id=step_id, template=VALUE, args={"value": value})

@@ -17,7 +17,10 @@ _TYPES = {str: "string", bool: "boolean", int: "number", float: "number", list: 
 
 
 def parameterise(goal: str, steps: Sequence[Step], examples: Mapping[str, Any]) -> dict[str, Any]:
-    """Data for `parse_template`. No example becomes a default, or it would be sent again by mistake."""
+    """Replace the example values with parameters, and return data for `parse_template`.
+
+    No example becomes a default, or it would be sent again by mistake.
+    """
     finder = _Finder(examples)
     written = [step.model_dump(exclude_defaults=True) for step in steps]
     general = [_general(step, finder) for step in written]

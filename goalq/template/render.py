@@ -18,7 +18,7 @@ from goalq.template.parse import FILLED_FIELDS, UNNAMED, filled_fields
 
 
 def fill(template: Template, given: Mapping[str, Any]) -> Plan:
-    """Raises InvalidInput, which names all that is wrong with the values."""
+    """Fill in a template's parameters. Raises InvalidInput, which names every invalid value."""
     if problems := list(parameter_problems(template, given)):
         raise InvalidInput("\n".join(problems))
     values = {name: _value(schema, given.get(name)) for name, schema in template.params.items()}
@@ -35,7 +35,7 @@ def fill(template: Template, given: Mapping[str, Any]) -> Plan:
 def parameter_problems(
     template: Template, given: Mapping[str, Any], unresolved: Collection[str] = ()
 ) -> Iterator[str]:
-    """The values of those in `unresolved` are not known yet, and are taken on trust."""
+    """Validate the given parameters. Those in `unresolved` have no value yet, and are not checked."""
     subject, speller = _subject(template), Suggester(template.params)
     for name in given:
         if name not in template.params:

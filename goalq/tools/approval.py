@@ -11,7 +11,10 @@ Rule = Callable[[dict[str, Any]], object]
 
 
 def approval_rule(tool: str, approval: Approval, arguments: Collection[str]) -> bool | Rule:
-    """A function gets the arguments that it names, or the whole dict if its one parameter is none of them."""
+    """Turn a tool's `approval` option into a function of a call's arguments.
+
+    The user's function gets the arguments that it names, or a dict of all if its one parameter names none.
+    """
     if isinstance(approval, bool):
         return approval
     if inspect.iscoroutinefunction(approval):

@@ -21,13 +21,17 @@ _MAX_NAME_BYTES = 255
 class Files(Protocol):
     """The artifacts of one goal."""
 
-    def save(self, name: str, data: bytes, content_type: str) -> None: ...
+    def save(self, name: str, data: bytes, content_type: str) -> None:
+        """Store a file with the goal."""
 
-    def load(self, name: str) -> bytes: ...
+    def load(self, name: str) -> bytes:
+        """Read a file of the goal."""
 
 
 @dataclass(frozen=True)
 class Call:
+    """The tool call under way: its goal, step, metadata and idempotency key."""
+
     goal_id: str
     step_id: str
     tool: str
@@ -40,6 +44,8 @@ class Call:
 
 
 class NoCurrentCall(GoalqError, RuntimeError):
+    """`current_call` was used outside a tool call."""
+
     code = "no_current_call"
 
 
@@ -47,7 +53,7 @@ _current: ContextVar[Call] = ContextVar("goalq_call")
 
 
 def current_call() -> Call:
-    """The call that this tool is serving."""
+    """Return the call that this tool is serving."""
     try:
         return _current.get()
     except LookupError:
@@ -131,7 +137,7 @@ def save_artifact(name: str, data: bytes | str | Path, content_type: str | None 
 
 
 def load_artifact(name: str) -> bytes:
-    """A file that a step of this goal saved, on any machine."""
+    """Read a file that a step of this goal saved, on any machine."""
     _check_name(name)
     return current_call().files.load(name)
 

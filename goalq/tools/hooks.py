@@ -12,6 +12,8 @@ from goalq.tools.errors import BadTool
 
 @dataclass(frozen=True)
 class StartHook:
+    """A function marked with `@on_worker_start`."""
+
     function: Callable[[], object]
 
     def __call__(self) -> None:
@@ -20,6 +22,8 @@ class StartHook:
 
 @dataclass(frozen=True)
 class CallHook:
+    """A function marked with `@around_tool_call`."""
+
     function: Callable[[Call], AbstractContextManager[Any]]
 
     def __call__(self, call: Call) -> AbstractContextManager[Any]:

@@ -33,20 +33,25 @@ class SchemaTool(Tool):
 
     @property
     def output_schema(self) -> Schema | None:
+        """The result's JSON schema, if one was given."""
         return compact(self._output_schema or {}, keep_null=True) or None
 
     def argument_faults(self, args: Mapping[str, Any], unresolved: Collection[str] = ()) -> list[str]:
+        """Return a sentence for each way in which the arguments break the schema."""
         return self._arguments.check(args, unresolved, float_to_string=False)[1]
 
     def canonical(self, args: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the validated arguments, sorted by name and with 5.0 written as 5."""
         return dict(sorted(_whole_numbers(self.typed(args)).items()))
 
     def typed(self, args: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the validated arguments, converted to the schema's types."""
         arguments, errors = self._arguments.check(args)
         self._raise_if_invalid(errors)
         return arguments
 
     def run(self, arguments: dict[str, Any]) -> Any:
+        """Call the function with the arguments as keywords."""
         return self.function(**arguments)
 
     def _approval_arguments(self, args: Mapping[str, Any]) -> dict[str, Any]:

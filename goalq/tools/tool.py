@@ -44,29 +44,35 @@ class FunctionTool(Tool, Generic[P, R]):
 
     @functools.cached_property
     def output_schema(self) -> dict[str, Any] | None:
+        """The JSON schema of the function's return type."""
         return result_schema(self.function)
 
     def argument_faults(self, args: Mapping[str, Any], unresolved: Collection[str] = ()) -> list[str]:
+        """Return a sentence for each way in which the arguments do not fit the signature."""
         return self._check(args, unresolved, float_to_string=False)[1]
 
     def canonical(self, args: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the validated arguments in their normal JSON form."""
         given, errors = self._check(args)
         self._raise_if_invalid(errors)
         return self._in_order(copy.deepcopy(self._defaults) | given)
 
     def canonical_with_defaults(self, args: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the normal form that goalq 0.1 recorded, with every default filled in."""
         given, errors = self._check(args, unset_fields=True)
         self._raise_if_invalid(errors)
         defaults = _json_defaults(self._declared | self._signature.bound_parameters(), unset_fields=True)
         return self._in_order(defaults | given)
 
     def typed(self, args: Mapping[str, Any]) -> dict[str, Any]:
+        """Return each parameter's Python value, or its default."""
         self._raise_if_invalid(self._name_errors(list(args)))
         return {
             name: p.read(args[name]) if name in args else p.default() for name, p in self._declared.items()
         }
 
     def run(self, arguments: dict[str, Any]) -> Any:
+        """Call the function with the arguments as keywords."""
         function: Callable[..., Any] = self.function
         return function(**arguments)
 

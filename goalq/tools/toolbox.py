@@ -16,7 +16,8 @@ class ForeignTool(Protocol):
 
     name: str
 
-    def invoke(self, input: Any) -> Any: ...
+    def invoke(self, input: Any) -> Any:
+        """Call the tool."""
 
 
 OwnItem = Tool | Agent | StartHook | CallHook
@@ -26,6 +27,8 @@ Named = TypeVar("Named", Tool, Agent)
 
 @dataclass(frozen=True)
 class Toolbox:
+    """A worker's tools and agents by name, and its hooks."""
+
     tools: Mapping[str, Tool] = field(default_factory=dict)
     agents: Mapping[str, Agent] = field(default_factory=dict)
     start_hooks: tuple[StartHook, ...] = ()
@@ -33,7 +36,7 @@ class Toolbox:
 
     @classmethod
     def of(cls, *items: Item) -> "Toolbox":
-        """An item that is given twice, as when two modules import it, counts once."""
+        """Collect tools, agents and hooks. One that is given twice, as by two modules, counts once."""
         items = _with_langchain_converted(items)
         for item in items:
             if not isinstance(item, OwnItem):
@@ -51,10 +54,11 @@ class Toolbox:
         return [name for name in names or () if name not in self.tools and name not in elsewhere]
 
     def plus(self, tool: Tool) -> "Toolbox":
+        """Return a copy with one more tool."""
         return replace(self, tools={**self.tools, tool.name: tool})
 
     def only(self, names: Collection[str] | None) -> "Toolbox":
-        """The same with no tools but those named; None keeps them all."""
+        """Return a copy with only the named tools. None keeps them all."""
         if names is None:
             return self
         return replace(self, tools={name: tool for name, tool in self.tools.items() if name in names})

@@ -35,6 +35,7 @@ class CeleryTool(FunctionTool[..., Any]):
         self._defaults = {p.name: p.default for p in inspect.signature(task.run).parameters.values()}
 
     def run(self, arguments: dict[str, Any]) -> Any:
+        """Send the task, or run it here if its app is eager."""
         kwargs = {
             name: value if isinstance(value, _SENT_AS_THEY_ARE) else to_json(value)
             for name, value in arguments.items()

@@ -11,6 +11,7 @@ from fakeredis.commands_mixins.scripting_mixin import _cjson_lua_to_python
 
 
 def encode(value: Any) -> bytes:
+    """Encode a Lua value as Redis's cjson does."""
     return _text(_cjson_lua_to_python(value)).encode()
 
 

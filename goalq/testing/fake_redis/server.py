@@ -42,6 +42,7 @@ class MemoryServer:
         self.sessions: dict[Session, threading.Thread] = {}
 
     def accept_clients(self) -> None:
+        """Accept connections until the server is stopped."""
         with self.listener:
             while not self.stopping:
                 with suppress(ConnectionError):
@@ -62,11 +63,13 @@ class MemoryServer:
             del self.sessions[session]
 
     def stop_accepting(self) -> None:
+        """Make `accept_clients` return."""
         self.stopping = True
-        with suppress(OSError):  # Closing a listener does not wake `accept`; a last visitor does.
+        with suppress(OSError):  # Closing a listener does not wake `accept`; one last connection does.
             socket.create_connection(("127.0.0.1", self.port), timeout=5).close()
 
     def drop_clients(self) -> None:
+        """Close every connection, and wait for its thread."""
         sessions = self.sessions.copy()
         for session in sessions:
             session.hang_up()

@@ -22,6 +22,8 @@ MAX_LENGTH = 512 * 2**20
 
 
 class Session(FakeSocket):
+    """One client's connection to the in-memory server."""
+
     def __init__(self, data: FakeServer, link: socket.socket, password: str) -> None:
         super().__init__(data, 0, client_class=redis.Redis)
         self.link = link
@@ -33,6 +35,7 @@ class Session(FakeSocket):
         self.outbox: SimpleQueue[bytes] = SimpleQueue()
 
     def serve(self) -> None:
+        """Run the client's commands until it disconnects."""
         writer = threading.Thread(target=self._write_replies, name="goalq-memory-replies", daemon=True)
         writer.start()
         with self.link, self.link.makefile("rb") as requests:
@@ -47,11 +50,13 @@ class Session(FakeSocket):
             self.kill()
 
     def hang_up(self) -> None:
+        """Close the connection."""
         self.hung_up = True
         with suppress(OSError):
             self.link.shutdown(socket.SHUT_RDWR)
 
     def put_response(self, msg: Any) -> None:
+        """Queue a reply for the writer thread."""
         self.outbox.put(encode_reply(msg, self._client_info.protocol_version, nested=True))
 
     def _write_replies(self) -> None:

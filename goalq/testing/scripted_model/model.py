@@ -46,6 +46,7 @@ class ScriptedModel:
 
     @property
     def url(self) -> str:
+        """The endpoint's base URL."""
         return f"http://127.0.0.1:{self._server.port}/v1"
 
     @property
@@ -54,6 +55,7 @@ class ScriptedModel:
         return {"OPENAI_API_KEY": "sk-scripted-key", "OPENAI_BASE_URL": self.url, "GOALQ_MODEL": self.name}
 
     def calls(self, role: str) -> list[Request]:
+        """Return the requests made so far in this role."""
         return [request for request in self.requests if request.role == role]
 
     def _respond(self, route: str, headers: Headers, body: bytes) -> Raw:

@@ -26,14 +26,17 @@ class Request:
 
     @property
     def role(self) -> str:
+        """The role that made the call, such as "planner" or "step"."""
         return self._header("X-Goalq-Role") or ""
 
     @property
     def goal_id(self) -> str | None:
+        """The id of the goal that made the call."""
         return self._header("X-Goalq-Goal")
 
     @property
     def step(self) -> str | None:
+        """The id of the step that made the call, if a step did."""
         return self._header("X-Goalq-Step")
 
     @property
@@ -77,6 +80,8 @@ class Request:
 
 @dataclass(frozen=True)
 class Call:
+    """A tool call in a scripted reply."""
+
     tool: str
     args: dict[str, Any]
 
@@ -104,6 +109,7 @@ Reply = str | dict[str, Any] | Call | list[Any] | Raw | Iterator[str]
 
 
 def response_to(request: Request, reply: Reply) -> Raw:
+    """Turn a script's reply into an HTTP response, in the request's protocol."""
     if isinstance(reply, Raw):
         return reply
     if "input" in request.body:

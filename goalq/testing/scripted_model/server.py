@@ -17,6 +17,8 @@ Respond = Callable[[str, Headers, bytes], Raw]
 
 
 class LoopbackServer(ThreadingTCPServer):
+    """An HTTP server that passes each request to one function."""
+
     daemon_threads = True
     # Hundreds of worker threads connect at once, and a connection that overflows waits a second to try again.
     request_queue_size = 2048
@@ -31,6 +33,7 @@ class LoopbackServer(ThreadingTCPServer):
         self._thread.start()
 
     def stop(self) -> None:
+        """Stop accepting, and close the open connections."""
         self._stopping = True
         with suppress(OSError):  # Wakes the accepting thread, which thus need not poll.
             socket.create_connection(("127.0.0.1", self.port)).close()
@@ -45,10 +48,12 @@ class LoopbackServer(ThreadingTCPServer):
             self.handle_request()
 
     def process_request(self, request: Any, client_address: Any) -> None:
+        """Track the connection, so that `stop` can close it."""
         self._connections.add(request)
         super().process_request(request, client_address)
 
     def close_request(self, request: Any) -> None:
+        """Close the connection, and stop tracking it."""
         self._connections.discard(request)
         super().close_request(request)
 
