@@ -73,6 +73,8 @@ class Endpoint:
         except APIStatusError as error:
             return _plain(error.response)
         except APIConnectionError as error:
+            if isinstance(error.__cause__, TransportError):  # Version 2 of the SDK wraps every error.
+                raise error.__cause__ from None
             raise TransportError(f"sent a reply that cannot be read ({error.__cause__})", sent=True) from None
         return _plain(response)
 

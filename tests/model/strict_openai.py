@@ -7,7 +7,7 @@ from functools import cache
 from jsonschema import Draft202012Validator
 from openai.types.chat import completion_create_params as chat
 from openai.types.responses import response_create_params as responses
-from pydantic import ConfigDict, TypeAdapter
+from pydantic import TypeAdapter
 
 from goalq.testing.scripted_model.protocol import Raw, response_to
 from tests.model.wire import refusal
@@ -136,6 +136,7 @@ def _lacks_items(schema):
 
 @cache
 def _validator(api, streams):
-    # Inside a list, the SDK's TypedDicts take this configuration, so an unknown field is an error.
-    schema = TypeAdapter(list[_PARAMETERS[api, streams]], config=ConfigDict(extra="forbid")).json_schema()
-    return Draft202012Validator(schema["items"] | {"$defs": schema["$defs"]})
+    schema = TypeAdapter(_PARAMETERS[api, streams]).json_schema()
+    for typed_dict in (schema, *schema["$defs"].values()):
+        typed_dict.setdefault("additionalProperties", False)
+    return Draft202012Validator(schema)

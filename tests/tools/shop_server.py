@@ -4,14 +4,19 @@ import os
 import sys
 from typing import Any
 
-from mcp.server.mcpserver import Image, MCPServer
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
+
+try:
+    from mcp.server.mcpserver import Image, MCPServer
+except ModuleNotFoundError:  # Version 1 of the SDK.
+    from mcp.server.fastmcp import FastMCP as MCPServer
+    from mcp.server.fastmcp import Image
 
 # The SDK sets the level of the root logger, in a test that imports this file too.
 server = MCPServer("shop", log_level="WARNING")
 
 
-@server.tool(annotations=ToolAnnotations(read_only_hint=True))
+@server.tool(annotations=ToolAnnotations(readOnlyHint=True))
 def price(item: str, count: int = 1, note: str | None = None) -> float:
     """An item's price."""
     return {"tea": 4.5}[item] * count
@@ -29,7 +34,9 @@ def crash() -> None:
 
 @server.tool()
 def complain() -> CallToolResult:
-    return CallToolResult(content=[TextContent(text=f"bad token {os.environ['TOKEN']}")], is_error=True)
+    return CallToolResult(
+        content=[TextContent(type="text", text=f"bad token {os.environ['TOKEN']}")], isError=True
+    )
 
 
 @server.tool(name="catalogue.text", structured_output=False)
@@ -47,7 +54,10 @@ def clock() -> str:
     return "noon"
 
 
-if sys.argv[1:]:
+if sys.argv[1:] and MCPServer.__name__ == "FastMCP":
+    server.settings.port = int(sys.argv[1])
+    server.run("streamable-http")
+elif sys.argv[1:]:
     server.run("streamable-http", port=int(sys.argv[1]))
 else:
     server.run()

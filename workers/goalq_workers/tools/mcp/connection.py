@@ -7,18 +7,18 @@ from typing import Any
 
 import anyio
 import httpx2
-from mcp import Client, types
-from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
+from mcp import types
 
 from goalq.errors import SetupError, describe_error
 from goalq.serialization.json_codec import as_text
 from goalq.tools.errors import NothingHappened, OutcomeUnknown
 from goalq_workers.tools.mcp.config import ServerConfig
+from goalq_workers.tools.mcp.http_errors import NEVER_ARRIVED
 from goalq_workers.tools.mcp.redaction import Mask
-from goalq_workers.tools.mcp.transports import Refused, transport
+from goalq_workers.tools.mcp.sdk import Client, ConnectionClosedError, MCPError, SessionNotFoundError, field
+from goalq_workers.tools.mcp.transports import transport
 
 log = logging.getLogger(__name__)
-_NEVER_ARRIVED = (httpx2.ConnectError, httpx2.ConnectTimeout, Refused)
 # The SDK's words for an HTTP error that is no MCP reply, such as a proxy's 504.
 _NO_REPLY = "Server returned an error response"
 _MAX_PAGES = 100
@@ -155,7 +155,7 @@ class Server:
 
     def _sorted(self, error: Exception) -> Exception:
         cause = self.mask(_cause_of(error))
-        if isinstance(error.__cause__, _NEVER_ARRIVED):
+        if isinstance(error.__cause__, NEVER_ARRIVED):
             return NothingHappened(f"MCP server {self.name!r} did not take the call: {cause}.")
         if isinstance(error, MCPError) and error.code == types.URL_ELICITATION_REQUIRED:
             return NothingHappened(f"MCP server {self.name!r} needs a person to open a link first: {cause}")
@@ -184,7 +184,7 @@ async def _list_tools(client: Client) -> list[types.Tool]:
                 break
             raise
         tools |= {tool.name: tool for tool in page.tools}
-        cursor = page.next_cursor
+        cursor = field(page, "next_cursor")
     return list(tools.values())
 
 

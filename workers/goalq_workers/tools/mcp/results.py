@@ -12,6 +12,7 @@ from mcp import types
 from goalq.serialization.json_codec import as_text
 from goalq.tools.compact_schema import Schema, compact
 from goalq.tools.context import current_call, save_artifact
+from goalq_workers.tools.mcp.sdk import field
 
 _BINARY_KEYS = {"data": "mimeType", "blob": "uri"}
 """The keys under which content blocks hold base64, each with a key that always stands beside it."""
@@ -25,7 +26,7 @@ def result_of(reply: types.CallToolResult, output_schema: Schema | None) -> Any:
     """
     artifacts = _Artifacts()
     parts = [_part(block, artifacts) for block in reply.content]
-    if (structured := reply.structured_content) is None:
+    if (structured := field(reply, "structured_content")) is None:
         return parts[0] if len(parts) == 1 else parts or None
     wraps = _is_wrapper(output_schema) and isinstance(structured, dict) and list(structured) == ["result"]
     value = artifacts.replace_in(structured["result"] if wraps else structured)
@@ -150,7 +151,7 @@ def _with_artifacts(schema: Any) -> Any:
     if isinstance(properties := schema.get("properties"), dict) and (key := _binary_key(properties)):
         renamed = {key: "artifact"}
         return schema | {
-            "properties": {renamed.get(name, name): field for name, field in properties.items()},
+            "properties": {renamed.get(name, name): shape for name, shape in properties.items()},
             "required": [renamed.get(name, name) for name in schema.get("required", ())],
         }
     return {name: _with_artifacts(item) for name, item in schema.items()}
@@ -160,9 +161,9 @@ def _part(block: types.ContentBlock, artifacts: _Artifacts) -> Any:
     if isinstance(block, types.TextContent):
         return block.text
     if isinstance(block, types.ImageContent | types.AudioContent):
-        return artifacts.save(block.data, block.mime_type)
+        return artifacts.save(block.data, field(block, "mime_type"))
     if not isinstance(block, types.EmbeddedResource):
         return block.model_dump(mode="json", by_alias=True, exclude_none=True)
     if isinstance(block.resource, types.TextResourceContents):
         return block.resource.text
-    return artifacts.save(block.resource.blob, block.resource.mime_type)
+    return artifacts.save(block.resource.blob, field(block.resource, "mime_type"))

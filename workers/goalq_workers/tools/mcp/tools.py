@@ -22,11 +22,12 @@ from goalq_workers.tools.mcp.config import Rules, ServerConfig
 from goalq_workers.tools.mcp.connection import McpError, Server
 from goalq_workers.tools.mcp.refusals import RefusalRule
 from goalq_workers.tools.mcp.results import error_of, result_of, result_schema
+from goalq_workers.tools.mcp.sdk import field
 from goalq_workers.tools.threads import background
 
 log = logging.getLogger(__name__)
 # These log the URL of each request, which may hold a key.
-_LOGGERS = ("httpx2", "mcp.client.streamable_http", "mcp.client.sse")
+_LOGGERS = ("httpx2", "httpx", "mcp.client.streamable_http", "mcp.client.sse")
 
 
 class McpTool(SchemaTool):
@@ -38,9 +39,11 @@ class McpTool(SchemaTool):
         self._refusal = RefusalRule(rules.pop("failed")) if "failed" in rules else None
         description, output_schema = (
             listed.description or listed.title or "",
-            result_schema(listed.output_schema),
+            result_schema(field(listed, "output_schema")),
         )
-        super().__init__(name, description, listed.input_schema, self._call, output_schema, Policy(**rules))
+        super().__init__(
+            name, description, field(listed, "input_schema"), self._call, output_schema, Policy(**rules)
+        )
         self.instructions = server.instructions
 
     def canonical_with_defaults(self, args: Mapping[str, Any]) -> dict[str, Any]:
@@ -51,8 +54,8 @@ class McpTool(SchemaTool):
         return await asyncio.to_thread(self._read, reply)  # Saving an artifact blocks.
 
     def _read(self, reply: types.CallToolResult) -> Any:
-        result = result_of(reply, self._listed.output_schema)
-        error = self._server.mask(error_of(result)) if reply.is_error else None
+        result = result_of(reply, field(self._listed, "output_schema"))
+        error = self._server.mask(error_of(result)) if field(reply, "is_error") else None
         if self._is_refused(result, error):
             raise ToolRefused(self.name, error or self._server.mask(as_text(result)))
         if error:
@@ -139,6 +142,6 @@ def _rules(config: ServerConfig, listed: types.Tool) -> dict[str, Any]:
 
 
 def _hinted_effect(hints: types.ToolAnnotations | None) -> Effect:
-    if hints and hints.read_only_hint:
+    if hints and field(hints, "read_only_hint"):
         return "read"
-    return "idempotent" if hints and hints.idempotent_hint else "unsafe"
+    return "idempotent" if hints and field(hints, "idempotent_hint") else "unsafe"
