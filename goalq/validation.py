@@ -71,23 +71,23 @@ def validate_fields(
     """Return the valid fields as JSON, and the errors in the rest. Null means unset."""
     known = model.model_fields
     fields: dict[str, Any] = {}
-    misfits = []
+    field_errors = []
     for key, value in given.items():
         if key not in known:
-            misfits.append(unknown_key(model, str(key)))
+            field_errors.append(unknown_key(model, str(key)))
         elif isinstance(value, bool) and (number := _NUMBERS.get(known[key].annotation)):
             # pydantic would read `retries: true` as 1.
-            misfits.append(_bad_value(key, key, f"should be {number}", value))
+            field_errors.append(_bad_value(key, key, f"should be {number}", value))
         elif value is not None:
             try:
                 fields[key] = _json_form(key, value)
             except NoJsonForm as error:
-                misfits.append(FieldError("bad_value", f"has a bad value. {error}", key))
-    misfits += _invalid(model, fields, given)
-    for misfit in misfits:
-        if misfit.kind != "unknown_key" and misfit.field:
-            fields.pop(misfit.field, None)
-    return fields, misfits
+                field_errors.append(FieldError("bad_value", f"has a bad value. {error}", key))
+    field_errors += _invalid(model, fields, given)
+    for field_error in field_errors:
+        if field_error.kind != "unknown_key" and field_error.field:
+            fields.pop(field_error.field, None)
+    return fields, field_errors
 
 
 def unknown_key(model: type[BaseModel], key: str) -> FieldError:

@@ -1,1 +1,1 @@
-"""Faces people: the command line, HTTP, the web page and the embedded Redis."""
+"""Interfaces for people: the command line, the HTTP API and the web page."""

@@ -20,7 +20,7 @@ TRIES = 3
 
 
 def edit_plan(client: Client, goal_id: str, patch: Patch, version: int | None, by: str | None = None) -> None:
-    """With `version`, only that version of the plan is edited."""
+    """Validate and apply a person's patch. With `version`, only that version of the plan is edited."""
     for tries_left in reversed(range(TRIES)):
         change = _checked(client, goal_id, patch, version)
         try:

@@ -33,8 +33,8 @@ def parse_spec(fields: Mapping[str, Any]) -> GoalSpec:
         given["goal"] = unnamed_goal(str(given["template"]))
     if isinstance(given.get("tools"), str):
         given["tools"] = [given["tools"]]
-    fitting, misfits = validate_fields(GoalSpec, given)
-    problems = [*(f"{_SUBJECT} {misfit.problem}" for misfit in misfits), *_problems(fitting)]
+    fitting, field_errors = validate_fields(GoalSpec, given)
+    problems = [*(f"{_SUBJECT} {field_error.problem}" for field_error in field_errors), *_problems(fitting)]
     if problems:
         raise InvalidInput("\n".join(problems))
     # Models and dataclasses can be measured only now that they are JSON.
@@ -54,9 +54,9 @@ def _plan(data: Any, given: dict[str, Any]) -> Plan:
         raise InvalidInput(f"{_SUBJECT} has both a plan and a template; give one of them.")
     if not is_template(data):
         return parse_plan(data)
-    values, misfits = validate_fields(GoalSpec, {"goal": "", "params": given.pop("params", None)})
-    if misfits:
-        raise InvalidInput(f"{_SUBJECT} {misfits[0].problem}")
+    values, field_errors = validate_fields(GoalSpec, {"goal": "", "params": given.pop("params", None)})
+    if field_errors:
+        raise InvalidInput(f"{_SUBJECT} {field_errors[0].problem}")
     return fill(parse_template(data), values.get("params", {}))
 
 

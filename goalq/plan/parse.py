@@ -77,9 +77,9 @@ class _Reading:
             limits.check_step_count(len(steps))
             steps = [_unpacked(step) for step in steps]
         limits.check_value({**data, "steps": steps}, self._subject)
-        self.fields, misfits = validate_fields(model, {**_loosened(data), "steps": []})
+        self.fields, errors = validate_fields(model, {**_loosened(data), "steps": []})
         del self.fields["steps"]
-        self._note(self._subject, None, misfits)
+        self._note(self._subject, None, errors)
         if isinstance(steps, list):
             self._read_steps(steps)
         elif steps is not None:
@@ -95,15 +95,15 @@ class _Reading:
         limits.check_value({"steps": [_unpacked(step) for step in self.steps]}, self._subject)
 
     def _read_step(self, number: int, given: Mapping[Any, Any]) -> None:
-        fields, misfits = validate_fields(Step, _loosened(given))
+        fields, errors = validate_fields(Step, _loosened(given))
         step = Step(**{"id": f"#{number}", **fields})
         self.steps.append(step)
-        self._note(f"Step {step.id!r}" if "id" in fields else f"Step {step.id}", step.id, misfits)
-        lost = [misfit.field for misfit in misfits if misfit.field and misfit.field not in fields]
+        self._note(f"Step {step.id!r}" if "id" in fields else f"Step {step.id}", step.id, errors)
+        lost = [error.field for error in errors if error.field and error.field not in fields]
         self.echoes.update((step.id, kind) for field in lost for kind in _ECHOES.get(field, ()))
 
-    def _note(self, subject: str, step_id: str | None, misfits: Sequence[FieldError]) -> None:
-        self.faults += [Fault(misfit.kind, step_id, f"{subject} {misfit.problem}") for misfit in misfits]
+    def _note(self, subject: str, step_id: str | None, errors: Sequence[FieldError]) -> None:
+        self.faults += [Fault(error.kind, step_id, f"{subject} {error.problem}") for error in errors]
 
     def _refuse(self, rule: str, value: Any) -> None:
         self.faults.append(Fault("bad_value", None, f"{rule}, but is {describe_value(value)}."))

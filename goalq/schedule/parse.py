@@ -18,9 +18,9 @@ def parse_schedule(fields: Mapping[str, Any], goal: GoalSpec) -> ScheduleSpec:
 
     `fields` are those of `Timing`, and `goal` has been through `parse_spec`. Raises InvalidInput.
     """
-    fitting, misfits = validate_fields(Timing, fields)
-    if misfits:
-        raise InvalidInput("\n".join(f"The schedule {misfit.problem}" for misfit in misfits))
+    fitting, errors = validate_fields(Timing, fields)
+    if errors:
+        raise InvalidInput("\n".join(f"The schedule {error.problem}" for error in errors))
     timing = Timing(**fitting)
     if (timing.at is None) == (timing.cron is None):
         raise InvalidInput("A schedule takes exactly one of `at` and `cron`.")

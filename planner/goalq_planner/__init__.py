@@ -1,1 +1,1 @@
-"""Decides: a goal becomes a plan, a failure a patch, a graph a canvas shape. No Celery, no Redis."""
+"""The planner: goals to plans, failures to patches, graphs to canvas shapes. It uses no Celery or Redis."""

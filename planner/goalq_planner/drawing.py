@@ -14,7 +14,7 @@ _MERMAID_SYNTAX = re.compile(r'["#&<>`%$\\]')
 
 
 def mermaid(plan: Plan) -> str:
-    """A flowchart. Tool steps have double sides, and soft dependencies are dotted."""
+    """Draw a Mermaid flowchart. Tool steps have double sides, and soft dependencies are dotted."""
     # Ids can be anything, including Mermaid's keywords, so they appear only inside labels.
     node = {step.id: f"s{number}" for number, step in enumerate(plan.steps, 1)}
     edges = inner_edges(plan)
@@ -30,7 +30,7 @@ def mermaid(plan: Plan) -> str:
 
 
 def outline(plan: Plan) -> list[str]:
-    """A line of plain text for each step. Those under one number are equally far from the start."""
+    """Return a line of text for each step. Steps under one number are equally far from the start."""
     edges = inner_edges(plan)
     level = levels(topological_order(edges), edges)
     stages: dict[int, list[Step]] = {}

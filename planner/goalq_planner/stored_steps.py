@@ -10,7 +10,7 @@ from goalq.tools.toolbox import Toolbox
 def to_stored_steps(
     steps: Sequence[Step], author: Author, toolbox: Toolbox, known: Collection[str] = ()
 ) -> list[StoredStep]:
-    """`known` holds the ids that the plan already has."""
+    """Convert validated steps to their stored form. `known` holds the ids that the plan already has."""
     ids = {*known, *(step.id for step in steps)}
     queues = {name: agent.queue for name, agent in toolbox.agents.items()}
     return [

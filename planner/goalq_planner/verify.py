@@ -22,6 +22,8 @@ _READABLE = {**_VERDICT, "required": ["passes"], "additionalProperties": True}
 
 @dataclass(frozen=True)
 class Attempt:
+    """A step's result, with what was asked of it."""
+
     goal: str
     task: str
     expected: str | None
@@ -29,6 +31,7 @@ class Attempt:
 
 
 def fault_in(attempt: Attempt, ask: ModelCall) -> str | None:
+    """Ask the verifier what is wrong with a result. None means that it passes."""
     prompt = partial(_prompt, "verifier", attempt, None)
     return ask_until_valid(
         StructuredRequest("verifier", "verdict", prompt, _read_verdict, "bad_verdict", _VERDICT), ask
@@ -36,6 +39,7 @@ def fault_in(attempt: Attempt, ask: ModelCall) -> str | None:
 
 
 def reflect(attempt: Attempt, fault: str, ask: ModelCall) -> str:
+    """Ask the reflector what the next attempt should do differently."""
     prompt = partial(_prompt, "reflexion", attempt, fault)
     return ask_until_valid(
         StructuredRequest("reflector", "reflection", prompt, str.strip, "bad_reflection"), ask

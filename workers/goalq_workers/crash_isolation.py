@@ -1,4 +1,4 @@
-"""Letting a job have its worker to itself, to learn whether it is what kills workers."""
+"""Runs a job alone on its worker, to learn whether it is what kills workers."""
 
 import threading
 from collections.abc import Iterator
@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 
 class Isolation:
+    """A shared/exclusive lock over a worker's jobs."""
+
     def __init__(self) -> None:
         self._changed = threading.Condition()
         self._sharing = 0

@@ -25,7 +25,7 @@ def local_goalq(
     queues: tuple[str, ...] = (DEFAULT_QUEUE,),
     **settings: Any,
 ) -> Iterator[Client]:
-    """A client, with a worker that has the tools, agents and hooks in `items`.
+    """Yield a client, with a running worker that has the tools, agents and hooks in `items`.
 
     The store is in memory unless `redis_url` is given. Other keywords are settings. The environment is
     not read, so a test cannot reach a real endpoint or a real Redis by accident.

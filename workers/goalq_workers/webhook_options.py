@@ -8,6 +8,8 @@ HOUR = 3600
 
 
 class WebhookOptions(BaseModel):
+    """The timeout of a webhook, and the waits between tries."""
+
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     timeout_seconds: float = Field(15, gt=0, le=HOUR)

@@ -1,4 +1,4 @@
-"""A command as a child process that drains when its parent lets go of it, or dies.
+"""A command as a child process that drains when its parent asks, or dies.
 
 The child's stdin is a pipe that only the parent holds, and its end is the signal to stop.
 """
@@ -14,6 +14,8 @@ from goalq_api.cli import main
 
 
 class ChildProcess:
+    """A goalq command that runs as a child of this process."""
+
     def __init__(self, args: Sequence[str], env: Mapping[str, str]) -> None:
         self.command = f"goalq {args[0]}"
         self.process = subprocess.Popen(
@@ -26,9 +28,11 @@ class ChildProcess:
 
     @property
     def running(self) -> bool:
+        """Whether the process is still alive."""
         return self.process.poll() is None
 
-    def let_go(self) -> None:
+    def request_stop(self) -> None:
+        """Close the child's stdin, which tells it to drain and exit."""
         if self.process.stdin:
             self.process.stdin.close()
 

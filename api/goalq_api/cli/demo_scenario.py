@@ -51,6 +51,7 @@ _ADVICE = "Two nights at Tea Hill House and the coach cost 756 yuan. Rain is 70%
 
 
 def scripted_model() -> ScriptedModel:
+    """Return the model that plans, works and replans in the demo."""
     return ScriptedModel(planner={"steps": _PLAN}, replanner={"steps": _PATCH}, step=_step)
 
 

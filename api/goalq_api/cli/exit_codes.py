@@ -12,6 +12,7 @@ OK, FAILED, BAD_INPUT, NOT_ENDED = 0, 1, 2, 3
 
 @contextmanager
 def reporting_errors() -> Iterator[None]:
+    """Turn goalq's errors into a message and an exit status."""
     try:
         yield
     except InvalidPlan as error:

@@ -24,6 +24,8 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone on stdout
 
 @dataclass(frozen=True)
 class Flag:
+    """One flag: its help, its type and how its value is read."""
+
     help: str
     kind: Any = str
     """`list[str]` makes it repeatable, and `bool` a switch."""
@@ -34,6 +36,7 @@ class Flag:
     """Turns what was typed into the field's value. It gets the flag's name too, for its errors."""
 
     def spelled(self, field: str) -> str:
+        """Return the flag as it is typed, such as `--max-cost`."""
         return self.name or "--" + field.replace("_", "-")
 
 
@@ -41,6 +44,8 @@ Table = Mapping[str, Flag]
 
 
 def with_flags(**tables: Table) -> Callable[[Command], Command]:
+    """Add tables of flags to a command. It gets each table's given flags as one dict."""
+
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def expanded(**values: Any) -> None:

@@ -1,4 +1,4 @@
-"""A worker's time in this process: one signal drains it, and a second abandons its calls."""
+"""Graceful shutdown of a worker: one signal drains it, and a second abandons its calls."""
 
 import os
 import signal
@@ -22,6 +22,7 @@ _SLOW_DRAIN_SECONDS = 2
 
 @contextmanager
 def on_signals(handler: Callable[..., object]) -> Iterator[None]:
+    """Handle SIGINT and SIGTERM with `handler` until the block ends."""
     with ExitStack() as undo:
         for number in (signal.SIGINT, signal.SIGTERM):
             undo.callback(signal.signal, number, signal.signal(number, handler))
@@ -57,6 +58,7 @@ class GracefulWorker:
             self.finish()
 
     def finish(self) -> None:
+        """Drain the worker, and wait for it to stop."""
         self._drain()
         if self.stopping or not self.worker.wait(_SLOW_DRAIN_SECONDS):
             self.stopping = True

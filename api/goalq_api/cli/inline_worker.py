@@ -27,7 +27,10 @@ from goalq_workers.worker import Worker
 
 
 def goal_id_for(tenant: str, idempotency_key: str | None) -> str:
-    """The queue is named after the id and is part of the goal, so one key must always give one id."""
+    """Return a new goal's id, which is always the same for one idempotency key.
+
+    The queue is named after the id and is part of the goal's fields.
+    """
     if idempotency_key is None:
         return submit.new_goal_id()
     return str(uuid5(NAMESPACE_OID, json.dumps(["goalq.run", tenant, idempotency_key])))
@@ -74,24 +77,26 @@ def run_to_completion(client: Client, worker: Worker, goal_id: str, given: Given
     follower = Follower(client, goal_id, watch_workers=others)
     with GracefulWorker(
         worker, exit_codes.NOT_ENDED, f"Go on with:\n  {resume_command(goal_id, given)}"
-    ) as shift:
+    ) as graceful:
         while True:
-            goal = follower.follow(until=lambda: shift.stopping or worker.wait(0))
-            if shift.stopping or not _can_ask(goal) or not decide_here(handle, goal):
+            goal = follower.follow(until=lambda: graceful.stopping or worker.wait(0))
+            if graceful.stopping or not _can_ask(goal) or not decide_here(handle, goal):
                 break
         if goal.ended or goal.status == "waiting":
-            _let_notices_out(client, goal_id, shift)
+            _wait_for_notifications(client, goal_id, graceful)
         if not goal.ended:
-            if goal.status != "waiting" and not shift.stopping and worker.wait(0):
+            if goal.status != "waiting" and not graceful.stopping and worker.wait(0):
                 raise SetupError(f"The worker stopped. Go on with: {resume_command(goal_id, given)}")
-            shift.finish()
+            graceful.finish()
             goal = handle.get()
         conclude(goal, given, as_json)
 
 
-def _let_notices_out(client: Client, goal_id: str, shift: GracefulWorker) -> None:
+def _wait_for_notifications(client: Client, goal_id: str, graceful: GracefulWorker) -> None:
     """No other worker serves this queue, so the goal's webhook and `notify` get their one try here."""
-    while not (shift.stopping or notifications.all_tried(client.store, goal_id) or shift.worker.wait(0.05)):
+    while not (
+        graceful.stopping or notifications.all_tried(client.store, goal_id) or graceful.worker.wait(0.05)
+    ):
         pass
 
 

@@ -13,6 +13,7 @@ REPLY_SECONDS = 1
 
 
 def queues_by_worker(client: Client) -> dict[str, list[str]]:
+    """Ask the running workers which queues they serve."""
     try:
         replies = client.outbox.app.control.inspect(timeout=REPLY_SECONDS).active_queues() or {}
     except Exception as error:  # The store's own next read names the cause better than kombu does.
@@ -41,6 +42,7 @@ def unserved_queue(client: Client, goal_id: str) -> str | None:
 
 
 def how_to_serve(queue: str) -> str:
+    """Return the command that starts a worker for this queue."""
     if queue.startswith(redis_keys.PRIVATE_QUEUE_PREFIX):
         return f"goalq run --resume {queue.removeprefix(redis_keys.PRIVATE_QUEUE_PREFIX)}"
     return "goalq worker" + ("" if queue == DEFAULT_QUEUE else f" --queue {shlex.quote(queue)}")

@@ -22,6 +22,7 @@ class _Stderr(logging.Handler):
 
 
 def start_logging(settings: Settings, asked: str | None) -> None:
+    """Set up this process's logging, at the level that was asked for."""
     level = logging.getLevelNamesMapping().get((asked or "warning").upper())
     if level is None:
         raise InvalidInput(f"--log-level takes debug, info, warning or error, not {asked!r}.")

@@ -26,13 +26,17 @@ def usable_tools(toolbox: Toolbox, settings: Settings, allowed: Collection[str] 
 
 
 def check_remaining(steps: list[Step], toolbox: Toolbox) -> None:
+    """Raise SetupError if the steps that are still to run need a tool or agent that is not loaded."""
     missing = [fault for fault in given_tool_faults(steps, toolbox) if fault.kind.startswith("unknown_")]
     if missing:
         raise SetupError(f"{InvalidPlan(missing)}\nGive --tools as you did when the goal was started.")
 
 
 def check_model(settings: Settings, spec: GoalSpec, steps: list[Step] | None, toolbox: Toolbox) -> None:
-    """`steps` are those still to run, or None before there is a plan. Tool steps alone need no model."""
+    """Check that the model is set up and reachable, unless only tool steps remain.
+
+    `steps` are those still to run, or None before there is a plan.
+    """
     if not needs_model(steps):
         return
     with closing(Gateway(settings)) as gateway:

@@ -13,7 +13,10 @@ from goalq_api.cli.views.result import describe_wait
 
 
 def decide_here(handle: Handle, goal: Goal) -> bool:
-    """Whether anything was decided. Ctrl-C and Ctrl-D leave the rest for later."""
+    """Ask for the goal's decisions at the terminal, and return whether any was made.
+
+    Ctrl-C and Ctrl-D leave the rest for later.
+    """
     decided = False
     with suppress(KeyboardInterrupt, EOFError), interruptible():
         for wait in goal.waiting:

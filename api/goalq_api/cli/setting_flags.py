@@ -43,7 +43,7 @@ WORKER = {
 
 
 def settings_from(given: Given) -> Settings:
-    """From here on, the settings' secrets are hidden in all that goes to stderr."""
+    """Load the settings with the given flags, start logging, and hide their secrets on stderr."""
     settings = load_settings(**{name: v for name, v in given.items() if name in Settings.model_fields})
     redact = Redactor(settings)
     terminal.hide_secrets(redact)
@@ -53,6 +53,7 @@ def settings_from(given: Given) -> Settings:
 
 
 def client_from(given: Given, settings: Settings | None = None) -> "Client":
+    """Open a client for the tenant that the flags name."""
     from goalq.client import Client  # Not above, since `check` needs no Redis.
 
     return Client(settings=settings or settings_from(given), tenant=given.get("tenant", DEFAULT_TENANT))

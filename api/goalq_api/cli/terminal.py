@@ -24,6 +24,7 @@ _log: Callable[[str, bool], None] | None = None
 
 
 def prepare() -> None:
+    """Set up stdout and stderr, so that any text can be printed in any locale."""
     speak_through(None)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -33,11 +34,13 @@ def prepare() -> None:
 
 
 def hide_secrets(redact: Callable[[str], str]) -> None:
+    """Apply `redact` to all that goes to stderr from now on."""
     global _redact
     _redact = redact
 
 
 def redacted(text: str) -> str:
+    """Return the text with its secrets hidden."""
     return _redact(text)
 
 
@@ -48,6 +51,7 @@ def speak_through(log: Callable[[str, bool], None] | None) -> None:
 
 
 def say(text: str = "", end: str = "\n") -> None:
+    """Print a message on stderr, or log it."""
     if _log:
         _log(text, False)
     else:
@@ -55,6 +59,7 @@ def say(text: str = "", end: str = "\n") -> None:
 
 
 def complain(text: str) -> None:
+    """Print an error on stderr, or log it."""
     if _log:
         _log(text, True)
     else:
@@ -62,21 +67,24 @@ def complain(text: str) -> None:
 
 
 def print_as_is(text: str) -> None:
+    """Print on stderr even when messages are logged, with secrets hidden and controls escaped."""
     _write(sys.stderr, escape_controls(_redact(text)))
 
 
 def emit(text: str) -> None:
+    """Print a result on stdout."""
     _write(_results or sys.stdout, escape_controls(text) + "\n")
 
 
 def emit_json(value: Any) -> None:
-    """The value survives exactly, whatever the locale."""
+    """Print a value as JSON on stdout, exactly, whatever the locale."""
     stream = _results or sys.stdout
     text = json.dumps(value, indent=2, ensure_ascii="utf" not in (stream.encoding or "").lower())
     _write(stream, CONTROL_CHARACTERS.sub(lambda match: f"\\u{ord(match[0]):04x}", text) + "\n")
 
 
 def emit_bytes(data: bytes) -> None:
+    """Write bytes to stdout unchanged."""
     _write(sys.stdout.buffer, data)
 
 
@@ -103,6 +111,7 @@ def width() -> int | None:
 
 
 def is_interactive() -> bool:
+    """Whether a person at a terminal can answer a prompt."""
     return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
 
 

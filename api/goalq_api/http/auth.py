@@ -8,7 +8,7 @@ from goalq.store.submit import check_name
 
 
 class Keys:
-    """A tenant may have several keys, so that one can be replaced with no pause."""
+    """The API keys and their tenants. A tenant may have several, so that one can be rotated."""
 
     def __init__(self, settings: Settings) -> None:
         self._tenants: dict[bytes, str] = {}
@@ -25,9 +25,11 @@ class Keys:
 
     @property
     def tenants(self) -> set[str]:
+        """The tenants that have a key."""
         return set(self._tenants.values())
 
     def tenant_of(self, secret: bytes) -> str | None:
+        """Return the tenant of a key, or None if the key is unknown."""
         return self._tenants.get(_digest(secret))
 
 

@@ -34,7 +34,7 @@ async def _bytes(request: Request) -> bytes:
             _check_size(len(body))
     except ClientDisconnect:
         raise InvalidInput(f"{SUBJECT} was cut short.") from None
-    # A form on any site can send the other common types, with no leave asked.
+    # A form on any site can send the other common types, with no CORS preflight.
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if body and media_type != "application/json":
         raise HttpProblem(415, "unsupported_media_type", "Send JSON, with `Content-Type: application/json`.")
@@ -66,6 +66,7 @@ class Body:
         return result
 
     def read_as(self, model: type[Model]) -> Model:
+        """Validate the body as `model`. Raises InvalidInput."""
         return self.parsed(model, partial(_fitted, model))
 
 
@@ -88,12 +89,13 @@ def _read(body: bytes) -> Any:
 
 
 def _fitted(model: type[Model], fields: dict[str, Any]) -> Model:
-    fitting, misfits = validate_fields(model, fields)
-    if misfits:
-        raise InvalidInput("\n".join(f"{SUBJECT} {misfit.problem}" for misfit in misfits))
+    fitting, field_errors = validate_fields(model, fields)
+    if field_errors:
+        raise InvalidInput("\n".join(f"{SUBJECT} {field_error.problem}" for field_error in field_errors))
     return model(**fitting)
 
 
 def reply(value: BaseModel, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    """Return a model as a JSON response."""
     text = dumps(json_form(value))
     return Response(text, status, {**PRIVATE, **(headers or {})}, "application/json")

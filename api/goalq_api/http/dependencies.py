@@ -25,6 +25,8 @@ Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 
 
 class Service:
+    """The settings, client, keys and quotas that all requests share."""
+
     def __init__(self, settings: Settings) -> None:
         for entry in settings.webhook_hosts:
             if not is_entry(entry):
@@ -42,6 +44,7 @@ class Service:
         self.streams = OpenStreams(self.options.max_streams)
 
     def tenant_of(self, credentials: HTTPAuthorizationCredentials | None) -> str:
+        """Return the tenant of a request's key. Raises a 401 problem."""
         if not self.keys:
             return DEFAULT_TENANT
         if credentials is None:
@@ -62,6 +65,7 @@ ServiceDep = Annotated[Service, Depends(_service)]
 
 
 async def caller(service: ServiceDep, credentials: Credentials) -> Client:
+    """Authenticate a request, count it against the rate limit, and return its tenant's client."""
     tenant = service.tenant_of(credentials)
     service.rate.take(tenant)
     return service.client.for_tenant(tenant)

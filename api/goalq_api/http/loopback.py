@@ -12,6 +12,8 @@ _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9.-]+))(?::[0-9]{1,5})?")
 
 
 class LoopbackOnly:
+    """Middleware that refuses requests from other machines and from other sites' pages."""
+
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 

@@ -34,10 +34,13 @@ _COST = "cost:"
 
 
 class Metrics:
+    """A Prometheus collector that reads the store at each scrape."""
+
     def __init__(self, service: Service) -> None:
         self._service, self._store = service, service.client.store
 
     def collect(self) -> Iterator[Metric]:
+        """Yield every metric."""
         yield from self._queues()
         yield from self._goals()
         yield from _counters(counters.counters(self._store))

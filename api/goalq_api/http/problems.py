@@ -41,7 +41,10 @@ _MEANINGS = {
 
 
 class Problem(BaseModel):
-    """`detail` is for people, and `code` is stable. `faults` lists what is wrong with a plan or a patch."""
+    """The body of an error.
+
+    `detail` is for people, `code` is stable, and `faults` lists a plan's validation errors.
+    """
 
     type: str = "about:blank"
     title: str
@@ -59,6 +62,7 @@ class HttpProblem(Exception):
         self.status, self.code, self.detail, self.retry_after = status, code, detail, retry_after
 
     def response(self, headers: Mapping[str, str] | None = None, **more: Any) -> Response:
+        """Return the error as an HTTP response."""
         title = HTTPStatus(self.status).phrase
         problem = Problem(title=title, status=self.status, detail=self.detail, code=self.code)
         headers = {"X-Content-Type-Options": "nosniff", **(headers or {})}
@@ -70,11 +74,14 @@ class HttpProblem(Exception):
 
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """Return the OpenAPI responses for these error statuses."""
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     return {status: {"description": _MEANINGS[status], "content": content} for status in statuses}
 
 
 def install(app: FastAPI, redact: Callable[[str], str]) -> None:
+    """Make the app reply to every error with a `Problem`."""
+
     async def respond(request: Request, error: Exception) -> Response:
         return _response(request, error, redact)
 

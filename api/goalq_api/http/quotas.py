@@ -17,6 +17,7 @@ class RequestRate:
         self._buckets: dict[str, tuple[float, float]] = {}
 
     def take(self, tenant: str) -> None:
+        """Count one request. Raises a 429 problem if the tenant is over its rate."""
         now, per_second = monotonic(), self._per_minute / 60
         left, then = self._buckets.get(tenant, (self._per_minute, now))
         left = min(left + (now - then) * per_second, self._per_minute)
@@ -27,6 +28,8 @@ class RequestRate:
 
 
 class OpenStreams:
+    """Counts each tenant's open event streams and long polls."""
+
     def __init__(self, most: int) -> None:
         self._most = most
         self._open: Counter[str] = Counter()
@@ -36,6 +39,7 @@ class OpenStreams:
 
     @contextmanager
     def one(self, tenant: str) -> Iterator[None]:
+        """Count one stream until the block ends. Raises a 429 problem at the tenant's limit."""
         if self._open[tenant] >= self._most:
             detail = f"The tenant already has its limit of {self._most:,} open event streams and long polls."
             raise HttpProblem(429, "too_many_streams", detail, retry_after=5)

@@ -17,6 +17,8 @@ OPEN_FILES = 65_536
 
 
 class Server(uvicorn.Server):
+    """A uvicorn server that says when it is ready, and ends its streams when it stops."""
+
     def __init__(self, app: FastAPI, on_ready: Callable[[], object] = lambda: None) -> None:
         config = uvicorn.Config(
             app,
@@ -31,16 +33,19 @@ class Server(uvicorn.Server):
         self._changes, self._on_ready = app.state.service.changes, on_ready
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        """Start serving, then call `on_ready`."""
         await super().startup(sockets)
         if self.started:
             self._on_ready()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """End the open streams, then stop."""
         self._changes.close()
         await super().shutdown(sockets)
 
 
 def listen(host: str, port: int) -> socket.socket:
+    """Open a listening socket. Raises SetupError."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=BACKLOG)
@@ -53,7 +58,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def allow_many_connections() -> None:
-    """The usual soft limit, 1,024 files, is less than one tenant's streams."""
+    """Raise the limit on open files, whose usual 1,024 is less than one tenant's streams."""
     with suppress(ImportError, ValueError, OSError):
         import resource
 

@@ -17,6 +17,7 @@ _NOT_CALLBACKS = ("goalq.", "celery.")
 
 
 def permitted_spec(service: Service, fields: Any) -> GoalSpec:
+    """Validate a goal, and refuse a queue, task or webhook that HTTP callers may not use."""
     spec, options = parse_spec(fields), service.options
     _check_queue("queue", spec.queue)
     if options.queues is not None and spec.queue not in options.queues:

@@ -23,7 +23,7 @@ RECONNECT_SECONDS = 0.25
 
 
 class ChangeWaiter:
-    """The time until a goal's next change. Take it before reading the goal, and no change is missed."""
+    """Waits for a goal's next change. Get it before reading the goal, and no change is missed."""
 
     def __init__(self, readers: CapacityLimiter) -> None:
         self.over = asyncio.Event()
@@ -31,6 +31,7 @@ class ChangeWaiter:
         self._reads: dict[Hashable, asyncio.Future[Any]] = {}
 
     async def read(self, read: Callable[[], T]) -> T:
+        """Call `read` on one of the followers' own threads."""
         return await to_thread.run_sync(read, limiter=self._readers)
 
     async def read_shared(self, what: Hashable, read: Callable[[], T]) -> T:
@@ -50,25 +51,29 @@ class ChangeWaiter:
 
 
 class Subscriptions:
+    """Wakes this process's streams and long polls, from one subscription to Redis."""
+
     def __init__(self, url: str) -> None:
         self.closing = False
         self._url, self._warned = url, False
         self._readers = CapacityLimiter(READERS)
-        self._lulls: WeakValueDictionary[str, ChangeWaiter] = WeakValueDictionary()
+        self._waiters: WeakValueDictionary[str, ChangeWaiter] = WeakValueDictionary()
 
-    def lull(self, goal_id: str) -> ChangeWaiter:
-        lull = self._lulls.get(goal_id)
-        if lull is None:
-            lull = self._lulls[goal_id] = ChangeWaiter(self._readers)
-        return lull
+    def waiter(self, goal_id: str) -> ChangeWaiter:
+        """Return the waiter for a goal's next change."""
+        waiter = self._waiters.get(goal_id)
+        if waiter is None:
+            waiter = self._waiters[goal_id] = ChangeWaiter(self._readers)
+        return waiter
 
     def close(self) -> None:
         """End every stream and long poll, since the server stops only when its requests have ended."""
         self.closing = True
-        self._wake(*self._lulls)
+        self._wake(*self._waiters)
 
     @asynccontextmanager
     async def listening(self) -> AsyncIterator[None]:
+        """Stay subscribed until the block ends."""
         listener = asyncio.create_task(self._listen())
         try:
             yield
@@ -103,10 +108,10 @@ class Subscriptions:
             elif message["type"] == "subscribe":
                 self._warned = False
                 # Any goal may have changed while nobody listened.
-                self._wake(*self._lulls)
+                self._wake(*self._waiters)
             pinged = message is None
 
     def _wake(self, *goal_ids: str) -> None:
         for goal_id in goal_ids:
-            if lull := self._lulls.pop(goal_id, None):
-                lull.over.set()
+            if waiter := self._waiters.pop(goal_id, None):
+                waiter.over.set()

@@ -42,11 +42,13 @@ router = APIRouter(include_in_schema=False)
 
 @router.get("/")
 async def page() -> FileResponse:
+    """Serve the page."""
     return await asset("index.html")
 
 
 @router.get("/static/{name:path}")
 async def asset(name: str) -> FileResponse:
+    """Serve one of the page's static files."""
     if (path := FILES.get(name)) is None:
         raise HTTPException(404, "The page has no such file.")
     return FileResponse(path, media_type=MEDIA_TYPES[path.suffix], headers=HEADERS)

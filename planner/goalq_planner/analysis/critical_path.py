@@ -1,4 +1,4 @@
-"""Judging a plan before paying for it."""
+"""Analyses a plan's graph: its critical path, parallelism and weak points."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,6 +21,8 @@ _ROOM_FOR_IDS = 200
 
 
 class PlanAnalysis(BaseModel):
+    """What a plan's graph shows before it runs."""
+
     step_count: int
     critical_path: list[str]
     """The chain with the most estimated seconds, and among those the most steps."""

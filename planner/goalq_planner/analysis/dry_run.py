@@ -24,17 +24,23 @@ _SHOWN |= {"when"}
 
 
 class Asked(BaseModel):
+    """One thing that the goal asks for, and the steps that provide it."""
+
     what: str
     steps: list[str]
 
 
 class Walked(BaseModel):
+    """What the model expects one step to give, or to run into."""
+
     step: str
     gives: str = ""
     problem: str | None = None
 
 
 class DryRun(BaseModel):
+    """A model's walk through a plan."""
+
     asks: list[Asked]
     walk: list[Walked]
 
@@ -46,7 +52,7 @@ class DryRun(BaseModel):
 
 
 def dry_run(brief: GoalContext, plan: Plan, ask: ModelCall) -> DryRun:
-    """One call, for a plan that has passed its checks, and at most two more to correct the reply."""
+    """Have a model walk through a valid plan. That is one call, and at most two more to correct the reply."""
     if len(plan.steps) > MOST_STEPS:
         raise LimitExceeded(f"The plan has {len(plan.steps):,} steps; a dry run reads up to {MOST_STEPS}.")
     ids = [step.id for step in plan.steps]

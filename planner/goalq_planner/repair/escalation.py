@@ -28,7 +28,7 @@ class Revision:
 
 
 def fallbacks(state: PlanState, effects: Sequence[SideEffect], toolbox: Toolbox) -> list[StoredStep]:
-    """What the plan itself says to do about its failures. Like any repair, it cannot go round an approval."""
+    """Return the failed steps' fallbacks. Like any repair, they cannot bypass an approval."""
     failed = [state.steps[name].original or state.steps[name] for name in state.failures]
     # The fallback of a `for_each` step is for each of its items.
     steps = [as_written(step.fallen_back()) for step in failed if step.fallback and not step.for_each]
@@ -36,7 +36,7 @@ def fallbacks(state: PlanState, effects: Sequence[SideEffect], toolbox: Toolbox)
 
 
 def wider_cause(state: PlanState, revisions: Sequence[Revision]) -> str | None:
-    """Why a local repair will not do, if it will not."""
+    """Return why all that remains must be planned anew, if a small patch will not do."""
     if any(revision.disproves for revision in revisions):
         return "A step found that the plan rests on something false."
     if any(len(state.steps[name].repairs) >= LOCAL_REPAIRS for name in state.failures):
@@ -45,11 +45,12 @@ def wider_cause(state: PlanState, revisions: Sequence[Revision]) -> str | None:
 
 
 def repeats_a_failed_patch(patch: Patch, state: PlanState) -> bool:
+    """Whether a patch does the same work as one that led to a current failure."""
     return any(_fingerprint(patch) in state.steps[name].repairs for name in state.failures)
 
 
 def with_lineage(steps: Sequence[StoredStep], patch: Patch, state: PlanState) -> list[StoredStep]:
-    """The patch's steps, knowing which patches came before them, in case one of them fails in its turn."""
+    """Mark the patch's steps with the patches that came before them, in case one fails too."""
     if not state.failures:
         return list(steps)
     earlier = max((state.steps[name].repairs for name in state.failures), key=len)

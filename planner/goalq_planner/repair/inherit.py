@@ -1,4 +1,4 @@
-"""A replanner sees parts as plain steps. What it writes is given back its place in their strategies."""
+"""Gives a patch's steps their place in a strategy, since the replanner sees child steps as plain ones."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -15,19 +15,20 @@ _PLACE = ("role", "tool_access", "bound", "level", "strategy_options", "repairs"
 
 
 def inherit_from_replaced(steps: Sequence[StoredStep], state: PlanState) -> list[StoredStep]:
+    """Return the patch's steps with the parents, checks and state of those that they replace."""
     written = {step.id for step in steps}
     steps = [
         _replacing(step, state, written) if step.id in state.steps else _added(step, steps, state)
         for step in steps
     ]
-    wholes = _parents(steps, state)
-    return [_placed(step, state.steps[wholes[step.id]]) if step.id in wholes else step for step in steps]
+    parents = _parents(steps, state)
+    return [_placed(step, state.steps[parents[step.id]]) if step.id in parents else step for step in steps]
 
 
-def _placed(part: StoredStep, whole: StoredStep) -> StoredStep:
+def _placed(child: StoredStep, parent: StoredStep) -> StoredStep:
     """Only the plan's own fallback may hand an item to another agent."""
-    handed_over = whole.for_each and whole.fallback and part.agent and part.agent == whole.fallback.agent
-    return as_child(part, whole.model_copy(update={"agent": None}) if handed_over else whole)
+    handed_over = parent.for_each and parent.fallback and child.agent and child.agent == parent.fallback.agent
+    return as_child(child, parent.model_copy(update={"agent": None}) if handed_over else parent)
 
 
 def _replacing(step: StoredStep, state: PlanState, written: set[str]) -> StoredStep:
@@ -39,10 +40,10 @@ def _replacing(step: StoredStep, state: PlanState, written: set[str]) -> StoredS
         going_on = {name: getattr(old, name) for name in ("state", "expand", "strategy")}
         original = old.original.model_copy(update={"guarded": step.guarded})
         return step.model_copy(update={**going_on, "original": original})
-    parts = [name for name in dependencies_of(old) if state.steps[name].parent == old.id]
-    # It starts again, once the parts that the patch wrote anew have run.
-    step = without(step, set(parts))
-    awaited = [*step.depends_on, *(name for name in parts if name in written)]
+    children = [name for name in dependencies_of(old) if state.steps[name].parent == old.id]
+    # It starts again, once the children that the patch wrote anew have run.
+    step = without(step, set(children))
+    awaited = [*step.depends_on, *(name for name in children if name in written)]
     return step.model_copy(update={"depends_on": awaited, "state": {REPAIRS: old.id} if old.for_each else {}})
 
 
@@ -82,14 +83,14 @@ def _share_an_item(one: object, other: object) -> bool:
 
 
 def _parents(steps: Sequence[StoredStep], state: PlanState) -> dict[str, str]:
-    """The whole of each written part. A new step that a part or a waiting whole needs is a part too."""
+    """The parent of each written child. A new step that a child or a waiting parent needs is a child too."""
     new = {step.id: step for step in steps if step.id not in state.steps}
-    wholes = {s.id: whole for s in steps if s.id not in new and (whole := state.steps[s.id].parent)}
-    pending = [(s, s.id if s.original else wholes[s.id]) for s in steps if s.original or s.id in wholes]
+    parents = {s.id: parent for s in steps if s.id not in new and (parent := state.steps[s.id].parent)}
+    pending = [(s, s.id if s.original else parents[s.id]) for s in steps if s.original or s.id in parents]
     while pending:
-        step, whole = pending.pop()
+        step, parent = pending.pop()
         for name in dependencies_of(step):
-            if name in new and name not in wholes:
-                wholes[name] = whole
-                pending.append((new[name], whole))
-    return wholes
+            if name in new and name not in parents:
+                parents[name] = parent
+                pending.append((new[name], parent))
+    return parents

@@ -21,10 +21,14 @@ class _Unsubscribed:
 
 
 class RedisBackend(_Unsubscribed, redis.RedisBackend):  # type: ignore[misc]
+    """The result backend for one Redis server, without subscriptions."""
+
     pass
 
 
 class SentinelBackend(_Unsubscribed, redis.SentinelBackend):  # type: ignore[misc]
+    """The result backend for Sentinel, without subscriptions."""
+
     pass
 
 

@@ -16,22 +16,27 @@ from goalq_workers.runtime import Runtime
 
 
 def plan(task: Any, goal: str) -> str:
+    """Make or check a goal's plan."""
     return _take(task, goal, PLAN)
 
 
 def step(task: Any, goal: str, step: str, canvas: str | None = None) -> str:
+    """Run one step."""
     return _take(task, goal, step_job(step), canvas)
 
 
 def replan(task: Any, goal: str) -> str:
+    """Repair a goal's plan. It is also the errback of every step."""
     return _take(task, goal, REPLAN)
 
 
 def answer(task: Any, goal: str) -> str:
+    """Write a goal's answer."""
     return _take(task, goal, ANSWER)
 
 
 def notify(task: Any, goal: str, notice: str) -> str:
+    """Deliver one notification."""
     return _take(task, goal, notice)
 
 
@@ -51,13 +56,14 @@ def submit(task: Any, /, goal: str | None = None, **fields: Any) -> str:
 
 
 class _Submission(Request):  # type: ignore[misc]
-    """Flower and the logs would show every field, with `metadata` and a webhook's password."""
+    """Hides a submission's fields from Flower and the logs, since they may hold secrets."""
 
     argsrepr = "(...)"
     kwargsrepr = "{...}"
 
 
 def register(app: Any) -> None:
+    """Register goalq's tasks with a Celery app."""
     # Bound, because Celery would run an unbound errback inside the task that failed.
     options = {"bind": True, "shared": False, "before_start": _make_current, "throws": (GoalqError,)}
     for kind, function in {PLAN: plan, STEP: step, REPLAN: replan, ANSWER: answer, NOTICE: notify}.items():

@@ -1,4 +1,4 @@
-"""Paying at a worker's start what its first goals would otherwise wait for."""
+"""Does slow imports when a worker starts, so that its first goals need not wait for them."""
 
 import gc
 import threading
@@ -9,6 +9,7 @@ from goalq.model.gateway import Gateway
 
 
 def warm_up(gateway: Gateway) -> None:
+    """Load the model SDK and the prices on a background thread."""
     threading.Thread(target=_warm, args=(gateway,), name="goalq-warmup", daemon=True).start()
 
 

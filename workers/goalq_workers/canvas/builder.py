@@ -1,4 +1,4 @@
-"""From a shape to Celery's chains, groups and chords."""
+"""Builds Celery's chains, groups and chords from a series-parallel shape."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,9 @@ from goalq_planner.series_parallel import Group, Shape
 
 @dataclass(frozen=True)
 class Builder:
-    """Every group that has a successor is closed by an explicit chord whose body is one task.
+    """Builds a canvas from a shape.
+
+    Every group that has a successor is closed by an explicit chord whose body is one task.
 
     Left to Celery, a group followed by a group runs steps early or twice, and its messages swell.
     """
@@ -21,6 +23,7 @@ class Builder:
     join: Callable[[], Any]
 
     def build(self, shape: Shape, followed: bool = False) -> Any:
+        """Return the canvas for `shape`. `followed` says whether another task comes after it."""
         if isinstance(shape, str):
             return self.step(shape)
         links = list(self._links([shape] if isinstance(shape, Group) else shape.parts, followed))
@@ -42,6 +45,7 @@ class Builder:
 
 
 def send(canvas: Any) -> None:
+    """Publish a canvas."""
     tasks = canvas.tasks if canvas.subtask_type == "chain" else [canvas]
     if all(type(task) is Signature for task in tasks):
         # The message that Celery would send, without first copying each task and giving it a result.

@@ -13,6 +13,7 @@ from goalq_workers.job.job import Job
 
 
 def given_plan(job: Job) -> Plan | None:
+    """Return the submitted plan or filled-in template, validated, or None if the goal has neither."""
     plan = queries.submitted_plan(job.store, job.goal.id)
     if plan is None and job.spec.template is not None:
         plan = fill(job.template(job.spec.template), job.spec.params)

@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 
 
 def run(job: Job) -> None:
+    """Deliver a notification, unless the goal has moved on since."""
     goal = queries.goal(job.store, job.goal.id)
     # A late "waiting" would overwrite a "completed" at the receiver.
     if goal.status != job.record.announces or notifications.has_successor(
@@ -79,6 +80,6 @@ def _setback(job: Job, failures: list[Undelivered]) -> Exception:
     waits = job.runtime.settings.table("webhooks", WebhookOptions).retry_seconds
     if job.record.outages >= len(waits) or all(failure.final for failure in failures):
         return JobFailed("undelivered", causes)
-    # The jitter spreads the notices that one receiver's outage held up.
+    # The jitter spreads the notifications that one receiver's outage held up.
     planned = waits[job.record.outages] * random.uniform(0.8, 1.2)
     return Delay(max(planned, *(failure.retry_after for failure in failures)), causes, outage=True)

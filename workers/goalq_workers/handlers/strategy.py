@@ -23,7 +23,7 @@ from goalq_workers.job.roles import role_model_call
 
 
 def run_strategy(job: Job, step: StoredStep, strategy: StrategyFunction) -> Any:
-    """The step's result, or the change that starts its next round."""
+    """Run one turn of a strategy. Return the step's result, or the change that starts its next round."""
     options = job.spec.strategy_options.overlaid(step.strategy_options)
     # Only a task can ask for a revision, so a planner must not take it for a tool that a step can call.
     tools = job.toolbox.only(job.toolbox.tools.keys() - {revise_plan.name})

@@ -17,12 +17,15 @@ from goalq_workers.job.tool_call import ToolCallRequest, call_tool
 POOR_QUALITY = "poor_quality"
 QUALITY_RETRIES = 2
 BY_MODEL = "model"
-# A step with parts would only read their results again, and fail in the same way.
+# A step with children would only read their results again, and fail in the same way.
 _SETTLED = {"part_failed", "items_failed", "not_a_list", "too_few_items", "search_failed", "bad_strategy"}
 
 
 def verify(job: Job, step: StoredStep, result: Any) -> None:
-    """Raises JobFailed, with a reflection for the next attempt if the step gets one."""
+    """Check a step's result.
+
+    Raises JobFailed, with a reflection for the next attempt if there will be one.
+    """
     checker = _checker(job, step)
     if checker is None:
         return
@@ -39,6 +42,7 @@ def verify(job: Job, step: StoredStep, result: Any) -> None:
 
 
 def retries_allowed(job: Job, code: str) -> int:
+    """Return how many times the job may be retried after this kind of error."""
     if job.step is None or code in _SETTLED:
         return 0
     own = job.spec.step_retries if job.step.retries is None else job.step.retries

@@ -20,7 +20,7 @@ GONE = 410
 
 
 class Undelivered(Exception):
-    """With `final`, another try would meet the same end."""
+    """The webhook was not delivered. With `final`, retrying would not help."""
 
     def __init__(self, cause: str, *, final: bool = False, retry_after: float = 0) -> None:
         super().__init__(cause)
@@ -28,7 +28,10 @@ class Undelivered(Exception):
 
 
 def post_webhook(job: Job, goal: dict[str, Any]) -> None:
-    """Raises Undelivered. A redirect is not followed, since it could lead off the list of hosts."""
+    """Post the goal to its webhook.
+
+    Raises Undelivered. A redirect is not followed, since it could lead to a host that is not listed.
+    """
     settings, url = job.runtime.settings, str(job.spec.webhook)
     if not allowlist.allows(settings.webhook_hosts, url):
         raise Undelivered("The webhook's host is not in this worker's GOALQ_WEBHOOK_HOSTS.", final=True)

@@ -12,6 +12,8 @@ LONGEST_BACKOFF_SECONDS = 60
 
 
 class Interrupt(Exception):
+    """Raised to release a job before it has finished."""
+
     pass
 
 

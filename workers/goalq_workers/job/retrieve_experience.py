@@ -19,6 +19,7 @@ LEAST_BY_EMBEDDINGS = 0.5
 
 
 def closest(runtime: Runtime, goal: GoalRecord, text: str, toolbox: Toolbox) -> list[Experience]:
+    """Return the lessons and plans closest to a goal's text, among those that its tools allow."""
     entries = [e for e in kept.newest_first(runtime.store, goal.tenant) if set(e.tools) <= {*toolbox.tools}]
     text = text[:GOAL_CHARACTERS]
     by_meaning = _by_meaning(runtime, goal, text, entries) if entries else {}

@@ -47,6 +47,7 @@ class Announcer(PeriodicThread):
         self._queues = [queue for queue in queues if not queue.startswith(redis_keys.PRIVATE_QUEUE_PREFIX)]
 
     def tick(self) -> float:
+        """Renew the announcement, unless the worker is draining."""
         seconds = self._settings.lease_seconds
         if self._queues and not self._draining.is_set():
             keep_seconds = self._settings.missing_tool_seconds

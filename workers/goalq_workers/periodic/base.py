@@ -13,6 +13,8 @@ AFTER_ERROR_SECONDS = 0.2
 
 
 class PeriodicThread(ABC):
+    """Calls `tick` repeatedly on a background thread, while it is entered."""
+
     def __init__(self) -> None:
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._repeat, name=type(self).__name__, daemon=True)

@@ -29,11 +29,14 @@ LOOK_AGAIN = timedelta(seconds=1)
 
 
 class Scheduler(PeriodicThread):
+    """Submits the goals of schedules that are due."""
+
     def __init__(self, store: Store, publisher: Publisher, settings: Settings) -> None:
         super().__init__()
         self._store, self._publisher, self._settings = store.with_retry_timeout(0), publisher, settings
 
     def tick(self) -> float:
+        """Lease and handle one due schedule, if there is one."""
         turn = schedules.claim(self._store, self._settings.lease_seconds)
         if not isinstance(turn, ScheduleLease):
             return min(turn, INTERVAL_SECONDS)
@@ -42,6 +45,7 @@ class Scheduler(PeriodicThread):
         return 0
 
     def take(self, turn: ScheduleLease) -> None:
+        """Fire, skip or postpone a leased schedule, or finish a submission that a crash interrupted."""
         due = turn.schedule.next_at
         if turn.pending and turn.pending_at:
             self._submit(turn, turn.pending, turn.pending_at)

@@ -16,6 +16,8 @@ INTERVAL_SECONDS = 0.25
 
 
 class Sweeper(PeriodicThread):
+    """Acts on the store's timers, and publishes what becomes ready."""
+
     def __init__(self, store: Store, publisher: Publisher, lease_seconds: float) -> None:
         super().__init__()
         self._store = store.with_retry_timeout(0)
@@ -25,7 +27,8 @@ class Sweeper(PeriodicThread):
         self._after_outage = False
 
     def tick(self) -> float:
-        # Stays set if the sweep raises. Nobody could renew while Redis was away, so leases get grace.
+        """Sweep once."""
+        # Stays set if the sweep raises. Nobody could renew while Redis was unreachable, so leases get grace.
         after_outage, self._after_outage = self._after_outage, True
         sweep = maintenance.sweep(self._store, self._lease_seconds, self._last, after_outage)
         self._after_outage = False

@@ -1,4 +1,4 @@
-"""A step's conversation, which renders itself as messages in whatever room the model has."""
+"""A step's conversation, which renders itself as messages within a character budget."""
 
 from collections import ChainMap
 from collections.abc import Callable, Mapping
@@ -13,6 +13,8 @@ from goalq_planner.prompting.truncate import MIN_CHARS, clip
 
 @dataclass(frozen=True)
 class Observation:
+    """A tool call's result, as the model is shown it."""
+
     call_id: str
     """The id that the model knows the call by."""
     name: str
@@ -23,12 +25,16 @@ class Observation:
 
 @dataclass(frozen=True)
 class Turn:
+    """A model's reply, with the tool results or the correction that followed."""
+
     reply: ModelReply
     observations: list[Observation] = field(default_factory=list)
     correction: str | None = None
 
 
 class Conversation:
+    """The turns of a ReAct loop, and their messages."""
+
     def __init__(self, opening: Callable[[int], list[Message]], readable: Mapping[str, Any]) -> None:
         self._opening = opening
         self._observed: dict[str, Any] = {}
@@ -39,15 +45,17 @@ class Conversation:
 
     @property
     def page_room(self) -> int:
+        """The characters that one tool result may take."""
         return self._room // 2
 
     def add(self, turn: Turn) -> None:
+        """Append a turn and its messages."""
         self._turns.append(turn)
         self._observed |= {observation.name: observation.value for observation in turn.observations}
         self.messages = self.messages + self._render(turn, self.page_room)
 
     def shrink(self) -> bool:
-        """Halve the room, and cut older results further. False if there is nothing left to cut."""
+        """Halve the character budget, and cut older results further. False if nothing is left to cut."""
         if self._room // 2 < MIN_CHARS:
             return False
         self._room //= 2
@@ -58,6 +66,7 @@ class Conversation:
         return True
 
     def is_long(self) -> bool:
+        """Whether the messages are long enough to have overflowed a context."""
         return sum(len(as_text(message.get("content"))) for message in self.messages) > self.page_room
 
     def _render(self, turn: Turn, room: int) -> list[Message]:

@@ -32,6 +32,8 @@ SLOW_SECONDS = 0.05
 
 
 class Invoker:
+    """Runs tool calls with their hooks and timeouts."""
+
     def __init__(self, toolbox: Toolbox) -> None:
         self._hooks = toolbox.call_hooks
 

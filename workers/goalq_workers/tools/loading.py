@@ -34,7 +34,9 @@ class _Limits(BaseModel):
 def load_toolbox(
     settings: Settings, extra: Iterable[Item] = (), *, start_servers: bool = True
 ) -> Iterator[Toolbox]:
-    """MCP servers run until the block ends; without `start_servers` their tools are left out.
+    """Load a worker's tools.
+
+    MCP servers run until the block ends; without `start_servers` their tools are left out.
 
     The caller runs the start hooks.
     """

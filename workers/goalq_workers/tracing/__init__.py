@@ -18,12 +18,12 @@ def open_tracing(settings: Settings, store: Store) -> Iterator[Tracing]:
     if provider is None:
         yield Tracing()
         return
-    from goalq_workers.tracing.goal_span import Roots
+    from goalq_workers.tracing.goal_span import RootSpans
     from goalq_workers.tracing.spans import OpenTelemetryTracing
 
     tracer = provider.get_tracer("goalq")
     try:
-        with Roots(tracer, store) as roots:
+        with RootSpans(tracer, store) as roots:
             yield OpenTelemetryTracing(tracer, roots, settings)
     finally:
         if flush := getattr(provider, "force_flush", None):

@@ -45,7 +45,9 @@ def _number(text: str, size: int) -> int:
     return int.from_bytes(hashlib.sha256(text.encode()).digest()[:size])
 
 
-class Roots(PeriodicThread):
+class RootSpans(PeriodicThread):
+    """Writes the root span of each goal that has ended."""
+
     def __init__(self, tracer: trace.Tracer, store: Store) -> None:
         super().__init__()
         self._tracer = tracer
@@ -65,6 +67,7 @@ class Roots(PeriodicThread):
                 self._write(ended)
 
     def tick(self) -> float:
+        """Write the root spans of goals that ended outside a job."""
         runs, more = traces.close_runs(self._store, unchecked_seconds=RECHECK_SECONDS)
         for ended in runs:
             self._write(ended)

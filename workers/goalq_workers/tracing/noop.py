@@ -1,4 +1,4 @@
-"""The places where work is traced, and what happens there while tracing is off: the work alone."""
+"""The points at which work is traced. These defaults run the work with no span."""
 
 from collections.abc import Callable
 from typing import Any, Protocol, TypeVar
@@ -21,10 +21,12 @@ class TracedResult(Protocol):
     """What a span says about a job's end."""
 
     @property
-    def outcome(self) -> str: ...
+    def outcome(self) -> str:
+        """How the job ended."""
 
     @property
-    def error_code(self) -> str | None: ...
+    def error_code(self) -> str | None:
+        """The error's code, if it failed."""
 
 
 J = TypeVar("J", bound=TracedJob)
@@ -35,10 +37,13 @@ class Tracing:
     """Runs jobs, model calls and tool calls untraced. Its subclass wraps each in a span."""
 
     def job(self, job: J, run: Callable[[J], R]) -> R:
+        """Run a job."""
         return run(job)
 
     def model_call(self, request: ModelRequest, complete: ModelCall) -> ModelReply:
+        """Make a model call."""
         return complete(request)
 
     def tool_call(self, call: Called, invoke: Callable[[], Any]) -> Any:
+        """Make a tool call."""
         return invoke()

@@ -19,6 +19,7 @@ _OTHER_SIGNALS = (f"{_OTLP}METRICS_", f"{_OTLP}LOGS_")
 
 
 def find_provider() -> "TracerProvider | None":
+    """Return the user's tracer provider, or one that exports by OTLP, or None if tracing is off."""
     _adopt_dotenv()
     if os.environ.get("OTEL_SDK_DISABLED", "").strip().lower() == "true":
         return None

@@ -16,15 +16,18 @@ from goalq.model.routing import Routes
 from goalq.settings import Settings
 from goalq.store.records import kind_of
 from goalq.transcript import Called
-from goalq_workers.tracing.goal_span import Roots
+from goalq_workers.tracing.goal_span import RootSpans
 from goalq_workers.tracing.noop import J, R, TracedJob, Tracing
 
 
 class OpenTelemetryTracing(Tracing):
-    def __init__(self, tracer: Tracer, roots: Roots, settings: Settings) -> None:
+    """Wraps jobs, model calls and tool calls in spans."""
+
+    def __init__(self, tracer: Tracer, roots: RootSpans, settings: Settings) -> None:
         self._tracer, self._roots, self._routes = tracer, roots, Routes(settings)
 
     def job(self, job: J, run: Callable[[J], R]) -> R:
+        """Run a job in a span under its goal's."""
         name = f"step {job.step.id}" if job.step else kind_of(job.record.name)
         with self._span(name, _about_job(job), SpanKind.CONSUMER, self._roots.open(job.goal)) as span:
             with logging_ids(trace_id=format_trace_id(span.get_span_context().trace_id)):
@@ -36,6 +39,7 @@ class OpenTelemetryTracing(Tracing):
         return ending
 
     def model_call(self, request: ModelRequest, complete: ModelCall) -> ModelReply:
+        """Make a model call in a `chat` span, with its token counts."""
         model = request.model or self._routes.model_for(request.role)
         with self._span(f"chat {model}", _about_request(request, model), SpanKind.CLIENT) as span:
             reply = complete(request)
@@ -43,6 +47,7 @@ class OpenTelemetryTracing(Tracing):
             return reply
 
     def tool_call(self, call: Called, invoke: Callable[[], Any]) -> Any:
+        """Make a tool call in an `execute_tool` span."""
         attributes = {
             "gen_ai.operation.name": "execute_tool",
             "gen_ai.tool.name": call.tool,

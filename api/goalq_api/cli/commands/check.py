@@ -13,7 +13,7 @@ from goalq_api.cli.flags import AsJson, Given, with_flags
 from goalq_api.cli.plan_analysis import DryRunFlag, Mermaid, asking, failing_with, priced
 from goalq_api.cli.setting_flags import MODEL, TOOLS, settings_from
 from goalq_api.cli.views import formatting
-from goalq_api.cli.views.analysis import judgement, walk_through
+from goalq_api.cli.views.analysis import describe_analysis, walk_through
 from goalq_planner.analysis.critical_path import PlanAnalysis
 from goalq_planner.analysis.dry_run import DryRun, dry_run
 from goalq_planner.checks.files import check_file
@@ -32,7 +32,7 @@ def check(
     *,
     given: Given,
 ) -> None:
-    """Name every fault of a plan or a template, or judge a sound one. Only --dry-run needs a model.
+    """List every error in a plan or a template, or analyse a valid one. Only --dry-run needs a model.
 
     Exit status: 0 valid, 1 faults or something that no step covers, 2 bad input or set-up.
     """
@@ -91,4 +91,4 @@ def _as_text(plan: Plan | None, faults: list[Fault], settings: Settings, drawn: 
     if drawn:
         return []
     size = formatting.count(len(plan.steps), "step")
-    return [f"The plan is valid: {size}.\n", *judgement(plan, priced(plan, settings))]
+    return [f"The plan is valid: {size}.\n", *describe_analysis(plan, priced(plan, settings))]

@@ -36,13 +36,13 @@ def _play(settings: Settings) -> None:
     with (
         Client(settings=settings) as client,
         private_worker(settings, goal_id, {}, *demo_scenario.TOOLS) as worker,
-        GracefulWorker(worker, exit_codes.NOT_ENDED) as shift,
+        GracefulWorker(worker, exit_codes.NOT_ENDED) as graceful,
     ):
         worker.open().gateway.warm()  # Or loading the SDK would look like slow planning.
         client.enqueue(
             GoalSpec(goal=demo_scenario.GOAL, queue=redis_keys.private_queue(goal_id)), goal_id=goal_id
         )
-        goal = Follower(client, goal_id, watch_workers=False).follow(until=lambda: shift.stopping)
+        goal = Follower(client, goal_id, watch_workers=False).follow(until=lambda: graceful.stopping)
         if not goal.ended:  # Its store is about to go, so there is nothing to resume.
             client.handle(goal_id).cancel()
         conclude(client.get(goal_id), {})

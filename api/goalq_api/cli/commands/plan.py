@@ -15,7 +15,7 @@ from goalq_api.cli.goal_flags import BRIEF, read_spec
 from goalq_api.cli.plan_analysis import DryRunFlag, Mermaid, asking, brief_of, failing_with, priced
 from goalq_api.cli.preflight import usable_tools
 from goalq_api.cli.setting_flags import LOGS, MODEL, TOOLS, client_from, settings_from
-from goalq_api.cli.views.analysis import judgement, walk_through
+from goalq_api.cli.views.analysis import describe_analysis, walk_through
 from goalq_planner.analysis.dry_run import DryRun, dry_run
 from goalq_planner.checks.plans import check_given_plan
 from goalq_planner.drawing import mermaid
@@ -72,7 +72,7 @@ def _judge(spec: GoalSpec, settings: Settings, show: Callable[[Plan], None], wal
                 written = spec.plan or _make(brief, ask, spec)
             made = Plan(goal=spec.goal, steps=written.steps)
             show(made)
-            terminal.say("\n".join(judgement(made, priced(made, settings))))
+            terminal.say("\n".join(describe_analysis(made, priced(made, settings))))
             with failing_with("The dry run failed."):
                 return dry_run(brief, made, ask) if walk else None
 

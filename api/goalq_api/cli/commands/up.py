@@ -110,6 +110,6 @@ def _stop(services: Sequence[ChildProcess]) -> None:
 
     with on_signals(insist):
         for service in services:
-            service.let_go()
+            service.request_stop()
         for service in services:
             service.process.wait()

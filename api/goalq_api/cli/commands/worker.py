@@ -30,15 +30,16 @@ def worker(queue: Queues = None, concurrency: Concurrency = DEFAULT_CONCURRENCY,
     # Stopped before it took any work, a worker has nothing to drain.
     with suppress(KeyboardInterrupt), interruptible(), serve_local(settings_from(given)) as settings:
         working = Worker(settings, queues=queues, concurrency=concurrency)
-        with GracefulWorker(working, exit_codes.FAILED) as shift:
+        with GracefulWorker(working, exit_codes.FAILED) as graceful:
             announce(working, settings, queues, concurrency)
-            while not shift.stopping:
-                if working.wait(0.2) and not shift.stopping:
+            while not graceful.stopping:
+                if working.wait(0.2) and not graceful.stopping:
                     raise SetupError("The worker stopped by itself. Its log says why.")
         terminal.say("Stopped.")
 
 
 def announce(working: Worker, settings: Settings, queues: list[str], concurrency: int) -> None:
+    """Print that the worker is ready, and warn if it has no model."""
     runtime = working.open()
     if missing := runtime.gateway.missing():
         terminal.say(f"This worker has no model, so it can run only plans of tool steps. {missing}")

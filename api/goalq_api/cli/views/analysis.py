@@ -11,7 +11,8 @@ from goalq_planner.drawing import outline
 _OUTLINE_LINES = 200
 
 
-def judgement(plan: Plan, analysis: PlanAnalysis) -> Iterator[str]:
+def describe_analysis(plan: Plan, analysis: PlanAnalysis) -> Iterator[str]:
+    """Yield the lines of a plan's outline and analysis."""
     lines = outline(plan)
     yield from lines[:_OUTLINE_LINES]
     if len(lines) > _OUTLINE_LINES:
@@ -36,6 +37,7 @@ def _findings(analysis: PlanAnalysis) -> Iterator[tuple[str, str]]:
 
 
 def walk_through(found: DryRun) -> Iterator[str]:
+    """Yield the lines of a dry run's findings."""
     yield "\nDry run (a model's opinion; no tool was called):"
     for seen in found.walk:
         yield f"  {formatting.one_line(seen.step, 40)}: {formatting.one_line(seen.gives, 200)}"

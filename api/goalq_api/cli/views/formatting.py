@@ -17,7 +17,7 @@ _NARROWEST = 10
 
 
 def one_line(text: str, room: int | None = None) -> str:
-    """`room` is in cells of the terminal, of which a Chinese character takes two."""
+    """Put text on one line of at most `room` terminal cells. A Chinese character takes two."""
     # Secrets go before the cut, which could leave a part of one that nothing would recognise.
     shown = text if room is None else terminal.redacted(text[: 8 * room + 1000])
     shown = escape_controls(" ".join(shown.split()))
@@ -25,23 +25,28 @@ def one_line(text: str, room: int | None = None) -> str:
 
 
 def cut(text: str, room: int) -> str:
+    """Cut text to `room` terminal cells, ending with an ellipsis."""
     return text if cell_len(text) <= room else set_cell_size(text, room - 3).rstrip() + "..."
 
 
 def brief(value: Any, room: int | None = 60) -> str:
+    """Format a value on one short line."""
     return one_line(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), room)
 
 
 def in_full(value: Any) -> str:
+    """Format text as it is, and anything else as indented JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
 
 
 def call(tool: str, args: dict[str, Any], room: int | None = 60) -> str:
+    """Format a tool call as `tool(name=value)`."""
     given = ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in args.items())
     return one_line(f"{tool}({given})", room)
 
 
 def work(step: StepReport, room: int | None = 60) -> str:
+    """Describe a step's task or call on one line."""
     name = step.tool or step.template
     text = call(name, step.args, None) if name else step.task or ""
     if step.for_each is not None:
@@ -50,11 +55,12 @@ def work(step: StepReport, room: int | None = 60) -> str:
 
 
 def count(number: int, noun: str) -> str:
+    """Format a number with its noun: "1 step", "2 steps"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def span(start: datetime | None, end: datetime | None = None) -> str:
-    """With no end, until now."""
+    """Format the time from `start` to `end`, or until now."""
     if start is None:
         return ""
     seconds = max(((end or datetime.now(UTC)) - start).total_seconds(), 0)
@@ -65,21 +71,25 @@ def span(start: datetime | None, end: datetime | None = None) -> str:
 
 
 def step_time(step: StepReport) -> str:
+    """Format how long a step ran, or has been running."""
     return span(step.started_at, step.finished_at) if step.finished_at or step.status == "in_progress" else ""
 
 
 def tokens(usage: Usage) -> str:
+    """Format a total of tokens, with `~` if it is estimated."""
     total = usage.prompt_tokens + usage.completion_tokens
     return f"{'~' if usage.estimated else ''}{total:,}" if total else ""
 
 
 def cost(usage: Usage) -> str:
+    """Format a cost with its currency. Empty if it is unknown."""
     if usage.cost is None or not usage.model_calls:
         return ""
     return f"{usage.cost:.6f}".rstrip("0").rstrip(".") + (f" {usage.currency}" if usage.currency else "")
 
 
 def totals(goal: Goal) -> str:
+    """Sum up a goal's steps, replans and usage."""
     done = sum(step.status == "completed" for step in goal.steps)
     parts = [
         f"{done:,} of {count(len(goal.steps), 'step')} done" if goal.steps else "",
@@ -92,6 +102,7 @@ def totals(goal: Goal) -> str:
 
 
 def verdict(goal: Goal) -> str:
+    """Say in one line how a goal ended, or that it has not."""
     status = goal.status.capitalize() if goal.ended else f"Not ended: {goal.status}"
     line = f"{status}{' in part' if goal.partial and goal.status == 'completed' else ''}"
     line += f" after {span(goal.created_at, goal.finished_at)}: {totals(goal)}."
@@ -107,6 +118,7 @@ def change(event: Event) -> str:
 
 
 def some(ids: Sequence[str], separator: str = ", ", most: int = 8) -> str:
+    """List the first ids, and count the rest."""
     more = f" and {len(ids) - most:,} more" if len(ids) > most else ""
     return separator.join(one_line(name, 40) for name in ids[:most]) + more
 

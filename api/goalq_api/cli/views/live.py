@@ -27,6 +27,8 @@ _OTHER_LINES = 6
 
 
 class LivePlan:
+    """A progress view that redraws the plan in place."""
+
     def __init__(self, handle: Handle, goal: Goal) -> None:
         self._handle, self._goal = handle, goal
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
@@ -46,6 +48,7 @@ class LivePlan:
             self._live.stop()
 
     def show(self, events: Sequence[Event]) -> None:
+        """Take in new events, and redraw if it is time to."""
         for event in events:
             self._note(event)
         self._stale |= bool(events)
@@ -70,6 +73,7 @@ class LivePlan:
 
 
 def board(goal: Goal, width: int, height: int, ascii_only: bool = False) -> Text:
+    """Render the plan as a table that fits the terminal."""
     shown = _most_telling(goal.steps, max(height - _OTHER_LINES, 3))
     rows = [["", "step", "status", "time", "tokens", "work"], *(_row(step, ascii_only) for step in shown)]
     styles = ["bold", *(MARKS[step.status][2] for step in shown)]

@@ -12,11 +12,14 @@ from goalq_api.cli.views import formatting
 
 
 class Progress(Protocol):
+    """A view of a goal's progress."""
+
     def show(self, events: Sequence[Event]) -> None:
         """Called several times a second, with the events since the last call."""
 
 
 def progress_view(handle: Handle, goal: Goal) -> AbstractContextManager[Progress]:
+    """Return the live view on a terminal, and the line view elsewhere."""
     if terminal.is_live():
         from goalq_api.cli.views.live import LivePlan
 
@@ -25,6 +28,8 @@ def progress_view(handle: Handle, goal: Goal) -> AbstractContextManager[Progress
 
 
 class Lines:
+    """A progress view that prints a line for each event."""
+
     def __init__(self, start: datetime) -> None:
         self._start = start
         self._started: dict[str, datetime] = {}
@@ -32,6 +37,7 @@ class Lines:
         """Why each step that sleeps or waits does so. It is told once, however often the step is checked."""
 
     def show(self, events: Sequence[Event]) -> None:
+        """Print the events, with the seconds since submission."""
         told = [(event.at - self._start, self._tell(event)) for event in events]
         if lines := [f"{at.total_seconds():7.2f}s  {text}" for at, text in told if text]:
             terminal.say("\n".join(lines))

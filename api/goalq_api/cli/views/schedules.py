@@ -12,10 +12,12 @@ _HEADING = ["id", "cron", "zone", "next", "fired", "goal", "note"]
 
 
 def table(schedules: Sequence[Schedule]) -> list[str]:
+    """Return the lines of `goalq schedule list`."""
     return formatting.table([_HEADING, *map(_row, schedules)], right=(4,), elastic=(5, 6))
 
 
 def details(schedule: Schedule) -> Iterator[str]:
+    """Yield the lines of `goalq schedule show`."""
     yield f"Schedule {schedule.id}: {_subject(schedule, 500)}"
     if schedule.cron:
         rules = f"overlap: {schedule.overlap}, missed: {schedule.missed}"
@@ -28,7 +30,7 @@ def details(schedule: Schedule) -> Iterator[str]:
 
 
 def coming(schedule: Schedule) -> str:
-    """A few times ahead show whether a cron line means what its author did."""
+    """Return a schedule's next few times, which show whether its cron line is right."""
     times = [_local(schedule, time) for time in islice(_times(schedule), 3)]
     return f"Next, in {schedule.timezone}: {', '.join(times)}." if times else "No time is left."
 

@@ -11,6 +11,7 @@ _RESULT_ROOM = 2000
 
 
 def transcript(step: StepReport | None, entries: Sequence[Entry]) -> Iterator[str]:
+    """Yield the lines of `goalq show --step`."""
     if step:
         yield f"Step {step.id}: {formatting.work(step, None)}"
         figures = [

@@ -17,6 +17,7 @@ register_url_convertor("text", _AnyText())
 
 
 def tenant_router(tag: str) -> APIRouter:
+    """Return a router under /v1 whose routes all need a key."""
     return APIRouter(
         prefix="/v1",
         tags=[tag],

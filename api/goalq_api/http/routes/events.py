@@ -66,11 +66,11 @@ async def get_goal(
 
 async def _ended_or_waiting(service: Service, client: Client, id: str) -> None:
     while not service.changes.closing:
-        lull = service.changes.lull(id)
-        state = await lull.read(partial(queries.record, client.store, id, client.tenant))
+        waiter = service.changes.waiter(id)
+        state = await waiter.read(partial(queries.record, client.store, id, client.tenant))
         if state.ended or state.status == "waiting":
             return
-        await lull.wait(service.options.keepalive_seconds)
+        await waiter.wait(service.options.keepalive_seconds)
 
 
 async def _disconnected(request: Request) -> None:
@@ -100,17 +100,17 @@ async def stream_events(
     after: Annotated[str, Query(pattern=EVENT_ID)] = "",
 ) -> Response:
     """Stream the goal's events, from the first or from after `Last-Event-ID` (or `after`)."""
-    lull = service.changes.lull(id)
-    first = await lull.read(partial(events.batch, client.store, id, client.tenant, last_event_id or after))
+    waiter = service.changes.waiter(id)
+    first = await waiter.read(partial(events.batch, client.store, id, client.tenant, last_event_id or after))
     if first.final and not first.events:
         return Response(status_code=204, headers=PRIVATE)
-    frames = _frames(service, client, id, lull, (first, _as_frames(first)))
+    frames = _frames(service, client, id, waiter, (first, _as_frames(first)))
     # nginx would otherwise hold events back until its buffer is full.
     return StreamingResponse(frames, headers=PRIVATE | {"X-Accel-Buffering": "no"}, media_type=MEDIA_TYPE)
 
 
 async def _frames(
-    service: Service, client: Client, id: str, lull: ChangeWaiter, first: tuple[events.Batch, bytes]
+    service: Service, client: Client, id: str, waiter: ChangeWaiter, first: tuple[events.Batch, bytes]
 ) -> AsyncIterator[bytes]:
     batch, text = first
     while True:
@@ -118,12 +118,12 @@ async def _frames(
             yield text
         if batch.final or service.changes.closing:
             return
-        if len(batch.events) < events.BATCH and not await lull.wait(service.options.keepalive_seconds):
+        if len(batch.events) < events.BATCH and not await waiter.wait(service.options.keepalive_seconds):
             yield b": still here\n\n"
-        lull = service.changes.lull(id)
+        waiter = service.changes.waiter(id)
         try:
             read = partial(_next, client, id, batch.last)
-            batch, text = await lull.read_shared((client.tenant, batch.last), read)
+            batch, text = await waiter.read_shared((client.tenant, batch.last), read)
         except GoalqError as error:
             # The caller connects again, and then gets this as a status.
             log.debug("The stream of goal %s ends early: %s", id, error)

@@ -9,6 +9,7 @@ from goalq_workers.tools.builtin.files import file_tools
 
 
 def builtin_tools(settings: Settings) -> list[Tool]:
+    """Return the built-in tools that the settings allow."""
     tools: list[Tool] = [calculator, clock]
     if settings.workspace:
         tools += file_tools(settings.workspace)

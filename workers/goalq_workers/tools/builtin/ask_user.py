@@ -13,4 +13,5 @@ def ask_user(question: str) -> str:
 
 
 def with_ask_user(toolbox: Toolbox) -> Toolbox:
+    """Return the toolbox with `ask_user` added."""
     return toolbox.plus(ask_user)

@@ -10,6 +10,8 @@ from goalq.settings import CONFIG_FILE
 
 
 class Workspace:
+    """Reads and writes files inside one folder, and refuses paths that leave it."""
+
     def __init__(self, folder: Path) -> None:
         self._root = folder.expanduser().resolve()
         # These hold keys and name commands to run, and lie inside a workspace of ".".
@@ -22,19 +24,20 @@ class Workspace:
             raise SetupError(f"Cannot use {folder} as the workspace: {error.strerror}.") from None
 
     def file(self, path: str) -> Path:
-        """An existing regular file: reading a pipe or a device might never end."""
+        """Return the path of an existing regular file. Reading a pipe or a device might never end."""
         if not (file := self._locate(path)).is_file():
             raise FileNotFoundError(f"The workspace has no file {path!r}.")
         return file
 
     def names(self, path: str) -> list[str]:
+        """List a folder's entries, with a slash after each subfolder."""
         if not (folder := self._locate(path)).is_dir():
             raise FileNotFoundError(f"The workspace has no folder {path!r}.")
         with os.scandir(folder) as entries:
             return sorted(entry.name + "/" * entry.is_dir(follow_symlinks=False) for entry in entries)
 
     def write(self, path: str, data: bytes) -> None:
-        """Readers see the old file or the new one, never a part, even after a crash."""
+        """Write a file atomically, so that not even a crash leaves half of it."""
         if (target := self._locate(path)).is_dir():
             raise IsADirectoryError(f"{path!r} is a folder.")
         target.parent.mkdir(parents=True, exist_ok=True)

@@ -43,10 +43,13 @@ class Rules(BaseModel):
         return text
 
     def given(self) -> dict[str, Any]:
+        """Return the options that are set."""
         return self.model_dump(include=set(Rules.model_fields), exclude_none=True)
 
 
 class ServerConfig(Rules):
+    """One entry of `mcpServers`: how to connect, and the options of its tools."""
+
     type: Literal["stdio", "http", "streamable-http", "streamable_http", "streamableHttp", "sse"] | None = (
         None
     )

@@ -104,6 +104,8 @@ class _Connection:
 
 
 class Server:
+    """The connection to one MCP server, reopened when needed."""
+
     def __init__(self, name: str, config: ServerConfig) -> None:
         self.name = name
         self.config, variables = config.expanded(name)
@@ -113,18 +115,21 @@ class Server:
         self.instructions = ""
 
     async def start(self) -> list[types.Tool]:
+        """Connect, and return the server's tools."""
         connection = self._connection()
         await connection.client()
         self.instructions = self.mask(connection.instructions)
         return connection.tools
 
     async def stop(self) -> None:
+        """Close the connection for good."""
         self._stopped = True
         for connection in self._connections:
             connection.close()
         await asyncio.gather(*(connection.task for connection in self._connections))
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> types.CallToolResult:
+        """Call a tool. If the server has lost its session, reconnect once."""
         for _ in range(2):
             # A restarted server refuses the old session before it reads the call.
             with suppress(SessionNotFoundError):

@@ -9,7 +9,7 @@ from goalq_workers.tools.mcp.config import ServerConfig
 
 
 class Mask(logging.Filter):
-    """Covers servers from a JSON file too, which the worker's own settings do not hold."""
+    """Hides one MCP server's credentials. Those from a JSON file are not in the worker's settings."""
 
     def __init__(self, config: ServerConfig, variables: Mapping[str, str]) -> None:
         super().__init__()
@@ -21,6 +21,7 @@ class Mask(logging.Filter):
         return self._redact(text)
 
     def filter(self, record: logging.LogRecord) -> bool:
+        """Redact a log record in place."""
         if (masked := self(message := record.getMessage())) != message:
             record.msg, record.args = masked, ()
         return True

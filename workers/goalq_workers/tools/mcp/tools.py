@@ -47,6 +47,7 @@ class McpTool(SchemaTool):
         self.instructions = server.instructions
 
     def canonical_with_defaults(self, args: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the normal form that goalq 0.1 recorded, with the schema's defaults filled in."""
         return self.canonical(self._arguments.with_defaults(self.typed(args)))
 
     async def _call(self, /, **arguments: Any) -> Any:

@@ -51,7 +51,7 @@ async def _stdio(config: ServerConfig, on_stderr: Callable[[str], None]) -> Asyn
             async with stdio_client(command, stderr) as streams:
                 yield streams
     finally:
-        # A server's last words usually say why it did not start.
+        # The end of a server's stderr usually says why it did not start.
         await anyio.to_thread.run_sync(reader.join, 0.5)
 
 
