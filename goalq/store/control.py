@@ -103,9 +103,7 @@ def retry(
     if reply.refused == "running":
         raise Conflict(f"Step {step_of(reply.detail)!r} is still running, so it cannot be redone yet.")
     if reply.refused == "nothing":
-        raise Conflict(
-            f"Goal {goal_id} is {reply.detail} and has no failure to go on from. Name a step to redo."
-        )
+        raise Conflict(f"Goal {goal_id} is {reply.detail} and has no failure to retry. Name a step to redo.")
     raise_if_refused(reply)
     return reply.windows
 

@@ -36,7 +36,7 @@ _MEANINGS = {
     415: "The body is not sent as application/json.",
     422: "The request is not valid.",
     429: "The tenant is past a limit. See Retry-After.",
-    503: "Redis is away or full. See Retry-After.",
+    503: "Redis is unreachable or full. See Retry-After.",
 }
 
 

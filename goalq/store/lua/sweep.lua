@@ -3,7 +3,7 @@ local MAX_BACKOFF_MS, REORDERING_MS, RECONNECTING_MS = 30000, 1000, 1000
 
 local unswept = call('EXISTS', key.swept()) == 0
 
--- Redis may have been away without this sweeper's noticing. The workers that did notice get time to say so.
+-- Redis may have been down without this sweeper's noticing. The workers that did notice get time to say so.
 local function allow_for_unnoticed_outage()
   if unswept then call('SET', key.grace(), 1, 'PX', RECONNECTING_MS, 'NX') end
 end

@@ -133,7 +133,7 @@ def _size_notes(steps: Sequence[Step], seconds: Mapping[str, Fraction]) -> Itera
     if len(steps) > 2 and all(step.estimated_seconds is not None for step in steps):
         total = sum(seconds.values())
         if heavy := [step.id for step in whole if 3 * seconds[step.id] > 2 * total]:
-            yield f"One step is over two thirds of the work; its parts might run at once: {_ids(heavy)}."
+            yield f"One step is over two thirds of the work; splitting it might help: {_ids(heavy)}."
 
 
 def _waste_notes(steps: Sequence[Step], edges: Edges, depth: int) -> Iterator[str]:

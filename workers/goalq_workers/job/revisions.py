@@ -21,11 +21,12 @@ def revise_plan(reason: str, disproves: bool = False) -> str:
 
 
 def note(journal: Journal, reason: str, disproves: bool) -> None:
-    """A step's first request stands."""
+    """Record a step's request for a revision. Only its first request counts."""
     journal.remember(NOTE, lambda: {"reason": clip(reason, 2000), "disproves": disproves})
 
 
 def asked_by(store: Store, goal_id: str, step_id: str) -> Revision:
+    """Read the revision that a step asked for."""
     entries = queries.transcript(store, goal_id, step_job(step_id))
     notes = [entry.value for entry in entries if isinstance(entry, Noted) and entry.name == NOTE]
     return Revision(step_id, **notes[-1])

@@ -16,7 +16,7 @@ File = Annotated[str, typer.Argument(metavar="FILE", help="A patch in JSON or YA
 
 @with_flags(given=STORE)
 def edit(goal_id: GoalId, file: File, version: Version = None, by: By = None, *, given: Given) -> None:
-    """Add, replace or remove steps that have not started. A plan that waits for approval goes on waiting."""
+    """Add, replace or remove steps that have not started. A plan that waits for approval keeps waiting."""
     patch = parse_patch(read_plan_file(file))
     with client_from(given) as client:
         edit_plan(client, goal_id, patch, version, by)

@@ -29,7 +29,7 @@ from goalq_api.local_model import serve_local
 from goalq_workers.worker import Worker
 
 ROOT = Path("goalq-eval")
-RESUME = "Run the same command again to go on."
+RESUME = "Run the same command again to continue."
 
 Cases = Annotated[Path, typer.Argument(metavar="CASES.jsonl", help="A goal and its `expect` on each line.")]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="For the results (goalq-eval/CASES/MODEL).")]
@@ -73,7 +73,7 @@ def evaluate(
                 runner, worker = _set_up(settings, given, cases, folder, replies, stack)
                 results = _run(runner, worker, cases, jobs, again or no_cache)
         except OSError as error:
-            raise SetupError(f"Cannot go on with the evaluation: {error}") from None
+            raise SetupError(f"Cannot continue the evaluation: {error}") from None
         if as_json:
             terminal.emit_json(view.as_json(results))
         else:

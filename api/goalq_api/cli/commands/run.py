@@ -19,7 +19,7 @@ from goalq_api.local_model import serve_local
 from goalq_workers.app.factory import DEFAULT_CONCURRENCY
 from goalq_workers.job.budgets import needs_model
 
-Resume = Annotated[str | None, typer.Option(metavar="ID", help="Go on with a goal that was interrupted.")]
+Resume = Annotated[str | None, typer.Option(metavar="ID", help="Continue a goal that was interrupted.")]
 
 
 @with_flags(fields=GOAL, given=WORKER | STORE)

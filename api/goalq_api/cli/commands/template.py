@@ -78,7 +78,7 @@ def show(name: Name, *, given: Given) -> None:
 @commands.command()
 @with_flags(given=STORE)
 def delete(name: Name, *, given: Given) -> None:
-    """Delete a saved template. Goals that were submitted with it go on."""
+    """Delete a saved template. Goals that were submitted with it continue."""
     with client_from(given) as client:
         client.remove_template(name)
     terminal.say(f"Deleted {name}.")

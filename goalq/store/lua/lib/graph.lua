@@ -136,7 +136,7 @@ local function write_steps(g, cause)
   for index, step in ipairs(args.steps) do
     local j = job_or_new(g, step.job)
     if j.phase == 'new' then g.steps = g.steps + 1 end
-    -- A step that rewrites itself, to wait for its parts, is still on the same attempt.
+    -- A step that rewrites itself, to wait for its children, is still on the same attempt.
     local since = j.name == args.job and {j.ready_at, j.started_at}
     discard_result(j)
     if cause == 'plan' then
