@@ -58,16 +58,19 @@ PRIVATE_QUEUE_PREFIX = "goalq.run."
 
 
 def key(part: str, name: str = "") -> str:
+    """Return the Redis key of one of `GOAL_PARTS` or `SHARED_PARTS`."""
     if part not in GOAL_PARTS and part not in SHARED_PARTS:
         raise KeyError(part)
     return f"{PREFIX}{part}:{name}"
 
 
 def provider(name: str) -> str:
+    """Return the key of shared state about an endpoint, such as its rate limit."""
     return key("provider", name)
 
 
 def listed(tenant: str, status: str) -> str:
+    """Return the key of a tenant's index of goals with this status."""
     return key("listed", f"{status}:{tenant}")
 
 
@@ -77,6 +80,7 @@ def signal_key(tenant: str, name: str) -> str:
 
 
 def broker_lists(queue: str) -> list[str]:
+    """Return the broker's lists for a queue, one for each priority."""
     return [f"{queue}{PRIORITY_SEPARATOR}{level}" if level else queue for level in PRIORITY_STEPS]
 
 
@@ -86,11 +90,12 @@ def binding(queue: str) -> str:
 
 
 def private_queue(goal_id: str) -> str:
-    """A queue for one goal alone, which expires with it."""
+    """Name a queue for one goal alone, which expires with it."""
     return PRIVATE_QUEUE_PREFIX + goal_id
 
 
 def lua_table() -> str:
+    """Return Lua source that defines the same key names for the scripts."""
     names = "\n".join(
         f"  {part} = function(name) return '{key(part)}' .. (name or '') end,"
         for part in GOAL_PARTS + SHARED_PARTS

@@ -64,7 +64,7 @@ class _App(Celery):  # type: ignore[misc]
 
 
 def make_app(url: str) -> Any:
-    """An app that leaves a user's own app, on the same database or in the same process, undisturbed."""
+    """Create a Celery app that does not disturb a user's app on the same database or in the same process."""
     app = _App("goalq", set_as_current=False, fixups=[])
     config = celery_config(url)
     config["broker_transport_options"] |= {
@@ -94,7 +94,7 @@ def make_app(url: str) -> Any:
 
 
 def offer(app: Any, window: Window, job: WindowJob, canvas: str | None = None) -> Any:
-    """The signature that offers a job. It carries ids alone; a step's has the replan as its errback."""
+    """Build the task signature that offers a job. It carries only ids, and a step's errback is the replan."""
     kind, step = kind_of(job.job), step_of(job.job)
     ids = {"goal": window.goal, "step": step, "canvas": canvas, "notice": job.job if kind == NOTICE else None}
     signature = task_signature(app, TASKS[kind], ids, job.queue, window.level)

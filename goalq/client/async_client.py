@@ -33,6 +33,8 @@ def _mirror(
 
 
 class AsyncClient:
+    """`Client` for asyncio, with the same methods as coroutines."""
+
     def __init__(
         self, url: str | None = None, *, tenant: str = DEFAULT_TENANT, settings: Settings | None = None
     ) -> None:
@@ -59,10 +61,12 @@ class AsyncClient:
     async def submit(
         self, goal: str | None = None, *, idempotency_key: str | None = None, **fields: Any
     ) -> "AsyncHandle":
+        """Enqueue a goal, with the fields of `GoalSpec`. Once this returns, the goal is stored."""
         handle = await asyncio.to_thread(self.sync.submit, goal, idempotency_key=idempotency_key, **fields)
         return self.handle(handle.id)
 
     def handle(self, id: str) -> "AsyncHandle":
+        """Return a handle for a goal, without reading it."""
         return AsyncHandle(self.sync, id)
 
     async def __aenter__(self) -> Self:
@@ -73,6 +77,8 @@ class AsyncClient:
 
 
 class AsyncHandle:
+    """`Handle` for asyncio, with the same methods as coroutines."""
+
     def __init__(self, client: Client, id: str) -> None:
         self.id = id
         self.sync = client.handle(id)
@@ -91,6 +97,7 @@ class AsyncHandle:
     answer = _mirror(Handle.answer)
 
     async def wait(self, timeout: float | None = None) -> Goal:
+        """Return the goal once it has ended or waits for a person. Raises TimeoutError."""
         patience = Deadline(self.id, timeout)
         async with connect_async(self._store.url) as redis:
             while isinstance(found := await asyncio.to_thread(self.sync.settled, patience), str):
@@ -98,6 +105,7 @@ class AsyncHandle:
         return found
 
     async def events(self, after: str | None = None, timeout: float | None = None) -> AsyncIterator[Event]:
+        """Yield every event, or those after the one named, until the goal ends. Raises TimeoutError."""
         patience = Deadline(self.id, timeout)
 
         def next_batch() -> events.Batch:

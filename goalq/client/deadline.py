@@ -12,14 +12,14 @@ class Deadline:
         self._until = math.inf if timeout is None else time.monotonic() + timeout
 
     def left(self) -> float:
-        """The seconds that remain. Raises TimeoutError if none do."""
+        """Return the seconds that remain. Raises TimeoutError if none do."""
         seconds = self._until - time.monotonic()
         if seconds <= 0:
             raise TimeoutError(f"Goal {self._goal_id} has not ended after {self._timeout:g} s.")
         return seconds
 
     def store(self, store: Store) -> Store:
-        """The store, waiting out an outage for as long as the caller waits for the goal."""
+        """Return the store, set to retry through an outage until this deadline."""
         store.open()
         seconds = self._until - time.monotonic()
         return store.with_retry_timeout(

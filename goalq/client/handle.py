@@ -20,7 +20,11 @@ NO_RESULT: Any = object()
 
 
 class Handle:
-    """Its methods raise NotFound if the tenant has no such goal, and Conflict if the goal's state forbids."""
+    """Follows and controls one goal.
+
+    Its methods raise NotFound if the tenant has no such goal, and Conflict if the goal's state forbids the
+    request.
+    """
 
     def __init__(self, store: Store, outbox: Publisher, tenant: str, id: str) -> None:
         self.id = id
@@ -30,6 +34,7 @@ class Handle:
         return f"<goal {self.id}>"
 
     def get(self) -> Goal:
+        """Read the goal as it is now."""
         return queries.goal(self._store, self.id, self._tenant)
 
     def step(self, step_id: str) -> StepReport:
@@ -37,14 +42,14 @@ class Handle:
         return queries.step(self._store, self.id, step_id, self._tenant)
 
     def wait(self, timeout: float | None = None) -> Goal:
-        """The goal, once it has ended or is waiting for a person. Raises TimeoutError."""
+        """Return the goal once it has ended or waits for a person. Raises TimeoutError."""
         patience = Deadline(self.id, timeout)
         while isinstance(found := self.settled(patience), str):
             events.await_event(patience.store(self._store), self.id, found, patience.left())
         return found
 
     def settled(self, patience: Deadline) -> Goal | str:
-        """The goal if it has ended or is waiting; otherwise the id of its last event."""
+        """Return the goal if it has ended or is waiting, and otherwise the id of its last event."""
         store = patience.store(self._store)
         state, last = events.position(store, self.id, self._tenant)
         if state.ended or state.status == "waiting":
@@ -54,7 +59,7 @@ class Handle:
         return last
 
     def events(self, after: str | None = None, timeout: float | None = None) -> Iterator[Event]:
-        """Every event, or those after the one named, until the goal ends. Raises TimeoutError."""
+        """Yield every event, or those after the one named, until the goal ends. Raises TimeoutError."""
         patience = Deadline(self.id, timeout)
         while True:
             batch = events.batch(patience.store(self._store), self.id, self._tenant, after)
@@ -65,14 +70,15 @@ class Handle:
             events.await_event(patience.store(self._store), self.id, after, patience.left())
 
     def transcript(self, step: str | None = None, *, job: str = PLAN) -> list[Entry]:
-        """All that a step recorded; with no step, what the job "plan", "replan" or "answer" did."""
+        """Read a step's transcript or, with no step, that of the job "plan", "replan" or "answer"."""
         return queries.transcript(self._own(), self.id, job if step is None else step_job(step))
 
     def effects(self) -> list[SideEffect]:
-        """The unsafe calls that the goal has made, and those that were rejected."""
+        """List the unsafe calls that the goal has made, and those that were rejected."""
         return list(queries.effects(self._own(), self.id).values())
 
     def artifact(self, name: str) -> bytes:
+        """Read a file that the goal saved."""
         return queries.artifact(self._own(), self.id, name)[1]
 
     def cancel(self, reason: str | None = None, *, by: str | None = None) -> None:

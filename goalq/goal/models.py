@@ -16,6 +16,8 @@ FINAL_STATUSES = frozenset({"completed", "failed", "cancelled"})
 
 
 class Usage(BaseModel):
+    """The model calls, tokens and cost of a goal or a step."""
+
     model_calls: int = 0
     prompt_tokens: int = 0
     completion_tokens: int = 0
@@ -69,6 +71,8 @@ class Decision(BaseModel):
 
 
 class Artifact(BaseModel):
+    """A file that a goal's step saved."""
+
     name: str
     size: int
     content_type: str
@@ -76,6 +80,8 @@ class Artifact(BaseModel):
 
 
 class StepReport(BaseModel):
+    """A step with its status, result, times and usage."""
+
     id: str
     task: str | None = None
     tool: str | None = None
@@ -134,10 +140,13 @@ class GoalSummary(BaseModel):
 
     @property
     def ended(self) -> bool:
+        """Whether the goal has completed, failed or been cancelled."""
         return self.status in FINAL_STATUSES
 
 
 class Goal(GoalSummary):
+    """A goal with its steps, answer and files."""
+
     answer: Any = None
     artifacts: list[Artifact] = Field(default_factory=list)
     steps: list[StepReport] = Field(default_factory=list)
@@ -149,6 +158,7 @@ class Goal(GoalSummary):
     """What the check of its plan waits for, such as a worker that has one of the plan's tools."""
 
     def step(self, step_id: str) -> StepReport:
+        """Return the step with this id. Raises KeyError."""
         for step in self.steps:
             if step.id == step_id:
                 return step
@@ -156,6 +166,8 @@ class Goal(GoalSummary):
 
 
 class Event(BaseModel):
+    """One change in a goal, such as `step.completed`."""
+
     id: str
     type: str
     at: Moment

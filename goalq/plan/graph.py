@@ -1,4 +1,4 @@
-"""A plan as a graph: its faults, and an order to run it in."""
+"""A plan as a graph: its validation errors, and an order to run it in."""
 
 import heapq
 from collections import Counter
@@ -14,7 +14,7 @@ from goalq.suggestions import Suggester
 
 
 def graph_faults(steps: Sequence[Step]) -> list[Fault]:
-    """Everything wrong with these steps that can be seen without knowing the tools."""
+    """Return the validation errors that can be found without knowing the tools."""
     if not steps:
         return [Fault("empty_plan", None, "The plan has no steps.")]
     edges = dependency_graph(steps)
@@ -22,11 +22,12 @@ def graph_faults(steps: Sequence[Step]) -> list[Fault]:
 
 
 def dependencies(step: Step, known: Container[str]) -> list[str]:
-    """All that a step waits for: hard, soft and implied by a reference."""
+    """Return all that a step waits for: hard, soft and implied by a reference."""
     return list(dict.fromkeys([*step.depends_on, *step.soft_depends_on, *referenced(step, known)]))
 
 
 def dependency_graph(steps: Sequence[Step]) -> dict[str, list[str]]:
+    """Map each step's id to its dependencies."""
     edges: dict[str, list[str]] = {step.id: [] for step in steps}
     for step in steps:
         edges[step.id] += dependencies(step, edges)
@@ -34,7 +35,7 @@ def dependency_graph(steps: Sequence[Step]) -> dict[str, list[str]]:
 
 
 def topological_order(edges: Edges) -> list[str]:
-    """The ids with each after its dependencies, and otherwise in the order given.
+    """Return the ids with each after its dependencies, and otherwise in the order given.
 
     Dependencies outside the graph count as met. A cycle raises InvalidPlan.
     """
@@ -56,6 +57,7 @@ def topological_order(edges: Edges) -> list[str]:
 
 
 def cycle_faults(edges: Edges) -> list[Fault]:
+    """Return a validation error for each cycle."""
     return [
         Fault("cycle", path[0], f"Step {path[0]!r} is in a cycle, each waiting for the next: {arrows}.")
         for path in cycles(edges)
@@ -64,7 +66,7 @@ def cycle_faults(edges: Edges) -> list[Fault]:
 
 
 def written_faults(steps: Sequence[Step], known: Collection[str]) -> list[Fault]:
-    """The faults of a plan's or a patch's steps, cycles apart, where `known` holds every id."""
+    """Return the validation errors of a plan's or a patch's steps, except cycles. `known` holds every id."""
     faults = [
         Fault("duplicate_id", step_id, f"The id {step_id!r} is given to {count} steps; each needs its own.")
         for step_id, count in Counter(step.id for step in steps).items()

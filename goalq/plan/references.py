@@ -42,7 +42,7 @@ def paths_into(step: Step, ids: Container[str], known: Container[str]) -> list[s
 
 
 def with_implied(step: S, known: Container[str]) -> S:
-    """The step with each dependency listed once. One that is named as soft stays soft."""
+    """Return the step with its references added as dependencies, each once. A soft one stays soft."""
     soft = dict.fromkeys(step.soft_depends_on)
     hard = dict.fromkeys([*step.depends_on, *referenced(step, known)])
     return step.model_copy(
@@ -62,7 +62,7 @@ def is_literal(value: Any) -> bool:
 
 
 def resolve(value: Any, results: Mapping[str, Any]) -> Any:
-    """A copy of the value with its references filled in. What is filled in is not scanned again."""
+    """Return a copy of the value with its references filled in. Filled-in values are not scanned again."""
     root = [value]
     slots: list[tuple[Any, Any]] = [(root, 0)]
     while slots:
@@ -129,17 +129,21 @@ def fill_in(value: Any, head: str, data: Any) -> Any:
 
 
 def escaped(text: str) -> str:
-    """The text in the form that resolves to itself."""
+    """Escape text so that it resolves to itself."""
     return text.replace("${", "${$}{")
 
 
 def outside_references(text: str, change: Callable[[str], str]) -> str:
+    """Apply `change` to the text between references."""
     pieces = enumerate(REFERENCE.split(text))
     return "".join(f"${{{piece}}}" if index % 2 else change(piece) for index, piece in pieces)
 
 
 def with_strings(value: Any, change: Callable[[str], Any]) -> Any:
-    """A copy of the value with each string changed, keys apart. Its depth must be checked first."""
+    """Return a copy of the value with `change` applied to each string but the keys.
+
+    Its depth must be checked first.
+    """
     if isinstance(value, dict):
         return {key: with_strings(part, change) for key, part in value.items()}
     if isinstance(value, list):

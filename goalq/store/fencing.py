@@ -1,4 +1,4 @@
-"""A job's writes on their way to the store: each under its token, and some held back to share a trip."""
+"""Sends a job's writes under its lease token, and batches some to save round trips."""
 
 import threading
 from typing import Any
@@ -8,7 +8,7 @@ from goalq.store.records import Window
 from goalq.store.scripts import Write
 from goalq.store.store import Reply, Store
 
-# Nothing but a lost lease refuses these, so they can share a trip with the writes before them.
+# Nothing but a lost lease refuses these, so they can share a round trip with the writes before them.
 _NEVER_REFUSED = ("tool_finished", "complete")
 
 
@@ -31,6 +31,8 @@ class SignatureChanged(GoalqError):
 
 
 class Fence:
+    """Sends one job's writes in order, each with the lease token that the store checks."""
+
     def __init__(self, store: Store, identity: dict[str, Any]) -> None:
         self._store, self._identity = store, identity
         self._windows: list[Window] = []
@@ -39,6 +41,7 @@ class Fence:
         self._sending = threading.Lock()
 
     def run(self, script: str, args: dict[str, Any], *data: str | bytes) -> Reply:
+        """Send a script, after any deferred ones. Raises LeaseLost."""
         with self._sending:
             if self._unsent and script not in _NEVER_REFUSED:
                 self._send()
@@ -50,11 +53,13 @@ class Fence:
             self._unsent.append(Write(script, self._identity | args, data))
 
     def flush(self) -> None:
+        """Send the deferred scripts."""
         with self._sending:
             if self._unsent:
                 self._send()
 
     def take_windows(self) -> list[Window]:
+        """Return and forget the work that the writes have made ready."""
         with self._sending:
             windows, self._windows = self._windows, []
         return windows

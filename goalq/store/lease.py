@@ -34,6 +34,8 @@ class Refused(GoalqError):
 
 @dataclass(frozen=True)
 class Offer:
+    """A message that invites a worker to claim a job."""
+
     goal: str
     job: str
     canvas: str | None = None
@@ -64,6 +66,8 @@ class Intent:
 
 
 class Lease:
+    """A worker's exclusive right to one job, with the writes that it allows."""
+
     def __init__(self, store: Store, offer: Offer) -> None:
         self.store = store
         self.offer = offer
@@ -77,10 +81,14 @@ class Lease:
 
     @property
     def identity(self) -> dict[str, Any]:
+        """The goal, job and token that every write carries."""
         return {"goal": self.offer.goal, "job": self.offer.job, "token": self.token}
 
     def claim(self, seconds: float, worker: str, known: str | None = None) -> Claimed:
-        """`known` is the rank of the goal whose spec the caller already has."""
+        """Take the lease and read the job, or raise Refused.
+
+        `known` is the rank of the goal whose spec the caller already has.
+        """
         args = {"canvas": self.offer.canvas, "task_id": self.offer.task_id, "worker": worker, "known": known}
         self._claimed_at, self._seconds = time.monotonic(), seconds
         reply = self._fence.run("claim", {**args, "lease": seconds * 1000})
@@ -101,23 +109,26 @@ class Lease:
         )
 
     def just_claimed(self) -> bool:
+        """Whether the job was claimed only a moment ago."""
         return time.monotonic() - self._claimed_at < JUST_NOW_SECONDS
 
     def confirm(self) -> None:
-        """For the instant before a call leaves: if the heartbeat has fallen behind, ask the store."""
+        """Check the lease just before a call is sent. It asks the store only if the heartbeat is late."""
         now = time.monotonic()
         if self.held_until - now < self._seconds * SHARE_FOR_A_CALL:
             self._fence.run("extend_lease", {"lease": self._seconds * 1000})
             self.held_until = now + self._seconds
 
     def take_windows(self) -> list[Window]:
-        """What this lease's writes have made ready since the last time. The caller must publish it."""
+        """Return the work that this lease's writes have newly made ready. The caller must publish it."""
         return self._fence.take_windows()
 
     def note(self, entry: Noted | Returned) -> None:
+        """Add an entry to the transcript."""
         self._append("note", entry, {})
 
     def mark_alone(self) -> None:
+        """Record that the job now runs alone on its worker, so that a crash is blamed on it."""
         self._fence.run("mark_isolated", {})
 
     def reserve(self, quote: Quote, *, wanted: int, comfortable: int, least: int) -> Reply:
@@ -129,9 +140,11 @@ class Lease:
         )
 
     def refund(self, *, maybe_billed: bool) -> None:
+        """Release the reservation of a call that failed, unless it may have been billed."""
         self._fence.run("refund", {"maybe_billed": maybe_billed})
 
     def replied(self, entry: Replied) -> None:
+        """Record a model's reply, and count its usage."""
         usage: Usage = entry.reply.usage
         self._append("model_replied", entry, {"usage": usage.model_dump()})
 
@@ -158,15 +171,18 @@ class Lease:
     def returned(
         self, entry: Returned, intent: Intent, outcome: EffectOutcome | None, *, later: bool = False
     ) -> None:
+        """Record how a tool call ended. With `later`, the record goes with the next write."""
         event = {"tool": entry.tool, "call": entry.call, "error": entry.error}
         args = {"key": intent.key, "outcome": outcome, "tool": intent.tool, "signature": intent.signature}
         description = self._describe(intent) if outcome else ""
         self._append("tool_finished", entry, args, dumps(event), description, later=later)
 
     def flush(self) -> None:
+        """Send the deferred writes."""
         self._fence.flush()
 
     def save_artifact(self, name: str, data: bytes, content_type: str) -> None:
+        """Store a file with the goal."""
         about = Artifact(name=name, size=len(data), content_type=content_type, step=step_of(self.offer.job))
         self._fence.run("save_artifact", {"name": name}, about.model_dump_json(), data)
 
@@ -187,10 +203,15 @@ class Lease:
         )
 
     def fail(self, failure: Failed, retry_seconds: float | None = None) -> None:
+        """End the attempt.
+
+        With `retry_seconds` the job runs again after that time, and otherwise it fails.
+        """
         args = {"error": failure.error, "error_code": failure.error_code, "retry_ms": _ms(retry_seconds)}
         self._fence.run("fail", args, encode(failure))
 
     def pause(self, seconds: float, reason: str, *, outage: bool = False, for_plan: bool = False) -> None:
+        """Release the job, to be offered again after `seconds`."""
         self._fence.run(
             "pause", {"delay_ms": _ms(seconds), "reason": reason, "outage": outage, "for_plan": for_plan}
         )
@@ -212,6 +233,7 @@ class Lease:
         self._fence.run("wait", {"wait": wait.model_dump(), "wake_at": wake_at, "event": event})
 
     def block(self, wait: WaitRecord, seconds: float | None, on_expiry: Decided | None) -> None:
+        """Release the job until a person decides, or until `seconds` have passed."""
         args = {"entry": wait.id, "kind": wait.kind, "expires_ms": _ms(seconds)}
         self._fence.run("block", args, dumps(wait.model_dump()), encode(on_expiry) if on_expiry else "")
 
@@ -220,6 +242,7 @@ class Lease:
         self._fence.run("skip", {})
 
     def halt(self, code: str, message: str) -> None:
+        """Fail the whole goal, with no replan."""
         self._fence.run("halt", {"error_code": code, "error": message})
 
     def _append(
@@ -239,6 +262,7 @@ class Lease:
 
 
 def encode(entry: Entry) -> str:
+    """Encode a transcript entry as JSON."""
     return dumps(entry.model_dump())
 
 

@@ -21,17 +21,20 @@ class StalePlan(Conflict):
 
 @dataclass(frozen=True)
 class PlanChange:
+    """Steps to add, replace or remove, ready for the store."""
+
     cause: Cause
     steps: Sequence[StoredStep] = ()
     remove: Sequence[str] = ()
     version: int | None = None
     """The version that it was checked against. Without one it only adds steps and rewrites its maker's."""
     dealt_with: Sequence[str] = ()
-    """Failures that it settles without touching their steps."""
+    """Failures that it handles without touching their steps."""
     kept: Sequence[str] = ()
     """Steps that started while the plan was being written, and stay as they are."""
 
     def arguments(self) -> dict[str, Any]:
+        """Return the arguments of the `patch` script."""
         return {
             "request": uuid4().hex,
             "cause": self.cause,
@@ -61,6 +64,7 @@ def _control(step: StoredStep) -> dict[str, Any]:
 
 
 def raise_if_refused(reply: Reply) -> None:
+    """Raise the error that matches a refused change."""
     if reply.refused == "too_large":
         raise LimitExceeded(
             f"The plan would have {reply.detail:,.0f} steps; the limit is {limits.STEPS:,} steps."

@@ -28,6 +28,7 @@ Hash = Mapping[bytes, bytes]
 
 
 def checked(state: bytes | None, goal_id: str, tenant: str | None) -> GoalRecord:
+    """Parse a goal's stored state. Raises NotFound if it is absent or another tenant's."""
     found = GoalRecord.model_validate_json(state) if state else None
     if found is None or tenant not in (None, found.tenant):
         raise NotFound(f"There is no goal {goal_id!r}; it may have expired.")
@@ -35,10 +36,12 @@ def checked(state: bytes | None, goal_id: str, tenant: str | None) -> GoalRecord
 
 
 def record(store: Store, goal_id: str, tenant: str | None = None) -> GoalRecord:
+    """Read a goal's control state. Raises NotFound."""
     return checked(store.read(lambda redis: redis.hget(key("goal", goal_id), "state")), goal_id, tenant)
 
 
 def goal(store: Store, goal_id: str, tenant: str | None = None) -> Goal:
+    """Read a whole goal, as it was at one moment. Raises NotFound."""
     parts = ("jobs", "steps", "results", "errors", "waiting", "artifacts")
     (state, spec, answer), jobs, steps, results, errors, waiting, artifacts = store.snapshot(
         lambda redis: [
@@ -75,6 +78,7 @@ def step(store: Store, goal_id: str, step_id: str, tenant: str | None = None) ->
 
 
 def summary(found: GoalRecord, spec: bytes, waiting: Hash) -> GoalSummary:
+    """Build a goal's summary from its stored fields."""
     fields = json.loads(spec)
     return GoalSummary(
         id=found.id,
@@ -96,11 +100,15 @@ def summary(found: GoalRecord, spec: bytes, waiting: Hash) -> GoalSummary:
 
 
 def waits(store: Store, goal_id: str) -> list[WaitRecord]:
+    """Read the decisions that a goal waits for."""
     return _waits(store.read(lambda redis: redis.hgetall(key("waiting", goal_id))))
 
 
 def plan_state(store: Store, goal_id: str) -> PlanState:
-    """Steps that the goal's end cut short are pending here, since a retry would run them."""
+    """Read the plan with its steps' statuses.
+
+    Steps that the goal's end cut short are pending here, since a retry would run them.
+    """
     state, jobs, steps, errors, failures = store.snapshot(
         lambda redis: [
             redis.hget(key("goal", goal_id), "state"),
@@ -136,12 +144,13 @@ def submitted_fields(store: Store, goal_id: str, tenant: str | None) -> dict[str
 
 
 def submitted_plan(store: Store, goal_id: str) -> Plan | None:
+    """Read the plan that was submitted with the goal, if any."""
     stored = store.read(lambda redis: redis.hget(key("goal", goal_id), "plan"))
     return Plan.model_validate(json.loads(stored)) if stored else None
 
 
 def step_parts(store: Store, goal_id: str, step_ids: Sequence[str], *parts: str) -> list[list[bytes | None]]:
-    """For each of `parts` ("results", "errors", "steps", "jobs"), what it holds for each of the steps."""
+    """Read the steps' stored values in each of `parts`: "results", "errors", "steps" or "jobs"."""
     jobs = [step_job(name) for name in step_ids]
     if not jobs:
         return [[] for _ in parts]
@@ -151,7 +160,7 @@ def step_parts(store: Store, goal_id: str, step_ids: Sequence[str], *parts: str)
 
 
 def transcript(store: Store, goal_id: str, job: str) -> list[Entry]:
-    """Every entry of the job, those of its earlier attempts too."""
+    """Read a job's transcript, including its earlier attempts."""
     state = store.read(lambda redis: redis.hget(key("jobs", goal_id), job))
     if state is None:
         raise NotFound(f"Goal {goal_id} has no step {step_of(job) or job!r}.")
@@ -161,7 +170,7 @@ def transcript(store: Store, goal_id: str, job: str) -> list[Entry]:
 
 
 def effects(store: Store, goal_id: str) -> dict[str, SideEffect]:
-    """The goal's unsafe and rejected calls, by their fields in the ledger."""
+    """Read the goal's unsafe and rejected calls, by their fields in the ledger."""
     return {field: SideEffect(**dict(entry)) for field, entry in ledger(store, goal_id).items()}
 
 
@@ -173,6 +182,7 @@ def ledger(store: Store, goal_id: str) -> dict[str, LedgerEntry]:
 
 
 def artifact(store: Store, goal_id: str, name: str) -> tuple[Artifact, bytes]:
+    """Read a file's description and its bytes. Raises NotFound."""
     about, data = store.snapshot(
         lambda redis: [redis.hget(key(part, goal_id), name) for part in ("artifacts", "files")]
     )

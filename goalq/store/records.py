@@ -23,14 +23,17 @@ _STATUS: dict[str, StepStatus] = {
 
 
 def step_job(step_id: str) -> str:
+    """Return the name of a step's job."""
     return f"{STEP}:{step_id}"
 
 
 def kind_of(job: str) -> str:
+    """Return a job's kind, such as "step" or "plan"."""
     return job.partition(":")[0]
 
 
 def step_of(job: str) -> str | None:
+    """Return the id of a job's step, or None for another kind of job."""
     kind, _, name = job.partition(":")
     return name if kind == STEP else None
 
@@ -40,10 +43,13 @@ def moment(milliseconds: float) -> datetime: ...
 @overload
 def moment(milliseconds: float | None) -> datetime | None: ...
 def moment(milliseconds: float | None) -> datetime | None:
+    """Convert a time in Redis's milliseconds to a datetime."""
     return None if milliseconds is None else datetime.fromtimestamp(milliseconds / 1000, UTC)
 
 
 class GoalRecord(BaseModel):
+    """A goal's control state, as the scripts keep it."""
+
     id: str
     rank: str
     """Orders goals by arrival, and tells a goal from an expired one of the same id."""
@@ -80,6 +86,7 @@ class GoalRecord(BaseModel):
 
     @property
     def ended(self) -> bool:
+        """Whether the goal has completed, failed or been cancelled."""
         return self.status in FINAL_STATUSES
 
 
@@ -106,6 +113,8 @@ class JobWait(BaseModel):
 
 
 class JobRecord(BaseModel):
+    """A job's control state, as the scripts keep it."""
+
     name: str
     phase: str
     order: int = 0
@@ -125,7 +134,7 @@ class JobRecord(BaseModel):
     blamed: bool = False
     """Its worker died while it ran alone."""
     announces: GoalStatus | None = None
-    """For a notice: the status that it tells of."""
+    """For a notification: the status that it announces."""
     error_code: str | None = None
     handover: Handover | None = None
     wait: JobWait | None = None
@@ -141,22 +150,26 @@ class JobRecord(BaseModel):
 
     @property
     def status(self) -> StepStatus:
+        """The step status that users see for this phase."""
         return _STATUS.get(self.phase, "pending")
 
     @property
     def wait_type(self) -> WaitType | None:
+        """What kind of thing the job waits for, besides its dependencies."""
         if self.wait:
             return "signal" if self.wait.signal else "celery_task" if self.wait.celery_task else "sleep"
         return "worker" if self.waits_for else None
 
     @property
     def waits_for(self) -> str | None:
+        """The signal, Celery task or worker that the job waits for."""
         if self.wait:
             return self.wait.signal or self.wait.celery_task
         return self.handover.waits_for if self.handover and self.phase != "running" else None
 
     @property
     def waits_until(self) -> float | None:
+        """When that wait ends at the latest."""
         if self.wait:
             return self.wait.ends_at
         return self.handover.waits_until if self.handover and self.phase != "running" else None
@@ -169,6 +182,8 @@ class LedgerEntry(SideEffect):
 
 
 class WaitRecord(Waiting):
+    """A decision that a job waits for, as it is stored."""
+
     job: str
     call: str
     """What in the job's transcript the decision is about."""
@@ -176,6 +191,8 @@ class WaitRecord(Waiting):
 
 
 class WindowJob(BaseModel):
+    """A job in a window, with its queue and its unmet dependencies."""
+
     job: str
     queue: str
     needs: list[str] = Field(default_factory=list)
@@ -193,4 +210,5 @@ class Window(BaseModel):
 
     @property
     def ready(self) -> list[WindowJob]:
+        """The jobs that can start now."""
         return [job for job in self.jobs if not job.needs]

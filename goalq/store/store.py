@@ -1,4 +1,4 @@
-"""The link to Redis: runs the store's scripts and reads, and rides out a restart."""
+"""The connection to Redis, which runs the store's scripts and reads, and retries through a restart."""
 
 import copy
 import json
@@ -34,17 +34,19 @@ _PASSING = (
 
 @dataclass(frozen=True)
 class Reply:
-    """What a script said. If it `refused`, it changed nothing."""
+    """A script's reply. If it `refused`, it changed nothing."""
 
     fields: dict[str, Any]
     data: list[bytes]
 
     @property
     def refused(self) -> str | None:
+        """Why the script refused, or None."""
         return self.fields.get("refused")
 
     @property
     def detail(self) -> Any:
+        """The value that explains a refusal."""
         return self.fields.get("detail")
 
     @property
@@ -62,7 +64,7 @@ class Store:
         self._opened = False
 
     def with_retry_timeout(self, seconds: float) -> Self:
-        """The same store, for a caller that waits that long for an absent server."""
+        """Return the same store, set to retry for `seconds` while Redis is unreachable."""
         other = copy.copy(self)
         other._patience = seconds
         return other
@@ -74,6 +76,7 @@ class Store:
             self._opened = True
 
     def close(self) -> None:
+        """Close the connections."""
         self.redis.close()
 
     def run(self, name: str, args: dict[str, Any], *data: str | bytes) -> Reply:
@@ -87,12 +90,12 @@ class Store:
         return Reply(json.loads(first) or {}, rest)
 
     def read(self, commands: Callable[[Any], T]) -> T:
-        """Call `commands` with the Redis client, again and again while the server is away."""
+        """Call `commands` with the Redis client, retrying while Redis is unreachable."""
         self.open()
         return self._attempt(commands, self._patience)
 
     def snapshot(self, commands: Callable[[Any], object]) -> list[Any]:
-        """The replies to the commands that `commands` queues, all from one moment."""
+        """Run the commands that `commands` queues atomically, and return their replies."""
 
         def together(redis: Any, atomic: bool = True) -> list[Any]:
             with redis.pipeline(transaction=atomic) as pipeline:

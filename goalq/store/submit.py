@@ -40,6 +40,7 @@ class Envelope:
 
 
 def new_goal_id() -> str:
+    """Return a random id for a goal."""
     return str(uuid4())
 
 
@@ -102,6 +103,7 @@ def _state(spec: GoalSpec, envelope: Envelope, fields: dict[str, Any]) -> dict[s
 
 
 def check_name(what: str, name: object) -> None:
+    """Raise InvalidInput unless `name` is None or a short, printable string."""
     if name is not None and not (
         isinstance(name, str) and 0 < len(name) <= NAME_LENGTH and name.isprintable()
     ):
@@ -109,6 +111,7 @@ def check_name(what: str, name: object) -> None:
 
 
 def check_follows(store: Store, follows: str | None, tenant: str) -> None:
+    """Raise InvalidInput unless `follows` is None or a goal of this tenant."""
     if follows is not None:
         try:
             queries.record(store, follows, tenant)

@@ -1,4 +1,4 @@
-"""A person's template, from data. Every fault is named at once, as for a plan."""
+"""Parses a person's template. All validation errors are reported at once, as for a plan."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -24,10 +24,12 @@ _OWN_KEYS = ("name", "description", PARAMS)
 
 
 def is_name(name: object) -> bool:
+    """Whether `name` is a valid template name."""
     return isinstance(name, str) and _NAME.fullmatch(name) is not None
 
 
 def is_template(data: Any) -> bool:
+    """Whether `data` is a template, which has `params`, and not a plain plan."""
     return isinstance(data, Template) or (isinstance(data, Mapping) and PARAMS in data)
 
 
@@ -42,7 +44,10 @@ def parse_template(data: Any, name: str = UNNAMED) -> Template:
 
 
 def examine_template(data: Any, check: Callable[[Plan], list[Fault]]) -> tuple[Template | None, list[Fault]]:
-    """The template, if its shape is sound, and all its faults. To `check`, the parameters are a result."""
+    """Return the template, if its shape is valid, and all its validation errors.
+
+    `check` sees the parameters as a step's result.
+    """
     data = data.as_data() if isinstance(data, Template) else data
     own: dict[str, Any] = {}
     if isinstance(data, Mapping):

@@ -1,4 +1,4 @@
-"""What a goal has to teach, written by code from its record, so that learning costs no model call."""
+"""Writes experience from a goal's record, with no model call."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,7 +22,10 @@ _ROOM = 200
 
 
 class LessonWriter:
-    """Tools see a goal's `metadata`, and may put it in errors and results. No entry keeps its values."""
+    """Writes one goal's experience entries.
+
+    It hides the values of the goal's `metadata`, which tools may put in errors and results.
+    """
 
     def __init__(self, goal_id: str, goal: str, metadata: Mapping[str, Any]) -> None:
         self._goal_id = goal_id
@@ -33,7 +36,7 @@ class LessonWriter:
         self._goal = self._safe(goal, GOAL_CHARACTERS)
 
     def plan(self, state: PlanState) -> list[Experience]:
-        """Nothing for a plan that is too long to show, since a part of one would mislead."""
+        """Return the entry for a plan that worked, unless it is too long to show whole."""
         steps = [step.original or step for step in state.steps.values() if _stands(step, state)]
         text = dumps({"steps": [self._shown(step) for step in steps[: TEXT_CHARACTERS // 10]]})
         # A planner cannot use templates, and a strategy that wraps the whole goal is no plan.
@@ -43,13 +46,17 @@ class LessonWriter:
         return [experience("plan", self._goal, text, self._goal_id, tools=tools)]
 
     def lesson(self, lines: Sequence[str]) -> list[Experience]:
+        """Return an entry that holds these lines, if there are any."""
         text = listing(list(dict.fromkeys(lines)), TEXT_CHARACTERS - 50, "lessons")
         return [experience("lesson", self._goal, text, self._goal_id)] if lines else []
 
     def repairs(
         self, replans: Sequence[Replan], state: PlanState, calls: Mapping[tuple[str, str], Called]
     ) -> Iterator[str]:
-        """`calls` holds the last call before each failure, by its step and its error."""
+        """Describe each failure and what worked instead.
+
+        `calls` holds the last call before each failure, by its step and its error.
+        """
         rewritten = {name: replan for replan in replans for name in replan.replaced}
         for replan in replans:
             # The steps that were only rewired to the repair teach nothing.
@@ -68,6 +75,7 @@ class LessonWriter:
                 yield f"{line} This worked: {'; '.join(cure)}" if cure else line
 
     def dead_ends(self, state: PlanState) -> list[str]:
+        """Describe each failure that could not be repaired."""
         return [
             f"{self._work(state.steps[name])} failed, and the goal with it: {self._safe(error, _ROOM)}"
             for name, error in state.errors.items()

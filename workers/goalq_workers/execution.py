@@ -1,4 +1,4 @@
-"""One offer, from its claim to its exit. There is no other executor: recovery comes through here too."""
+"""Runs one offered job, from its claim to its end. Recovery uses this same path."""
 
 import logging
 import time
@@ -28,7 +28,7 @@ from goalq_workers.runtime import Runtime
 
 log = logging.getLogger(__name__)
 
-# Each returns its result, or a Change to the plan; or raises an Exit or JobFailed.
+# Each returns its result, or a PlanChange; or raises an Interrupt or JobFailed.
 WORK: dict[str, Callable[[Job], Any]] = {
     PLAN: plan.run,
     STEP: step.run,
@@ -66,6 +66,8 @@ JobOutcome = Literal[
 
 @dataclass(frozen=True)
 class JobResult:
+    """How one claim of a job ended."""
+
     outcome: JobOutcome
     summary: str
     canvas_intact: bool = False
@@ -74,6 +76,7 @@ class JobResult:
 
 
 def run_job(runtime: Runtime, offer: Offer, worker: str) -> JobResult:
+    """Claim an offered job, run it, record how it ended, and publish what became ready."""
     step_id = step_of(offer.job)
     with logging_ids(goal_id=offer.goal, step_id=step_id, job="step" if step_id else kind_of(offer.job)):
         return _take(runtime, offer, worker)

@@ -32,6 +32,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Runtime:
+    """The store, tools, model gateway and background threads of one worker process."""
+
     settings: Settings
     store: Store
     toolbox: Toolbox
@@ -49,9 +51,10 @@ class Runtime:
 
 @contextmanager
 def open_runtime(app: Any, settings: Settings, extra: Iterable[Item]) -> Iterator[Runtime]:
+    """Connect to Redis, load the tools and start the background threads, until the block ends."""
     redact = Redactor(settings)
     redact_logs(redact)
-    # Checked now, or a typo would show only by failing a notice.
+    # Checked now, or a typo would show only by failing a notification.
     settings.table("webhooks", WebhookOptions)
     with ExitStack() as resources:
         # A job waits out any outage: it may hold a paid reply or the result of an unsafe call.

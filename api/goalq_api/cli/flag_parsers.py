@@ -11,12 +11,12 @@ from goalq.serialization.decoding import decode
 
 
 def names(values: Sequence[str], _flag: str = "") -> list[str]:
-    """From a flag that is repeated, or lists several with commas."""
+    """Read the names in a flag that is repeated, or lists several with commas."""
     return list(dict.fromkeys(name.strip() for value in values for name in value.split(",") if name.strip()))
 
 
 def json_value(value: str, flag: str) -> Any:
-    """JSON, or @FILE that holds it."""
+    """Read JSON, or @FILE that holds it."""
     try:
         return json.loads(_text(value, flag), parse_constant=_refuse)
     except RecursionError:
@@ -28,6 +28,7 @@ def json_value(value: str, flag: str) -> Any:
 
 
 def json_object(value: str, flag: str) -> dict[str, Any]:
+    """Read a JSON object, or @FILE that holds one."""
     if not isinstance(read := json_value(value, flag), dict):
         raise InvalidInput(f'{flag} takes a JSON object, such as {{"name": "value"}}.')
     return read
@@ -44,12 +45,12 @@ def json_or_text(value: str, flag: str) -> Any:
 
 
 def schema(value: str, flag: str) -> dict[str, Any]:
-    """JSON, or the name of a file that holds it."""
+    """Read a JSON schema, or the file that holds it."""
     return json_object(value if value.lstrip().startswith(("{", "[", "@")) else f"@{value}", flag)
 
 
 def pairs(values: Sequence[str], flag: str) -> dict[str, Any]:
-    """Each is KEY=VALUE, whose value stays text, or a JSON object."""
+    """Merge values that are each KEY=VALUE, whose value stays text, or a JSON object."""
     found: dict[str, Any] = {}
     for value in values:
         key, equals, text = value.partition("=")

@@ -72,6 +72,7 @@ GOAL = {
 
 
 def read_spec(goal: str | None, fields: Given) -> GoalSpec:
+    """Build a validated spec from a command's GOAL and flags."""
     if goal is None and "plan" not in fields and "template" not in fields:
         raise InvalidInput("Say what should be done: give a GOAL, or --plan FILE.")
     if Path(fields.get("template", "")).suffix in (".json", ".yaml", ".yml"):
@@ -80,7 +81,7 @@ def read_spec(goal: str | None, fields: Given) -> GoalSpec:
 
 
 def refuse_faults(data: Any, toolbox: Toolbox) -> None:
-    """Name the faults of a plan's shape, its graph and its tools all at once."""
+    """Raise InvalidPlan with all the errors in a plan's shape, graph and tools."""
     from goalq_planner.checks.files import check_file
 
     if faults := check_file(data, toolbox)[1]:

@@ -55,6 +55,7 @@ def failing_with(verdict: str) -> Iterator[None]:
 
 
 def brief_of(spec: GoalSpec, toolbox: Toolbox) -> GoalContext:
+    """Return what the planner is told about a goal."""
     return GoalContext(spec.goal, toolbox, spec.context, spec.strategy, spec.output_schema)
 
 

@@ -15,7 +15,7 @@ SILENCE_SECONDS = 3
 
 
 class Follower:
-    """`follow` can be called again after a decision, and goes on from the last event that it showed."""
+    """Shows a goal's progress. After a decision, `follow` continues from the last event that it showed."""
 
     def __init__(self, client: Client, goal_id: str, *, watch_workers: bool = True) -> None:
         self._client, self._id = client, goal_id
@@ -35,6 +35,7 @@ class Follower:
         return handle.get()
 
     def follow_until_interrupted(self, timeout: float | None = None) -> Goal:
+        """Follow the goal until it ends or waits, the time is up or Ctrl-C is pressed."""
         deadline = math.inf if timeout is None else time.monotonic() + timeout
         try:
             return self.follow(until=lambda: time.monotonic() >= deadline)

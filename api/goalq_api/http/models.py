@@ -14,6 +14,8 @@ from goalq.transcript import Entry
 
 
 class Request(BaseModel):
+    """The base of request bodies."""
+
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
 
@@ -32,6 +34,8 @@ class NewSignal(Request):
 
 
 class Approval(Attributed):
+    """The approval of a call or a plan."""
+
     args: dict[str, Any] | None = None
     """The arguments to run the call with, in place of its own."""
     result: Any = None
@@ -39,19 +43,25 @@ class Approval(Attributed):
 
 
 class Rejection(Attributed):
+    """The rejection of a call or a plan."""
+
     reason: str | None = None
 
 
 class Answer(Attributed):
+    """The answer to a question."""
+
     text: str
 
 
 class Cancellation(Attributed):
+    """A request to cancel a goal."""
+
     reason: str | None = Field(None, max_length=2000)
 
 
 class Retry(Attributed, Budgets):
-    """Each budget that is given replaces the goal's own."""
+    """A request to retry a goal. Each budget that is given replaces the goal's own."""
 
     step: str | None = None
     """A step to redo, with all that follows it."""
@@ -62,7 +72,7 @@ class NewSchedule(Timing, GoalSpec):
 
 
 class NewTemplate(Request):
-    """It has one of `plan` and `goal_id`."""
+    """A template to save. It has one of `plan` and `goal_id`."""
 
     plan: dict[str, Any] | list[Any] | None = None
     """A plan that may declare `params`."""
@@ -74,44 +84,64 @@ class NewTemplate(Request):
 
 
 class Lesson(Request):
+    """A lesson to add to the tenant's experience."""
+
     text: str = Field(min_length=1, max_length=TEXT_CHARACTERS)
     about: str | None = None
     """The kind of goal that it is for. By default, goals that resemble the text."""
 
 
 class StepDetail(StepReport):
+    """A step with its transcript."""
+
     transcript: list[Entry]
 
 
 class SubmittedFields(BaseModel):
+    """The fields that a goal was submitted with."""
+
     fields: dict[str, Any]
 
 
 class Notices(BaseModel):
+    """A goal's notifications."""
+
     notices: list[Notice]
 
 
 class Schedules(BaseModel):
+    """A tenant's schedules."""
+
     schedules: list[Schedule]
 
 
 class Templates(BaseModel):
+    """A tenant's templates."""
+
     templates: list[Template]
 
 
 class Experiences(BaseModel):
+    """A tenant's experience."""
+
     experience: list[Experience]
 
 
 class Cleared(BaseModel):
+    """How many entries were deleted."""
+
     removed: int
 
 
 class Info(BaseModel):
+    """The server's version, the key's tenant and Flower's URL."""
+
     version: str
     tenant: str
     flower_url: str | None
 
 
 class Health(BaseModel):
+    """The reply of a health check."""
+
     status: str = "ok"

@@ -36,6 +36,7 @@ _IDS = {"type": ["array", "string", "number"], "items": _ID}
 
 
 def reference(model: type[BaseModel]) -> Schema:
+    """Return a `$ref` to a model's schema."""
     return {"$ref": REFERENCE.format(model=model.__name__)}
 
 
@@ -84,7 +85,7 @@ def _validator(model: type[BaseModel]) -> Draft202012Validator:
 
 
 def check_types(model: type[BaseModel], data: Any) -> None:
-    """The readers are made for YAML too, and would take `"goal": false` for the word."""
+    """Check a body's JSON types, since the plan readers, made for YAML too, would read `false` as text."""
     if error := next(_validator(model).iter_errors(data), None):
         error = _deepest(error)
         place = ".".join(map(str, error.absolute_path)) or "the body"

@@ -33,6 +33,8 @@ METHOD = (
 
 
 class Estimate(BaseModel):
+    """A plan's expected model calls, tokens and cost, with the assumptions behind them."""
+
     model_calls: int
     prompt_tokens: int
     completion_tokens: int
@@ -43,6 +45,7 @@ class Estimate(BaseModel):
 
 
 def estimate(plan: Plan, edges: Edges, last_steps: Sequence[str]) -> Estimate:
+    """Estimate a plan's model calls and tokens."""
     base = PROMPT_TOKENS + _tokens(plan.goal)
     work = [
         (calls_of(step), base + _tokens(step.task) + RESULT_TOKENS * len(edges[step.id]))

@@ -13,7 +13,7 @@ from goalq_planner.stored_steps import to_stored_steps
 def to_stored_repair(
     patch: Patch, state: PlanState, effects: Sequence[SideEffect], toolbox: Toolbox
 ) -> list[StoredStep]:
-    """A replanner's steps, which cannot go round an approval by dropping it or by renaming its step."""
+    """Convert a patch's steps to their stored form, keeping approvals that it drops or renames."""
     guarded = {effect.tool for effect in effects if effect.outcome == "rejected"}
     for step in state.steps.values():
         guarded.update(step.guarded, [step.tool] if step.approval and step.tool else [])

@@ -1,4 +1,4 @@
-"""Models restate steps that they mean to keep, and forget the options of those that they rewrite."""
+"""Cleans up a model's patch, which may restate unchanged steps and omit the options of rewritten ones."""
 
 from typing import Any
 

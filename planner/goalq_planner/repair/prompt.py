@@ -67,7 +67,7 @@ class ReplanPrompt:
         )
 
     def _result(self, name: str) -> str:
-        """Each read is a trip to the store, so it is made once, and only for a result that is shown."""
+        """Each read is a round trip to the store, so it is made once, and only for a result that is shown."""
         if name not in self._results:
             self._results[name] = as_text(self._inputs.results[name])
         return self._results[name]

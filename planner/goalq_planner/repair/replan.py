@@ -98,7 +98,7 @@ def _futile(patch: Patch, state: PlanState) -> Iterator[str]:
 
 
 def _neglected(patch: Patch, state: PlanState) -> Iterator[str]:
-    """The failures that the patch neither touches nor works round."""
+    """The failures that the patch neither touches nor works around."""
     touched = {step.id for step in patch.steps}.union(patch.remove)
     waiting = [step for name, step in state.steps.items() if state.statuses[name] in ("pending", "blocked")]
     awaited = {name for step in waiting for name in step.depends_on}

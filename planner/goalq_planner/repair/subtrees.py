@@ -1,4 +1,4 @@
-"""Whoever writes a patch thinks of a step and its parts as one. These functions keep them together."""
+"""Keeps a step and its children together in a patch, whose author thinks of them as one."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -85,6 +85,7 @@ def new_last_steps(patch: Patch, state: PlanState) -> list[Step]:
 
 
 def as_written(step: StoredStep) -> Step:
+    """Return a stored step with only the fields that a plan can have."""
     # Not validated: a part's id may be longer than one that a person may write.
     return Step.model_construct(**{name: getattr(step, name) for name in Step.model_fields})
 

@@ -47,6 +47,7 @@ class Consumer(consumer.Consumer):
     _flush_due = False
 
     def connect(self) -> Any:
+        """Connect to the broker, and install `SubmitOnlyQoS`."""
         connection = super().connect()
         channel = connection.default_channel
         channel._qos = SubmitOnlyQoS(channel)  # type: ignore[no-untyped-call]

@@ -35,6 +35,7 @@ class RuntimeHolder:
         """If not, the SDK is loaded only when a call needs it after all."""
 
     def runtime(self) -> Runtime:
+        """Return this process's runtime, opening it on first use."""
         # By process, because the threads of one do not survive into the children of a prefork pool.
         with self._lock:
             if os.getpid() not in self._runtimes:
@@ -49,10 +50,12 @@ class RuntimeHolder:
         self._resources.enter_context(announcer)
 
     def drain(self, **_: Any) -> None:
+        """Tell running jobs to stop before their next call."""
         for runtime in list(self._runtimes.values()):
             runtime.draining.set()
 
     def close(self, **_: Any) -> None:
+        """Stop the background threads and close the connections."""
         self._resources.close()
         self._runtimes.clear()
 
@@ -63,6 +66,7 @@ class OpenRuntime(bootsteps.StartStopStep):  # type: ignore[misc]
     requires = ("celery.worker.components:Pool",)
 
     def start(self, worker: Any) -> None:
+        """Open the runtime and announce the worker's tools."""
         host: RuntimeHolder = worker.app.goalq
         gateway = host.runtime().gateway
         host.announce(worker.app.amqp.queues.consume_from)
@@ -72,11 +76,15 @@ class OpenRuntime(bootsteps.StartStopStep):  # type: ignore[misc]
         signals.worker_shutdown.connect(host.close)
 
     def close(self, worker: Any) -> None:
+        """Start draining when the worker stops taking work."""
         worker.app.goalq.drain()
 
 
 def create_app(settings: Settings, extra: Iterable[Item] = ()) -> Any:
-    """`extra` holds tools, agents and hooks besides those that the settings name."""
+    """Create the workers' Celery app.
+
+    `extra` holds tools, agents and hooks besides those that the settings name.
+    """
     settings = settings.model_copy(update={"redis_url": resolve_url(settings)})
     app = make_app(str(settings.redis_url))
     app.loader.override_backends = result_backend.OVERRIDES

@@ -16,11 +16,17 @@ log = logging.getLogger(__name__)
 
 
 class Publisher:
+    """Publishes a worker's ready jobs as canvases."""
+
     def __init__(self, app: Any, store: Store) -> None:
         self.app = app
         self._store = store.with_retry_timeout(0)
 
     def advance(self, windows: Iterable[Window]) -> None:
+        """Publish a canvas for each window.
+
+        A failure is only logged, since the sweeper offers its jobs again.
+        """
         for window in windows:
             try:
                 send(self._canvas(window))

@@ -21,6 +21,7 @@ PLAN = "plan"
 
 
 def run(job: Job) -> PlanChange | None:
+    """Make or check the goal's first plan, and wait for its approval if the goal asks for that."""
     if job.goal.version == 0 or job.goal.drafting:
         _check_tools_exist(job)
         change = _plan(job)

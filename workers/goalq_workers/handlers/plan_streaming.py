@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 class PlanStreamer:
-    """The plan job's `Ask`."""
+    """The plan job's `ModelCall`, which starts steps as the planner's reply arrives."""
 
     def __init__(self, job: Job) -> None:
         self._job, self._ask = job, RecordedModelCall(job)

@@ -1,4 +1,4 @@
-"""Adding to a tenant's experience, inside the job that decides a goal's end, so that a crash loses none."""
+"""Saves experience inside the job that decides a goal's end, so that a crash loses none."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -21,7 +21,7 @@ REPLANS_READ = 10
 
 
 def recording_experience(work: Work) -> Work:
-    """For the answer job, whose success completes a goal, and the replan job, whose failure fails it."""
+    """Wrap the answer or replan handler so that it saves experience when it ends the goal."""
 
     def run(job: Job) -> Any:
         if not job.uses_experience:

@@ -23,6 +23,7 @@ CAUSES_NAMED = 3
 
 
 def run(job: Job) -> PlanChange | None:
+    """Return the change that repairs the plan: its fallbacks, or else the replanner's patch."""
     state = queries.plan_state(job.store, job.goal.id)
     if prepared := fallbacks(state, job.effects(), job.toolbox):
         return PlanChange("fallback", prepared, version=state.version)

@@ -26,6 +26,7 @@ START = "start"
 
 
 def run(job: Job) -> Any:
+    """Run a step, and return its result or the change that adds its children."""
     step = job.step
     assert step is not None
     _check_vital(job, step)
@@ -68,7 +69,7 @@ def _run_template(job: Job, step: StoredStep) -> Any:
 
 
 def _correct(job: Job, step: StoredStep) -> Any:
-    """Its parts have had their effects, so a model mends the result that they gave, and may only read."""
+    """Have a model correct a parent's result, with `read` tools only: its children's effects are done."""
     job.step = step.model_copy(update={"tool_access": "read", "assumes": None})
     return Loop(job, job.step).run()
 

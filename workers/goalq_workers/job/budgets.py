@@ -27,6 +27,7 @@ def price_fault(gateway: Gateway, steps: Sequence[Step] | None, toolbox: Toolbox
 
 
 def unknown_price(model: str) -> str:
+    """Return the error message for a model of unknown price."""
     return (
         f"max_cost cannot be enforced, because the price of {model} is unknown. "
         f'Set prices in [models."{model}"] of goalq.toml.'

@@ -20,6 +20,8 @@ _PURPOSES = {"generator": "a draft", "critic": "a critique"}
 
 
 class StoredResults(Mapping[str, Any]):
+    """Steps' results by id, each read from the store on first use."""
+
     def __init__(self, store: Store, goal_id: str, step_ids: Iterable[str]) -> None:
         self._store, self._goal_id = store, goal_id
         self._ids = dict.fromkeys(step_ids)
@@ -40,16 +42,18 @@ class StoredResults(Mapping[str, Any]):
 
 
 def results_of(store: Store, goal_id: str, step_ids: Sequence[str]) -> dict[str, Any]:
-    """In one trip. A step that did not complete has None."""
+    """Read steps' results in one round trip. A step that did not complete has None."""
     (results,) = queries.step_parts(store, goal_id, step_ids, "results")
     return {name: json.loads(result or "null") for name, result in zip(step_ids, results, strict=True)}
 
 
 def inputs_of_step(store: Store, goal_id: str, step: Step) -> StepInputs:
+    """Return the results and errors of a step's dependencies."""
     return inputs_of(store, goal_id, [*step.depends_on, *step.soft_depends_on])
 
 
 def inputs_of(store: Store, goal_id: str, names: Sequence[str]) -> StepInputs:
+    """Return the results and errors of the named steps."""
     parts = queries.step_parts(store, goal_id, names, "jobs", "steps", "errors")
     completed, skipped, errors, steps = [], [], {}, {}
     for name, job, definition, error in zip(names, *parts, strict=True):
@@ -67,6 +71,7 @@ def inputs_of(store: Store, goal_id: str, names: Sequence[str]) -> StepInputs:
 
 
 def inputs_of_plan(store: Store, goal_id: str, state: PlanState) -> StepInputs:
+    """Return the results and errors of all the plan's steps."""
     completed = (name for name, status in state.statuses.items() if status == "completed")
     errors = {name: error for name, error in state.errors.items() if state.statuses[name] == "failed"}
     return _inputs(StoredResults(store, goal_id, completed), errors, state.steps)
@@ -79,5 +84,6 @@ def _inputs(results: StoredResults, errors: dict[str, str], steps: Mapping[str, 
 
 
 def purpose(step: StoredStep) -> str:
+    """Describe a step's work in one line, for a prompt."""
     work = _PURPOSES.get(step.role) or step.task or f"{step.tool or step.template}({dumps(step.args)})"
     return f"for the item {label(as_text(step.bound[ITEM]), 100)}: {work}" if ITEM in step.bound else work

@@ -1,4 +1,4 @@
-"""A job in the hands of the worker that claimed it."""
+"""A job that a worker has claimed."""
 
 import math
 import time
@@ -28,7 +28,10 @@ from goalq_workers.tools.builtin.optional import with_optional_tools
 
 
 class Job:
-    """`goal` and `record` are as they stood at the claim."""
+    """A claimed job, with its lease, transcript and tools.
+
+    `goal` and `record` are as they stood at the claim.
+    """
 
     def __init__(self, runtime: Runtime, lease: Lease, claimed: Claimed, spec: GoalSpec) -> None:
         self.runtime, self.lease, self.spec = runtime, lease, spec
@@ -40,9 +43,11 @@ class Job:
         self._deadline = time.monotonic() + (self._timeout or math.inf) - self.record.ran / 1000
 
     def seconds_left(self) -> float:
+        """Return the time until the step's timeout."""
         return self._deadline - time.monotonic()
 
     def check_time(self) -> None:
+        """Raise JobFailed if the step is past its timeout."""
         if self.seconds_left() <= 0:
             raise JobFailed("step_timeout", f"The step ran past its timeout of {self._timeout:g} s.")
 
@@ -66,6 +71,7 @@ class Job:
 
     @cached_property
     def agent(self) -> Agent | None:
+        """The step's agent, if it has one. Raises JobFailed if this worker lacks it."""
         if self.step is None or self.step.agent is None:
             return None
         if agent := self.runtime.toolbox.agents.get(self.step.agent):
@@ -74,18 +80,22 @@ class Job:
         raise JobFailed("unknown_agent", f"The worker that took this step has no agent {self.step.agent!r}.")
 
     def effects(self) -> list[SideEffect]:
+        """Read the unsafe calls that the goal has made."""
         return list(queries.effects(self.store, self.goal.id).values()) if self.goal.has_effects else []
 
     def brief(self, effects: Sequence[SideEffect] = ()) -> GoalContext:
+        """Return what every prompt says about the goal."""
         spec = self.spec
         about = spec.context, spec.strategy, spec.output_schema, self._followed
         return GoalContext(spec.goal, self.toolbox, *about, effects, self._recall)
 
     def template(self, name: str) -> Template:
+        """Read one of the tenant's templates."""
         return TemplateRepository(self.store, self.goal.tenant, self.runtime.settings.templates).get(name)
 
     @property
     def uses_experience(self) -> bool:
+        """Whether experience is on, by the goal's choice or else the worker's."""
         return self.runtime.settings.experience if self.spec.experience is None else self.spec.experience
 
     def _recall(self) -> list[Experience]:

@@ -17,6 +17,8 @@ _OVERFLOW = "overflow"
 
 
 class Journal:
+    """Records a job's model replies and tool calls, and replays them when the job resumes."""
+
     def __init__(self, lease: Lease, entries: Iterable[Entry]) -> None:
         self._lease = lease
         # The calls of one turn may run at once, and the store takes entries one by one.
@@ -38,6 +40,7 @@ class Journal:
         return reply
 
     def replied(self, role: str, reply: ModelReply) -> None:
+        """Record a model's reply."""
         with self._lock:
             self._lease.replied(Replied(role=role, reply=reply))
             self.cut_offs += reply.cut_off
@@ -48,6 +51,7 @@ class Journal:
             self._lease.used(Noted(name="usage", value=usage.model_dump(exclude_defaults=True)), usage)
 
     def overflowed(self, role: str) -> None:
+        """Record that the role's prompt was too long."""
         with self._lock:
             self._lease.note(Noted(name=_OVERFLOW, value=role))
 
@@ -61,12 +65,15 @@ class Journal:
         return self._notes[name]
 
     def remembers(self, name: str) -> bool:
+        """Whether a value is recorded under this name."""
         return name in self._notes
 
     def history(self, call: str) -> list[CallEntry]:
+        """Return the entries of one tool call."""
         return self._calls[call]
 
     def calls(self) -> list[list[CallEntry]]:
+        """Return the entries of each tool call."""
         with self._lock:
             return [history for history in list(self._calls.values()) if history]
 
@@ -78,6 +85,7 @@ class Journal:
     def called(
         self, entry: Called, intent: Intent, repeats: Repeats, *, later: bool = False, compared: bool = False
     ) -> bool:
+        """Record that a call starts. Returns False, recording nothing, if it would be a forbidden repeat."""
         with self._lock:
             if allowed := self._lease.called(entry, intent, repeats, later=later, compared=compared):
                 self._sort(entry)
@@ -91,7 +99,7 @@ class Journal:
         *,
         later: bool = False,
     ) -> Returned:
-        """Without `intent`, the call was answered with no tool run."""
+        """Record how a call ended. Without `intent`, the call was answered with no tool run."""
         with self._lock:
             if intent:
                 self._lease.returned(entry, intent, outcome, later=later)

@@ -22,7 +22,7 @@ LEAST_TOKENS = 16
 
 
 class RecordedModelCall:
-    """The `Ask` that the planner's functions and the ReAct loop are given."""
+    """The `ModelCall` that the planner and the ReAct loop use, which replays recorded replies."""
 
     def __init__(self, job: Job) -> None:
         self._job = job

@@ -20,6 +20,7 @@ _DO_THE_AGENTS_WORK = ("generator", "proposer")
 
 
 def role_model_call(job: Job) -> ModelCall:
+    """Return a `ModelCall` that applies each role's and agent's model and temperature."""
     ask = RecordedModelCall(job)
     return lambda request: ask(_apply_role_settings(job, request))
 

@@ -28,6 +28,7 @@ class Heartbeat(PeriodicThread):
             del self._leases[lease.token]
 
     def tick(self) -> float:
+        """Renew every lease once."""
         if leases := list(self._leases.values()):
             maintenance.renew(self._store, leases, self._seconds)
         return self._seconds / BEATS_PER_LEASE

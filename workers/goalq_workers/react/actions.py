@@ -35,7 +35,7 @@ class Actions:
 
     @cached_property
     def read_result(self) -> FunctionTool[..., str]:
-        """Made when first wanted: building a tool's schema costs as much as a model call does."""
+        """The `read_result` tool. It is built on first use, since building a schema is slow."""
         conversation, ask = self._conversation, self._ask
 
         @tool(effect="read")
@@ -51,7 +51,7 @@ class Actions:
         return read_result
 
     def observe(self, turn: int, calls: Sequence[ToolCall]) -> list[Observation]:
-        """In order, except that reads which stand together run at once."""
+        """Run a turn's calls in order, and return their results. Adjacent `read` calls run in parallel."""
         named = [(f"call-{turn + 1}-{index + 1}", call) for index, call in enumerate(calls)]
         return [seen for batch in self._batches(named) for seen in _together(self._observe, batch)]
 

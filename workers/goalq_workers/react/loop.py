@@ -1,4 +1,4 @@
-"""Ask the model, run its tool calls, show it what happened, and go round until it gives a result."""
+"""The ReAct loop: ask the model, run its tool calls, and repeat until it gives a result."""
 
 from collections import ChainMap, Counter
 from dataclasses import replace
@@ -30,6 +30,8 @@ _CUT_OFF = "Your reply was cut off. Reply again, more briefly."
 
 
 class Loop:
+    """The ReAct loop of one task step."""
+
     def __init__(self, job: Job, step: StoredStep) -> None:
         self._job, self._step, self._ask = job, step, role_model_call(job)
         brief = job.brief(self._effects_to_tell())
@@ -49,6 +51,7 @@ class Loop:
         self._corrections = 0.0
 
     def run(self) -> Any:
+        """Return the step's result. Raises JobFailed if the model gives up or runs out of turns."""
         for turn in range(self._job.goal.max_iterations):
             reply = self._next_reply()
             if reply.tool_calls:

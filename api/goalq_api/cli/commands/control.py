@@ -62,7 +62,7 @@ def retry(
     budgets: Given,
     given: Given,
 ) -> None:
-    """Go on from a goal's failure, or redo a step. Budgets that are given replace the goal's."""
+    """Continue from a goal's failure, or redo a step. Budgets that are given replace the goal's."""
     if dry_run:
         with client_from(given) as client:
             terminal.emit("\n".join(retry_preview(client.handle(goal_id).preview_retry(step))))
@@ -137,4 +137,6 @@ def _steering(goal_id: str, given: Given, done: str) -> Iterator[Handle]:
         goal = client.get(goal_id)
     terminal.say(done)
     if is_private(goal) and not goal.ended:
-        terminal.say(f"If its run has exited, go on with its --tools and: {resume_command(goal_id, given)}")
+        terminal.say(
+            f"If its run has exited, continue with its --tools and: {resume_command(goal_id, given)}"
+        )

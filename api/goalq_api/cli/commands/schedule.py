@@ -86,7 +86,7 @@ def show(schedule_id: ScheduleId, as_json: AsJson = False, *, given: Given) -> N
 @commands.command()
 @with_flags(given=STORE)
 def remove(schedule_id: ScheduleId, *, given: Given) -> None:
-    """Remove a schedule. The goals that it has submitted go on."""
+    """Remove a schedule. The goals that it has submitted continue."""
     with client_from(given) as client:
         client.remove_schedule(schedule_id)
     terminal.say("Removed.")

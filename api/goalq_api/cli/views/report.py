@@ -12,6 +12,7 @@ _HEADING = ["step", "status", "start", "time", "attempts", "tokens", "cost", "wo
 def report(
     goal: Goal, events: Sequence[Event], effects: Sequence[SideEffect], waits: Sequence[str]
 ) -> Iterator[str]:
+    """Yield the lines of `goalq show`."""
     yield f"Goal {goal.id}: {formatting.one_line(goal.goal, 500)}"
     yield formatting.verdict(goal)
     yield from _facts(goal)

@@ -19,6 +19,7 @@ _RESUMED_WITH = {**WORKER, "concurrency": Flag(""), **STORE}
 
 
 def conclude(goal: Goal, given: Given, as_json: bool = False) -> NoReturn:
+    """Print how the goal stands and its answer, then exit with the matching status."""
     terminal.say("\n".join([formatting.verdict(goal), *next_steps(goal, given)]))
     if as_json:
         terminal.emit_json(json_form(goal))
@@ -30,6 +31,7 @@ def conclude(goal: Goal, given: Given, as_json: bool = False) -> NoReturn:
 
 
 def next_steps(goal: Goal, given: Given) -> Iterator[str]:
+    """Yield what the goal waits for, and the commands that continue it."""
     where = retyped(given, STORE)
     for wait in goal.waiting:
         yield describe_wait(wait)
@@ -47,15 +49,17 @@ def next_steps(goal: Goal, given: Given) -> Iterator[str]:
 
 
 def is_private(goal: Goal) -> bool:
+    """Whether the goal is on the private queue of a `goalq run`."""
     return goal.queue == redis_keys.private_queue(goal.id)
 
 
 def resume_command(goal_id: str, given: Given) -> str:
+    """Return the command that resumes a `goalq run`."""
     return f"goalq run --resume {goal_id}{retyped(given, _RESUMED_WITH)}"
 
 
 def describe_wait(wait: Waiting) -> str:
-    """The arguments are never cut short: a person must see exactly what they approve."""
+    """Describe a wait. Its arguments are never cut, since a person must see exactly what they approve."""
     subject = "The goal" if wait.step is None else f"Step {wait.step!r}"
     call = f"\n  {wait.tool}({json.dumps(wait.args, ensure_ascii=False)})" if wait.tool else ""
     return f"{subject} waits ({wait.kind.replace('_', ' ')}): {formatting.one_line(wait.reason)}{call}"
