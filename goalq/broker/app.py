@@ -2,11 +2,8 @@
 
 from typing import Any
 
-from celery import Celery
-from celery.app.amqp import AMQP
-from kombu.pools import ProducerPool
-
 from goalq import redis_keys
+from goalq.broker.internals.pools import AppWithOwnPools
 from goalq.connection import celery_config
 from goalq.settings import DEFAULT_QUEUE
 from goalq.store.records import ANSWER, NOTICE, PLAN, REPLAN, STEP, Window, WindowJob, kind_of, step_of
@@ -22,45 +19,13 @@ JOIN_TASK = "goalq.join"
 SUBMIT_TASK = "goalq.submit"
 _OFFERS = {*TASKS.values(), JOIN_TASK}
 
-# Publishing a group of chains takes a producer at each level of nesting, so a small pool deadlocks busy
-# threads. With no limit, kombu pools nothing and connects for every message. Unused places cost nothing.
-PRODUCERS = 4096
 
-
-class _Amqp(AMQP):  # type: ignore[misc]
-    _producer_pool: Any
-
-    @property
-    def producer_pool(self) -> Any:
-        if self._producer_pool is None:
-            self._producer_pool = ProducerPool(self.app.pool, limit=PRODUCERS)
-        return self._producer_pool
-
-
-class _App(Celery):  # type: ignore[misc]
-    """Has pools of its own. Celery's are global, so sizing them would resize those of a user's app."""
-
-    amqp_cls = _Amqp
-    _pool: Any
-
-    @property
-    def pool(self) -> Any:
-        if self._pool is None:
-            self._ensure_after_fork()
-            self._pool = self.connection_for_write().Pool(PRODUCERS)
-        return self._pool
-
+class _App(AppWithOwnPools):
     def send_task(self, name: str, args: Any = None, kwargs: Any = None, **options: Any) -> Any:
         if name in _OFFERS:
             # A list in Redis needs no declaring, and ids need none of Celery's careful `repr`.
             options |= {"declare": (), "argsrepr": "()", "kwargsrepr": repr(kwargs)}
         return super().send_task(name, args, kwargs, **options)
-
-    def close(self) -> None:
-        if self._pool is not None:
-            self._pool.force_close_all()
-        self._after_fork()
-        super().close()
 
 
 def make_app(url: str) -> Any:
@@ -106,6 +71,7 @@ def offer(app: Any, window: Window, job: WindowJob, canvas: str | None = None) -
 
 
 def task_signature(app: Any, task: str, ids: dict[str, str | None], queue: str, level: int) -> Any:
+    """The signature of a task that carries `ids`, less those that are None."""
     # A canvas passes neither queue nor priority on, so every signature has its own.
     kwargs = {name: value for name, value in ids.items() if value is not None}
     return app.signature(task, kwargs=kwargs, immutable=True, queue=queue, priority=level, ignore_result=True)

@@ -9,7 +9,8 @@ from celery.worker import loops, state
 from celery.worker.consumer import consumer
 from redis import RedisError
 
-from goalq.broker.interruptible_poll import Poll
+from goalq.broker.internals.consumer import release_broken
+from goalq.broker.internals.poll import Poll
 
 log = logging.getLogger(__name__)
 
@@ -17,6 +18,8 @@ RECONNECT_SECONDS = 0.25
 
 
 class Consumer(consumer.Consumer):  # type: ignore[misc]
+    """Reconnects four times a second, and ends its blocking read when the worker stops."""
+
     def loop(self, *arguments: Any) -> None:
         poll = Poll(self.task_consumer.channel)
         try:
@@ -41,12 +44,6 @@ class Consumer(consumer.Consumer):  # type: ignore[misc]
             time.sleep(RECONNECT_SECONDS)
 
     def on_connection_error_after_connected(self, exc: Exception) -> None:
-        # Celery 5.7 first collects the connection, which detaches its transport, and then closes it. If
-        # Redis was away, the channel is still open by then, and closing it without a transport raises an
-        # AttributeError that ends the worker. So collect here, and forget the channel.
-        if connection := self.connection:
-            consumer.bound_open_broker_sockets(connection, consumer.COLLECT_SOCKET_TIMEOUT)
-            with suppress(Exception):
-                connection.collect(socket_timeout=consumer.COLLECT_SOCKET_TIMEOUT)
-            connection._default_channel = None
+        if self.connection:
+            release_broken(self.connection)
         super().on_connection_error_after_connected(exc)

@@ -4,7 +4,7 @@ import kombu
 import pytest
 
 from goalq import redis_keys
-from goalq.broker.interruptible_poll import Poll
+from goalq.broker.internals.poll import Poll
 from tests.crashes.harness import TURNS
 from tests.support.waiting import until
 

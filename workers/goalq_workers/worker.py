@@ -8,12 +8,11 @@ from contextlib import suppress
 from typing import Any, Self
 from uuid import uuid4
 
-from celery import _state as celery_state
-from celery.app.trace import setup_worker_optimizations
 from celery.worker import state as worker_state
 from kombu.asynchronous import set_event_loop
 
 from goalq import redis_keys
+from goalq.broker.internals.process_state import allow_waiting_for_results, route_tasks_to
 from goalq.errors import SetupError, StoreUnavailable
 from goalq.settings import DEFAULT_QUEUE, Settings
 from goalq.tools.toolbox import Item
@@ -25,7 +24,7 @@ _only_one = threading.Lock()
 
 
 class Worker:
-    """As a context manager it starts on entry, and drains on exit."""
+    """A goalq worker in this process. As a context manager it starts on entry, and drains on exit."""
 
     def __init__(
         self,
@@ -63,7 +62,9 @@ class Worker:
         self._runtime.draining.set()
         if self._thread.is_alive() and self._controller is not None:
             worker_state.should_stop = 0
-            self._controller.hub.call_soon(lambda: None)
+            # Wakes the event loop. On Windows there is none, and Celery looks at the flag every 2 s.
+            if self._controller.hub:
+                self._controller.hub.call_soon(lambda: None)
 
     def wait(self, timeout: float | None = None) -> bool:
         """Whether the worker has stopped."""
@@ -94,20 +95,13 @@ class Worker:
                 without_gossip=True,
                 ready_callback=self._on_ready,
             )
-            self._route_tasks_here()
+            route_tasks_to(self.app, self.name)
             self._controller.start()
         finally:
             self._clean_up()
 
-    def _route_tasks_here(self) -> None:
-        """Pool threads would look tasks up in the process's default app, which may be the user's own."""
-        default = celery_state.default_app
-        setup_worker_optimizations(self.app, self.name)
-        celery_state.set_default_app(default)
-
     def _on_ready(self, _: Any) -> None:
-        # Celery forbids waiting for a result anywhere in a worker's process, and this one is not ours alone.
-        celery_state._set_task_join_will_block(False)
+        allow_waiting_for_results()
         self._ready.set()
 
     def _clean_up(self) -> None:

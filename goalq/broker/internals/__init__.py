@@ -1,0 +1,1 @@
+"""All the code that uses private parts of Celery or kombu. Check this folder when either is upgraded."""
