@@ -17,14 +17,15 @@ SENTINEL_SECONDS = 2
 UNCAPPED = 2**31
 
 
-def connect(url: str) -> redis.Redis:
+def connect(url: str, reply_seconds: float = SILENCE_SECONDS) -> redis.Redis:
     """A client that any number of threads may share. It connects at its first command."""
-    client: redis.Redis = _client(redis, parse(url))
+    client: redis.Redis = _client(redis, parse(url), reply_seconds)
     return client
 
 
 def connect_async(url: str) -> redis.asyncio.Redis:
-    client: redis.asyncio.Redis = _client(redis.asyncio, parse(url))
+    """The same as `connect`, for asyncio."""
+    client: redis.asyncio.Redis = _client(redis.asyncio, parse(url), SILENCE_SECONDS)
     return client
 
 
@@ -35,14 +36,14 @@ def sentinel_options(address: Address) -> dict[str, Any]:
     return {"protocol": 2, "max_connections": UNCAPPED, **limits, **tls, **address.sentinel_login}
 
 
-def _client(library: Any, address: Address) -> Any:
+def _client(library: Any, address: Address, reply_seconds: float) -> Any:
     # `Redis(...)` retries ten times by default; a client made from a pool does not.
     options = {
         "db": address.db,
         "protocol": 2,
         "max_connections": UNCAPPED,
-        "socket_timeout": SILENCE_SECONDS,
-        "socket_connect_timeout": CONNECT_SECONDS,
+        "socket_timeout": reply_seconds,
+        "socket_connect_timeout": min(CONNECT_SECONDS, reply_seconds),
         **address.login,
         **address.tls,
     }

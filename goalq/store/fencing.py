@@ -4,6 +4,7 @@ import threading
 from typing import Any
 
 from goalq.errors import GoalqError
+from goalq.store.large_values import may_be_refused
 from goalq.store.records import Window
 from goalq.store.scripts import Write
 from goalq.store.store import Reply, Store
@@ -43,12 +44,15 @@ class Fence:
     def run(self, script: str, args: dict[str, Any], *data: str | bytes) -> Reply:
         """Send a script, after any deferred ones. Raises LeaseLost."""
         with self._sending:
-            if self._unsent and script not in _NEVER_REFUSED:
+            if self._unsent and (script not in _NEVER_REFUSED or may_be_refused(data)):
                 self._send()
             return self._send(Write(script, self._identity | args, data))
 
     def later(self, script: str, args: dict[str, Any], *data: str | bytes) -> None:
-        """Send it with the next write, or at `flush`."""
+        """Send it with the next write, or at `flush`. One that Redis may refuse for its size goes now."""
+        if may_be_refused(data):
+            self.run(script, args, *data)
+            return
         with self._sending:
             self._unsent.append(Write(script, self._identity | args, data))
 

@@ -5,14 +5,16 @@ import json
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self, TypeVar
 
 from redis import exceptions
 
 from goalq import redis_keys
-from goalq.connection import connect, describe
-from goalq.errors import SetupError, StoreFull, StoreUnavailable
-from goalq.store import scripts
+from goalq.connection import connect, describe, diagnosis
+from goalq.connection.clients import SILENCE_SECONDS
+from goalq.errors import GoalqError, SetupError, StoreFull, StoreUnavailable
+from goalq.store import large_values, scripts
 from goalq.store.records import Window
 from goalq.store.script_connection import ScriptConnection
 from goalq.store.scripts import Write
@@ -23,13 +25,7 @@ T = TypeVar("T")
 FIRST_RETRY_TIMEOUT_SECONDS = 2
 RETRY_TIMEOUT_SECONDS = 30
 
-FULL = "Redis has no memory to spare. Raise its maxmemory, or lower GOALQ_KEEP_SECONDS."
-_PASSING = (
-    exceptions.ConnectionError,
-    exceptions.TimeoutError,
-    exceptions.ReadOnlyError,
-    exceptions.MasterDownError,
-)
+UNREACHABLE = "Cannot reach Redis"
 
 
 @dataclass(frozen=True)
@@ -56,24 +52,35 @@ class Reply:
 
 
 class Store:
-    def __init__(self, url: str, patience: float = RETRY_TIMEOUT_SECONDS) -> None:
+    """Runs scripts and reads on one Redis. Any number of threads may share it."""
+
+    def __init__(
+        self, url: str, retry_seconds: float = RETRY_TIMEOUT_SECONDS, reply_seconds: float = SILENCE_SECONDS
+    ) -> None:
         self.url = url
-        self.redis = connect(url)
+        self.redis = connect(url, reply_seconds)
         self._wire = ScriptConnection(self.redis.connection_pool)
-        self._patience = patience
-        self._opened = False
+        self._retry_seconds = retry_seconds
+        # Shared with the copies that `with_retry_timeout` makes.
+        self._checked: set[str] = set()
 
     def with_retry_timeout(self, seconds: float) -> Self:
         """Return the same store, set to retry for `seconds` while Redis is unreachable."""
         other = copy.copy(self)
-        other._patience = seconds
+        other._retry_seconds = seconds
         return other
 
     def open(self) -> None:
         """Check that Redis answers and holds a format that this version reads."""
-        if not self._opened:
-            self._attempt(self._check_format, min(self._patience, FIRST_RETRY_TIMEOUT_SECONDS))
-            self._opened = True
+        if "format" not in self._checked:
+            self._attempt(self._check_format, min(self._retry_seconds, FIRST_RETRY_TIMEOUT_SECONDS))
+            self._checked.add("format")
+
+    def check_setup(self, commands: Sequence[str] = diagnosis.CLIENT_COMMANDS) -> None:
+        """Raise SetupError if the server's kind, its version or the user's ACL rules out `commands`."""
+        if problem := self.read(lambda redis: diagnosis.setup_problem(redis, commands)):
+            raise problem
+        self._checked.add("setup")
 
     def close(self) -> None:
         """Close the connections."""
@@ -85,14 +92,20 @@ class Store:
 
     def run_together(self, writes: Sequence[Write]) -> Reply:
         """Run scripts on one job in one trip. None but the first may refuse; the reply is the last one's."""
-        call = scripts.ScriptCall(writes)
-        first, *rest = self.read(lambda _: call.send(self._wire))
+        # Redis does not undo the first writes of a script that meets a forbidden command.
+        if "setup" not in self._checked:
+            self.check_setup()
+        send = partial(scripts.ScriptCall(writes).send, self._wire)
+        data = [datum for write in writes for datum in write.data]
+        if large_values.may_be_refused(data):
+            send = partial(large_values.send_large, self.redis, send, data)
+        first, *rest = self.read(lambda _: send())
         return Reply(json.loads(first) or {}, rest)
 
     def read(self, commands: Callable[[Any], T]) -> T:
         """Call `commands` with the Redis client, retrying while Redis is unreachable."""
         self.open()
-        return self._attempt(commands, self._patience)
+        return self._attempt(commands, self._retry_seconds)
 
     def snapshot(self, commands: Callable[[Any], object]) -> list[Any]:
         """Run the commands that `commands` queues atomically, and return their replies."""
@@ -108,33 +121,34 @@ class Store:
             # A full Redis refuses even a transaction of reads, and its goals must stay readable.
             return self.read(lambda redis: together(redis, atomic=False))
 
-    def _attempt(self, commands: Callable[[Any], T], patience: float) -> T:
+    def _attempt(self, commands: Callable[[Any], T], retry_seconds: float) -> T:
         give_up_at, pause = None, 0.0
         while True:
             try:
                 return commands(self.redis)
-            except (exceptions.AuthenticationError, exceptions.NoPermissionError) as error:
-                raise SetupError(f"Redis at {describe(self.url)} refused the login: {error}") from None
             except exceptions.RedisError as error:
-                self._raise_unless_passing(error)
-                give_up_at = give_up_at or time.monotonic() + patience
-                if time.monotonic() >= give_up_at:
-                    raise StoreUnavailable(f"Cannot reach Redis at {describe(self.url)}: {error}") from None
+                cause = self._cause_of(error)
+                if isinstance(error, exceptions.TimeoutError) or diagnosis.is_read_only(error):
+                    # The idle connections are likely as silent, or lead to the same demoted master.
+                    self.redis.connection_pool.disconnect(inuse_connections=False)
+                give_up_at = give_up_at or time.monotonic() + retry_seconds
+                if not isinstance(cause, StoreUnavailable) or time.monotonic() >= give_up_at:
+                    raise cause from None
             time.sleep(pause)
             pause = min(2 * pause + 0.02, 0.25)
 
-    def _raise_unless_passing(self, error: exceptions.RedisError) -> None:
-        if isinstance(error, exceptions.OutOfMemoryError) or "OOM command not allowed" in str(error):
-            raise StoreFull(FULL) from None
-        if isinstance(error, _PASSING) or str(error).startswith(("BUSY", "MISCONF")):
-            return
-        if "READONLY" in str(error):
-            # A script that met a demoted master. New connections go to the new one.
-            self.redis.connection_pool.disconnect(inuse_connections=False)
-        elif self._opened:
+    def _cause_of(self, error: exceptions.RedisError) -> GoalqError:
+        """The error to show, which is StoreUnavailable if waiting may help. Raises one that is a bug."""
+        where = describe(self.url)
+        if isinstance(error, exceptions.AuthenticationError):
+            return SetupError(f"Redis at {where} refused the login: {error}")
+        if cause := diagnosis.explain(error):
+            return cause
+        if isinstance(error, exceptions.ConnectionError | exceptions.TimeoutError):
+            return StoreUnavailable(f"{UNREACHABLE} at {where}: {error}")
+        if "format" in self._checked:
             raise error
-        else:
-            raise SetupError(f"{describe(self.url)} is not a usable Redis: {error}") from None
+        return SetupError(f"The server at {where} is not a usable Redis: {error}")
 
     def _check_format(self, redis: Any) -> None:
         found = redis.get(redis_keys.FORMAT_KEY)

@@ -6,20 +6,17 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from redis.exceptions import ResponseError
-
+from goalq.connection.diagnosis import FULL, is_nearly_full
 from goalq.errors import IdempotencyConflict, InvalidInput, NotFound, QueueFull, StoreFull
 from goalq.goal.parse import unnamed_goal
 from goalq.goal.spec import DEFAULT_TENANT, Budgets, GoalSpec
 from goalq.serialization.json_codec import dumps
 from goalq.store import queries
 from goalq.store.records import Window
-from goalq.store.store import FULL, Store
+from goalq.store.store import Store
 from goalq.store.templates import TemplateRepository, UnknownTemplate
 from goalq.template.render import fill
 
-# The rest is kept for the goals under way, which need room to end.
-FULL_AT = 0.9
 NAME_LENGTH = 255
 _PRIORITY = {"high": 0, "normal": 1, "low": 2}
 
@@ -56,7 +53,7 @@ def submit(store: Store, spec: GoalSpec, envelope: Envelope) -> tuple[str, list[
         filled = with_plan(spec, TemplateRepository(store, envelope.tenant, envelope.templates))
         fields = filled.model_dump(exclude_defaults=True)
     plan, context = fields.pop("plan", None), fields.pop("context", None)
-    args = {"state": state, "max_open": envelope.max_open, "full": _is_full(store)}
+    args = {"state": state, "max_open": envelope.max_open, "full": store.read(is_nearly_full)}
     reply = store.run("submit", args, dumps(fields), dumps(context), dumps(plan) if plan else "")
     if reply.refused == "differs":
         what = "idempotency key" if envelope.idempotency_key else "id"
@@ -117,14 +114,3 @@ def check_follows(store: Store, follows: str | None, tenant: str) -> None:
             queries.record(store, follows, tenant)
         except NotFound as error:
             raise InvalidInput(f"`follows` must name an earlier goal. {error}") from None
-
-
-def _is_full(store: Store) -> bool:
-    def memory(redis: Any) -> dict[str, Any]:
-        try:
-            return dict(redis.info("memory"))
-        except ResponseError:  # Some hosts forbid INFO; Redis's own refusal still applies there.
-            return {}
-
-    info = store.read(memory)
-    return bool(info.get("maxmemory") and info["used_memory"] > FULL_AT * info["maxmemory"])

@@ -44,6 +44,7 @@ NOT_RETRIED = {
     "rejected",
     "worker_lost",
     "no_json_form",
+    "result_too_large",
     "bad_arguments",
     "bad_reference",
     "unknown_tool",

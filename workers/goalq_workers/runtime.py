@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from goalq.connection import durability_warnings
+from goalq.connection.diagnosis import WORKER_COMMANDS
 from goalq.errors import SetupError, describe_error
 from goalq.model.gateway import Gateway
 from goalq.security.redaction import Redactor, redact_logs
@@ -58,9 +59,9 @@ def open_runtime(app: Any, settings: Settings, extra: Iterable[Item]) -> Iterato
     settings.table("webhooks", WebhookOptions)
     with ExitStack() as resources:
         # A job waits out any outage: it may hold a paid reply or the result of an unsafe call.
-        store = Store(str(settings.redis_url), patience=math.inf)
+        store = Store(str(settings.redis_url), retry_seconds=math.inf)
         resources.callback(store.close)
-        store.open()
+        store.check_setup(WORKER_COMMANDS)
         for warning in store.read(durability_warnings):
             log.warning(warning)
         toolbox = resources.enter_context(load_toolbox(settings, extra))

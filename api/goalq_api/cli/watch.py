@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from goalq.client import Client
 from goalq.goal import Goal
-from goalq.store import events, queries
+from goalq.store import events, health, queries
 from goalq_api.cli import inspect_workers, terminal
 from goalq_api.cli.views.progress import Progress, progress_view
 
@@ -20,7 +20,9 @@ class Follower:
     def __init__(self, client: Client, goal_id: str, *, watch_workers: bool = True) -> None:
         self._client, self._id = client, goal_id
         self._after = events.START
-        self._next_look = time.monotonic() + SILENCE_SECONDS if watch_workers else math.inf
+        self._watch_workers = watch_workers
+        self._said_cause: str | None = None
+        self._next_look = time.monotonic() + SILENCE_SECONDS
         self._silence = SILENCE_SECONDS
 
     def follow(self, until: Callable[[], bool] = lambda: False) -> Goal:
@@ -30,7 +32,7 @@ class Follower:
             return goal
         with progress_view(handle, goal) as view:
             while not self._catch_up(view) and not until():
-                self._look_for_workers()
+                self._explain_silence()
                 events.await_event(self._client.store, self._id, self._after, TICK_SECONDS)
         return handle.get()
 
@@ -55,13 +57,17 @@ class Follower:
             if len(batch.events) < events.BATCH:
                 return state.ended or state.status == "waiting"
 
-    def _look_for_workers(self) -> None:
+    def _explain_silence(self) -> None:
         if time.monotonic() < self._next_look:
             return
         self._silence = min(2 * self._silence, 60)
         self._next_look = time.monotonic() + self._silence
-        if queue := inspect_workers.unserved_queue(self._client, self._id):
+        if cause := health.stall_cause(self._client.store.with_retry_timeout(0)):
+            if str(cause) != self._said_cause:
+                terminal.say(f"This goal cannot go on. {cause}")
+            self._said_cause = str(cause)
+        elif self._watch_workers and (queue := inspect_workers.unserved_queue(self._client, self._id)):
             terminal.say(
                 f"No worker seems to be taking this goal. Start one: {inspect_workers.how_to_serve(queue)}"
             )
-            self._next_look = math.inf
+            self._watch_workers = False

@@ -6,6 +6,7 @@ from typing import Any
 from uuid import uuid4
 
 from goalq.broker.app import JOIN_TASK, offer, task_signature
+from goalq.connection.diagnosis import explain
 from goalq.store import maintenance
 from goalq.store.records import Window
 from goalq.store.store import Store
@@ -32,7 +33,8 @@ class Publisher:
                 send(self._canvas(window))
             except Exception as error:
                 # The store already counts these jobs as offered, so a sweeper will offer them again.
-                log.warning("An offer for goal %s was not published: %r", window.goal, error)
+                cause = explain(error) or repr(error)
+                log.warning("An offer for goal %s was not published: %s", window.goal, cause)
 
     def _canvas(self, window: Window) -> Any:
         shape = compile_window({job.job: job.needs for job in window.jobs})

@@ -8,6 +8,7 @@ from typing import Any
 from goalq.goal import Usage
 from goalq.model.calls import ModelReply
 from goalq.model.errors import ContextOverflow
+from goalq.store.large_values import ValueTooLarge
 from goalq.store.lease import EffectOutcome, Intent, Lease, Repeats
 from goalq.transcript import Called, Decided, Entry, Noted, Replied, Returned
 
@@ -101,12 +102,24 @@ class Journal:
     ) -> Returned:
         """Record how a call ended. Without `intent`, the call was answered with no tool run."""
         with self._lock:
-            if intent:
-                self._lease.returned(entry, intent, outcome, later=later)
-            else:
-                self._lease.note(entry)
+            try:
+                self._write_end(entry, intent, outcome, later)
+            except ValueTooLarge as error:
+                message = f"Tool {entry.tool!r} ran, but its result cannot be kept. {error}"
+                entry = Returned(
+                    call=entry.call, tool=entry.tool, error=message, error_code="result_too_large"
+                )
+                self._write_end(entry, intent, outcome, later)
             self._sort(entry)
         return entry
+
+    def _write_end(
+        self, entry: Returned, intent: Intent | None, outcome: EffectOutcome | None, later: bool
+    ) -> None:
+        if intent:
+            self._lease.returned(entry, intent, outcome, later=later)
+        else:
+            self._lease.note(entry)
 
     def _sort(self, entry: Entry) -> None:
         if isinstance(entry, Replied):

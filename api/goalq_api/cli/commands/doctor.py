@@ -11,6 +11,8 @@ from goalq.connection import durability_warnings, locate
 from goalq.errors import GoalqError
 from goalq.model.diagnostics import Finding, probe
 from goalq.settings import DEFAULT_QUEUE, Settings
+from goalq.store import health
+from goalq.store.store import FIRST_RETRY_TIMEOUT_SECONDS
 from goalq_api.cli import exit_codes, inspect_workers, terminal
 from goalq_api.cli.flags import AsJson, Given, with_flags
 from goalq_api.cli.graceful_shutdown import interruptible
@@ -59,6 +61,8 @@ def _examine(settings: Settings) -> Iterator[Finding]:
 def _redis(settings: Settings) -> Iterator[Finding]:
     location = locate(settings)
     with Client(settings=settings) as client:
+        if problem := health.problem(client.store.with_retry_timeout(FIRST_RETRY_TIMEOUT_SECONDS)):
+            raise problem
         advice = client.store.read(durability_warnings)
         if location.mode == "memory":
             advice = ["Install redis-server, or set GOALQ_REDIS_URL."]

@@ -5,6 +5,8 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from goalq.errors import GoalqError
+from goalq.store import health
+from goalq.store.store import Store
 from goalq_api.http.bodies import PRIVATE, reply
 from goalq_api.http.dependencies import ClientDep, Credentials, ServiceDep
 from goalq_api.http.metrics import Metrics
@@ -26,12 +28,10 @@ async def get_info(service: ServiceDep, client: ClientDep, request: Request) -> 
 
 @router.get("/healthz", response_model=Health, responses=documented(503))
 def get_health(service: ServiceDep) -> Response:
-    """Check that this process can reach Redis."""
-    try:
-        service.client.store.with_retry_timeout(HEALTH_SECONDS).read(lambda redis: redis.ping())
-    except GoalqError as error:
-        # Anyone may ask, so Redis's address is left out.
-        raise HttpProblem(503, error.code, "Redis does not answer.", retry_after=2) from None
+    """Check that this process can reach Redis, and that goals can run on it."""
+    store = service.client.store.with_retry_timeout(HEALTH_SECONDS)
+    if error := health.problem(store):
+        raise _unavailable(store, error)
     return reply(Health())
 
 
@@ -45,4 +45,9 @@ def get_metrics(service: ServiceDep, credentials: Credentials) -> Response:
             generate_latest(Metrics(service)), headers=PRIVATE, media_type=CONTENT_TYPE_PLAIN_0_0_4
         )
     except GoalqError as error:
-        raise HttpProblem(503, error.code, "Redis does not answer.", retry_after=2) from None
+        raise _unavailable(service.client.store, error) from None
+
+
+def _unavailable(store: Store, error: GoalqError) -> HttpProblem:
+    # Anyone may ask, so Redis's address is left out.
+    return HttpProblem(503, error.code, health.without_address(store, error), retry_after=2)
