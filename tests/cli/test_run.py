@@ -132,3 +132,10 @@ def test_flags_reach_the_goal(goalq, store, tools, plan_file):
         [goal] = client.list().goals
     assert goal.id in goalq("list", "--metadata", "order=007", "--status", "completed").out
     assert goalq("list", "--metadata", "order=7").out == ""
+
+
+def test_run_works_without_celerys_event_loop_as_on_windows(goalq, store, plan_file, monkeypatch):
+    monkeypatch.setattr("celery.Celery.IS_WINDOWS", True)
+    steps = [{"id": name, "tool": "calculator", "args": {"expression": "6 * 7"}} for name in "ab"]
+    ran = goalq("run", "Multiply", "--plan", plan_file(steps[0], steps[1] | {"depends_on": ["a"]}))
+    assert (ran.status, ran.out.strip()) == (0, "42")

@@ -1,5 +1,6 @@
 """Tools for real workers. They write to a ledger, and wait for files with which a test opens their gates."""
 
+import multiprocessing
 import os
 import signal
 import threading
@@ -50,6 +51,18 @@ def poison():
 def hang():
     """Never return."""
     threading.Event().wait()
+
+
+@goalq.tool(effect="read")
+def terminate_child():
+    """Fork a process, terminate it twice, and return its exit code."""
+    child = multiprocessing.get_context("fork").Process(target=time.sleep, args=(30,))
+    child.start()
+    child.terminate()
+    child.join(0.5)
+    child.terminate()
+    child.join()
+    return child.exitcode
 
 
 def _dawdle():

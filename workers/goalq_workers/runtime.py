@@ -68,7 +68,7 @@ def open_runtime(app: Any, settings: Settings, extra: Iterable[Item]) -> Iterato
         _run_start_hooks(toolbox)
         gateway = Gateway(settings, store.redis)
         publisher = Publisher(app, store)
-        heartbeat = resources.enter_context(Heartbeat(store, settings.lease_seconds))
+        heartbeat = resources.enter_context(Heartbeat(store.url, settings.lease_seconds))
         resources.enter_context(Sweeper(store, publisher, settings.lease_seconds))
         resources.enter_context(Scheduler(store, publisher, settings))
         pacing = ToolRateLimits(store.redis, settings.lease_seconds)

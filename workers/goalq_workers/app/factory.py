@@ -11,9 +11,11 @@ from celery import bootsteps, signals
 
 from goalq.broker.app import make_app
 from goalq.connection import resolve_url
+from goalq.connection.clients import SILENCE_SECONDS
 from goalq.settings import Settings
 from goalq.tools.toolbox import Item
 from goalq_workers.app import result_backend, tasks
+from goalq_workers.app.forks import reset_signals_in_children
 from goalq_workers.app.warmup import warm_up
 from goalq_workers.periodic.announcer import Announcer
 from goalq_workers.runtime import Runtime, open_runtime
@@ -46,7 +48,8 @@ class RuntimeHolder:
     def announce(self, queues: Iterable[str]) -> None:
         """Tell the other workers of `queues` what this one has, from now until it drains."""
         runtime = self.runtime()
-        announcer = Announcer(runtime.store, runtime.settings, runtime.toolbox, queues, runtime.draining)
+        store = runtime.heartbeat.store
+        announcer = Announcer(store, runtime.settings, runtime.toolbox, queues, runtime.draining)
         self._resources.enter_context(announcer)
 
     def drain(self, **_: Any) -> None:
@@ -69,6 +72,7 @@ class OpenRuntime(bootsteps.StartStopStep):  # type: ignore[misc]
         """Open the runtime and announce the worker's tools."""
         host: RuntimeHolder = worker.app.goalq
         gateway = host.runtime().gateway
+        reset_signals_in_children()
         host.announce(worker.app.amqp.queues.consume_from)
         if host.expects_model_calls:
             warm_up(gateway)
@@ -107,6 +111,9 @@ def create_app(settings: Settings, extra: Iterable[Item] = ()) -> Any:
         result_expires=math.ceil(min(settings.keep_seconds, CHORD_SECONDS)),
         result_chord_expires=math.ceil(min(settings.keep_seconds, CHORD_SECONDS)),
     )
+    # Celery's event loop waits on the broker's connections, so a silent one holds up every new offer.
+    silence = math.ceil(min(settings.lease_seconds / 3, SILENCE_SECONDS))
+    app.conf.broker_transport_options |= {"health_check_interval": silence, "socket_timeout": silence + 1}
     app.goalq = RuntimeHolder(app, settings, extra)
     app.steps["worker"].add(OpenRuntime)
     tasks.register(app)

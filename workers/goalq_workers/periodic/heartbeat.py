@@ -10,17 +10,26 @@ from goalq.store.store import Store
 from goalq_workers.periodic.base import PeriodicThread
 
 BEATS_PER_LEASE = 5
+# A connection that has gone silent must be replaced with time left to renew on the new one.
+REPLY_TIMEOUTS_PER_LEASE = 5
 
 
 class Heartbeat(PeriodicThread):
-    def __init__(self, store: Store, lease_seconds: float) -> None:
+    """Renews the leases over a connection of its own, which has a short timeout."""
+
+    def __init__(self, url: str, lease_seconds: float) -> None:
         super().__init__()
-        self._store = store.with_retry_timeout(0)
+        self.store = Store(url, retry_seconds=0, reply_seconds=lease_seconds / REPLY_TIMEOUTS_PER_LEASE)
         self._seconds = lease_seconds
         self._leases: dict[str, Lease] = {}
 
+    def __exit__(self, *_: object) -> None:
+        super().__exit__()
+        self.store.close()
+
     @contextmanager
     def renewing(self, lease: Lease) -> Iterator[None]:
+        """Renew the lease while the block runs."""
         self._leases[lease.token] = lease
         try:
             yield
@@ -30,11 +39,11 @@ class Heartbeat(PeriodicThread):
     def tick(self) -> float:
         """Renew every lease once."""
         if leases := list(self._leases.values()):
-            maintenance.renew(self._store, leases, self._seconds)
+            maintenance.renew(self.store, leases, self._seconds)
         return self._seconds / BEATS_PER_LEASE
 
     def give_up(self) -> None:
         """End every lease now, for a process that is about to exit with calls under way."""
         self._stopping.set()
         with suppress(GoalqError):
-            maintenance.renew(self._store, list(self._leases.values()), 0)
+            maintenance.renew(self.store, list(self._leases.values()), 0)
