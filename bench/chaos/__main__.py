@@ -1,4 +1,4 @@
-"""Run goals while workers and Redis are killed, and check an outside ledger. Exits with 1 if it fails."""
+"""Run goals through crashes and deploys, and check an outside ledger. Exits with 1 if it fails."""
 
 import argparse
 import random
@@ -9,13 +9,21 @@ import time
 from pathlib import Path
 
 from bench.chaos import report
-from bench.chaos.mutants import MUTANTS
-from bench.chaos.run import LONG, SHORT, WORKERS, run
+from bench.chaos.mutants import DEPLOY_MUTANTS, MUTANTS
+from bench.chaos.run import DEPLOYS, SHORT, WORKERS, Size, of_goals, run
 
 
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench.chaos", description=__doc__)
-    parser.add_argument("--long", action="store_true", help="at least 1,000 goals")
+    size = parser.add_mutually_exclusive_group()
+    size.add_argument("--goals", type=int, metavar="N", help="at least N goals, with faults in proportion")
+    size.add_argument(
+        "--long", action="store_const", const=1000, dest="goals", help="the same as --goals 1000"
+    )
+    size.add_argument("--deploys", action="store_true", help="only deploys and silent connections")
+    parser.add_argument(
+        "--release", type=Path, metavar="PATH", help="a checkout of the last release, which one worker runs"
+    )
     parser.add_argument(
         "--mutant", choices=MUTANTS, default="", help="take a safeguard out; the run must fail"
     )
@@ -26,15 +34,21 @@ def _arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
+def _size(given: argparse.Namespace) -> Size:
+    if given.goals:
+        return of_goals(given.goals)
+    return DEPLOYS if given.deploys or given.mutant in DEPLOY_MUTANTS else SHORT
+
+
 def main() -> int:
     given = _arguments()
-    size, folder = LONG if given.long else SHORT, Path(tempfile.mkdtemp(prefix="goalq-chaos-"))
+    size, folder = _size(given), Path(tempfile.mkdtemp(prefix="goalq-chaos-"))
     print(
         f"{WORKERS} workers, a scripted model, appendfsync {given.appendfsync}, seed {given.seed}\n",
         flush=True,
     )
     started = time.monotonic()
-    findings = run(size, folder, given.seed, given.mutant, given.appendfsync)
+    findings = run(size, folder, given.seed, given.mutant, given.appendfsync, given.release)
     print(*report.lines(findings, size), sep="\n")
     if findings.breaches or report.shortfalls(findings, size):
         print(

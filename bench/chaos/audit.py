@@ -1,5 +1,6 @@
 """Holds one ended goal against the ledger."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -9,11 +10,13 @@ from datetime import datetime
 from math import inf
 
 import goalq
+from bench.chaos.changing_goals import REMINDER
 from bench.chaos.goals import Errand
 from bench.chaos.ledger import Ledger, Line
+from bench.chaos.model import MODEL
 from bench.chaos.owner import is_blamed
 from goalq.goal import StepReport
-from goalq.transcript import Decided, Entry, Replied, Returned
+from goalq.transcript import Called, Decided, Entry, Replied, Returned
 
 LOST = "goals lost, stuck or wrong"
 DISORDER = "steps out of order"
@@ -21,12 +24,15 @@ TWICE = "unsafe effects made twice"
 UNAPPROVED = "effects without approval"
 REPEATED = "recorded calls repeated"
 DIED = "workers that died unharmed"
-RULES = (LOST, DISORDER, TWICE, UNAPPROVED, REPEATED, DIED)
+ARGUMENTS = "calls with other arguments than the recorded ones"
+UNRENEWED = "silent connections that stopped a heartbeat"
+RULES = (LOST, DISORDER, TWICE, UNAPPROVED, REPEATED, ARGUMENTS, UNRENEWED, DIED)
 
 # How soon a worker that wakes makes the call for which the store had cleared it before it froze.
 WAKING_SECONDS = 3
 CRASHES_TO_BLAME = 3
-_FAULTS = ("kill", "freeze", "thaw", "restart")
+_FAULTS = ("kill", "freeze", "thaw", "restart", "drain", "silence")
+_EFFECTFUL = ("send", "pay", "ship", "charge", "refund", "post", "mail")
 
 
 @dataclass(frozen=True)
@@ -40,7 +46,8 @@ class Audit:
         self._ledger, self._errand = ledger, errand
         handle = client.handle(goal_id)
         self.goal = handle.get()
-        entries = [entry for step in self.goal.steps for entry in handle.transcript(step.id)]
+        self._transcripts = {step.id: handle.transcript(step.id) for step in self.goal.steps}
+        entries = [entry for transcript in self._transcripts.values() for entry in transcript]
         for job in ("plan", "replan", "answer"):
             with suppress(goalq.NotFound):
                 entries += handle.transcript(job=job)
@@ -51,7 +58,7 @@ class Audit:
         """Calls that a worker, on waking, made after its successor had."""
 
     def breaches(self) -> list[Breach]:
-        found = [*self._outcome(), *self._order(), *self._effects(), *self._repeats()]
+        found = [*self._outcome(), *self._order(), *self._effects(), *self._repeats(), *self._arguments()]
         return [Breach(rule, f"Goal {self.goal.id} ({self._errand.kind}): {what}") for rule, what in found]
 
     def _outcome(self) -> Iterator[tuple[str, str]]:
@@ -64,7 +71,7 @@ class Audit:
             return
         if missing := errand.effects - {line.step for line in self._ledger.of(goal.id, "effect")}:
             yield LOST, f"it completed without the effects of {sorted(missing)}."
-        elif goal.usage.model_calls != errand.model_calls:
+        elif errand.model_calls not in (None, goal.usage.model_calls):
             rule = REPEATED if goal.usage.model_calls > errand.model_calls else LOST
             yield rule, f"it recorded {goal.usage.model_calls} replies and needs {errand.model_calls}."
 
@@ -96,14 +103,38 @@ class Audit:
             if times > 1:
                 yield TWICE, f"{step} had its effect {times} times."
         for line in effects:
-            approvals = self._ledger.of(self.goal.id, "approved", line.step)
-            if line.name == "pay" and not (approvals and approvals[0].position < line.position):
-                yield UNAPPROVED, f"{line.step} paid."
+            if line.step == REMINDER:
+                yield TWICE, "the reminder repeated the mail."
+            if line.name in ("pay", "refund") and json.loads(line.args) != self._approved_before(line):
+                yield UNAPPROVED, f"{line.step} paid with {line.args}."
+
+    def _approved_before(self, effect: Line) -> object:
+        """The arguments in the owner's last approval before the effect."""
+        lines = self._ledger.by_goal[self.goal.id]
+        approvals = [line for line in lines if line.kind in ("approved", "found_undone")]
+        earlier = [line for line in approvals if line.step == effect.step and line.position < effect.position]
+        return json.loads(earlier[-1].args) if earlier else None
+
+    def _arguments(self) -> Iterator[tuple[str, str]]:
+        """Each request has the arguments of a recorded start, and those of its step's earlier requests."""
+        first: dict[str, dict[str, str]] = {}
+        for line in self._ledger.by_goal[self.goal.id]:
+            if line.kind not in ("effect", "absorbed"):
+                continue
+            args = json.loads(line.args)
+            starts = [entry.args for entry in self._transcripts[line.step] if isinstance(entry, Called)]
+            if args not in starts:
+                yield ARGUMENTS, f"{line.step} got {line.args}, and the store recorded {starts}."
+            elif any(args.get(name, was) != was for name, was in first.setdefault(line.step, args).items()):
+                yield ARGUMENTS, f"{line.step} got {first[line.step]}, and then {line.args}."
 
     def _repeats(self) -> Iterator[tuple[str, str]]:
         kept: dict[tuple[str, str], Line] = {}
+        # What a person found out was recorded only then, and not when the call ended.
+        found = {line.step: line.position for line in self._ledger.of(self.goal.id, "found_done")}
         for call in self._calls:
-            if first := kept.get((call.step, call.key)):
+            early = call.name != MODEL and call.position < found.get(call.step, 0)
+            if (first := kept.get((call.step, call.key))) and not early:
                 if call.receipt not in self._recorded and self._slept_through(call, first):
                     self.stragglers += 1
                 else:
@@ -141,4 +172,4 @@ def _receipts(entry: Entry) -> list[str]:
 
 def _settles(line: Line) -> bool:
     """An unsafe call counts from its effect, since a person may record it before a frozen worker ends it."""
-    return line.kind == ("effect" if line.name in ("send", "pay") else "ended")
+    return line.kind in (("effect", "absorbed") if line.name in _EFFECTFUL else ("ended",))

@@ -31,7 +31,8 @@ class Errand:
     fields: dict[str, Any]
     reply: Callable[[Request], Reply]
     answer: Any
-    model_calls: int
+    model_calls: int | None
+    """None if it depends on the workers that the goal meets."""
     effects: frozenset[str] = frozenset()
     """The steps that must have had their unsafe effect, once."""
 

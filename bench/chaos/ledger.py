@@ -4,7 +4,7 @@ import json
 import os
 import time
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 from pathlib import Path
 
@@ -17,7 +17,7 @@ class Line:
     position: int
     at: float
     kind: str
-    """Of a call: `began`, `effect` or `ended`. Otherwise a person's decision, or a fault."""
+    """Of a call: `began`, `effect`, `absorbed` or `ended`. Otherwise a person's decision, or a fault."""
     worker: str = ""
     goal: str = ""
     step: str = ""
@@ -27,6 +27,8 @@ class Line:
     """The same for a call and its repeats."""
     receipt: str = ""
     """Different for each of them. It is part of the result, so the store shows which one it kept."""
+    args: str = "{}"
+    """As JSON: the arguments that the tool got, or that a person approved."""
 
 
 def write(path: Path, kind: str, **fields: str) -> None:
@@ -49,6 +51,9 @@ class Ledger:
         self.under_way: dict[str, Line] = {}
         self.awake_since = 0.0
         """When the last frozen worker woke; infinity while one is frozen."""
+        self.renewed: dict[str, float] = {}
+        """When each worker last renewed its leases."""
+        self._keys: set[str] = set()
         self._offset = 0
 
     def write(self, kind: str, **fields: str) -> None:
@@ -66,6 +71,12 @@ class Ledger:
         return [line for line in self.by_goal[goal] if line.kind == kind and step in (None, line.step)]
 
     def _add(self, line: Line) -> Line:
+        if line.kind == "keyed":  # The service acts on the first request with a key, and absorbs the rest.
+            line = replace(line, kind="absorbed" if line.key in self._keys else "effect")
+            self._keys.add(line.key)
+        if line.kind == "renewed":
+            self.renewed[line.worker] = line.at
+            return line
         self.lines.append(line)
         self.by_goal[line.goal].append(line)
         self.counts[line.kind] += 1

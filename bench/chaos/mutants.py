@@ -1,6 +1,10 @@
-"""The store with one safeguard taken out. A chaos run that passes on it would prove nothing."""
+"""goalq with one safeguard taken out. A chaos run that passes on it would prove nothing."""
 
+import inspect
+import textwrap
 from dataclasses import dataclass
+from pkgutil import resolve_name
+from types import CodeType
 
 from goalq.store import scripts
 
@@ -9,27 +13,58 @@ VARIABLE = "CHAOS_MUTANT"
 
 @dataclass(frozen=True)
 class Mutant:
-    script: str
+    """Replaces `text` in `target`, which is a Lua script's name or a Python `module:function`."""
+
+    target: str
     text: str
     replacement: str
 
+    @property
+    def source(self) -> str:
+        if ":" in self.target:
+            return textwrap.dedent(inspect.getsource(resolve_name(self.target)))
+        return scripts.text(self.target)
 
-MUTANTS = {
+
+_CALLS, _ARGUMENTS = "goalq_workers.job.tool_call", "goalq_workers.job.call_arguments"
+CRASH_MUTANTS = {
     "no-fencing": Mutant("lib/state", "if j and j.token == args.token then return", "if j then return"),
     "no-claim-guard": Mutant("claim", "(j and (j.phase == 'offered' or j.phase == 'backlog'))", "j"),
 }
+DEPLOY_MUTANTS = {
+    "no-recorded-start": Mutant(f"{_CALLS}:_cannot_run", "if record.interrupted:", "if False:"),
+    "no-recorded-effect": Mutant(f"{_CALLS}:_ToolCall.__init__", "record.unsafe or ", ""),
+    "no-recorded-key": Mutant(
+        f"{_ARGUMENTS}:key_of",
+        "recorded_key(goal_id, call.resumes)",
+        "idempotency_key(goal_id, tool.name, call.args)",
+    ),
+    "no-recorded-defaults": Mutant(f"{_ARGUMENTS}:bind", "if name not in written}", "if False}"),
+    "no-approval-check": Mutant(f"{_ARGUMENTS}:covers", "return seen == args", "return True"),
+    "no-signature-check": Mutant("tool_started", "and signatures_differ(g)", "and false"),
+    "no-handover": Mutant("goalq_workers.job.routing:require", "if not missing or", "if True or"),
+    "no-heartbeat-timeout": Mutant("goalq.connection.clients:connect", "url), reply_seconds)", "url), 15)"),
+}
+MUTANTS = CRASH_MUTANTS | DEPLOY_MUTANTS
 
 
 def check(name: str) -> Mutant:
+    """The mutant. Raises LookupError if the code that it changes is gone."""
     mutant = MUTANTS[name]
-    if scripts.text(mutant.script).count(mutant.text) != 1:
-        raise LookupError(f"Mutant {name} no longer applies: {mutant.script}.lua lacks {mutant.text!r}.")
+    if mutant.source.count(mutant.text) != 1:
+        raise LookupError(f"Mutant {name} no longer applies: {mutant.target} lacks {mutant.text!r}.")
     return mutant
 
 
 def apply(name: str) -> None:
-    """Change the Lua of this process, before it has run a job."""
+    """Change the code of this process, before it has run a job."""
     mutant, text = check(name), scripts.text
-    changed = text(mutant.script).replace(mutant.text, mutant.replacement)
-    scripts.text = lambda script: changed if script == mutant.script else text(script)
-    scripts._compiled.cache_clear()
+    changed = mutant.source.replace(mutant.text, mutant.replacement)
+    if ":" in mutant.target:
+        function, constants = resolve_name(mutant.target), compile(changed, name, "exec").co_consts
+        (function.__code__,) = (
+            c for c in constants if isinstance(c, CodeType) and c.co_name == function.__name__
+        )
+    else:
+        scripts.text = lambda script: changed if script == mutant.target else text(script)
+        scripts._compiled.cache_clear()

@@ -6,6 +6,7 @@ import time
 from uuid import uuid4
 
 import goalq
+from bench.chaos.changing_goals import CARRIER, REMINDER
 from bench.chaos.goals import REJECTED, Errand
 from bench.chaos.ledger import Ledger
 from goalq import redis_keys
@@ -19,6 +20,13 @@ _QUEUE = "owner"
 def is_blamed(goal: Goal) -> bool:
     """Whether the kills happened to hit one of its jobs three times running, which fails it by design."""
     return "worker_lost" in {goal.error_code, *(step.error_code for step in goal.steps)}
+
+
+def _mended(wait: Waiting) -> dict[str, str] | None:
+    """The arguments for the other version of `ship`, if the wait says that its own do not fit."""
+    if "'carrier'" not in wait.reason or not wait.args:
+        return None
+    return {"topic": wait.args["topic"], **(CARRIER if "'carrier' is missing" in wait.reason else {})}
 
 
 class Owner:
@@ -80,10 +88,21 @@ class Owner:
         handle, step = self.client.handle(goal_id), wait.step or ""
         if wait.kind == "unknown_outcome":
             return self._look_into(goal_id, wait, since)
-        if (wait.kind, wait.tool) != ("approval", "pay") or self._ledger.of(goal_id, "approved", step):
+        if not self._is_expected(goal_id, wait):
             return self._surprise(goal_id, wait, f"should not have been needed: {wait.reason}")
-        self._decided("rejected" if step == REJECTED else "approved", goal_id, wait)
-        return handle.reject(wait.id) if step == REJECTED else handle.approve(wait.id)
+        rejects = step in (REJECTED, REMINDER)
+        self._decided("rejected" if rejects else "approved", goal_id, wait)
+        return handle.reject(wait.id) if rejects else handle.approve(wait.id)
+
+    def _is_expected(self, goal_id: str, wait: Waiting) -> bool:
+        """Payments and the reminder need approval, and need it again only for other arguments."""
+        approvals = self._ledger.of(goal_id, "approved", wait.step)
+        again = approvals and json.loads(approvals[-1].args) == wait.args
+        return (
+            wait.kind == "approval"
+            and (wait.tool in ("pay", "refund") or wait.step == REMINDER)
+            and not again
+        )
 
     def _look_into(self, goal_id: str, wait: Waiting, since: float) -> None:
         """As a person would look in the mail server's log, once no frozen worker could still send."""
@@ -92,11 +111,11 @@ class Owner:
             self.client.handle(goal_id).approve(wait.id, result=effects[0].receipt)
         elif time.time() - max(since, self._ledger.awake_since) >= self._doubt_seconds:
             self._decided("found_undone", goal_id, wait)
-            self.client.handle(goal_id).approve(wait.id)
+            self.client.handle(goal_id).approve(wait.id, args=_mended(wait))
 
     def _decided(self, verdict: str, goal_id: str, wait: Waiting) -> None:
         del self._undecided[wait.id]
-        self._ledger.write(verdict, goal=goal_id, step=wait.step or "")
+        self._ledger.write(verdict, goal=goal_id, step=wait.step or "", args=json.dumps(wait.args))
 
     def _surprise(self, goal_id: str, wait: Waiting, what: str) -> None:
         self._undecided.pop(wait.id, None)

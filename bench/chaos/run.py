@@ -1,17 +1,23 @@
 """One chaos run: feed goals while the saboteur works, let them end, then audit each."""
 
+import os
 import random
 import time
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 import goalq
-from bench.chaos import goals, mutants
-from bench.chaos.audit import DIED, LOST, TWICE, WAKING_SECONDS, Audit, Breach
+from bench.chaos import changing_tools, goals, mutants
+from bench.chaos.audit import DIED, LOST, TWICE, UNRENEWED, WAKING_SECONDS, Audit, Breach
+from bench.chaos.changing_goals import changing_errand
 from bench.chaos.owner import is_blamed
-from bench.chaos.saboteur import Saboteur
-from bench.chaos.scene import Scene, open_scene
+from bench.chaos.saboteur import RELEASE_SHARE, Saboteur
+from bench.chaos.scene import Scene, link_packages, open_scene
+from tests.support.proxy import Proxy
 
 WORKERS, THREADS, OPEN_GOALS = 3, 16, 30
 CALL_SECONDS = 0.1
@@ -30,39 +36,70 @@ class Size:
     restarts: int
     messages: int
     """Dropped, and as many duplicated."""
+    deploys: int
+    silences: int
+    changing_only: bool = False
+    """Whether every goal calls the tools that deploys change. Otherwise about one in five does."""
 
-    def faults(self, rng: random.Random) -> list[str]:
+    def faults(self, rng: random.Random, upgrade: bool) -> list[str]:
+        """With `upgrade`, there is one more deploy, which comes before the others."""
         faults = [("kill_sender", "kill")[index % 2] for index in range(self.kills)]
-        faults += ["freeze"] * self.freezes + ["restart"] * self.restarts
-        return rng.sample(faults, len(faults))
+        faults += ["freeze"] * self.freezes + ["restart"] * self.restarts + ["silence"] * self.silences
+        rng.shuffle(faults)
+        early = int(len(faults) * RELEASE_SHARE) if upgrade else 0
+        late = [*faults[early:], *["deploy"] * self.deploys]
+        return [*faults[:early], *["deploy"] * upgrade, *rng.sample(late, len(late))]
 
 
-SHORT = Size(goals=42, kills=4, freezes=1, restarts=1, messages=3)
-LONG = Size(goals=1000, kills=60, freezes=15, restarts=5, messages=100)
+SHORT = Size(goals=42, kills=4, freezes=1, restarts=1, messages=3, deploys=1, silences=0)
+DEPLOYS = Size(
+    goals=150, kills=0, freezes=0, restarts=0, messages=0, deploys=12, silences=2, changing_only=True
+)
+
+
+def of_goals(count: int) -> Size:
+    """A run of that many goals, with faults in proportion."""
+
+    def per_thousand(faults: int) -> int:
+        return max(1, count * faults // 1000)
+
+    kills, freezes, restarts, messages, deploys, silences = map(per_thousand, (60, 15, 5, 100, 8, 5))
+    return Size(count, kills, freezes, restarts, messages, deploys, silences)
 
 
 @dataclass
 class Findings:
     breaches: list[Breach] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
-    """Of the ledger's lines by kind, and of `goals`, `steps`, `blamed` and `stragglers`."""
+    """Of the ledger's lines by kind, and of `goals`, `steps`, `blamed`, `stragglers` and `by_release`."""
     kinds: Counter[str] = field(default_factory=Counter)
 
 
-def run(size: Size, folder: Path, seed: int, mutant: str = "", appendfsync: str = "always") -> Findings:
-    """Stops at the first breach that shows while goals still run."""
+def run(
+    size: Size,
+    folder: Path,
+    seed: int,
+    mutant: str = "",
+    appendfsync: str = "always",
+    release: Path | None = None,
+) -> Findings:
+    """Stops at the first breach that shows while goals still run. `release` is an older checkout."""
     if mutant:
         mutants.check(mutant)
-    rng = random.Random(seed)
-    with open_scene(
-        folder,
-        ["bench.chaos.tampering"],
-        {mutants.VARIABLE: mutant},
-        call_seconds=CALL_SECONDS,
-        doubt_seconds=WAKING_SECONDS,
-        appendfsync=appendfsync,
-    ) as scene:
-        saboteur = Saboteur(scene, size.faults(rng), rng)
+    rng, packages = random.Random(seed), release and link_packages(release, folder / "release")
+    with (
+        open_scene(
+            folder,
+            ["bench.chaos.tampering", changing_tools.__name__],
+            {mutants.VARIABLE: mutant},
+            call_seconds=CALL_SECONDS,
+            doubt_seconds=WAKING_SECONDS,
+            appendfsync=appendfsync,
+        ) as scene,
+        closing(Proxy(scene.redis.port)) as proxy,
+    ):
+        scene.proxy, scene.release = proxy if size.silences else None, packages
+        saboteur = Saboteur(scene, size.faults(rng, upgrade=bool(release)), rng)
         try:
             breaches = _work(scene, saboteur, size, random.Random(seed))
         finally:
@@ -70,18 +107,38 @@ def run(size: Size, folder: Path, seed: int, mutant: str = "", appendfsync: str 
         return audit_all(scene, breaches)
 
 
+def _errands(scene: Scene, size: Size, rng: random.Random) -> Iterator[goals.Errand]:
+    others = goals.mix(rng)
+    while True:
+        yield from islice(others, 0 if size.changing_only else 4)
+        # The last release hands no step over, so all workers need all tools while it runs.
+        yield changing_errand(specialist=not scene.runs_release)
+
+
 def _work(scene: Scene, saboteur: Saboteur, size: Size, rng: random.Random) -> list[Breach]:
-    owner, errands, watch = scene.owner, goals.mix(rng), Watch(scene)
+    owner, errands, watch = scene.owner, _errands(scene, size, rng), Watch(scene)
+    scene.staff(WORKERS, THREADS)
+    for worker in scene.workers.values():
+        worker.wait_until_ready()
     while (feeding := len(owner.errands) < size.goals or not saboteur.done) or owner.open:
         scene.staff(WORKERS, THREADS)
         if feeding and len(owner.open) < OPEN_GOALS:
             owner.submit(next(errands))
+        were_open = set(owner.open)
         breaches = watch.step()
+        if size.changing_only:  # No worker wakes late in such a run, so a goal's audit need not wait.
+            breaches += _audit_now(scene, were_open - owner.open)
         breaches += [Breach(DIED, f"Worker {n}: {w.log()[-2000:]}") for n, w in scene.remove_dead().items()]
         if breaches:
             return breaches
         saboteur.act(len(owner.errands) / size.goals)
     return []
+
+
+def _audit_now(scene: Scene, goal_ids: set[str]) -> list[Breach]:
+    scene.ledger.catch_up()
+    audits = (Audit(scene.owner.client, scene.ledger, name, scene.owner.errands[name]) for name in goal_ids)
+    return [breach for audit in audits for breach in audit.breaches()]
 
 
 class Watch:
@@ -101,6 +158,7 @@ class Watch:
         twice = [line for line in effects if self._ledger.of(line.goal, "effect", line.step)[0] is not line]
         return [
             *(Breach(TWICE, f"Goal {line.goal}: {line.step} had its effect again.") for line in twice),
+            *(Breach(UNRENEWED, f"Worker {line.worker}.") for line in new if line.kind == "unrenewed"),
             *(Breach(LOST, surprise) for surprise in self._owner.surprises),
             *(Breach(LOST, f"Goal {goal_id} never told of its end.") for goal_id in self._stuck()),
         ]
@@ -119,6 +177,11 @@ def audit_all(scene: Scene, breaches: list[Breach]) -> Findings:
     ledger, owner = scene.ledger, scene.owner
     ledger.catch_up()
     findings = Findings(list(breaches), Counter(ledger.counts))
+    calls = (line for line in ledger.lines if line.kind == "began")
+    older = {
+        line.worker for line in ledger.of("", "started") if line.name != os.path.realpath(goalq.__file__)
+    }
+    findings.counts["by_release"] = sum(line.worker in older for line in calls)
     for goal_id, errand in owner.errands.items():
         if goal_id in owner.open:
             continue
@@ -127,7 +190,7 @@ def audit_all(scene: Scene, breaches: list[Breach]) -> Findings:
         except goalq.NotFound:
             findings.breaches.append(Breach(LOST, f"Goal {goal_id} is not in the store."))
             continue
-        findings.breaches += audit.breaches()
+        findings.breaches += [breach for breach in audit.breaches() if breach not in breaches]
         findings.kinds[errand.kind] += 1
         findings.counts.update(goals=1, steps=len(audit.goal.steps))
         findings.counts.update(blamed=int(is_blamed(audit.goal)), stragglers=audit.stragglers)

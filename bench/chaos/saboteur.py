@@ -1,4 +1,4 @@
-"""Kills and freezes workers, and kills Redis. A fault is written to the ledger only once it has happened."""
+"""Makes the faults of a run. A fault is written to the ledger only once it has happened."""
 
 import random
 import threading
@@ -6,15 +6,20 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from bench.chaos.deploys import Rollout
 from bench.chaos.goals import LETTER
 from bench.chaos.ledger import Line
 from bench.chaos.model import MODEL
-from bench.chaos.scene import LEASE_SECONDS, Scene
+from bench.chaos.scene import LEASE_SECONDS, PROXIED, Scene
 
 GAP_SECONDS = 0.6
+# The share of a run that comes before the deploy which replaces the last release.
+RELEASE_SHARE = 1 / 3
 LONGEST_FREEZE_SECONDS = 3 * LEASE_SECONDS
 LONGEST_WAKING_SECONDS = 10
 OUTAGE_SECONDS = (0.2, 1.5 * LEASE_SECONDS)
+# A heartbeat needs half a lease to replace its connection. The rest is for a machine that is overloaded.
+LONGEST_SILENCE_SECONDS = 3 * LEASE_SECONDS
 
 
 @dataclass
@@ -25,7 +30,10 @@ class _Freeze:
 
 
 class Saboteur:
-    """Works through `faults`: `kill`, `kill_sender`, `freeze` and `restart`. Each waits for a call to hit."""
+    """Works through `faults`: `kill`, `kill_sender`, `freeze`, `restart`, `silence` and `deploy`.
+
+    Each waits for a call to hit. None starts during a deploy, or before a silenced heartbeat is back.
+    """
 
     def __init__(self, scene: Scene, faults: list[str], rng: random.Random) -> None:
         self._scene, self._ledger, self._rng = scene, scene.ledger, rng
@@ -33,10 +41,12 @@ class Saboteur:
         self._next_at = 0.0
         self._freeze: _Freeze | None = None
         self._restart: threading.Timer | None = None
+        self._rollout: Rollout | None = None
+        self._silenced: tuple[str, float] | None = None
 
     @property
     def done(self) -> bool:
-        return not self._faults and self._freeze is None
+        return not self._faults and not (self._freeze or self._rollout or self._silenced)
 
     def act(self, progress: float) -> None:
         """`progress`, from 0 to 1, spreads the faults over the run."""
@@ -44,10 +54,19 @@ class Saboteur:
             self._spare_until_fenced(self._freeze, self._freeze.thawed)
         elif self._freeze:
             self._thaw_if_due(self._freeze)
-        due = self._faults and progress >= 1 - len(self._faults) / self._total
-        if due and time.monotonic() >= self._next_at and self._inject(self._faults[0]):
+        if self._rollout:
+            return self._roll_on(self._rollout)
+        if self._silenced:
+            return self._await_heartbeat(*self._silenced)
+        if self._is_due(progress) and time.monotonic() >= self._next_at and self._inject(self._faults[0]):
             self._faults.pop(0)
             self._next_at = time.monotonic() + GAP_SECONDS * self._rng.uniform(0.5, 1.5)
+        return None
+
+    def _is_due(self, progress: float) -> bool:
+        if self._faults[:1] == ["deploy"] and self._scene.release:
+            return progress >= RELEASE_SHARE
+        return bool(self._faults) and progress >= 1 - len(self._faults) / self._total
 
     def stop(self) -> None:
         if self._restart:
@@ -59,6 +78,8 @@ class Saboteur:
             "kill_sender": (lambda call: call.name == "send", self._kill_sender),
             "freeze": (self._precedes_an_email, self._pause),
             "restart": (lambda call: True, self._restart_redis),
+            "silence": (self._is_proxied, self._silence),
+            "deploy": (lambda call: self._freeze is None, self._deploy),
         }
         fits, strike = aims[fault]
         awake = self._scene.workers.keys() - {self._freeze and self._freeze.call.worker}
@@ -73,8 +94,7 @@ class Saboteur:
         return self._freeze is None and (call.step, call.name) == (LETTER, MODEL) and not sent
 
     def _kill(self, call: Line) -> None:
-        self._scene.workers.pop(call.worker).kill()
-        self._ledger.write("kill", worker=call.worker)
+        self._scene.kill(call.worker)
 
     def _kill_sender(self, call: Line) -> None:
         self._kill(call)
@@ -115,3 +135,30 @@ class Saboteur:
         self._ledger.write("restart")
         self._restart = threading.Timer(self._rng.uniform(*OUTAGE_SECONDS), self._scene.redis.start)
         self._restart.start()
+
+    def _deploy(self, _: Line) -> None:
+        self._rollout = Rollout(self._scene, self._rng)
+
+    def _roll_on(self, rollout: Rollout) -> None:
+        if rollout.advance():
+            self._ledger.write("deploy")
+            self._rollout = None
+
+    def _is_proxied(self, call: Line) -> bool:
+        redis_is_up = not (self._restart and self._restart.is_alive())
+        return redis_is_up and call.worker == self._scene.parts[PROXIED]
+
+    def _silence(self, call: Line) -> None:
+        """The worker still holds the call's lease, since it cannot record the call's end."""
+        assert self._scene.proxy
+        self._scene.proxy.silence()
+        self._ledger.write("silence", worker=call.worker)
+        self._silenced = call.worker, time.time()
+
+    def _await_heartbeat(self, worker: str, since: float) -> None:
+        # A renewal that was answered just before the silence may be noted just after it.
+        if self._ledger.renewed.get(worker, 0) > since + LEASE_SECONDS / 2:
+            self._silenced = None
+        elif time.time() - since > LONGEST_SILENCE_SECONDS:
+            self._ledger.write("unrenewed", worker=worker)
+            self._silenced = None

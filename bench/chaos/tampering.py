@@ -3,7 +3,7 @@
 import os
 import random
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from uuid import uuid4
 
@@ -11,6 +11,7 @@ from redis import RedisError
 
 import goalq
 from bench.chaos import ledger, mutants, seams
+from goalq.store.scripts import Write
 from goalq.store.store import Reply
 
 DROPPED, DUPLICATED = 0.03, 0.25
@@ -22,6 +23,7 @@ COPY_SECONDS = (0, 0.3, 1, 3)
 def tamper() -> None:
     seams.around_publish(_deliver_badly)
     seams.after_scripts(_count_fenced)
+    seams.after_scripts(_note_heartbeat)
     if mutant := os.environ.get(mutants.VARIABLE):
         mutants.apply(mutant)
 
@@ -46,3 +48,8 @@ def _send_copy(message: seams.Message, send: Callable[[seams.Message], None]) ->
 def _count_fenced(_: object, reply: Reply) -> None:
     if reply.refused == "lost":
         ledger.write_as_worker("fenced")
+
+
+def _note_heartbeat(writes: Sequence[Write], _: Reply) -> None:
+    if writes[0].script == "renew":
+        ledger.write_as_worker("renewed")

@@ -13,13 +13,25 @@ def test_the_short_chaos_run_breaks_no_rule(tmp_path):
     findings = run(SHORT, tmp_path, seed=1)
     assert findings.breaches == []
     assert report.shortfalls(findings, SHORT) == []
-    assert set(findings.kinds) == {*CASES, "planned", "corrected plan", "replan", "approvals"}
+    assert set(findings.kinds) == {
+        *CASES,
+        "planned",
+        "corrected plan",
+        "replan",
+        "approvals",
+        "changing tools",
+    }
 
 
-@pytest.mark.parametrize("mutant", mutants.MUTANTS)
+@pytest.mark.parametrize("mutant", mutants.CRASH_MUTANTS)
 def test_the_run_fails_without_a_safeguard(mutant, tmp_path):
     broken = {breach.rule for breach in run(SHORT, tmp_path, seed=1, mutant=mutant).breaches}
     assert broken - {audit.DIED}
+
+
+@pytest.mark.parametrize("mutant", mutants.DEPLOY_MUTANTS)
+def test_a_mutant_that_takes_too_long_to_run_here_still_applies(mutant):
+    assert mutants.check(mutant).text in mutants.MUTANTS[mutant].source
 
 
 def test_a_mutant_that_no_longer_applies_is_an_error(monkeypatch, tmp_path):

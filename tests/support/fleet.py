@@ -88,14 +88,17 @@ class Fleet:
             **(env or {}),
         }
 
-    def start(self, concurrency=4, queues=(), env=None, *, wait=True):
-        """With `wait=False` several can start at once; call `wait_until_ready` on each."""
+    def start(self, concurrency=4, queues=(), env=None, *, wait=True, forked=True):
+        """With `wait=False` several can start at once; call `wait_until_ready` on each.
+
+        With `forked=False` the worker makes its own imports, whatever the fleet's others do.
+        """
         command = [*_GOALQ, "worker", "--concurrency", str(concurrency)]
         command += ["--tools", str(self._tools)] if self._tools else []
         command += [part for queue in queues for part in ("--queue", queue)]
         variables = {name: str(value) for name, value in {**self._env, **(env or {})}.items()}
         log_path = self.folder / f"worker-{len(self.workers) + 1}.log"
-        worker = self._kind(command, self.folder, variables, log_path)
+        worker = (self._kind if forked else WorkerProcess)(command, self.folder, variables, log_path)
         self.workers.append(worker)
         return worker.wait_until_ready() if wait else worker
 
