@@ -121,7 +121,8 @@ def _work(scene: Scene, saboteur: Saboteur, size: Size, rng: random.Random) -> l
     for worker in scene.workers.values():
         worker.wait_until_ready()
     while (feeding := len(owner.errands) < size.goals or not saboteur.done) or owner.open:
-        scene.staff(WORKERS, THREADS)
+        if saboteur.redis_is_up:
+            scene.staff(WORKERS, THREADS)
         if feeding and len(owner.open) < OPEN_GOALS:
             owner.submit(next(errands))
         were_open = set(owner.open)

@@ -48,6 +48,10 @@ class Saboteur:
     def done(self) -> bool:
         return not self._faults and not (self._freeze or self._rollout or self._silenced)
 
+    @property
+    def redis_is_up(self) -> bool:
+        return not (self._restart and self._restart.is_alive())
+
     def act(self, progress: float) -> None:
         """`progress`, from 0 to 1, spreads the faults over the run."""
         if self._freeze and self._freeze.thawed:
@@ -77,7 +81,8 @@ class Saboteur:
             "kill": (lambda call: True, self._kill),
             "kill_sender": (lambda call: call.name == "send", self._kill_sender),
             "freeze": (self._precedes_an_email, self._pause),
-            "restart": (lambda call: True, self._restart_redis),
+            # A worker that has never reached Redis takes its address for wrong, and exits.
+            "restart": (lambda call: self._scene.ready, self._restart_redis),
             "silence": (self._is_proxied, self._silence),
             "deploy": (lambda call: self._freeze is None, self._deploy),
         }
@@ -145,8 +150,7 @@ class Saboteur:
             self._rollout = None
 
     def _is_proxied(self, call: Line) -> bool:
-        redis_is_up = not (self._restart and self._restart.is_alive())
-        return redis_is_up and call.worker == self._scene.parts[PROXIED]
+        return self.redis_is_up and call.worker == self._scene.parts[PROXIED]
 
     def _silence(self, call: Line) -> None:
         """The worker still holds the call's lease, since it cannot record the call's end."""

@@ -122,7 +122,7 @@ class Store:
             return self.read(lambda redis: together(redis, atomic=False))
 
     def _attempt(self, commands: Callable[[Any], T], retry_seconds: float) -> T:
-        give_up_at, pause = None, 0.0
+        since, pause = None, 0.0
         while True:
             try:
                 return commands(self.redis)
@@ -131,8 +131,10 @@ class Store:
                 if isinstance(error, exceptions.TimeoutError) or diagnosis.is_read_only(error):
                     # The idle connections are likely as silent, or lead to the same demoted master.
                     self.redis.connection_pool.disconnect(inuse_connections=False)
-                give_up_at = give_up_at or time.monotonic() + retry_seconds
-                if not isinstance(cause, StoreUnavailable) or time.monotonic() >= give_up_at:
+                if isinstance(error, exceptions.BusyLoadingError):  # So the address is right.
+                    retry_seconds = self._retry_seconds
+                since = since or time.monotonic()
+                if not isinstance(cause, StoreUnavailable) or time.monotonic() >= since + retry_seconds:
                     raise cause from None
             time.sleep(pause)
             pause = min(2 * pause + 0.02, 0.25)
