@@ -71,7 +71,7 @@ def offer(app: Any, window: Window, job: WindowJob, canvas: str | None = None) -
 
 
 def task_signature(app: Any, task: str, ids: dict[str, str | None], queue: str, level: int) -> Any:
-    """The signature of a task that carries `ids`, less those that are None."""
+    """Build an immutable signature with its queue and priority."""
     # A canvas passes neither queue nor priority on, so every signature has its own.
     kwargs = {name: value for name, value in ids.items() if value is not None}
     return app.signature(task, kwargs=kwargs, immutable=True, queue=queue, priority=level, ignore_result=True)

@@ -13,7 +13,7 @@ FIRST_DIAGNOSIS_SECONDS, LONGEST_DIAGNOSIS_SECONDS = 3, 60
 
 
 class Deadline:
-    """Times one wait. If Redis keeps goals from running, it logs the cause and names it in the timeout."""
+    """The timeout of one wait for a goal."""
 
     def __init__(self, goal_id: str, timeout: float | None) -> None:
         self._goal_id, self._timeout = goal_id, timeout

@@ -18,13 +18,13 @@ UNCAPPED = 2**31
 
 
 def connect(url: str, reply_seconds: float = SILENCE_SECONDS) -> redis.Redis:
-    """A client that any number of threads may share. It connects at its first command."""
+    """Create a thread-safe Redis client. It connects at its first command."""
     client: redis.Redis = _client(redis, parse(url), reply_seconds)
     return client
 
 
 def connect_async(url: str) -> redis.asyncio.Redis:
-    """The same as `connect`, for asyncio."""
+    """Create a Redis client for asyncio."""
     client: redis.asyncio.Redis = _client(redis.asyncio, parse(url), SILENCE_SECONDS)
     return client
 

@@ -31,6 +31,7 @@ class Redactor:
         self._unmistakable = [secret for secret in self._secrets if not _could_be_data(secret)]
 
     def __call__(self, text: str) -> str:
+        """Return the text with its secrets hidden."""
         for secret in self._secrets:
             text = text.replace(secret, HIDDEN)
         return without_url_passwords(text)

@@ -49,7 +49,7 @@ class Fence:
             return self._send(Write(script, self._identity | args, data))
 
     def later(self, script: str, args: dict[str, Any], *data: str | bytes) -> None:
-        """Send it with the next write, or at `flush`. One that Redis may refuse for its size goes now."""
+        """Defer a script until the next write or `flush`."""
         if may_be_refused(data):
             self.run(script, args, *data)
             return

@@ -52,7 +52,7 @@ class Reply:
 
 
 class Store:
-    """Runs scripts and reads on one Redis. Any number of threads may share it."""
+    """Runs scripts and reads on one Redis. It is thread-safe."""
 
     def __init__(
         self, url: str, retry_seconds: float = RETRY_TIMEOUT_SECONDS, reply_seconds: float = SILENCE_SECONDS
@@ -91,7 +91,10 @@ class Store:
         return self.run_together([Write(name, args, data)])
 
     def run_together(self, writes: Sequence[Write]) -> Reply:
-        """Run scripts on one job in one trip. None but the first may refuse; the reply is the last one's."""
+        """Run several scripts on one job in one round trip, and return the last one's reply.
+
+        Only the first may refuse.
+        """
         # Redis does not undo the first writes of a script that meets a forbidden command.
         if "setup" not in self._checked:
             self.check_setup()

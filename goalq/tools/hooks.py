@@ -17,6 +17,7 @@ class StartHook:
     function: Callable[[], object]
 
     def __call__(self) -> None:
+        """Run the hook."""
         self.function()
 
 
@@ -27,6 +28,7 @@ class CallHook:
     function: Callable[[Call], AbstractContextManager[Any]]
 
     def __call__(self, call: Call) -> AbstractContextManager[Any]:
+        """Return the context manager that wraps this call."""
         return self.function(call)
 
 

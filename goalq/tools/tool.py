@@ -40,6 +40,7 @@ class FunctionTool(Tool, Generic[P, R]):
         super().__init__(name, summary if description is None else description, schema, policy)
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        """Call the function directly."""
         return self.function(*args, **kwargs)
 
     @functools.cached_property

@@ -16,7 +16,7 @@ class Isolation:
 
     @contextmanager
     def shared(self) -> Iterator[None]:
-        """Every job runs in this. While a suspect waits or runs, no new one starts."""
+        """Run a job beside others. It waits while a job that is suspected of crashes waits or runs."""
         with self._changed:
             self._changed.wait_for(lambda: not self._suspects)
             self._sharing += 1

@@ -47,7 +47,7 @@ class Worker:
         return runtime
 
     def start(self) -> None:
-        """Returns once the worker takes offers."""
+        """Start the worker, and return once it takes offers."""
         self._runtime = self.open()
         if not _only_one.acquire(blocking=False):
             self.app.goalq.close()

@@ -46,7 +46,7 @@ def asking(configured: Settings) -> Iterator[ModelCall]:
 
 @contextmanager
 def failing_with(verdict: str) -> Iterator[None]:
-    """If the model gives nothing usable, the command ends with this and the cause."""
+    """End the command with `verdict` and the cause, if the model gives nothing usable."""
     try:
         yield
     except JobFailed as failure:

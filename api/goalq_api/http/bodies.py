@@ -56,7 +56,7 @@ class Body:
         return field in self._spelled
 
     def parsed(self, model: type[BaseModel], parse: Callable[[dict[str, Any]], T]) -> T:
-        """`parse` goes before the check against the schema of `model`, since it explains faults better."""
+        """Read the body with `parse`, then check it against `model`'s schema. `parse` gives better errors."""
         # Under a key that is not a plan's, no number or boolean is turned into text.
         plain = resolve_scalars({"body": self._spelled})["body"]
         if not isinstance(plain, dict):

@@ -18,6 +18,7 @@ class DiscardUnreadBody:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Handle one ASGI request."""
         if scope["type"] != "http" or not _has_body_and_closes(scope):
             return await self._app(scope, receive, send)
         unread = True

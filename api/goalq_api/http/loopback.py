@@ -18,6 +18,7 @@ class LoopbackOnly:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Refuse one ASGI request with 403, or pass it on."""
         if scope["type"] == "http" and (cause := _objection(scope)):
             detail = f"This server has no keys, so it refuses {cause}. Set GOALQ_API_KEYS to serve others."
             await HttpProblem(403, "forbidden", detail).response()(scope, receive, send)

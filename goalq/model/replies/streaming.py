@@ -21,6 +21,7 @@ class StreamAccumulator:
         self._ended = False
 
     def __call__(self, piece: bytes) -> None:
+        """Take the next bytes of the response."""
         lines, _, self._line = (self._line + self._decoder.decode(piece)).rpartition("\n")
         before = len(self._content)
         for data in event_data(lines):

@@ -77,7 +77,7 @@ def relink_parents(patch: Patch, state: PlanState) -> Patch:
 
 
 def new_last_steps(patch: Patch, state: PlanState) -> list[Step]:
-    """Each can take the place of one failed step that nothing waits for."""
+    """Return the patch's new last steps. Each can replace one failed step that nothing waits for."""
     known = {*state.steps, *(step.id for step in patch.steps)}
     steps = [with_implied(step, known) for step in patch.steps]
     needed = {name for step in steps for name in dependencies_of(step)}

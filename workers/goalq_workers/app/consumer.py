@@ -1,4 +1,4 @@
-"""Celery's consumer, without the work for each message that the store makes needless."""
+"""Celery's consumer, without the per-message work that the store makes unnecessary."""
 
 from typing import Any
 
@@ -9,10 +9,7 @@ from goalq.broker.internals.consumer import BatchingConsumer
 
 
 class Consumer(consumer.Consumer, BatchingConsumer):
-    """Keeps a copy of an unacknowledged message only if it is a submission.
-
-    An offer that dies with its worker is made again by the sweeper.
-    """
+    """The workers' consumer, which uses `SubmitOnlyQoS` and batches task events."""
 
     def connect(self) -> Any:
         """Connect to the broker, and install `SubmitOnlyQoS`."""

@@ -25,6 +25,7 @@ class PlanStreamer:
         self._stopped = job.spec.approve_plan or not job.runtime.settings.stream_plans
 
     def __call__(self, request: ModelRequest) -> ModelReply:
+        """Make one planner call, streaming it if steps may start early."""
         if self._stopped:
             return self._ask(request)
         goal = self._job.goal

@@ -29,6 +29,7 @@ class RecordedModelCall:
         self._outages = job.record.outages
 
     def __call__(self, request: ModelRequest) -> ModelReply:
+        """Return the recorded reply, or else make the call and record it."""
         job = self._job
         if reply := job.journal.recorded_reply(request.role):
             return reply

@@ -15,7 +15,7 @@ REPLY_TIMEOUTS_PER_LEASE = 5
 
 
 class Heartbeat(PeriodicThread):
-    """Renews the leases over a connection of its own, which has a short timeout."""
+    """Renews all of a worker's leases in one round trip."""
 
     def __init__(self, url: str, lease_seconds: float) -> None:
         super().__init__()
@@ -29,7 +29,7 @@ class Heartbeat(PeriodicThread):
 
     @contextmanager
     def renewing(self, lease: Lease) -> Iterator[None]:
-        """Renew the lease while the block runs."""
+        """Keep renewing `lease` until the block ends."""
         self._leases[lease.token] = lease
         try:
             yield

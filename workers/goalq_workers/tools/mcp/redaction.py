@@ -18,6 +18,7 @@ class Mask(logging.Filter):
         self._redact = Redactor(Settings.model_validate({"tables": known}))
 
     def __call__(self, text: str) -> str:
+        """Return the text with the credentials hidden."""
         return self._redact(text)
 
     def filter(self, record: logging.LogRecord) -> bool:

@@ -53,10 +53,12 @@ class Client:
         return await self._opened.__aexit__(*error)
 
     async def list_tools(self, cursor: str | None) -> types.ListToolsResult:
+        """Read one page of the server's tools."""
         params = None if cursor is None else types.PaginatedRequestParams(cursor=cursor)
         return await self._reply(self._session.list_tools(params=params))
 
     async def call_tool(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
+        """Call a tool, and return the server's reply."""
         request = types.CallToolRequest(params=types.CallToolRequestParams(name=name, arguments=arguments))
         return await self._reply(
             self._session.send_request(types.ClientRequest(request), types.CallToolResult)

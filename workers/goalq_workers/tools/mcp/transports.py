@@ -17,7 +17,10 @@ from goalq_workers.tools.mcp.config import ServerConfig
 async def transport(
     config: ServerConfig, on_stderr: Callable[[str], None], on_end: Callable[[], None]
 ) -> AsyncIterator[Any]:
-    """`on_end` tells of a server that died while idle, so that the next call is not lost on it."""
+    """Return the transport to a configured server.
+
+    `on_end` tells of a server that died while idle, so that the next call is not lost on it.
+    """
     over_http = sdk.sse if config.type == "sse" else sdk.http
     opened = _stdio(config, on_stderr) if config.command else over_http(config.url or "", config.headers)
     sender, receiver = anyio.create_memory_object_stream[Any]()
