@@ -26,6 +26,7 @@ from goalq_workers.tools.invoke import Invoker
 from goalq_workers.tools.loading import load_toolbox
 from goalq_workers.tools.rate_limits import ToolRateLimits
 from goalq_workers.tracing import Tracing, open_tracing
+from goalq_workers.user_apps import notify_app
 from goalq_workers.webhook_options import WebhookOptions
 
 log = logging.getLogger(__name__)
@@ -66,6 +67,7 @@ def open_runtime(app: Any, settings: Settings, extra: Iterable[Item]) -> Iterato
             log.warning(warning)
         toolbox = resources.enter_context(load_toolbox(settings, extra))
         _run_start_hooks(toolbox)
+        notify_app(settings)
         gateway = Gateway(settings, store.redis)
         publisher = Publisher(app, store)
         heartbeat = resources.enter_context(Heartbeat(store.url, settings.lease_seconds))
