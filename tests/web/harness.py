@@ -4,7 +4,7 @@ import threading
 from contextlib import contextmanager
 from urllib.parse import urlencode
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from goalq_api.http import create_app
 from goalq_api.http.server import Server, listen
@@ -51,3 +51,15 @@ def node(page, step_id):
 
 def press(within, name):
     within.get_by_role("button", name=name, exact=True).click()
+
+
+def confirm(page, name):
+    press(page.get_by_role("dialog"), name)
+
+
+def complaint(page):
+    return page.get_by_role("dialog").get_by_role("alert")
+
+
+def expect_status(page, status):
+    expect(page.locator(".heading .badge")).to_have_text(status)

@@ -9,7 +9,7 @@ from pydantic import SecretStr
 import goalq
 from goalq.testing import call
 from tests.support.waiting import until
-from tests.web.harness import goal_address, node, press, region, served
+from tests.web.harness import confirm, expect_status, goal_address, node, press, region, served
 from tests.workers.harness import done, held, release, step, task, until_held, until_status
 
 BEYOND_A_DOUBLE = 12345678901234567891
@@ -28,14 +28,6 @@ SETTINGS = {"ask_user": True}
 
 def refund(step_id="pay", amount=250):
     return step(step_id, "refund", args={"amount": amount})
-
-
-def confirm(page, name):
-    press(page.get_by_role("dialog"), name)
-
-
-def expect_status(page, status):
-    expect(page.locator(".heading .badge")).to_have_text(status)
 
 
 def test_large_integers_are_shown_and_edited_exactly(page, stage):
@@ -122,7 +114,7 @@ def test_the_waiting_list_holds_every_kind_of_wait(page, stage):
     plan = stage.submit(step("a"), approve_plan=True)
     page.goto("/")
     page.get_by_role("link", name="Waiting 4").click()
-    cards = page.locator(".wait")
+    cards = page.locator(".wait:not(.closed)")
     expect(cards).to_have_count(4)
     assert beside_work.get().status == "running"
 

@@ -10,6 +10,7 @@ from fastapi import Header, Query, Request, Response
 from goalq.errors import InvalidInput
 from goalq.goal import Goal, GoalStatus
 from goalq.goal.spec import GoalSpec
+from goalq.serialization.json_codec import dumps
 from goalq.store import listing, notifications, queries
 from goalq.suggestions import Suggester
 from goalq_api.http.bodies import PRIVATE, Data, reply
@@ -18,6 +19,7 @@ from goalq_api.http.models import Notices, StepDetail, SubmittedFields
 from goalq_api.http.openapi import takes
 from goalq_api.http.routes import tenant_router
 from goalq_api.http.submit_policy import permitted_spec
+from goalq_api.web import markdown
 
 router = tenant_router("goals")
 
@@ -97,6 +99,14 @@ def list_goals(
 def get_fields(client: ClientDep, id: str) -> Response:
     """Read the fields that a goal was submitted with. Its plan and any defaults are left out."""
     return reply(SubmittedFields(fields=queries.submitted_fields(client.store, id, client.tenant)))
+
+
+@router.get("/goals/{id}/answer/elements", include_in_schema=False)
+def get_answer_elements(client: ClientDep, id: str) -> Response:
+    """Parse the answer's Markdown for the page. It is no part of the public API."""
+    answer = client.get(id).answer
+    parsed = markdown.elements(answer) if isinstance(answer, str) else None
+    return Response(dumps({"elements": parsed}), headers=PRIVATE, media_type="application/json")
 
 
 @router.get("/goals/{id}/steps/{step:text}", response_model=StepDetail)

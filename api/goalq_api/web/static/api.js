@@ -5,6 +5,8 @@ import { askForKey, storedKey } from "./auth.js";
 
 // The Date header is in whole seconds, and a server may cache it for one more.
 const NOTICED_SKEW_MS = 3000;
+// A request whose reply has not begun by then is given up, so that it frees its connection.
+const TIMEOUT_MS = 20_000;
 let skew = 0;
 
 /** The time by the server's clock, which wrote every moment that the page compares it with. */
@@ -38,13 +40,19 @@ export async function request(path, options = {}, headers = {}) {
 }
 
 async function send(path, options, headers) {
+  const timeout = new AbortController();
+  const timer = setTimeout(() => timeout.abort(), TIMEOUT_MS);
+  const signal = AbortSignal.any([timeout.signal, options.signal].filter(Boolean));
   try {
-    const response = await fetch(path, { ...options, headers, cache: "no-store" });
+    const response = await fetch(path, { ...options, signal, headers, cache: "no-store" });
     const ahead = Date.parse(response.headers.get("Date")) - Date.now();
     skew = Math.abs(ahead) > NOTICED_SKEW_MS ? ahead : 0;
     return response;
   } catch (error) {
-    throw options.signal?.aborted ? error : new Error("The server cannot be reached.");
+    if (options.signal?.aborted) throw error;
+    throw new Error(signal.aborted ? "The server is not answering." : "The server cannot be reached.");
+  } finally {
+    clearTimeout(timer);
   }
 }
 

@@ -1,6 +1,7 @@
 // Small things that several views show.
 
 import { h } from "./dom.js";
+import { filterFor } from "./metadata_filter.js";
 import { goalAddress, goalsAddress } from "./routes.js";
 import { asText, brief, count, statusName } from "./format.js";
 
@@ -19,28 +20,29 @@ export function stepLinks(goalId, ids, room = 6) {
 }
 
 /** A value in full. The end of a very long one is folded, since laying it out would stall the page. */
-export function value(shown) {
+export function value(shown, room = FOLDED_OVER) {
   const text = asText(shown, 2);
-  const rest = text.slice(FOLDED_OVER);
+  const rest = text.slice(room);
   return h(
     "pre.value",
     { class: typeof shown === "string" && "prose" },
-    text.slice(0, FOLDED_OVER),
+    text.slice(0, room),
     rest && h("details", h("summary", count(rest.length, "more character")), rest),
   );
 }
 
 export function metadataChips(metadata) {
   return Object.entries(metadata).map(([name, held]) => {
-    const pair = `${name}=${asText(held)}`;
+    const pair = filterFor(name, asText(held));
     const title = "Show the goals with this metadata";
     return h("a.chip", { href: goalsAddress({ metadata: pair }), title }, brief(pair, 60));
   });
 }
 
+/** Over `stale` content the banner floats, so that it pushes nothing from under the pointer. */
 export function faultBanner(fault, stale) {
   const note = stale ? " What is shown may be out of date." : "";
-  return h(".fault", { role: "alert" }, fault && `${fault.message}${note}`);
+  return h(".fault", { role: "alert", class: stale && "floating" }, fault && `${fault.message}${note}`);
 }
 
 /** A row of choices, of which the one at `current` is marked. Each is [value, label]. */

@@ -47,7 +47,7 @@ export function tokens(usage) {
 }
 
 export function cost(usage) {
-  if (usage.cost === null || !usage.model_calls) return "";
+  if (usage.cost === null || !(usage.model_calls || usage.cost)) return "";
   const digits = usage.cost < 1 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 2 };
   return `${usage.cost.toLocaleString("en", digits)} ${usage.currency ?? ""}`.trim();
 }

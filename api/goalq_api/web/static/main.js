@@ -3,9 +3,11 @@
 import { get } from "./api.js";
 import { draw, h } from "./dom.js";
 import { showGoal } from "./goal/page.js";
-import { forgetKey, storedKey } from "./auth.js";
-import { poll } from "./refresh.js";
-import { button } from "./components.js";
+import { forgetKey, keyChanges, storedKey } from "./auth.js";
+import { ignoreStrayClicks } from "./clicks.js";
+import { askForName, personName } from "./person.js";
+import { announceChange, poll } from "./refresh.js";
+import { button, faultBanner } from "./components.js";
 import { goalsAddress, here, WAITING_ADDRESS } from "./routes.js";
 import { showGoals } from "./views/goals.js";
 import { openSubmitForm } from "./views/submit.js";
@@ -14,6 +16,7 @@ import { sum } from "./format.js";
 
 const COUNTED_GOALS = 50;
 const bar = h("header.bar");
+const banner = h(".stalled");
 const server = { info: null, waits: "" };
 let view = null;
 
@@ -30,6 +33,7 @@ function drawBar() {
     ),
     h(
       "span.tenant",
+      button(personName() ?? "Your name", () => askForName().then(drawBar), "plain line"),
       storedKey() && server.info && [server.info.tenant, button("Sign out", forgetKey, "plain")],
     ),
     button("New goal", () => openSubmitForm(), "primary"),
@@ -57,7 +61,23 @@ function route() {
   view = { identity, life, redraw: show(main, query, life.signal, server) };
 }
 
-document.body.append(bar, h("main"));
+/** Nothing that one tenant saw may stay on the page of another. */
+function startOver() {
+  Object.assign(server, { info: null, waits: "" });
+  if (view) view.identity = null;
+  route();
+  announceChange();
+}
+
+/** The bar asks often, so it notices a stall in a view that seldom does. */
+function showServer(_, fault) {
+  drawBar();
+  draw(banner, faultBanner(fault, true));
+}
+
+document.body.append(bar, h("main"), banner);
+ignoreStrayClicks();
+keyChanges.addEventListener("change", startOver);
 addEventListener("hashchange", route);
 route();
-poll(countWaits, drawBar, () => 3000, new AbortController().signal);
+poll(countWaits, showServer, () => 3000, new AbortController().signal);

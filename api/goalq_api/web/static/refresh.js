@@ -1,9 +1,13 @@
 // Keeping a view fresh. A hidden tab asks for nothing, and holds none of the browser's six connections.
 
 import { request } from "./api.js";
+import { isAskingForKey } from "./auth.js";
 import { parse } from "./json.js";
 
 const RECONNECT_MS = 2000;
+const STALL_MS = 4000;
+// A stream carries a comment every 15 s by default. One that is silent for longer is opened again.
+const SILENCE_MS = 40_000;
 const changes = new EventTarget();
 
 /** The person has changed something, so every view should look again now. */
@@ -38,16 +42,20 @@ export function repeat(work, rest, signal) {
   return () => wake();
 }
 
-/** Like `repeat`, for a `load` whose value, or else whose error, goes to `show`. */
+/** Like `repeat`, for a `load` whose value, or else whose error or stall, goes to `show`. */
 export function poll(load, show, rest, signal) {
   let value = null;
   const look = async () => {
     let fault = null;
+    const stalled = () =>
+      signal.aborted || isAskingForKey() || show(value, new Error("The server is not answering."));
+    const stall = setTimeout(stalled, STALL_MS);
     try {
       value = await load();
     } catch (error) {
       fault = error;
     }
+    clearTimeout(stall);
     if (!signal.aborted) show(value, fault);
   };
   return repeat(look, rest, signal);
@@ -83,7 +91,11 @@ async function* batches(response) {
   if (!response.body) return;
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let unfinished = "";
-  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+  const read = () => {
+    const silence = setTimeout(() => reader.cancel(), SILENCE_MS);
+    return reader.read().finally(() => clearTimeout(silence));
+  };
+  for (let chunk = await read(); !chunk.done; chunk = await read()) {
     const lines = (unfinished + chunk.value).split("\n");
     unfinished = lines.pop();
     const events = lines.filter((line) => line.startsWith("data:")).map((line) => parse(line.slice(5)));

@@ -7,8 +7,8 @@ import { halts, length } from "./spans.js";
 const HALT_ROOM = 0.4;
 
 /** `place(time)` goes from 0 to 1. `cuts` are the halts that are drawn shorter than they were. */
-export function axisOf({ history, start, end }) {
-  const all = halts(history, end);
+export function axisOf({ history, start, end: goalEnd, horizon: end }) {
+  const all = halts(history, goalEnd);
   const room = Math.max(HALT_ROOM * (end - start - sum(all, length)), 1);
   const cuts = all.filter((halt) => length(halt) > room);
   const saved = (cut, time) =>

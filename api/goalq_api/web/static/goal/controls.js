@@ -1,15 +1,21 @@
 // Cancelling a goal, and running all or part of it again.
 
-import { goalPath, post } from "../api.js";
-import { openDialog } from "../dialog.js";
-import { h } from "../dom.js";
-import { announceChange } from "../refresh.js";
+import { get, goalPath } from "../api.js";
 import { button } from "../components.js";
+import { control } from "../decisions/send.js";
+import { toolCall } from "../decisions/subject.js";
+import { attempt, openDialog } from "../dialog.js";
+import { h } from "../dom.js";
+import { count, hasEnded } from "../format.js";
 import { budgetFields, budgetsIn } from "../views/budgets.js";
-import { openSubmitForm } from "../views/submit.js";
-import { hasEnded } from "../format.js";
+import { openFollowUpForm } from "../views/submit.js";
 
-const control = (goal, verb, body) => post(goalPath(goal.id, verb), body).finally(announceChange);
+const NAMED_STEPS = 30;
+const OUTCOMES = {
+  returned: "made this call",
+  raised: "made this call, which failed",
+  unknown: "may have made this call",
+};
 
 export function goalControls(goal) {
   const stopped = hasEnded(goal) && goal.status !== "completed";
@@ -17,7 +23,7 @@ export function goalControls(goal) {
     ".actions",
     stopped && button("Retry", () => retry(goal), "primary"),
     hasEnded(goal)
-      ? button("Follow up", () => openSubmitForm(goal))
+      ? button("Follow up", () => openFollowUpForm(goal))
       : button("Cancel goal", () => cancel(goal)),
   );
 }
@@ -39,13 +45,39 @@ function cancel(goal) {
 }
 
 function retry(goal, step) {
-  const effect = step
-    ? ["Step ", h("span.id", step), " and all that follows it run again."]
-    : "The goal goes on from where it stopped. Completed steps keep their results.";
-  openDialog({
-    title: step ? "Redo from this step?" : "Retry this goal?",
-    action: step ? "Redo" : "Retry",
-    content: [h("p", effect), goal.error && h("p.quiet.prose", goal.error), budgetFields("unchanged")],
-    submit: (form) => control(goal, "retry", { step, ...budgetsIn(form) }),
+  return attempt("What would run again could not be read", async () => {
+    const query = step === undefined ? "" : `?step=${encodeURIComponent(step)}`;
+    const preview = await get(goalPath(goal.id, "retry") + query);
+    // A second click may have opened the dialog while the preview was loading.
+    if (document.querySelector("dialog[open]")) return;
+    openDialog({
+      title: step ? "Redo from this step?" : "Retry this goal?",
+      action: step ? "Redo" : "Retry",
+      danger: preview.effects.length > 0,
+      content: [
+        !step && h("p", "The goal goes on from where it stopped. Completed steps keep their results."),
+        goal.error && h("p.quiet.prose", goal.error),
+        runsAgain(preview),
+        h("details", { open: !step }, h("summary", "New budgets"), budgetFields("unchanged")),
+      ],
+      submit: (form) => control(goal, "retry", { step, ...budgetsIn(form) }, preview.plan_version),
+    });
   });
+}
+
+function runsAgain({ steps, effects }) {
+  const more = steps.length > NAMED_STEPS && ` and ${count(steps.length - NAMED_STEPS, "other")}`;
+  const effect = ({ step, tool, args, outcome }) =>
+    h("li", h("b.id", step), ` ${OUTCOMES[outcome]}:`, toolCall(tool, args));
+  return [
+    steps.length > 0 &&
+      h("p", "These steps run again: ", h("span.id", steps.slice(0, NAMED_STEPS).join(", ")), more, "."),
+    effects.length > 0 &&
+      h(
+        ".planned",
+        h("p.error", h("b", `${count(effects.length, "side effect")} may happen a second time.`)),
+        h("p.quiet", "The very same call waits for approval first. One with other arguments does not."),
+        h("ol", { "aria-label": "Side effects" }, effects.map(effect)),
+      ),
+  ];
 }

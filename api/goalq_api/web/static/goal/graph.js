@@ -3,12 +3,11 @@
 import { h, svg } from "../dom.js";
 import { choices } from "../components.js";
 import { goalAddress } from "../routes.js";
-import { count, dotted, duration, statusName, sum, work } from "../format.js";
+import { count, dotted, duration, statusName, work } from "../format.js";
 import { isRevision } from "./plan_versions.js";
 import { drawnNeeds, lines } from "./edges.js";
 import { edits } from "./history.js";
 import { layOut } from "./layout.js";
-import { length } from "./spans.js";
 
 const ROOMY = { narrowest: 132, widest: 230, height: 52, rise: 30 };
 const ROOMY_UP_TO = 30;
@@ -86,10 +85,7 @@ function edgeKinds({ goal, query, path }) {
 }
 
 function node(page, step, box, edit, parts) {
-  const ran = sum(
-    page.spans.get(step.id).filter((span) => span.kind === "running"),
-    length,
-  );
+  const ran = page.accounts.get(step.id).times.get("running") ?? 0;
   const mark = edit && `${edit.verb} v${edit.change.version}`;
   const what = dotted(parts && count(parts, "part"), work(step));
   const pixels = (number) => `${Math.round(number)}px`;
@@ -112,7 +108,7 @@ function node(page, step, box, edit, parts) {
     h(
       "span.name",
       h("b.line", shortId(step)),
-      h("small", step.status === "completed" && !parts ? duration(ran) : statusName(step.status)),
+      h("small", step.status === "completed" ? duration(ran) : statusName(step.status)),
     ),
     h("span.line.what", what),
     edit && h("span.mark", mark),

@@ -5,6 +5,8 @@ import { attempt } from "../dialog.js";
 import { h } from "../dom.js";
 import { badge, button, metadataChips, value } from "../components.js";
 import { brief, count, dotted, moment } from "../format.js";
+import { goalAddress } from "../routes.js";
+import { answerCard } from "./answer.js";
 import { goalControls } from "./controls.js";
 
 const TITLE_ROOM = 160;
@@ -18,13 +20,18 @@ export function heading(goal) {
       h(
         ".notes",
         badge(goal.status),
-        goal.partial && h("span.attention", "partial: it went on without a step that failed"),
+        goal.stopping && h("span.attention", "a call that had started is still running"),
+        // Until the goal has completed, it may still fail for that step.
+        goal.partial &&
+          goal.status === "completed" &&
+          h("span.attention", "partial: it went on without a step that failed"),
         h(
           "span",
           { title: goal.created_at },
           dotted(`submitted ${moment(goal.created_at)}`, `queue ${goal.queue}`),
         ),
         h("span.id", goal.id),
+        relatives(goal),
         metadataChips(goal.metadata),
       ),
       goal.goal.length > TITLE_ROOM && h("details", h("summary", "The whole goal"), value(goal.goal)),
@@ -33,14 +40,23 @@ export function heading(goal) {
   );
 }
 
-export function outcome(goal) {
+function relatives({ follows, followed_by: later = [] }) {
+  const link = (id, label) => h("a", { href: goalAddress(id), title: id }, label);
+  return [
+    follows && link(follows, "← earlier goal"),
+    later.map((id, index) => link(id, `follow-up${later.length > 1 ? ` ${index + 1}` : ""} →`)),
+  ];
+}
+
+export function outcome(page) {
+  const { goal } = page;
   const section = (title, status, content) =>
     h("section.outcome.card", { "data-status": status, "aria-label": title }, h("h2", title), content);
   const code = goal.error_code && h("p.id.quiet", goal.error_code);
   return h(
     ".outcomes",
     goal.error && section("Why it stopped", goal.status, [value(goal.error), code]),
-    goal.status === "completed" && section("Answer", goal.status, value(goal.answer)),
+    goal.status === "completed" && answerCard(page),
     goal.artifacts.length > 0 &&
       section(
         "Files",

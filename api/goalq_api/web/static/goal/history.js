@@ -7,13 +7,17 @@ export class History {
   /** The changes of the goal's status, and of each step's: {status, at, data}, oldest first. */
   goal = [];
   steps = new Map();
-  /** The changes of the plan: {version, cause, at, added, replaced, removed, failures}. */
+  /** The changes of the plan: {version, cause, at, added, replaced, removed, reasons}. */
   changes = [];
   /** When each step was last given a form that may have other dependencies. */
   rewrittenAt = new Map();
+  /** The times in which a running step slept for a rate limit: {start, end, reason}, oldest first. */
+  limitWaits = new Map();
+  /** Each step's last tool call: {tool, at}. */
+  calls = new Map();
+  /** Failures and requests for a revision that no change has dealt with: {step, error, tool, request}. */
+  reasons = new Map();
   latest = 0;
-  #failures = new Map();
-  #calls = new Map();
 
   add({ type, step, data, at: moment }) {
     const [subject, status] = type.split(".");
@@ -21,18 +25,27 @@ export class History {
     this.latest = at;
     if (subject === "goal") this.goal.push({ status, at, data });
     if (subject === "step") this.#mark(step, { status, at, data });
-    if (type === "tool.called") this.#calls.set(step, data.tool);
+    if (type === "tool.called") this.calls.set(step, { tool: data.tool, at });
+    if (type === "limit.waited")
+      append(this.limitWaits, step, { start: at - data.ms, end: at, reason: data.reason });
     if (type === "plan.changed") this.#change({ added: [], replaced: [], removed: [], ...data, at });
   }
 
   #mark(step, mark) {
-    if (!this.steps.has(step)) this.steps.set(step, []);
-    this.steps.get(step).push(mark);
-    if (mark.status !== "failed") this.#failures.delete(step);
-    else this.#failures.set(step, { step, error: mark.data.error, tool: this.#calls.get(step) });
+    append(this.steps, step, mark);
+    const { error, revision } = mark.data;
+    if (mark.status === "failed") this.reasons.set(step, { step, error, tool: this.calls.get(step)?.tool });
+    else if (revision !== undefined) this.reasons.set(step, { step, request: revision });
+    else this.reasons.delete(step);
   }
 
   #change(change) {
+    // A replan also deals with the failures that it routes round. Older events do not name those.
+    const untouched = change.dealt_with ?? (change.cause === "replan" ? this.reasons.keys() : []);
+    const dealtWith = new Set([...change.replaced, ...change.removed, ...untouched]);
+    const open = REPAIRS.includes(change.cause) ? [...this.reasons.values()] : [];
+    const reasons = open.filter(({ step }) => dealtWith.has(step));
+    for (const { step } of reasons) this.reasons.delete(step);
     // A new step is pending, and has no event of its own to say so.
     for (const step of change.added) this.#mark(step, { status: "pending", at: change.at, data: {} });
     for (const step of REWRITES.includes(change.cause) ? change.replaced : [])
@@ -41,12 +54,13 @@ export class History {
     // A first plan is one version, though it arrives in pieces while the planner writes it.
     if (last?.version === change.version) {
       Object.assign(last, { at: change.at, added: [...last.added, ...change.added] });
-      return;
-    }
-    const open = REPAIRS.includes(change.cause) ? [...this.#failures.values()] : [];
-    const touched = new Set([...change.replaced, ...change.removed]);
-    this.changes.push({ ...change, failures: open.filter(({ step }) => touched.has(step)) });
+    } else this.changes.push({ ...change, reasons });
   }
+}
+
+function append(lists, key, item) {
+  if (!lists.has(key)) lists.set(key, []);
+  lists.get(key).push(item);
 }
 
 /** For each step that `changes` touched, the last of them to do so and what it did. */

@@ -5,8 +5,9 @@ import { draw, h } from "../dom.js";
 import { repeat } from "../refresh.js";
 import { faultBanner } from "../components.js";
 import { here } from "../routes.js";
-import { inArrivalOrder, waitCard } from "../views/decisions.js";
+import { RequestList } from "../decisions/list.js";
 import { brief, statusName } from "../format.js";
+import { stepAccounts } from "./accounts.js";
 import { changesPanel } from "./plan_versions.js";
 import { criticalPath } from "./critical_path.js";
 import { glance } from "./summary.js";
@@ -20,11 +21,12 @@ import { Watch } from "./watch.js";
 // Between events only the clocks move, and the more steps there are to draw, the less often.
 const TICK_MS = 500;
 const NARROWEST = 240;
+const LEAST_SEEN = 160;
 
 /** Returns what to do when another step is chosen. */
 export function showGoal(main, { id }, signal, server) {
-  const ordered = inArrivalOrder();
-  const watch = new Watch(id, redraw, signal);
+  const requests = new RequestList(redraw);
+  const watch = new Watch(id, redraw, (goal) => requests.takeReport(goal), signal);
   const chosen = {};
   let width = 0;
 
@@ -34,11 +36,13 @@ export function showGoal(main, { id }, signal, server) {
   }
 
   function redraw() {
-    const { goal, history, detail, fault } = watch;
+    const { goal, history, detail, formatted, fault } = watch;
     const page =
-      goal && withTimes({ goal, history, detail, server, chosen, choose, width, query: here().query });
-    draw(main, faultBanner(fault, goal), page && body(page, ordered));
-    if (!goal) return;
+      goal &&
+      withTimes({ goal, history, detail, formatted, server, chosen, choose, width, query: here().query });
+    draw(main, faultBanner(fault, goal), page && body(page, requests));
+    if (!goal || signal.aborted) return;
+    requests.holdMoved(main);
     document.title = `${statusName(goal.status)}: ${brief(goal.goal, 60)} · goalq`;
     const drawnFor = width;
     width = Math.max(main.querySelector(".canvas").clientWidth, NARROWEST);
@@ -55,8 +59,11 @@ export function showGoal(main, { id }, signal, server) {
   };
 }
 
-/** Scroll the graph and the timeline to the chosen step, and leave the window where it is. */
+/** Scroll the graph and the timeline to the chosen step, and the window only if its panel is out of view. */
 function reveal(main) {
+  const panel = main.querySelector("aside.step");
+  const { top } = panel?.getBoundingClientRect() ?? {};
+  if (top > innerHeight - LEAST_SEEN) scrollBy(0, top - 12);
   for (const chosen of main.querySelectorAll(".charts [aria-current]")) {
     const frame = chosen.closest(".canvas, .timeline");
     const offset = chosen.getBoundingClientRect().top - frame.getBoundingClientRect().top;
@@ -70,22 +77,24 @@ function withTimes(page) {
   const { goal, history } = page;
   const start = Date.parse(goal.created_at);
   const end = Math.max(goal.finished_at ? Date.parse(goal.finished_at) : now(), history.latest, start);
-  const spans = stepSpans(goal, history, end);
+  // A call that was under way goes on after its goal has ended.
+  const lateStops = goal.steps.flatMap((step) => step.late_stops ?? []).map(Date.parse);
+  const horizon = Math.max(end, goal.stopping ? now() : 0, ...lateStops);
+  const spans = stepSpans(goal, history, horizon);
   const path = history.goal.length ? criticalPath(goal, history, spans, end) : [];
-  return { ...page, start, end, spans, path, critical: new Set(path.map((span) => span.step)) };
+  const critical = new Set(path.map((span) => span.step));
+  return { ...page, start, end, horizon, spans, path, critical, accounts: stepAccounts(goal, spans) };
 }
 
-function body(page, ordered) {
+function body(page, requests) {
   const { goal, query } = page;
   const step = goal.steps.find(({ id }) => id === query.step);
   return [
     heading(goal),
+    // Above all that changes with the clock, which would move the cards.
+    requests.cards(),
     glance(page),
-    h(
-      ".waits",
-      ordered([goal]).map(({ wait }) => waitCard(goal, wait)),
-    ),
-    outcome(goal),
+    outcome(page),
     h(
       ".columns",
       h(".charts", graph(page), timeline(page)),

@@ -2,7 +2,8 @@
 
 import { h } from "../dom.js";
 import { stepLink, stepLinks } from "../components.js";
-import { brief, count, duration, work } from "../format.js";
+import { describeDecision } from "../decisions/request.js";
+import { brief, count, duration, hasEnded, work } from "../format.js";
 
 const CAUSES = {
   plan: "Corrected",
@@ -29,8 +30,10 @@ export function changesPanel(page) {
     { key: "changes", "aria-label": "Plan changes" },
     h("header", h("h2", "Plan changes")),
     changes.filter((change) => !leftOut.has(change)).map((change) => entry(page, change, steps)),
+    unmetRequests(page),
     leftOut.size > 0 && h("p.quiet", `Not listed: ${count(leftOut.size, "earlier split")} into parts.`),
     h("p.quiet", changes.length ? "Choose a step to see its transcript." : "None yet."),
+    decisionLog(page.goal),
   );
 }
 
@@ -38,13 +41,7 @@ function entry(page, change, steps) {
   const focused = page.chosen.version === change.version;
   const onclick = () => page.choose({ version: focused ? null : change.version });
   const title = `v${change.version} ${change.version === 1 ? "Planned" : (CAUSES[change.cause] ?? change.cause)}`;
-  const failure = ({ step, tool, error }) =>
-    h(
-      "p.cause",
-      stepLink(page.goal.id, step),
-      ` failed${tool ? ` after calling ${tool}` : ""}: `,
-      brief(error ?? ""),
-    );
+  const unlisted = change.reasons.length - DESCRIBED;
   return h(
     "article.change",
     { key: change.version, class: isRevision(change) && "revision" },
@@ -57,9 +54,37 @@ function entry(page, change, steps) {
       ),
       h("small", `at ${duration(change.at - page.start)}`),
     ),
-    change.failures.slice(0, DESCRIBED).map(failure),
+    change.reasons.slice(0, DESCRIBED).map((reason) => cause(page.goal, reason)),
+    unlisted > 0 && h("p.quiet", `And ${count(unlisted, "other step")}.`),
     ["added", "replaced", "removed"].map((verb) => touched(page.goal, change, verb, steps)),
   );
+}
+
+function cause(goal, { step, tool, error, request }) {
+  const link = stepLink(goal.id, step);
+  if (request !== undefined) return h("p.cause.request", link, " asked for a revision: ", request);
+  return h("p.cause", link, ` failed${tool ? ` after calling ${tool}` : ""}: `, brief(error ?? ""));
+}
+
+/** A replanner may look at a request and leave the plan as it is, which makes no version. */
+function unmetRequests({ goal, history }) {
+  const requests = [...history.reasons.values()].filter(({ request }) => request !== undefined);
+  const title = hasEnded(goal) ? "Not changed" : "Not changed so far";
+  return (
+    requests.length > 0 &&
+    h(
+      "article.change",
+      h("b", title),
+      requests.map((reason) => cause(goal, reason)),
+    )
+  );
+}
+
+function decisionLog(goal) {
+  const line = (decision) =>
+    h("li", decision.step && [stepLink(goal.id, decision.step), ": "], brief(describeDecision(decision)));
+  const log = h("ol.decisions", { "aria-label": "Decisions" }, goal.decisions.map(line));
+  return goal.decisions.length > 0 && [h("h2", "Decisions"), log];
 }
 
 function touched(goal, change, verb, steps) {

@@ -1,9 +1,12 @@
-// How each step spent its time, as spans: {step, kind, start, end, open, failed}.
+// How each step spent its time, as spans: {step, kind, start, end, open, failed, reason}.
+
+import { joinLimitWaits } from "./limit_waits.js";
 
 export const KINDS = {
   running: "running",
   queued: "queued",
   delayed: "backing off",
+  limited: "waiting for a limit",
   person: "waiting for a person",
   planning: "planning",
   answering: "answering",
@@ -12,7 +15,7 @@ export const KINDS = {
 
 const ENDINGS = ["completed", "failed"];
 // A step's record and its event are stamped separately, within one script.
-export const SLACK_MS = 2;
+export const SLACK_MS = 20;
 
 export const needs = (step) => [...step.depends_on, ...step.soft_depends_on];
 export const length = (span) => span.end - span.start;
@@ -30,7 +33,9 @@ export function needsAt(step, time, { steps, history }) {
 export function stepSpans(goal, history, end) {
   const steps = new Map(goal.steps.map((step) => [step.id, step]));
   const past = { steps, history, end, halts: halts(history, end) };
-  return new Map(goal.steps.map((step) => [step.id, spansOf(step, past)]));
+  return new Map(
+    goal.steps.map((step) => [step.id, joinLimitWaits(spansOf(step, past), history.calls.get(step.id)?.at)]),
+  );
 }
 
 /** The times in which nothing could run: the goal waited for a person, or had ended and was retried. */
@@ -50,10 +55,18 @@ export function overlaid(span, others) {
   const parts = [];
   let start = span.start;
   for (const other of others.filter((other) => other.end > span.start && other.start < span.end)) {
+    if (other.end <= start) continue;
     if (other.start > start) parts.push({ ...span, start, end: other.start, open: false });
     const end = Math.min(other.end, span.end);
     const open = span.open && end === span.end;
-    parts.push({ ...span, kind: other.kind, start: Math.max(start, other.start), end, open });
+    parts.push({
+      ...span,
+      kind: other.kind,
+      reason: other.reason,
+      start: Math.max(start, other.start),
+      end,
+      open,
+    });
     start = end;
   }
   return start < span.end || !parts.length ? [...parts, { ...span, start }] : parts;
@@ -66,26 +79,44 @@ function spansOf(step, past) {
     const span = { step: step.id, start: mark.at, end: Math.max(next?.at ?? past.end, mark.at), open: !next };
     if (mark.status === "in_progress") return runningSpans(step, span, next, past);
     if (mark.status === "blocked") return { ...span, kind: "person" };
-    return mark.status === "pending" ? pendingSpans(step, span, mark, next, past) : [];
+    return mark.status === "pending" ? pendingSpans(step, span, marks[index - 1], mark, next, past) : [];
   });
 }
 
-/** A step that outlives its goal ends with no event, and the goal may have been retried since. */
 function runningSpans(step, span, next, past) {
-  const finished = Date.parse(step.finished_at);
-  const ending = span.open && finished >= span.start && { end: Math.min(finished, span.end), open: false };
-  const running = { ...span, ...ending, kind: "running", failed: Boolean(next?.data.error) };
-  return overlaid(running, past.halts);
+  const stopped = stopWithoutEvent(step, span, past);
+  const error = next ? next.data.error : stopped && step.status === "failed" && step.error;
+  const ending = stopped && { end: stopped, open: false };
+  const running = { ...span, ...ending, kind: "running", failed: Boolean(error), error };
+  const waits = past.history.limitWaits.get(step.id) ?? [];
+  const parts = overlaid(
+    running,
+    waits.map((wait) => ({ ...wait, kind: "limited" })),
+  );
+  return parts.map((part) => (part.start === span.start ? { ...part, claimed: true } : part));
 }
 
-function pendingSpans(step, span, mark, next, past) {
+/** When the step stopped, if it outlived its goal, whose events had ended. It may have been retried since. */
+function stopWithoutEvent(step, span, { halts }) {
+  const within = (time) => time >= span.start && time <= span.end;
+  const recorded = [...(step.late_stops ?? []), span.open && step.finished_at].map(Date.parse).find(within);
+  if (recorded || (span.open && step.status === "in_progress")) return recorded;
+  // An older worker recorded no time, so the step is known to have run only until its goal ended.
+  const covers = (halt) => halt.kind === "stopped" && within(halt.start) && halt.end >= span.end - SLACK_MS;
+  return halts.find(covers)?.start;
+}
+
+function pendingSpans(step, span, previous, mark, next, past) {
   const ready = Date.parse(step.ready_at);
-  const readyWithin = ready >= span.start - SLACK_MS && ready <= span.end;
+  const hasRunSince = previous?.status === "in_progress" && previous.at >= ready;
+  const readyWithin = ready >= span.start - SLACK_MS && ready <= span.end && !hasRunSince;
   const queuedFrom = (start) =>
     overlaid({ ...span, kind: "queued", start: Math.max(start, span.start) }, past.halts);
   if (mark.data.error || mark.data.reason) {
     const delayed = { ...span, kind: "delayed", reason: mark.data.error ?? mark.data.reason };
-    return readyWithin ? [{ ...delayed, end: ready, open: false }, ...queuedFrom(ready)] : [delayed];
+    return readyWithin
+      ? [{ ...delayed, end: Math.max(ready, span.start), open: false }, ...queuedFrom(ready)]
+      : [delayed];
   }
   if (readyWithin) return queuedFrom(ready);
   // An earlier attempt, or one that resumed, was ready when its last dependency ended.

@@ -5,14 +5,13 @@ import { badge, stepLink, stepLinks, value } from "../components.js";
 import { goalAddress } from "../routes.js";
 import * as words from "../format.js";
 import { redoButton } from "./controls.js";
-import { totals } from "./critical_path.js";
 import { KINDS, needs } from "./spans.js";
 import { transcript } from "./transcript.js";
 
 export function stepPanel(page, step) {
-  const { goal, detail } = page;
+  const { goal, detail, history } = page;
   const section = (title, content) => h("section", { "aria-label": title }, h("h3", title), content);
-  const loaded = detail?.id === step.id && transcript(detail.transcript);
+  const loaded = detail?.id === step.id && transcript(detail.transcript, history.steps.get(step.id) ?? []);
   return h(
     "aside.card.step",
     { key: `step ${step.id}`, "aria-label": "Step" },
@@ -37,24 +36,36 @@ export function stepPanel(page, step) {
   );
 }
 
-function facts({ goal, spans }, step) {
-  const { usage } = step;
-  const links = (ids) => ids.length > 0 && stepLinks(goal.id, ids, 12);
-  const times = totals(spans.get(step.id), "kind").map(
-    ([kind, ms]) => `${words.duration(ms)} ${KINDS[kind]}`,
+function facts({ goal, spans, accounts }, step) {
+  const { usage, times: spent, descendants } = accounts.get(step.id);
+  const reasons = new Set(
+    spans
+      .get(step.id)
+      .filter((span) => span.kind === "limited")
+      .map((span) => span.reason),
   );
+  const links = (ids) => ids.length > 0 && stepLinks(goal.id, ids, 12);
+  const times = [...spent]
+    .sort((a, b) => b[1] - a[1])
+    .map(([kind, ms]) => `${words.duration(ms)} ${KINDS[kind]}`);
   const cached = usage.cached_tokens ? ` (${words.figure(usage.cached_tokens)} cached)` : "";
   const split = `${words.figure(usage.prompt_tokens)} in${cached}, ${words.figure(usage.completion_tokens)} out`;
   const calls = words.count(usage.model_calls, "model call");
   return [
+    ["Includes", descendants > 0 && `${words.count(descendants, "child step")}, added up`],
     ["Time", words.dotted(...times)],
+    ["Limit", [...reasons].join(" ")],
     ["Tokens", usage.model_calls && `${words.tokens(usage)}: ${split}`],
-    ["Cost", usage.model_calls && `${words.cost(usage) || "unknown"} for ${calls}`],
+    ["Cost", (usage.model_calls || usage.cost) && `${words.cost(usage) || "unknown"} for ${calls}`],
     ["Attempts", step.attempts > 1 && step.attempts],
     ["Needs", links(needs(step))],
     ["Feeds", links(goal.steps.filter((other) => needs(other).includes(step.id)).map((other) => other.id))],
     ["Part of", step.parent && stepLink(goal.id, step.parent)],
-    ["Optional", step.optional && "the goal goes on if it fails"],
+    [
+      "Optional",
+      step.optional &&
+        (step.parent ? "its parent decides whether it can do without it" : "the goal goes on if it fails"),
+    ],
     ["Agent", step.agent],
     ["Worker", step.worker],
     ["Task", step.task_id && h("span.id", step.task_id)],

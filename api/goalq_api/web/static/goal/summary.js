@@ -3,6 +3,7 @@
 import { h } from "../dom.js";
 import { stepLink, stepLinks } from "../components.js";
 import * as words from "../format.js";
+import { topLevel, usageOutsideSteps } from "./accounts.js";
 import { totals } from "./critical_path.js";
 import { KINDS, length } from "./spans.js";
 
@@ -53,9 +54,11 @@ function holdup(page) {
   const failed =
     withStatus("failed").length > 0 &&
     h("span", "Failed: ", stepLinks(goal.id, withStatus("failed"), 3), ".");
-  if (words.hasEnded(goal)) return failed;
   const open = [...page.spans.values()].flat().filter((span) => span.open);
-  const remarks = ["person", "running", "delayed", "queued"].map((kind) => openRemark(page, open, kind));
+  if (words.hasEnded(goal)) return [failed, goal.stopping && openRemark(page, open, "running")];
+  const remarks = ["person", "running", "limited", "delayed", "queued"].map((kind) =>
+    openRemark(page, open, kind),
+  );
   return [failed, open.length ? remarks : betweenSteps(page, failed)];
 }
 
@@ -76,6 +79,7 @@ function openRemark({ goal }, open, kind) {
 }
 
 function betweenSteps({ goal, start, end }, failed) {
+  if (goal.plan_waits_for) return `Its plan waits for ${goal.plan_waits_for}.`;
   if (goal.waiting.length) return "It waits for a person.";
   if (goal.status === "planning") return "A worker is making the plan.";
   if (goal.status === "running")
@@ -84,39 +88,52 @@ function betweenSteps({ goal, start, end }, failed) {
   return ["No worker has taken it yet. ", question];
 }
 
-function time({ goal, path, start, end }) {
-  const parts = totals(path, "kind")
-    .filter(([, ms]) => ms >= (end - start) / 200)
-    .map(([kind, ms]) => [{ "data-kind": kind }, ms, `${words.duration(ms)} ${KINDS[kind]}`]);
-  const [step, ms] = totals(path, "step")[0] ?? [];
-  const [mostly] =
-    totals(
-      path.filter((span) => span.step === step),
-      "kind",
-    )[0] ?? [];
-  const remark = step && [
-    stepLink(goal.id, step),
-    ` accounts for ${words.percent(ms, end - start)}, mostly ${KINDS[mostly]}.`,
+function time({ goal, path, start, end, accounts }) {
+  const parts = totals(path, "kind").map(([kind, ms]) => [
+    { "data-kind": kind },
+    ms,
+    `${words.duration(ms)} ${KINDS[kind]}`,
+  ]);
+  const rooted = path.map((span) => ({ ...span, root: accounts.get(span.step)?.root }));
+  const [root, ms] = totals(rooted, "root")[0] ?? [];
+  if (root === undefined) return card("Time", words.duration(end - start), parts, null);
+  const spans = rooted.filter((span) => span.root === root);
+  const [[mostly]] = totals(spans, "kind");
+  const longest = words.most(
+    spans.filter((span) => span.kind === mostly),
+    length,
+  );
+  const why = longest.failed ? `It failed: ${longest.error}` : longest.reason;
+  const remark = [
+    withChildren(goal, accounts, root),
+    ` accounts for ${words.percent(ms, end - start)}, mostly ${KINDS[mostly]}. `,
+    why && words.brief(why, 160),
   ];
   return card("Time", words.duration(end - start), parts, remark);
 }
 
-function spending({ goal }) {
-  const { usage, steps } = goal;
-  if (!usage.model_calls) return card("Cost", "No model calls", [], null);
-  const priced = usage.cost > 0;
-  const amount = (spent) => (priced ? (spent.cost ?? 0) : words.tokenCount(spent));
-  const share = (part) => words.percent(part, amount(usage));
-  const inSteps = words.sum(steps, (step) => amount(step.usage));
-  const inPlans =
-    usage.model_calls > words.sum(steps, (step) => step.usage.model_calls) ? amount(usage) - inSteps : 0;
+function withChildren(goal, accounts, id) {
+  const { descendants } = accounts.get(id);
+  return [stepLink(goal.id, id), descendants > 0 && `, with its ${words.count(descendants, "child step")},`];
+}
+
+function spending({ goal, accounts }) {
+  const { usage } = goal;
+  if (!usage.model_calls && !usage.cost) return card("Cost", "No model calls", [], null);
+  const amount = (spent) => (usage.cost > 0 ? (spent.cost ?? 0) : words.tokenCount(spent));
+  const ofStep = (step) => amount(accounts.get(step.id).usage);
+  const [inSteps, inPlans] = [words.sum(topLevel(goal), ofStep), amount(usageOutsideSteps(goal))];
+  const stepShare = Math.round((100 * inSteps) / (inSteps + inPlans));
   const parts = [
-    [{ "data-kind": "running" }, inSteps, `${share(inSteps)} steps`],
-    [{ "data-kind": "planning" }, inPlans, `${share(inPlans)} plans and answer`],
+    [{ "data-kind": "running" }, inSteps, `${stepShare}% steps`],
+    [{ "data-kind": "planning" }, inPlans, `${100 - stepShare}% plans and answer`],
   ];
-  const dearest = inSteps > 0 && words.most(steps, (step) => amount(step.usage));
+  const costliest = inSteps > 0 && words.most(topLevel(goal), ofStep);
   const remark = [
-    dearest && [stepLink(goal.id, dearest.id), ` accounts for ${share(amount(dearest.usage))} of it. `],
+    costliest && [
+      withChildren(goal, accounts, costliest.id),
+      ` accounts for ${words.percent(ofStep(costliest), amount(usage))} of it. `,
+    ],
     `${words.count(usage.model_calls, "model call")}${usage.cost === null ? ", of unknown price" : ""}.`,
   ];
   return card("Cost", words.dotted(words.cost(usage), `${words.tokens(usage) || 0} tokens`), parts, remark);

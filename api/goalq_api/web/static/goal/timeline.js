@@ -3,8 +3,10 @@
 import { h } from "../dom.js";
 import { button, choices } from "../components.js";
 import { goalAddress } from "../routes.js";
-import { cost, count, duration, sum, tokenCount, tokens } from "../format.js";
+import { brief, cost, count, duration, tokenCount, tokens } from "../format.js";
+import { topLevel, usageOutsideSteps } from "./accounts.js";
 import { axisOf } from "./axis.js";
+import { totals } from "./critical_path.js";
 import { KINDS, length } from "./spans.js";
 
 const FIRST_ROWS = 300;
@@ -15,6 +17,8 @@ const ORDERS = [
   ["tokens", "costliest"],
 ];
 
+const NAMES = { ...KINDS, failed: "ran, and failed", children: "with its children" };
+
 const middle = (span) => (span.start + span.end) / 2;
 const look = (span) => (span.failed ? "failed" : span.kind);
 
@@ -22,9 +26,10 @@ export function timeline(shownPage) {
   const page = { ...shownPage, axis: axisOf(shownPage) };
   const order = page.chosen.order ?? "start";
   const steps = ordered(page, order);
-  const shown = page.chosen.allRows ? steps : steps.slice(0, FIRST_ROWS);
+  const shown = page.chosen.allRows ? steps : firstRows(page, steps);
   const used = new Set([page.path, ...page.spans.values()].flat().map(look));
-  const legend = Object.entries({ ...KINDS, failed: "ran, and failed" }).map(
+  if (steps.some((step) => step.parent)) used.add("children");
+  const legend = Object.entries(NAMES).map(
     ([kind, name]) => used.has(kind) && h("span", { "data-kind": kind }, name),
   );
   const rest = steps.length - shown.length;
@@ -38,28 +43,39 @@ export function timeline(shownPage) {
     ),
     h(
       ".timeline",
-      { class: !page.goal.usage.model_calls && "free" },
+      { class: !page.goal.usage.model_calls && !page.goal.usage.cost && "free" },
       h(".top", headings(page), pathRow(page)),
       shown.map((step) => row(page, step)),
+      order !== "critical" && planningRow(page),
       rest > 0 && button(`Show ${count(rest, "more step")}`, () => page.choose({ allRows: true }), "plain"),
     ),
     h(".legend", legend),
   );
 }
 
-function ordered({ goal, spans, critical }, order) {
-  const byStart = (step) => spans.get(step.id)[0]?.start ?? Number.MAX_SAFE_INTEGER;
+/** Each step is followed by its children, and steps of one parent are in the chosen order. */
+function ordered({ goal, accounts, critical }, order) {
   const ranks = {
-    time: (step) => -sum(spans.get(step.id), length),
-    tokens: (step) => -(goal.usage.cost ? (step.usage.cost ?? 0) : tokenCount(step.usage)),
+    time: ({ start, end }) => Math.min(start - end, 0),
+    tokens: ({ usage }) => -(goal.usage.cost ? (usage.cost ?? 0) : tokenCount(usage)),
   };
-  const rank = ranks[order] ?? byStart;
-  return goal.steps
-    .filter((step) => order !== "critical" || critical.has(step.id))
-    .sort((a, b) => rank(a) - rank(b));
+  const byStart = ({ start }) => Math.min(start, Number.MAX_SAFE_INTEGER);
+  const rank = (step) => (ranks[order] ?? byStart)(accounts.get(step.id));
+  const withChildren = (steps) =>
+    steps
+      .toSorted((a, b) => rank(a) - rank(b))
+      .flatMap((step) => [step, ...withChildren(accounts.get(step.id).children)]);
+  return withChildren(topLevel(goal)).filter((step) => order !== "critical" || critical.has(step.id));
 }
 
-function headings({ start, end, width, axis }) {
+/** Children are left out before their parents, which still count them. */
+function firstRows({ accounts }, steps) {
+  const depth = (step) => accounts.get(step.id).depth;
+  const kept = new Set(steps.toSorted((a, b) => depth(a) - depth(b)).slice(0, FIRST_ROWS));
+  return steps.filter((step) => kept.has(step));
+}
+
+function headings({ start, horizon: end, width, axis }) {
   const marks = width < 600 || axis.cuts.length ? [0, 1] : [0, 0.5, 1];
   const scale = h(
     ".scale",
@@ -74,39 +90,47 @@ function headings({ start, end, width, axis }) {
 }
 
 function pathRow(page) {
-  const spans = page.path;
-  return h(
-    ".row.critical.path",
-    h("span.name", "Critical path"),
-    track(page, spans),
-    figures(spans, page.goal.usage),
-  );
+  const times = new Map(totals(page.path, "kind"));
+  const name = h("span.name", "Critical path");
+  return h(".row.critical.path", name, track(page, page.path), figures(times, page.goal.usage));
+}
+
+/** With this row, the tokens and costs of the top-level rows add up to the goal's. */
+function planningRow(page) {
+  const usage = usageOutsideSteps(page.goal);
+  const spans = page.path.filter(({ kind }) => kind === "planning" || kind === "answering");
+  const name = h("span.name.line", "Plans and answer");
+  return usage.model_calls > 0 && h(".row.planning", name, track(page, spans), figures(new Map(), usage));
 }
 
 function row(page, step) {
-  const spans = page.spans.get(step.id);
+  const { times, usage, depth, children, start, end } = page.accounts.get(step.id);
+  const whole = children.length > 0 && end > start ? [{ step: step.id, kind: "children", start, end }] : [];
+  const indent = { paddingLeft: `${10 * Math.min(depth, 4)}px` };
   return h(
     "a.row",
     {
       key: step.id,
       href: goalAddress(page.goal.id, { step: step.id }),
-      class: page.critical.has(step.id) && "critical",
+      class: [page.critical.has(step.id) && "critical", depth > 0 && "child"],
       "aria-current": page.query.step === step.id && "true",
     },
-    h("span.name.line.id", { "data-status": step.status, title: step.id }, step.id),
-    track(page, spans),
-    figures(spans, step.usage),
+    h("span.name.line.id", { "data-status": step.status, title: step.id, style: indent }, step.id),
+    track(page, [...whole, ...page.spans.get(step.id)]),
+    figures(times, usage),
   );
 }
 
-function figures(spans, usage) {
-  const spent = (kind) => {
-    const ofKind = spans.filter((span) => span.kind === kind);
-    return ofKind.length ? duration(sum(ofKind, length)) : "";
-  };
+function figures(times, usage) {
+  const spent = (kind) => (times.has(kind) ? duration(times.get(kind)) : "");
   return [spent("queued"), spent("running"), tokens(usage), cost(usage)].map((text) =>
     h("span.number", text),
   );
+}
+
+function describe(span) {
+  const why = span.failed ? `, then failed: ${span.error}` : span.reason ? `. ${span.reason}` : "";
+  return `${span.step ?? "The goal"}: ${NAMES[span.kind]} for ${duration(length(span))}${brief(why)}`;
 }
 
 function track({ axis: { place, cuts } }, spans) {
@@ -114,7 +138,7 @@ function track({ axis: { place, cuts } }, spans) {
   const bar = (span) =>
     h("i", {
       "data-kind": look(span),
-      title: `${span.step ?? "The goal"}: ${KINDS[span.kind]} for ${duration(length(span))}${span.failed ? ", then failed" : ""}`,
+      title: describe(span),
       style: { left: share(place(span.start)), width: share(place(span.end) - place(span.start)) },
     });
   const crossed = cuts.filter((cut) =>

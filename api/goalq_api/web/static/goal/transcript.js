@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { value } from "../components.js";
-import { cost, dotted, tokens } from "../format.js";
+import { cost, dotted, moment, tokens } from "../format.js";
 
 const VERDICTS = { approve: "Approved", reject: "Rejected", answer: "Answered" };
 
@@ -33,11 +33,29 @@ const TELLERS = {
     const detail = has_result ? value(result) : (args ?? reason) !== null && value(args ?? reason);
     return entry("person", `${VERDICTS[verdict]} by ${by}`, args && "with other arguments", detail);
   },
+  // Other notes are what a job keeps for resuming itself.
+  note: ({ name, value: noted }) =>
+    name === "revision" && entry("tool", "Asked for a revision", "", value(noted.reason)),
   failure: ({ error, error_code }) => entry("fault-entry", "The attempt failed", error_code, value(error)),
 };
 
-/** Notes are left out: they are what a job keeps for resuming itself. */
-export function transcript(entries) {
-  const told = entries.filter(({ type }) => type in TELLERS).map((item) => TELLERS[item.type](item));
+/** `marks` are the step's changes of status, which say where in the transcript each attempt began. */
+export function transcript(entries, marks) {
+  const starts = attemptStarts(entries, marks);
+  const divider = (index) => starts.size > 1 && starts.has(index) && h("li.attempt", starts.get(index));
+  const told = entries.flatMap((item, index) => [divider(index), TELLERS[item.type]?.(item)]).filter(Boolean);
   return told.length ? h("ol.transcript", told) : h("p.quiet", "Nothing yet.");
+}
+
+/** The title of each attempt, by the index of its first entry. */
+function attemptStarts(entries, marks) {
+  const claims = marks.filter(({ status }) => status === "in_progress");
+  const firsts = claims.filter((mark, index) => mark.data.attempt !== claims[index - 1]?.data.attempt);
+  // An older worker's event has no index, but an attempt that failed ends with its failure.
+  const afterFailures = entries.flatMap(({ type }, index) => (type === "failure" ? [index + 1] : []));
+  const start = ({ data }, index) => data.entries ?? (index ? afterFailures[index - 1] : 0);
+  const title = ({ data, at }) => `Attempt ${data.attempt}, at ${moment(at)}`;
+  return new Map(
+    firsts.map((mark, index) => [start(mark, index), title(mark)]).filter(([index]) => index >= 0),
+  );
 }

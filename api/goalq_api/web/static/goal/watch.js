@@ -4,6 +4,7 @@ import { get, goalPath } from "../api.js";
 import { follow, poll } from "../refresh.js";
 import { here } from "../routes.js";
 import { hasEnded } from "../format.js";
+import { formattedAnswer } from "./answer.js";
 import { History } from "./history.js";
 
 // A model's reply changes the tokens spent, and has no event.
@@ -15,11 +16,15 @@ export class Watch {
   history = new History();
   /** The step that the address names, with its transcript, or with the `fault` that kept it from loading. */
   detail = null;
+  /** The answer's Markdown, parsed. */
+  formatted = null;
   #faults = { report: null, events: null };
 
-  constructor(id, changed, signal) {
+  /** `reported` gets each new report, before `changed` is called. */
+  constructor(id, changed, reported, signal) {
     const takeGoal = (goal, fault) => {
       [this.goal, this.#faults.report] = [goal, fault];
+      if (!fault) reported(goal);
       changed();
       this.lookAtStep();
     };
@@ -32,7 +37,12 @@ export class Watch {
       for (const event of events) this.history.add(event);
       if (events.length) look();
     };
-    const loadGoal = () => get(goalPath(id), signal);
+    const loadGoal = async () => {
+      const goal = await get(goalPath(id), signal);
+      // Without it, the answer is shown as it was written.
+      this.formatted = await formattedAnswer(goal, this.formatted, signal).catch(() => null);
+      return goal;
+    };
     const loadStep = () => here().query.step && get(goalPath(id, "steps", here().query.step), signal);
     const look = poll(loadGoal, takeGoal, () => this.pace(LOOK_MS), signal);
     this.lookAtStep = poll(loadStep, takeStep, () => IDLE_MS, signal);
@@ -43,8 +53,8 @@ export class Watch {
     return this.#faults.report ?? this.#faults.events;
   }
 
-  /** `ms` while the goal is under way, and much longer once it has ended. */
+  /** `ms` while the goal or any of its calls is under way, and much longer once all has stopped. */
   pace(ms) {
-    return this.goal && hasEnded(this.goal) && !this.fault ? IDLE_MS : ms;
+    return this.goal && hasEnded(this.goal) && !this.goal.stopping && !this.fault ? IDLE_MS : ms;
   }
 }

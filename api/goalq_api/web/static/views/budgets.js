@@ -12,13 +12,15 @@ const BUDGETS = {
   deadline_seconds: ["Deadline, seconds", "any"],
 };
 
-export function budgetFields(placeholder) {
+export const BUDGET_NAMES = Object.keys(BUDGETS);
+
+export function budgetFields(placeholder, values = {}) {
   const input = ([name, [label, step]]) =>
-    field(label, h("input", { name, type: "number", min: 0, step, placeholder }));
+    field(label, h("input", { name, type: "number", min: 0, step, placeholder, value: values[name] }));
   return h(".fields", Object.entries(BUDGETS).map(input));
 }
 
 export function budgetsIn(form) {
-  const given = Object.keys(BUDGETS).filter((name) => form[name]);
+  const given = BUDGET_NAMES.filter((name) => form[name]);
   return Object.fromEntries(given.map((name) => [name, Number(form[name])]));
 }

@@ -2,6 +2,7 @@
 
 import { get, now } from "../api.js";
 import { draw, h } from "../dom.js";
+import { parseFilter } from "../metadata_filter.js";
 import { poll } from "../refresh.js";
 import { badge, choices, faultBanner, metadataChips } from "../components.js";
 import { goalAddress, goalsAddress } from "../routes.js";
@@ -30,12 +31,7 @@ export function showGoals(main, query, signal) {
 
 function apiQuery({ status, metadata, after }) {
   const query = new URLSearchParams({ limit: PAGE_SIZE, ...(status && { status }), ...(after && { after }) });
-  // A comma starts another filter only before a name and =, so that a value can hold commas.
-  for (const pair of metadata?.split(/,\s*(?=[^,=]+=)/) ?? []) {
-    const [, name, wanted] = pair.match(/^([^=]+)=(.*)$/s) ?? [];
-    if (!name) throw new Error(`Write a metadata filter as name=value, not as “${pair}”.`);
-    query.append(`metadata.${name.trim()}`, wanted.trim());
-  }
+  for (const [name, wanted] of parseFilter(metadata ?? "")) query.append(`metadata.${name}`, wanted);
   return query;
 }
 
@@ -89,7 +85,7 @@ function notes(goal) {
     goal.error && h("span.error.line", brief(goal.error)),
     goal.waiting.length > 0 && h("span.attention.line", brief(goal.waiting[0].reason)),
     goal.replans > 0 && h("span", count(goal.replans, "replan")),
-    goal.partial && h("span", "partial"),
+    goal.partial && goal.status === "completed" && h("span", "partial"),
     metadataChips(goal.metadata).slice(0, 4),
   );
 }

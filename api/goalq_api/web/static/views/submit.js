@@ -1,80 +1,123 @@
 // The form that submits a goal.
 
-import { post } from "../api.js";
-import { field, openDialog } from "../dialog.js";
+import { get, goalPath, post } from "../api.js";
+import { attempt, field, openDialog } from "../dialog.js";
 import { h } from "../dom.js";
-import { randomToken, stringify, typed } from "../json.js";
+import { parse, randomToken, stringify, typed } from "../json.js";
 import { goalAddress } from "../routes.js";
-import { budgetFields, budgetsIn } from "./budgets.js";
+import { BUDGET_NAMES, budgetFields, budgetsIn } from "./budgets.js";
 
 const STRATEGIES = ["auto", "react", "plan", "hierarchical", "progressive", "reflect", "tree"];
+const TEXT_FIELDS = ["queue", "context"];
+// These say what one goal is to do. All other fields say how, and carry over to a follow-up.
+const OWN_FIELDS = ["goal", "plan", "template", "params", "files", "follows"];
 
-/** With `earlier`, the new goal follows that one. */
-export function openSubmitForm(earlier) {
-  // If a reply is lost and the person submits the same again, the goal is not run, and paid for, twice.
-  let sent = {};
+// If a reply is lost and the person submits the same again, the goal is not run, and paid for, twice.
+let unanswered = {};
+
+export const openSubmitForm = () => openForm("New goal", {});
+
+export function openFollowUpForm(earlier) {
+  return attempt("The goal's fields could not be read", async () => {
+    const { fields } = await get(goalPath(earlier.id, "fields"));
+    for (const name of OWN_FIELDS) delete fields[name];
+    // The queue of a `goalq run` ends with its worker.
+    if (fields.queue?.startsWith("goalq.run.")) delete fields.queue;
+    // A second click may have opened the form while the fields were loading.
+    if (!document.querySelector("dialog[open]")) openForm("Follow up", fields, earlier.id);
+  });
+}
+
+function openForm(title, carried, follows) {
   openDialog({
-    title: earlier ? "Follow up" : "New goal",
+    title,
     action: "Submit",
-    content: fields(earlier),
+    draft: `goal after ${follows}`,
+    content: [follows && h("p.quiet", "It knows the earlier goal, and keeps its settings."), inputs(carried)],
     async submit(form) {
-      const body = { ...specIn(form), follows: earlier?.id };
-      if (sent.text !== stringify(body)) sent = { text: stringify(body), key: randomToken() };
-      const goal = await post("v1/goals", body, { "Idempotency-Key": sent.key });
+      const body = { ...specIn(form), ...(follows && { follows }) };
+      if (unanswered.text !== stringify(body)) unanswered = { text: stringify(body), key: randomToken() };
+      const goal = await post("v1/goals", body, { "Idempotency-Key": unanswered.key });
+      unanswered = {};
       location.hash = goalAddress(goal.id);
     },
   });
 }
 
-function fields(earlier) {
+/** Whether the form has an input that can hold this value. Any other goes into the JSON of other fields. */
+function hasInput([name, value]) {
+  if (TEXT_FIELDS.includes(name)) return typeof value === "string" && value.trim() !== "";
+  if (name === "tools") return value.length > 0 && !value.some((tool) => /[\s,，]/.test(tool));
+  if (name === "strategy") return STRATEGIES.includes(value);
+  return ["approve_plan", "priority", "metadata", ...BUDGET_NAMES].includes(name);
+}
+
+function inputs(carried) {
+  const entries = Object.entries(carried);
+  const given = Object.fromEntries(entries.filter(hasInput));
+  const others = entries.filter((entry) => !hasInput(entry));
   const select = (name, options) =>
     h(
       "select",
       { name },
-      options.map((option) => h("option", option)),
+      options.map((option) => h("option", { selected: option === given[name] }, option)),
     );
-  const code = (name, placeholder, text) =>
-    h("textarea.code", { name, placeholder, rows: 2, spellcheck: "false" }, text);
-  // The queue of a `goalq run` ends with its worker.
-  const queue = earlier?.queue.startsWith("goalq.run.") ? undefined : earlier?.queue;
-  const inherited = Object.keys(earlier?.metadata ?? {}).length > 0 && stringify(earlier.metadata);
+  const line = (name, placeholder, value = given[name]) => h("input", { name, placeholder, value });
+  const prose = (name) => h("textarea", { name, rows: 2 }, given[name]);
+  const code = (name, placeholder, value) =>
+    h("textarea.code", { name, placeholder, rows: 2, spellcheck: "false" }, value && stringify(value));
+  const approval = h("input", { name: "approve_plan", type: "checkbox", checked: given.approve_plan });
   return [
     field(
       "Goal",
       h("textarea", { name: "goal", rows: 4, required: true, placeholder: "What should be done?" }),
     ),
-    h("label.check", h("input", { name: "approve_plan", type: "checkbox" }), "Let me approve the plan first"),
+    h("label.check", approval, "Let me approve the plan first"),
     h(
       "details",
-      { open: Boolean(inherited) },
+      { open: entries.some(([name]) => name !== "approve_plan") },
       h("summary", "More options"),
       h(
         ".fields",
         field("Strategy", select("strategy", STRATEGIES)),
         field("Priority", select("priority", ["normal", "high", "low"])),
-        field("Queue", h("input", { name: "queue", placeholder: "goalq", value: queue })),
+        field("Queue", line("queue", "goalq")),
       ),
-      budgetFields("default"),
-      field("Tools, with commas between", h("input", { name: "tools", placeholder: "all" })),
-      field("Context, for the model", h("textarea", { name: "context", rows: 2 })),
-      field("Metadata, as JSON", code("metadata", '{"customer": 42}', inherited)),
+      budgetFields("default", given),
+      field("Tools, with commas between", line("tools", "all", given.tools?.join(", "))),
+      field("Context, for the model", prose("context")),
+      field("Metadata, as JSON", code("metadata", '{"customer": 42}', given.metadata)),
       field("A ready plan, as JSON", code("plan", '{"steps": [{"id": "a", "task": "…"}]}')),
+      field(
+        "Other fields, as JSON",
+        code("others", '{"verify": true}', others.length > 0 && Object.fromEntries(others)),
+      ),
     ),
   ];
 }
 
 function specIn(form) {
   const given = (name, read = (text) => text) => (form[name].trim() ? read(form[name].trim()) : undefined);
-  return {
+  const unless = (usual, value) => (value === usual ? undefined : value);
+  const entries = Object.entries({
     goal: form.goal,
-    strategy: form.strategy,
-    priority: form.priority,
-    approve_plan: "approve_plan" in form,
-    queue: given("queue"),
+    strategy: unless("auto", form.strategy),
+    priority: unless("normal", form.priority),
+    approve_plan: unless(false, "approve_plan" in form),
+    ...Object.fromEntries(TEXT_FIELDS.map((name) => [name, given(name)])),
     tools: given("tools", (text) => text.split(/[\s,，]+/).filter(Boolean)),
-    context: given("context"),
     metadata: given("metadata", (text) => typed(text, "The metadata")),
     plan: given("plan", (text) => typed(text, "The plan")),
     ...budgetsIn(form),
-  };
+  }).filter(([, value]) => value !== undefined);
+  const others = given("others", otherFields) ?? {};
+  const [twice] = entries.find(([name]) => name in others) ?? [];
+  if (twice) throw new Error(`“${twice}” is set both in its own field and under Other fields.`);
+  return { ...others, ...Object.fromEntries(entries) };
+}
+
+function otherFields(text) {
+  typed(text, "The text under Other fields");
+  if (!text.startsWith("{")) throw new Error("Other fields must be a JSON object.");
+  return parse(text);
 }

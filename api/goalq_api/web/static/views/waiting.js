@@ -1,57 +1,63 @@
-// One list of all that waits for a person.
+// One list of all that waits for a person, oldest first.
 
 import { get } from "../api.js";
-import { draw, h } from "../dom.js";
-import { poll } from "../refresh.js";
 import { button, faultBanner, metadataChips } from "../components.js";
-import { goalAddress } from "../routes.js";
+import { RequestList } from "../decisions/list.js";
+import { draw, h } from "../dom.js";
 import { brief } from "../format.js";
-import { inArrivalOrder, waitCard } from "./decisions.js";
+import { poll } from "../refresh.js";
+import { goalAddress } from "../routes.js";
 
 const PAGE_SIZE = 100;
 
 export function showWaiting(main, _, signal) {
   document.title = "Waiting · goalq";
-  const ordered = inArrivalOrder();
-  let pages = 1;
-  const showMore = () => {
-    pages += 1;
-    refresh();
-  };
-  const show = (found, fault) =>
+  const requests = new RequestList(redraw);
+  let [pages, found, fault] = [1, null, null];
+
+  function redraw() {
     draw(
       main,
       h("h1", "Waiting for a person"),
       faultBanner(fault, found),
-      h(".waits", found && cards(ordered(found.goals))),
-      found?.next && button("Show older goals", showMore),
+      requests.cards(about),
+      found && !found.next && !requests.open.length && h("p.empty", "Nothing waits for a person."),
+      found?.next && button("Show newer goals", showMore),
     );
-  const refresh = poll(
-    () => load(pages, signal),
-    show,
-    () => 2000,
-    signal,
-  );
+    if (found) requests.holdMoved(main);
+  }
+
+  function showMore() {
+    pages += 1;
+    refresh();
+  }
+
+  async function look() {
+    const listed = await load(pages, signal);
+    await requests.takeSummaries(listed.goals, signal);
+    return listed;
+  }
+
+  function show(...latest) {
+    [found, fault] = latest;
+    redraw();
+  }
+
+  const refresh = poll(look, show, () => 2000, signal);
 }
 
 async function load(pages, signal) {
   const found = { goals: [], next: null };
   do {
     const after = found.next ? `&after=${encodeURIComponent(found.next)}` : "";
-    const page = await get(`v1/goals?status=attention&limit=${PAGE_SIZE}${after}`, signal);
-    found.goals.unshift(...page.goals.reverse());
+    const page = await get(`v1/goals?status=attention&oldest_first=true&limit=${PAGE_SIZE}${after}`, signal);
+    found.goals.push(...page.goals);
     found.next = page.next;
   } while (found.next && --pages > 0);
   return found;
 }
 
-function cards(waits) {
-  const about = (goal) =>
-    h(
-      ".about",
-      h("a.line", { href: goalAddress(goal.id) }, brief(goal.goal) || goal.id),
-      metadataChips(goal.metadata),
-    );
-  if (!waits.length) return h("p.empty", "Nothing waits for a person.");
-  return waits.map(({ goal, wait }) => waitCard(goal, wait, about(goal)));
+function about(goal) {
+  const link = h("a.line", { href: goalAddress(goal.id) }, brief(goal.goal) || goal.id);
+  return h(".about", link, metadataChips(goal.metadata));
 }

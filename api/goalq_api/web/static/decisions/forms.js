@@ -1,0 +1,67 @@
+// The dialogs of the decisions that need some text.
+
+import { field } from "../dialog.js";
+import { h } from "../dom.js";
+import { stringify, typed } from "../json.js";
+import { refusalOfEdit } from "./send.js";
+import { subject } from "./subject.js";
+
+export const rejection = (request) => ({
+  action: "Reject",
+  danger: true,
+  content: [
+    subject(request),
+    field("Reason, which the model will see", h("textarea", { name: "reason", rows: 2 })),
+  ],
+  submit: ({ reason }) => request.decide("reject", reason.trim() ? { reason } : {}),
+});
+
+export const answer = (request) => ({
+  action: "Send",
+  content: [subject(request), field("Your answer", h("textarea", { name: "text", rows: 3, required: true }))],
+  submit: ({ text }) => request.decide("answer", { text }),
+});
+
+const codeField = (label, rows, text) =>
+  field(label, h("textarea.code", { name: "text", rows, required: true, spellcheck: "false" }, text));
+
+/** If the tool refuses the arguments, the call asks again, and the dialog stays open for that request. */
+export function edit(first, requestFor) {
+  const { goal, wait } = first;
+  let request = first;
+  return {
+    action: "Approve with these",
+    content: codeField(`Arguments of ${wait.tool}, as JSON`, 8, stringify(wait.args ?? {}, 2)),
+    async submit({ text }) {
+      const args = typed(text, "The text");
+      // To the API, null arguments would mean the old ones.
+      if (!text.trim().startsWith("{")) throw new Error("The arguments must be a JSON object.");
+      await request.decide("approve", { args });
+      // The decision is recorded. If the check cannot be followed, a refusal still shows as a new card.
+      const again = await refusalOfEdit(goal.id, wait).catch(() => null);
+      if (!again) return;
+      request.outcome = { text: "The tool refused the edited arguments, and did not run." };
+      request = requestFor(goal, again);
+      throw new Error(again.reason);
+    },
+  };
+}
+
+export const outcome = (request) => ({
+  action: "Record",
+  content: [
+    subject(request),
+    codeField("What the call returned, in words or as JSON. It will not run again.", 4),
+  ],
+  submit: ({ text }) => request.decide("approve", { result: wordsOrJson(text.trim()) }),
+});
+
+/** Text that opens like a JSON object, or a list of them, is a mistake if it is not one. */
+function wordsOrJson(text) {
+  try {
+    return typed(text, "The result");
+  } catch (error) {
+    if (/^(\{|\[\s*[{"])/.test(text)) throw error;
+    return text;
+  }
+}

@@ -1,0 +1,110 @@
+// A list of requests in which nothing moves under the pointer: new ones come last, and decided ones stay.
+
+import { get, goalPath } from "../api.js";
+import { button } from "../components.js";
+import { h } from "../dom.js";
+import { count } from "../format.js";
+import { requestCard } from "./card.js";
+import { isPlanApproval, Request, requestKey } from "./request.js";
+
+// Too short a time for a person to notice that a card has moved or appeared.
+const REACTION_MS = 600;
+// A browser has six connections to a server, and the other views need some.
+const LOADS_AT_ONCE = 3;
+
+const since = ({ goal, wait }) => Date.parse(wait.since ?? goal.created_at);
+
+export class RequestList {
+  #requests = new Map();
+  /** Where each card's buttons were last drawn, and until when they ignore clicks: {place, heldUntil}. */
+  #drawn = null;
+  #redraw;
+
+  constructor(redraw) {
+    this.#redraw = redraw;
+  }
+
+  get open() {
+    return [...this.#requests.values()].filter((request) => !request.outcome);
+  }
+
+  /** Takes the full report of the one goal that the list is about. */
+  takeReport(goal) {
+    for (const request of this.open) request.update(goal);
+    this.#add([goal]);
+  }
+
+  /** Takes a list of waiting goals, and reads what summaries lack: the steps of a plan, and who decided. */
+  async takeSummaries(summaries, signal) {
+    const goals = new Map(summaries.map((goal) => [goal.id, goal]));
+    const isListed = (request) => goals.has(request.goal.id) && request.waitsIn(goals.get(request.goal.id));
+    for (const request of this.open.filter(isListed)) request.stillWaits();
+    const gone = this.open.filter((request) => !isListed(request));
+    await inBatches(gone, (request) => request.reload());
+    const hasNewPlan = (goal) =>
+      goal.waiting.some((wait) => isPlanApproval(wait) && !this.#requests.has(requestKey(goal, wait)));
+    await inBatches(summaries.filter(hasNewPlan), async ({ id }) =>
+      goals.set(id, await get(goalPath(id), signal)),
+    );
+    this.#add([...goals.values()]);
+  }
+
+  /** The request that shows `wait`, which a dialog has learned of before the list did. */
+  #requestFor = (goal, wait) => {
+    const key = requestKey(goal, wait);
+    if (!this.#requests.has(key)) this.#requests.set(key, new Request(goal, wait, this.#redraw));
+    return this.#requests.get(key);
+  };
+
+  #add(goals) {
+    const waits = goals.flatMap((goal) => goal.waiting.map((wait) => ({ goal, wait })));
+    for (const { goal, wait } of waits.sort((a, b) => since(a) - since(b))) this.#requestFor(goal, wait);
+  }
+
+  /** `heading(goal)` says which goal a card belongs to, where that is not plain. */
+  cards(heading) {
+    const isHeld = (key) => this.#drawn?.get(key)?.heldUntil > performance.now();
+    const card = (request) =>
+      requestCard(request, {
+        heading: heading?.(request.goal),
+        held: isHeld(request.key),
+        requestFor: this.#requestFor,
+      });
+    const over = [...this.#requests.values()].filter((request) => request.outcome);
+    const clear = () => {
+      for (const { key } of over) this.#requests.delete(key);
+      this.#redraw();
+    };
+    return h(
+      ".waits",
+      { key: "waits" },
+      [...this.#requests.values()].map(card),
+      over.length > 0 &&
+        h(".actions", button(`Hide ${count(over.length, "closed request")}`, clear, "plain")),
+    );
+  }
+
+  /** Call after each draw. A card that has just appeared or moved takes no click for a moment. */
+  holdMoved(root) {
+    const [before, drawn] = [this.#drawn, new Map()];
+    let moved = false;
+    for (const card of root.querySelectorAll(".wait")) {
+      const { top, left } = card.querySelector(".actions").getBoundingClientRect();
+      const place = `${Math.round(left + scrollX)} ${Math.round(top + scrollY)}`;
+      const old = before?.get(card.key);
+      const holds = before !== null && old?.place !== place;
+      drawn.set(card.key, { place, heldUntil: holds ? performance.now() + REACTION_MS : old?.heldUntil });
+      moved ||= holds;
+    }
+    this.#drawn = drawn;
+    if (!moved) return;
+    queueMicrotask(this.#redraw);
+    setTimeout(this.#redraw, REACTION_MS + 10);
+  }
+}
+
+async function inBatches(items, load) {
+  for (let first = 0; first < items.length; first += LOADS_AT_ONCE) {
+    await Promise.all(items.slice(first, first + LOADS_AT_ONCE).map(load));
+  }
+}

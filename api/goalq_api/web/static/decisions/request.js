@@ -1,0 +1,137 @@
+// One request for a decision, as a person saw it, and what became of it.
+
+import { get, goalPath, now } from "../api.js";
+import { asText, hasEnded, moment } from "../format.js";
+import { stringify } from "../json.js";
+import { personName } from "../person.js";
+import { act, isUnanswered, NOT_RECORDED, UNKNOWN } from "./send.js";
+
+const VERDICTS = { approve: "Approved", reject: "Rejected", answer: "Answered" };
+
+/** Whether the wait is the approval of a whole plan, which can be edited while it waits. */
+export const isPlanApproval = (wait) => wait.kind === "plan" && wait.step === null;
+
+/** Each version of a plan is a request of its own. */
+export const requestKey = (goal, wait) =>
+  isPlanApproval(wait) ? `${wait.id} v${goal.plan_version}` : wait.id;
+
+export class Request {
+  /** What became of it: {text, decision}. Null while it waits. */
+  outcome = null;
+  sending = false;
+  /** Why the person's last decision may not have counted. */
+  warning = null;
+  #changed;
+  #close;
+  #closed = new Promise((resolve) => (this.#close = resolve));
+
+  constructor(goal, wait, changed) {
+    Object.assign(this, { goal, wait, key: requestKey(goal, wait) });
+    this.#changed = changed;
+  }
+
+  waitsIn(goal) {
+    return goal.waiting.some((wait) => requestKey(goal, wait) === this.key);
+  }
+
+  /** Takes the outcome from `goal`, a full report. Null means that the goal is gone. */
+  update(goal) {
+    if (this.outcome) return;
+    if (goal && this.waitsIn(goal)) return this.stillWaits();
+    this.outcome = goal ? outcomeIn(goal, this) : { text: "The goal no longer exists." };
+    this.warning = null;
+    this.#close();
+  }
+
+  stillWaits() {
+    if (this.warning === UNKNOWN) this.warning = NOT_RECORDED;
+  }
+
+  async reload() {
+    const orGone = (error) => (error.status === 404 ? null : Promise.reject(error));
+    this.update(await get(goalPath(this.goal.id)).catch(orGone));
+  }
+
+  /** Sends the decision. Throws, with what happened instead, unless it is the one that was recorded. */
+  async decide(verdict, body = {}) {
+    if (this.outcome) throw new Error(tooLate(this.outcome));
+    [this.sending, this.warning] = [true, null];
+    this.#changed();
+    try {
+      await this.#send(verdict, body);
+    } catch (error) {
+      this.warning = this.outcome ? "Your decision changed nothing." : error.message;
+      throw error;
+    } finally {
+      this.sending = false;
+      this.#changed();
+    }
+  }
+
+  async #send(verdict, body) {
+    const version = isPlanApproval(this.wait) ? this.goal.plan_version : undefined;
+    const sent = act(this.goal.id, ["waiting", this.wait.id, verdict], body, version);
+    // A slow reply is not waited for once the goal itself shows the outcome.
+    const { goal, error } = await Promise.race([
+      sent.then(
+        (goal) => ({ goal }),
+        (error) => ({ error }),
+      ),
+      this.#closed.then(() => ({})),
+    ]);
+    if (goal) return this.update(goal);
+    const unanswered = !error || isUnanswered(error);
+    const known = await (this.outcome ??
+      this.reload().then(
+        () => true,
+        () => false,
+      ));
+    if (!this.outcome) throw unanswered ? new Error(known ? NOT_RECORDED : UNKNOWN) : error;
+    if (!unanswered || !isSame(this.outcome.decision, verdict, body)) throw new Error(tooLate(this.outcome));
+  }
+}
+
+const tooLate = (outcome) => `This was decided already, or no longer waits. ${outcome.text}`;
+
+/** Whether the logged `decision` is the one that was sent, as far as the log tells. */
+function isSame(decision, verdict, { args = null, reason = null, result, text }) {
+  const plain = (value) => JSON.stringify(JSON.parse(stringify(value)));
+  return (
+    decision?.action === verdict &&
+    decision.by.startsWith(personName() ?? "") &&
+    decision.reason === reason &&
+    decision.has_result === (result !== undefined || text !== undefined) &&
+    plain(decision.args) === plain(args)
+  );
+}
+
+function outcomeIn(goal, { wait, goal: seen }) {
+  const last = (test) => goal.decisions.findLast(test);
+  const decision = last((made) => made.entry === wait.id);
+  if (isPlanApproval(wait) && (decision ?? goal).plan_version !== seen.plan_version) {
+    const edit = goal.decisions.find((made) => made.plan_version > seen.plan_version);
+    return { text: `Out of date: the plan was changed${edit ? ` ${byWhom(edit)}` : ""}.` };
+  }
+  if (decision) return { decision, text: describeDecision(decision) };
+  const cancel = last((made) => made.action === "cancel" && Date.parse(made.at) >= Date.parse(wait.since));
+  if (cancel) return { text: `Not decided: the goal was cancelled ${byWhom(cancel)}.` };
+  if (Date.parse(wait.expires_at) <= now())
+    return { text: "Expired: nobody decided in time, so it was rejected." };
+  if (hasEnded(goal))
+    return { text: `Not decided: the goal has ${goal.status === "cancelled" ? "been " : ""}${goal.status}.` };
+  return {
+    text: wait.kind === "provider" ? "The provider was tried again." : "Not decided: its step has changed.",
+  };
+}
+
+const byWhom = ({ by, at }) => `by ${by} at ${moment(at)}`;
+
+/** An entry of a goal's `decisions`, in a sentence. */
+export function describeDecision(decision) {
+  const { action, args, reason, has_result: hasResult } = decision;
+  const others = { edit: "Plan edited", cancel: "Cancelled", retry: "Retried" };
+  const verb =
+    action === "approve" && hasResult ? "Result recorded" : (VERDICTS[action] ?? others[action] ?? action);
+  const detail = args ? `, with ${asText(args)}` : reason ? `: ${reason}` : ".";
+  return `${verb} ${byWhom(decision)}${detail}`;
+}

@@ -1,0 +1,45 @@
+// What a request asks a person to decide. Arguments are never shortened: they are what is being approved.
+
+import { h } from "../dom.js";
+import { asText, count, dotted } from "../format.js";
+import { stringify } from "../json.js";
+import { isPlanApproval } from "./request.js";
+
+export function subject({ goal, wait }) {
+  if (wait.kind === "question") return h("p.prose", wait.args?.question ?? wait.reason);
+  const reason = h("p.prose", wait.reason);
+  return [reason, isPlanApproval(wait) ? plan(goal) : wait.tool && toolCall(wait.tool, wait.args)];
+}
+
+/** A tool's name with its arguments. */
+export function toolCall(tool, args) {
+  const argument = ([name, given]) =>
+    h("", h("dt", stringify(name).slice(1, -1)), h("dd", stringify(given, 2)));
+  return h(".call", h("b", tool), h("dl", Object.entries(args ?? {}).map(argument)));
+}
+
+function plan(goal) {
+  const steps = goal.steps.filter((step) => step.status !== "skipped");
+  return h(
+    ".planned",
+    h("p.quiet", `Version ${goal.plan_version}, with ${count(steps.length, "step")}:`),
+    h("ol", { tabindex: 0, "aria-label": "Planned steps" }, steps.map(plannedStep)),
+  );
+}
+
+function plannedStep(step) {
+  const needs = [...step.depends_on, ...step.soft_depends_on];
+  const terms = dotted(
+    needs.length > 0 && `after ${needs.join(", ")}`,
+    step.when && `when ${step.when}`,
+    step.for_each && `for each of ${asText(step.for_each)}`,
+    step.tools && `tools: ${step.tools.join(", ") || "none"}`,
+  );
+  const called = step.tool ?? step.template;
+  return h(
+    "li",
+    h("b.id", step.id),
+    h("small", ` ${terms}`),
+    called ? toolCall(called, step.args) : h("p.prose", step.task),
+  );
+}
