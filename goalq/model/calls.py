@@ -53,6 +53,8 @@ class ModelRequest:
     """Is told the content so far, where the endpoint can stream it."""
     before_send: Callable[[], None] | None = None
     """Is called when every wait is over. It can raise to keep the request from being sent."""
+    on_wait: Callable[[float, str], None] | None = None
+    """Is told how many seconds the request slept for a rate limit, and why."""
     budgeted: bool = False
     """Whether `max_tokens` enforces a goal's budget, so that the request is never sent without a cap."""
     read_file: Callable[[str], bytes] | None = None

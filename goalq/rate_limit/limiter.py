@@ -5,6 +5,7 @@ import random
 import secrets
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -22,6 +23,10 @@ LONGEST_WAIT_SECONDS = 1.0
 
 # Requests do not arrive as evenly as they are sent, so they are sent a little slower than allowed.
 _HEADROOM = 1.05
+_NOTICEABLE_SECONDS = 0.05
+
+OnWait = Callable[[float, str], None]
+"""Is told how many seconds a caller slept for a permit, and why."""
 
 
 class RateLimited(GoalqError):
@@ -88,13 +93,13 @@ class RateLimiter:
         self._renewing = False
         self._lock = threading.Lock()
 
-    def admit(self, tokens: int) -> Permit:
+    def admit(self, tokens: int, on_wait: OnWait | None = None) -> Permit:
         """Wait briefly for a permit that reserves `tokens`, or raise `RateLimited`."""
         permit = Permit(secrets.token_hex(8), tokens)
         if self._redis is None and not self._limited:
             return permit
         try:
-            self._wait_for(permit)
+            self._wait_for(permit, on_wait)
         except RedisError:
             if self._limited:
                 reason = "Redis, which keeps the rate limits, is unreachable."
@@ -119,20 +124,27 @@ class RateLimiter:
         except RedisError:
             return retry_after or 1 + random.random()
 
-    def _wait_for(self, permit: Permit) -> None:
-        deadline = time.monotonic() + LONGEST_WAIT_SECONDS
-        booked = False
+    def _wait_for(self, permit: Permit, on_wait: OnWait | None) -> None:
+        started = time.monotonic()
+        deadline, booked, slept = started + LONGEST_WAIT_SECONDS, False, 0.0
+        reason = f"Waiting for the rate limit of {self._name}."
         while True:
             timeout = max(0, deadline - time.monotonic())
             verdict, number, refused = self._run("admit", permit, booked=booked, timeout=timeout)
             if verdict == b"go":
                 permit.sent, permit.after_refusal = float(number), bool(refused)
-                return self._hold(permit)
+                break
             booked = verdict == b"turn"
             # A booked turn that slips a little is worth waiting for: nobody else can use it.
             if time.monotonic() + float(number) > deadline + (LONGEST_WAIT_SECONDS / 2 if booked else 0):
-                raise RateLimited(f"Waiting for the rate limit of {self._name}.", float(number))
+                break
             time.sleep(float(number))
+            slept += float(number)
+        if on_wait and slept >= _NOTICEABLE_SECONDS:
+            on_wait(time.monotonic() - started, reason)
+        if verdict != b"go":
+            raise RateLimited(reason, float(number))
+        self._hold(permit)
 
     def _hold(self, permit: Permit) -> None:
         if not self._holds_slots:

@@ -54,6 +54,7 @@ def submit(store: Store, spec: GoalSpec, envelope: Envelope) -> tuple[str, list[
         fields = filled.model_dump(exclude_defaults=True)
     plan, context = fields.pop("plan", None), fields.pop("context", None)
     args = {"state": state, "max_open": envelope.max_open, "full": store.read(is_nearly_full)}
+    args["follows"] = spec.follows
     reply = store.run("submit", args, dumps(fields), dumps(context), dumps(plan) if plan else "")
     if reply.refused == "differs":
         what = "idempotency key" if envelope.idempotency_key else "id"

@@ -23,7 +23,8 @@ if not repeated then
   end
   if not j.resuming and not j.blamed then j.attempts = j.attempts + 1 end
   j.started_at, j.resuming, j.backoff = j.started_at or now, nil, nil
-  move(g, j, 'running', now + args.lease, {attempt = j.attempts, worker = args.worker})
+  local entries = j.length > 0 and j.length or nil
+  move(g, j, 'running', now + args.lease, {attempt = j.attempts, worker = args.worker, entries = entries})
   j.token, j.claimed_at, j.worker, j.task_id = args.token, now, args.worker, args.task_id
   update_status(g)
 end

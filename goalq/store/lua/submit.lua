@@ -1,4 +1,6 @@
 -- Accept a goal. ARGV[2..4]: its spec, its context and its ready plan (or '').
+local LISTED_FOLLOWERS = 20
+
 local state = args.state
 local earlier = load_goal(state.id)
 if not earlier and state.idempotency_key then
@@ -33,6 +35,12 @@ if g.idempotency_key then call('HSET', key.idempotency(g.tenant), g.idempotency_
 if g.deadline_seconds then
   g.deadline = now + math.ceil(g.deadline_seconds * 1000)
   set_timer(g, nil, g.deadline)
+end
+local followed = args.follows and load_goal(args.follows)
+if followed then
+  followed.followed_by = followed.followed_by or {}
+  table.insert(followed.followed_by, g.id)
+  if #followed.followed_by > LISTED_FOLLOWERS then table.remove(followed.followed_by, 1) end
 end
 count('goals:submitted')
 start_job(g, 'plan')

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from redis import Redis
 
-from goalq.rate_limit.limiter import Limits, RateLimiter
+from goalq.rate_limit.limiter import Limits, OnWait, RateLimiter
 from goalq.tools.tool import Tool
 
 
@@ -21,13 +21,13 @@ class ToolRateLimits:
         self._lock = threading.Lock()
 
     @contextmanager
-    def slot(self, tool: Tool) -> Iterator[None]:
+    def slot(self, tool: Tool, on_wait: OnWait | None = None) -> Iterator[None]:
         """Hold a permit for one call. Raises `RateLimited` on entry if none is free within about a second."""
         if not (tool.max_concurrency or tool.calls_per_minute):
             yield
             return
         limiter = self._limiter(tool)
-        permit = limiter.admit(0)
+        permit = limiter.admit(0, on_wait)
         try:
             yield
         finally:
@@ -40,5 +40,12 @@ class ToolRateLimits:
             if (name, limits) not in self._limiters:
                 # Every version must derive the same key, or a deploy would double the limits.
                 key = hashlib.sha256(repr(("", name, None)).encode()).hexdigest()[:16]
-                self._limiters[name, limits] = RateLimiter(name, limits, self._redis, self._lease, key=key)
+                settings = {
+                    "max_concurrency": tool.max_concurrency,
+                    "calls_per_minute": tool.calls_per_minute,
+                }
+                shown = ", ".join(f"{setting}={value:g}" for setting, value in settings.items() if value)
+                self._limiters[name, limits] = RateLimiter(
+                    f"{name} ({shown})", limits, self._redis, self._lease, key=key
+                )
             return self._limiters[name, limits]

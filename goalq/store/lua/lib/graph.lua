@@ -119,6 +119,7 @@ local function write_steps(g, cause)
   end
   for _, step in ipairs(args.steps) do note(load_job(g, step.job) and 'replaced' or 'added', step.job) end
   for _, name in ipairs(args.remove) do note('removed', name) end
+  for _, name in ipairs(args.dealt_with) do note('dealt_with', name) end
   -- A first plan that arrives in parts is one version.
   if cause ~= 'plan' or g.version == 0 or change.replaced or change.removed then g.version = g.version + 1 end
   change.version = g.version

@@ -76,6 +76,11 @@ local function leave(g, j)
     if j.reserved then g.reservations = g.reservations - 1 end
     j.token, j.reserved, j.estimate, j.alone, j.handover = nil, nil, nil, nil, nil
     j.ran = (j.ran or 0) + now - j.claimed_at
+    if FINAL[g.status] and is_step(j) then
+      -- The goal's events have ended, so nothing else says when this was.
+      j.late_stops = j.late_stops or {}
+      table.insert(j.late_stops, now)
+    end
   elseif j.phase == 'blocked' then
     call('HDEL', key.waiting(g.id), j.entry)
     if g.blocked == 0 then call('ZREM', listing(g, 'attention'), g.rank) end
