@@ -17,6 +17,9 @@ IMAGES = "goalq_images"
 RESPONSE_ITEMS = "goalq_response_items"
 """On an assistant message: the `model` that wrote it, and its Responses API `items`, reasoning included."""
 
+USUAL_CAP = 4096
+"""The tokens that a reply may have at first, where a budget needs a cap on it."""
+
 
 def images_in(messages: Iterable[Message]) -> list[dict[str, Any]]:
     """Return the images of all these messages."""
@@ -59,6 +62,8 @@ class ModelRequest:
     """Whether `max_tokens` enforces a goal's budget, so that the request is never sent without a cap."""
     read_file: Callable[[str], bytes] | None = None
     """Gives the bytes of an image that the messages name."""
+    writes_answer: bool = False
+    """Whether the reply's text may become the goal's answer, and so is worth streaming."""
 
 
 class ToolCall(BaseModel):
@@ -102,3 +107,5 @@ class Quote:
     prompt_price: float | None
     completion_price: float | None
     currency: str | None
+    thinks_long: bool = False
+    """Whether the model has lately spent a whole cap on thinking."""

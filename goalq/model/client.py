@@ -10,7 +10,7 @@ from typing import Any
 
 from goalq.http.transport import TransportError, listener
 from goalq.model.backend import Backend, Completion
-from goalq.model.calls import ModelReply, ModelRequest, images_in
+from goalq.model.calls import USUAL_CAP, ModelReply, ModelRequest, images_in
 from goalq.model.capabilities.adapt import adapt, uses_json_actions
 from goalq.model.capabilities.downgrades import Downgrade, downgrades_for
 from goalq.model.capabilities.lessons import ENDPOINT, MODEL, Lessons
@@ -75,8 +75,8 @@ class ModelClient:
         as_actions = uses_json_actions(request, attempt.capabilities)
         reply = read_reply(completion, request, as_actions=as_actions)
         usage = self._prices.priced(self.route, reply.usage, cache_write_tokens(completion.usage))
-        if request.budgeted and usage.completion_tokens > (request.max_tokens or 0) and not usage.estimated:
-            log.warning("%s wrote more tokens than its cap, so a budget may be overrun.", self.route.model)
+        if request.budgeted and request.max_tokens:
+            self._compare_with_cap(reply, request.max_tokens)
         server = self._identify(completion.server, attempt.capabilities)
         if server == "Ollama" and (
             cut := truncation.describe(attempt.request, usage, self.endpoint, self.route)
@@ -185,6 +185,15 @@ class ModelClient:
             # An exact bill is worth more than an early start.
             self.lessons.learn({"may_stream": False}, MODEL, "Its streams report no usage.")
         return completion
+
+    def _compare_with_cap(self, reply: ModelReply, cap: int) -> None:
+        written = reply.usage.completion_tokens
+        if written > cap and not reply.usage.estimated:
+            log.warning("%s wrote more tokens than its cap, so a budget may be overrun.", self.route.model)
+        if reply.cut_off and not (reply.content or reply.tool_calls) and written >= USUAL_CAP:
+            self.lessons.learn(
+                {"thinks_long": True}, MODEL, f"It thought for {written:,} tokens, up to its cap."
+            )
 
     def _keep(self, made: list[tuple[Downgrade, str]]) -> None:
         for downgrade, refusal in made:

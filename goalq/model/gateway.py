@@ -67,9 +67,11 @@ class Gateway:
         models = filter(None, (model, self.routes.to(model).fallback)) if model else ()
         routes = [self.routes.to(name) for name in models]
         prices = most_expensive([self._prices.highest(route, size) for route in routes])
+        usable = (route for route in routes if not route.setup_error)
+        thinks_long = any(self.caller(route).capabilities().thinks_long for route in usable)
         if prices is None:
-            return Quote(size, None, None, None)
-        return Quote(size, prices.input / MILLION, prices.output / MILLION, prices.currency)
+            return Quote(size, None, None, None, thinks_long)
+        return Quote(size, prices.input / MILLION, prices.output / MILLION, prices.currency, thinks_long)
 
     def priced(self, model: str, usage: Usage) -> Usage:
         """Return `usage` with its cost at the model's prices, if those are known."""

@@ -22,6 +22,8 @@ class Capabilities:
     limit_field: Literal["max_tokens", "max_completion_tokens"] | None = "max_tokens"
     """The Chat Completions name of the cap on a reply. None if the model takes no cap in either API."""
     output_limit: int | None = None
+    thinks_long: bool = False
+    """Whether the usual cap has been too small for the model's thinking."""
     fills_context: bool = False
     """The context has less room left than the cap, so the context is what ends the reply."""
 

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict
+from typing import Annotated
 
 import typer
 from redis import Redis, ResponseError
@@ -9,7 +10,7 @@ from goalq import redis_keys
 from goalq.client import Client
 from goalq.connection import durability_warnings, locate
 from goalq.errors import GoalqError
-from goalq.model.diagnostics import Finding, probe
+from goalq.model.diagnostics import Finding, learned, probe
 from goalq.settings import DEFAULT_QUEUE, Settings
 from goalq.store import health
 from goalq.store.store import FIRST_RETRY_TIMEOUT_SECONDS
@@ -21,16 +22,21 @@ from goalq_api.cli.views import formatting
 from goalq_api.local_model import serve_local
 from goalq_workers.tools.loading import load_toolbox
 
+Forget = Annotated[
+    bool, typer.Option("--forget", help="Only clear what workers have learned about the models.")
+]
+
 
 @with_flags(given=TOOLS | MODEL | REDIS | LOGS)
-def doctor(as_json: AsJson = False, *, given: Given) -> None:
+def doctor(as_json: AsJson = False, forget: Forget = False, *, given: Given) -> None:
     """Test Redis, the workers, the tools, the key and the model, with a few short model calls.
 
     Exit status: 0 if goals can run, 2 if something must change.
     """
     findings = []
     with interruptible(), terminal.stdout_reserved():
-        for finding in _examine(settings_from(given)):
+        settings = settings_from(given)
+        for finding in _forget(settings) if forget else _examine(settings):
             findings.append(finding)
             if not as_json:
                 terminal.emit(terminal.redacted(_line(finding)))
@@ -70,6 +76,13 @@ def _redis(settings: Settings) -> Iterator[Finding]:
         detail = f"{location.description} (version {version}, format {redis_keys.FORMAT_VERSION})."
         yield Finding("Redis", True, detail, " ".join(advice) or None)
         yield _workers(client)
+        yield from learned(settings, client.store.redis)
+
+
+def _forget(settings: Settings) -> Iterator[Finding]:
+    with Client(settings=settings) as client:
+        client.store.open()
+        yield from learned(settings, client.store.redis, forget=True)
 
 
 def _version(redis: Redis) -> str:
