@@ -89,6 +89,8 @@ class AsyncHandle:
     transcript = _mirror(Handle.transcript)
     effects = _mirror(Handle.effects)
     artifact = _mirror(Handle.artifact)
+    conversation = _mirror(Handle.conversation)
+    send = _mirror(Handle.send)
     cancel = _mirror(Handle.cancel)
     preview_retry = _mirror(Handle.preview_retry)
     retry = _mirror(Handle.retry)

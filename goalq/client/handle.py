@@ -9,11 +9,12 @@ from goalq.client.deadline import Deadline
 from goalq.client.decisions import decider, decision_on, find_wait
 from goalq.client.publisher import Publisher
 from goalq.errors import InvalidInput
-from goalq.goal import Event, Goal, RetryPreview, SideEffect, StepReport
+from goalq.goal import Conversation, Event, Goal, RetryPreview, SideEffect, StepReport
 from goalq.goal.spec import Budgets
-from goalq.store import control, events, queries
+from goalq.store import chain, control, events, messages, queries
 from goalq.store.records import PLAN, step_job
 from goalq.store.store import Store
+from goalq.store.submit import check_name
 from goalq.transcript import Entry
 
 NO_RESULT: Any = object()
@@ -80,6 +81,18 @@ class Handle:
     def artifact(self, name: str) -> bytes:
         """Read a file that the goal saved."""
         return queries.artifact(self._own(), self.id, name)[1]
+
+    def conversation(self) -> Conversation:
+        """Return the requests, messages and answers of the goals that this one follows, and its own."""
+        return chain.conversation(self._store, self.id, self._tenant)
+
+    def send(self, text: str, *, by: str | None = None, idempotency_key: str | None = None) -> None:
+        """Add a message, which every later model call of the goal reads. Raises Conflict if it has ended.
+
+        The same `idempotency_key` gives one message, however often it is sent.
+        """
+        check_name("idempotency key", idempotency_key)
+        self._outbox.publish(messages.send(self._own(), self.id, text, decider(by), idempotency_key))
 
     def cancel(self, reason: str | None = None, *, by: str | None = None) -> None:
         """Stop the goal. Nothing new starts, and running steps stop at their next call."""

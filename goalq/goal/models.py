@@ -70,6 +70,37 @@ class Decision(BaseModel):
     reason: str | None = None
 
 
+class Message(BaseModel):
+    """Text that was sent to a goal while it ran."""
+
+    number: int
+    text: str
+    by: str
+    at: Moment
+    read: bool
+    """Whether a model call of the goal has been given it."""
+
+
+class Turn(BaseModel):
+    """One goal of a conversation."""
+
+    id: str
+    goal: str
+    status: GoalStatus
+    created_at: Moment
+    messages: list[Message]
+    answer: Any = None
+    error: str | None = None
+
+
+class Conversation(BaseModel):
+    """A goal and those that it follows, oldest first."""
+
+    goals: list[Turn]
+    whole: bool
+    """False if it starts earlier, with goals that have expired or are more than 200 back."""
+
+
 class Artifact(BaseModel):
     """A file that a goal's step saved."""
 
@@ -152,6 +183,8 @@ class Goal(GoalSummary):
     steps: list[StepReport] = Field(default_factory=list)
     decisions: list[Decision] = Field(default_factory=list)
     """Approvals, rejections, answers, edits, cancels and retries, oldest first."""
+    messages: list[Message] = Field(default_factory=list)
+    """What was sent to it while it ran, oldest first."""
     stopping: bool = False
     """The goal has ended, but a tool or model call that had started is still running."""
     plan_waits_for: str | None = None

@@ -131,10 +131,13 @@ class Lease:
         """Record that the job now runs alone on its worker, so that a crash is blamed on it."""
         self._fence.run("mark_isolated", {})
 
-    def reserve(self, quote: Quote, *, wanted: int, comfortable: int, least: int) -> Reply:
-        """Refused as `busy` or `exhausted`; else `granted` caps the completion, if a budget does."""
+    def reserve(self, quote: Quote, *, wanted: int, comfortable: int, least: int, messages: int = 0) -> Reply:
+        """Refused as `busy` or `exhausted`; else `granted` caps the completion, if a budget does.
+
+        Refused as `unread` if the goal has more than the `messages` that the prompt holds.
+        """
         prices = {"prompt_price": quote.prompt_price or 0, "completion_price": quote.completion_price or 0}
-        sizes = {"wanted": wanted, "comfortable": comfortable, "least": least}
+        sizes = {"wanted": wanted, "comfortable": comfortable, "least": least, "messages": messages}
         return self._fence.run(
             "reserve", {"prompt_tokens": quote.prompt_tokens, "currency": quote.currency, **prices, **sizes}
         )

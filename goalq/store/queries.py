@@ -9,7 +9,7 @@ from goalq.goal import Artifact, Goal, GoalSummary, SideEffect, StepReport, Wait
 from goalq.plan import Plan, StoredStep
 from goalq.plan.state import PlanState, StepStatus
 from goalq.redis_keys import key
-from goalq.store import decisions
+from goalq.store import decisions, messages
 from goalq.store.reader import read_goal
 from goalq.store.records import (
     PLAN,
@@ -54,6 +54,7 @@ def goal(store: Store, goal_id: str, tenant: str | None = None) -> Goal:
         **dict(summary(found, spec, waiting)),
         answer=json.loads(answer or "null"),
         decisions=decisions.of_goal(store, found),
+        messages=messages.of_goal(store, found),
         stopping=found.ended and found.busy > 0,
         plan_waits_for=JobRecord.model_validate_json(jobs[PLAN.encode()]).waits_for,
         artifacts=[Artifact.model_validate_json(artifacts[name]) for name in sorted(artifacts)],

@@ -65,6 +65,9 @@ class GoalRecord(BaseModel):
     partial: int
     has_effects: bool = False
     decisions: int = 0
+    messages: int = 0
+    messages_read: int = 0
+    """How many of its messages a model call has been given."""
     exact_arguments: bool = False
     """False if goalq 0.1 submitted the goal: its calls are recorded with every default filled in."""
     drafting: bool = False

@@ -24,6 +24,8 @@ def test_decisions_and_retries(goalq, working, plan_file):
     assert goalq("wait", goal_id).out == "龙井\n"
 
     goal_id, ran = waiting({"id": "pay", "tool": "refund", "args": {"amount": 1}})
+    assert goalq("send", goal_id, "请快点", "--by", "li").status == 0
+    assert "li (no model has read it): 请快点" in goalq("show", goal_id).out
     assert goalq("reject", goal_id, "pay", "--reason", "too late").status == 0
     ran = goalq("wait", goal_id)
     assert (ran.status, ran.out) == (1, "") and "too late" in ran.err

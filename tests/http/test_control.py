@@ -5,7 +5,7 @@ import pytest
 import goalq
 from goalq.store import queries
 from goalq.testing import call
-from tests.http.harness import ok, problem
+from tests.http.harness import OTHER, ok, problem
 from tests.workers.harness import done, held, release, step, task, until_held
 
 hung = threading.Event()
@@ -147,3 +147,18 @@ def test_removing_a_for_each_step_removes_its_items_too(site, stage):
 
 def test_a_goal_with_no_plan_yet_cannot_be_patched(site):
     assert "queued" in problem(patch(site, site.submit(queue="idle"), steps=[step("a")]), 409)
+
+
+def test_a_message_and_the_conversation(site):
+    first = site.run(step("a", args={"value": "Hello"}))
+    goal = site.run(step("a", "refund", args={"amount": 500}), follows=first["id"])
+    path, key = f"/v1/goals/{goal['id']}", {"Idempotency-Key": "消息-1".encode()}
+    for _ in range(2):
+        sent = ok(site.post(f"{path}/messages", json={"text": "快点", "by": "li"}, headers=key))
+    assert [(message["text"], message["read"]) for message in sent["messages"]] == [("快点", False)]
+    turns = ok(site.get(f"{path}/conversation"))["goals"]
+    assert [(turn["answer"], len(turn["messages"])) for turn in turns] == [("Hello", 0), (None, 1)]
+    assert "`follows`" in problem(site.post(f"/v1/goals/{first['id']}/messages", json={"text": "Hi"}), 409)
+    problem(site.post(f"{path}/messages", json={"text": " "}), 422)
+    problem(site.post(f"{path}/messages", json={"text": "Hi"}, headers=OTHER), 404)
+    problem(site.get(f"{path}/conversation", headers=OTHER), 404)

@@ -32,8 +32,18 @@ def paths(site, stage):
     ask = call("ask_user", question="Which?")
     stage.roles = defaultdict(lambda: lambda r: ask if r.step == "ask" and not r.turn else "ok")
     ended = {"id": site.run(step("a", "save"), task("b"))["id"], "step": "b", "name": "a.txt"}
-    found = dict.fromkeys(("get_goal", "stream_events", "get_step", "get_artifact", "list_notices"), ended)
-    for operation in ("approve", "reject", "answer", "patch_plan", "cancel_goal", "retry_goal"):
+    found = dict.fromkeys(
+        ("get_goal", "stream_events", "get_step", "get_artifact", "list_notices", "get_conversation"), ended
+    )
+    for operation in (
+        "approve",
+        "reject",
+        "answer",
+        "patch_plan",
+        "cancel_goal",
+        "retry_goal",
+        "send_message",
+    ):
         goal = site.run(task("ask", approval=operation != "answer"), tools=["ask_user"])
         found[operation] = {"id": goal["id"], "entry": goal["waiting"][0]["id"]}
     for verb in ("get", "remove"):

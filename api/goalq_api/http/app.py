@@ -14,6 +14,7 @@ from goalq_api.http.early_replies import DiscardUnreadBody
 from goalq_api.http.loopback import LoopbackOnly
 from goalq_api.http.routes import (
     control,
+    conversations,
     events,
     experience,
     goals,
@@ -26,7 +27,17 @@ from goalq_api.web.routes import router as page
 
 ROUTERS = [
     module.router
-    for module in (goals, events, control, signals, schedules, templates, experience, monitoring)
+    for module in (
+        goals,
+        events,
+        control,
+        conversations,
+        signals,
+        schedules,
+        templates,
+        experience,
+        monitoring,
+    )
 ]
 
 

@@ -54,6 +54,10 @@ class Answer(Attributed):
     text: str
 
 
+class NewMessage(Attributed):
+    text: str = Field(min_length=1)
+
+
 class Cancellation(Attributed):
     """A request to cancel a goal."""
 

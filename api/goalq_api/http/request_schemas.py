@@ -24,6 +24,7 @@ _BODIES: tuple[type[BaseModel], ...] = (
     models.Approval,
     models.Rejection,
     models.Answer,
+    models.NewMessage,
     models.Cancellation,
     models.Retry,
     models.NewSchedule,

@@ -2,6 +2,7 @@
 local g, j = owned()
 if not j then return refuse('lost') end
 if is_over(g) then return refuse('ended') end
+if (g.messages or 0) > args.messages then return refuse('unread') end
 release_reservation(g, j)
 
 local room, tightest = math.huge, nil
@@ -21,6 +22,7 @@ if g.reservations > 0 and room < args.comfortable then return refuse('busy') end
 if room < args.least then return refuse('exhausted', tightest) end
 
 even_if_full()
+g.messages_read = g.messages
 local granted = tightest and math.min(room, args.wanted) or nil
 j.reserved = {
   calls = 1,

@@ -11,13 +11,32 @@ from goalq.tools.toolbox import Toolbox
 
 
 @dataclass(frozen=True)
+class EarlierCall:
+    """A tool call that an earlier goal made."""
+
+    tool: str
+    args: Mapping[str, Any]
+    result: Any
+    error: str | None = None
+
+
+@dataclass(frozen=True)
 class EarlierGoal:
-    """The goal that this one follows."""
+    """A goal that this one follows."""
 
     goal: str
     status: str
     answer: Any
     effects: Sequence[SideEffect]
+    context: Any = None
+    messages: Sequence[str] = ()
+    calls: Sequence[EarlierCall] = ()
+    steps_left_out: int = 0
+    error: str | None = None
+    before: Sequence["EarlierGoal"] = ()
+    """On the last goal of a conversation: the goals before it, oldest first."""
+    starts_earlier: bool = False
+    """Whether even those follow goals, which are no longer known."""
 
 
 @dataclass(frozen=True)

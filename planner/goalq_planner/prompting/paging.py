@@ -6,12 +6,9 @@ from typing import Any
 from goalq.model.calls import Message, ModelCall
 from goalq.serialization.json_codec import as_text, dumps
 from goalq_planner.prompting.summarise import reduce_texts
-from goalq_planner.prompting.truncate import DEFAULT_CHARS
+from goalq_planner.prompting.truncate import DEFAULT_CHARS, PARTIAL
 
 __all__ = ["DEFAULT_CHARS", "PARTIAL", "excerpt", "is_partial", "page", "summarise"]
-
-PARTIAL = "[Shown in part: "
-"""Starts every line that sends the model to `read_result`."""
 
 SUMMARY_BATCHES = 50
 """One request for a summary reads at most this many rooms of text, so that its cost has a bound."""

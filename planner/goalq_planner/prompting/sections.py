@@ -9,6 +9,7 @@ from typing import Any
 from goalq.goal import SideEffect
 from goalq.model.calls import Message
 from goalq.serialization.json_codec import as_text, dumps
+from goalq_planner.prompting.earlier_goals import shortened
 from goalq_planner.prompting.goal_context import EarlierGoal, GoalContext
 from goalq_planner.prompting.truncate import clip, label, listing
 
@@ -71,15 +72,13 @@ def text_of(value: Any) -> str:
     return "" if value is None else as_text(value)
 
 
-def earlier_goal(earlier: EarlierGoal | None, room: int, answer: str | None = None) -> str:
-    """`answer` is the earlier answer as it should be shown, for a caller that has its own way to cut it."""
+def earlier_goal(earlier: EarlierGoal | None, room: int, *, can_read: bool = False) -> str:
+    """The conversation before this goal, and its side effects. `can_read` is for a model that can page."""
     if earlier is None:
         return ""
-    parts = [
-        section(f"This follows an earlier goal ({earlier.status})", clip(earlier.goal, room // 8)),
-        section("Its answer", answer or clip(text_of(earlier.answer), room // 4)),
-        section("Its actions", _effect_lines(earlier.effects, room // 8)),
-    ]
+    effects = [effect for goal in (*earlier.before, earlier) for effect in goal.effects]
+    title = "The actions of these goals" if earlier.before else "Its actions"
+    parts = [shortened(earlier, room, can_read=can_read), section(title, _effect_lines(effects, room // 8))]
     return "\n".join(filter(None, parts))
 
 

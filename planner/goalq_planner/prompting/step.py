@@ -4,7 +4,7 @@ from typing import Any
 
 from goalq.model.calls import Message, ModelCall
 from goalq.plan import StoredStep
-from goalq_planner.prompting import step_results
+from goalq_planner.prompting import earlier_goals, step_results
 from goalq_planner.prompting.goal_context import GoalContext, Progress, StepInputs
 from goalq_planner.prompting.paging import PARTIAL, excerpt
 from goalq_planner.prompting.sections import (
@@ -19,7 +19,7 @@ from goalq_planner.prompting.sections import (
 from goalq_planner.prompting.summarise import reduce_texts
 from goalq_planner.prompting.truncate import DEFAULT_CHARS, clip, listing
 
-GOAL, CONTEXT, EARLIER_ANSWER, TASK = "$goal", "$context", "$earlier_answer", "$task"
+GOAL, CONTEXT, TASK = "$goal", "$context", "$task"
 
 
 def opening(
@@ -55,18 +55,18 @@ def opening(
 
 def readable(brief: GoalContext, task: str) -> dict[str, Any]:
     """What `opening` may show in part besides results, by the names that `read_result` must know."""
-    earlier_answer = brief.follows.answer if brief.follows else None
-    named = {GOAL: brief.goal, CONTEXT: brief.context, EARLIER_ANSWER: earlier_answer, TASK: task}
+    named = {GOAL: brief.goal, CONTEXT: brief.context, TASK: task}
+    if brief.follows:
+        named[earlier_goals.EARLIER_ANSWER] = brief.follows.answer
+        named[earlier_goals.CONVERSATION] = earlier_goals.whole(brief.follows)
     return {name: value for name, value in named.items() if value is not None}
 
 
 def _background(brief: GoalContext, room: int) -> list[str]:
-    rooms = {GOAL: GOAL_ROOMS * room, CONTEXT: room, EARLIER_ANSWER: room // 4, TASK: 0}
-    shown = {name: excerpt(name, value, rooms[name]) for name, value in readable(brief, "").items()}
     return [
-        section("Goal", shown[GOAL]),
-        section("Context", shown.get(CONTEXT)),
-        earlier_goal(brief.follows, room, shown.get(EARLIER_ANSWER)),
+        section("Goal", excerpt(GOAL, brief.goal, GOAL_ROOMS * room)),
+        section("Context", None if brief.context is None else excerpt(CONTEXT, brief.context, room)),
+        earlier_goal(brief.follows, room, can_read=True),
     ]
 
 

@@ -7,6 +7,9 @@ DEFAULT_CHARS = 24_000
 
 MIN_CHARS = 750
 
+PARTIAL = "[Shown in part: "
+"""Starts every line that sends the model to `read_result`."""
+
 
 def clip(text: str, room: int) -> str:
     """The start and the end of a text that is too long. An error's cause is often at its end."""

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from goalq.agents import Agent
-from goalq.errors import JobFailed, NotFound
+from goalq.errors import JobFailed
 from goalq.experience import Experience
 from goalq.goal import SideEffect
 from goalq.goal.spec import GoalSpec
@@ -19,6 +19,7 @@ from goalq.template import Template
 from goalq.tools.toolbox import Toolbox
 from goalq.waits.builtin import wait_tools_in, with_wait_tools
 from goalq_planner.prompting.goal_context import EarlierGoal, GoalContext
+from goalq_workers.job.earlier_goals import followed
 from goalq_workers.job.interrupts import Delay
 from goalq_workers.job.journal import Journal
 from goalq_workers.job.retrieve_experience import closest
@@ -111,13 +112,4 @@ class Job:
 
     @cached_property
     def _followed(self) -> EarlierGoal | None:
-        if self.spec.follows is None:
-            return None
-        try:
-            earlier = queries.goal(self.store, self.spec.follows, self.goal.tenant)
-        except NotFound:
-            raise JobFailed(
-                "not_found", f"The goal that this one follows, {self.spec.follows}, has expired."
-            ) from None
-        effects = list(queries.effects(self.store, earlier.id).values())
-        return EarlierGoal(earlier.goal, earlier.status, earlier.answer, effects)
+        return followed(self.store, self.spec.follows, self.goal.tenant) if self.spec.follows else None

@@ -7,6 +7,7 @@ from dataclasses import replace
 from goalq.errors import JobFailed
 from goalq.model.calls import ModelReply, ModelRequest, Quote
 from goalq.model.errors import AccountProblem, ContextOverflow, ModelError, NoModel, Outage, Throttled
+from goalq_workers.job import messages
 from goalq_workers.job.budgets import unknown_price
 from goalq_workers.job.interrupts import AbortGoal, Delay, Interrupt, WaitForDecision, backoff
 from goalq_workers.job.job import Job
@@ -66,15 +67,21 @@ class RecordedModelCall:
             request, goal_id=job.goal.id, step_id=step_id, timeout=timeout, before_send=job.lease.confirm
         )
 
-    def _reserve(self, request: ModelRequest) -> ModelRequest:
-        job = self._job
+    def _reserve(self, written: ModelRequest) -> ModelRequest:
+        """Return the request with the goal's messages in it, and the cap that the budgets grant."""
+        job, read = self._job, messages.notes(self._job)
+        request = messages.with_messages(written, read)
         wanted = request.max_tokens or COMPLETION_TOKENS << min(job.journal.cut_offs, 3)
         reply = job.lease.reserve(
             self._quote(request),
             wanted=wanted,
             comfortable=min(wanted, COMFORTABLE_TOKENS),
             least=min(wanted, LEAST_TOKENS),
+            messages=len(read),
         )
+        if reply.refused == "unread":
+            messages.catch_up(job, written)
+            return self._reserve(written)
         if reply.refused == "busy":
             raise Delay(random.uniform(0.2, 0.6), "Calls under way hold the rest of the budget.")
         if reply.refused:

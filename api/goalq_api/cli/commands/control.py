@@ -45,6 +45,24 @@ Outcome = Annotated[
 
 
 @with_flags(given=STORE)
+def send(
+    goal_id: GoalId,
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="What the goal should also know or do.")],
+    by: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Who sent it. By default, your user name.")
+    ] = None,
+    idempotency_key: Annotated[
+        str | None, typer.Option(metavar="KEY", help="The same key gives one message.")
+    ] = None,
+    *,
+    given: Given,
+) -> None:
+    """Give a running goal a message, which its next model call or replan reads."""
+    with _steering(goal_id, given, "Sent.") as handle:
+        handle.send(text, by=by, idempotency_key=idempotency_key)
+
+
+@with_flags(given=STORE)
 def cancel(goal_id: GoalId, reason: Reason = None, by: By = None, *, given: Given) -> None:
     """Stop a goal. Nothing new starts, and running steps stop at their next call."""
     with _steering(goal_id, given, "Cancelled.") as handle:

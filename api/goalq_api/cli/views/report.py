@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from textwrap import indent
 
-from goalq.goal import Decision, Event, Goal, RetryPreview, SideEffect, StepReport
+from goalq.goal import Decision, Event, Goal, Message, RetryPreview, SideEffect, StepReport
 from goalq_api.cli.views import formatting
 
 _HEADING = ["step", "status", "start", "time", "attempts", "tokens", "cost", "work", "result"]
@@ -23,6 +23,7 @@ def report(
     yield from _section("Errors", (f"{step.id}: {step.error}" for step in goal.steps if step.error))
     yield from _section("Changes to the plan", _changes(goal, events))
     yield from _section("Waiting", waits)
+    yield from _section("Messages", map(_message, goal.messages))
     yield from _section("Decisions", map(_decision, goal.decisions))
     yield from _section("Side effects", map(_effect, effects))
     yield from _section(
@@ -41,6 +42,11 @@ def retry_preview(preview: RetryPreview) -> Iterator[str]:
 
 def _effect(effect: SideEffect) -> str:
     return f"{effect.step}: {formatting.call(effect.tool, effect.args, 200)} {effect.outcome}"
+
+
+def _message(message: Message) -> str:
+    sender = message.by + ("" if message.read else " (no model has read it)")
+    return formatting.one_line(f"{message.at.astimezone():%Y-%m-%d %H:%M:%S}  {sender}: {message.text}", 1000)
 
 
 def _decision(decision: Decision) -> str:

@@ -47,14 +47,14 @@ def submit_goal(
     trace = request.headers.get("traceparent", "")
     handle = client.enqueue(
         data.parsed(GoalSpec, partial(permitted_spec, service)),
-        idempotency_key=idempotency_key and _as_typed(idempotency_key),
+        idempotency_key=idempotency_key and as_typed(idempotency_key),
         max_open=service.options.max_open_goals,
         trace=trace if _TRACEPARENT.fullmatch(trace) else None,
     )
     return reply(handle.get(), 202, {"Location": f"/v1/goals/{quote(handle.id, safe='')}"})
 
 
-def _as_typed(header: str) -> str:
+def as_typed(header: str) -> str:
     """Decode a header as UTF-8, so that a key in Chinese equals the same key from a Python client."""
     try:
         return header.encode("latin-1").decode()

@@ -1,0 +1,46 @@
+"""Puts the messages that were sent to a running goal into its model calls."""
+
+from dataclasses import replace
+from itertools import count, takewhile
+from typing import Any
+
+from goalq.model.calls import Message, ModelRequest
+from goalq.store import messages
+from goalq_workers.job.job import Job
+
+HEADING = "A new message from the user, which overrides the goal where they differ:"
+
+
+def notes(job: Job) -> list[dict[str, Any]]:
+    """Return the messages that the job has read, each with the model call that it came before."""
+    names = takewhile(job.journal.remembers, (f"message:{number}" for number in count(1)))
+    return [job.journal.remember(name, dict) for name in names]
+
+
+def catch_up(job: Job, request: ModelRequest) -> None:
+    """Note the goal's new messages in the transcript, so that a resumed job puts them in the same place."""
+    place = {"role": request.role, "turn": len(_turns(request.messages))}
+    for message in messages.read(job.store, job.goal.id):
+        job.journal.remember(f"message:{message.number}", ({"text": message.text} | place).copy)
+
+
+def with_messages(request: ModelRequest, read: list[dict[str, Any]]) -> ModelRequest:
+    """Return the request with each message after the turn at which it was first read, or else at the end."""
+    if not read:
+        return request
+    prompt = list(request.messages)
+    for note in read:
+        turns = _turns(prompt)
+        is_past = note["role"] == request.role and note["turn"] < len(turns)
+        at, text = turns[note["turn"]] if is_past else len(prompt), f"{HEADING}\n{note['text']}"
+        before = prompt[at - 1]
+        if before["role"] == "user" and isinstance(before["content"], str):
+            # Some chat templates refuse two user messages in a row.
+            prompt[at - 1] = {**before, "content": f"{before['content']}\n\n{text}"}
+        else:
+            prompt.insert(at, {"role": "user", "content": text})
+    return replace(request, messages=prompt)
+
+
+def _turns(prompt: list[Message]) -> list[int]:
+    return [index for index, message in enumerate(prompt) if message["role"] == "assistant"]
