@@ -1,0 +1,1 @@
+"""goalq as an MCP server, for other agents and editors."""
