@@ -142,6 +142,8 @@ class StepReport(BaseModel):
     ready_at: Moment | None = None
     started_at: Moment | None = None
     finished_at: Moment | None = None
+    late_stops: list[Moment] = Field(default_factory=list)
+    """Each time that it stopped running after its goal had ended, which no event records."""
     usage: Usage = Field(default_factory=Usage)
     revision: int = 1
     """The version of the plan that last wrote this step."""
@@ -185,6 +187,10 @@ class Goal(GoalSummary):
     """Approvals, rejections, answers, edits, cancels and retries, oldest first."""
     messages: list[Message] = Field(default_factory=list)
     """What was sent to it while it ran, oldest first."""
+    follows: str | None = None
+    """The id of the goal that this one follows."""
+    followed_by: list[str] = Field(default_factory=list)
+    """The ids of the last 20 goals that were submitted to follow this one, oldest first."""
     stopping: bool = False
     """The goal has ended, but a tool or model call that had started is still running."""
     plan_waits_for: str | None = None

@@ -139,7 +139,7 @@ class Gateway:
         model.client.endpoint.load()
         reserved = _reservation(request, route)
         try:
-            permit = model.limiter.admit(reserved)
+            permit = model.limiter.admit(reserved, request.on_wait)
         except RateLimited as limited:
             raise Throttled(str(limited), limited.seconds) from None
         used, answered = 0, False

@@ -127,6 +127,10 @@ class Lease:
         """Add an entry to the transcript."""
         self._append("note", entry, {})
 
+    def waited(self, seconds: float, reason: str) -> None:
+        """Record that the job has just slept for a rate limit, so that this does not count as running."""
+        self._fence.run("limit_waited", {"ms": _ms(seconds), "reason": reason})
+
     def mark_alone(self) -> None:
         """Record that the job now runs alone on its worker, so that a crash is blamed on it."""
         self._fence.run("mark_isolated", {})
@@ -199,11 +203,9 @@ class Lease:
         args = {**change.arguments(), "keep_lease": keep_lease, "hold": hold or None, "draft": draft or None}
         raise_if_refused(self._fence.run("patch", args, *change.definitions()))
 
-    def complete(self, result: Any, *, asks_revision: bool = False) -> bool:
+    def complete(self, result: Any, *, revision: str | None = None) -> bool:
         """Returns whether the job's canvas is intact, and so may go on."""
-        return bool(
-            self._fence.run("complete", {"asks_revision": asks_revision}, dumps(result)).fields["intact"]
-        )
+        return bool(self._fence.run("complete", {"revision": revision}, dumps(result)).fields["intact"])
 
     def fail(self, failure: Failed, retry_seconds: float | None = None) -> None:
         """End the attempt.

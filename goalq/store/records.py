@@ -65,6 +65,7 @@ class GoalRecord(BaseModel):
     partial: int
     has_effects: bool = False
     decisions: int = 0
+    followed_by: list[str] = Field(default_factory=list)
     messages: int = 0
     messages_read: int = 0
     """How many of its messages a model call has been given."""
@@ -147,6 +148,7 @@ class JobRecord(BaseModel):
     ready_at: float | None = None
     started_at: float | None = None
     finished_at: float | None = None
+    late_stops: list[float] = Field(default_factory=list)
     usage: Usage = Field(default_factory=Usage)
     worker: str | None = None
     task_id: str | None = None

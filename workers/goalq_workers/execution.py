@@ -169,7 +169,8 @@ def _finish(job: Job, result: Any) -> JobResult:
         return JobResult("completed", f"wrote {len(result.steps)} steps and removed {len(result.remove)}")
     if job.step is not None:
         verify(job, job.step, result)
-    intact = job.lease.complete(result, asks_revision=job.journal.remembers(revisions.NOTE))
+    reason = revisions.reason(job.journal)
+    intact = job.lease.complete(result, revision=reason and job.runtime.redact(reason))
     return JobResult("completed", "completed", canvas_intact=intact)
 
 

@@ -1,15 +1,16 @@
 -- A job succeeded. ARGV[2]: its result. Replies whether its canvas may go on.
--- A step that `args.asks_revision` holds its dependants until a replan has looked at its request.
+-- A step that gives a reason for a revision (`args.revision`) holds its dependants until a replan has
+-- looked at it.
 local g, j = owned()
 if not j then return refuse('lost') end
 even_if_full()
 j.finished_at, j.error_code = now, nil
 call('HDEL', key.errors(g.id), j.name)
-move(g, j, 'completed', nil, {usage = j.usage})
+move(g, j, 'completed', nil, {usage = j.usage, revision = args.revision})
 if is_step(j) then
   call('HSET', key.results(g.id), j.name, ARGV[2])
   g.completed = (g.completed or 0) + 1
-  if args.asks_revision then
+  if args.revision then
     break_canvas(g, j.canvas)
     g.failures = g.failures + call('SADD', key.failures(g.id), j.name)
   else

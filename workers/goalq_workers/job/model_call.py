@@ -64,7 +64,12 @@ class RecordedModelCall:
         timeout = None if math.isinf(left) else min(left, job.runtime.settings.model_timeout_seconds)
         step_id = job.step.id if job.step else None
         return replace(
-            request, goal_id=job.goal.id, step_id=step_id, timeout=timeout, before_send=job.lease.confirm
+            request,
+            goal_id=job.goal.id,
+            step_id=step_id,
+            timeout=timeout,
+            before_send=job.lease.confirm,
+            on_wait=job.lease.waited,
         )
 
     def _reserve(self, written: ModelRequest) -> ModelRequest:

@@ -25,6 +25,11 @@ def note(journal: Journal, reason: str, disproves: bool) -> None:
     journal.remember(NOTE, lambda: {"reason": clip(reason, 2000), "disproves": disproves})
 
 
+def reason(journal: Journal) -> str | None:
+    """Return why the step asked for a revision, or None if it did not."""
+    return str(journal.remember(NOTE, dict)["reason"]) if journal.remembers(NOTE) else None
+
+
 def asked_by(store: Store, goal_id: str, step_id: str) -> Revision:
     """Read the revision that a step asked for."""
     entries = queries.transcript(store, goal_id, step_job(step_id))

@@ -187,7 +187,7 @@ class _ToolCall:
         entry = Called(call=self._request.call, tool=tool.name, args=self._args, effect=tool.effect)
         entry.key = None if key == recorded_key(job.goal.id, entry) else key
         try:
-            with job.runtime.pacing.slot(tool):
+            with job.runtime.pacing.slot(tool, job.lease.waited):
                 if not self._record_start(entry, repeats):
                     raise self._block("approval", _REPEAT)
                 result = job.runtime.tracing.tool_call(entry, self._invoke)

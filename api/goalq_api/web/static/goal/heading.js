@@ -40,7 +40,7 @@ export function heading(goal) {
   );
 }
 
-function relatives({ follows, followed_by: later = [] }) {
+function relatives({ follows, followed_by: later }) {
   const link = (id, label) => h("a", { href: goalAddress(id), title: id }, label);
   return [
     follows && link(follows, "← earlier goal"),

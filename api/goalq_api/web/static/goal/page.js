@@ -78,7 +78,7 @@ function withTimes(page) {
   const start = Date.parse(goal.created_at);
   const end = Math.max(goal.finished_at ? Date.parse(goal.finished_at) : now(), history.latest, start);
   // A call that was under way goes on after its goal has ended.
-  const lateStops = goal.steps.flatMap((step) => step.late_stops ?? []).map(Date.parse);
+  const lateStops = goal.steps.flatMap((step) => step.late_stops).map(Date.parse);
   const horizon = Math.max(end, goal.stopping ? now() : 0, ...lateStops);
   const spans = stepSpans(goal, history, horizon);
   const path = history.goal.length ? criticalPath(goal, history, spans, end) : [];

@@ -99,7 +99,7 @@ function runningSpans(step, span, next, past) {
 /** When the step stopped, if it outlived its goal, whose events had ended. It may have been retried since. */
 function stopWithoutEvent(step, span, { halts }) {
   const within = (time) => time >= span.start && time <= span.end;
-  const recorded = [...(step.late_stops ?? []), span.open && step.finished_at].map(Date.parse).find(within);
+  const recorded = [...step.late_stops, span.open && step.finished_at].map(Date.parse).find(within);
   if (recorded || (span.open && step.status === "in_progress")) return recorded;
   // An older worker recorded no time, so the step is known to have run only until its goal ended.
   const covers = (halt) => halt.kind === "stopped" && within(halt.start) && halt.end >= span.end - SLACK_MS;
