@@ -121,6 +121,8 @@ class StepReport(BaseModel):
     when: str | None = None
     for_each: str | list[Any] | None = None
     agent: str | None = None
+    tools: list[str] | None = None
+    serves: str | None = None
     parent: str | None = None
     depends_on: list[str] = Field(default_factory=list)
     soft_depends_on: list[str] = Field(default_factory=list)
@@ -163,6 +165,9 @@ class GoalSummary(BaseModel):
     replans: int = 0
     plan_version: int = 0
     partial: bool = False
+    """It went on without a step that failed, or its answer lacks something that it asked for."""
+    missing: list[str] = Field(default_factory=list)
+    """What the goal asked for and no step provided."""
     metadata: dict[str, Any] = Field(default_factory=dict)
     waiting: list[Waiting] = Field(default_factory=list)
     usage: Usage = Field(default_factory=Usage)

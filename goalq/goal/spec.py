@@ -65,6 +65,10 @@ class GoalSpec(Budgets):
     """Options for the strategy, such as `depth`."""
     context: Any = None
     """Facts for the model: text or JSON."""
+    instructions: str | None = Field(None, max_length=100_000)
+    """Rules for every role of this goal, such as a refund policy. Up to 100,000 characters."""
+    model: str | None = Field(None, min_length=1, max_length=200)
+    """The model for every role, from those that the workers are set up for. An agent keeps its own."""
     follows: str | None = None
     """The id of an earlier goal whose request, answer and side effects this one knows."""
     metadata: dict[str, Any] = Field(default_factory=dict)

@@ -74,6 +74,7 @@ class RoleOptions(_Table):
 
     model: str | None = None
     temperature: Annotated[float, Field(ge=0)] | None = None
+    instructions: str | None = None
 
 
 @dataclass(frozen=True)
@@ -159,6 +160,12 @@ class Routes:
         """The routes of all roles, that of steps first."""
         models = map(self.model_for, ("step", "planner", "replanner", "answer", *self._roles))
         return [self.to(model) for model in dict.fromkeys(models) if model]
+
+    def configured(self) -> list[str]:
+        """Return the models that the settings name. A goal may choose any of them."""
+        settings, fallbacks = self._settings, (table.fallback for table in self._models.values())
+        named = [settings.model, settings.planner_model, settings.fallback_model, *self._models, *fallbacks]
+        return list(dict.fromkeys(filter(None, [*named, *(role.model for role in self._roles.values())])))
 
     def to(self, model: str) -> Route:
         """Return the route to a model."""

@@ -102,6 +102,8 @@ def _work_problems(step: Step) -> Iterator[tuple[str, str]]:
 def _option_problems(step: Step) -> Iterator[tuple[str, str]]:
     if not step.id.strip() or any(character < " " for character in step.id):
         yield "bad_id", "needs an id that is not blank and has no line break or control character"
+    if step.tools is not None and step.task is None:
+        yield "tools_without_task", "has tools but no task; to call one tool directly, write tool"
     if step.for_each is None and step.min_success is not None:
         yield "min_success_without_for_each", "has min_success but no for_each"
     if step.for_each == [] or (isinstance(step.for_each, str) and not is_reference(step.for_each)):

@@ -9,11 +9,14 @@ from pydantic import (
     ValidationError,
     ValidatorFunctionWrapHandler,
     field_validator,
+    model_validator,
 )
 from pydantic_core import PydanticCustomError
 
 Strategy = Literal["auto", "react", "plan", "hierarchical", "progressive", "reflect", "tree"]
 Author = Literal["person", "planner", "replanner"]
+
+_NEWER = "newer_fields"
 
 
 class Fallback(BaseModel):
@@ -78,6 +81,10 @@ class Step(BaseModel):
     """Ids that must end first, but may fail. An id in both lists is soft."""
     agent: str | None = None
     """The agent whose instructions, tools, model and queue the step uses."""
+    tools: list[str] | None = None
+    """The only tools that a task is shown and may call. Unset: all that its goal and agent allow."""
+    serves: str | None = None
+    """What it provides of all that the goal asks for. If any step has this, a model writes the answer."""
     expected_output: str | None = None
     """Tells the model, in prose, what result is wanted."""
     output_schema: dict[str, Any] | None = None
@@ -128,7 +135,7 @@ class Step(BaseModel):
             "agent": (self.fallback and self.fallback.agent) or self.agent,
         }
         plain = {"fallback": None, "expand": False, "strategy": None, "template": None}
-        return self.model_copy(update=work | plain)
+        return self.model_copy(update=work | plain | {"tools": self.tools if work["task"] else None})
 
 
 class StoredStep(Step):
@@ -158,6 +165,25 @@ class StoredStep(Step):
     """Data that its references can name besides results, such as its `item`."""
     vital: list[str] = Field(default_factory=list)
     """Optional dependencies that it needs. If one fails, this step fails too, with no replan."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_stored(cls, data: Any) -> Any:
+        if isinstance(data, dict) and _NEWER in data.get("state", ()):
+            state = dict(data["state"])
+            return {**data, **state.pop(_NEWER), "state": state}
+        return data
+
+    def to_stored(self) -> dict[str, Any]:
+        """Return the step as the store holds it.
+
+        Workers of goalq 0.1 refuse a field that they do not know. A planner writes `tools` and `serves`
+        unasked, even during a rolling upgrade, so those go inside `state`, where such workers ignore them.
+        """
+        data = self.model_dump(exclude_defaults=True, exclude={"original"})
+        if self.author != "person" and (newer := {n: data.pop(n) for n in ("tools", "serves") if n in data}):
+            data["state"] = {**data.get("state", {}), _NEWER: newer}
+        return data | ({"original": self.original.to_stored()} if self.original else {})
 
 
 class Plan(BaseModel):

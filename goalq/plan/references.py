@@ -27,17 +27,17 @@ S = TypeVar("S", bound=Step)
 
 def referenced(step: Step, known: Container[str]) -> list[str]:
     """The ids that a step refers to. Unknown ones count too, except in its task, which is prose."""
-    in_work = [_split(name, known)[0] for name in _names([step.when, step.args])]
-    in_work += [head for name in _names(step.task) if (head := _split(name, known)[0]) in known]
+    in_work = [_split(name, known)[0] for name in names_in([step.when, step.args])]
+    in_work += [head for name in names_in(step.task) if (head := _split(name, known)[0]) in known]
     if step.for_each is not None:
-        source = [_split(name, known)[0] for name in _names(step.for_each)]
+        source = [_split(name, known)[0] for name in names_in(step.for_each)]
         in_work = source + [head for head in in_work if head != ITEM]
     return list(dict.fromkeys(in_work))
 
 
 def paths_into(step: Step, ids: Container[str], known: Container[str]) -> list[str]:
     """The references of the step's work that name a part of the result of one of `ids`, such as `a.key`."""
-    names = dict.fromkeys(_names([step.when, step.args, step.task]))
+    names = dict.fromkeys(names_in([step.when, step.args, step.task]))
     return [name for name in names for head, path in [_split(name, known)] if head in ids and path]
 
 
@@ -99,7 +99,7 @@ def resolve_text(text: str, results: Mapping[str, Any]) -> str:
 
 def names_under(head: str, value: Any) -> list[str]:
     """What follows `head` in each reference to it: "city" for `${head.city.0}`, and "" for `${head}`."""
-    paths = (path for name in _names(value) for found, path in [_split(name, ())] if found == head)
+    paths = (path for name in names_in(value) for found, path in [_split(name, ())] if found == head)
     return list(dict.fromkeys(_split(_BRACKETS.sub(r".\1", path)[1:], ())[0] for path in paths))
 
 
@@ -169,8 +169,15 @@ def _strings(value: Any) -> Iterator[str]:
             stack.extend(reversed(part))
 
 
-def _names(value: Any) -> Iterator[str]:
+def names_in(value: Any) -> Iterator[str]:
+    """Yield what stands between the braces of each reference in the value."""
     return (name for text in _strings(value) for name in REFERENCE.findall(text) if name != _DOLLAR)
+
+
+def split_reference(name: str, known: Container[str]) -> tuple[str, list[str]]:
+    """Return the step that a reference such as `a.rows[0]` names, and the keys that follow it."""
+    head, path = _split(name, known)
+    return head, _BRACKETS.sub(r".\1", path).split(".")[1:]
 
 
 def _split(name: str, known: Container[str]) -> tuple[str, str]:

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 from uuid import uuid4
@@ -203,9 +204,10 @@ class Lease:
         args = {**change.arguments(), "keep_lease": keep_lease, "hold": hold or None, "draft": draft or None}
         raise_if_refused(self._fence.run("patch", args, *change.definitions()))
 
-    def complete(self, result: Any, *, revision: str | None = None) -> bool:
-        """Returns whether the job's canvas is intact, and so may go on."""
-        return bool(self._fence.run("complete", {"revision": revision}, dumps(result)).fields["intact"])
+    def complete(self, result: Any, *, revision: str | None = None, missing: Sequence[str] = ()) -> bool:
+        """Record the job's result. Returns whether its canvas is intact, and so may go on."""
+        args = {"revision": revision, "missing": list(missing) or None}
+        return bool(self._fence.run("complete", args, dumps(result)).fields["intact"])
 
     def fail(self, failure: Failed, retry_seconds: float | None = None) -> None:
         """End the attempt.

@@ -47,7 +47,7 @@ class PlanChange:
         }
 
     def definitions(self) -> list[str]:
-        return [dumps(step.model_dump(exclude_defaults=True)) for step in self.steps]
+        return [dumps(step.to_stored()) for step in self.steps]
 
 
 def _control(step: StoredStep) -> dict[str, Any]:

@@ -63,6 +63,7 @@ class GoalRecord(BaseModel):
     completed: int = 0
     replans: int
     partial: int
+    missing: list[str] = []
     has_effects: bool = False
     decisions: int = 0
     followed_by: list[str] = Field(default_factory=list)

@@ -16,7 +16,7 @@ from goalq.template.models import PARAMS, Template
 from goalq.validation import describe_value, validate_fields
 
 UNNAMED = "unnamed"
-FILLED_FIELDS = {"task", "args", "expected_output", "assumes", "risk", "fallback", "when"}
+FILLED_FIELDS = {"task", "serves", "args", "expected_output", "assumes", "risk", "fallback", "when"}
 
 _NAME = re.compile(r"\w[\w-]{0,99}")
 _NAME_RULE = "up to 100 letters, digits, _ and -"

@@ -11,13 +11,14 @@ from goalq.plan.state import PlanState
 from goalq.review import Replan
 from goalq.serialization.json_codec import as_text, dumps
 from goalq.transcript import Called
+from goalq_planner.planning.whole_goal import is_whole_goal
 from goalq_planner.prompting.truncate import label, listing
-from goalq_planner.strategies.registry import WHOLE_GOAL
 
 HIDDEN = "[hidden]"
 CAUSES_TOLD = 3
 
 _SHOWN = {"id", "task", "tool", "args", "depends_on", "agent", "optional", "for_each", "when", "expand"}
+_SHOWN |= {"tools"}
 _ROOM = 200
 
 
@@ -40,7 +41,7 @@ class LessonWriter:
         steps = [step.original or step for step in state.steps.values() if _stands(step, state)]
         text = dumps({"steps": [self._shown(step) for step in steps[: TEXT_CHARACTERS // 10]]})
         # A planner cannot use templates, and a strategy that wraps the whole goal is no plan.
-        if len(text) > TEXT_CHARACTERS or any(step.template or step.task == WHOLE_GOAL for step in steps):
+        if len(text) > TEXT_CHARACTERS or any(step.template or is_whole_goal(step) for step in steps):
             return []
         tools = sorted({step.tool for step in steps if step.tool})
         return [experience("plan", self._goal, text, self._goal_id, tools=tools)]

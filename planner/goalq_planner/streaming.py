@@ -8,24 +8,30 @@ from goalq.limits import check_step_count
 from goalq.plan import Step, StoredStep
 from goalq.plan.graph import written_faults
 from goalq.serialization.json_codec import dumps
-from goalq.tools.toolbox import Toolbox
 from goalq_planner.checks.tools import tool_faults
-from goalq_planner.parsing.extract_json import BrokenJson, closing, json_values
+from goalq_planner.parsing.extract_json import BrokenJson, closing, json_value, json_values
+from goalq_planner.parsing.plans import read_asks, serving
+from goalq_planner.parsing.references import with_sound_references
 from goalq_planner.parsing.steps import read_steps
+from goalq_planner.prompting.goal_context import GoalContext
 from goalq_planner.prompting.structured_output import InvalidReply
 from goalq_planner.stored_steps import to_stored_steps
 from goalq_planner.strategies.for_each import fanned_out
 
 # Only a reply that opens as a plan: JSON further into prose may be a thought that the model then drops.
-_OPENING = re.compile(r'(?:```\w*\s*)?(?:\[|\{(?:\s*"\w+"\s*:\s*"(?:[^"\\]|\\.)*+"\s*,)*\s*"steps"\s*:\s*\[)')
+_TEXT = r'"(?:[^"\\]|\\.)*+"'
+_FIELD = rf'\s*"\w+"\s*:\s*(?:{_TEXT}|\{{(?:[^{{}}"]|{_TEXT})*+\}})\s*,'
+_OPENING = re.compile(rf'(?:```\w*\s*)?(?:\[|(\{{(?:{_FIELD})*\s*"steps"\s*:\s*\[))')
 _NEXT_STEP = re.compile(r"\s*,?\s*(?=\{)")
 
 
 class Draft:
     """Follows one reply of the planner. `stored` holds what earlier replies have started."""
 
-    def __init__(self, toolbox: Toolbox, stored: Mapping[str, StoredStep], *, tasks: bool) -> None:
-        self._toolbox, self._stored, self._tasks = toolbox, stored, tasks
+    def __init__(self, brief: GoalContext, stored: Mapping[str, StoredStep], *, tasks: bool) -> None:
+        self._brief, self._toolbox, self._stored, self._tasks = brief, brief.toolbox, stored, tasks
+        self._asks: dict[str, str] = {}
+        self._written: dict[str, Step] = {}
         self._read = ""
         self._fitting: set[str] = set()
 
@@ -47,6 +53,7 @@ class Draft:
         if not (self._read and content.startswith(self._read)):
             opening = _OPENING.match(content)
             self._read = opening[0] if opening else ""
+            self._asks, self._written = _asks_in(opening), {}
         while self._read and (gap := _NEXT_STEP.match(content, len(self._read))):
             if (end := closing(content, gap.end())) is None:
                 return
@@ -57,9 +64,12 @@ class Draft:
         try:
             check_step_count(len(self._fitting) + 1)
             # Steps without ids may turn out to be a sequence.
-            return read_steps([step for step in json_values(text) if "id" in step], self._toolbox)
+            steps = read_steps([step for step in json_values(text) if "id" in step], self._toolbox)
+            steps = with_sound_references([serving(s, self._asks) for s in steps], self._brief, self._written)
         except (BrokenJson, InvalidReply, LimitExceeded):
             return []
+        self._written |= {step.id: step for step in steps}
+        return steps
 
     def _can_start(self, step: Step) -> bool:
         """A sound step that needs only steps before it, and changes neither the world nor the plan."""
@@ -75,6 +85,13 @@ class Draft:
             return self._tasks and step.task is not None
         tool = self._toolbox.tools.get(step.tool)
         return tool is not None and tool.effect == "read"
+
+
+def _asks_in(opening: re.Match[str] | None) -> dict[str, str]:
+    try:
+        return read_asks(json_value(f"{opening[1]}]}}")) if opening and opening[1] else {}
+    except ValueError:
+        return {}
 
 
 def as_started(stored: Mapping[str, StoredStep], plan: Sequence[StoredStep]) -> list[StoredStep]:

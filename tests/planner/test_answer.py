@@ -22,7 +22,7 @@ def call(name, status="completed", **fields):
 
 def answer(steps, results, model, schema=None):
     brief = GoalContext("Sum up", TOOLBOX, output_schema=schema)
-    return make_answer(brief, state_of(*steps, failures=[]), StepInputs(results), model)
+    return make_answer(brief, state_of(*steps, failures=[]), StepInputs(results), model).value
 
 
 @pytest.mark.parametrize(

@@ -12,14 +12,19 @@ from goalq.tools.tool import tool
 from goalq.tools.toolbox import Toolbox
 from goalq_planner.checks.plans import check_plan
 from goalq_planner.parsing.plans import read_plan
-from goalq_planner.planning.request import make_plan
+from goalq_planner.planning.request import plan_request
 from goalq_planner.prompting.goal_context import EarlierGoal, GoalContext
 from goalq_planner.prompting.reply_schemas import LARGEST, patch_schema, plan_schema
 from goalq_planner.prompting.sections import examples
+from goalq_planner.prompting.structured_output import ask_until_valid
 from tests.planner.fakes import TOOLBOX, Model, reply
 
 BRIEF = GoalContext("Compare tea and coffee", TOOLBOX)
 GOOD = {"steps": [{"id": "a", "task": "Compare them"}]}
+
+
+def make_plan(brief, model):
+    return ask_until_valid(plan_request(brief), model)
 
 
 def many_tools(count):
@@ -130,7 +135,7 @@ def test_the_longest_goal_is_shown_whole():
 @pytest.mark.parametrize(
     ("step", "fits"),
     [
-        ({"task": "x", "depends_on": []}, True),
+        ({"task": "x", "tools": ["price"], "depends_on": []}, True),
         ({"tool": "today", "args": {}}, True),
         ({"tool": "order", "args": {"lines": "${b.lines}", "speed": "${c}", "tip": "${小费}"}}, True),
         ({"tool": "order", "args": {"lines": [{"item": "tea ${b}", "count": "${b}"}, "${c}"]}}, True),
@@ -139,12 +144,12 @@ def test_the_longest_goal_is_shown_whole():
         ({"tool": "price", "args": {}}, False),
         ({"tool": "price", "args": {"item": "tea", "size": 1}}, False),
         ({"tool": "steal", "args": {}}, False),
-        ({"task": "x", "depends_on": [], "agent": "nobody"}, False),
+        ({"task": "x", "tools": ["price"], "depends_on": [], "agent": "nobody"}, False),
     ],
 )
 def test_the_schema_is_narrowed_by_the_catalogue(step, fits):
     steps = [{"id": "a", **step}]
-    assert (mismatches({"needs": "", "then": "", "steps": steps}, plan_schema(TOOLBOX)) == []) == fits
+    assert (mismatches({"asks": {"a": "it"}, "steps": steps}, plan_schema(TOOLBOX)) == []) == fits
     assert (mismatches({"steps": steps}, patch_schema(TOOLBOX)) == []) == fits
 
 
@@ -154,4 +159,4 @@ def test_the_schema_is_valid_and_compact_for_any_number_of_tools(count):
     assert schema_fault(schema) is None
     assert len(json.dumps(schema)) < LARGEST
     call = {"id": "a", "tool": "look_up_59", "args": {"key": "k"}}
-    assert (mismatches({"needs": "", "then": "", "steps": [call]}, schema) == []) == bool(count)
+    assert (mismatches({"asks": {"a": "it"}, "steps": [call]}, schema) == []) == bool(count)

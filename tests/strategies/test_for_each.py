@@ -175,7 +175,7 @@ def test_a_repaired_list_runs_only_its_new_items(stage, name, removed):
 
 
 def test_an_item_that_does_not_fit_its_tool_is_found_before_any_has_an_effect(stage):
-    goal = stage.run(over(["al", 5, "bo"], "email", {"to": "${item}"}))
+    goal = stage.run(over(["al", [5], "bo"], "email", {"to": "${item}"}))
     assert (goal.error_code, done(goal)) == ("invalid_plan", [])
     assert "do not fit 'email'" in goal.error
 

@@ -84,7 +84,7 @@ def test_a_goal_is_planned_run_and_answered_with_no_other_calls(stage):
 
 def test_a_faulty_plan_goes_back_twice_at_most(stage):
     stage.script(planner={"steps": [task("a", "a")]})
-    goal = stage.client.submit("Plan badly").wait(60)
+    goal = stage.client.submit("Plan badly", strategy="plan").wait(60)
     assert (goal.status, goal.error_code, len(stage.calls(goal))) == ("failed", "invalid_plan", 3)
 
 

@@ -90,7 +90,7 @@ def test_an_early_failure_is_replanned_once_the_plan_is_whole(stage):
 
 def test_a_plan_that_never_passes_stops_its_early_steps_and_can_be_retried(stage):
     writer = Writer([step("a"), held("b")], [step("bad", "no_such_tool")])
-    handle = start(stage, in_turn(writer, lambda _: "no", lambda _: "no"))
+    handle = start(stage, in_turn(writer, lambda _: "no", lambda _: "no"), {"strategy": "plan"})
     until_status(handle, "a", "completed")
     until_held(handle, "b")
     writer.go_on.set()

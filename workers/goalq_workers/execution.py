@@ -17,6 +17,7 @@ from goalq.store.lease import Lease, Offer, Refused
 from goalq.store.plan_changes import PlanChange, StalePlan
 from goalq.store.records import ANSWER, NOTICE, PLAN, REPLAN, STEP, WaitRecord, kind_of, step_of
 from goalq.transcript import Decided, Failed
+from goalq_planner.answer.compose import Answer
 from goalq_planner.prompting.truncate import clip
 from goalq_workers.handlers import answer, notify, plan, replan, step
 from goalq_workers.handlers.record_experience import recording_experience
@@ -167,6 +168,9 @@ def _finish(job: Job, result: Any) -> JobResult:
     if isinstance(result, PlanChange):
         job.lease.patch(result)
         return JobResult("completed", f"wrote {len(result.steps)} steps and removed {len(result.remove)}")
+    if isinstance(result, Answer):
+        missing = [job.runtime.redact(name).encode(errors="replace").decode() for name in result.missing]
+        return JobResult("completed", "completed", job.lease.complete(result.value, missing=missing))
     if job.step is not None:
         verify(job, job.step, result)
     reason = revisions.reason(job.journal)

@@ -18,7 +18,7 @@ def names(values: Sequence[str], _flag: str = "") -> list[str]:
 def json_value(value: str, flag: str) -> Any:
     """Read JSON, or @FILE that holds it."""
     try:
-        return json.loads(_text(value, flag), parse_constant=_refuse)
+        return json.loads(text_or_file(value, flag), parse_constant=_refuse)
     except RecursionError:
         raise LimitExceeded(f"{flag} is nested too deeply; the limit is {limits.NESTING}.") from None
     except InvalidInput:
@@ -35,7 +35,7 @@ def json_object(value: str, flag: str) -> dict[str, Any]:
 
 
 def json_or_text(value: str, flag: str) -> Any:
-    text = _text(value, flag)
+    text = text_or_file(value, flag)
     try:
         return json_value(text, flag) if text.lstrip().startswith(("{", "[")) else text
     except LimitExceeded:
@@ -63,7 +63,8 @@ def pairs(values: Sequence[str], flag: str) -> dict[str, Any]:
     return found
 
 
-def _text(value: str, flag: str) -> str:
+def text_or_file(value: str, flag: str) -> str:
+    """The value, or the text of the file that it names as @FILE."""
     if not value.startswith("@"):
         return value
     try:

@@ -1,13 +1,14 @@
 """The flag for each field of a submitted goal."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import typer
 
 from goalq.errors import InvalidInput, InvalidPlan
 from goalq.goal.parse import parse_spec
 from goalq.goal.spec import GoalSpec
+from goalq.plan import Strategy
 from goalq.plan.load import read_plan_file
 from goalq.tools.toolbox import Toolbox
 from goalq_api.cli import flag_parsers
@@ -30,10 +31,13 @@ BUDGETS = {
 
 # What the planner is told.
 BRIEF = {
-    "strategy": Flag("auto, react, plan, hierarchical, progressive, reflect or tree.", metavar="NAME"),
+    "strategy": Flag(f"One of {', '.join(get_args(Strategy))}.", metavar="NAME"),
     "strategy_options": Flag('Such as {"beam": 3}.', metavar="JSON", read=flag_parsers.json_object),
     "context": Flag(
         "Facts for the model: text, JSON or @FILE.", metavar="TEXT", read=flag_parsers.json_or_text
+    ),
+    "instructions": Flag(
+        "Rules for every role: text or @FILE.", metavar="TEXT", read=flag_parsers.text_or_file
     ),
     "tools": Flag("The only tools that it may use.", list[str], "NAME", "--allow-tool", flag_parsers.names),
     "output_schema": Flag("The answer's JSON schema, or its file.", metavar="JSON", read=flag_parsers.schema),
@@ -69,6 +73,10 @@ GOAL = {
         'A Celery {"task", "queue"} that gets it too.', metavar="JSON", read=flag_parsers.json_object
     ),
 }
+
+
+# `run` starts its own worker, so there --model is that worker's setting.
+SUBMITTED_GOAL = {**GOAL, "model": Flag("One of the models that the workers are set up for.", metavar="NAME")}
 
 
 def read_spec(goal: str | None, fields: Given) -> GoalSpec:

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -12,6 +11,7 @@ from goalq.errors import JobFailed, SetupError
 from goalq.goal.spec import GoalSpec
 from goalq.model.calls import ModelCall, ModelReply, ModelRequest
 from goalq.model.errors import Outage, Throttled
+from goalq.model.steering import steered
 from goalq.plan import Plan
 from goalq.settings import Settings
 from goalq.tools.toolbox import Toolbox
@@ -33,7 +33,7 @@ _LONGEST_PAUSE_SECONDS = 60
 
 
 @contextmanager
-def asking(configured: Settings) -> Iterator[ModelCall]:
+def asking(configured: Settings, spec: GoalSpec | None = None) -> Iterator[ModelCall]:
     from goalq.model.gateway import Gateway
     from goalq_api.cli.graceful_shutdown import interruptible
     from goalq_api.local_model import serve_local
@@ -41,7 +41,7 @@ def asking(configured: Settings) -> Iterator[ModelCall]:
     with interruptible(), serve_local(configured) as settings, closing(Gateway(settings)) as gateway:
         if trouble := gateway.reachable():
             raise SetupError(trouble)
-        yield partial(_ask, gateway)
+        yield lambda request: _ask(gateway, steered(request, spec, gateway.routes) if spec else request)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 -- A job succeeded. ARGV[2]: its result. Replies whether its canvas may go on.
 -- A step that gives a reason for a revision (`args.revision`) holds its dependants until a replan has
--- looked at it.
+-- looked at it. An answer names in `args.missing` what the goal asks for and did not get.
 local g, j = owned()
 if not j then return refuse('lost') end
 even_if_full()
@@ -21,6 +21,7 @@ elseif j.name == 'plan' then
   g.held = nil
 elseif j.name == 'answer' and not is_over(g) then
   call('HSET', key.goal(g.id), 'answer', ARGV[2])
+  g.missing = args.missing
   end_goal(g, 'completed')
 end
 update_status(g)

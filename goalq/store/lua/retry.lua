@@ -24,7 +24,7 @@ set_timer(g, nil, g.deadline)
 if FINAL[g.status] then
   call('ZREM', listing(g, g.status), g.rank)
   call('HDEL', key.goal(g.id), 'answer')
-  g.status, g.finished = nil, nil
+  g.status, g.finished, g.missing = nil, nil, nil
   set_status(g, g.version > 0 and not g.drafting and 'running' or 'queued')
 end
 g.error, g.error_code, g.ending, g.ending_cursor = nil, nil, nil, nil

@@ -1,14 +1,18 @@
 """A goal's answer, from the results of its last steps."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from goalq.model.calls import Message, ModelCall
+from goalq.plan import Step
 from goalq.plan.state import PlanState
 from goalq.serialization.json_schema import mismatches
+from goalq_planner.answer.missing import split_missing
+from goalq_planner.answer.superseded import superseded
 from goalq_planner.parsing.results import read_result_text
+from goalq_planner.planning.whole_goal import is_whole_goal
 from goalq_planner.prompting import step_results
 from goalq_planner.prompting.goal_context import GoalContext, StepInputs
 from goalq_planner.prompting.sections import about_goal, conversation, instructions, section, shape
@@ -18,6 +22,16 @@ from goalq_planner.prompting.truncate import DEFAULT_CHARS, listing
 
 LONGEST_RESULT = 8 * DEFAULT_CHARS
 """How much of one result an `answer` call reads. All of 10 MB would cost hundreds of calls."""
+LONGEST_EARLIER_RESULT = 2_000
+"""How much it reads of a result that a later step has already worked on."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A goal's answer, and the things that the goal asks for and no step provided."""
+
+    value: Any
+    missing: Sequence[str] = ()
 
 
 def last_steps(state: PlanState) -> list[str]:
@@ -30,22 +44,49 @@ def last_steps(state: PlanState) -> list[str]:
         not_taken -= passed
         for step in (state.steps[name] for name in passed):
             needed.update(step.depends_on, step.soft_depends_on)
-    return [step.id for step in live if step.id not in needed and step.parent is None]
+    last = [step.id for step in live if step.id not in needed and step.parent is None]
+    unused = superseded(state)
+    return [name for name in last if name not in unused] or last
 
 
-def make_answer(brief: GoalContext, state: PlanState, inputs: StepInputs, ask: ModelCall) -> Any:
+def answers_alone(steps: Sequence[Step], last: Sequence[str]) -> bool:
+    """Whether the one last step's result is the answer, though the steps serve things that the goal asks for.
+
+    That holds for a plan's only task, for a loop that took over the goal, and for a text that a strategy
+    worked on, which a second writing could only make worse.
+    """
+    step = next((step for step in steps if [step.id] == list(last)), None)
+    if step is None or step.task is None or step.for_each is not None:
+        return False
+    return len(steps) == 1 or is_whole_goal(step) or step.strategy not in (None, "auto", "react")
+
+
+def make_answer(brief: GoalContext, state: PlanState, inputs: StepInputs, ask: ModelCall) -> Answer:
+    """Return the answer. A model writes it only if it has several results to join, or a shape to reach."""
     last = last_steps(state)
+    steps = [step for name in _live(state) if (step := state.steps[name]).parent is None]
+    if any(step.serves for step in state.steps.values()) and not answers_alone(steps, last):
+        replaced = _replaced(state)
+        return _written(brief, state, inputs, [s.id for s in steps if s.id not in replaced], ask, checks=True)
     if len(last) > 1 and any(state.steps[name].task for name in _live(state)):
         return _written(brief, state, inputs, last, ask)
     results = {name: inputs.results[name] if _completed(state, name) else None for name in last}
     answer = results if len(last) > 1 else next(iter(results.values()), None)
     if brief.output_schema is None or not mismatches(answer, brief.output_schema):
-        return answer
+        return Answer(answer)
     if isinstance(answer, str):
         value, faults = read_result_text(answer, brief.output_schema)
         if not faults:
-            return value
+            return Answer(value)
     return _written(brief, state, replace(inputs, results=results), last, ask)
+
+
+def _replaced(state: PlanState) -> set[str]:
+    """Return the steps that a patch stopped using, and whose tool it called anew."""
+    called_anew = {
+        step.tool for step in state.steps.values() if step.author == "replanner" and not step.serves
+    }
+    return {name for name in superseded(state) if state.steps[name].tool in called_anew}
 
 
 def _live(state: PlanState) -> list[str]:
@@ -61,22 +102,37 @@ def _completed(state: PlanState, name: str) -> bool:
 
 
 def _written(
-    brief: GoalContext, state: PlanState, inputs: StepInputs, last: list[str], ask: ModelCall
-) -> Any:
+    brief: GoalContext,
+    state: PlanState,
+    inputs: StepInputs,
+    names: list[str],
+    ask: ModelCall,
+    *,
+    checks: bool = False,
+) -> Answer:
+    """Have a model write the answer from these steps' results. With `checks`, it names what is missing."""
+    last = set(last_steps(state))
     results = [
-        step_results.completed(name, inputs, LONGEST_RESULT) for name in last if _completed(state, name)
+        step_results.completed(name, inputs, LONGEST_RESULT if name in last else LONGEST_EARLIER_RESULT)
+        for name in names
+        if _completed(state, name)
     ]
     failures = [
         step_results.whole([step_results.failed(name, state.errors.get(name, "no reason recorded"), inputs)])
         for name in _live(state)
         if state.statuses[name] == "failed"
     ]
+    skipped = (
+        [step.serves for name in state.not_taken if (step := state.steps[name]).serves] if checks else []
+    )
     schema = brief.output_schema
+    # A reply that must be JSON has no place for the lines that name what is missing.
+    checks = checks and schema is None
     question = StructuredRequest(
         role="answer",
         wanted="answer",
-        prompt=partial(_prompt, brief, _fitted(results, brief.goal, ask), failures),
-        read=partial(_read, schema),
+        prompt=partial(_prompt, brief, _fitted(results, brief.goal, ask), failures, skipped, checks),
+        read=_read_checked if checks else partial(_read, schema),
         error_code="bad_output",
         # Endpoints take only an object at a schema's root.
         schema=schema if schema and schema.get("type") == "object" else None,
@@ -100,21 +156,31 @@ def _fitted(results: list[step_results.StepResult], goal: str, ask: ModelCall) -
 
 
 def _prompt(
-    brief: GoalContext, results: Callable[[int], str], failures: list[str], room: int
+    brief: GoalContext,
+    results: Callable[[int], str],
+    failures: list[str],
+    skipped: list[str],
+    checks: bool,
+    room: int,
 ) -> list[Message]:
     return conversation(
-        [instructions("answer")],
+        [instructions("answer"), instructions("answer_missing") if checks else ""],
         [
             *about_goal(brief, room),
             section("Results", results(room) or "none"),
             section("Failed steps", listing(failures, room // 6, "failed steps")),
+            section("Not needed, since their condition was false", listing(skipped, room // 12, "steps")),
             shape("Reply with JSON that fits this schema", brief.output_schema, room),
         ],
     )
 
 
-def _read(schema: dict[str, Any] | None, content: str) -> Any:
+def _read(schema: dict[str, Any] | None, content: str) -> Answer:
     value, faults = read_result_text(content, schema)
     if faults:
         raise InvalidReply(*faults)
-    return value
+    return Answer(value)
+
+
+def _read_checked(content: str) -> Answer:
+    return Answer(*split_missing(content))

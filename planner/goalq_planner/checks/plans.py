@@ -10,6 +10,7 @@ from goalq.plan.parse import examine_plan
 from goalq.plan.state import PlanState
 from goalq.tools.toolbox import Toolbox
 from goalq_planner.checks.patches import patch_faults
+from goalq_planner.checks.results import ResultShapes, reference_faults
 from goalq_planner.checks.tools import given_tool_faults, tool_faults
 
 
@@ -20,7 +21,11 @@ def check_plan(plan: Plan, toolbox: Toolbox | None) -> list[Fault]:
 
 def check_given_plan(plan: Plan, toolbox: Toolbox | None) -> list[Fault]:
     """`check_plan` for a plan that a person wrote, which can always sleep and wait for signals."""
-    return _limit_faults(plan) or [*graph_faults(plan.steps), *given_tool_faults(plan.steps, toolbox)]
+    if faults := _limit_faults(plan):
+        return faults
+    shapes = ResultShapes({step.id: step for step in plan.steps}, toolbox or Toolbox())
+    typos = reference_faults(plan.steps, shapes, only_typos=True)
+    return [*graph_faults(plan.steps), *given_tool_faults(plan.steps, toolbox), *typos]
 
 
 def check_patch(patch: Patch, state: PlanState, toolbox: Toolbox | None) -> list[Fault]:

@@ -65,12 +65,18 @@ class _Rules:
             yield "unknown_agent", f"names an unknown agent {step.agent!r}.{advice}"
         if step.tool and step.tool.strip():
             yield from self._call_problems(step, step.tool)
+        for name in step.tools or ():
+            if name not in self._tools and not self._is_elsewhere(step, name):
+                advice = self._tool_speller.hint(name) or _choices("tools", list(self._tools))
+                yield "unknown_tool", f"lists an unknown tool {name!r}.{advice}"
         if step.verify not in (None, "model") and not self._is_elsewhere(step, step.verify):
             yield from self._checker_problems(step.verify or "")
         if step.strategy_options is not None:
             yield from self._option_problems(step, step.strategy_options)
         if step.fallback is not None:
-            instead = step.fallen_back().model_copy(update={"verify": None, "strategy_options": None})
+            instead = step.fallen_back().model_copy(
+                update=dict.fromkeys(("verify", "strategy_options", "tools"))
+            )
             yield from ((kind, f"has a fallback that {problem}") for kind, problem in self.problems(instead))
 
     def _is_elsewhere(self, step: Step, name: str | None) -> bool:

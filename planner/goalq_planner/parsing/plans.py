@@ -1,17 +1,19 @@
 """Finds the plan or the patch in a reply: bare, in a code fence, amid prose, or as a numbered list."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from goalq.errors import JobFailed
-from goalq.plan import Patch, Plan
+from goalq.plan import Patch, Plan, Step
 from goalq.serialization.json_codec import as_text
 from goalq.tools.toolbox import Toolbox
 from goalq_planner.parsing.extract_json import BrokenJson, json_values
 from goalq_planner.parsing.steps import plain_keys, read_ids, read_steps
 from goalq_planner.prompting.structured_output import InvalidReply
-from goalq_planner.prompting.truncate import clip
+from goalq_planner.prompting.truncate import clip, label
 
+_LONGEST_ASK = 200
 _LISTS = ("steps", "plan", "tasks", "subtasks", "sub_tasks", "步骤")
 _ITEM = re.compile(
     r"[ \t]*+(?:#+ *|\*\*)?(?:step *|步骤 *|[(（])?(\d{1,4})(?:\.(?!\d)|[)）、．]|[:：](?!\d))(.*)",
@@ -33,7 +35,27 @@ def read_plan(content: str, toolbox: Toolbox) -> Plan:
     written = found[-1] if found else listed
     if not written:
         raise InvalidReply("The plan has no steps; it needs at least one.")
-    return Plan(steps=read_steps(written, toolbox, in_order=True))
+    steps = read_steps(written, toolbox, in_order=True)
+    asks = next((asks for value in reversed(values) if (asks := read_asks(value))), {})
+    ids = {step.id for step in steps}
+    if unserved := [name for name in asks if name not in ids]:
+        raise InvalidReply(
+            *(f"No step has the id {name!r}, so nothing provides {asks[name]!r}." for name in unserved)
+        )
+    return Plan(steps=[serving(step, asks) for step in steps])
+
+
+def read_asks(reply: Any) -> dict[str, str]:
+    """Return the things that a planner's reply says the goal asks for, by the ids of their steps."""
+    asks = reply.get("asks") if isinstance(reply, dict) else None
+    if not isinstance(asks, dict):
+        return {}
+    return {name: label(as_text(ask), _LONGEST_ASK) or name for name, ask in asks.items()}
+
+
+def serving(step: Step, asks: Mapping[str, str]) -> Step:
+    """Return the step with the thing that it provides."""
+    return step.model_copy(update={"serves": asks[step.id]}) if step.id in asks else step
 
 
 def read_patch(content: str, toolbox: Toolbox) -> Patch:

@@ -65,7 +65,7 @@ def _draft(item: Any, number: int, toolbox: Toolbox) -> dict[str, Any]:
         if key and name not in draft:
             draft[name] = written[key]
     draft["id"] = _id(draft.get("id", number))
-    for name in {"depends_on", "soft_depends_on"} & draft.keys():
+    for name in {"depends_on", "soft_depends_on", "tools"} & draft.keys():
         draft[name] = read_ids(draft[name])
     if isinstance(draft.get("when"), bool):
         draft["when"] = as_text(draft["when"])
@@ -93,6 +93,8 @@ def _of_one_kind(draft: dict[str, Any], toolbox: Toolbox) -> dict[str, Any]:
         tool = toolbox.tools.get(as_text(draft["tool"]))
         callable_now = draft.get("args") or (tool and not tool.parameters.get("required"))
         del draft["task" if callable_now else "tool"]
+    if "task" not in draft:
+        draft.pop("tools", None)
     return draft
 
 

@@ -66,6 +66,10 @@ class StepInputs:
     """The items of those that went over a written list."""
     skipped: Sequence[str] = ()
     """Those that a false condition ruled out. Each has the result null."""
+    earlier: Mapping[str, Any] = field(default_factory=dict)
+    """The short results of the steps before those, oldest first."""
+    others: Sequence[str] = ()
+    """What the rest of the plan is for."""
 
     @property
     def shown(self) -> Mapping[str, Any]:

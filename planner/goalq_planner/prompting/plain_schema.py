@@ -1,4 +1,4 @@
-"""A tool's parameters in the small part of JSON Schema that every grammar takes."""
+"""A tool's parameters or result in the small part of JSON Schema that every grammar takes."""
 
 from typing import Any
 
@@ -6,12 +6,12 @@ _DEEPEST = 5
 _TYPES = ("string", "number", "integer", "boolean", "null", "array", "object")
 
 
-def arguments(parameters: dict[str, Any]) -> dict[str, Any]:
-    """References are written out, and bounds and patterns dropped: the plan's check enforces those.
+def plain(schema: dict[str, Any]) -> dict[str, Any]:
+    """Simplify a schema. References are written out, and bounds and patterns are dropped.
 
     The result never refuses a value that the tool takes, but for keys that the tool does not name.
     """
-    return _plain(parameters, parameters, 0)
+    return _plain(schema, schema, 0)
 
 
 def _plain(schema: Any, root: dict[str, Any], depth: int) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from goalq.serialization.json_codec import dumps
 from goalq.tools.toolbox import Toolbox
-from goalq_planner.prompting.plain_schema import arguments
+from goalq_planner.prompting.plain_schema import plain
 
 Schema = dict[str, Any]
 
@@ -18,28 +18,30 @@ _REFERENCE: Schema = {"$ref": "#/$defs/result"}
 _DEFINITIONS = {"result": {"type": "string", "pattern": '^[$][{][^{}"]+[}]$'}}
 
 
-def plan_schema(toolbox: Toolbox, task_fields: Schema | None = None) -> Schema:
-    """`task_fields` are further properties that a task step may have."""
-    steps = {"type": "array", "items": _step(toolbox, task_fields or {}), "minItems": 1}
-    # A small model must first say in words which facts it lacks and what it will do with them.
-    # Otherwise it calculates with invented numbers, or with the wrong tool.
-    fields = {"needs": _TEXT, "then": _TEXT, "steps": steps}
+def plan_schema(toolbox: Toolbox, *, all_shown: bool = True) -> Schema:
+    """Return the schema of a plan. A planner that was shown every tool must list each task's `tools`."""
+    steps = {"type": "array", "items": _step(toolbox, lists_tools=all_shown), "minItems": 1}
+    # `asks` comes first: a model that has listed all that the goal asks for seldom leaves a part out.
+    fields = {"asks": {"type": "object", "additionalProperties": _TEXT}, "steps": steps}
     return {**_closed(fields, list(fields)), "$defs": _DEFINITIONS}
 
 
 def patch_schema(toolbox: Toolbox) -> Schema:
-    fields = {"steps": {"type": "array", "items": _step(toolbox, {})}, "remove": _IDS, "give_up": _TEXT}
+    fields = {"steps": {"type": "array", "items": _step(toolbox)}, "remove": _IDS, "give_up": _TEXT}
     return {**_closed(fields, []), "$defs": _DEFINITIONS}
 
 
-def _step(toolbox: Toolbox, task_fields: Schema) -> Schema:
+def _step(toolbox: Toolbox, *, lists_tools: bool = False) -> Schema:
     names = sorted(toolbox.tools)
     calls = [_tool_step([name], _arguments(toolbox.tools[name].parameters)) for name in names]
     if len(dumps(calls)) > LARGEST:
         calls = [_tool_step(names if len(dumps(names)) <= LARGEST else None, {"type": "object"})]
     agent = {"agent": {"type": "string", "enum": sorted(toolbox.agents)}} if toolbox.agents else {}
-    fields = {"id": _TEXT, "task": _TEXT, "depends_on": _IDS, **agent, "optional": {"type": "boolean"}}
-    task = _closed({**fields, **task_fields}, ["id", "task", "depends_on"])
+    named = names and len(dumps(names)) <= LARGEST
+    tools = {"type": "array", "items": {"type": "string", "enum": names}} if named else _IDS
+    fields = {"id": _TEXT, "task": _TEXT, "tools": tools, "depends_on": _IDS, **agent}
+    required = ["id", "task", *["tools"] * lists_tools, "depends_on"]
+    task = _closed({**fields, "optional": {"type": "boolean"}}, required)
     return {"anyOf": [*calls, task]} if calls else task
 
 
@@ -50,9 +52,9 @@ def _tool_step(names: list[str] | None, args: Schema) -> Schema:
 
 
 def _arguments(parameters: Schema) -> Schema:
-    plain = arguments(parameters)
-    if "properties" in plain:
-        return _with_references(plain)
+    simple = plain(parameters)
+    if "properties" in simple:
+        return _with_references(simple)
     takes_none = parameters.get("properties") == {} and not parameters.get("additionalProperties")
     return _closed({}, []) if takes_none else {"type": "object"}
 

@@ -41,7 +41,12 @@ def opening(
             *_background(brief, room),
             f"Progress: {progress.completed} of {progress.total} steps completed." if progress.total else "",
             effects_so_far(brief.effects, room),
+            section("Done before", _ancestors(inputs, room // 6)),
             section("Results of earlier steps", _dependencies(step, task, inputs, ask, room)),
+            section(
+                "Not your task; other steps see to it",
+                listing(inputs.others, room // 12, "steps", separator="; "),
+            ),
             section("Your last attempt failed", clip(earlier_error or "", room // 8)),
             section("Your task", excerpt(TASK, task, room)),
             section(
@@ -68,6 +73,12 @@ def _background(brief: GoalContext, room: int) -> list[str]:
         section("Context", None if brief.context is None else excerpt(CONTEXT, brief.context, room)),
         earlier_goal(brief.follows, room, can_read=True),
     ]
+
+
+def _ancestors(inputs: StepInputs, room: int) -> str:
+    ended = StepInputs(inputs.earlier, tasks=inputs.tasks)
+    lines = [step_results.whole([step_results.completed(name, ended, room)]) for name in inputs.earlier]
+    return listing(lines, room, "steps")
 
 
 def _result_schema(brief: GoalContext, step: StoredStep, progress: Progress) -> dict[str, Any] | None:

@@ -3,14 +3,20 @@
 from typing import Any
 
 from goalq.serialization.json_codec import dumps
+from goalq.tools.tool import Tool
 from goalq.tools.toolbox import Toolbox
-from goalq_planner.prompting.plain_schema import arguments
-from goalq_planner.prompting.sections import section
+from goalq_planner.prompting.plain_schema import plain
+from goalq_planner.prompting.sections import instructions, section
 from goalq_planner.prompting.truncate import label, listing
 
+_LONGEST_RESULT = 600
 
-def tool_list(toolbox: Toolbox, room: int) -> str:
+
+def tool_list(toolbox: Toolbox, room: int, total: int = 0) -> str:
+    """Describe the tools and agents. `total` counts the goal's tools, of which these may be only some."""
     tools = f"Tools:\n{_tools(toolbox, room)}" if toolbox.tools else "There are no tools."
+    if total > len(toolbox.tools):
+        tools += f"\n{total - len(toolbox.tools):,} {instructions('more_tools')}"
     agents = [_agent(toolbox, name) for name in sorted(toolbox.agents)]
     return "\n\n".join(
         filter(
@@ -27,18 +33,24 @@ def _tools(toolbox: Toolbox, room: int) -> str:
     """Descriptions shorten before any tool is left out."""
     names = sorted(toolbox.tools)
     for prose in (1_000, 200, 60, 0):
-        lines = [_tool(toolbox, name, prose) for name in names]
+        lines = [tool_line(toolbox.tools[name], prose) for name in names]
         if sum(len(line) + 1 for line in lines) <= room:
             return "\n".join(lines)
     return "(Names only: reach these through task steps.) " + listing(names, room, "tools", separator=", ")
 
 
-def _tool(toolbox: Toolbox, name: str, prose: int) -> str:
-    tool = toolbox.tools[name]
-    signature = _fields(arguments(tool.parameters), prose // 5)
+def tool_line(tool: Tool, prose: int = 1_000) -> str:
+    """Describe a tool in one line, with at most `prose` characters of its description."""
+    signature = _fields(plain(tool.parameters), prose // 5)
     effect = " [side effect]" if tool.effect == "unsafe" else ""
     description = f": {label(tool.description, prose)}" if prose and tool.description else ""
-    return f"- {name}({signature}){effect}{description}"
+    return f"- {tool.name}({signature}){effect}{description}{_returns(tool.output_schema)}"
+
+
+def _returns(output_schema: dict[str, Any] | None) -> str:
+    """Plain text goes without saying."""
+    shown = _type(plain(output_schema or {}), 0)
+    return "" if shown in ("any", "string", "object") else f" Returns {label(shown, _LONGEST_RESULT)}"
 
 
 def _agent(toolbox: Toolbox, name: str) -> str:

@@ -6,6 +6,7 @@ from goalq.goal import SideEffect
 from goalq.plan import Patch, StoredStep
 from goalq.plan.state import PlanState
 from goalq.tools.toolbox import Toolbox
+from goalq_planner.answer.superseded import with_superseded
 from goalq_planner.repair.inherit import inherit_from_replaced
 from goalq_planner.stored_steps import to_stored_steps
 
@@ -30,4 +31,4 @@ def to_stored_repair(
         return step.model_copy(update=update)
 
     steps = [guard(step) for step in to_stored_steps(patch.steps, "replanner", toolbox, state.steps)]
-    return inherit_from_replaced(steps, state)
+    return with_superseded(inherit_from_replaced(steps, state), patch.remove, state)

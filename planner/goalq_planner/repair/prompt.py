@@ -9,18 +9,21 @@ from goalq_planner.prompting.truncate import DEFAULT_CHARS, clip, listing
 RESULTS_SHOWN = 30
 
 _FIELDS = {"id", "task", "tool", "args", "depends_on", "soft_depends_on", "agent", "optional", "for_each"}
-_FIELDS |= {"template", "when", "assumes", "risk"}
+_FIELDS |= {"template", "tools", "when", "assumes", "risk"}
 
 
 class ReplanPrompt:
-    def __init__(self, state: PlanState, inputs: StepInputs) -> None:
+    """Describes a plan's steps. With `everything`, the pending ones get more room, to be planned anew."""
+
+    def __init__(self, state: PlanState, inputs: StepInputs, *, everything: bool = False) -> None:
+        self._pending_share = 1 if everything else 4
         self._state = state
         self._inputs = inputs
         self._results: dict[str, str] = {}
         self._nearest_first = _nearest_first(state)
 
-    def sections(self, room: int, *, everything: bool = False) -> list[str]:
-        """With `everything`, what is pending is to be planned anew, and gets more room."""
+    def sections(self, room: int) -> list[str]:
+        """Return the prompt's sections, one for each status."""
         not_taken = [name for name in self._state.not_taken if name in self._state.steps]
         unhandled = set(self._state.failures)
         earlier = [self._failure(name, room // 4) for name in self._having("failed") if name not in unhandled]
@@ -28,9 +31,7 @@ class ReplanPrompt:
         return [
             section("Completed", self._completed(room // 3)),
             section("Running", self._steps(self._having("in_progress"), room // 12)),
-            section(
-                "Pending", self._steps(self._having("pending", "blocked"), room if everything else room // 4)
-            ),
+            section("Pending", self._steps(self._having("pending", "blocked"), room // self._pending_share)),
             section("Skipped by a false condition", self._steps(not_taken, room // 12)),
             section("Failed, but needing no repair", listing(earlier, room // 12, "steps")),
             section("Failed", listing(failures, room // 4, "failed steps")),

@@ -1,14 +1,17 @@
 """Failed steps become a patch."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+from goalq.errors import JobFailed
 from goalq.model.calls import Message, ModelCall
-from goalq.plan import Patch
+from goalq.plan import Patch, Step
 from goalq.plan.state import PlanState
 from goalq.tools.toolbox import Toolbox
 from goalq_planner.checks.plans import check_patch
 from goalq_planner.parsing.plans import read_patch
+from goalq_planner.parsing.references import with_sound_references
+from goalq_planner.planning.tool_search import likely_tools
 from goalq_planner.prompting.goal_context import GoalContext, StepInputs
 from goalq_planner.prompting.reply_schemas import patch_schema
 from goalq_planner.prompting.sections import (
@@ -38,51 +41,106 @@ def make_patch(
     advice: str | None = None,
 ) -> Patch:
     """A checked patch that deals with every one of `state.failures`. `advice` is a person's."""
-    shown = as_shown(state)
+    shown, tools = as_shown(state), _tools_to_show(brief, state)
+    wider = wider_cause(state, revisions)
+    requests = [f"{asked.step}: {asked.reason}" for asked in revisions]
+
+    def request(room: int) -> list[str]:
+        return [
+            section(
+                "Completed steps that ask for steps to be added or removed, if you agree",
+                listing(requests, room // 6, "requests"),
+            ),
+            section("The user advises", clip(advice or "", room // 6)),
+            f"{wider} {instructions('replan_rest')}" if wider else instructions("replan_locally"),
+        ]
+
     question = StructuredRequest(
         role="replanner",
         wanted="patch",
-        prompt=partial(
-            _prompt, brief, ReplanPrompt(shown, inputs), wider_cause(state, revisions), revisions, advice
-        ),
-        read=partial(_checked, state, shown, brief.toolbox),
+        prompt=partial(_prompt, brief, tools, ReplanPrompt(shown, inputs, everything=bool(wider)), request),
+        read=partial(_checked, state, shown, brief),
         error_code="invalid_patch",
-        schema=patch_schema(brief.toolbox),
+        schema=patch_schema(tools),
     )
-    extras = ["when"] if any(step.when for step in state.steps.values()) else []
-    if extras or any(step.for_each for step in state.steps.values()):
-        question = PlannerOptions(extras=extras).offered_in(question)
+    if any(step.for_each or step.when for step in state.steps.values()):
+        question = PlannerOptions().offered_in(question)
     return ask_until_valid(question, ask)
+
+
+def make_addition(
+    brief: GoalContext, state: PlanState, inputs: StepInputs, ask: ModelCall, missing: Sequence[str]
+) -> Patch:
+    """Return a checked patch that only adds steps, for the things that a finished plan left `missing`."""
+    tools = likely_tools(brief.toolbox, "\n".join([*missing, brief.goal]))
+
+    def request(room: int) -> list[str]:
+        named = listing([f"- {name}" for name in missing], room // 6, "things")
+        return [section("Still missing", named), instructions("replan_missing")]
+
+    question = StructuredRequest(
+        role="replanner",
+        wanted="patch",
+        prompt=partial(_prompt, brief, tools, ReplanPrompt(as_shown(state), inputs), request),
+        read=partial(_checked_addition, state, brief),
+        error_code="invalid_patch",
+        schema=patch_schema(tools),
+    )
+    return ask_until_valid(question, ask)
+
+
+def _tools_to_show(brief: GoalContext, state: PlanState) -> Toolbox:
+    """Return the tools that the goal most likely needs, and those that its plan calls."""
+    errors = [clip(state.errors.get(name, ""), 500) for name in state.failures[:10]]
+    likely = likely_tools(brief.toolbox, "\n".join([brief.goal, *errors]))
+    return brief.toolbox.only({*likely.tools, *(step.tool for step in state.steps.values() if step.tool)})
 
 
 def _prompt(
     brief: GoalContext,
+    tools: Toolbox,
     situation: ReplanPrompt,
-    wider: str | None,
-    revisions: Sequence[Revision],
-    advice: str | None,
+    request: Callable[[int], list[str]],
     room: int,
 ) -> list[Message]:
-    requests = listing([f"{asked.step}: {asked.reason}" for asked in revisions], room // 6, "requests")
     return conversation(
-        [instructions("replanner"), instructions("steps"), tool_list(brief.toolbox, room)],
+        [instructions("replanner"), instructions("steps"), tool_list(tools, room, len(brief.toolbox.tools))],
         [
             recalled(brief, room, "lesson"),
             *about_goal(brief, room),
             effects_so_far(brief.effects, room),
-            *situation.sections(room, everything=wider is not None),
-            section("Completed steps that ask for steps to be added or removed, if you agree", requests),
-            section("The user advises", clip(advice or "", room // 6)),
-            f"{wider} {instructions('replan_rest')}" if wider else instructions("replan_locally"),
+            *situation.sections(room),
+            *request(room),
         ],
     )
 
 
-def _checked(state: PlanState, shown: PlanState, toolbox: Toolbox, content: str) -> Patch:
-    patch = without_orphans(normalise_patch(read_patch(content, toolbox), shown), state)
+def _read(content: str, shown: PlanState, brief: GoalContext) -> Patch:
+    patch = read_patch(content, brief.toolbox)
+    steps = with_sound_references(patch.steps, brief, shown.steps)
+    return normalise_patch(Patch(steps=steps, remove=patch.remove), shown)
+
+
+def _checked_addition(state: PlanState, brief: GoalContext, content: str) -> Patch:
+    def work(step: Step) -> object:
+        return step.task, step.tool, step.args
+
+    done = [work(step) for name, step in state.steps.items() if state.statuses[name] == "completed"]
+    patch = Patch(steps=_read(content, state, brief).steps)
+    repeated = [step.id for step in patch.steps if work(step) in done]
+    if len(repeated) == len(patch.steps):
+        raise JobFailed("gave_up", "The replanner found no step to add.")
+    faults = [f"Step {name!r} repeats a completed step. Leave it out." for name in repeated]
+    if faults := faults + [fault.message for fault in check_patch(patch, state, brief.toolbox)]:
+        raise InvalidReply(*faults)
+    return patch
+
+
+def _checked(state: PlanState, shown: PlanState, brief: GoalContext, content: str) -> Patch:
+    patch = without_orphans(_read(content, shown, brief), state)
     faults = [*_neglected(patch, state), *_futile(patch, state)]
     patch = relink_parents(patch, state)
-    faults += (fault.message for fault in check_patch(patch, state, toolbox))
+    faults += (fault.message for fault in check_patch(patch, state, brief.toolbox))
     if repeats_a_failed_patch(patch, state):
         faults.append("The same patch was tried before, and failed. Do something else, or give up.")
     if faults:

@@ -8,13 +8,16 @@ from goalq.plan.references import with_implied
 from goalq.plan.state import PlanState
 from goalq_planner.strategies.base import PLANNED, dependencies_of
 from goalq_planner.strategies.children import without
+from goalq_planner.strategies.registry import definition_of
 
 _NOT_BEGUN = ("pending", "blocked")
 
 
 def as_shown(state: PlanState) -> PlanState:
     """The plan without the items of lists and the branches of searches, unless they need an answer."""
-    wholes = [name for name, step in state.steps.items() if step.for_each or step.strategy == "tree"]
+    wholes = [
+        name for name, step in state.steps.items() if step.for_each or definition_of(step).hides_children
+    ]
     hidden = {name for name in _below(wholes, state) if state.steps[name].optional}
     hidden -= {*state.failures, *state.revisions}
     steps = {name: without(step, hidden) for name, step in state.steps.items() if name not in hidden}

@@ -13,7 +13,7 @@ from typing import Any, Protocol
 
 from goalq.goal import SideEffect
 from goalq.model.calls import ModelCall
-from goalq.plan import Step, StoredStep, StrategyOptions
+from goalq.plan import Step, StoredStep, Strategy, StrategyOptions
 from goalq.plan.references import resolve_text
 from goalq.plan.state import PlanState
 from goalq_planner.prompting.goal_context import GoalContext, StepInputs
@@ -89,6 +89,26 @@ class StrategyContext:
 
 
 StrategyFunction = Callable[[StrategyContext], Any]
+
+CALLS_PER_TASK = 2
+"""The model calls that estimates assume for one ReAct loop."""
+
+
+@dataclass(frozen=True)
+class StrategyDefinition:
+    """All that the rest of goalq knows about a strategy."""
+
+    name: Strategy
+    turn: StrategyFunction | None = None
+    """Takes one turn of a step that has this strategy. None: the step is one ReAct loop."""
+    model_calls: int = CALLS_PER_TASK
+    """About how many one step takes, for estimates and budgets."""
+    uses_planner: bool = False
+    """Whether the planner writes a goal's first plan. Otherwise the whole goal is one step."""
+    planner_hint: str | None = None
+    """Tells a planner when to choose it for a task. Without one, only a person can choose it."""
+    hides_children: bool = False
+    """Whether a replanner is spared its optional child steps, which are many and short-lived."""
 
 
 def child_ids(whole: str, names: Sequence[str], number: int = 1) -> list[str]:

@@ -18,6 +18,7 @@ def as_child(part: StoredStep, whole: StoredStep) -> StoredStep:
         "queue": whole.queue if whole.agent else part.queue,
         "guarded": sorted({*whole.guarded, *part.guarded}),
         "tool_access": access,
+        "tools": _common_tools(part, whole) if part.task else None,
         # Work that may be thrown away cannot ask for the plan to be revised.
         "assumes": part.assumes or (whole.assumes if part.task and access == "all" else None),
         "repairs": max(part.repairs, whole.repairs, key=len),
@@ -27,6 +28,12 @@ def as_child(part: StoredStep, whole: StoredStep) -> StoredStep:
         "level": max(part.level, whole.level),
     }
     return part.model_copy(update=inherited)
+
+
+def _common_tools(part: Step, whole: Step) -> list[str] | None:
+    if part.tools is None or whole.tools is None:
+        return whole.tools if part.tools is None else part.tools
+    return [name for name in part.tools if name in whole.tools]
 
 
 def on_task(turn: StrategyContext, part_id: str, after: Sequence[str] = (), **fields: Any) -> StoredStep:

@@ -7,13 +7,17 @@ from typing import Any
 from goalq.plan.state import PlanState, StepStatus
 from goalq_planner.answer.compose import make_answer
 from goalq_planner.prompting.structured_output import ask_until_valid
-from goalq_planner.strategies.base import PLANNED, StrategyContext
+from goalq_planner.strategies.base import CALLS_PER_TASK, PLANNED, StrategyContext, StrategyDefinition
 from goalq_planner.strategies.children import expand_into
 from goalq_planner.strategies.planner_options import WIDTH
 from goalq_planner.strategies.subplans import as_children, options_for, read_steps, subplan_request
 
+EXPECTED_CHILDREN = 3
+MODEL_CALLS = 1 + EXPECTED_CHILDREN * CALLS_PER_TASK
+
 
 def expand(turn: StrategyContext) -> Any:
+    """Plan the step's task into child steps, and join their results once they have ended."""
     if not turn.is_first:
         return _join(turn)
     marks = options_for(turn, WIDTH)
@@ -31,6 +35,11 @@ def _join(turn: StrategyContext) -> Any:
     state = PlanState(
         version=0, steps=steps, statuses=statuses, errors=dict(inputs.errors), not_taken=list(inputs.skipped)
     )
-    return make_answer(
-        replace(turn.brief, goal=turn.task, output_schema=turn.step.output_schema), state, inputs, turn.ask
-    )
+    brief = replace(turn.brief, goal=turn.task, output_schema=turn.step.output_schema)
+    return make_answer(brief, state, inputs, turn.ask).value
+
+
+DEFINITIONS = [
+    StrategyDefinition("plan", expand, MODEL_CALLS, uses_planner=True),
+    StrategyDefinition("hierarchical", expand, MODEL_CALLS, uses_planner=True),
+]

@@ -8,15 +8,14 @@ from typing import Any, TypeVar
 from goalq.goal.spec import GoalSpec
 from goalq.model.calls import Message
 from goalq.plan import Step, Strategy
-from goalq_planner.analysis.estimate import calls_of
 from goalq_planner.prompting.sections import instructions
 from goalq_planner.prompting.structured_output import InvalidReply, StructuredRequest
+from goalq_planner.strategies.registry import calls_of, definitions
 
 T = TypeVar("T")
 
 DEPTH = 3
 WIDTH = 7
-COSTLY: tuple[Strategy, ...] = ("reflect", "tree")
 # The planner's call, the answer's and one correction.
 _SPARE_CALLS = 3
 
@@ -68,7 +67,7 @@ class PlannerOptions:
         kept = [_typed(_typed(self._allowed(step), lists, "array"), tests, "boolean") for step in steps]
         # The last steps make the answer, so they keep their marks longest.
         for index, step in enumerate(kept):
-            if step.strategy in COSTLY and not self._covers(kept):
+            if step.strategy in _offered() and not self._covers(kept):
                 kept[index] = step.model_copy(update={"strategy": None})
         return kept
 
@@ -78,23 +77,24 @@ class PlannerOptions:
             update["expand"] = False
         if step.verify == "model":
             update["verify"] = None
-        too_costly = step.strategy in (*COSTLY, "progressive") and not self._costly
-        if too_costly or not (self.coarse or step.strategy in COSTLY):
+        too_costly = step.strategy in (*_offered(), "progressive") and not self._costly
+        if too_costly or not (self.coarse or step.strategy in _offered()):
             update["strategy"] = None
         return step.model_copy(update=update)
 
     def _covers(self, steps: Sequence[Step]) -> bool:
         return self.calls_left is None or sum(map(calls_of, steps)) + _SPARE_CALLS <= self.calls_left
 
-    def _affordable(self) -> list[str]:
+    def _affordable(self) -> list[Strategy]:
         """A goal with no budget is offered none, so that the default stays cheap."""
         if not self._costly or self.calls_left is None:
             return []
-        return [name for name in COSTLY if self._covers([Step(id=name, task=name, strategy=name)])]
+        return [name for name in _offered() if self._covers([Step(id=name, task=name, strategy=name)])]
 
     def _rules(self) -> list[str]:
-        names = ["for_each", *["expand"] * self.coarse, *self._affordable(), *self.extras]
-        rules = [instructions(f"mark_{name}") for name in names]
+        rules = [instructions(f"mark_{name}") for name in ("for_each", "when", *["expand"] * self.coarse)]
+        rules += [_offered()[name] for name in self._affordable()]
+        rules += [instructions(f"mark_{name}") for name in self.extras]
         if self.coarse and self.strategy == "hierarchical":
             rules.append(instructions("hierarchical"))
         return rules + ([f"Write at most {self.width} steps."] if self.width else [])
@@ -112,13 +112,17 @@ class PlannerOptions:
                 fields["strategy"] = {"type": "string", "enum": strategies}
             if "task" in fields and "verify" in self.extras:
                 fields["expected_output"] = _TEXT
-            if "when" in self.extras:
-                fields["when"] = _TEXT
+            fields["when"] = _TEXT
             if "foresee" in self.extras:
                 fields.update(risk=_TEXT, fallback=_FALLBACK)
             if "task" in fields and "foresee" in self.extras:
                 fields["assumes"] = _TEXT
         return schema
+
+
+def _offered() -> dict[Strategy, str]:
+    """Return the costly strategies that a planner may choose for a task, each with its hint."""
+    return {found.name: found.planner_hint for found in definitions().values() if found.planner_hint}
 
 
 def _typed(step: Step, references: set[str], json_type: str) -> Step:

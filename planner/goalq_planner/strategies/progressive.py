@@ -11,8 +11,9 @@ from goalq_planner.parsing.extract_json import BrokenJson, json_values
 from goalq_planner.parsing.results import read_result_text
 from goalq_planner.prompting.sections import instructions, section
 from goalq_planner.prompting.structured_output import InvalidReply, StructuredRequest, ask_until_valid
-from goalq_planner.strategies.base import PLANNED, StrategyContext, dependencies_of
+from goalq_planner.strategies.base import PLANNED, StrategyContext, StrategyDefinition, dependencies_of
 from goalq_planner.strategies.children import expand_into
+from goalq_planner.strategies.hierarchical import MODEL_CALLS
 from goalq_planner.strategies.planner_options import PlannerOptions
 from goalq_planner.strategies.subplans import as_children, options_for, read_steps, subplan_request
 
@@ -78,3 +79,6 @@ def _finished(answer: Any, schema: dict[str, Any] | None) -> _Finished:
 def _first_ready(steps: Sequence[Step]) -> Step:
     ids = {step.id for step in steps}
     return next(step for step in steps if ids.isdisjoint([*step.depends_on, *step.soft_depends_on]))
+
+
+DEFINITIONS = [StrategyDefinition("progressive", progressive, MODEL_CALLS + 1)]

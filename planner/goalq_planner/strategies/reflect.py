@@ -5,7 +5,7 @@ from typing import Any
 
 from goalq.plan import StoredStep
 from goalq_planner.prompting.sections import instructions
-from goalq_planner.strategies.base import Expansion, StrategyContext
+from goalq_planner.strategies.base import CALLS_PER_TASK, Expansion, StrategyContext, StrategyDefinition
 from goalq_planner.strategies.children import expand_into, on_task
 from goalq_planner.strategies.evaluators import model_child, read_verdict, tool_child
 
@@ -50,3 +50,11 @@ def _critic(turn: StrategyContext, part_id: str, draft_id: str) -> StoredStep:
     # The draft is not written yet, so it is passed by reference.
     args = {key: f"${{{draft_id}}}" if key == "candidate" else value for key, value in part.args.items()}
     return part.model_copy(update={"args": args})
+
+
+# Two drafts, each judged.
+DEFINITIONS = [
+    StrategyDefinition(
+        "reflect", reflect, 2 * (CALLS_PER_TASK + 1), planner_hint=instructions("mark_reflect")
+    )
+]

@@ -1,62 +1,40 @@
-"""From a strategy's name to a goal's first plan, and to the function that takes a step's turns."""
+"""The strategies by name. A module of this package adds its own by listing them in `DEFINITIONS`."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from functools import cache
+from importlib import import_module
+from pathlib import Path
 
-from goalq.errors import JobFailed
-from goalq.goal.spec import GoalSpec
-from goalq.model.calls import ModelCall
-from goalq.plan import Plan, Step, StoredStep, StrategyOptions
-from goalq_planner.checks.tools import option_problems
-from goalq_planner.planning.request import plan_request
-from goalq_planner.prompting.goal_context import GoalContext
-from goalq_planner.prompting.structured_output import ask_until_valid
-from goalq_planner.strategies.base import StrategyFunction
-from goalq_planner.strategies.for_each import for_each
-from goalq_planner.strategies.hierarchical import expand
-from goalq_planner.strategies.planner_options import DEPTH, WIDTH, PlannerOptions, extras_for
-from goalq_planner.strategies.progressive import progressive
-from goalq_planner.strategies.reflect import reflect
-from goalq_planner.strategies.tree.search import tree
+from goalq.plan import Step
+from goalq_planner.strategies.base import CALLS_PER_TASK, StrategyDefinition
 
-WHOLE_GOAL = "Achieve the goal, and reply with the answer."
+ITEMS_PER_LIST = 10
+"""How long a list is assumed to be until a step has returned it."""
 
-_STRATEGIES: dict[str, StrategyFunction] = {
-    "plan": expand,
-    "hierarchical": expand,
-    "progressive": progressive,
-    "reflect": reflect,
-    "tree": tree,
-}
+# On a step, both mean one ReAct loop.
+DEFINITIONS = [StrategyDefinition("auto", uses_planner=True), StrategyDefinition("react")]
 
 
-def strategy_of(step: StoredStep) -> StrategyFunction | None:
-    """None for a step that is one tool call or one ReAct loop."""
-    if step.for_each is not None:
-        return for_each
-    return _STRATEGIES.get(step.strategy or "", expand if step.expand else None)
+@cache
+def definitions() -> Mapping[str, StrategyDefinition]:
+    """Return every strategy."""
+    here = Path(__file__).parent
+    paths = (path.relative_to(here).with_suffix("") for path in sorted(here.rglob("[a-z]*.py")))
+    modules = (import_module(".".join([__package__, *path.parts])) for path in paths)
+    return {found.name: found for module in modules for found in getattr(module, "DEFINITIONS", ())}
 
 
-def first_plan(
-    brief: GoalContext,
-    ask: ModelCall,
-    options: StrategyOptions | None = None,
-    calls_left: int | None = None,
-    spec: GoalSpec | None = None,
-) -> Plan:
-    """`calls_left` is about how many model calls the goal's budgets cover, if it has any."""
-    name, options = brief.strategy, options or StrategyOptions()
-    for _, problem in option_problems(options, brief.toolbox):
-        raise JobFailed("bad_strategy", f"The goal {problem}")
-    if name == "react":
-        return Plan(steps=[Step(id=name, task=WHOLE_GOAL)])
-    if name in ("progressive", "reflect", "tree"):
-        return Plan(steps=[Step(id=name, task=WHOLE_GOAL, strategy=name, output_schema=brief.output_schema)])
-    coarse = name != "plan" and (options.depth or DEPTH) > 1
-    width = options.width or (WIDTH if name == "hierarchical" else None)
-    marks = PlannerOptions(name, coarse, calls_left, width, extras_for(spec) if spec else ())
-    question = marks.offered_in(plan_request(brief))
+def definition_of(step: Step) -> StrategyDefinition:
+    """Return the strategy of a task. `expand` alone means that it is planned when it is ready."""
+    named = definitions()[step.strategy or "react"]
+    return definitions()["plan"] if step.expand and named.turn is None else named
 
-    def read(content: str) -> Plan:
-        return Plan(steps=marks.kept_in(question.read(content).steps))
 
-    return ask_until_valid(replace(question, read=read), ask)
+def calls_of(step: Step) -> int:
+    """Estimate the model calls that a step takes."""
+    if step.task is None:
+        return 0
+    each = definition_of(step).model_calls if step.expand or step.strategy else CALLS_PER_TASK
+    if isinstance(step.for_each, list):
+        return each * len(step.for_each)
+    return each if step.for_each is None else each * ITEMS_PER_LIST

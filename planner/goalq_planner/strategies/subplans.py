@@ -10,6 +10,7 @@ from goalq.plan import Plan, Step, StoredStep
 from goalq.plan.references import ITEM, referenced, with_implied
 from goalq_planner.checks.plans import check_plan
 from goalq_planner.parsing.plans import read_plan
+from goalq_planner.parsing.references import with_sound_references
 from goalq_planner.planning.request import plan_request
 from goalq_planner.prompting import step_results
 from goalq_planner.prompting.goal_context import StepInputs
@@ -40,7 +41,7 @@ def subplan_request(
     toolbox = replace(turn.brief.toolbox, agents={}) if turn.step.agent else turn.brief.toolbox
     schema = turn.step.output_schema
     brief = replace(turn.brief, toolbox=toolbox, output_schema=schema, effects=turn.plan.effects())
-    question: StructuredRequest[Any] = plan_request(brief)
+    question: StructuredRequest[Any] = plan_request(brief, turn.task)
 
     def prompt(room: int) -> list[Message]:
         *start, last = question.prompt(room)
@@ -58,7 +59,7 @@ def subplan_request(
 def read_steps(turn: StrategyContext, marks: PlannerOptions, content: str) -> list[Step]:
     """Checked steps, under the model's own ids. They may use the step's inputs and its earlier parts."""
     toolbox = turn.brief.toolbox
-    steps = marks.kept_in(read_plan(content, toolbox).steps)
+    steps = marks.kept_in(with_sound_references(read_plan(content, toolbox).steps, turn.brief))
     own = {step.id: step.id for step in steps}
     outer = {name: name for name in dependencies_of(turn.step)}
     # A model goes on calling an earlier part by the id that it gave it.

@@ -1,16 +1,48 @@
-"""The last job of a goal that succeeds: its answer."""
+"""The last job of a goal that succeeds: its answer, or more steps for what the answer still lacks."""
 
-from typing import Any
+from contextlib import suppress
 
-from goalq.store import queries
-from goalq_planner.answer.compose import make_answer
+from goalq.errors import JobFailed
+from goalq.model.calls import ModelCall
+from goalq.plan.state import PlanState
+from goalq.store import decisions, queries
+from goalq.store.plan_changes import PlanChange
+from goalq_planner.answer.compose import Answer, make_answer
+from goalq_planner.repair.approval_guards import to_stored_repair
+from goalq_planner.repair.replan import make_addition
+from goalq_workers.handlers.strategy import calls_left
 from goalq_workers.job.inputs import inputs_of_plan
+from goalq_workers.job.interrupts import AbortGoal
 from goalq_workers.job.job import Job
 from goalq_workers.job.model_call import RecordedModelCall
 
+# This answer's, the replanner's and the next answer's.
+CALLS_TO_ADD_STEPS = 3
 
-def run(job: Job) -> Any:
-    state = queries.plan_state(job.store, job.goal.id)
-    return make_answer(
-        job.brief(), state, inputs_of_plan(job.store, job.goal.id, state), RecordedModelCall(job)
-    )
+
+def run(job: Job) -> Answer | PlanChange:
+    """Write the answer. If it lacks something, add steps for that where the goal allows it."""
+    state, ask = queries.plan_state(job.store, job.goal.id), RecordedModelCall(job)
+    answer = make_answer(job.brief(), state, inputs_of_plan(job.store, job.goal.id, state), ask)
+    if answer.missing and _may_add_steps(job, state):
+        # A partial answer is better than a goal that fails while trying to complete it.
+        with suppress(JobFailed, AbortGoal):
+            return _addition(job, state, answer, ask)
+    return answer
+
+
+def _may_add_steps(job: Job, state: PlanState) -> bool:
+    """What a person chose, or what the plan could do without, is only named as missing."""
+    left = calls_left(job)
+    if job.goal.replans >= job.goal.max_replans or (left is not None and left < CALLS_TO_ADD_STEPS):
+        return False
+    if job.spec.approve_plan or job.goal.partial or any(s.author == "person" for s in state.steps.values()):
+        return False
+    return not any(made.action in ("edit", "reject") for made in decisions.of_goal(job.store, job.goal))
+
+
+def _addition(job: Job, state: PlanState, answer: Answer, ask: ModelCall) -> PlanChange:
+    effects, inputs = job.effects(), inputs_of_plan(job.store, job.goal.id, state)
+    job.journal.remember("missing", lambda: list(answer.missing))
+    patch = make_addition(job.brief(effects), state, inputs, ask, answer.missing)
+    return PlanChange("replan", to_stored_repair(patch, state, effects, job.toolbox), version=state.version)

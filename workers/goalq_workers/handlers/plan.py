@@ -7,12 +7,12 @@ from goalq.plan import Step
 from goalq.store.plan_changes import PlanChange
 from goalq.suggestions import Suggester
 from goalq_planner.stored_steps import to_stored_steps
-from goalq_planner.strategies.registry import first_plan
+from goalq_planner.strategies.first_plan import first_plan
 from goalq_workers.handlers.given_plan import given_plan
 from goalq_workers.handlers.plan_streaming import PlanStreamer
 from goalq_workers.handlers.strategy import calls_left
 from goalq_workers.job import routing
-from goalq_workers.job.budgets import price_fault
+from goalq_workers.job.budgets import model_fault, price_fault
 from goalq_workers.job.interrupts import AbortGoal, WaitForDecision
 from goalq_workers.job.job import Job
 from goalq_workers.job.tool_call import rejection
@@ -24,6 +24,8 @@ def run(job: Job) -> PlanChange | None:
     """Make or check the goal's first plan, and wait for its approval if the goal asks for that."""
     if job.goal.version == 0 or job.goal.drafting:
         _check_tools_exist(job)
+        if fault := model_fault(job.runtime.gateway, job.spec.model):
+            raise JobFailed("unknown_model", fault)
         change = _plan(job)
         _check_prices(job, change.steps)
         if not job.spec.approve_plan:
@@ -47,7 +49,9 @@ def _plan(job: Job) -> PlanChange:
 
 
 def _check_prices(job: Job, steps: Sequence[Step] | None) -> None:
-    if job.goal.max_cost is not None and (fault := price_fault(job.runtime.gateway, steps, job.toolbox)):
+    if job.goal.max_cost is not None and (
+        fault := price_fault(job.runtime.gateway, steps, job.toolbox, job.spec.model)
+    ):
         raise AbortGoal("unknown_price", fault)
 
 

@@ -31,7 +31,7 @@ class PlanStreamer:
         goal = self._job.goal
         # Under a budget, an early step must not spend what the plan's correction would need.
         tasks = (goal.max_model_calls, goal.max_tokens, goal.max_cost) == (None, None, None)
-        draft = Draft(self._job.toolbox, self._stored, tasks=tasks)
+        draft = Draft(self._job.brief(), self._stored, tasks=tasks)
         return self._ask(replace(request, on_content=partial(self._start, draft)))
 
     def whole(self, steps: Sequence[StoredStep]) -> PlanChange:

@@ -8,8 +8,9 @@ from goalq.errors import JobFailed
 from goalq.experience import Experience
 from goalq.review import Replan
 from goalq.store import experience, queries, review
-from goalq.store.records import ANSWER, step_job
+from goalq.store.records import step_job
 from goalq.transcript import Called, Failed
+from goalq_planner.answer.compose import Answer
 from goalq_planner.lessons import CAUSES_TOLD, LessonWriter
 from goalq_workers.job.job import Job
 
@@ -31,8 +32,8 @@ def recording_experience(work: Work) -> Work:
         except JobFailed:
             _learn(job, succeeded=False)
             raise
-        if job.record.name == ANSWER:
-            _learn(job, succeeded=True)
+        if isinstance(result, Answer):
+            _learn(job, succeeded=not result.missing)
         return result
 
     return run

@@ -9,6 +9,7 @@ from goalq.store.plan_changes import PlanChange
 from goalq.waits.builtin import wait_tools_in, with_wait_tools
 from goalq_planner.repair.approval_guards import to_stored_repair
 from goalq_planner.repair.escalation import fallbacks, with_lineage
+from goalq_planner.repair.react_fallback import fallback_patch, may_fall_back
 from goalq_planner.repair.replan import make_patch
 from goalq_workers.job.inputs import inputs_of_plan
 from goalq_workers.job.interrupts import Delay, WaitForDecision
@@ -59,6 +60,11 @@ def _repair(job: Job, state: PlanState) -> PlanChange:
     ask, round_, advice = RecordedModelCall(job), 0, None
     obstacle = _obstacle(job)
     while True:
+        if obstacle and _falls_back(job, state, obstacle):
+            steps = to_stored_repair(patch := fallback_patch(state), state, job.effects(), job.toolbox)
+            return PlanChange(
+                "fallback", steps, patch.remove, state.version, [*state.failures, *state.revisions]
+            )
         if obstacle:
             advice = _ask_person(job, state, obstacle, f"replan-{round_}") or advice
             round_ += 1
@@ -66,6 +72,14 @@ def _repair(job: Job, state: PlanState) -> PlanChange:
             return _change(job, state, ask, advice)
         except JobFailed as failure:
             obstacle = failure
+
+
+def _falls_back(job: Job, state: PlanState, obstacle: JobFailed) -> bool:
+    """Whether one ReAct loop finishes the goal. It never takes over from what a person wants to decide."""
+    spec = job.spec
+    if spec.strategy != "auto" or spec.on_exhausted == "ask" or spec.approve_plan or not may_fall_back(state):
+        return False
+    return obstacle.code in ("replans_exhausted", "invalid_patch")
 
 
 def _obstacle(job: Job) -> JobFailed | None:

@@ -8,7 +8,9 @@ from goalq.plan import StoredStep
 from goalq.plan.references import referenced, resolve
 from goalq.serialization.json_schema import mismatches
 from goalq.store.lease import Repeats
-from goalq_planner.strategies.registry import strategy_of
+from goalq_planner.strategies.base import StrategyFunction
+from goalq_planner.strategies.for_each import for_each
+from goalq_planner.strategies.registry import definition_of
 from goalq_planner.strategies.template import run_template
 from goalq_workers.handlers.condition import check_condition
 from goalq_workers.handlers.strategy import run_strategy
@@ -37,7 +39,7 @@ def run(job: Job) -> Any:
         _await_approval(job, step)
     if step.task and step.original and job.record.retried and job.record.error_code == POOR_QUALITY:
         return _correct(job, step)
-    if strategy := strategy_of(step):
+    if strategy := _strategy_of(step):
         return run_strategy(job, step, strategy)
     if step.template is not None:
         return _run_template(job, step)
@@ -46,16 +48,21 @@ def run(job: Job) -> Any:
     return Loop(job, step).run()
 
 
+def _strategy_of(step: StoredStep) -> StrategyFunction | None:
+    """None for a step that is one tool call or one ReAct loop."""
+    return definition_of(step).turn if step.for_each is None else for_each
+
+
 def _find_worker(job: Job, step: StoredStep) -> None:
     """Hand the step over if another worker suits it better. A tool call does that for its own tool."""
     if step.agent:
         routing.require_for_step(job, [routing.Need("agent", step.agent)])
     if step.task is None:
         return
-    if strategy_of(step):
+    if _strategy_of(step):
         options = job.spec.strategy_options.overlaid(step.strategy_options)
         routing.require_for_step(job, routing.tool_needs([options.proposer, options.evaluator]))
-    lists = (job.spec.tools, job.agent.tools if job.agent else None)
+    lists = (job.spec.tools, job.agent.tools if job.agent else None, step.tools)
     if allowed := [set(names) for names in lists if names is not None]:
         routing.prefer(job, routing.tool_needs(set.intersection(*allowed)))
 

@@ -74,7 +74,11 @@ def inputs_of_plan(store: Store, goal_id: str, state: PlanState) -> StepInputs:
     """Return the results and errors of all the plan's steps."""
     completed = (name for name, status in state.statuses.items() if status == "completed")
     errors = {name: error for name, error in state.errors.items() if state.statuses[name] == "failed"}
-    return _inputs(StoredResults(store, goal_id, completed), errors, state.steps)
+    inputs = _inputs(StoredResults(store, goal_id, completed), errors, state.steps)
+    served = {
+        n: f"{step.serves}: {inputs.tasks[n]}" for n, step in state.steps.items() if step.serves and step.tool
+    }
+    return replace(inputs, tasks={**inputs.tasks, **served})
 
 
 def _inputs(results: StoredResults, errors: dict[str, str], steps: Mapping[str, StoredStep]) -> StepInputs:

@@ -60,15 +60,25 @@ class Job:
 
     @cached_property
     def toolbox(self) -> Toolbox:
-        """The tools that this job may use: the goal's, of those its agent's, and its step's access."""
+        """The tools that this job may use: the goal's, of those its agent's, and of those its step's."""
         toolbox = with_optional_tools(self.runtime.toolbox, self.runtime.settings, self.spec.tools)
         toolbox = toolbox.only(self.spec.tools).only(self.agent.tools if self.agent else None)
+        toolbox = toolbox.only(self._listed_tools())
         toolbox = with_wait_tools(toolbox, wait_tools_in([self.step] if self.step else []))
         access = self.step.tool_access if self.step else "all"
         if access == "all":
             may_revise = self.step and self.step.task and (self.step.assumes or self.spec.revisable)
             return toolbox.plus(revise_plan) if may_revise else toolbox
         return toolbox.only([name for name, tool in toolbox.tools.items() if tool.effect == access])
+
+    def _listed_tools(self) -> list[str] | None:
+        """The `tools` of a task. Its strategy also needs the tools that propose and judge for it."""
+        step = self.step
+        if step is None or step.task is None or step.tools is None:
+            return None
+        options = self.spec.strategy_options.overlaid(step.strategy_options)
+        helpers = (options.proposer, options.evaluator) if step.strategy else ()
+        return [*step.tools, *filter(None, helpers)]
 
     @cached_property
     def agent(self) -> Agent | None:

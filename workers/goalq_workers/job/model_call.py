@@ -7,8 +7,9 @@ from dataclasses import replace
 from goalq.errors import JobFailed
 from goalq.model.calls import ModelReply, ModelRequest, Quote
 from goalq.model.errors import AccountProblem, ContextOverflow, ModelError, NoModel, Outage, Throttled
+from goalq.model.steering import steered
 from goalq_workers.job import messages
-from goalq_workers.job.budgets import unknown_price
+from goalq_workers.job.budgets import model_fault, unknown_price
 from goalq_workers.job.interrupts import AbortGoal, Delay, Interrupt, WaitForDecision, backoff
 from goalq_workers.job.job import Job
 
@@ -52,6 +53,8 @@ class RecordedModelCall:
     def _check_wanted(self) -> None:
         if missing := self._job.runtime.gateway.missing():
             raise NoModel(missing)
+        if fault := model_fault(self._job.runtime.gateway, self._job.spec.model):
+            raise AbortGoal("unknown_model", fault)
         journal = self._job.journal
         decision, heeded = journal.decision(PROVIDER), f"heeded-{len(journal.history(PROVIDER))}"
         # Once: a retry resumes this same conversation.
@@ -63,6 +66,7 @@ class RecordedModelCall:
         job, left = self._job, self._job.seconds_left()
         timeout = None if math.isinf(left) else min(left, job.runtime.settings.model_timeout_seconds)
         step_id = job.step.id if job.step else None
+        request = steered(request, job.spec, job.runtime.gateway.routes)
         return replace(
             request,
             goal_id=job.goal.id,

@@ -36,4 +36,7 @@ def _apply_role_settings(job: Job, request: ModelRequest) -> ModelRequest:
     agents_own = agent.temperature if agent and role in _DO_THE_AGENTS_WORK else None
     table = routes.role(role)
     temperature = next(t for t in (table.temperature, agents_own, TEMPERATURES[role]) if t is not None)
-    return replace(request, model=table.model or usual_model, temperature=temperature)
+    # The goal's model replaces those of the settings, but not an agent's.
+    agents_model = agent.model if agent and role != "reviser" else None
+    model = (agents_model or job.spec.model) if job.spec.model else (table.model or usual_model)
+    return replace(request, model=model, temperature=temperature)

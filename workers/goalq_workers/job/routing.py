@@ -142,6 +142,7 @@ def _needs_of(job: Job, step: Step, templates_seen: set[str]) -> set[Need]:
     """What a worker must have to check the step, less the tools that its goal may not use."""
     options, fallback = step.strategy_options, step.fallback
     names = [step.tool, fallback and fallback.tool, None if step.verify == "model" else step.verify]
+    names += step.tools or []
     names += [options.proposer, options.evaluator] if options else []
     allowed = [name for name in names if name and (job.spec.tools is None or name in job.spec.tools)]
     needs = tool_needs(name for name in allowed if not is_on_agents_queue(job, name))

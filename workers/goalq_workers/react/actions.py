@@ -5,7 +5,6 @@ from concurrent.futures import Future
 from contextvars import copy_context
 from functools import cached_property
 from threading import Thread
-from typing import Any
 
 from goalq.errors import JobFailed
 from goalq.model.calls import ModelCall, ToolCall
@@ -18,6 +17,7 @@ from goalq_workers.job.call_arguments import canonical
 from goalq_workers.job.job import Job
 from goalq_workers.job.tool_call import ToolCallRequest, call_tool, refuse
 from goalq_workers.react.conversation import Conversation, Observation
+from goalq_workers.react.tools import FIND_TOOLS, ShownTools
 
 READS_AT_ONCE = 16
 _ALREADY_MADE = "\n[You already made this exact call, so it was not made again. This was its result.]"
@@ -30,8 +30,8 @@ def give_up(reason: str) -> None:
 
 
 class Actions:
-    def __init__(self, job: Job, conversation: Conversation, ask: ModelCall) -> None:
-        self._job, self._conversation, self._ask = job, conversation, ask
+    def __init__(self, job: Job, conversation: Conversation, ask: ModelCall, shown: ShownTools) -> None:
+        self._job, self._conversation, self._ask, self._shown = job, conversation, ask, shown
 
     @cached_property
     def read_result(self) -> FunctionTool[..., str]:
@@ -72,18 +72,14 @@ class Actions:
         if call.name == give_up.name:
             give_up(as_text(call.arguments.get("reason") or "it named no reason."))
         if call.name == "read_result" and not call.fault:
-            return Observation(call.id, name, self._read(call))
+            return Observation(call.id, name, _answer(self.read_result, call))
+        if call.name == FIND_TOOLS and self._shown.can_search and not call.fault:
+            return Observation(call.id, name, _answer(self._shown.find_tools, call))
         if earlier := self._same_unsafe_call(name, call):
             return Observation(call.id, name, earlier.result, _ALREADY_MADE)
         returned = self._call(name, call)
         value = returned.result if returned.error is None else f"Error: {returned.error}"
         return Observation(call.id, name, value, self._edit_remark(name))
-
-    def _read(self, call: ToolCall) -> Any:
-        try:
-            return self.read_result(**self.read_result.canonical(call.arguments))
-        except BadArguments as error:
-            return f"Error: {error}"
 
     def _call(self, name: str, call: ToolCall) -> Returned:
         job = self._job
@@ -132,6 +128,14 @@ class Actions:
         if started and any(isinstance(entry, Decided) and entry.args is not None for entry in history):
             return f"\n[A person changed the arguments to {dumps(started[-1].args)}.]"
         return ""
+
+
+def _answer(own: FunctionTool[..., str], call: ToolCall) -> str:
+    """Call one of the loop's own tools, which need no record since they give the same again."""
+    try:
+        return own(**own.canonical(call.arguments))
+    except BadArguments as error:
+        return f"Error: {error}"
 
 
 def _order(name: str) -> list[int]:

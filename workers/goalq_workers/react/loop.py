@@ -16,11 +16,12 @@ from goalq_planner.prompting import step as step_prompt
 from goalq_planner.prompting.goal_context import Progress
 from goalq_planner.prompting.paging import is_partial
 from goalq_planner.strategies.base import task_text
-from goalq_workers.job.inputs import inputs_of_step
+from goalq_workers.job.background import inputs_for_task
 from goalq_workers.job.job import Job
 from goalq_workers.job.roles import role_model_call
 from goalq_workers.react.actions import Actions, give_up
 from goalq_workers.react.conversation import Conversation, Turn
+from goalq_workers.react.tools import ShownTools
 
 # A wrong format is corrected once before the replanner gets it. An empty or cut-off reply counts half.
 CORRECTIONS = 1
@@ -35,7 +36,7 @@ class Loop:
     def __init__(self, job: Job, step: StoredStep) -> None:
         self._job, self._step, self._ask = job, step, role_model_call(job)
         brief = job.brief(self._effects_to_tell())
-        inputs = inputs_of_step(job.store, job.goal.id, step)
+        inputs = inputs_for_task(job, step)
         task = task_text(step, inputs)
         progress = Progress(job.goal.completed, 0 if job.goal.drafting else job.goal.steps)
 
@@ -46,7 +47,8 @@ class Loop:
 
         readable = ChainMap(step_prompt.readable(brief, task), inputs.shown)  # type: ignore[arg-type]
         self._conversation = Conversation(opening, readable)
-        self._actions = Actions(job, self._conversation, self._ask)
+        self._tools = ShownTools(job.toolbox, f"{task}\n{brief.goal}")
+        self._actions = Actions(job, self._conversation, self._ask, self._tools)
         self._seen: Counter[int] = Counter()
         self._corrections = 0.0
 
@@ -81,9 +83,9 @@ class Loop:
                     raise
 
     def _request(self) -> ModelRequest:
-        toolbox, messages = self._job.toolbox, self._conversation.messages
+        messages = self._conversation.messages
         paging = [self._actions.read_result] if is_partial(messages) else []
-        schemas = tuple(tool.schema for tool in (*toolbox.tools.values(), give_up, *paging))
+        schemas = tuple(tool.schema for tool in (*self._tools.all(), give_up, *paging))
         return ModelRequest(self._step.role, messages, schemas)
 
     def _act(self, turn: int, reply: ModelReply) -> None:

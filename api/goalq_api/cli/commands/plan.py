@@ -20,7 +20,7 @@ from goalq_planner.analysis.dry_run import DryRun, dry_run
 from goalq_planner.checks.plans import check_given_plan
 from goalq_planner.drawing import mermaid
 from goalq_planner.prompting.goal_context import GoalContext
-from goalq_planner.strategies.registry import first_plan
+from goalq_planner.strategies.first_plan import first_plan
 from goalq_workers.tools.loading import load_toolbox
 
 Wanted = Annotated[str, typer.Argument(metavar="GOAL", help="What to achieve, in plain language.")]
@@ -67,7 +67,7 @@ def _judge(spec: GoalSpec, settings: Settings, show: Callable[[Plan], None], wal
         brief = brief_of(spec, usable_tools(loaded, settings, spec.tools))
         if spec.plan and (faults := check_given_plan(spec.plan, brief.toolbox)):
             raise InvalidPlan(faults)
-        with asking(settings) as ask:
+        with asking(settings, spec) as ask:
             with failing_with("No plan was made."):
                 written = spec.plan or _make(brief, ask, spec)
             made = Plan(goal=spec.goal, steps=written.steps)

@@ -11,7 +11,7 @@ from goalq.serialization.model_dump import json_form
 from goalq.store import schedules
 from goalq_api.cli import terminal
 from goalq_api.cli.flags import AsJson, Flag, Given, with_flags
-from goalq_api.cli.goal_flags import GOAL, GoalText, read_spec
+from goalq_api.cli.goal_flags import SUBMITTED_GOAL, GoalText, read_spec
 from goalq_api.cli.setting_flags import STORE, client_from, settings_from
 from goalq_api.cli.views import schedules as schedule_views
 
@@ -37,7 +37,7 @@ commands = typer.Typer(
 
 
 @commands.command()
-@with_flags(timing=TIMING, fields=GOAL, given=STORE)
+@with_flags(timing=TIMING, fields=SUBMITTED_GOAL, given=STORE)
 def add(
     goal: GoalText = None, as_json: AsJson = False, *, timing: Given, fields: Given, given: Given
 ) -> None:

@@ -2,11 +2,11 @@ from goalq.connection import locate
 from goalq.errors import SetupError
 from goalq_api.cli import terminal
 from goalq_api.cli.flags import Given, with_flags
-from goalq_api.cli.goal_flags import GOAL, GoalText, IdempotencyKey, read_spec
+from goalq_api.cli.goal_flags import SUBMITTED_GOAL, GoalText, IdempotencyKey, read_spec
 from goalq_api.cli.setting_flags import STORE, client_from, settings_from
 
 
-@with_flags(fields=GOAL, given=STORE)
+@with_flags(fields=SUBMITTED_GOAL, given=STORE)
 def submit(
     goal: GoalText = None, idempotency_key: IdempotencyKey = None, *, fields: Given, given: Given
 ) -> None:

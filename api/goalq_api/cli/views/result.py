@@ -40,6 +40,7 @@ def next_steps(goal: Goal, given: Given) -> Iterator[str]:
             for verb, rest in _ways(wait)
         )
     yield from waits.with_commands(goal, where)
+    yield from (f"Missing: {formatting.one_line(name)}" for name in goal.missing)
     if goal.status == "failed":
         yield f"For the report: goalq show {goal.id}{where}"
     elif not goal.ended and is_private(goal):

@@ -10,7 +10,7 @@ from goalq.serialization.json_schema import mismatches
 from goalq.validation import describe_value
 from goalq_planner.prompting.sections import instructions
 from goalq_planner.prompting.truncate import clip
-from goalq_planner.strategies.base import Expansion, StrategyContext
+from goalq_planner.strategies.base import CALLS_PER_TASK, Expansion, StrategyContext, StrategyDefinition
 from goalq_planner.strategies.children import expand_into, on_task
 from goalq_planner.strategies.evaluators import model_child, read_verdict, tool_child
 from goalq_planner.strategies.tree import beam, lats
@@ -132,3 +132,11 @@ class _Tree:
         awaited = dict(zip(ids, indexes, strict=True))
         state = self._search.model_dump(exclude_defaults=True) | {"phase": phase, "awaited": awaited}
         return expand_into(self._turn, [part(name, index) for name, index in awaited.items()], state)
+
+
+# By default three nodes are expanded, each of their three branches is judged, and the best is followed.
+DEFINITIONS = [
+    StrategyDefinition(
+        "tree", tree, 3 + 9 + CALLS_PER_TASK, planner_hint=instructions("mark_tree"), hides_children=True
+    )
+]

@@ -1,0 +1,88 @@
+"""Turns other notations for a reference, such as `{{step_1.output}}` or `$a.id$`, into `${a.id}`."""
+
+import re
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from goalq.plan import Step
+from goalq.plan.references import ITEM, outside_references, with_strings
+from goalq_planner.prompting.structured_output import InvalidReply
+
+_NAME = r"[\w-]+(?:\.\w+|\[['\"]?\w+['\"]?\])*"
+# Chinese text has no space before a placeholder, so only ASCII counts as part of a longer word.
+_PLACEHOLDER = re.compile(
+    rf"\$?\{{\{{ *({_NAME}) *\}}\}}"
+    rf"|(?<![A-Za-z0-9_\\^}}$])(?:\{{({_NAME})\}}|\$({_NAME})\$|\$((?a:{_NAME})))"
+    rf"|\A<({_NAME})>\Z"
+)
+_NUMBERED = re.compile(r"(?:step|task|var|node|步骤)[_-]?(\d+)", re.IGNORECASE)
+_STANDS_FOR_A_STEP = re.compile(
+    rf"(?:\A|_)(?:{_NUMBERED.pattern}|prev(?:ious)?_(?:step|result|output))", re.I
+)
+_AFFIXES = re.compile(r"\A(?:(?:result|output)s?_(?:of_|from_)?)?(?:step_)?|_(?:result|output)s?\Z")
+_WHOLE_RESULT = re.compile(r"\A\.(?:result|output|response)s?\b")
+
+HasField = Callable[[str, str], bool]
+"""Whether the step with this id is known to return a field of this name."""
+
+
+def without_placeholders(step: Step, earlier: Mapping[str, Step], has_field: HasField, given: str) -> Step:
+    """Return the step with each placeholder for an `earlier` step's result written as a reference.
+
+    A placeholder that occurs in `given`, the user's own text, is meant literally. Raises InvalidReply
+    for one that stands for a step, but for none of `earlier`.
+    """
+    rewrite = _Rewriter(step, earlier, has_field, given).rewrite
+    update = {name: with_strings(getattr(step, name), rewrite) for name in ("args", "task", "for_each")}
+    if step.fallback:
+        update["fallback"] = step.fallback.model_copy(
+            update={"args": with_strings(step.fallback.args, rewrite)}
+        )
+    changed = {name: value for name, value in update.items() if value != getattr(step, name)}
+    return step.model_copy(update=changed)
+
+
+class _Rewriter:
+    def __init__(self, step: Step, earlier: Mapping[str, Step], has_field: HasField, given: str) -> None:
+        self._step, self._earlier, self._has_field, self._given = step, earlier, has_field, given
+
+    def rewrite(self, text: str) -> str:
+        head, _, field = text.partition(".")
+        if head in self._earlier and self._has_field(head, field) and text not in self._given:
+            return f"${{{text}}}"
+        replace = partial(_PLACEHOLDER.sub, partial(self._reference, text))
+        return outside_references(text, replace)
+
+    def _reference(self, text: str, match: re.Match[str]) -> str:
+        name = next(group for group in match.groups() if group)
+        head = re.split(r"[.\[]", name)[0]
+        if match[0] in self._given:
+            return match[0]
+        if head == ITEM and self._step.for_each is not None:
+            return f"${{{name}}}"
+        # `$1` is more often a price.
+        if head.isdigit() and not (match[0] == text or head in self._step.depends_on):
+            return match[0]
+        if (found := self._step_named(head)) is None:
+            if self._step.tool and _STANDS_FOR_A_STEP.search(head):
+                raise self._unknown(match[0])
+            return match[0]
+        path = name[len(head) :]
+        if (wrapper := _WHOLE_RESULT.match(path)) and not self._has_field(found, wrapper[0][1:]):
+            path = path[wrapper.end() :]
+        return f"${{{found}{path}}}"
+
+    def _step_named(self, head: str) -> str | None:
+        for name in (head, _AFFIXES.sub("", head)):
+            if name in self._earlier:
+                return name
+        if number := _NUMBERED.match(head):
+            numbered = [name for name in self._earlier if re.sub(r"\A\D+", "", name) == number[1]]
+            return numbered[0] if len(numbered) == 1 else None
+        return None
+
+    def _unknown(self, placeholder: str) -> InvalidReply:
+        return InvalidReply(
+            f"Step {self._step.id!r} has the placeholder {placeholder}, which names no earlier step. "
+            'Write "${x}" or "${x.field}", where x is that step\'s id.'
+        )

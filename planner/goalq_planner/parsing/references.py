@@ -1,0 +1,110 @@
+"""Corrects the references in a model's steps where their meaning is plain, and sends back the rest."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from goalq.plan import Step
+from goalq.plan.references import ITEM, REFERENCE, is_reference, split_reference
+from goalq.serialization.json_codec import as_text
+from goalq_planner.checks.results import NoSuchField, ResultShapes, Schema, reference_faults, without_null
+from goalq_planner.parsing.placeholders import without_placeholders
+from goalq_planner.prompting.goal_context import GoalContext
+from goalq_planner.prompting.plain_schema import plain
+from goalq_planner.prompting.structured_output import InvalidReply
+
+_SCALARS = ("string", "number", "integer", "boolean")
+_WRAPPERS = ("result", "output", "response")
+
+
+def with_sound_references(
+    steps: Sequence[Step], brief: GoalContext, known: Mapping[str, Step] | None = None
+) -> list[Step]:
+    """Return the steps with their references corrected. Raises InvalidReply for those that cannot be.
+
+    `known` holds the steps that the plan already has.
+    """
+    earlier, written = dict(known or {}), {step.id: step for step in steps}
+    shapes = ResultShapes(earlier | written, brief.toolbox)
+    given = as_text([brief.goal, brief.context])
+    # A reply with no `asks` comes from a script, whose calls must stay exactly as it wrote them.
+    by_type = any(step.serves for step in shapes.steps.values())
+    corrected: list[Step] = []
+    faults: list[str] = []
+    for step in steps:
+        earlier.pop(step.id, None)
+        try:
+            step = without_placeholders(step, earlier, shapes.has_field, given)
+            tool = brief.toolbox.tools.get(step.tool or "")
+            if tool and by_type:
+                args = _Arguments(step, shapes).fitted(step.args, plain(tool.parameters), "")
+                step = step.model_copy(update={"args": args})
+        except InvalidReply as invalid:
+            faults += invalid.faults
+        corrected.append(step)
+        earlier[step.id] = step
+    if faults := faults + [fault.message for fault in reference_faults(corrected, shapes)]:
+        raise InvalidReply(*faults)
+    return corrected
+
+
+class _Arguments:
+    """Fits the references in one step's arguments to the types of its tool's parameters."""
+
+    def __init__(self, step: Step, shapes: ResultShapes) -> None:
+        self._step, self._shapes = step, shapes
+
+    def fitted(self, value: Any, wanted: Schema, parameter: str) -> Any:
+        wanted = without_null(wanted)
+        if isinstance(value, dict):
+            fields = wanted.get("properties", {})
+            return {key: self.fitted(part, fields.get(key, {}), key) for key, part in value.items()}
+        if isinstance(value, list):
+            return [self.fitted(part, wanted.get("items", {}), parameter) for part in value]
+        if not isinstance(value, str):
+            return value
+        if is_reference(value):
+            return self._whole(value[2:-1], wanted, parameter)
+        return REFERENCE.sub(self._in_text, value)
+
+    def _in_text(self, match: re.Match[str]) -> str:
+        name, shape = self._found(match[1])
+        fields = list(shape.get("properties", ()))
+        return f"${{{name}.{fields[0]}}}" if len(fields) == 1 else f"${{{name}}}"
+
+    def _whole(self, written: str, wanted: Schema, parameter: str) -> Any:
+        name, shape = self._found(written)
+        kind, fields = wanted.get("type"), list(shape.get("properties", ()))
+        if kind == "array" and (shape.get("type") in _SCALARS[1:] or _is_one_item(shape, wanted)):
+            return [f"${{{name}}}"]
+        if not fields or (kind not in (*_SCALARS, "array") and "enum" not in wanted):
+            return f"${{{name}}}"
+        if len(fields) == 1 or parameter in fields:
+            return self._whole(f"{name}.{parameter if parameter in fields else fields[0]}", wanted, parameter)
+        raise InvalidReply(
+            f"Step {self._step.id!r} passes the whole of ${{{name}}} as {parameter!r}. "
+            f'Name one field, as in "${{{name}.{fields[0]}}}". The fields are: {", ".join(fields)}.'
+        )
+
+    def _found(self, name: str) -> tuple[str, Schema]:
+        """Return the reference, less a `.result` that is no real field, and the schema of its value."""
+        head, keys = split_reference(name, self._shapes.steps)
+        if head == ITEM and self._step.for_each is not None:
+            return name, {}
+        try:
+            shape = self._shapes.of_reference(name)
+            is_text = self._shapes.of_step(head).get("type") == "string" or self._is_task(head)
+        except NoSuchField:
+            shape, is_text = {}, True
+        if is_text and keys and keys[0] in _WRAPPERS and not self._shapes.has_field(head, keys[0]):
+            return self._found(".".join([head, *keys[1:]]))
+        return name, shape
+
+    def _is_task(self, step_id: str) -> bool:
+        step = self._shapes.steps.get(step_id)
+        return step is not None and step.task is not None and step.output_schema is None
+
+
+def _is_one_item(shape: Schema, wanted: Schema) -> bool:
+    """Whether the value has the type of the wanted list's items."""
+    return bool(shape.get("type")) and shape.get("type") == wanted.get("items", {}).get("type")
