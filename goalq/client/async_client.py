@@ -100,18 +100,18 @@ class AsyncHandle:
 
     async def wait(self, timeout: float | None = None) -> Goal:
         """Return the goal once it has ended or waits for a person. Raises TimeoutError."""
-        patience = Deadline(self.id, timeout)
+        deadline = Deadline(self.id, timeout)
         async with connect_async(self._store.url) as redis:
-            while isinstance(found := await asyncio.to_thread(self.sync.settled, patience), str):
-                await self._await_event(redis, found, patience)
+            while isinstance(found := await asyncio.to_thread(self.sync.settled, deadline), str):
+                await self._await_event(redis, found, deadline)
         return found
 
     async def events(self, after: str | None = None, timeout: float | None = None) -> AsyncIterator[Event]:
         """Yield every event, or those after the one named, until the goal ends. Raises TimeoutError."""
-        patience = Deadline(self.id, timeout)
+        deadline = Deadline(self.id, timeout)
 
         def next_batch() -> events.Batch:
-            return events.batch(patience.store(self._store), self.id, self._tenant, after)
+            return events.batch(deadline.store(self._store), self.id, self._tenant, after)
 
         async with connect_async(self._store.url) as redis:
             while True:
@@ -121,10 +121,10 @@ class AsyncHandle:
                 if batch.final:
                     return
                 after = batch.last
-                await self._await_event(redis, after, patience)
+                await self._await_event(redis, after, deadline)
 
-    async def _await_event(self, redis: Any, after: str, patience: Deadline) -> None:
-        block = events.block_ms(patience.left())
+    async def _await_event(self, redis: Any, after: str, deadline: Deadline) -> None:
+        block = events.block_ms(deadline.left())
         # The read that follows waits out an outage, or reports it.
         with suppress(RedisError):
             await redis.xread({key("events", self.id): after}, count=1, block=block)

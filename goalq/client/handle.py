@@ -29,7 +29,7 @@ class Handle:
 
     def __init__(self, store: Store, outbox: Publisher, tenant: str, id: str) -> None:
         self.id = id
-        self._store, self._outbox, self._tenant = store, outbox, tenant
+        self._store, self._publisher, self._tenant = store, outbox, tenant
 
     def __repr__(self) -> str:
         return f"<goal {self.id}>"
@@ -92,12 +92,12 @@ class Handle:
         The same `idempotency_key` gives one message, however often it is sent.
         """
         check_name("idempotency key", idempotency_key)
-        self._outbox.publish(messages.send(self._own(), self.id, text, decider(by), idempotency_key))
+        self._publisher.publish(messages.send(self._own(), self.id, text, decider(by), idempotency_key))
 
     def cancel(self, reason: str | None = None, *, by: str | None = None) -> None:
         """Stop the goal. Nothing new starts, and running steps stop at their next call."""
         message = f"The goal was cancelled: {reason}" if reason else "The goal was cancelled."
-        self._outbox.publish(control.cancel(self._own(), self.id, message, decider(by), reason))
+        self._publisher.publish(control.cancel(self._own(), self.id, message, decider(by), reason))
 
     def preview_retry(self, step: str | None = None) -> RetryPreview:
         """Return the steps that `retry(step)` would run again, and the unsafe calls that they have made."""
@@ -122,7 +122,7 @@ class Handle:
             faults = (f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors())
             raise InvalidInput(f"The budgets are not valid. {'; '.join(faults)}.") from None
         changed = raised.model_dump(exclude_unset=True)
-        self._outbox.publish(control.retry(self._own(), self.id, step, changed, decider(by), version))
+        self._publisher.publish(control.retry(self._own(), self.id, step, changed, decider(by), version))
 
     def approve(
         self,
@@ -164,7 +164,7 @@ class Handle:
     def _decide(self, target: str | None, by: str | None, version: int | None, **fields: Any) -> None:
         wait = find_wait(queries.waits(self._own(), self.id), target)
         decision = decision_on(wait, by, **fields)
-        self._outbox.publish(control.decide(self._store, self.id, wait, decision, version))
+        self._publisher.publish(control.decide(self._store, self.id, wait, decision, version))
 
     def _own(self) -> Store:
         """The store, once the goal is known to be this tenant's."""

@@ -26,7 +26,7 @@ S = TypeVar("S", bound=Step)
 
 
 def referenced(step: Step, known: Container[str]) -> list[str]:
-    """The ids that a step refers to. Unknown ones count too, except in its task, which is prose."""
+    """Return the ids that a step refers to. Unknown ones count too, except in its task, which is prose."""
     in_work = [_split(name, known)[0] for name in names_in([step.when, step.args])]
     in_work += [head for name in names_in(step.task) if (head := _split(name, known)[0]) in known]
     if step.for_each is not None:

@@ -137,9 +137,10 @@ class Lease:
         self._fence.run("mark_isolated", {})
 
     def reserve(self, quote: Quote, *, wanted: int, comfortable: int, least: int, messages: int = 0) -> Reply:
-        """Refused as `busy` or `exhausted`; else `granted` caps the completion, if a budget does.
+        """Reserve a model call against the goal's budgets.
 
-        Refused as `unread` if the goal has more than the `messages` that the prompt holds.
+        The reply is refused as `busy` or `exhausted`, or has `granted`, the budget's cap on the completion if
+        there is one.
         """
         prices = {"prompt_price": quote.prompt_price or 0, "completion_price": quote.completion_price or 0}
         sizes = {"wanted": wanted, "comfortable": comfortable, "least": least, "messages": messages}
@@ -205,7 +206,7 @@ class Lease:
         raise_if_refused(self._fence.run("patch", args, *change.definitions()))
 
     def complete(self, result: Any, *, revision: str | None = None, missing: Sequence[str] = ()) -> bool:
-        """Record the job's result. Returns whether its canvas is intact, and so may go on."""
+        """Complete the job, and return whether its canvas is intact and may continue."""
         args = {"revision": revision, "missing": list(missing) or None}
         return bool(self._fence.run("complete", args, dumps(result)).fields["intact"])
 

@@ -47,6 +47,7 @@ class PlanChange:
         }
 
     def definitions(self) -> list[str]:
+        """Return each step as the JSON to store."""
         return [dumps(step.to_stored()) for step in self.steps]
 
 

@@ -68,14 +68,14 @@ def submit(store: Store, spec: GoalSpec, envelope: Envelope) -> tuple[str, list[
     return reply.fields["goal"], reply.windows
 
 
-def with_plan(spec: GoalSpec, shelf: TemplateRepository) -> GoalSpec:
+def with_plan(spec: GoalSpec, repository: TemplateRepository) -> GoalSpec:
     """The spec with its template filled in. A submitter with no folder leaves unknown names to the worker."""
     if spec.template is None or spec.plan is not None:
         return spec
     try:
-        plan = fill(shelf.get(spec.template), spec.params)
+        plan = fill(repository.get(spec.template), spec.params)
     except UnknownTemplate as error:
-        if shelf.folder is None:
+        if repository.folder is None:
             return spec
         raise InvalidInput(str(error)) from None
     named = plan.goal and plan.goal.strip() and spec.goal == unnamed_goal(spec.template)

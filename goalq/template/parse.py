@@ -54,8 +54,8 @@ def examine_template(data: Any, check: Callable[[Plan], list[Fault]]) -> tuple[T
         limits.check_value(dict(data), "The template")
         own = {"description": data.get("description"), PARAMS: _schemas(data.get(PARAMS))}
         data = {key: value for key, value in data.items() if key not in _OWN_KEYS}
-    fields, misfits = validate_fields(Template, {**own, "name": UNNAMED, "steps": []})
-    faults = [Fault(misfit.kind, None, f"The template {misfit.problem}") for misfit in misfits]
+    fields, errors = validate_fields(Template, {**own, "name": UNNAMED, "steps": []})
+    faults = [Fault(error.kind, None, f"The template {error.problem}") for error in errors]
     declared = fields.get(PARAMS, {})
 
     def check_with_params(plan: Plan) -> list[Fault]:
@@ -63,11 +63,11 @@ def examine_template(data: Any, check: Callable[[Plan], list[Fault]]) -> tuple[T
             taken = Fault("bad_id", None, f"In a template, no step can have the id {PARAMS!r}.")
             return [taken] if plan.steps else check(plan)
         steps = [*map(_after_params, plan.steps), Step(id=PARAMS, task=PARAMS)]
-        return [*check(Plan(steps=steps)), *(() if misfits else _undeclared(plan, declared))]
+        return [*check(Plan(steps=steps)), *(() if errors else _undeclared(plan, declared))]
 
     plan, found = examine_plan(data, check_with_params)
     faults += [*(Fault("bad_parameter", None, problem) for problem in _problems(declared)), *found]
-    return None if plan is None or misfits else Template(**fields | dict(plan)), faults
+    return None if plan is None or errors else Template(**fields | dict(plan)), faults
 
 
 def _schemas(params: Any) -> Any:

@@ -35,6 +35,7 @@ def json_object(value: str, flag: str) -> dict[str, Any]:
 
 
 def json_or_text(value: str, flag: str) -> Any:
+    """Read a JSON object or list, or else plain text. Either may be in @FILE."""
     text = text_or_file(value, flag)
     try:
         return json_value(text, flag) if text.lstrip().startswith(("{", "[")) else text

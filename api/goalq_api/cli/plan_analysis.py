@@ -34,6 +34,7 @@ _LONGEST_PAUSE_SECONDS = 60
 
 @contextmanager
 def asking(configured: Settings, spec: GoalSpec | None = None) -> Iterator[ModelCall]:
+    """Yield a function that calls the model directly, with no worker."""
     from goalq.model.gateway import Gateway
     from goalq_api.cli.graceful_shutdown import interruptible
     from goalq_api.local_model import serve_local

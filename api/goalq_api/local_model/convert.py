@@ -28,6 +28,7 @@ DIMENSIONS = {
 
 
 def write_gguf(sources: Mapping[str, Path], target: Path) -> None:
+    """Convert the checkpoint's files to one GGUF file."""
     config = json.loads(sources["config.json"].read_bytes())
     tensors = SafetensorsLocal(sources["model.safetensors"]).tensors
     writer = gguf.GGUFWriter(target, "llama")

@@ -26,6 +26,7 @@ LOAD_SECONDS = 600
 
 
 def find_program(choice: LocalModel) -> Path:
+    """Return the path of `llama-server`: the user's own, or one fetched from conda-forge."""
     if choice.program is None:
         # On Apple's chips the one build there is uses Metal. Elsewhere a GPU build would bring in CUDA.
         apple = (sys.platform, platform.machine()) == ("darwin", "arm64")
@@ -39,7 +40,7 @@ def find_program(choice: LocalModel) -> Path:
 
 @contextmanager
 def llama_server(program: Path, weights: Path, choice: LocalModel) -> Iterator[tuple[str, str]]:
-    """Gives the base URL and the key. The server ends with the block, or with this process."""
+    """Run the server until the block or this process ends, and yield its base URL and key."""
     port, key = _free_port(), secrets.token_hex(16)
     command = [str(program), *_arguments(weights, choice), "--host", HOST, "--port", str(port)]
     with TemporaryDirectory(prefix="goalq-llama-") as folder, ExitStack() as afterwards:

@@ -16,6 +16,7 @@ SOURCES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safe
 
 
 def find_weights(choice: LocalModel) -> Path:
+    """Return the path of the model's GGUF file, downloading or converting it if need be."""
     if choice.file and choice.repo:
         return _checked(_download(choice.repo, choice.file))
     if choice.file:

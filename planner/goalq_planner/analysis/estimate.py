@@ -16,7 +16,7 @@ RESULT_TOKENS = 200
 
 METHOD = (
     f"A guess for a run without failures: {CALLS_PER_TASK} calls a task (more with a strategy), none a tool "
-    f"step, {ITEMS_PER_LIST} items a for_each over a result, {EXPECTED_CHILDREN} parts an expanded step, "
+    f"step, {ITEMS_PER_LIST} items a for_each over a result, {EXPECTED_CHILDREN} children an expanded step, "
     f"and 1 to join several last steps. A call reads {PROMPT_TOKENS} tokens of instructions, the goal, its "
     f"task and {RESULT_TOKENS} tokens a dependency, and writes {RESULT_TOKENS}. "
     "A template's steps are left out."

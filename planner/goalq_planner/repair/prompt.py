@@ -13,7 +13,7 @@ _FIELDS |= {"template", "tools", "when", "assumes", "risk"}
 
 
 class ReplanPrompt:
-    """Describes a plan's steps. With `everything`, the pending ones get more room, to be planned anew."""
+    """Describes a running plan for the replanner."""
 
     def __init__(self, state: PlanState, inputs: StepInputs, *, everything: bool = False) -> None:
         self._pending_share = 1 if everything else 4
@@ -23,7 +23,10 @@ class ReplanPrompt:
         self._nearest_first = _nearest_first(state)
 
     def sections(self, room: int) -> list[str]:
-        """Return the prompt's sections, one for each status."""
+        """Return the prompt's sections, within `room` characters.
+
+        With `everything`, pending steps are to be planned anew, and get a larger share.
+        """
         not_taken = [name for name in self._state.not_taken if name in self._state.steps]
         unhandled = set(self._state.failures)
         earlier = [self._failure(name, room // 4) for name in self._having("failed") if name not in unhandled]

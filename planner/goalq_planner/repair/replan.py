@@ -40,7 +40,7 @@ def make_patch(
     revisions: Sequence[Revision] = (),
     advice: str | None = None,
 ) -> Patch:
-    """A checked patch that deals with every one of `state.failures`. `advice` is a person's."""
+    """Ask the replanner for a valid patch that handles all of `state.failures`. `advice` is a person's."""
     shown, tools = as_shown(state), _tools_to_show(brief, state)
     wider = wider_cause(state, revisions)
     requests = [f"{asked.step}: {asked.reason}" for asked in revisions]

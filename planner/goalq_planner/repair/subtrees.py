@@ -15,23 +15,23 @@ _NOT_BEGUN = ("pending", "blocked")
 
 def as_shown(state: PlanState) -> PlanState:
     """The plan without the items of lists and the branches of searches, unless they need an answer."""
-    wholes = [
+    parents = [
         name for name, step in state.steps.items() if step.for_each or definition_of(step).hides_children
     ]
-    hidden = {name for name in _below(wholes, state) if state.steps[name].optional}
+    hidden = {name for name in _below(parents, state) if state.steps[name].optional}
     hidden -= {*state.failures, *state.revisions}
     steps = {name: without(step, hidden) for name, step in state.steps.items() if name not in hidden}
     return state.model_copy(update={"steps": steps})
 
 
 def keeps_children(step: Step, state: PlanState) -> bool:
-    """Whether a step that a patch writes anew keeps its parts. Otherwise it starts again."""
+    """Whether a step that a patch writes anew keeps its children. Otherwise it starts again."""
     old = state.steps[step.id]
     return bool(old.state.get(PLANNED)) and step.task == old.task and state.statuses[old.id] == "pending"
 
 
 def without_orphans(patch: Patch, state: PlanState) -> Patch:
-    """The patch, also removing the unfinished parts of each step that it removes or starts again."""
+    """The patch, also removing the unfinished children of each step that it removes or starts again."""
     patch = Patch(steps=[s for s in patch.steps if not _restated(s, patch, state)], remove=patch.remove)
     restarted = [
         step.id for step in patch.steps if step.id in state.steps and not keeps_children(step, state)
@@ -47,7 +47,7 @@ def without_orphans(patch: Patch, state: PlanState) -> Patch:
 
 
 def _restated(step: Step, patch: Patch, state: PlanState) -> bool:
-    """Whether it is a step under way, written as it was before it had parts. That changes nothing."""
+    """Whether it is a step under way, written as it was before it had children. That changes nothing."""
     old = state.steps.get(step.id)
     if old is None or old.original is None or state.statuses[old.id] != "pending":
         return False
@@ -56,24 +56,24 @@ def _restated(step: Step, patch: Patch, state: PlanState) -> bool:
 
 
 def relink_parents(patch: Patch, state: PlanState) -> Patch:
-    """The patch, with each planned step waiting for the parts that it is left with."""
+    """The patch, with each planned step waiting for the children that it is left with."""
     written = {step.id: step for step in patch.steps}
     lost = {*patch.remove, *state.failures} - written.keys()
     stand_ins = [step.id for step in new_last_steps(patch, state)]
     for name, old in state.steps.items():
         step = written.get(name) or as_written(old)
-        parts = [part for part in dependencies_of(old) if state.steps[part].parent == name]
+        children = [child for child in dependencies_of(old) if state.steps[child].parent == name]
         if (
             name in lost
             or not keeps_children(step, state)
-            or (name not in written and lost.isdisjoint(parts))
+            or (name not in written and lost.isdisjoint(children))
         ):
             continue
-        awaited = [*step.depends_on, *parts]
+        awaited = [*step.depends_on, *children]
         if name not in written:
             awaited, stand_ins = awaited + stand_ins, []
         awaited = [needed for needed in dict.fromkeys(awaited) if needed not in lost]
-        # With no part left it would have no result, so the check is left to refuse the patch.
+        # With no child left it would have no result, so the check is left to refuse the patch.
         if set(awaited) - set(dependencies_of(old.original or old)):
             written[name] = step.model_copy(update={"depends_on": awaited})
     return Patch(steps=list(written.values()), remove=patch.remove)
@@ -89,16 +89,16 @@ def new_last_steps(patch: Patch, state: PlanState) -> list[Step]:
 
 def as_written(step: StoredStep) -> Step:
     """Return a stored step with only the fields that a plan can have."""
-    # Not validated: a part's id may be longer than one that a person may write.
+    # Not validated: a child's id may be longer than one that a person may write.
     return Step.model_construct(**{name: getattr(step, name) for name in Step.model_fields})
 
 
-def _below(wholes: Iterable[str], state: PlanState) -> list[str]:
-    """Their parts, and the parts of those."""
-    parts: dict[str | None, list[str]] = defaultdict(list)
+def _below(parents: Iterable[str], state: PlanState) -> list[str]:
+    """Their children, and the children of those."""
+    children: dict[str | None, list[str]] = defaultdict(list)
     for step in state.steps.values():
-        parts[step.parent].append(step.id)
-    found = [part for whole in wholes for part in parts.pop(whole, ())]
+        children[step.parent].append(step.id)
+    found = [child for parent in parents for child in children.pop(parent, ())]
     for name in found:
-        found += parts.pop(name, ())
+        found += children.pop(name, ())
     return found

@@ -21,7 +21,7 @@ CALLS_TO_ADD_STEPS = 3
 
 
 def run(job: Job) -> Answer | PlanChange:
-    """Write the answer. If it lacks something, add steps for that where the goal allows it."""
+    """Return the goal's answer."""
     state, ask = queries.plan_state(job.store, job.goal.id), RecordedModelCall(job)
     answer = make_answer(job.brief(), state, inputs_of_plan(job.store, job.goal.id, state), ask)
     if answer.missing and _may_add_steps(job, state):

@@ -1,4 +1,4 @@
-"""Checks that a goal's models are set up, and that their prices are known if it has a `max_cost`."""
+"""Checks that models' prices are known, without which `max_cost` cannot be enforced."""
 
 from collections.abc import Sequence
 
@@ -9,14 +9,14 @@ from goalq.tools.toolbox import Toolbox
 
 
 def needs_model(steps: Sequence[Step] | None) -> bool:
-    """None is a plan still to be made."""
+    """Whether these steps would call a model. None stands for a plan that is still to be made."""
     return steps is None or any(step.task is not None or step.serves for step in steps)
 
 
 def price_fault(
     gateway: Gateway, steps: Sequence[Step] | None, toolbox: Toolbox, own_model: str | None = None
 ) -> str | None:
-    """A sentence if the steps would call a model of unknown price."""
+    """Return an error message if the steps would call a model of unknown price."""
     if gateway.missing() or not needs_model(steps):
         return None
     roles = ("step", "answer") if steps else ("step", "answer", "planner")

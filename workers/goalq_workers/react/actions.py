@@ -30,6 +30,8 @@ def give_up(reason: str) -> None:
 
 
 class Actions:
+    """Runs the tool calls of a ReAct loop."""
+
     def __init__(self, job: Job, conversation: Conversation, ask: ModelCall, shown: ShownTools) -> None:
         self._job, self._conversation, self._ask, self._shown = job, conversation, ask, shown
 
