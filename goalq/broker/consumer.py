@@ -21,6 +21,7 @@ class Consumer(consumer.Consumer):  # type: ignore[misc]
     """Reconnects four times a second, and ends its blocking read when the worker stops."""
 
     def loop(self, *arguments: Any) -> None:
+        """Consume until the worker stops, then end the blocking read at once."""
         poll = Poll(self.task_consumer.channel)
         try:
             (loops.asynloop if self.hub else loops.synloop)(*arguments)
@@ -30,6 +31,7 @@ class Consumer(consumer.Consumer):  # type: ignore[misc]
             raise
 
     def ensure_connected(self, conn: Any) -> Any:
+        """Connect to the broker, retrying at short intervals for as long as it takes."""
         # Celery's pauses grow to 30 s, in which the jobs that an outage held up would find no worker.
         reported = False
         while True:
@@ -44,6 +46,7 @@ class Consumer(consumer.Consumer):  # type: ignore[misc]
             time.sleep(RECONNECT_SECONDS)
 
     def on_connection_error_after_connected(self, exc: Exception) -> None:
+        """Release the broken connection before Celery reconnects."""
         if self.connection:
             release_broken(self.connection)
         super().on_connection_error_after_connected(exc)

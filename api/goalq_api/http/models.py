@@ -55,6 +55,8 @@ class Answer(Attributed):
 
 
 class NewMessage(Attributed):
+    """A message to send to a goal."""
+
     text: str = Field(min_length=1)
 
 

@@ -28,10 +28,12 @@ class BatchingConsumer(consumer.Consumer):  # type: ignore[misc]
     _flush_due = False
 
     def connect(self) -> Any:
+        """Connect to the broker, with no batch of events pending."""
         self._flush_due = False
         return super().connect()
 
     def on_send_event_buffered(self) -> None:
+        """Schedule one flush for the events buffered so far."""
         if not self._flush_due:
             self._flush_due = True
             self.event_dispatcher.buffer_limit = EVENT_BATCH

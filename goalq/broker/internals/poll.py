@@ -20,6 +20,7 @@ class Poll:
         channel._queue_cycle = self
 
     def consume(self, count: int) -> list[str]:
+        """Return the lists for the next read: the queues, and the one that `end` writes to."""
         queues = self._cycle.consume(count)
         return [*queues, self._alarm] if queues else []
 

@@ -29,12 +29,14 @@ class AppWithOwnPools(Celery):  # type: ignore[misc]
 
     @property
     def pool(self) -> Any:
+        """This app's own pool of broker connections."""
         if self._pool is None:
             self._ensure_after_fork()
             self._pool = self.connection_for_write().Pool(PRODUCERS)
         return self._pool
 
     def close(self) -> None:
+        """Close this app's pooled connections."""
         if self._pool is not None:
             self._pool.force_close_all()
         self._after_fork()
