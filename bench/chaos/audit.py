@@ -15,6 +15,8 @@ from bench.chaos.goals import Errand
 from bench.chaos.ledger import Ledger, Line
 from bench.chaos.model import MODEL
 from bench.chaos.owner import is_blamed
+from bench.chaos.wait_audit import SIGNAL_LOST, WOKE_TWICE, WRONG_BRANCH, wait_breaches
+from bench.chaos.waiting_goals import KIND
 from goalq.goal import StepReport
 from goalq.transcript import Called, Decided, Entry, Replied, Returned
 
@@ -27,12 +29,13 @@ DIED = "workers that died unharmed"
 ARGUMENTS = "calls with other arguments than the recorded ones"
 UNRENEWED = "silent connections that stopped a heartbeat"
 RULES = (LOST, DISORDER, TWICE, UNAPPROVED, REPEATED, ARGUMENTS, UNRENEWED, DIED)
+RULES += (SIGNAL_LOST, WOKE_TWICE, WRONG_BRANCH)
 
 # How soon a worker that wakes makes the call for which the store had cleared it before it froze.
 WAKING_SECONDS = 3
 CRASHES_TO_BLAME = 3
 _FAULTS = ("kill", "freeze", "thaw", "restart", "drain", "silence")
-_EFFECTFUL = ("send", "pay", "ship", "charge", "refund", "post", "mail")
+_EFFECTFUL = ("send", "pay", "ship", "charge", "refund", "post", "mail", "export", "dispatch")
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class Breach:
 class Audit:
     def __init__(self, client: goalq.Client, ledger: Ledger, goal_id: str, errand: Errand) -> None:
         self._ledger, self._errand = ledger, errand
-        handle = client.handle(goal_id)
+        handle = self._handle = client.handle(goal_id)
         self.goal = handle.get()
         self._transcripts = {step.id: handle.transcript(step.id) for step in self.goal.steps}
         entries = [entry for transcript in self._transcripts.values() for entry in transcript]
@@ -59,6 +62,8 @@ class Audit:
 
     def breaches(self) -> list[Breach]:
         found = [*self._outcome(), *self._order(), *self._effects(), *self._repeats(), *self._arguments()]
+        if self._errand.kind == KIND and self.goal.status == "completed" and not is_blamed(self.goal):
+            found += wait_breaches(self._handle, self._ledger)
         return [Breach(rule, f"Goal {self.goal.id} ({self._errand.kind}): {what}") for rule, what in found]
 
     def _outcome(self) -> Iterator[tuple[str, str]]:

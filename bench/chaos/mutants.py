@@ -45,7 +45,16 @@ DEPLOY_MUTANTS = {
     "no-handover": Mutant("goalq_workers.job.routing:require", "if not missing or", "if True or"),
     "no-heartbeat-timeout": Mutant("goalq.connection.clients:connect", "url), reply_seconds)", "url), 15)"),
 }
-MUTANTS = CRASH_MUTANTS | DEPLOY_MUTANTS
+WAIT_MUTANTS = {
+    "no-signal-in-a-race": Mutant(
+        "goalq_workers.job.deferred_call:_result",
+        "    delivery = _note(",
+        "    if pending.signal and pending.until:\n"
+        "        pending.signal += ' (misspelt)'\n"
+        "    delivery = _note(",
+    ),
+}
+MUTANTS = CRASH_MUTANTS | DEPLOY_MUTANTS | WAIT_MUTANTS
 
 
 def check(name: str) -> Mutant:

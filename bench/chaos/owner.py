@@ -3,6 +3,7 @@
 import base64
 import json
 import time
+from collections.abc import Callable
 from uuid import uuid4
 
 import goalq
@@ -36,6 +37,8 @@ class Owner:
         self.errands: dict[str, Errand] = {}
         self.open: set[str] = set()
         self.surprises: list[str] = []
+        self.shop_has_tasks: Callable[[], bool] = lambda: False
+        """Whether a task of the owner's Celery app may yet have its effect."""
         self._ledger, self._doubt_seconds = ledger, doubt_seconds
         self._read = dict.fromkeys(redis_keys.broker_lists(_QUEUE), 0)
         self._known: set[str] = set()
@@ -106,6 +109,9 @@ class Owner:
 
     def _look_into(self, goal_id: str, wait: Waiting, since: float) -> None:
         """As a person would look in the mail server's log, once no frozen worker could still send."""
+        if wait.tool == "dispatch" and self.shop_has_tasks():
+            return
+        self._ledger.catch_up()
         if effects := self._ledger.of(goal_id, "effect", wait.step):
             self._decided("found_done", goal_id, wait)
             self.client.handle(goal_id).approve(wait.id, result=effects[0].receipt)

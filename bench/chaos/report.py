@@ -11,6 +11,7 @@ BREACHES_SHOWN = 10
 
 def _contents(counts: Counter[str], size: Size) -> list[tuple[str, int, int]]:
     """Each with its count, and the least that a run of this size needs."""
+    waits = int(not size.changing_only)
     return [
         ("goals ended", counts["goals"], size.goals),
         ("steps", counts["steps"], 0),
@@ -26,6 +27,12 @@ def _contents(counts: Counter[str], size: Size) -> list[tuple[str, int, int]]:
         ("calls by workers of the last release", counts["by_release"], 0),
         ("times that a worker's connections went silent", counts["silence"], size.silences),
         ("keyed requests that were repeated and absorbed", counts["absorbed"], 0),
+        ("sleeps", counts["sleep"], waits),
+        ("signals received", counts["wait_for"], waits),
+        ("  of which had raced a timeout", counts["race won"], waits),
+        ("races that the timeout won", counts["race lost"], waits * size.goals // 500),
+        ("steps skipped by a condition", counts["skipped"], waits),
+        ("Celery tasks as tools", counts["dispatch"], waits),
         ("messages dropped", counts["dropped"], size.messages),
         ("messages duplicated", counts["duplicated"], size.messages),
         ("writes refused by the fence", counts["fenced"], min(size.freezes, 1)),

@@ -7,11 +7,12 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import goalq
-from bench.chaos import changing_tools, goals, mutants
+from bench.chaos import changing_tools, goals, mutants, outside, shop_app, waiting_goals
 from bench.chaos.audit import DIED, LOST, TWICE, UNRENEWED, WAKING_SECONDS, Audit, Breach
 from bench.chaos.changing_goals import changing_errand
 from bench.chaos.owner import is_blamed
@@ -88,10 +89,11 @@ def run(
         mutants.check(mutant)
     rng, packages = random.Random(seed), release and link_packages(release, folder / "release")
     with (
+        outside.shop_worker(folder / "shop", folder / "ledger.jsonl") as shop,
         open_scene(
             folder,
-            ["bench.chaos.tampering", changing_tools.__name__],
-            {mutants.VARIABLE: mutant},
+            ["bench.chaos.tampering", changing_tools.__name__, "bench.chaos.waiting_tools"],
+            {mutants.VARIABLE: mutant, shop_app.BROKER_VARIABLE: shop.url},
             call_seconds=CALL_SECONDS,
             doubt_seconds=WAKING_SECONDS,
             appendfsync=appendfsync,
@@ -99,6 +101,7 @@ def run(
         closing(Proxy(scene.redis.port)) as proxy,
     ):
         scene.proxy, scene.release = proxy if size.silences else None, packages
+        scene.owner.shop_has_tasks = partial(outside.has_tasks, shop)
         saboteur = Saboteur(scene, size.faults(rng, upgrade=bool(release)), rng)
         try:
             breaches = _work(scene, saboteur, size, random.Random(seed))
@@ -113,10 +116,13 @@ def _errands(scene: Scene, size: Size, rng: random.Random) -> Iterator[goals.Err
         yield from islice(others, 0 if size.changing_only else 4)
         # The last release hands no step over, so all workers need all tools while it runs.
         yield changing_errand(specialist=not scene.runs_release)
+        if not (size.changing_only or scene.runs_release):
+            yield waiting_goals.waiting_errand()
 
 
 def _work(scene: Scene, saboteur: Saboteur, size: Size, rng: random.Random) -> list[Breach]:
     owner, errands, watch = scene.owner, _errands(scene, size, rng), Watch(scene)
+    signaller = outside.Signaller(owner, scene.ledger, rng)
     scene.staff(WORKERS, THREADS)
     for worker in scene.workers.values():
         worker.wait_until_ready()
@@ -124,9 +130,11 @@ def _work(scene: Scene, saboteur: Saboteur, size: Size, rng: random.Random) -> l
         if saboteur.redis_is_up:
             scene.staff(WORKERS, THREADS)
         if feeding and len(owner.open) < OPEN_GOALS:
-            owner.submit(next(errands))
+            errand = next(errands)
+            (signaller if errand.kind == waiting_goals.KIND else owner).submit(errand)
         were_open = set(owner.open)
         breaches = watch.step()
+        signaller.attend()
         if size.changing_only:  # No worker wakes late in such a run, so a goal's audit need not wait.
             breaches += _audit_now(scene, were_open - owner.open)
         breaches += [Breach(DIED, f"Worker {n}: {w.log()[-2000:]}") for n, w in scene.remove_dead().items()]
@@ -195,4 +203,7 @@ def audit_all(scene: Scene, breaches: list[Breach]) -> Findings:
         findings.kinds[errand.kind] += 1
         findings.counts.update(goals=1, steps=len(audit.goal.steps))
         findings.counts.update(blamed=int(is_blamed(audit.goal)), stragglers=audit.stragglers)
+        findings.counts.update(
+            waiting_goals.outcomes(audit.goal) if errand.kind == waiting_goals.KIND else ()
+        )
     return findings

@@ -20,6 +20,7 @@ def test_the_short_chaos_run_breaks_no_rule(tmp_path):
         "replan",
         "approvals",
         "changing tools",
+        "waits",
     }
 
 
@@ -29,7 +30,7 @@ def test_the_run_fails_without_a_safeguard(mutant, tmp_path):
     assert broken - {audit.DIED}
 
 
-@pytest.mark.parametrize("mutant", mutants.DEPLOY_MUTANTS)
+@pytest.mark.parametrize("mutant", mutants.DEPLOY_MUTANTS | mutants.WAIT_MUTANTS)
 def test_a_mutant_that_takes_too_long_to_run_here_still_applies(mutant):
     assert mutants.check(mutant).text in mutants.MUTANTS[mutant].source
 
