@@ -172,6 +172,8 @@ class Gateway:
         temperature = request.temperature
         if temperature is None:
             temperature = self.routes.role(request.role).temperature
+        if temperature is None:
+            temperature = route.options.temperature
         limits = [
             limit for limit in (request.max_tokens, route.options.max_output_tokens) if limit is not None
         ]

@@ -55,6 +55,7 @@ class ModelOptions(_Table):
     concurrency: Count = None
     fallback: str | None = None
     max_output_tokens: Count = None
+    temperature: Annotated[float, Field(ge=0)] | None = None
 
     @property
     def limits(self) -> Limits:
