@@ -9,7 +9,7 @@ from pydantic import SecretStr
 
 from goalq.errors import SetupError
 from goalq.settings import Settings
-from goalq_api.local_model.options import LOCAL, LocalModel
+from goalq_api.local_model.options import LOCAL, TEMPERATURE, LocalModel
 
 # On a CPU, a call waits behind the other steps' calls and then takes minutes itself.
 TIMEOUT_SECONDS = 1800
@@ -19,19 +19,20 @@ MODEL_OPTIONS = {"prices": {"input": 0, "output": 0}, "max_output_tokens": 2048}
 
 @contextmanager
 def serve_local(settings: Settings) -> Iterator[Settings]:
-    """Settings that reach the model: for `local`, on a llama.cpp server that lasts as long as the block."""
+    """Settings that reach the model: for `local`, on a server that lasts as long as the block."""
     if settings.model != LOCAL or _has_own_endpoint(settings, LOCAL):
         yield settings
         return
     if os.name != "posix":
         raise SetupError("The local model needs Linux, macOS or WSL. Or run Ollama and set OPENAI_BASE_URL.")
 
-    from goalq_api.local_model.llama import find_program, llama_server
+    from goalq_api.local_model.llama import llama_server
+    from goalq_api.local_model.ollama import ollama_server
     from goalq_api.local_model.weights import find_weights
 
     choice = settings.table(LOCAL, LocalModel)
-    weights = find_weights(choice)
-    with llama_server(find_program(choice), weights, choice) as (base_url, key):
+    server = llama_server if choice.uses_llama_cpp else ollama_server
+    with server(find_weights(choice), choice) as (base_url, key):
         yield _pointed_at(settings, choice, base_url, key)
 
 
@@ -41,11 +42,14 @@ def _pointed_at(settings: Settings, choice: LocalModel, base_url: str, key: str)
         return model if _has_own_endpoint(settings, str(model)) else None
 
     models = _tables(settings, "models")
-    models[LOCAL] = MODEL_OPTIONS | models.get(LOCAL, {}) | {"base_url": base_url}
+    # llama.cpp has a flag for it, which `arguments` can change. Ollama needs it in each request.
+    sampling = {} if choice.uses_llama_cpp else {"temperature": TEMPERATURE}
+    models[LOCAL] = MODEL_OPTIONS | sampling | models.get(LOCAL, {}) | {"base_url": base_url}
     roles = {
         name: role | {"model": kept(role.get("model"))} for name, role in _tables(settings, "roles").items()
     }
-    defaults = {"tool_mode": choice.tool_mode, "model_timeout_seconds": TIMEOUT_SECONDS}
+    tool_mode = choice.tool_mode or ("json" if choice.uses_llama_cpp else "native")
+    defaults = {"tool_mode": tool_mode, "model_timeout_seconds": TIMEOUT_SECONDS}
     return settings.model_copy(
         update={
             **{name: value for name, value in defaults.items() if name not in settings.model_fields_set},

@@ -1,7 +1,8 @@
-"""Rewrite a SmolLM2 checkpoint as 8-bit GGUF, a tensor at a time so that little memory is needed."""
+"""Rewrite a SmolLM checkpoint as GGUF, a tensor at a time so that little memory is needed."""
 
 import json
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -27,20 +28,47 @@ DIMENSIONS = {
 }
 
 
+@dataclass(frozen=True)
+class Family:
+    """What differs between the generations of the model."""
+
+    architecture: gguf.MODEL_ARCH
+    pre_tokenizer: str
+    feed_forward: Kind
+    """The precision of the feed-forward matrices, which are most of the weights."""
+
+    def kind(self, name: str, tensor: LocalTensor) -> Kind:
+        """The precision in which to store a tensor."""
+        # llama.cpp needs the norms, which are vectors, at full precision.
+        if len(tensor.shape) == 1:
+            return Kind.F32
+        return self.feed_forward if ".mlp." in name else Kind.Q8_0
+
+
+# By the checkpoint's `model_type`.
+FAMILIES = {
+    "llama": Family(gguf.MODEL_ARCH.LLAMA, "smollm", Kind.Q8_0),
+    "smollm3": Family(gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe", Kind.Q4_0),
+}
+
+
 def write_gguf(sources: Mapping[str, Path], target: Path) -> None:
-    """Convert the checkpoint's files to one GGUF file."""
+    """Convert a checkpoint, whose files `sources` gives by name."""
     config = json.loads(sources["config.json"].read_bytes())
-    tensors = SafetensorsLocal(sources["model.safetensors"]).tensors
-    writer = gguf.GGUFWriter(target, "llama")
+    family = FAMILIES[config["model_type"]]
+    shards = [SafetensorsLocal(path) for name, path in sources.items() if name.endswith(".safetensors")]
+    tensors = {name: tensor for shard in shards for name, tensor in shard.tensors.items()}
+    writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[family.architecture])
     try:
         _declare_network(writer, config)
-        _declare_vocabulary(writer, sources["tokenizer.json"])
-        _declare_tensors(writer, tensors, config)
+        _declare_vocabulary(writer, sources["tokenizer.json"], family)
+        _declare_tensors(writer, tensors, config, family)
         writer.write_header_to_file()
         writer.write_kv_data_to_file()
         writer.write_ti_data_to_file()
         for name, tensor in track(tensors.items(), "Converting the model", console=Console(stderr=True)):
-            writer.write_tensor_data(gguf.quantize(_values(name, tensor, _head_size(config)), _kind(tensor)))
+            values = _values(name, tensor, _head_size(config))
+            writer.write_tensor_data(gguf.quantize(values, family.kind(name, tensor)))
     finally:
         writer.close()
 
@@ -51,20 +79,21 @@ def _head_size(config: Mapping[str, Any]) -> int:
 
 def _declare_network(writer: gguf.GGUFWriter, config: Mapping[str, Any]) -> None:
     for ours, theirs in DIMENSIONS.items():
-        writer.add_uint32(f"llama.{ours}", config[theirs])
-    writer.add_uint32("llama.rope.dimension_count", _head_size(config))
-    writer.add_float32("llama.rope.freq_base", config["rope_theta"])
-    writer.add_float32("llama.attention.layer_norm_rms_epsilon", config["rms_norm_eps"])
+        writer.add_uint32(f"{writer.arch}.{ours}", config[theirs])
+    writer.add_uint32(f"{writer.arch}.rope.dimension_count", _head_size(config))
+    writer.add_float32(f"{writer.arch}.rope.freq_base", config["rope_theta"])
+    writer.add_float32(f"{writer.arch}.attention.layer_norm_rms_epsilon", config["rms_norm_eps"])
 
 
-def _declare_vocabulary(writer: gguf.GGUFWriter, path: Path) -> None:
+def _declare_vocabulary(writer: gguf.GGUFWriter, path: Path, family: Family) -> None:
     tokenizer = json.loads(path.read_bytes())
     texts = {number: text for text, number in tokenizer["model"]["vocab"].items()}
+    texts |= {added["id"]: added["content"] for added in tokenizer["added_tokens"]}
     kinds = [gguf.TokenType.NORMAL] * len(texts)
     for added in tokenizer["added_tokens"]:
         kinds[added["id"]] = gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(family.pre_tokenizer)
     writer.add_token_list([texts[number] for number in range(len(texts))])
     writer.add_token_types(kinds)
     # The merges, the ids of the special tokens and the chat template.
@@ -72,18 +101,14 @@ def _declare_vocabulary(writer: gguf.GGUFWriter, path: Path) -> None:
 
 
 def _declare_tensors(
-    writer: gguf.GGUFWriter, tensors: Mapping[str, LocalTensor], config: Mapping[str, Any]
+    writer: gguf.GGUFWriter, tensors: Mapping[str, LocalTensor], config: Mapping[str, Any], family: Family
 ) -> None:
-    names = gguf.TensorNameMap(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    names = gguf.TensorNameMap(family.architecture, config["num_hidden_layers"])
     for name, tensor in tensors.items():
-        size = int(np.prod(gguf.quant_shape_to_byte_shape(tensor.shape, _kind(tensor))))
+        kind = family.kind(name, tensor)
+        size = int(np.prod(gguf.quant_shape_to_byte_shape(tensor.shape, kind)))
         renamed = f"{names[name.removesuffix('.weight')]}.weight"
-        writer.add_tensor_info(renamed, tensor.shape, np.dtype(np.float32), size, _kind(tensor))
-
-
-def _kind(tensor: LocalTensor) -> Kind:
-    # llama.cpp needs the norms, which are vectors, at full precision.
-    return Kind.Q8_0 if len(tensor.shape) == 2 else Kind.F32
+        writer.add_tensor_info(renamed, tensor.shape, np.dtype(np.float32), size, kind)
 
 
 def _values(name: str, tensor: LocalTensor, head_size: int) -> NDArray[Any]:

@@ -1,5 +1,6 @@
 """Get the chosen model as a GGUF file."""
 
+import json
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -8,20 +9,21 @@ from filelock import FileLock
 
 from goalq.embedded.conda import cache_folder
 from goalq.errors import SetupError
-from goalq_api.local_model.options import DEFAULT_REPO, LocalModel
+from goalq_api.local_model.chat_template import system_template_path, write_system_template
+from goalq_api.local_model.options import SMOLLM3, LocalModel
 
-EXTRA = ("huggingface_hub", "gguf", "numpy")
-CONVERTIBLE = "HuggingFaceTB/SmolLM2-"
-SOURCES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+EXTRA = ("huggingface_hub", "gguf", "jinja2", "numpy")
+SMOLLM2_FAMILY = "HuggingFaceTB/SmolLM2-"
+DESCRIPTIONS = ("config.json", "tokenizer.json", "tokenizer_config.json")
 
 
 def find_weights(choice: LocalModel) -> Path:
-    """Return the path of the model's GGUF file, downloading or converting it if need be."""
+    """Return the model's GGUF file, downloading and converting it the first time."""
     if choice.file and choice.repo:
         return _checked(_download(choice.repo, choice.file))
     if choice.file:
         return _checked(Path(choice.file).expanduser())
-    return _converted(choice.repo or DEFAULT_REPO)
+    return _converted(choice.checkpoint)
 
 
 def _checked(path: Path) -> Path:
@@ -36,16 +38,19 @@ def _checked(path: Path) -> Path:
 
 
 def _converted(repo: str) -> Path:
-    if not repo.startswith(CONVERTIBLE) or repo.upper().endswith("GGUF"):
+    if repo != SMOLLM3 and (not repo.startswith(SMOLLM2_FAMILY) or repo.upper().endswith("GGUF")):
         raise SetupError(
             f'Name a GGUF file of {repo} in the [local] table of goalq.toml: file = "NAME.gguf".'
         )
-    target = cache_folder() / "models" / f"{repo.replace('/', '--')}-q8_0.gguf"
+    precision = "q4_0" if repo == SMOLLM3 else "q8_0"
+    target = cache_folder() / "models" / f"{repo.replace('/', '--')}-{precision}.gguf"
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(target.with_suffix(".lock")):
             if not target.exists():
                 _convert(repo, target)
+            if repo == SMOLLM3 and not system_template_path(target).exists():
+                write_system_template(_download(repo, "chat_template.jinja"), target)
     except OSError as error:
         raise SetupError(f"Cannot write the local model to {target.parent}: {error}.") from None
     return target
@@ -56,13 +61,20 @@ def _convert(repo: str, target: Path) -> None:
     from goalq_api.local_model.convert import write_gguf
 
     print(f"Fetching {repo} from Hugging Face (once only)...", file=sys.stderr)
-    sources = [_download(repo, name) for name in SOURCES]
+    sources = [_download(repo, name) for name in _source_names(repo)]
     unfinished = target.with_suffix(".unfinished")
     try:
         write_gguf({source.name: source for source in sources}, unfinished)
         unfinished.replace(target)
     finally:
         unfinished.unlink(missing_ok=True)
+
+
+def _source_names(repo: str) -> list[str]:
+    if repo != SMOLLM3:
+        return [*DESCRIPTIONS, "model.safetensors"]
+    index = json.loads(_download(repo, "model.safetensors.index.json").read_bytes())
+    return [*DESCRIPTIONS, "chat_template.jinja", *sorted(set(index["weight_map"].values()))]
 
 
 def _download(repo: str, name: str) -> Path:
