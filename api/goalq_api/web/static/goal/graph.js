@@ -3,13 +3,14 @@
 import { h, svg } from "../dom.js";
 import { choices } from "../components.js";
 import { goalAddress } from "../routes.js";
-import { count, dotted, duration, statusName, work } from "../format.js";
+import { brief, count, dotted, duration, statusName, work } from "../format.js";
 import { isRevision } from "./plan_versions.js";
 import { drawnNeeds, lines } from "./edges.js";
 import { edits } from "./history.js";
 import { layOut } from "./layout.js";
 
 const ROOMY = { narrowest: 132, widest: 230, height: 52, rise: 30 };
+const WAITS = { sleep: "sleeping", signal: "awaits signal" };
 const ROOMY_UP_TO = 30;
 const PARTS_SHOWN_UP_TO = 300;
 
@@ -87,14 +88,14 @@ function edgeKinds({ goal, query, path }) {
 function node(page, step, box, edit, parts) {
   const ran = page.accounts.get(step.id).times.get("running") ?? 0;
   const mark = edit && `${edit.verb} v${edit.change.version}`;
-  const what = dotted(parts && count(parts, "part"), work(step));
+  const what = dotted(parts && count(parts, "part"), step.when && `if ${brief(step.when)}`, work(step));
   const pixels = (number) => `${Math.round(number)}px`;
   return h(
     "a.node",
     {
       key: step.id,
       href: goalAddress(page.goal.id, { step: step.id }),
-      class: [page.critical.has(step.id) && "critical", edit && "edited", step.parent && "part"],
+      class: [page.critical.has(step.id) && "critical", edit && "edited", step.parent && "part", step.when && "conditional"],
       title: `${dotted(step.id, statusName(step.status), mark)}\n${what}`,
       "data-status": step.status,
       "aria-current": page.query.step === step.id && "true",
@@ -108,7 +109,7 @@ function node(page, step, box, edit, parts) {
     h(
       "span.name",
       h("b.line", shortId(step)),
-      h("small", step.status === "completed" ? duration(ran) : statusName(step.status)),
+      h("small", step.status === "completed" ? duration(ran) : (WAITS[step.wait_type] ?? statusName(step.status))),
     ),
     h("span.line.what", what),
     edit && h("span.mark", mark),

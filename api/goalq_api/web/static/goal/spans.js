@@ -8,6 +8,8 @@ export const KINDS = {
   delayed: "backing off",
   limited: "waiting for a limit",
   person: "waiting for a person",
+  sleeping: "sleeping",
+  external: "waiting for another system",
   planning: "planning",
   answering: "answering",
   stopped: "stopped",
@@ -113,7 +115,8 @@ function pendingSpans(step, span, previous, mark, next, past) {
   const queuedFrom = (start) =>
     overlaid({ ...span, kind: "queued", start: Math.max(start, span.start) }, past.halts);
   if (mark.data.error || mark.data.reason) {
-    const delayed = { ...span, kind: "delayed", reason: mark.data.error ?? mark.data.reason };
+    const kind = mark.data.waits_for ? "external" : mark.data.waits_until ? "sleeping" : "delayed";
+    const delayed = { ...span, kind, reason: mark.data.error ?? mark.data.reason };
     return readyWithin
       ? [{ ...delayed, end: Math.max(ready, span.start), open: false }, ...queuedFrom(ready)]
       : [delayed];

@@ -7,6 +7,7 @@ import * as words from "../format.js";
 import { redoButton } from "./controls.js";
 import { KINDS, needs } from "./spans.js";
 import { transcript } from "./transcript.js";
+import { describeWait, signalButton } from "./waits.js";
 
 export function stepPanel(page, step) {
   const { goal, detail, history } = page;
@@ -28,7 +29,8 @@ export function stepPanel(page, step) {
         .filter(([, fact]) => fact)
         .map(([name, fact]) => [h("dt", name), h("dd", fact)]),
     ),
-    h(".actions", flowerLink(page.server.info, step), redoButton(goal, step)),
+    h(".actions", signalButton(step), flowerLink(page.server.info, step), redoButton(goal, step)),
+    step.when && section("Runs only if", value(step.when)),
     step.for_each && section("For each of", value(step.for_each)),
     step.error && section("Error", h(".error", value(step.error), h("p.id", step.error_code))),
     step.status === "completed" && section("Result", value(step.result)),
@@ -52,6 +54,8 @@ function facts({ goal, spans, accounts }, step) {
   const split = `${words.figure(usage.prompt_tokens)} in${cached}, ${words.figure(usage.completion_tokens)} out`;
   const calls = words.count(usage.model_calls, "model call");
   return [
+    ["Now", describeWait(step)],
+    ["Skipped", step.skipped_by && ["the condition of ", stepLink(goal.id, step.skipped_by), " is false"]],
     ["Includes", descendants > 0 && `${words.count(descendants, "child step")}, added up`],
     ["Time", words.dotted(...times)],
     ["Limit", [...reasons].join(" ")],

@@ -6,12 +6,16 @@ import * as words from "../format.js";
 import { topLevel, usageOutsideSteps } from "./accounts.js";
 import { totals } from "./critical_path.js";
 import { KINDS, length } from "./spans.js";
+import { waitsCard } from "./waits.js";
 
 const STATUSES = ["completed", "in_progress", "blocked", "failed", "pending", "skipped"];
 // Work that has been queued for longer than this, while none of the goal's runs, is worth a question.
 const PATIENCE_MS = 3000;
 
-export const glance = (page) => h(".glance", progress(page), time(page), spending(page));
+export const glance = (page) => [
+  waitsCard(page.goal),
+  h(".glance", progress(page), time(page), spending(page)),
+];
 
 /** `parts` are [attributes that colour it, amount, label]. */
 function card(title, headline, parts, remark) {
@@ -56,7 +60,7 @@ function holdup(page) {
     h("span", "Failed: ", stepLinks(goal.id, withStatus("failed"), 3), ".");
   const open = [...page.spans.values()].flat().filter((span) => span.open);
   if (words.hasEnded(goal)) return [failed, goal.stopping && openRemark(page, open, "running")];
-  const remarks = ["person", "running", "limited", "delayed", "queued"].map((kind) =>
+  const remarks = ["person", "running", "external", "sleeping", "limited", "delayed", "queued"].map((kind) =>
     openRemark(page, open, kind),
   );
   return [failed, open.length ? remarks : betweenSteps(page, failed)];
@@ -68,7 +72,7 @@ function openRemark({ goal }, open, kind) {
   const [{ step, reason }, waited] = [spans[0], length(spans[0])];
   const others = spans.length > 1 && ` (and ${words.count(spans.length - 1, "other")})`;
   const starved = kind === "queued" && waited > PATIENCE_MS && !open.some((span) => span.kind === "running");
-  const why = reason ? `: ${words.brief(reason, 120).replace(/\.$/, "")}. ` : ". ";
+  const why = reason && kind !== "sleeping" ? `: ${words.brief(reason, 120).replace(/\.$/, "")}. ` : ". ";
   const sentence = [
     stepLink(goal.id, step),
     ` has been ${KINDS[kind]} for ${words.duration(waited)}`,
