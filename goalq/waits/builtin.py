@@ -66,8 +66,12 @@ def wait_tool(name: str) -> Tool:
 
 
 def wait_tools_in(steps: Iterable[Step]) -> set[str]:
-    """Return those of WAIT_TOOLS that the steps or their fallbacks name."""
-    named = {name for step in steps for name in (step.tool, step.fallback and step.fallback.tool)}
+    """Return those of WAIT_TOOLS that the steps call, fall back on, or list in their `tools`."""
+    named = {
+        name
+        for step in steps
+        for name in (step.tool, step.fallback and step.fallback.tool, *(step.tools or ()))
+    }
     return {name for name in WAIT_TOOLS if name in named}
 
 

@@ -158,6 +158,8 @@ def test_a_model_has_the_tools_only_if_its_goal_names_them(stage, name):
     stage.client.signal(name, "here")
     stage.script(planner={"steps": [waits("a", name)]})
     assert stage.client.submit("Wait", tools=["wait_for"]).wait(60).answer == "here"
+    stage.roles["step"] = lambda r: r.observations[0] if r.observations else call("wait_for", signal=name)
+    assert stage.run(task("a", tools=["wait_for"])).answer == "here"
     refused = stage.client.submit("Wait", strategy="plan").wait(60)
     assert refused.error_code == "invalid_plan" and "wait_for" not in stage.calls(refused)[0].text
 
