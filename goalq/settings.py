@@ -71,6 +71,8 @@ class Settings(BaseModel):
     """The embedded Redis's folder. Unset: the user's data folder."""
     lease_seconds: float = Field(15, ge=2)
     """How long a silent worker keeps its steps; at least 2."""
+    pin_core: bool = True
+    """On Linux, keep a worker's own threads on one core. Its tools have every core."""
     keep_seconds: float = Field(7 * 24 * 3600, gt=0)
     """How long a finished goal is kept. It is read where the goal is submitted."""
     signal_keep_seconds: float = Field(7 * 24 * 3600, gt=0, le=10**9)

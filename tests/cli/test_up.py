@@ -71,3 +71,14 @@ def test_nothing_outlives_an_up_that_was_killed(spawn, store, family):
     started = family(up)
     up.popen.kill()
     until(lambda: not alive(started), "the services to end", 60)
+
+
+def test_worker_processes_are_replaced_when_they_die_and_drain_together(spawn, store, family):
+    parent = spawn("worker", "--processes", 2, "--queue", "mail")
+    until(lambda: parent.err.count("is ready on mail") == 2, "two workers", 90)
+    family(parent)[0].kill()
+    until(lambda: parent.err.count("is ready on mail") == 3, "a third worker", 90)
+    started = family(parent)
+    parent.popen.terminate()
+    ran = parent.end()
+    assert (ran.status, alive(started), ran.err.count("Stopped.")) == (0, [], 2)

@@ -10,7 +10,10 @@ import sys
 import threading
 from collections.abc import Mapping, Sequence
 
+from goalq.settings import Settings, variable
 from goalq_api.cli import main
+from goalq_api.cli.flags import Given
+from goalq_api.cli.graceful_shutdown import on_signals
 
 
 class ChildProcess:
@@ -35,6 +38,30 @@ class ChildProcess:
         """Close the child's stdin, which tells it to drain and exit."""
         if self.process.stdin:
             self.process.stdin.close()
+
+
+def handed_down(given: Given) -> tuple[dict[str, str], list[str]]:
+    """The variables and flags that give a child this command's settings.
+
+    Settings go by the environment, where `ps` does not show a URL's password.
+    """
+    fields = {name: value for name, value in given.items() if name in Settings.model_fields}
+    env = {variable(name): ",".join(v) if isinstance(v, list) else str(v) for name, v in fields.items()}
+    return env, [f"--log-level={given['log_level']}"] if "log_level" in given else []
+
+
+def stop_all(children: Sequence[ChildProcess]) -> None:
+    """Drain the children and wait for them. A signal meanwhile makes them abandon their calls."""
+
+    def insist(*_: object) -> None:
+        for child in children:
+            child.process.terminate()
+
+    with on_signals(insist):
+        for child in children:
+            child.request_stop()
+        for child in children:
+            child.process.wait()
 
 
 def _stop_at_end_of(pipe: int) -> None:

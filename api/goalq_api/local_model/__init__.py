@@ -17,10 +17,15 @@ TIMEOUT_SECONDS = 1800
 MODEL_OPTIONS = {"prices": {"input": 0, "output": 0}, "max_output_tokens": 2048}
 
 
+def needs_server(settings: Settings) -> bool:
+    """Whether the settings name the local model, and no endpoint that already serves it."""
+    return settings.model == LOCAL and not _has_own_endpoint(settings, LOCAL)
+
+
 @contextmanager
 def serve_local(settings: Settings) -> Iterator[Settings]:
     """Settings that reach the model: for `local`, on a server that lasts as long as the block."""
-    if settings.model != LOCAL or _has_own_endpoint(settings, LOCAL):
+    if not needs_server(settings):
         yield settings
         return
     if os.name != "posix":

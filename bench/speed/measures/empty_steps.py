@@ -1,9 +1,5 @@
 """What a step costs when it does nothing: one after another, and over many goals at once."""
 
-import os
-
-import psutil
-
 from bench.speed.graphs import chains
 from bench.speed.measures.measure import CPU_COLUMNS, Measure, Row, medians
 from bench.speed.options import Options
@@ -30,11 +26,7 @@ def throughput(name: str, options: Options) -> Row:
 
 
 def pinned(cores: str, options: Options) -> Row:
-    with Goalq(THREADS, 100) as system:
-        if cores == "one":
-            # New threads inherit it.
-            for thread in psutil.Process(system.processes[0].pid).threads():
-                os.sched_setaffinity(thread.id, {min(os.sched_getaffinity(0))})
+    with Goalq(THREADS, 100, env={"GOALQ_PIN_CORE": str(cores == "one")}) as system:
         return _throughput(system, options)
 
 
@@ -61,9 +53,9 @@ THROUGHPUT = Measure(
     turns=5,
 )
 PINNED = Measure(
-    "The same, with goalq's worker kept on one core",
+    "The same, with and without `GOALQ_PIN_CORE`",
     pinned,
-    {"any": "on any core (the default)", "one": "on one core"},
+    {"any": "on any core", "one": "on one core (the default)"},
     THROUGHPUT.columns,
     turns=5,
 )

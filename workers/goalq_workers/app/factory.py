@@ -8,16 +8,19 @@ from contextlib import ExitStack
 from typing import Any
 
 from celery import bootsteps, signals
+from celery.concurrency import thread
 
 from goalq.broker.app import make_app
 from goalq.connection import resolve_url
 from goalq.connection.clients import SILENCE_SECONDS
 from goalq.settings import Settings
 from goalq.tools.toolbox import Item
+from goalq_workers import cores
 from goalq_workers.app import result_backend, tasks
 from goalq_workers.app.forks import reset_signals_in_children
 from goalq_workers.app.warmup import warm_up
 from goalq_workers.periodic.announcer import Announcer
+from goalq_workers.periodic.core_keeper import CoreKeeper
 from goalq_workers.runtime import Runtime, open_runtime
 
 DEFAULT_CONCURRENCY = 16
@@ -52,6 +55,11 @@ class RuntimeHolder:
         announcer = Announcer(store, runtime.settings, runtime.toolbox, queues, runtime.draining)
         self._resources.enter_context(announcer)
 
+    def pin_core(self) -> None:
+        """Keep the calling thread, and the pool's threads that it starts, on one core."""
+        if self._settings.pin_core and cores.can_pin():
+            self._resources.enter_context(CoreKeeper())
+
     def drain(self, **_: Any) -> None:
         """Tell running jobs to stop before their next call."""
         for runtime in list(self._runtimes.values()):
@@ -76,6 +84,9 @@ class OpenRuntime(bootsteps.StartStopStep):  # type: ignore[misc]
         host.announce(worker.app.amqp.queues.consume_from)
         if host.expects_model_calls:
             warm_up(gateway)
+        # The children of a prefork pool would all inherit the one core.
+        if isinstance(worker.pool, thread.TaskPool):
+            host.pin_core()
         signals.worker_shutting_down.connect(host.drain)
         signals.worker_shutdown.connect(host.close)
 

@@ -6,6 +6,8 @@ import threading
 from collections.abc import Callable
 from queue import Empty, SimpleQueue
 
+from goalq_workers.cores import use_all_cores
+
 _IDLE_SECONDS = 60
 
 
@@ -33,13 +35,16 @@ class _Background:
     def _serve(self, inbox: SimpleQueue[Callable[[], None]]) -> None:
         while True:
             try:
-                inbox.get(timeout=_IDLE_SECONDS)()
+                job = inbox.get(timeout=_IDLE_SECONDS)
             except Empty:
                 with self._lock:
                     if inbox in self._idle:
                         self._idle.remove(inbox)
                         return
             else:
+                use_all_cores()
+                job()
+                del job  # It holds the call's result.
                 with self._lock:
                     self._idle.append(inbox)
 
@@ -53,6 +58,7 @@ class _Background:
 
 
 def _spin(loop: asyncio.AbstractEventLoop) -> None:
+    use_all_cores()
     while True:
         try:
             loop.run_forever()

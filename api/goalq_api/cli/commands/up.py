@@ -11,9 +11,9 @@ from goalq.errors import InvalidInput, SetupError
 from goalq.settings import Settings, variable
 from goalq_api.bind_address import LOOPBACK, is_listening, reserve, url_of
 from goalq_api.cli import exit_codes, inspect_workers, terminal
-from goalq_api.cli.child_process import ChildProcess
+from goalq_api.cli.child_process import ChildProcess, handed_down, stop_all
 from goalq_api.cli.flags import Given, with_flags
-from goalq_api.cli.graceful_shutdown import Concurrency, interruptible, on_signals
+from goalq_api.cli.graceful_shutdown import Concurrency, interruptible
 from goalq_api.cli.setting_flags import REDIS, WORKER, client_from, settings_from
 from goalq_workers.app.factory import DEFAULT_CONCURRENCY
 
@@ -52,7 +52,7 @@ def up(
             _announce(settings, *ports)
             _watch(services, until=lambda: False)
         finally:
-            _stop(services)
+            stop_all(services)
     terminal.say("All stopped.")
     if any(service.process.returncode == exit_codes.FAILED for service in services):
         raise typer.Exit(exit_codes.FAILED)
@@ -68,11 +68,8 @@ def _free_ports(api: int, flower: int) -> tuple[int, int]:
 def _start(
     services: list[ChildProcess], work: list[str], ports: tuple[int, int], settings: Settings, given: Given
 ) -> None:
-    # Settings go by the environment, where `ps` does not show a URL's password.
-    fields = {name: value for name, value in given.items() if name in Settings.model_fields}
-    env = {variable(name): ",".join(v) if isinstance(v, list) else str(v) for name, v in fields.items()}
+    env, level = handed_down(given)
     env[variable("flower_url")] = settings.flower_url or url_of(LOOPBACK, ports[1])
-    level = [f"--log-level={given['log_level']}"] if "log_level" in given else []
     for args in (["worker", *work], ["serve", f"--port={ports[0]}"], ["flower", f"--port={ports[1]}"]):
         services.append(ChildProcess([*args, *level], env))
 
@@ -101,15 +98,3 @@ def _watch(services: Sequence[ChildProcess], until: Callable[[], bool]) -> None:
         if until():
             return
         time.sleep(_LOOK_SECONDS)
-
-
-def _stop(services: Sequence[ChildProcess]) -> None:
-    def insist(*_: object) -> None:
-        for service in services:
-            service.process.terminate()
-
-    with on_signals(insist):
-        for service in services:
-            service.request_stop()
-        for service in services:
-            service.process.wait()

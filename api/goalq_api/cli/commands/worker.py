@@ -11,22 +11,36 @@ from goalq_api.cli.flags import Given, with_flags
 from goalq_api.cli.graceful_shutdown import Concurrency, GracefulWorker, interruptible
 from goalq_api.cli.setting_flags import REDIS, WORKER, settings_from
 from goalq_api.cli.views import formatting
+from goalq_api.cli.worker_processes import run_workers
 from goalq_api.local_model import serve_local
+from goalq_workers import cores
 from goalq_workers.app.factory import DEFAULT_CONCURRENCY
 from goalq_workers.worker import Worker
 
 Queues = Annotated[
     list[str] | None, typer.Option("--queue", metavar="NAME", help="Repeatable, or with commas (goalq).")
 ]
+Processes = Annotated[
+    int, typer.Option(min=0, max=1024, metavar="N", help="How many workers to run. 0 is one for each core.")
+]
 
 
 @with_flags(given=WORKER | REDIS)
-def worker(queue: Queues = None, concurrency: Concurrency = DEFAULT_CONCURRENCY, *, given: Given) -> None:
-    """Run one Celery worker in this process.
+def worker(
+    queue: Queues = None,
+    concurrency: Concurrency = DEFAULT_CONCURRENCY,
+    processes: Processes = 1,
+    *,
+    given: Given,
+) -> None:
+    """Run a Celery worker in this process, or several as its children.
 
     SIGTERM or Ctrl-C lets calls under way finish and hands their steps over. A second one exits at once.
     """
     queues = flag_parsers.names(queue or ()) or [DEFAULT_QUEUE]
+    if (count := processes or cores.count()) > 1:
+        run_workers(count, [f"--concurrency={concurrency}", *(f"--queue={name}" for name in queues)], given)
+        return
     # Stopped before it took any work, a worker has nothing to drain.
     with suppress(KeyboardInterrupt), interruptible(), serve_local(settings_from(given)) as settings:
         working = Worker(settings, queues=queues, concurrency=concurrency)
