@@ -38,6 +38,10 @@ PLANS = {
         HOLD | {"depends_on": ["first"]},
         _step("email", {"to": "${item}"}, after=["hold"], for_each=["al", "bo"]),
     ],
+    "resumed": [
+        _step("email", {"to": "stuck"}, "first"),
+        _step("email", {"to": "${item}"}, after=["first"], for_each=["stuck"]),
+    ],
     "gone": [HOLD, _step("fax", {"order": "1"}, after=["hold"])],
 }
 
@@ -136,3 +140,11 @@ def test_a_repeat_is_noticed_although_the_signature_has_changed(deployed):
     wait = _the_wait(handle)
     assert (wait.args["to"], "already made" in wait.reason) == ("al", True)
     assert [args["to"] for args in _arguments(site, handle)] == ["al", "bo"]
+
+
+def test_a_repeat_is_noticed_although_the_first_call_was_resumed_under_the_new_signature(deployed):
+    site, handle = deployed[0], deployed[1]["resumed"]
+    assert _the_wait(handle).kind == "unknown_outcome"
+    handle.approve()
+    assert "already made" in _the_wait(handle).reason
+    assert {line.step for line in site.effects(handle)} == {"first"}

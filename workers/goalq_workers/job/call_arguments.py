@@ -17,6 +17,9 @@ from goalq_workers.job.call_record import (
     recorded_key,
 )
 from goalq_workers.job.job import Job
+from goalq_workers.periodic.announcer import signature_of
+
+UNKNOWN_SIGNATURE = "unknown"
 
 
 @dataclass(frozen=True)
@@ -86,13 +89,26 @@ def key_of(job: Job, call: BoundCall) -> str:
     return idempotency_key(goal_id, tool.name, call.args)
 
 
+def signature_for(job: Job, tool: Tool | None, key: str, written: Arguments) -> str:
+    """The signature under which the ledger notes a call that has this key.
+
+    A repeat is found by its key only if writing the call again would give that key here. Otherwise the
+    signature is unknown, so that later calls are compared with it by their arguments.
+    """
+    if tool is None or tool.argument_faults(written):
+        return UNKNOWN_SIGNATURE
+    same_key = key == idempotency_key(job.goal.id, tool.name, canonical(job, tool, written))
+    return signature_of(tool) if same_key else UNKNOWN_SIGNATURE
+
+
 def is_repeat(job: Job, call: BoundCall, intent: Intent, repeats: Repeats) -> bool:
     """Whether the goal's ledger has this call, or one under another signature that may be the same."""
     step = step_of(job.record.name)
     written = {name: value for name, value in call.args.items() if name in call.written}
+    comparable = {intent.signature} - {UNKNOWN_SIGNATURE}
     return any(
         field.startswith(intent.key)
-        or (entry.signature != intent.signature and may_be_same_call(entry.args, written))
+        or (entry.signature not in comparable and may_be_same_call(entry.args, written))
         for field, entry in queries.ledger(job.store, job.goal.id).items()
         if entry.tool == intent.tool and (repeats != "own" or entry.step == step)
     )

@@ -19,10 +19,10 @@ from goalq.transcript import Called, Returned
 from goalq.waits.celery_tool import NOT_READY, CeleryTool
 from goalq.waits.models import Wait
 from goalq_workers.job import routing
+from goalq_workers.job.call_arguments import signature_for
 from goalq_workers.job.call_record import CallRecord, recorded_key
 from goalq_workers.job.interrupts import Delay, Suspend, WaitForDecision, backoff
 from goalq_workers.job.job import Job
-from goalq_workers.periodic.announcer import signature_of
 
 # A sleep that ends sooner than this counts as work under way. See `JobWait.dormant`.
 SHORT_SLEEP_MS = 60_000
@@ -81,9 +81,8 @@ def finish(job: Job, call: str, tool: Tool | None, *, later: bool) -> Returned:
         elif not isinstance(error, NoJsonForm):
             outcome = "nothing" if isinstance(error, NothingHappened) else "raised"
             entry.retry = tool is not None and len(record.failures) < tool.retries
-    current = tool is not None and not tool.argument_faults(start.args)
-    signature = signature_of(tool) if tool and current else "unknown"
-    intent = Intent(recorded_key(job.goal.id, start), start.tool, start.args, signature)
+    key = recorded_key(job.goal.id, start)
+    intent = Intent(key, start.tool, start.args, signature_for(job, tool, key, start.args))
     job.journal.returned(entry, intent, outcome if record.unsafe else None, later=later)
     if entry.retry:
         raise Delay(backoff(len(record.failures)), f"Tool {start.tool!r} will be retried. {entry.error}")

@@ -26,7 +26,14 @@ from goalq.tools.toolbox import Toolbox
 from goalq.transcript import Called, Decided, Returned
 from goalq.waits.models import Wait
 from goalq_workers.job import deferred_call, revisions, routing, tool_usage
-from goalq_workers.job.call_arguments import BoundCall, bind, canonical, covers, is_repeat, key_of
+from goalq_workers.job.call_arguments import (
+    BoundCall,
+    bind,
+    covers,
+    is_repeat,
+    key_of,
+    signature_for,
+)
 from goalq_workers.job.call_record import CallRecord, idempotency_key, recorded_key
 from goalq_workers.job.interrupts import Delay, WaitForDecision, backoff
 from goalq_workers.job.job import Job
@@ -100,12 +107,11 @@ def _end_as_decided(
         entry.error, entry.error_code = f"The call was {rejection(decision)}", "rejected"
         outcome = None if decision.kind == "question" else "rejected"
     args = request.args if decision.shown is None else decision.shown
-    key = idempotency_key(job.goal.id, request.tool, args)
+    key, written = idempotency_key(job.goal.id, request.tool, args), args
     if record.starts and (record.interrupted or not record.edits):
         key, args = recorded_key(job.goal.id, record.starts[0]), record.starts[-1].args
-    # A worker that has another version of the tool must not vouch for these arguments.
-    current = tool is not None and not tool.argument_faults(args) and canonical(job, tool, args) == args
-    intent = Intent(key, request.tool, args, signature_of(tool) if tool and current else "unknown")
+        written = record.written
+    intent = Intent(key, request.tool, args, signature_for(job, tool, key, written))
     return job.journal.returned(entry, intent, outcome, later=_is_whole_step(job, request))
 
 
@@ -147,8 +153,12 @@ class _ToolCall:
 
     @cached_property
     def _intent(self) -> Intent:
-        tool = self._tool
-        return Intent(key_of(self._job, self._bound), tool.name, self._args, signature_of(tool))
+        job, tool, bound = self._job, self._tool, self._bound
+        key = key_of(job, bound)
+        if not bound.resumes and key == idempotency_key(job.goal.id, tool.name, self._args):
+            return Intent(key, tool.name, self._args, signature_of(tool))
+        written = self._record.written if bound.resumes else bound.written
+        return Intent(key, tool.name, self._args, signature_for(job, tool, key, written))
 
     def go_on(self) -> Returned:
         record, last = self._record, self._record.last
