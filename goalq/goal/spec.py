@@ -70,7 +70,7 @@ class GoalSpec(Budgets):
     model: str | None = Field(None, min_length=1, max_length=200)
     """The model for every role, from those that the workers are set up for. An agent keeps its own."""
     follows: str | None = None
-    """The id of an earlier goal whose request, answer and side effects this one knows."""
+    """The id of an earlier goal. This one knows the requests, tool results and answers of its chain."""
     metadata: dict[str, Any] = Field(default_factory=dict)
     """Data for tools, notifications and filters. No model sees it."""
     tools: list[str] | None = None

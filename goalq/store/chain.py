@@ -40,12 +40,27 @@ def ending_with(store: Store, goal_id: str, tenant: str) -> Chain:
 
 
 def conversation(store: Store, goal_id: str, tenant: str) -> Conversation:
-    """Return the requests, messages and answers of the goal and those before it, without their steps."""
+    """Return the requests, messages and answers of the goal's chain, going on by each newest follow-up."""
     found, turns = ending_with(store, goal_id, tenant), []
     for record in found.goals:
         with suppress(NotFound):
             turns.append(_turn(store, record.id, tenant))
-    return Conversation(goals=turns, whole=found.whole and len(turns) == len(found.goals))
+    whole, last = found.whole and len(turns) == len(found.goals), found.goals[-1]
+    for _ in range(MAX_GOALS):
+        later = _newest_follower(store, last)
+        if later is None or any(turn.id == later.id for turn in turns):
+            break
+        with suppress(NotFound):
+            turns.append(_turn(store, later.id, tenant))
+        last = later
+    return Conversation(goals=turns, whole=whole)
+
+
+def _newest_follower(store: Store, goal: GoalRecord) -> GoalRecord | None:
+    for goal_id in reversed(goal.followed_by):
+        with suppress(NotFound):
+            return _link(store, goal_id, goal.tenant)[0]
+    return None
 
 
 def _turn(store: Store, goal_id: str, tenant: str) -> Turn:

@@ -4,6 +4,12 @@ import inspect
 import json
 import random
 from collections import defaultdict
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from enum import Enum
+from functools import partial
+from itertools import combinations
 from typing import Any, Literal
 
 import pytest
@@ -12,6 +18,7 @@ from pydantic import BaseModel, create_model
 import goalq
 from goalq.serialization.json_codec import dumps
 from goalq.tools.errors import BadArguments
+from goalq_workers.job.call_record import idempotency_key
 
 LEFT_OUT = object()
 SCALARS = [
@@ -113,3 +120,63 @@ def test_a_tool_gets_what_was_written_and_only_equal_calls_share_a_key(seed):
                 assert dumps(tool.canonical(form)) == dumps(form)
                 seen_by_form[tool, dumps(form, sort_keys=True)].add(received(tool, args))
     assert {len(seen) for seen in seen_by_form.values()} == {1}
+
+
+Speed = Enum("Speed", {"slow": "slow", "fast": "fast"})
+
+
+@dataclass
+class Line:
+    item: str
+    count: int = 1
+
+
+# For each type: the values that a tool can tell apart, each with the ways to write it.
+SPELLINGS = [
+    (
+        Decimal,
+        [(Decimal("19.9"), ["19.90", 19.9]), (Decimal("19.09"), ["19.09"]), (Decimal(100), [100, "1e2"])],
+    ),
+    (set[int], [({1, 2}, [[1, 2], [2, "1", 2], "[2, 1]"]), (set(), [[]])]),
+    (tuple[str, ...], [(("1", "2"), [[1, 2], ["1", "2"]]), (("2", "1"), [[2, 1]])]),
+    (date, [(date(2027, 1, 2), ["2027-01-02"]), (date(2027, 2, 1), ["2027-02-01"])]),
+    (Speed, [(Speed.slow, ["slow"]), (Speed.fast, ["fast"])]),
+    (float, [(5.0, [5, 5.0, "5"]), (0.1, [0.1]), (0.1 + 1e-16, [0.1 + 1e-16])]),
+    (str | None, [(None, [None]), ("", [""]), ("null", ["null"]), ("7", [7, "7"])]),
+    (
+        Line,
+        [
+            (Line("7"), [{"item": 7}, {"count": "1", "item": "7"}]),
+            (Line("7", 2), [{"item": "7", "count": 2}]),
+        ],
+    ),
+]
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_calls_share_a_key_exactly_if_the_tool_gets_equal_values(seed):
+    """Each parameter is required, has a default, or is bound by a partial."""
+    rng = random.Random(seed)
+    types = dict(zip("abc", rng.sample(SPELLINGS, 3), strict=True))
+    preset = {name: rng.choice(values)[0] for name, (_, values) in types.items() if rng.random() < 0.6}
+    bound = {name: value for name, value in preset.items() if rng.random() < 0.3}
+
+    def seen(**arguments):
+        return arguments
+
+    keyword, required = inspect.Parameter.KEYWORD_ONLY, inspect.Parameter.empty
+    seen.__signature__ = inspect.Signature(
+        inspect.Parameter(name, keyword, annotation=annotation, default=preset.get(name, required))
+        for name, (annotation, _) in types.items()
+    )
+    tool = goalq.tool(partial(seen, **bound))
+    calls = []
+    for _ in range(20):
+        given = [name for name in types if name not in bound and (name not in preset or rng.random() < 0.7)]
+        chosen = {name: rng.choice(types[name][1]) for name in rng.sample(given, len(given))}
+        args = {name: rng.choice(spellings) for name, (_, spellings) in chosen.items()}
+        meant = preset | {name: value for name, (value, _) in chosen.items()}
+        assert tool.run(tool.typed(args)) == meant
+        calls.append((idempotency_key("goal", tool.name, tool.canonical(args)), meant))
+    for (key, meant), (other_key, other) in combinations(calls, 2):
+        assert (key == other_key) == (meant == other)

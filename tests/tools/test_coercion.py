@@ -15,6 +15,7 @@ from goalq.errors import NoJsonForm
 from goalq.serialization.json_codec import dumps
 from goalq.serialization.jsonable import to_json
 from goalq.tools.errors import BadArguments
+from goalq_workers.testing import local_goalq
 from tests.tools.calls import invoke
 
 
@@ -151,3 +152,14 @@ def test_numpy_and_pandas_results():
         assert dumps(to_json(value)) == dumps(stored)
     with pytest.raises(NoJsonForm, match="same label twice"):
         to_json(table.set_index("shop").units)
+
+
+def test_a_number_from_an_earlier_step_reaches_a_string_parameter():
+    @goalq.tool
+    def notify(customer: str) -> str:
+        return customer
+
+    find = goalq.tool(lambda: {"id": 80412}, name="find")
+    steps = [{"id": "a", "tool": "find"}, {"id": "b", "tool": "notify", "args": {"customer": "${a.id}"}}]
+    with local_goalq(find, notify) as client:
+        assert client.submit("Notify", plan=steps).wait(timeout=30).answer == "80412"

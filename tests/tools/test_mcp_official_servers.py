@@ -1,11 +1,13 @@
 """The official filesystem and memory servers, in whole goals."""
 
 import json
+import re
 
 import pytest
 
 from goalq.serialization.json_schema import mismatches
 from goalq.settings import Settings
+from goalq.testing import ScriptedModel
 from goalq_workers.testing import local_goalq
 from goalq_workers.tools.loading import load_toolbox
 from tests.support.programs import require
@@ -64,3 +66,19 @@ def test_a_goal_passes_text_and_images_between_them(tables, tmp_path):
         assert handle.artifact(goal.answer["entities"][0]["observations"][0]) == png
     assert (tmp_path / "b").read_text(encoding="utf-8") == "茶\nmore"
     assert max(len(json.dumps(step.result)) for step in goal.steps) < 400
+
+
+def test_the_planner_is_shown_the_shape_of_a_result(tables, tmp_path):
+    (tmp_path / "a").write_text("hi")
+    write = {"path": str(tmp_path / "b"), "content": "${a}\nmore"}
+    steps = [
+        {"id": "a", "tool": "read_text_file", "args": {"path": str(tmp_path / "a")}},
+        {"id": "b", "tool": "write_file", "args": write},
+    ]
+    with (
+        ScriptedModel(planner={"asks": {"b": "the file b"}, "steps": steps}, answer="Done") as model,
+        local_goalq(model=model, tables={"mcpServers": {"files": tables["mcpServers"]["files"]}}) as client,
+    ):
+        client.submit("Read the text file a, and write it to b with more").wait(timeout=60)
+    assert re.search(r"- read_text_file\(.*\).* Returns \{content: string\}", model.requests[0].text)
+    assert (tmp_path / "b").read_text() == "hi\nmore"

@@ -9,7 +9,9 @@ import pytest
 
 from goalq.errors import SetupError
 from goalq.settings import Settings
+from goalq.testing import ScriptedModel
 from goalq.tools.errors import NothingHappened, ToolRaised, ToolRefused
+from goalq_workers.testing import local_goalq
 from goalq_workers.tools.loading import load_toolbox
 from tests.support.waiting import until
 from tests.tools.calls import MemoryFiles, invoke
@@ -165,3 +167,18 @@ def test_pages_of_tools(script, names):
 def test_excluded_tools_are_left_out():
     with loaded(server(pages={"first": {"tools": [listed("a"), listed("b")]}}) | {"exclude": ["a"]}) as box:
         assert box.tools.keys() & {"a", "b"} == {"b"}
+
+
+def test_instructions_reach_the_prompts_that_offer_the_servers_tools(tools):
+    plan = {
+        "steps": [
+            {"id": "a", "task": "Post"},
+            {"id": "b", "task": "Report", "tools": [], "depends_on": ["a"]},
+        ]
+    }
+    with (
+        ScriptedModel(planner=plan, step="Done") as model,
+        local_goalq(*tools.values(), model=model) as client,
+    ):
+        assert client.submit("Write a post").wait(timeout=30).status == "completed"
+    assert [request.text.count(INSTRUCTIONS) for request in model.requests] == [1, 1, 0]

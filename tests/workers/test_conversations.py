@@ -11,7 +11,7 @@ import goalq
 from goalq.redis_keys import key
 from goalq.testing import call
 from tests.support.waiting import until
-from tests.workers.harness import held, release, step, task, until_held
+from tests.workers.harness import done, held, release, step, task, until_held
 
 
 @goalq.tool(effect="read")
@@ -113,6 +113,17 @@ def test_a_replan_reads_a_message(stage):
     release(handle, "a")
     goal = handle.wait(60)
     assert goal.answer == "mended" and "Use the other source" in stage.calls(goal, "replanner")[0].text
+
+
+def test_a_message_that_no_call_would_read_gets_a_replan(stage):
+    stage.script(replanner={"steps": [step("b", "email", ["a"], args={"to": "wang"})]})
+    for max_replans, actions in (3, ["hold", "email wang"]), (0, ["hold"]):
+        handle = stage.submit(held("a"), max_replans=max_replans)
+        until_held(handle, "a")
+        handle.send("Tell Wang too")
+        release(handle, "a")
+        goal = handle.wait(60)
+        assert (goal.status, done(handle), goal.messages[0].read) == ("completed", actions, bool(max_replans))
 
 
 def test_an_answer_that_is_being_written_starts_again(stage):

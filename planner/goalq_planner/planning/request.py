@@ -26,7 +26,7 @@ from goalq_planner.prompting.tool_list import tool_list
 
 def plan_request(brief: GoalContext, task: str = "") -> StructuredRequest[Plan]:
     """Build the planner's request for a goal, or for one `task` of it."""
-    shown = likely_tools(brief.toolbox, f"{task}\n{brief.goal}")
+    shown = likely_tools(brief.toolbox, f"{task}\n{brief.topic}")
     return StructuredRequest(
         role="planner",
         wanted="plan",

@@ -7,6 +7,7 @@ from typing import Any
 from goalq.experience import Experience
 from goalq.goal import SideEffect
 from goalq.plan import Strategy
+from goalq.serialization.json_codec import as_text
 from goalq.tools.toolbox import Toolbox
 
 
@@ -52,6 +53,13 @@ class GoalContext:
     """The unsafe calls that this goal has made so far, and those that a person rejected."""
     recall: Callable[[], Sequence[Experience]] = tuple
     """The tenant's closest experience. Only a prompt that plans asks for it, since looking has a cost."""
+
+    @property
+    def topic(self) -> str:
+        """The text by which tools are picked. A follow-up may say no more than "Yes, do that"."""
+        earlier = (self.follows, *self.follows.before[::-1][:2]) if self.follows else ()
+        said = (as_text(part)[:500] for goal in earlier for part in (goal.goal, goal.answer) if part)
+        return "\n".join([self.goal, *said])
 
 
 @dataclass(frozen=True)

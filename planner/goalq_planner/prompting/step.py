@@ -17,6 +17,7 @@ from goalq_planner.prompting.sections import (
     shape,
 )
 from goalq_planner.prompting.summarise import reduce_texts
+from goalq_planner.prompting.tool_instructions import tool_instructions
 from goalq_planner.prompting.truncate import DEFAULT_CHARS, clip, listing
 
 GOAL, CONTEXT, TASK = "$goal", "$context", "$task"
@@ -36,7 +37,11 @@ def opening(
     """`task` has its references resolved. `ask` is used only if the dependencies are too many to list."""
     agent = brief.toolbox.agents.get(step.agent) if step.agent else None
     return conversation(
-        [instructions("step"), agent.instructions if agent else ""],
+        [
+            instructions("step"),
+            tool_instructions(brief.toolbox.tools.values(), room // 2),
+            agent.instructions if agent else "",
+        ],
         [
             *_background(brief, room),
             f"Progress: {progress.completed} of {progress.total} steps completed." if progress.total else "",

@@ -7,6 +7,7 @@ from goalq.tools.tool import Tool
 from goalq.tools.toolbox import Toolbox
 from goalq_planner.prompting.plain_schema import plain
 from goalq_planner.prompting.sections import instructions, section
+from goalq_planner.prompting.tool_instructions import tool_instructions
 from goalq_planner.prompting.truncate import label, listing
 
 _LONGEST_RESULT = 600
@@ -23,6 +24,7 @@ def tool_list(toolbox: Toolbox, room: int, total: int = 0) -> str:
             None,
             [
                 tools,
+                tool_instructions(toolbox.tools.values(), room // 2),
                 section('Agents (a task step may name one in "agent")', listing(agents, room // 4, "agents")),
             ],
         )

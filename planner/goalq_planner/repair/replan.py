@@ -92,7 +92,7 @@ def make_addition(
 def _tools_to_show(brief: GoalContext, state: PlanState) -> Toolbox:
     """Return the tools that the goal most likely needs, and those that its plan calls."""
     errors = [clip(state.errors.get(name, ""), 500) for name in state.failures[:10]]
-    likely = likely_tools(brief.toolbox, "\n".join([brief.goal, *errors]))
+    likely = likely_tools(brief.toolbox, "\n".join([brief.topic, *errors]))
     return brief.toolbox.only({*likely.tools, *(step.tool for step in state.steps.values() if step.tool)})
 
 

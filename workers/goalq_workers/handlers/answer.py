@@ -1,11 +1,12 @@
 """The last job of a goal that succeeds: its answer, or more steps for what the answer still lacks."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 from goalq.errors import JobFailed
 from goalq.model.calls import ModelCall
 from goalq.plan.state import PlanState
-from goalq.store import decisions, queries
+from goalq.store import decisions, messages, queries
 from goalq.store.plan_changes import PlanChange
 from goalq_planner.answer.compose import Answer, make_answer
 from goalq_planner.repair.approval_guards import to_stored_repair
@@ -14,21 +15,39 @@ from goalq_workers.handlers.strategy import calls_left
 from goalq_workers.job.inputs import inputs_of_plan
 from goalq_workers.job.interrupts import AbortGoal
 from goalq_workers.job.job import Job
+from goalq_workers.job.messages import notes
 from goalq_workers.job.model_call import RecordedModelCall
 
 # This answer's, the replanner's and the next answer's.
 CALLS_TO_ADD_STEPS = 3
+UNREAD = "unread"
 
 
 def run(job: Job) -> Answer | PlanChange:
     """Return the goal's answer."""
     state, ask = queries.plan_state(job.store, job.goal.id), RecordedModelCall(job)
     answer = make_answer(job.brief(), state, inputs_of_plan(job.store, job.goal.id, state), ask)
-    if answer.missing and _may_add_steps(job, state):
+    unread = _unread_messages(job)
+    if unread or (answer.missing and _may_add_steps(job, state)):
         # A partial answer is better than a goal that fails while trying to complete it.
         with suppress(JobFailed, AbortGoal):
-            return _addition(job, state, answer, ask)
+            return _addition(job, state, unread or answer.missing, ask)
     return answer
+
+
+def _unread_messages(job: Job) -> list[str]:
+    """Return the messages that came after the goal's last model call, if a replan can still read them."""
+    goal = job.goal
+    if not job.journal.remembers(UNREAD):
+        if goal.messages == goal.messages_read or notes(job):
+            return []
+        if goal.replans >= goal.max_replans or job.runtime.gateway.missing():
+            return []
+
+    def read() -> list[str]:
+        return [message.text for message in messages.of_goal(job.store, goal) if not message.read]
+
+    return list(job.journal.remember(UNREAD, read))
 
 
 def _may_add_steps(job: Job, state: PlanState) -> bool:
@@ -41,8 +60,8 @@ def _may_add_steps(job: Job, state: PlanState) -> bool:
     return not any(made.action in ("edit", "reject") for made in decisions.of_goal(job.store, job.goal))
 
 
-def _addition(job: Job, state: PlanState, answer: Answer, ask: ModelCall) -> PlanChange:
+def _addition(job: Job, state: PlanState, missing: Sequence[str], ask: ModelCall) -> PlanChange:
     effects, inputs = job.effects(), inputs_of_plan(job.store, job.goal.id, state)
-    job.journal.remember("missing", lambda: list(answer.missing))
-    patch = make_addition(job.brief(effects), state, inputs, ask, answer.missing)
+    job.journal.remember("missing", lambda: list(missing))
+    patch = make_addition(job.brief(effects), state, inputs, ask, missing)
     return PlanChange("replan", to_stored_repair(patch, state, effects, job.toolbox), version=state.version)

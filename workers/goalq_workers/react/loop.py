@@ -47,7 +47,7 @@ class Loop:
 
         readable = ChainMap(step_prompt.readable(brief, task), inputs.shown)  # type: ignore[arg-type]
         self._conversation = Conversation(opening, readable)
-        self._tools = ShownTools(job.toolbox, f"{task}\n{brief.goal}")
+        self._tools = ShownTools(job.toolbox, f"{task}\n{brief.topic}")
         self._actions = Actions(job, self._conversation, self._ask, self._tools)
         self._seen: Counter[int] = Counter()
         self._corrections = 0.0

@@ -33,5 +33,5 @@ def send_message(
 
 @router.get("/goals/{id}/conversation", response_model=Conversation)
 def get_conversation(client: ClientDep, id: str) -> Response:
-    """List the requests, messages and answers of the goals that this one follows, and its own."""
+    """List the requests, messages and answers of the chain of goals that this one is part of."""
     return reply(client.handle(id).conversation())

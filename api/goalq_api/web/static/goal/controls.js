@@ -9,6 +9,7 @@ import { h } from "../dom.js";
 import { count, hasEnded } from "../format.js";
 import { budgetFields, budgetsIn } from "../views/budgets.js";
 import { openFollowUpForm } from "../views/submit.js";
+import { openMessageForm } from "./thread.js";
 
 const NAMED_STEPS = 30;
 const OUTCOMES = {
@@ -22,6 +23,7 @@ export function goalControls(goal) {
   return h(
     ".actions",
     stopped && button("Retry", () => retry(goal), "primary"),
+    !hasEnded(goal) && button("Send a message", () => openMessageForm(goal)),
     hasEnded(goal)
       ? button("Follow up", () => openFollowUpForm(goal))
       : button("Cancel goal", () => cancel(goal)),

@@ -15,6 +15,7 @@ import { graph } from "./graph.js";
 import { heading, outcome } from "./heading.js";
 import { stepSpans } from "./spans.js";
 import { stepPanel } from "./step.js";
+import { thread } from "./thread.js";
 import { timeline } from "./timeline.js";
 import { Watch } from "./watch.js";
 
@@ -36,10 +37,10 @@ export function showGoal(main, { id }, signal, server) {
   }
 
   function redraw() {
-    const { goal, history, detail, formatted, fault } = watch;
+    const { goal, history, detail, formatted, conversation, fault } = watch;
     const page =
       goal &&
-      withTimes({ goal, history, detail, formatted, server, chosen, choose, width, query: here().query });
+      withTimes({ goal, history, detail, formatted, conversation, server, chosen, choose, width, query: here().query });
     draw(main, faultBanner(fault, goal), page && body(page, requests));
     if (!goal || signal.aborted) return;
     requests.holdMoved(main);
@@ -94,6 +95,7 @@ function body(page, requests) {
     // Above all that changes with the clock, which would move the cards.
     requests.cards(),
     glance(page),
+    thread(page),
     outcome(page),
     h(
       ".columns",

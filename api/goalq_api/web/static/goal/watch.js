@@ -6,6 +6,7 @@ import { here } from "../routes.js";
 import { hasEnded } from "../format.js";
 import { formattedAnswer } from "./answer.js";
 import { History } from "./history.js";
+import { conversationOf } from "./thread.js";
 
 // A model's reply changes the tokens spent, and has no event.
 const LOOK_MS = 2000;
@@ -18,6 +19,7 @@ export class Watch {
   detail = null;
   /** The answer's Markdown, parsed. */
   formatted = null;
+  conversation = null;
   #faults = { report: null, events: null };
 
   /** `reported` gets each new report, before `changed` is called. */
@@ -41,6 +43,7 @@ export class Watch {
       const goal = await get(goalPath(id), signal);
       // Without it, the answer is shown as it was written.
       this.formatted = await formattedAnswer(goal, this.formatted, signal).catch(() => null);
+      this.conversation = await conversationOf(goal, this.conversation, signal).catch(() => this.conversation);
       return goal;
     };
     const loadStep = () => here().query.step && get(goalPath(id, "steps", here().query.step), signal);
