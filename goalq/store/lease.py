@@ -148,9 +148,9 @@ class Lease:
             "reserve", {"prompt_tokens": quote.prompt_tokens, "currency": quote.currency, **prices, **sizes}
         )
 
-    def refund(self, *, maybe_billed: bool) -> None:
-        """Release the reservation of a call that failed, unless it may have been billed."""
-        self._fence.run("refund", {"maybe_billed": maybe_billed})
+    def refund(self, *, maybe_billed: bool, usage: Usage | None = None) -> None:
+        """Settle a failed call at its `usage`, or else release its reservation unless it may be billed."""
+        self._fence.run("refund", {"maybe_billed": maybe_billed, "usage": usage and usage.model_dump()})
 
     def replied(self, entry: Replied) -> None:
         """Record a model's reply, and count its usage."""

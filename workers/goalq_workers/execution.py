@@ -42,6 +42,7 @@ ERROR_CHARACTERS = 4000
 # Another attempt would meet the same end, or repeat a call that did run.
 NOT_RETRIED = {
     "bad_condition",
+    "content_filter",
     "rejected",
     "worker_lost",
     "no_json_form",

@@ -6,19 +6,27 @@ from dataclasses import replace
 
 from goalq.errors import JobFailed
 from goalq.model.calls import ModelReply, ModelRequest, Quote
-from goalq.model.errors import AccountProblem, ContextOverflow, ModelError, NoModel, Outage, Throttled
+from goalq.model.errors import (
+    AccountProblem,
+    CapRefused,
+    ContextOverflow,
+    ModelError,
+    NoModel,
+    NoVision,
+    Outage,
+    Throttled,
+)
 from goalq.model.steering import steered
 from goalq_workers.job import messages
 from goalq_workers.job.budgets import model_fault, unknown_price
 from goalq_workers.job.interrupts import AbortGoal, Delay, Interrupt, WaitForDecision, backoff
 from goalq_workers.job.job import Job
+from goalq_workers.job.reply_cap import wanted_cap
 
 PROVIDER = "provider"
 OUTAGES_BEFORE_WAITING = 5
 OUTAGE_RECHECK_SECONDS = 60
 
-# Under max_tokens or max_cost a completion needs a cap, or it could not be reserved.
-COMPLETION_TOKENS = 4096
 COMFORTABLE_TOKENS = 1024
 LEAST_TOKENS = 16
 
@@ -34,21 +42,21 @@ class RecordedModelCall:
         """Return the recorded reply, or else make the call and record it."""
         job = self._job
         if reply := job.journal.recorded_reply(request.role):
-            return reply
+            return reply.unless_refused()
         job.before_call()
         self._check_wanted()
         request = self._reserve(self._addressed(request))
         try:
             reply = job.runtime.tracing.model_call(request, job.runtime.gateway.complete)
         except ModelError as error:
-            job.lease.refund(maybe_billed=isinstance(error, Outage) and error.maybe_billed)
+            job.lease.refund(maybe_billed=error.maybe_billed, usage=error.usage)
             if isinstance(error, ContextOverflow):
                 job.journal.overflowed(request.role)
             job.check_time()
             raise self._exit_for(error) from None
         job.journal.replied(request.role, reply)
         self._outages = 0
-        return reply
+        return reply.unless_refused()
 
     def _check_wanted(self) -> None:
         if missing := self._job.runtime.gateway.missing():
@@ -80,9 +88,10 @@ class RecordedModelCall:
         """Return the request with the goal's messages in it, and the cap that the budgets grant."""
         job, read = self._job, messages.notes(self._job)
         request = messages.with_messages(written, read)
-        wanted = request.max_tokens or COMPLETION_TOKENS << min(job.journal.cut_offs, 3)
+        quote = self._quote(request)
+        wanted = request.max_tokens or wanted_cap(job.goal, quote, job.journal.cut_offs)
         reply = job.lease.reserve(
-            self._quote(request),
+            quote,
             wanted=wanted,
             comfortable=min(wanted, COMFORTABLE_TOKENS),
             least=min(wanted, LEAST_TOKENS),
@@ -98,7 +107,7 @@ class RecordedModelCall:
             message = f"The goal's {reply.detail} of {limit} does not cover its next model call."
             raise AbortGoal("budget_exhausted", f"{message} Retry it with a larger budget to go on.")
         granted = reply.fields.get("granted")
-        return replace(request, max_tokens=int(granted)) if granted else request
+        return replace(request, max_tokens=int(granted), budgeted=True) if granted else request
 
     def _quote(self, request: ModelRequest) -> Quote:
         quote = self._job.runtime.gateway.quote(request)
@@ -112,6 +121,8 @@ class RecordedModelCall:
             return Delay(error.seconds, str(error))
         if isinstance(error, AccountProblem):
             return WaitForDecision("provider", PROVIDER, str(error))
+        if isinstance(error, CapRefused | NoVision):
+            return AbortGoal(error.code, str(error))
         if not isinstance(error, Outage):
             return error
         if self._outages < OUTAGES_BEFORE_WAITING:
