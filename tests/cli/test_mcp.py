@@ -22,7 +22,11 @@ CALLS = {
 
 def step(request):
     if request.turn:
-        return "茶" * 30_000 if "at length" in request.text else f"Got {request.observations[0]}"
+        return (
+            "茶" * 30_000
+            if "at length" in request.messages[-1]["content"]
+            else f"Got {request.observations[0]}"
+        )
     return next(one for word, one in CALLS.items() if f"Goal: {word}" in request.text)
 
 
