@@ -94,7 +94,7 @@ class Turn(BaseModel):
 
 
 class Conversation(BaseModel):
-    """A goal and those that it follows, oldest first."""
+    """A chain of goals that follow one another, oldest first."""
 
     goals: list[Turn]
     whole: bool
