@@ -5,6 +5,8 @@ import { asText, count, dotted } from "../format.js";
 import { stringify } from "../json.js";
 import { isPlanApproval } from "./request.js";
 
+const UNSCROLLED_STEPS = 20;
+
 export function subject({ goal, wait }) {
   if (wait.kind === "question") return h("p.prose", wait.args?.question ?? wait.reason);
   const reason = h("p.prose", wait.reason);
@@ -20,10 +22,11 @@ export function toolCall(tool, args) {
 
 function plan(goal) {
   const steps = goal.steps.filter((step) => step.status !== "skipped");
+  const long = steps.length > UNSCROLLED_STEPS;
   return h(
     ".planned",
-    h("p.quiet", `Version ${goal.plan_version}, with ${count(steps.length, "step")}:`),
-    h("ol", { tabindex: 0, "aria-label": "Planned steps" }, steps.map(plannedStep)),
+    h("p.quiet", `Version ${goal.plan_version}, with ${count(steps.length, "step")}${long ? ". Scroll to see them all" : ""}:`),
+    h("ol", { class: long && "long", "aria-label": "Planned steps" }, steps.map(plannedStep)),
   );
 }
 

@@ -32,7 +32,10 @@ export function answerCard({ goal, formatted, chosen, choose }) {
       choose({ copied: true });
       setTimeout(() => choose({ copied: false }), COPIED_MS);
     });
-  const unfold = () => choose({ wholeAnswer: !chosen.wholeAnswer });
+  const unfold = ({ target }) => {
+    choose({ wholeAnswer: !chosen.wholeAnswer });
+    if (!chosen.wholeAnswer) target.scrollIntoView({ block: "nearest" });
+  };
   return h(
     "section.outcome.answer.card",
     { "data-status": goal.status, "aria-label": "Answer", class: long && !chosen.wholeAnswer && "folded" },
@@ -40,12 +43,12 @@ export function answerCard({ goal, formatted, chosen, choose }) {
       "header",
       h("h2", "Answer"),
       elements && choices("Form", FORMS, Boolean(chosen.asWritten), (asWritten) => choose({ asWritten })),
-      long && button(chosen.wholeAnswer ? "Show less" : "Show all", unfold, "plain"),
       button(chosen.copied ? "Copied" : "Copy", copy),
     ),
     elements && !chosen.asWritten
       ? h(".value.markdown", elements.map(element))
       : value(goal.answer, UNFOLDED_CHARACTERS),
+    long && button(chosen.wholeAnswer ? "Show less" : "Show all", unfold, "plain"),
   );
 }
 

@@ -8,10 +8,11 @@ import { brief, count, dotted, moment } from "../format.js";
 import { goalAddress } from "../routes.js";
 import { answerCard } from "./answer.js";
 import { goalControls } from "./controls.js";
+import { settings } from "./settings.js";
 
 const TITLE_ROOM = 160;
 
-export function heading(goal) {
+export function heading({ goal, fields }) {
   return h(
     "header.heading",
     h(
@@ -21,23 +22,27 @@ export function heading(goal) {
         ".notes",
         badge(goal.status),
         goal.stopping && h("span.attention", "a call that had started is still running"),
-        // Until the goal has completed, it may still fail for that step.
-        goal.partial &&
-          goal.status === "completed" &&
-          h("span.attention", "partial: it went on without a step that failed"),
+        partialNote(goal),
         h(
           "span",
           { title: goal.created_at },
-          dotted(`submitted ${moment(goal.created_at)}`, `queue ${goal.queue}`),
+          dotted(`submitted ${moment(goal.created_at)}`, `queue ${goal.queue}`, fields?.model && `model ${fields.model}`),
         ),
         h("span.id", goal.id),
         relatives(goal),
         metadataChips(goal.metadata),
       ),
       goal.goal.length > TITLE_ROOM && h("details", h("summary", "The whole goal"), value(goal.goal)),
+      fields && settings(fields),
     ),
     goalControls(goal),
   );
+}
+
+/** Until a goal has completed, it may still fail for the step that it went on without. */
+function partialNote({ status, partial, missing }) {
+  const why = missing.length ? "its answer lacks something" : "it went on without a step that failed";
+  return partial && status === "completed" && h("span.attention", `partial: ${why}`);
 }
 
 function relatives({ follows, followed_by: later }) {
@@ -56,7 +61,11 @@ export function outcome(page) {
   return h(
     ".outcomes",
     goal.error && section("Why it stopped", goal.status, [value(goal.error), code]),
-    goal.status === "completed" && answerCard(page),
+    goal.stalled_by && section("Why it cannot go on", "failed", value(goal.stalled_by)),
+    goal.status === "completed" && [
+      goal.missing.length > 0 && section("Asked for, and not provided", "waiting", h("ul", goal.missing.map((item) => h("li", item)))),
+      answerCard(page),
+    ],
     goal.artifacts.length > 0 &&
       section(
         "Files",

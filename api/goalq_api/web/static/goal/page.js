@@ -37,10 +37,8 @@ export function showGoal(main, { id }, signal, server) {
   }
 
   function redraw() {
-    const { goal, history, detail, formatted, conversation, fault } = watch;
-    const page =
-      goal &&
-      withTimes({ goal, history, detail, formatted, conversation, server, chosen, choose, width, query: here().query });
+    const { goal, fault } = watch;
+    const page = goal && withTimes({ ...watch, server, chosen, choose, width, query: here().query });
     draw(main, faultBanner(fault, goal), page && body(page, requests));
     if (!goal || signal.aborted) return;
     requests.holdMoved(main);
@@ -91,7 +89,7 @@ function body(page, requests) {
   const { goal, query } = page;
   const step = goal.steps.find(({ id }) => id === query.step);
   return [
-    heading(goal),
+    heading(page),
     // Above all that changes with the clock, which would move the cards.
     requests.cards(),
     glance(page),

@@ -9,7 +9,7 @@ const CAUSES = {
   plan: "Corrected",
   replan: "Replanned",
   fallback: "Fell back",
-  expand: "Split into parts",
+  expand: "Split into child steps",
   revise: "Revised",
   edit: "Edited by a person",
   retry: "Retried",
@@ -31,7 +31,7 @@ export function changesPanel(page) {
     h("header", h("h2", "Plan changes")),
     changes.filter((change) => !leftOut.has(change)).map((change) => entry(page, change, steps)),
     unmetRequests(page),
-    leftOut.size > 0 && h("p.quiet", `Not listed: ${count(leftOut.size, "earlier split")} into parts.`),
+    leftOut.size > 0 && h("p.quiet", `Not listed: ${count(leftOut.size, "earlier split")} into child steps.`),
     h("p.quiet", changes.length ? "Choose a step to see its transcript." : "None yet."),
     decisionLog(page.goal),
   );

@@ -20,6 +20,8 @@ export class Watch {
   /** The answer's Markdown, parsed. */
   formatted = null;
   conversation = null;
+  /** The fields that the goal was submitted with. */
+  fields = null;
   #faults = { report: null, events: null };
 
   /** `reported` gets each new report, before `changed` is called. */
@@ -39,8 +41,9 @@ export class Watch {
       for (const event of events) this.history.add(event);
       if (events.length) look();
     };
+    const loadFields = async () => (this.fields = (await get(goalPath(id, "fields"), signal)).fields);
     const loadGoal = async () => {
-      const goal = await get(goalPath(id), signal);
+      const [goal] = await Promise.all([get(goalPath(id), signal), this.fields ?? loadFields()]);
       // Without it, the answer is shown as it was written.
       this.formatted = await formattedAnswer(goal, this.formatted, signal).catch(() => null);
       this.conversation = await conversationOf(goal, this.conversation, signal).catch(() => this.conversation);

@@ -8,7 +8,7 @@ import { goalAddress } from "../routes.js";
 import { BUDGET_NAMES, budgetFields, budgetsIn } from "./budgets.js";
 
 const STRATEGIES = ["auto", "react", "plan", "hierarchical", "progressive", "reflect", "tree"];
-const TEXT_FIELDS = ["queue", "context"];
+const TEXT_FIELDS = ["queue", "model", "instructions", "context"];
 // These say what one goal is to do. All other fields say how, and carry over to a follow-up.
 const OWN_FIELDS = ["goal", "plan", "template", "params", "files", "follows"];
 
@@ -82,7 +82,9 @@ function inputs(carried) {
         field("Strategy", select("strategy", STRATEGIES)),
         field("Priority", select("priority", ["normal", "high", "low"])),
         field("Queue", line("queue", "goalq")),
+        field("Model", line("model", "default")),
       ),
+      field("Instructions, such as a policy that every step must follow", prose("instructions")),
       budgetFields("default", given),
       field("Tools, with commas between", line("tools", "all", given.tools?.join(", "))),
       field("Context, for the model", prose("context")),
