@@ -32,7 +32,8 @@ def reviews():
 
 
 MORE_TOOLS = (scarce, reviews)
-SETTINGS = {"tables": {"models": {"scripted": {"prices": {"input": 1, "output": 1, "currency": "CNY"}}}}}
+PRICED = {"prices": {"input": 1, "output": 1, "currency": "CNY"}}
+SETTINGS = {"tables": {"models": {"scripted": PRICED, "large": PRICED}}}
 
 
 def milliseconds(text):
@@ -229,3 +230,35 @@ def test_a_long_answer_is_formatted_safely_and_can_be_copied(page, stage):
     expect(region(page, "Step").locator("h2")).to_be_in_viewport()
     press(card, "as written")
     expect(card).to_contain_text("**结论：**")
+
+
+def test_instructions_a_model_a_tasks_tools_and_what_is_missing(page, stage):
+    stage.script(
+        planner={
+            "asks": {"write": "a reply"},
+            "steps": [step("look"), task("write", ["look"], tools=["echo"])],
+        },
+        step="Sorry.",
+        answer="Sorry.\nMISSING: the <b>age</b>",
+        replanner={"steps": [task("guess", tools=[])]},
+    )
+    page.goto("/")
+    press(page, "New goal")
+    page.get_by_role("textbox", name="Goal").fill("Reply, and work out my age")
+    page.get_by_text("More options").click()
+    page.get_by_label("Instructions").fill("不要退款。")
+    page.get_by_label("Model", exact=True).fill("large")
+    page.get_by_label("Max replans").fill("1")
+    confirm(page, "Submit")
+    expect(region(page, "Asked for, and not provided").locator("li")).to_have_text(["the <b>age</b>"])
+    expect(page.locator(".heading .notes")).to_contain_text(re.compile("its answer lacks.*model large"))
+    expect(page.locator(".change", has_text="v2")).to_contain_text("The answer lacked something")
+    page.get_by_text("Instructions").click()
+    expect(page.get_by_text("不要退款。")).to_be_visible()
+    for step_id, tools in {"write": "echo", "guess": "none"}.items():
+        node(page, step_id).click()
+        expect(page.locator(".step dt:text-is('Tools') + dd")).to_have_text(tools)
+    requests = stage.calls(stage.client.handle(re.search("id=([^&]+)", page.url)[1]))
+    assert {(request.body["model"], "不要退款。" in request.text) for request in requests} == {
+        ("large", True)
+    }

@@ -237,7 +237,7 @@ def test_parts_stand_between_their_whole_and_its_input(page, stage):
     handle = stage.submit(step("list", args={"value": [1, 2]}), each)
     part = next(found.id for found in handle.wait(60).steps if found.parent)
     page.goto(goal_address(handle))
-    expect(node(page, "each")).to_contain_text("2 parts")
+    expect(node(page, "each")).to_contain_text("2 child steps")
     heights = [node(page, name).bounding_box()["y"] for name in ("list", part, "each")]
     assert heights[0] < heights[1] < heights[2]
     press(page, "without")

@@ -112,7 +112,7 @@ end
 
 -- Add or replace `args.steps`, whose definitions are ARGV[2] onward, and skip `args.remove`.
 local function write_steps(g, cause)
-  local change = {cause = cause}
+  local change = {cause = cause, for_answer = args.job == 'answer' or nil}
   local function note(list, name)
     change[list] = change[list] or {}
     table.insert(change[list], string.sub(name, 3))

@@ -25,7 +25,10 @@ function plan(goal) {
   const long = steps.length > UNSCROLLED_STEPS;
   return h(
     ".planned",
-    h("p.quiet", `Version ${goal.plan_version}, with ${count(steps.length, "step")}${long ? ". Scroll to see them all" : ""}:`),
+    h(
+      "p.quiet",
+      `Version ${goal.plan_version}, with ${count(steps.length, "step")}${long ? ". Scroll to see them all" : ""}:`,
+    ),
     h("ol", { class: long && "long", "aria-label": "Planned steps" }, steps.map(plannedStep)),
   );
 }

@@ -78,7 +78,10 @@ function runsAgain({ steps, effects }) {
       h(
         ".planned",
         h("p.error", h("b", `${count(effects.length, "side effect")} may happen a second time.`)),
-        h("p.quiet", "goalq asks again only before it repeats a call exactly, and not if that call had failed."),
+        h(
+          "p.quiet",
+          "goalq asks again only before it repeats a call exactly, and not if that call had failed.",
+        ),
         h("ol", { "aria-label": "Side effects" }, effects.map(effect)),
       ),
   ];

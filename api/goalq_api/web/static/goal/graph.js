@@ -19,9 +19,9 @@ export function graph(page) {
   const withParts = page.chosen.parts ?? steps.length <= PARTS_SHOWN_UP_TO;
   const shown = withParts ? steps : steps.filter((step) => step.parent === null);
   const switcher = choices(
-    "Parts",
+    "Child steps",
     [
-      [true, "with parts"],
+      [true, "with child steps"],
       [false, "without"],
     ],
     withParts,
@@ -88,14 +88,19 @@ function edgeKinds({ goal, query, path }) {
 function node(page, step, box, edit, parts) {
   const ran = page.accounts.get(step.id).times.get("running") ?? 0;
   const mark = edit && `${edit.verb} v${edit.change.version}`;
-  const what = dotted(parts && count(parts, "part"), step.when && `if ${brief(step.when)}`, work(step));
+  const what = dotted(parts && count(parts, "child step"), step.when && `if ${brief(step.when)}`, work(step));
   const pixels = (number) => `${Math.round(number)}px`;
   return h(
     "a.node",
     {
       key: step.id,
       href: goalAddress(page.goal.id, { step: step.id }),
-      class: [page.critical.has(step.id) && "critical", edit && "edited", step.parent && "part", step.when && "conditional"],
+      class: [
+        page.critical.has(step.id) && "critical",
+        edit && "edited",
+        step.parent && "part",
+        step.when && "conditional",
+      ],
       title: `${dotted(step.id, statusName(step.status), mark)}\n${what}`,
       "data-status": step.status,
       "aria-current": page.query.step === step.id && "true",
@@ -109,7 +114,10 @@ function node(page, step, box, edit, parts) {
     h(
       "span.name",
       h("b.line", shortId(step)),
-      h("small", step.status === "completed" ? duration(ran) : (WAITS[step.wait_type] ?? statusName(step.status))),
+      h(
+        "small",
+        step.status === "completed" ? duration(ran) : (WAITS[step.wait_type] ?? statusName(step.status)),
+      ),
     ),
     h("span.line.what", what),
     edit && h("span.mark", mark),

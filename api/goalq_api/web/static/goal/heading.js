@@ -26,7 +26,11 @@ export function heading({ goal, fields }) {
         h(
           "span",
           { title: goal.created_at },
-          dotted(`submitted ${moment(goal.created_at)}`, `queue ${goal.queue}`, fields?.model && `model ${fields.model}`),
+          dotted(
+            `submitted ${moment(goal.created_at)}`,
+            `queue ${goal.queue}`,
+            fields?.model && `model ${fields.model}`,
+          ),
         ),
         h("span.id", goal.id),
         relatives(goal),
@@ -63,7 +67,15 @@ export function outcome(page) {
     goal.error && section("Why it stopped", goal.status, [value(goal.error), code]),
     goal.stalled_by && section("Why it cannot go on", "failed", value(goal.stalled_by)),
     goal.status === "completed" && [
-      goal.missing.length > 0 && section("Asked for, and not provided", "waiting", h("ul", goal.missing.map((item) => h("li", item)))),
+      goal.missing.length > 0 &&
+        section(
+          "Asked for, and not provided",
+          "waiting",
+          h(
+            "ul",
+            goal.missing.map((item) => h("li", item)),
+          ),
+        ),
       answerCard(page),
     ],
     goal.artifacts.length > 0 &&

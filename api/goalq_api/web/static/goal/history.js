@@ -41,7 +41,8 @@ export class History {
 
   #change(change) {
     // A replan also deals with the failures that it routes round. Older events do not name those.
-    const untouched = change.dealt_with ?? (change.cause === "replan" ? this.reasons.keys() : []);
+    const isRepair = change.cause === "replan" && !change.for_answer;
+    const untouched = change.dealt_with ?? (isRepair ? this.reasons.keys() : []);
     const dealtWith = new Set([...change.replaced, ...change.removed, ...untouched]);
     const open = REPAIRS.includes(change.cause) ? [...this.reasons.values()] : [];
     const reasons = open.filter(({ step }) => dealtWith.has(step));

@@ -55,6 +55,7 @@ function entry(page, change, steps) {
       h("small", `at ${duration(change.at - page.start)}`),
     ),
     change.reasons.slice(0, DESCRIBED).map((reason) => cause(page.goal, reason)),
+    change.for_answer && h("p", "The answer lacked something that the goal asked for."),
     unlisted > 0 && h("p.quiet", `And ${count(unlisted, "other step")}.`),
     ["added", "replaced", "removed"].map((verb) => touched(page.goal, change, verb, steps)),
   );

@@ -64,12 +64,14 @@ function facts({ goal, spans, accounts }, step) {
     ["Attempts", step.attempts > 1 && step.attempts],
     ["Needs", links(needs(step))],
     ["Feeds", links(goal.steps.filter((other) => needs(other).includes(step.id)).map((other) => other.id))],
-    ["Part of", step.parent && stepLink(goal.id, step.parent)],
+    ["Parent", step.parent && stepLink(goal.id, step.parent)],
     [
       "Optional",
       step.optional &&
         (step.parent ? "its parent decides whether it can do without it" : "the goal goes on if it fails"),
     ],
+    ["Provides", step.serves],
+    ["Tools", step.tools && (step.tools.join(", ") || "none")],
     ["Agent", step.agent],
     ["Worker", step.worker],
     ["Task", step.task_id && h("span.id", step.task_id)],
