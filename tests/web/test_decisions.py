@@ -1,6 +1,7 @@
 """A click decides what the person saw, once, and the page then says what happened."""
 
 import threading
+import time
 from uuid import uuid4
 
 import pytest
@@ -58,6 +59,15 @@ def middle(locator):
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
+def double_click(page, x, y):
+    """On a phone, as the touch screens do that report two single clicks."""
+    browser, now = page.context.new_cdp_session(page), time.time()
+    for count, at in ((1, now), (1 if page.viewport_size["width"] < 400 else 2, now + 0.2)):
+        for kind in ("mousePressed", "mouseReleased"):
+            event = {"type": kind, "x": x, "y": y, "button": "left", "clickCount": count, "timestamp": at}
+            browser.send("Input.dispatchMouseEvent", event)
+
+
 def posts(page):
     sent = []
     page.on("request", lambda request: request.method == "POST" and sent.append(request.url))
@@ -80,7 +90,7 @@ def test_a_double_click_opens_the_editor_and_pays_only_the_edited_amount(page, s
         Object.assign(style, {position: "fixed", left: `${x - 30}px`, top: `${y - 10}px`});
     }).observe(document.body, {childList: true})"""
     page.evaluate(place, [x, y])
-    page.mouse.dblclick(x, y)
+    double_click(page, x, y)
     assert page.evaluate(f"document.elementFromPoint({x}, {y}).textContent") == "Approve with these"
 
     editor = page.get_by_role("textbox")

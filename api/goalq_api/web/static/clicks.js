@@ -12,6 +12,7 @@ export function ignoreStrayClicks() {
   const repeats = (event) =>
     event.detail > 1 ||
     (event.detail === 1 &&
+      event.target.closest("button") &&
       event.timeStamp - first.at < DOUBLE_CLICK_MS &&
       Math.hypot(event.clientX - first.x, event.clientY - first.y) < SAME_SPOT_PX);
   const isStray = (event) => first?.control && controlOf(event) !== first.control && repeats(event);
