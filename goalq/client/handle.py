@@ -83,7 +83,7 @@ class Handle:
         return queries.artifact(self._own(), self.id, name)[1]
 
     def conversation(self) -> Conversation:
-        """Return the requests, messages and answers of the goals that this one follows, and its own."""
+        """Return the requests, messages and answers of the chain of goals that this one is part of."""
         return chain.conversation(self._store, self.id, self._tenant)
 
     def send(self, text: str, *, by: str | None = None, idempotency_key: str | None = None) -> None:
