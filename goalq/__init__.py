@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from goalq.client import AsyncHandle as AsyncHandle
     from goalq.client import Client as Client
     from goalq.client import Handle as Handle
+    from goalq.errors import ArchiveUnavailable as ArchiveUnavailable
     from goalq.errors import Conflict as Conflict
     from goalq.errors import GoalqError as GoalqError
     from goalq.errors import IdempotencyConflict as IdempotencyConflict
@@ -46,7 +47,7 @@ _EXPORTS = {
     "agents": "Agent",
     "client": "AsyncClient AsyncHandle Client Handle",
     "errors": "Conflict GoalqError IdempotencyConflict InvalidInput InvalidPlan LimitExceeded NotFound "
-    "SetupError StoreFull StoreUnavailable",
+    "ArchiveUnavailable SetupError StoreFull StoreUnavailable",
     "experience": "Experience",
     "goal": "Event Goal",
     "plan": "Patch Plan Step",

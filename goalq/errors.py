@@ -74,6 +74,12 @@ class StoreUnavailable(SetupError, ConnectionError):
     code = "store_unavailable"
 
 
+class ArchiveUnavailable(SetupError):
+    """The archive is down or is not the right one, or lacks an object that it should have."""
+
+    code = "archive_unavailable"
+
+
 class StoreFull(GoalqError):
     """Redis has too little free memory to accept new work."""
 

@@ -6,7 +6,7 @@ PREFIX = f"goalq:v{FORMAT_VERSION}:"
 
 # One of each for a goal, deleted together when it expires.
 GOAL_PARTS = (
-    "goal",  # hash: state, spec, context, the submitted plan, answer, signal:<name> for each that it awaited
+    "goal",  # hash: state, spec, context, the submitted plan, answer
     "jobs",  # hash: job -> its control state
     "steps",  # hash: job -> its StoredStep
     "edges",  # hash: job -> the steps that wait for it
@@ -22,6 +22,8 @@ GOAL_PARTS = (
     "messages",  # hash: id -> its number, newline, time, newline, a message sent to the running goal
     "artifacts",  # hash: name -> description
     "files",  # hash: name -> bytes
+    "prompts",  # hash: index:job -> a request to a model; #digest -> a piece that requests share
+    "references",  # set: the commands that remove its data from shared keys, if it is erased
 )
 
 SHARED_PARTS = (
@@ -37,6 +39,15 @@ SHARED_PARTS = (
     "swept",  # exists while some worker has lately reached Redis
     "listed",  # sorted set by tenant and status (or "all", "attention"): goals in order of arrival
     "idempotency",  # hash by tenant: key -> goal
+    "tagged",  # sorted set by the start of a tag: goals by their metadata
+    "indexed",  # hash: tenant -> the time up to which its goals are in `tagged`
+    "ended",  # sorted set: the ended goals that are still in Redis, by when each ended
+    "archive",  # hash: the archive's id and URL; under "error", why a worker could not use it
+    "archiving",  # by goal: exists while a worker moves it to the archive
+    "archived",  # hash by the start of a digest of the id: goal -> its stub
+    "earliest",  # sorted set for "expiry" and for "end": the hashes of stubs, by their first goal's
+    "purges",  # sorted set: folders of the archive, by when to delete each
+    "erasures",  # list by tenant: who erased goals, and when
     "stats",  # hash: counters for monitoring
     "changes",  # channel: the id of each goal that gets an event
     "traces",  # sorted set: goals whose root span is still to be written

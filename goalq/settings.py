@@ -74,7 +74,13 @@ class Settings(BaseModel):
     pin_core: bool = True
     """On Linux, keep a worker's own threads on one core. Its tools have every core."""
     keep_seconds: float = Field(7 * 24 * 3600, gt=0)
-    """How long a finished goal is kept. It is read where the goal is submitted."""
+    """How long an ended goal is kept, as its submitter sets it. A lower value on a worker applies at once."""
+    archive_url: str | None = Field(None, min_length=1, repr=False)
+    """A folder or an object store (`s3://bucket`) for large values and ended goals. Unset: all in Redis."""
+    archive_after_seconds: float = Field(3600, ge=0)
+    """How long an ended goal stays in Redis before it moves to the archive."""
+    record_prompts: bool = True
+    """Keep each request that is sent to a model with its goal."""
     signal_keep_seconds: float = Field(7 * 24 * 3600, gt=0, le=10**9)
     """How long a signal is kept for a step that comes later. It is read where the signal is sent."""
     approval_seconds: float | None = Field(None, gt=0)

@@ -56,6 +56,8 @@ class AsyncClient:
     add_lesson = _mirror(Client.add_lesson)
     remove_experience = _mirror(Client.remove_experience)
     clear_experience = _mirror(Client.clear_experience)
+    delete = _mirror(Client.delete)
+    list_erasures = _mirror(Client.list_erasures)
     close = _mirror(Client.close)
 
     async def submit(
@@ -87,6 +89,8 @@ class AsyncHandle:
     get = _mirror(Handle.get)
     step = _mirror(Handle.step)
     transcript = _mirror(Handle.transcript)
+    prompts = _mirror(Handle.prompts)
+    export = _mirror(Handle.export)
     effects = _mirror(Handle.effects)
     artifact = _mirror(Handle.artifact)
     conversation = _mirror(Handle.conversation)

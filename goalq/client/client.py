@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from goalq.client.base import BaseClient
+from goalq.client.erasure import ErasingClient
 from goalq.client.handle import Handle
 from goalq.client.publisher import Publisher
 from goalq.client.trace_context import current_traceparent
@@ -23,7 +24,7 @@ from goalq.store.store import Store
 from goalq.waits.models import SignalReceipt
 
 
-class Client(BaseClient):
+class Client(BaseClient, ErasingClient):
     """Submits and reads one tenant's goals. Any number of threads may share it."""
 
     def __init__(
@@ -32,7 +33,7 @@ class Client(BaseClient):
         settings = settings or load_settings()
         self.settings = settings.model_copy(update={"redis_url": url}) if url else settings
         self.tenant = tenant
-        self.store = Store(resolve_url(self.settings))
+        self.store = Store(resolve_url(self.settings), archive_url=settings.archive_url)
         self.outbox = Publisher(self.store.url)
 
     def submit(self, goal: str | None = None, *, idempotency_key: str | None = None, **fields: Any) -> Handle:

@@ -8,11 +8,12 @@ from pydantic import ValidationError
 from goalq.client.deadline import Deadline
 from goalq.client.decisions import decider, decision_on, find_wait
 from goalq.client.publisher import Publisher
-from goalq.errors import InvalidInput
+from goalq.errors import InvalidInput, NotFound
 from goalq.goal import Conversation, Event, Goal, RetryPreview, SideEffect, StepReport
 from goalq.goal.spec import Budgets
-from goalq.store import chain, control, events, messages, queries
-from goalq.store.records import PLAN, step_job
+from goalq.model.prompt import Prompt
+from goalq.store import chain, control, events, export, messages, prompts, queries
+from goalq.store.records import ANSWER, PLAN, REPLAN, step_job
 from goalq.store.store import Store
 from goalq.store.submit import check_name
 from goalq.transcript import Entry
@@ -73,6 +74,24 @@ class Handle:
     def transcript(self, step: str | None = None, *, job: str = PLAN) -> list[Entry]:
         """Read a step's transcript or, with no step, that of the job "plan", "replan" or "answer"."""
         return queries.transcript(self._own(), self.id, job if step is None else step_job(step))
+
+    def prompts(self, step: str) -> list[Prompt]:
+        """Return the requests that a step sent to a model, oldest first.
+
+        "plan", "replan" and "answer" name those jobs, unless a step has that id.
+        """
+        store = self._own()
+        try:
+            recorded = prompts.of_job(store, self.id, step_job(step))
+        except NotFound:
+            if step not in (PLAN, REPLAN, ANSWER):
+                raise
+            recorded = prompts.of_job(store, self.id, step, missing_ok=True)
+        return [each.prompt for each in recorded]
+
+    def export(self) -> dict[str, Any]:
+        """Return all of the goal as one versioned JSON document, which `goalq.testing.replay` takes."""
+        return export.export(self._store, self.id, self._tenant)
 
     def effects(self) -> list[SideEffect]:
         """List the unsafe calls that the goal has made, and those that were rejected."""

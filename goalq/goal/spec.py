@@ -103,6 +103,8 @@ class GoalSpec(Budgets):
     """A template's name, in place of `plan`."""
     params: dict[str, Any] = Field(default_factory=dict)
     """The template's parameters."""
+    keep_seconds: float | None = Field(None, gt=0, le=10**9)
+    """How long the goal is kept after it ends. Unset: `GOALQ_KEEP_SECONDS`."""
     step_retries: int = Field(0, ge=0, le=10**6)
     """`retries` for steps that set none."""
     step_timeout_seconds: float | None = Field(None, gt=0, le=10**9)

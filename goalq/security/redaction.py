@@ -48,6 +48,14 @@ class Redactor:
             value = value.replace(secret, HIDDEN)
         return value
 
+    def in_prompt(self, value: Any) -> Any:
+        """Return a JSON value as `in_data` does, and with the password of any URL hidden too."""
+        if isinstance(value, dict):
+            return {name: self.in_prompt(part) for name, part in value.items()}
+        if isinstance(value, list):
+            return [self.in_prompt(part) for part in value]
+        return without_url_passwords(self.in_data(value)) if isinstance(value, str) else value
+
 
 def without_url_passwords(text: str) -> str:
     """Hide the password of each URL in the text."""

@@ -7,6 +7,7 @@ from typing import Any
 from goalq.plan import StoredStep
 from goalq.redis_keys import key
 from goalq.store import queries, results
+from goalq.store.reader import read_goal, read_one
 from goalq.store.records import JobRecord, step_job
 from goalq.store.store import Store
 from goalq.transcript import Called
@@ -35,7 +36,9 @@ def short_results(store: Store, goal_id: str, step_ids: Sequence[str], longest: 
     if not step_ids:
         return {}
     name = key("results", goal_id)
-    sizes = store.snapshot(lambda redis: [redis.hstrlen(name, step_job(each)) for each in step_ids])
+    sizes = read_goal(
+        store, goal_id, lambda redis: [redis.hstrlen(name, step_job(each)) for each in step_ids]
+    )
     short = [each for each, size in zip(step_ids, sizes, strict=True) if 0 < size <= longest]
     found = results.of_steps(store, goal_id, short)
     # A large result that is kept outside Redis is short only there.
@@ -53,6 +56,6 @@ def last_calls(store: Store, goal_id: str, step_ids: Sequence[str]) -> dict[str,
     (jobs,) = queries.step_parts(store, goal_id, step_ids, "jobs")
     records = [JobRecord.model_validate_json(job or "") for job in jobs]
     fields = [f"{record.length - 2}:{record.name}" for record in records]
-    stored = store.read(lambda redis: redis.hmget(key("transcript", goal_id), fields))
+    stored = read_one(store, goal_id, lambda redis: redis.hmget(key("transcript", goal_id), fields))
     entries = {n: results.load_entry(store, goal_id, e) for n, e in zip(step_ids, stored, strict=True) if e}
     return {name: entry for name, entry in entries.items() if isinstance(entry, Called)}

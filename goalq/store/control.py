@@ -1,5 +1,6 @@
 """What a person can do to a goal. Each function returns the work that it made ready."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -8,7 +9,7 @@ from uuid import uuid4
 from goalq.errors import Conflict, NotFound
 from goalq.goal import RetryPreview
 from goalq.plan.state import PlanState
-from goalq.store import queries
+from goalq.store import archiving, queries
 from goalq.store.decisions import log_entry
 from goalq.store.lease import encode
 from goalq.store.plan_changes import PlanChange, StalePlan, raise_if_refused
@@ -26,7 +27,10 @@ def cancel(
     while True:
         reply = store.run("cancel", args)
         if reply.refused:
-            raise Conflict(f"Goal {goal_id} cannot be cancelled: it has already {reply.detail or 'expired'}.")
+            stub = None if reply.detail else archiving.stub_of(store, goal_id)
+            if (status := stub.status if stub else reply.detail) == "cancelled":
+                return windows
+            raise Conflict(f"Goal {goal_id} cannot be cancelled: it has already {status or 'expired'}.")
         windows += reply.windows
         if not reply.fields.get("again"):
             return windows
@@ -51,7 +55,9 @@ def decide(
 
 def edit(store: Store, goal_id: str, change: PlanChange, by: str = "goalq") -> list[Window]:
     """Apply a person's patch to the plan."""
-    args = {"goal": goal_id, **change.arguments(), "decision": log_entry("edit", by)}
+    steps = [json.loads(definition) for definition in change.definitions()]
+    logged = log_entry("edit", by, steps=steps, remove=change.remove, dealt_with=change.dealt_with)
+    args = {"goal": goal_id, **change.arguments(), "decision": logged}
     reply = store.run("patch", args, *change.definitions())
     raise_if_refused(reply)
     return reply.windows
@@ -99,6 +105,7 @@ def retry(
     ]
     args = {"goal": goal_id, **change.arguments(), "budgets": dict(budgets), "forgive": raised}
     args["decision"] = log_entry("retry", by, step=step_id)
+    archiving.restore(store, goal_id)
     reply = store.run("retry", args, *change.definitions())
     if reply.refused == "running":
         raise Conflict(f"Step {step_of(reply.detail)!r} is still running, so it cannot be redone yet.")

@@ -18,6 +18,11 @@ def log_entry(action: DecisionAction, by: str, **details: Any) -> str:
 
 def of_goal(store: Store, goal: GoalRecord) -> list[Decision]:
     """Read the goal's decisions, oldest first. A goal that has none costs no round trip."""
+    return [decision for decision, _ in with_details(store, goal)]
+
+
+def with_details(store: Store, goal: GoalRecord) -> list[tuple[Decision, dict[str, Any]]]:
+    """Read each decision with all that was logged of it, such as the steps that an edit wrote."""
     fields = [f"decision:{number}" for number in range(1, goal.decisions + 1)]
     if not fields:
         return []
@@ -25,6 +30,7 @@ def of_goal(store: Store, goal: GoalRecord) -> list[Decision]:
     return [_parse(entry) for entry in stored if entry]
 
 
-def _parse(entry: bytes) -> Decision:
+def _parse(entry: bytes) -> tuple[Decision, dict[str, Any]]:
     at, version, fields = entry.split(b"\n", 2)
-    return Decision(at=moment(int(at)), plan_version=int(version), **json.loads(fields))
+    details = json.loads(fields)
+    return Decision(at=moment(int(at)), plan_version=int(version), **details), details

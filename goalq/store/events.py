@@ -8,6 +8,7 @@ from goalq.errors import InvalidInput
 from goalq.goal import Event
 from goalq.redis_keys import key
 from goalq.store import queries
+from goalq.store.reader import read_goal
 from goalq.store.records import GoalRecord, moment
 from goalq.store.store import Store
 
@@ -33,11 +34,13 @@ def batch(store: Store, goal_id: str, tenant: str | None, after: str | None) -> 
     after = after or START
     if not re.fullmatch(r"[0-9]{1,18}-[0-9]{1,18}", after):
         raise InvalidInput(f"{after[:50]!r} is not the id of an event.")
-    state, entries = store.snapshot(
+    state, entries = read_goal(
+        store,
+        goal_id,
         lambda redis: [
             redis.hget(key("goal", goal_id), "state"),
             redis.xrange(key("events", goal_id), f"({after}", "+", BATCH),
-        ]
+        ],
     )
     ended = queries.checked(state, goal_id, tenant).ended
     events = [_event(goal_id, name.decode(), fields) for name, fields in entries]
@@ -46,11 +49,13 @@ def batch(store: Store, goal_id: str, tenant: str | None, after: str | None) -> 
 
 def position(store: Store, goal_id: str, tenant: str | None) -> tuple[GoalRecord, str]:
     """Read the goal's state, and the id of the last event that led to it."""
-    state, last = store.snapshot(
+    state, last = read_goal(
+        store,
+        goal_id,
         lambda redis: [
             redis.hget(key("goal", goal_id), "state"),
             redis.xrevrange(key("events", goal_id), count=1),
-        ]
+        ],
     )
     return queries.checked(state, goal_id, tenant), last[0][0].decode() if last else START
 

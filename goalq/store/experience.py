@@ -15,12 +15,14 @@ PER_TENANT = 300
 _PERSONS_HEAD_START = 2 * 10**15
 
 
-def put(store: Store, tenant: str, entries: Sequence[Experience]) -> None:
+def put(store: Store, tenant: str, entries: Sequence[Experience], tags: Sequence[str] = ()) -> None:
     """Store entries, and drop the oldest past the tenant's limit."""
     by_person = all(entry.goal_id is None for entry in entries)
-    args = {"tenant": tenant, "ids": [entry.id for entry in entries], "most": PER_TENANT}
+    args: dict[str, object] = {"tenant": tenant, "ids": [entry.id for entry in entries], "most": PER_TENANT}
     args["head_start"] = _PERSONS_HEAD_START if by_person else 0
-    store.run("experience_put", args, *(dumps(entry.model_dump(mode="json")) for entry in entries))
+    args["goal"] = None if by_person else entries[0].goal_id
+    tagged = {"tags": tags} if tags else {}
+    store.run("experience_put", args, *(dumps(entry.model_dump(mode="json") | tagged) for entry in entries))
 
 
 def newest_first(store: Store, tenant: str) -> list[Experience]:
@@ -28,6 +30,12 @@ def newest_first(store: Store, tenant: str) -> list[Experience]:
     stored = store.read(lambda redis: redis.hvals(key("experience", tenant)))
     entries = (Experience.model_validate(json.loads(entry)) for entry in stored)
     return sorted(entries, key=lambda entry: (entry.created_at, entry.id), reverse=True)
+
+
+def with_tags(store: Store, tenant: str) -> list[tuple[Experience, list[str]]]:
+    """Read each entry with the tags of its goal's metadata, by which an erasure finds it."""
+    stored = map(json.loads, store.read(lambda redis: redis.hvals(key("experience", tenant))))
+    return [(Experience.model_validate(entry), entry.get("tags", [])) for entry in stored]
 
 
 def remove(store: Store, tenant: str, id: str) -> None:

@@ -10,7 +10,7 @@ from goalq.store.scripts import Write
 from goalq.store.store import Reply, Store
 
 # Nothing but a lost lease refuses these, so they can share a round trip with the writes before them.
-_NEVER_REFUSED = ("tool_finished", "complete")
+_NEVER_REFUSED = ("model_replied", "refund", "tool_finished", "complete")
 
 
 class LeaseLost(GoalqError):

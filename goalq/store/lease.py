@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from typing import Any, Literal
 from uuid import uuid4
 
-from goalq.errors import GoalqError
+from goalq.errors import ArchiveUnavailable, GoalqError
 from goalq.goal import Artifact, Usage
 from goalq.model.calls import Quote
 from goalq.plan import StoredStep
 from goalq.serialization.json_codec import dumps
 from goalq.serialization.timestamps import iso_time
+from goalq.store.archive.values import ValueWriter, resolved
 from goalq.store.fencing import Fence
 from goalq.store.plan_changes import PlanChange, raise_if_refused
 from goalq.store.records import GoalRecord, JobRecord, JobWait, WaitRecord, Window, moment, step_of
@@ -27,6 +28,7 @@ EVENT_ARGS_BYTES = 2000
 JUST_NOW_SECONDS = 0.05
 # A call leaves only with this share of its lease known to be left.
 SHARE_FOR_A_CALL = 0.5
+ARCHIVE_PAUSE_SECONDS = 2
 
 
 class Refused(GoalqError):
@@ -76,6 +78,7 @@ class Lease:
         self.token = uuid4().hex
         self._fence = Fence(store, self.identity)
         self._length = 0
+        self._values = ValueWriter(store, "", self._extend)
         self._claimed_at = self._seconds = 0.0
         self.held_until = 0.0
         """By this process's monotonic clock, the earliest that the lease can run out."""
@@ -84,6 +87,11 @@ class Lease:
     def identity(self) -> dict[str, Any]:
         """The goal, job and token that every write carries."""
         return {"goal": self.offer.goal, "job": self.offer.job, "token": self.token}
+
+    @property
+    def length(self) -> int:
+        """How many entries the job's transcript has."""
+        return self._length
 
     def claim(self, seconds: float, worker: str, known: str | None = None) -> Claimed:
         """Take the lease and read the job, or raise Refused.
@@ -99,6 +107,12 @@ class Lease:
         step, error, spec, context, *entries = reply.data
         job = JobRecord.model_validate(reply.fields["job"])
         self._length = job.length
+        self._values = ValueWriter(self.store, reply.fields["goal"]["rank"], self._extend)
+        try:
+            entries = resolved(self.store, self.offer.goal, entries)
+        except ArchiveUnavailable as problem:
+            self.pause(ARCHIVE_PAUSE_SECONDS, str(problem))
+            raise Refused("the archive is down") from None
         return Claimed(
             GoalRecord.model_validate(reply.fields["goal"]),
             job,
@@ -117,7 +131,7 @@ class Lease:
         """Check the lease just before a call is sent. It asks the store only if the heartbeat is late."""
         now = time.monotonic()
         if self.held_until - now < self._seconds * SHARE_FOR_A_CALL:
-            self._fence.run("extend_lease", {"lease": self._seconds * 1000})
+            self._extend()
             self.held_until = now + self._seconds
 
     def take_windows(self) -> list[Window]:
@@ -151,6 +165,10 @@ class Lease:
     def refund(self, *, maybe_billed: bool, usage: Usage | None = None) -> None:
         """Settle a failed call at its `usage`, or else release its reservation unless it may be billed."""
         self._fence.run("refund", {"maybe_billed": maybe_billed, "usage": usage and usage.model_dump()})
+
+    def record_prompt(self, fields: dict[str, str]) -> None:
+        """Keep a prompt's fields. They go with the next write."""
+        self._fence.later("record_prompt", {"fields": list(fields)}, *fields.values())
 
     def replied(self, entry: Replied) -> None:
         """Record a model's reply, and count its usage."""
@@ -193,7 +211,7 @@ class Lease:
     def save_artifact(self, name: str, data: bytes, content_type: str) -> None:
         """Store a file with the goal."""
         about = Artifact(name=name, size=len(data), content_type=content_type, step=step_of(self.offer.job))
-        self._fence.run("save_artifact", {"name": name}, about.model_dump_json(), data)
+        self._fence.run("save_artifact", {"name": name}, about.model_dump_json(), self._values.stored(data))
 
     def patch(
         self, change: PlanChange, *, keep_lease: bool = False, hold: bool = False, draft: bool = False
@@ -208,7 +226,7 @@ class Lease:
     def complete(self, result: Any, *, revision: str | None = None, missing: Sequence[str] = ()) -> bool:
         """Complete the job, and return whether its canvas is intact and may continue."""
         args = {"revision": revision, "missing": list(missing) or None}
-        return bool(self._fence.run("complete", args, dumps(result)).fields["intact"])
+        return bool(self._fence.run("complete", args, self._values.stored(dumps(result))).fields["intact"])
 
     def fail(self, failure: Failed, retry_seconds: float | None = None) -> None:
         """End the attempt.
@@ -253,13 +271,17 @@ class Lease:
         """Fail the whole goal, with no replan."""
         self._fence.run("halt", {"error_code": code, "error": message})
 
+    def _extend(self) -> None:
+        self._fence.run("extend_lease", {"lease": self._seconds * 1000})
+
     def _append(
         self, script: str, entry: Entry, args: dict[str, Any], *data: str, later: bool = False
     ) -> bool:
-        args, data = {**args, "index": self._length}, (encode(entry), *data)
+        stored = self._values.stored(encode(entry), entry.result if isinstance(entry, Returned) else None)
+        args = {**args, "index": self._length}
         if later:
-            self._fence.later(script, args, *data)
-        elif self._fence.run(script, args, *data).refused:
+            self._fence.later(script, args, stored, *data)
+        elif self._fence.run(script, args, stored, *data).refused:
             return False
         self._length += 1
         return True

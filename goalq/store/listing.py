@@ -1,23 +1,32 @@
-"""A tenant's goals, newest first, a page at a time."""
+"""A tenant's goals, newest first, a page at a time. Archived goals are listed with the rest."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, get_args
 
 from pydantic import BaseModel
 
 from goalq import redis_keys
-from goalq.errors import InvalidInput
-from goalq.goal import GoalStatus, GoalSummary
+from goalq.errors import ArchiveUnavailable, InvalidInput
+from goalq.goal import FINAL_STATUSES, GoalStatus, GoalSummary
 from goalq.serialization.json_codec import as_text
-from goalq.store import queries
-from goalq.store.records import GoalRecord
+from goalq.store import metadata_index, queries
+from goalq.store.archive import goals as archived
+from goalq.store.archive.stubs import Stub, bucket_of
+from goalq.store.metadata_index import Source
+from goalq.store.records import GoalRecord, moment
 from goalq.store.store import Store
 
 ATTENTION = "attention"
 """In place of a status: the goals in which anything waits for a person, even if other steps run."""
 MAX_LIMIT = 1000
-# A filter on metadata looks at this many goals for one page, so that no request takes long.
-SCAN_LIMIT = 5000
+# With several filters, one page looks at this many entries of the rarest, so that no request takes long.
+SCAN_LIMIT = 100_000
+_SCAN_SLICE = 1000
+_ARCHIVE_READS_AT_ONCE = 16
+
+Filter = list[Source]
+"""A goal passes it if any of these sets has its rank."""
 
 
 class Page(BaseModel):
@@ -37,48 +46,124 @@ def page(
     after: str | None,
     oldest_first: bool = False,
 ) -> Page:
-    """Read one page of a tenant's goals, filtered by status and metadata."""
+    """Return the goals that have the status and all of the metadata."""
     statuses = (*get_args(GoalStatus), ATTENTION)
     if status is not None and status not in statuses:
         raise InvalidInput(f"The status {status!r} is not one of {', '.join(statuses)}.")
     if not 1 <= limit <= MAX_LIMIT:
         raise InvalidInput(f"The limit must be from 1 to {MAX_LIMIT}.")
-    index, size = redis_keys.listed(tenant, status or "all"), max(limit + 1, 200 if metadata else 0)
-    goals: list[GoalSummary] = []
-    for _ in range(max(SCAN_LIMIT // size, 1)):
-        ranks = _ranks(store, index, after, size, oldest_first)
-        for rank, found in zip(ranks, _summaries(store, ranks), strict=True):
-            if found and _matches(found, metadata):
-                if len(goals) == limit:
-                    return Page(goals=goals, next=after)
-                goals.append(found)
-            after = rank
+    rarest, *others = _filters(store, tenant, status, metadata)
+    size = _SCAN_SLICE + 1 if others else limit + 1
+    goals: dict[str, GoalSummary] = {}
+    for _ in range(SCAN_LIMIT // _SCAN_SLICE):
+        ranks = _ranks(store, rarest, after, size, oldest_first)
+        passing = _passing(store, ranks, others)
+        while passing and len(goals) <= limit:
+            wanted = limit + 1 - len(goals)
+            found = _summaries(store, passing[:wanted], must_read=bool(metadata))
+            goals |= {rank: goal for rank, goal in found.items() if _matches(goal, metadata)}
+            passing = passing[wanted:]
+        if len(goals) > limit:
+            return Page(goals=list(goals.values())[:limit], next=list(goals)[limit - 1])
         if len(ranks) < size:
-            return Page(goals=goals)
-    return Page(goals=goals, next=after)
+            return Page(goals=list(goals.values()))
+        after = ranks[-1]
+    return Page(goals=list(goals.values()), next=after)
 
 
-def _ranks(store: Store, index: str, after: str | None, size: int, oldest_first: bool) -> list[str]:
-    first, last = ("-", "+") if oldest_first else ("+", "-")
-    start = f"({after}" if after else first
-    ranks = store.read(
-        lambda redis: redis.zrange(index, start, last, desc=not oldest_first, bylex=True, offset=0, num=size)
-    )
-    return [rank.decode() for rank in ranks]
+def _filters(store: Store, tenant: str, status: str | None, metadata: Mapping[str, Any]) -> list[Filter]:
+    """The rarest first. An archived goal is listed under its status alone, which saves memory."""
+    names = [status] if status else ["all", *sorted(FINAL_STATUSES)]
+    listed = [Source(redis_keys.listed(tenant, name)) for name in names]
+    if not metadata:
+        return [listed]
+    metadata_index.catch_up(store, tenant)
+    filters = [metadata_index.sources(tenant, *pair) for pair in metadata.items()] + [listed] * bool(status)
+
+    def size(sources: Filter) -> int:
+        return sum(store.snapshot(lambda redis: [redis.zlexcount(s.name, *_bounds(s)) for s in sources]))
+
+    return sorted(filters, key=size) if len(filters) > 1 else filters
 
 
-def _summaries(store: Store, ranks: list[str]) -> list[GoalSummary | None]:
+def _bounds(source: Source) -> tuple[str, str]:
+    """A rank starts with a digit, and a colon sorts after every digit."""
+    return f"[{source.prefix}0", f"({source.prefix}:"
+
+
+def _ranks(store: Store, sources: Filter, after: str | None, size: int, oldest_first: bool) -> list[str]:
+    if after and not after[0].isdecimal():
+        raise InvalidInput(f"{after[:50]!r} is not the `next` of a page.")
+
     def commands(redis: Any) -> None:
-        for rank in ranks:
-            goal_id = rank.partition(":")[2]
+        for source in sources:
+            first, last = _bounds(source)[:: 1 if oldest_first else -1]
+            start = f"({source.prefix}{after}".encode(errors="replace") if after else first
+            redis.zrange(source.name, start, last, desc=not oldest_first, bylex=True, offset=0, num=size)
+
+    replies = zip(sources, store.snapshot(commands), strict=True)
+    ranks = {member[len(source.prefix) :] for source, members in replies for member in members}
+    return [rank.decode() for rank in sorted(ranks, reverse=not oldest_first)[:size]]
+
+
+def _passing(store: Store, ranks: list[str], filters: Sequence[Filter]) -> list[str]:
+    if not (ranks and filters):
+        return ranks
+    scores = store.snapshot(
+        lambda redis: [redis.zmscore(s.name, [s.prefix + rank for rank in ranks]) for s in filters[0]]
+    )
+    kept = [rank for rank, *found in zip(ranks, *scores, strict=True) if found != [None] * len(found)]
+    return _passing(store, kept, filters[1:])
+
+
+def _summaries(store: Store, ranks: list[str], *, must_read: bool) -> dict[str, GoalSummary]:
+    """By rank. While the archive is down, its goals are listed from their stubs, unless it `must_read`."""
+    ids = [rank.partition(":")[2] for rank in ranks]
+
+    def commands(redis: Any) -> None:
+        for goal_id in ids:
             redis.hmget(redis_keys.key("goal", goal_id), "state", "spec")
             redis.hgetall(redis_keys.key("waiting", goal_id))
+            redis.hget(bucket_of(goal_id), goal_id)
 
     replies = store.snapshot(commands)
-    return [
-        queries.summary(GoalRecord.model_validate_json(state), spec, waiting) if state else None
-        for (state, spec), waiting in zip(replies[::2], replies[1::2], strict=True)
-    ]
+    found, stubs = {}, []
+    for goal_id, (state, spec), waiting, line in zip(ids, *(replies[n::3] for n in range(3)), strict=True):
+        if line:
+            stubs.append(Stub.parse(goal_id, line))
+        elif state:
+            record = GoalRecord.model_validate_json(state)
+            found[record.rank] = queries.summary(record, spec, waiting)
+    try:
+        found |= _from_archive(store, stubs)
+    except ArchiveUnavailable:
+        if must_read:
+            raise
+        found |= {stub.rank: _from_stub(stub) for stub in stubs}
+    return {rank: found[rank] for rank in ranks if rank in found}
+
+
+def _from_archive(store: Store, stubs: list[Stub]) -> dict[str, GoalSummary]:
+    def read(stub: Stub) -> GoalSummary:
+        if (summary := archived.summary(store, stub)) is None:
+            return _from_stub(stub)
+        return queries.summary(GoalRecord.model_validate_json(summary.state), summary.spec.encode(), {})
+
+    # A failure cancels the reads that have not started.
+    with ThreadPoolExecutor(_ARCHIVE_READS_AT_ONCE) as pool:
+        return {stub.rank: goal for stub, goal in zip(stubs, pool.map(read, stubs), strict=True)}
+
+
+def _from_stub(stub: Stub) -> GoalSummary:
+    return GoalSummary(
+        id=stub.id,
+        goal="(This goal is archived, and cannot be read now.)",
+        status=stub.status,
+        tenant=stub.tenant,
+        queue="",
+        created_at=moment(int(stub.rank[:13])),
+        finished_at=moment(stub.finished),
+    )
 
 
 def _matches(goal: GoalSummary, metadata: Mapping[str, Any]) -> bool:

@@ -8,6 +8,7 @@ from goalq.goal import GoalStatus
 from goalq.redis_keys import key
 from goalq.serialization.timestamps import Moment
 from goalq.store import queries
+from goalq.store.reader import read_one
 from goalq.store.records import NOTICE, JobRecord
 from goalq.store.store import Store
 from goalq.transcript import Failed, Noted
@@ -59,7 +60,7 @@ def _jobs(store: Store, goal_id: str) -> list[JobRecord]:
 
 
 def _job(store: Store, goal_id: str, number: int) -> JobRecord | None:
-    state = store.read(lambda redis: redis.hget(key("jobs", goal_id), f"{NOTICE}:{number}"))
+    state = read_one(store, goal_id, lambda redis: redis.hget(key("jobs", goal_id), f"{NOTICE}:{number}"))
     return JobRecord.model_validate_json(state) if state else None
 
 

@@ -10,7 +10,7 @@ from goalq.plan import Plan, StoredStep
 from goalq.plan.state import PlanState, StepStatus
 from goalq.redis_keys import key
 from goalq.store import decisions, messages
-from goalq.store.reader import read_goal
+from goalq.store.reader import read_goal, read_one
 from goalq.store.records import (
     PLAN,
     GoalRecord,
@@ -31,23 +31,27 @@ def checked(state: bytes | None, goal_id: str, tenant: str | None) -> GoalRecord
     """Parse a goal's stored state. Raises NotFound if it is absent or another tenant's."""
     found = GoalRecord.model_validate_json(state) if state else None
     if found is None or tenant not in (None, found.tenant):
-        raise NotFound(f"There is no goal {goal_id!r}; it may have expired.")
+        raise NotFound(f"There is no goal {goal_id!r}; it may have expired or been erased.")
     return found
 
 
 def record(store: Store, goal_id: str, tenant: str | None = None) -> GoalRecord:
     """Read a goal's control state. Raises NotFound."""
-    return checked(store.read(lambda redis: redis.hget(key("goal", goal_id), "state")), goal_id, tenant)
+    return checked(
+        read_one(store, goal_id, lambda redis: redis.hget(key("goal", goal_id), "state")), goal_id, tenant
+    )
 
 
 def goal(store: Store, goal_id: str, tenant: str | None = None) -> Goal:
     """Read a whole goal, as it was at one moment. Raises NotFound."""
     parts = ("jobs", "steps", "results", "errors", "waiting", "artifacts")
-    (state, spec, answer), jobs, steps, results, errors, waiting, artifacts = store.snapshot(
+    (state, spec, answer), jobs, steps, results, errors, waiting, artifacts = read_goal(
+        store,
+        goal_id,
         lambda redis: [
             redis.hmget(key("goal", goal_id), "state", "spec", "answer"),
             *(redis.hgetall(key(part, goal_id)) for part in parts),
-        ]
+        ],
     )
     found = checked(state, goal_id, tenant)
     return Goal(
@@ -67,11 +71,13 @@ def goal(store: Store, goal_id: str, tenant: str | None = None) -> Goal:
 def step(store: Store, goal_id: str, step_id: str, tenant: str | None = None) -> StepReport:
     """Read one step, at a cost that does not depend on the goal's size."""
     name = step_job(step_id).encode(errors="replace")
-    state, job, definition, result, error = store.snapshot(
+    state, job, definition, result, error = read_goal(
+        store,
+        goal_id,
         lambda redis: [
             redis.hget(key("goal", goal_id), "state"),
             *(redis.hget(key(part, goal_id), name) for part in ("jobs", "steps", "results", "errors")),
-        ]
+        ],
     )
     checked(state, goal_id, tenant)
     if definition is None:
@@ -105,7 +111,7 @@ def summary(found: GoalRecord, spec: bytes, waiting: Hash) -> GoalSummary:
 
 def waits(store: Store, goal_id: str) -> list[WaitRecord]:
     """Read the decisions that a goal waits for."""
-    return _waits(store.read(lambda redis: redis.hgetall(key("waiting", goal_id))))
+    return _waits(read_one(store, goal_id, lambda redis: redis.hgetall(key("waiting", goal_id))))
 
 
 def plan_state(store: Store, goal_id: str) -> PlanState:
@@ -113,12 +119,14 @@ def plan_state(store: Store, goal_id: str) -> PlanState:
 
     Steps that the goal's end cut short are pending here, since a retry would run them.
     """
-    state, jobs, steps, errors, failures = store.snapshot(
+    state, jobs, steps, errors, failures = read_goal(
+        store,
+        goal_id,
         lambda redis: [
             redis.hget(key("goal", goal_id), "state"),
             *(redis.hgetall(key(part, goal_id)) for part in ("jobs", "steps", "errors")),
             redis.smembers(key("failures", goal_id)),
-        ]
+        ],
     )
     ordered = _in_order(jobs, steps)
     named = {step.id: job.name.encode() for job, step in ordered}
@@ -149,7 +157,7 @@ def submitted_fields(store: Store, goal_id: str, tenant: str | None) -> dict[str
 
 def submitted_plan(store: Store, goal_id: str) -> Plan | None:
     """Read the plan that was submitted with the goal, if any."""
-    stored = store.read(lambda redis: redis.hget(key("goal", goal_id), "plan"))
+    stored = read_one(store, goal_id, lambda redis: redis.hget(key("goal", goal_id), "plan"))
     return Plan.model_validate(json.loads(stored)) if stored else None
 
 
@@ -159,17 +167,26 @@ def step_parts(store: Store, goal_id: str, step_ids: Sequence[str], *parts: str)
     if not jobs:
         return [[] for _ in parts]
     if len(parts) == 1:
-        return [store.read(lambda redis: redis.hmget(key(parts[0], goal_id), jobs))]
-    return store.snapshot(lambda redis: [redis.hmget(key(part, goal_id), jobs) for part in parts])
+        return [read_one(store, goal_id, lambda redis: redis.hmget(key(parts[0], goal_id), jobs))]
+    return read_goal(store, goal_id, lambda redis: [redis.hmget(key(part, goal_id), jobs) for part in parts])
+
+
+def job_record(store: Store, goal_id: str, job: str) -> JobRecord:
+    """Read one job's control state."""
+    state = read_one(store, goal_id, lambda redis: redis.hget(key("jobs", goal_id), job))
+    if state is None:
+        raise NotFound(f"Goal {goal_id} has no step {step_of(job) or job!r}.")
+    return JobRecord.model_validate_json(state)
 
 
 def transcript(store: Store, goal_id: str, job: str) -> list[Entry]:
     """Read a job's transcript, including its earlier attempts."""
-    state = store.read(lambda redis: redis.hget(key("jobs", goal_id), job))
-    if state is None:
-        raise NotFound(f"Goal {goal_id} has no step {step_of(job) or job!r}.")
-    fields = [f"{index}:{job}" for index in range(JobRecord.model_validate_json(state).length)]
-    entries = store.read(lambda redis: redis.hmget(key("transcript", goal_id), fields)) if fields else []
+    fields = [f"{index}:{job}" for index in range(job_record(store, goal_id, job).length)]
+    entries = (
+        read_one(store, goal_id, lambda redis: redis.hmget(key("transcript", goal_id), fields))
+        if fields
+        else []
+    )
     return [ENTRY.validate_python(json.loads(entry)) for entry in entries if entry]
 
 
@@ -180,15 +197,17 @@ def effects(store: Store, goal_id: str) -> dict[str, SideEffect]:
 
 def ledger(store: Store, goal_id: str) -> dict[str, LedgerEntry]:
     """The same as `effects`, with all that the ledger keeps of each call."""
-    stored = store.read(lambda redis: redis.hgetall(key("effects", goal_id)))
+    stored = read_one(store, goal_id, lambda redis: redis.hgetall(key("effects", goal_id)))
     lines = ((field.decode(), *stored[field].split(b"\n", 1)) for field in sorted(stored) if b":" in field)
     return {field: LedgerEntry(**json.loads(call), outcome=ended.decode()) for field, ended, call in lines}
 
 
 def artifact(store: Store, goal_id: str, name: str) -> tuple[Artifact, bytes]:
     """Read a file's description and its bytes. Raises NotFound."""
-    about, data = store.snapshot(
-        lambda redis: [redis.hget(key(part, goal_id), name) for part in ("artifacts", "files")]
+    about, data = read_goal(
+        store,
+        goal_id,
+        lambda redis: [redis.hget(key(part, goal_id), name) for part in ("artifacts", "files")],
     )
     if about is None:
         raise NotFound(f"The goal has no artifact named {name!r}.")

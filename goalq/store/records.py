@@ -64,6 +64,8 @@ class GoalRecord(BaseModel):
     replans: int
     partial: int
     missing: list[str] = []
+    fingerprint: str | None = None
+    """A digest of what was submitted."""
     has_effects: bool = False
     decisions: int = 0
     followed_by: list[str] = Field(default_factory=list)

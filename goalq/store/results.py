@@ -7,7 +7,7 @@ from typing import Any
 from goalq.errors import NotFound
 from goalq.goal import Artifact
 from goalq.redis_keys import key
-from goalq.store.reader import read_goal
+from goalq.store.reader import read_goal, read_one
 from goalq.store.records import step_job
 from goalq.store.store import Store
 from goalq.transcript import ENTRY, Entry
@@ -28,7 +28,7 @@ def of_steps(store: Store, goal_id: str, step_ids: Sequence[str]) -> dict[str, A
     if not step_ids:
         return {}
     name, jobs = key("results", goal_id), [step_job(step_id) for step_id in step_ids]
-    stored = store.read(lambda redis: redis.hmget(name, jobs))
+    stored = read_one(store, goal_id, lambda redis: redis.hmget(name, jobs))
     return {step_id: load(store, goal_id, value) for step_id, value in zip(step_ids, stored, strict=True)}
 
 

@@ -14,11 +14,14 @@ from goalq.store.script_connection import ScriptConnection
 
 _LIBRARY = (
     "state",
+    "index",
+    "archive",
     "phases",
     "graph",
     "goal",
     "signals",
     "deletion",
+    "erasure",
     "budget",
     "effects",
     "decisions",

@@ -1,11 +1,10 @@
-"""Sends and erases a tenant's signals."""
+"""Sends a tenant's signals."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from goalq import limits
 from goalq.errors import InvalidInput, LimitExceeded, NoJsonForm
-from goalq.redis_keys import key, signal_key
 from goalq.serialization.json_codec import dumps
 from goalq.serialization.jsonable import to_json
 from goalq.store.records import Window
@@ -33,16 +32,6 @@ def send(
         reply = store.run("signal", args, encoded)
         publish(reply.windows)
     return receipt
-
-
-def erase_awaited(store: Store, goal_id: str, tenant: str) -> None:
-    """Delete the signals that a goal has waited for. Call it before the goal's own keys are deleted."""
-
-    def erase(redis: Any) -> None:
-        for field, _ in redis.hscan_iter(key("goal", goal_id), match="signal:*", count=500):
-            redis.unlink(signal_key(tenant, field.decode().removeprefix("signal:")))
-
-    store.read(erase)
 
 
 def _encoded(payload: Any) -> bytes:

@@ -55,8 +55,14 @@ class Store:
     """Runs scripts and reads on one Redis. It is thread-safe."""
 
     def __init__(
-        self, url: str, retry_seconds: float = RETRY_TIMEOUT_SECONDS, reply_seconds: float = SILENCE_SECONDS
+        self,
+        url: str,
+        retry_seconds: float = RETRY_TIMEOUT_SECONDS,
+        reply_seconds: float = SILENCE_SECONDS,
+        *,
+        archive_url: str | None = None,
     ) -> None:
+        self.archive_url = archive_url
         self.url = url
         self.redis = connect(url, reply_seconds)
         self._wire = ScriptConnection(self.redis.connection_pool)

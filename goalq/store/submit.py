@@ -11,7 +11,7 @@ from goalq.errors import IdempotencyConflict, InvalidInput, NotFound, QueueFull,
 from goalq.goal.parse import unnamed_goal
 from goalq.goal.spec import DEFAULT_TENANT, Budgets, GoalSpec
 from goalq.serialization.json_codec import dumps
-from goalq.store import queries
+from goalq.store import archiving, metadata_index, queries
 from goalq.store.records import Window
 from goalq.store.store import Store
 from goalq.store.templates import TemplateRepository, UnknownTemplate
@@ -46,6 +46,8 @@ def submit(store: Store, spec: GoalSpec, envelope: Envelope) -> tuple[str, list[
     for what in ("tenant", "goal_id", "idempotency_key"):
         check_name(what, getattr(envelope, what))
     check_follows(store, spec.follows, envelope.tenant)
+    if spec.follows is not None:
+        archiving.restore(store, spec.follows)  # It gets a link to this goal, and its steps will read it.
     fields = spec.model_dump(exclude_defaults=True)
     # From what was submitted, so that a second try finds its goal even if the template has changed.
     state = _state(spec, envelope, fields)
@@ -53,10 +55,13 @@ def submit(store: Store, spec: GoalSpec, envelope: Envelope) -> tuple[str, list[
         filled = with_plan(spec, TemplateRepository(store, envelope.tenant, envelope.templates))
         fields = filled.model_dump(exclude_defaults=True)
     plan, context = fields.pop("plan", None), fields.pop("context", None)
-    args = {"state": state, "max_open": envelope.max_open, "full": store.read(is_nearly_full)}
+    args: dict[str, Any] = {"state": state, "max_open": envelope.max_open, "full": store.read(is_nearly_full)}
     args["follows"] = spec.follows
+    args["tags"] = metadata_index.tags(envelope.tenant, spec.metadata)
     reply = store.run("submit", args, dumps(fields), dumps(context), dumps(plan) if plan else "")
-    if reply.refused == "differs":
+    if reply.refused == "archived" and _fingerprint(store, reply.detail) == state["fingerprint"]:
+        return reply.detail, []
+    if reply.refused in ("differs", "archived"):
         what = "idempotency key" if envelope.idempotency_key else "id"
         raise IdempotencyConflict(
             f"The {what} belongs to goal {reply.detail}, which was submitted with other fields."
@@ -91,13 +96,18 @@ def _state(spec: GoalSpec, envelope: Envelope, fields: dict[str, Any]) -> dict[s
         "fingerprint": hashlib.sha256(dumps([envelope.tenant, fields], sort_keys=True).encode()).hexdigest()[
             :32
         ],
-        "keep": round(envelope.keep_seconds * 1000),
+        "keep": round((spec.keep_seconds or envelope.keep_seconds) * 1000),
+        "keeps_own": spec.keep_seconds and True,
         "trace": envelope.trace,
         "queue": spec.queue,
         "priority": _PRIORITY[spec.priority],
         "stops_on_failure": spec.on_failure == "stop" or None,
         "announces": bool(spec.webhook or spec.notify) or None,
     }
+
+
+def _fingerprint(store: Store, goal_id: str) -> str | None:
+    return queries.record(store, goal_id).fingerprint
 
 
 def check_name(what: str, name: object) -> None:

@@ -163,9 +163,9 @@ def test_every_fault_of_a_plan_is_listed(site):
 
 def test_unknown_routes_and_methods_are_problems_too(site):
     problem(site.get("/v2/goals"), 404, "not_found")
-    response = site.delete("/v1/goals")
+    response = site.put("/v1/goals")
     problem(response, 405, "method_not_allowed")
-    assert response.headers["allow"] == "GET, POST"
+    assert response.headers["allow"] == "DELETE, GET, POST"
 
 
 def test_the_callers_trace_is_kept(site, stage):

@@ -10,10 +10,10 @@ from uuid import uuid4
 
 from redis import exceptions as redis_errors
 
-from goalq.errors import GoalqError, JobFailed, describe_error
+from goalq.errors import ArchiveUnavailable, GoalqError, JobFailed, describe_error
 from goalq.logs import logging_ids
 from goalq.store.fencing import GoalEnded, LeaseLost, PlanUnfinished
-from goalq.store.lease import Lease, Offer, Refused
+from goalq.store.lease import ARCHIVE_PAUSE_SECONDS, Lease, Offer, Refused
 from goalq.store.plan_changes import PlanChange, StalePlan
 from goalq.store.records import ANSWER, NOTICE, PLAN, REPLAN, STEP, WaitRecord, kind_of, step_of
 from goalq.transcript import Decided, Failed
@@ -54,6 +54,7 @@ NOT_RETRIED = {
 _NO_RATE_LIMIT = Delay(1, "Redis could not be asked for a rate limit.")
 INTERRUPTIONS: dict[type[Exception], Delay] = {
     PlanUnfinished: Delay(0, "It waits for the rest of the plan.", for_plan=True),
+    ArchiveUnavailable: Delay(ARCHIVE_PAUSE_SECONDS, "It needs a value from the archive, which is down."),
     GoalEnded: Delay(0.25, "The goal has ended."),
     # It resumes at once, and checks its recorded replies against the plan as it is now.
     StalePlan: Delay(0, "The plan moved on."),

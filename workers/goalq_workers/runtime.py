@@ -60,7 +60,7 @@ def open_runtime(app: Any, settings: Settings, extra: Iterable[Item]) -> Iterato
     settings.table("webhooks", WebhookOptions)
     with ExitStack() as resources:
         # A job waits out any outage: it may hold a paid reply or the result of an unsafe call.
-        store = Store(str(settings.redis_url), retry_seconds=math.inf)
+        store = Store(str(settings.redis_url), retry_seconds=math.inf, archive_url=settings.archive_url)
         resources.callback(store.close)
         store.check_setup(WORKER_COMMANDS)
         for warning in store.read(durability_warnings):

@@ -66,6 +66,7 @@ GOAL = {
     "revisable": Flag("Let any task ask for steps to be added or skipped.", bool),
     "experience": Flag("Draw on, and add to, what earlier goals have taught.", bool),
     "approval_seconds": Flag("How long an approval may wait.", float, "S"),
+    "keep_seconds": Flag("How long it is kept after it ends.", float, "S"),
     "step_retries": Flag("How often a failed step is tried again.", int, "N"),
     "step_timeout_seconds": Flag("How long a step may run.", float, "S"),
     "webhook": Flag("Gets the goal when it ends or waits.", metavar="URL"),

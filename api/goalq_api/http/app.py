@@ -18,6 +18,7 @@ from goalq_api.http.routes import (
     events,
     experience,
     goals,
+    history,
     monitoring,
     schedules,
     signals,
@@ -28,6 +29,7 @@ from goalq_api.web.routes import router as page
 ROUTERS = [
     module.router
     for module in (
+        history,
         goals,
         events,
         control,

@@ -8,6 +8,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from goalq.goal.spec import DEFAULT_TENANT
 from goalq.settings import DEFAULT_QUEUE
 from goalq.store import counters, queue_depths
+from goalq.store.archive import status as archive
 from goalq.store.listing import ATTENTION
 from goalq_api.http.dependencies import Service
 
@@ -15,6 +16,7 @@ from goalq_api.http.dependencies import Service
 _PLAIN = {
     "goals_submitted": ("goals:submitted", "Goals accepted."),
     "model_calls": ("model_calls", "Replies from models."),
+    "goals_archived": ("goals_archived", "Goals moved to the archive."),
     "replans": ("replans", "Patches made by the replanner."),
     "lease_recoveries": ("lease_recoveries", "Jobs taken back from a silent worker."),
     "offers_repeated": ("offers_repeated", "Messages that were lost and sent again."),
@@ -43,6 +45,7 @@ class Metrics:
         """Yield every metric."""
         yield from self._queues()
         yield from self._goals()
+        yield from self._archive()
         yield from _counters(counters.counters(self._store))
         streams = len(self._service.streams)
         yield GaugeMetricFamily(
@@ -60,6 +63,16 @@ class Metrics:
             age.add_metric([name], queue.age_seconds)
             messages.add_metric([name], queue.messages)
         yield from (depth, age, messages)
+
+    def _archive(self) -> Iterator[Metric]:
+        found = archive.read(self._store)
+        yield GaugeMetricFamily(
+            "goalq_ended_goals", "Ended goals that are still in Redis.", found.ended_goals
+        )
+        if found.url or found.error:
+            yield GaugeMetricFamily(
+                "goalq_archive_up", "0 while a worker cannot use the archive.", not found.error
+            )
 
     def _goals(self) -> Iterator[Metric]:
         counts = counters.open_goals(self._store, {DEFAULT_TENANT, *self._service.keys.tenants})

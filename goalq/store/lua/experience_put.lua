@@ -1,4 +1,6 @@
 -- Keep entries of a tenant's experience (ARGV[2] onward), and forget its oldest beyond `args.most`.
+-- An erasure may have come first.
+if args.goal and call('EXISTS', key.goal(args.goal)) == 0 then return {'{}'} end
 local entries, learned = key.experience(args.tenant), key.learned(args.tenant)
 for index, id in ipairs(args.ids) do
   call('HSET', entries, id, ARGV[index + 1])

@@ -24,6 +24,8 @@ set_timer(g, nil, g.deadline)
 if FINAL[g.status] then
   call('ZREM', listing(g, g.status), g.rank)
   call('HDEL', key.goal(g.id), 'answer')
+  call('ZREM', key.ended(), g.id)
+  call('DEL', key.archiving(g.id))
   g.status, g.finished, g.missing = nil, nil, nil
   set_status(g, g.version > 0 and not g.drafting and 'running' or 'queued')
 end

@@ -3,9 +3,11 @@ local LISTED_FOLLOWERS = 20
 
 local state = args.state
 local earlier = load_goal(state.id)
+if not earlier and stub_of(state.id) then return refuse('archived', state.id) end
 if not earlier and state.idempotency_key then
   local id = call('HGET', key.idempotency(state.tenant), state.idempotency_key)
   earlier = id and load_goal(id)
+  if id and not earlier and stub_of(id) then return refuse('archived', id) end
 end
 if earlier then
   if earlier.fingerprint ~= state.fingerprint then return refuse('differs', earlier.id) end
@@ -30,6 +32,7 @@ g.spent = {calls = 0, tokens = 0, cost = 0}
 g.created = now
 g.exact_arguments = true
 g.rank = string.format('%010d%06d:%s', tonumber(clock[1]), tonumber(clock[2]), g.id)
+index_new_goal(g, args.tags or {})
 call('ZADD', listing(g, 'all'), 0, g.rank)
 if g.idempotency_key then call('HSET', key.idempotency(g.tenant), g.idempotency_key, g.id) end
 if g.deadline_seconds then

@@ -1,5 +1,6 @@
 """One client of the in-memory store: fakeredis's commands, on a real socket."""
 
+import hashlib
 import secrets
 import selectors
 import socket
@@ -97,6 +98,7 @@ class Session(FakeSocket):
     def _get_server_runtime(self, server: FakeServer) -> Any:
         lua = super()._get_server_runtime(server)
         lua.globals()[b"cjson"][b"encode"] = cjson.encode
+        lua.globals()[b"redis"][b"sha1hex"] = _sha1hex
         return lua
 
     def _blocking(
@@ -136,3 +138,8 @@ def _read_length(requests: BufferedReader, marker: bytes) -> int:
     if not line.startswith(marker) or not 0 <= int(line[1:]) <= MAX_LENGTH:
         raise ValueError("The request is not in Redis's protocol.")
     return int(line[1:])
+
+
+def _sha1hex(data: bytes) -> bytes:
+    """Redis gives scripts this function, and fakeredis does not."""
+    return hashlib.sha1(data, usedforsecurity=False).hexdigest().encode()

@@ -13,6 +13,7 @@ from celery.concurrency import thread
 from goalq.broker.app import make_app
 from goalq.connection import resolve_url
 from goalq.connection.clients import SILENCE_SECONDS
+from goalq.redis_keys import PRIVATE_QUEUE_PREFIX
 from goalq.settings import Settings
 from goalq.tools.toolbox import Item
 from goalq_workers import cores
@@ -20,6 +21,7 @@ from goalq_workers.app import result_backend, tasks
 from goalq_workers.app.forks import reset_signals_in_children
 from goalq_workers.app.warmup import warm_up
 from goalq_workers.periodic.announcer import Announcer
+from goalq_workers.periodic.archiver import Archiver
 from goalq_workers.periodic.core_keeper import CoreKeeper
 from goalq_workers.runtime import Runtime, open_runtime
 
@@ -60,6 +62,12 @@ class RuntimeHolder:
         if self._settings.pin_core and cores.can_pin():
             self._resources.enter_context(CoreKeeper())
 
+    def start_archiver(self, queues: Iterable[str]) -> None:
+        """Start the archiver, but not in one goal's private worker, whose settings are not the fleet's."""
+        if not all(queue.startswith(PRIVATE_QUEUE_PREFIX) for queue in queues):
+            runtime = self.runtime()
+            self._resources.enter_context(Archiver(runtime.store, runtime.settings))
+
     def drain(self, **_: Any) -> None:
         """Tell running jobs to stop before their next call."""
         for runtime in list(self._runtimes.values()):
@@ -82,6 +90,7 @@ class OpenRuntime(bootsteps.StartStopStep):  # type: ignore[misc]
         gateway = host.runtime().gateway
         reset_signals_in_children()
         host.announce(worker.app.amqp.queues.consume_from)
+        host.start_archiver(worker.app.amqp.queues.consume_from)
         if host.expects_model_calls:
             warm_up(gateway)
         # The children of a prefork pool would all inherit the one core.

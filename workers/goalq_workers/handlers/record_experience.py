@@ -7,7 +7,7 @@ from typing import Any
 from goalq.errors import JobFailed
 from goalq.experience import Experience
 from goalq.review import Replan
-from goalq.store import experience, queries, review
+from goalq.store import experience, metadata_index, queries, review
 from goalq.store.records import step_job
 from goalq.transcript import Called, Failed
 from goalq_planner.answer.compose import Answer
@@ -42,7 +42,8 @@ def recording_experience(work: Work) -> Work:
 def _learn(job: Job, *, succeeded: bool) -> None:
     try:
         if entries := _taught(job, succeeded):
-            experience.put(job.store, job.goal.tenant, entries)
+            tags = [metadata_index.tag(job.goal.tenant, *pair) for pair in job.spec.metadata.items()]
+            experience.put(job.store, job.goal.tenant, entries, tags)
     except Exception:  # A goal that has done its work must not fail over its notes.
         log.exception("Nothing was learned from goal %s.", job.goal.id)
 

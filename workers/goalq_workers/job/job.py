@@ -22,6 +22,7 @@ from goalq_planner.prompting.goal_context import EarlierGoal, GoalContext
 from goalq_workers.job.earlier_goals import followed
 from goalq_workers.job.interrupts import Delay
 from goalq_workers.job.journal import Journal
+from goalq_workers.job.prompt_recorder import PromptRecorder
 from goalq_workers.job.retrieve_experience import closest
 from goalq_workers.job.revisions import revise_plan
 from goalq_workers.runtime import Runtime
@@ -89,6 +90,11 @@ class Job:
             return agent
         # To go on without it would give the step tools that its agent may not use.
         raise JobFailed("unknown_agent", f"The worker that took this step has no agent {self.step.agent!r}.")
+
+    @cached_property
+    def prompts(self) -> PromptRecorder:
+        """Records this job's requests to models."""
+        return PromptRecorder(self.lease, self.record, self.runtime.redact)
 
     def effects(self) -> list[SideEffect]:
         """Read the unsafe calls that the goal has made."""

@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from goalq.goal import Usage
@@ -14,7 +14,7 @@ from goalq.transcript import Called, Decided, Entry, Noted, Replied, Returned
 
 CallEntry = Called | Returned | Decided
 
-_OVERFLOW = "overflow"
+OVERFLOW = "overflow"
 
 
 class Journal:
@@ -28,6 +28,8 @@ class Journal:
         self._calls: dict[str, list[CallEntry]] = defaultdict(list)
         self._notes: dict[str, Any] = {}
         self.cut_offs = 0
+        self.replayed: Mapping[str, deque[Any]] = {}
+        """In a replay, the recorded values that `remember` takes instead of making new ones."""
         for entry in entries:
             self._sort(entry)
 
@@ -54,12 +56,13 @@ class Journal:
     def overflowed(self, role: str) -> None:
         """Record that the role's prompt was too long."""
         with self._lock:
-            self._lease.note(Noted(name=_OVERFLOW, value=role))
+            self._lease.note(Noted(name=OVERFLOW, value=role))
 
     def remember(self, name: str, make: Callable[[], Any]) -> Any:
         """The JSON value that `make` gave the first time that the job came here."""
         if name not in self._notes:
-            note = Noted(name=name, value=make())
+            recorded = self.replayed.get(name)
+            note = Noted(name=name, value=recorded.popleft() if recorded else make())
             with self._lock:
                 self._lease.note(note)
                 self._sort(note)
@@ -125,7 +128,7 @@ class Journal:
         if isinstance(entry, Replied):
             self._unread[entry.role].append(entry.reply)
             self.cut_offs += entry.reply.cut_off
-        elif isinstance(entry, Noted) and entry.name == _OVERFLOW:
+        elif isinstance(entry, Noted) and entry.name == OVERFLOW:
             self._unread[entry.value].append(None)
         elif isinstance(entry, Noted):
             self._notes[entry.name] = entry.value

@@ -49,14 +49,25 @@ class RecordedModelCall:
         try:
             reply = job.runtime.tracing.model_call(request, job.runtime.gateway.complete)
         except ModelError as error:
+            if not isinstance(error, Throttled):
+                self._record_prompt(request, None)
             job.lease.refund(maybe_billed=error.maybe_billed, usage=error.usage)
             if isinstance(error, ContextOverflow):
                 job.journal.overflowed(request.role)
             job.check_time()
             raise self._exit_for(error) from None
+        self._record_prompt(request, reply)
         job.journal.replied(request.role, reply)
         self._outages = 0
         return reply.unless_refused()
+
+    def _record_prompt(self, request: ModelRequest, reply: ModelReply | None) -> None:
+        job = self._job
+        if job.runtime.settings.record_prompts:
+            model = (
+                (reply and reply.model) or request.model or job.runtime.gateway.routes.model_for(request.role)
+            )
+            job.prompts.record(request, model or "", job.toolbox, answered=reply is not None)
 
     def _check_wanted(self) -> None:
         if missing := self._job.runtime.gateway.missing():

@@ -15,6 +15,7 @@ from goalq.settings import DEFAULT_QUEUE, Settings
 from goalq.store import health
 from goalq.store.store import FIRST_RETRY_TIMEOUT_SECONDS
 from goalq_api.cli import exit_codes, inspect_workers, terminal
+from goalq_api.cli.archive_check import check_archive
 from goalq_api.cli.flags import AsJson, Given, with_flags
 from goalq_api.cli.graceful_shutdown import interruptible
 from goalq_api.cli.setting_flags import LOGS, MODEL, REDIS, TOOLS, settings_from
@@ -57,7 +58,7 @@ def _as_data(finding: Finding) -> dict[str, object]:
 
 
 def _examine(settings: Settings) -> Iterator[Finding]:
-    for name, test in {"Redis": _redis, "tools": _tools, "model": _model}.items():
+    for name, test in {"Redis": _redis, "archive": check_archive, "tools": _tools, "model": _model}.items():
         try:
             yield from test(settings)
         except GoalqError as error:

@@ -3,13 +3,14 @@ from typing import Annotated
 import typer
 
 from goalq.client import Client, Handle
-from goalq.errors import NotFound
+from goalq.errors import InvalidInput, NotFound
 from goalq.goal import Event
 from goalq.serialization.model_dump import json_form
 from goalq.store import events
 from goalq_api.cli import terminal
 from goalq_api.cli.flags import AsJson, Given, GoalId, with_flags
 from goalq_api.cli.setting_flags import STORE, client_from
+from goalq_api.cli.views.prompts import prompt_lines
 from goalq_api.cli.views.report import report
 from goalq_api.cli.views.result import next_steps
 from goalq_api.cli.views.transcript import transcript
@@ -18,15 +19,22 @@ StepId = Annotated[
     str | None,
     typer.Option("--step", metavar="STEP", help="Print this step's transcript, or plan, replan or answer."),
 ]
+Prompts = Annotated[
+    bool, typer.Option("--prompts", help="Print what the model was told in each call of --step.")
+]
 
 
 @with_flags(given=STORE)
-def show(goal_id: GoalId, step: StepId = None, as_json: AsJson = False, *, given: Given) -> None:
+def show(
+    goal_id: GoalId, step: StepId = None, prompts: Prompts = False, as_json: AsJson = False, *, given: Given
+) -> None:
     """Print a goal's report: its steps, times, tokens, replans, waits, side effects and files."""
+    if prompts and step is None:
+        raise InvalidInput("--prompts needs --step, with a step's id, or plan, replan or answer.")
     with client_from(given) as client:
         handle = client.handle(goal_id)
         if step is not None:
-            _show_step(handle, step, as_json)
+            (_show_prompts if prompts else _show_step)(handle, step, as_json)
             return
         goal = handle.get()
         if as_json:
@@ -50,6 +58,16 @@ def _show_step(handle: Handle, name: str, as_json: bool) -> None:
         terminal.emit_json(about | {"transcript": [json_form(entry) for entry in entries]})
     else:
         terminal.emit("\n".join(transcript(step, entries)))
+
+
+def _show_prompts(handle: Handle, name: str, as_json: bool) -> None:
+    sent = handle.prompts(name)
+    if as_json:
+        terminal.emit_json({"prompts": [json_form(prompt) for prompt in sent]})
+    elif sent:
+        terminal.emit("\n".join(prompt_lines(sent)))
+    else:
+        terminal.say("It has no prompts: it called no model, or its worker did not record them.")
 
 
 def _history(client: Client, goal_id: str) -> list[Event]:

@@ -1,6 +1,7 @@
 """Submitting and reading goals."""
 
 import re
+from collections.abc import Sequence
 from functools import partial
 from typing import Annotated, Literal
 from urllib.parse import quote
@@ -76,14 +77,7 @@ def list_goals(
     The status `attention` finds goals in which anything waits for a person. `metadata.KEY=VALUE` filters by
     metadata.
     """
-    metadata = {}
-    for name, value in request.query_params.items():
-        if name.startswith(_FILTER):
-            metadata[name.removeprefix(_FILTER)] = value
-        elif name not in _LIST_PARAMETERS:
-            # To ignore a misspelt filter would list other customers' goals as if they matched.
-            hint = Suggester(_LIST_PARAMETERS).hint(name) or " To filter, write metadata.KEY=VALUE."
-            raise InvalidInput(f"There is no parameter {name[:80]!r}.{hint}")
+    metadata = metadata_filter(request, _LIST_PARAMETERS)
     return reply(
         client.list(
             status=status or None,
@@ -93,6 +87,19 @@ def list_goals(
             oldest_first=oldest_first,
         )
     )
+
+
+def metadata_filter(request: Request, parameters: Sequence[str]) -> dict[str, str]:
+    """Return the query's `metadata.KEY=VALUE` pairs. Refuses any name besides those and `parameters`."""
+    metadata = {}
+    for name, value in request.query_params.items():
+        if name.startswith(_FILTER):
+            metadata[name.removeprefix(_FILTER)] = value
+        elif name not in parameters:
+            # To ignore a misspelt filter would list other customers' goals as if they matched.
+            hint = Suggester(parameters).hint(name) or " To filter, write metadata.KEY=VALUE."
+            raise InvalidInput(f"There is no parameter {name[:80]!r}.{hint}")
+    return metadata
 
 
 @router.get("/goals/{id}/fields", response_model=SubmittedFields)

@@ -1,5 +1,31 @@
 -- Deleting a goal that has ended. Its steps are not read, so the time does not depend on its size.
 
+-- Remove what a goal has only while it is in Redis, and not once it is archived.
+local function remove_keys(g)
+  local names = {key.archiving(g.id)}
+  for _, part in ipairs(GOAL_PARTS) do table.insert(names, key[part](g.id)) end
+  if g.queue == PRIVATE_QUEUE_PREFIX .. g.id then
+    for _, level in ipairs(PRIORITY_STEPS) do table.insert(names, broker_list(g.queue, level)) end
+    table.insert(names, binding(g.queue))
+    table.insert(names, '_kombu.binding_permanent.' .. g.queue)
+  end
+  call('UNLINK', unpack(names))
+  call('ZREM', listing(g, 'all'), g.rank)
+  if call('EXISTS', listing(g, 'all')) == 0 then call('HDEL', key.indexed(), g.tenant) end
+  call('ZREM', key.ended(), g.id)
+  call('ZREM', key.traces(), g.id)
+  set_timer(g, nil, nil)
+  loaded[g.id].deleted = true
+end
+
+-- Remove the rest: the goal's place in lists and indexes, and its objects in the archive.
+local function forget_goal(g, tags)
+  call('ZREM', listing(g, g.status), g.rank)
+  remove_tags(g.rank, tags)
+  if g.idempotency_key then call('HDEL', key.idempotency(g.tenant), g.idempotency_key) end
+  purge_later(g.rank, now)
+end
+
 -- Returns false if the script has done its share of work first. The caller then tries again later.
 local function delete_goal(g)
   -- Only notifications can still be counted in a lane. The timers of running steps remove themselves.
@@ -9,18 +35,7 @@ local function delete_goal(g)
     if is_open(j) then move(g, j, 'dropped') end
     g.notices_dropped = (g.notices_dropped or 0) + 1
   end
-  local names = {}
-  for index, part in ipairs(GOAL_PARTS) do names[index] = key[part](g.id) end
-  if g.queue == PRIVATE_QUEUE_PREFIX .. g.id then
-    for _, level in ipairs(PRIORITY_STEPS) do table.insert(names, broker_list(g.queue, level)) end
-    table.insert(names, binding(g.queue))
-    table.insert(names, '_kombu.binding_permanent.' .. g.queue)
-  end
-  call('UNLINK', unpack(names))
-  call('ZREM', listing(g, 'all'), g.rank)
-  call('ZREM', listing(g, g.status), g.rank)
-  if g.idempotency_key then call('HDEL', key.idempotency(g.tenant), g.idempotency_key) end
-  set_timer(g, nil, nil)
-  loaded[g.id].deleted = true
+  forget_goal(g, call('HGET', key.goal(g.id), 'tags') or '')
+  remove_keys(g)
   return true
 end

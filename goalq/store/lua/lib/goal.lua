@@ -38,6 +38,7 @@ local function end_goal(g, status)
   g.finished = now
   set_status(g, status, g.error and {error = g.error, error_code = g.error_code})
   set_timer(g, nil, now + g.keep)
+  call('ZADD', key.ended(), int(now), g.id)
   count('goals:' .. status)
 end
 

@@ -134,3 +134,7 @@ local function split_timer_name(name) return string.match(name, '^([^\n]*)\n(.*)
 local function signal_name(g, name) return g.tenant .. '\n' .. name end
 
 local function listing(g, status) return key.listed(status .. ':' .. g.tenant) end
+
+-- Note a command that removes the goal's data from a shared key, such as 'HDEL', name, field.
+-- Erasing the goal runs it.
+local function erase_with(g, ...) call('SADD', key.references(g.id), cjson.encode({...})) end

@@ -1,0 +1,1 @@
+"""What history costs, and whether archiving survives crashes."""

@@ -1,0 +1,33 @@
+"""What an erasure reports, and what is kept of it."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from goalq.serialization.timestamps import Moment
+
+Criterion = Literal["id", "metadata", "ended_before"]
+
+
+class Erased(BaseModel):
+    """What a request erased, or what it would erase in a dry run."""
+
+    goals: list[str] = Field(default_factory=list)
+    """The goals' ids."""
+    cancelled: int = 0
+    """How many of them had not ended, and were cancelled first."""
+    lessons: int = 0
+    """How many entries of the tenant's experience came from these goals, or from expired ones that match."""
+    dry_run: bool = False
+
+
+class Erasure(BaseModel):
+    """An entry in a tenant's log of erasures. It holds nothing of the goals, not even the filter's values."""
+
+    by: str
+    """The person's name, the API key's name, or both as `person (key)`."""
+    at: Moment
+    goals: int
+    selected_by: list[Criterion]
+    id_sha256: str | None = None
+    """For an erasure by id, the id's SHA-256, which lets whoever has the id find this entry."""

@@ -1,0 +1,125 @@
+"""Reading, writing and deleting objects in a folder or an object store, through obstore."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from goalq.errors import ArchiveUnavailable, SetupError
+from goalq.settings import read_variable
+
+TIMEOUT_SECONDS = 30
+_CONNECT_SECONDS = 3
+_SCHEMES = ("s3", "gs", "az")
+# obstore reads the environment, but not `.env`.
+_S3_VARIABLES = {
+    "access_key_id": "AWS_ACCESS_KEY_ID",
+    "secret_access_key": "AWS_SECRET_ACCESS_KEY",
+    "region": "AWS_REGION",
+    "endpoint": "AWS_ENDPOINT_URL",
+}
+
+
+class Objects:
+    """Named objects in a bucket. Every method raises ArchiveUnavailable if the request fails."""
+
+    def __init__(self, url: str) -> None:
+        self.url = url
+        self._store: Any = None
+
+    def get(self, name: str) -> bytes | None:
+        """Return the object, or None if there is none of that name."""
+        with self._request() as store, suppress(FileNotFoundError):
+            return bytes(store.get(name).bytes())
+        return None
+
+    def put(self, name: str, data: bytes) -> None:
+        """Write the object. It appears whole or not at all."""
+        with self._request() as store:
+            # The parts of an interrupted multipart upload would outlive an erasure.
+            store.put(name, data, use_multipart=False)
+
+    def delete_folder(self, folder: str) -> None:
+        """Delete every object whose name starts with `folder/`."""
+        with self._request() as store:
+            for page in store.list(folder):
+                store.delete([found["path"] for found in page])
+
+    @contextmanager
+    def _request(self) -> Iterator[Any]:
+        from obstore.exceptions import BaseError
+
+        try:
+            self._store = self._store or self._open()
+            yield self._store
+        except (BaseError, OSError) as error:
+            cause = str(error).partition("\n")[0].rstrip(".")
+            raise ArchiveUnavailable(f"Cannot use the archive at {self.url}: {cause}.") from None
+
+    def _open(self) -> Any:
+        from obstore.store import from_url
+
+        variables = _S3_VARIABLES if self.url.startswith("s3:") else {}
+        config: Any = {name: value for name, var in variables.items() if (value := read_variable(var))}
+        options: Any = {
+            "timeout": timedelta(seconds=TIMEOUT_SECONDS),
+            "connect_timeout": timedelta(seconds=_CONNECT_SECONDS),
+        } | ({"allow_http": True} if config.get("endpoint", "").startswith("http:") else {})
+        retries: Any = {"max_retries": 2, "retry_timeout": timedelta(seconds=_CONNECT_SECONDS)}
+        return from_url(self.url, config=config, client_options=options, retry_config=retries)
+
+
+class _Folder(Objects):
+    """Objects as files."""
+
+    def get(self, name: str) -> bytes | None:
+        return super().get(name) if os.path.lexists(self.url) else None
+
+    def put(self, name: str, data: bytes) -> None:
+        super().put(name, data)
+        # obstore does not flush, and Redis is about to drop its copy.
+        with self._request():
+            for part in (Path(name), *Path(name).parents) if os.name == "posix" else ():
+                descriptor = os.open(self.url / part, os.O_RDONLY)
+                try:
+                    os.fsync(descriptor)
+                finally:
+                    os.close(descriptor)
+
+    def delete_folder(self, folder: str) -> None:
+        # obstore does not list the temporary file of a write that was interrupted.
+        with self._request(), suppress(FileNotFoundError):
+            shutil.rmtree(Path(self.url, folder))
+
+    def _open(self) -> Any:
+        from obstore.store import LocalStore
+
+        return LocalStore(self.url, mkdir=True)
+
+
+def objects_at(url: str) -> Objects:
+    """Return the objects at a value of GOALQ_ARCHIVE_URL. Raises SetupError if it is not one."""
+    if "://" not in url:
+        return _opened(str(Path(url).expanduser().absolute()), os.getpid())
+    parts = urlsplit(url)
+    if parts.scheme == "file" and parts.netloc in ("", "localhost"):
+        return objects_at(url2pathname(parts.path))
+    if parts.scheme not in _SCHEMES or not parts.netloc or "@" in url or parts.query:
+        # Not quoted: it may hold a password.
+        raise SetupError(
+            "GOALQ_ARCHIVE_URL must be a folder, or s3://, gs:// or az:// and a bucket. For S3, the server "
+            f"and the keys go in {', '.join(_S3_VARIABLES.values())}."
+        )
+    return _opened(url, os.getpid())
+
+
+@lru_cache(maxsize=8)
+def _opened(url: str, _process: int) -> Objects:
+    """A forked child must not share its parent's connections."""
+    return Objects(url) if "://" in url else _Folder(url)

@@ -1,0 +1,25 @@
+-- What an erasure adds to a deletion.
+
+local ERASURES_KEPT = 10000
+
+-- One request has one entry in its tenant's log: its id, the time, how many goals, and `args.erasure`.
+local function log_erasure(tenant)
+  local name, request = key.erasures(tenant), args.request
+  for index, line in ipairs(call('LRANGE', name, 0, 15)) do
+    local id, at, goals = string.match(line, '^(%x+) (%d+) (%d+)')
+    if id == request then
+      return call('LSET', name, index - 1, table.concat({id, at, int(goals + 1), args.erasure}, ' '))
+    end
+  end
+  call('LPUSH', name, table.concat({request, int(now), 1, args.erasure}, ' '))
+  call('LTRIM', name, 0, ERASURES_KEPT - 1)
+end
+
+local function finish_erasure(g, references)
+  for _, command in ipairs(references) do call(unpack(cjson.decode(command))) end
+  -- The result of the Celery task `goalq.submit`, whose id is the goal's.
+  call('DEL', 'celery-task-meta-' .. g.id)
+  -- The caller deletes the objects now. This second time is for a write that was under way.
+  purge_later(g.rank, now + args.purge_again_ms)
+  log_erasure(g.tenant)
+end

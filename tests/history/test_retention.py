@@ -1,0 +1,78 @@
+"""How long ended goals are kept, and the index by metadata."""
+
+import pytest
+
+from goalq import Client, redis_keys
+from goalq.settings import Settings
+from goalq.store import listing, maintenance, metadata_index
+from goalq_workers.periodic.archiver import Archiver
+from tests.support.waiting import until
+
+
+@pytest.fixture
+def client(redis_url):
+    with Client(redis_url, settings=Settings(keep_seconds=30 * 24 * 3600)) as client:
+        client.outbox.publish = lambda windows: None
+        yield client
+
+
+def ended(client, **fields):
+    handle = client.submit("A goal", **fields)
+    handle.cancel()
+    return handle.id
+
+
+def listed(client, **filters):
+    return [goal.id for goal in client.list(**filters).goals]
+
+
+def test_a_lower_setting_applies_to_ended_goals_but_not_to_those_with_their_own(client, redis_server):
+    own = [ended(client, keep_seconds=3600) for _ in range(70)]
+    usual, by_older_goalq, running = ended(client), ended(client), client.submit("A goal").id
+    redis_server.client.zrem(redis_keys.key("ended"), by_older_goalq)
+
+    def left_by(archiver):
+        archiver.tick()
+        maintenance.sweep(client.store, 60)
+        return set(listed(client, limit=100))
+
+    assert left_by(Archiver(client.store, Settings())) == {*own, usual, by_older_goalq, running}
+    archiver = Archiver(client.store, Settings(keep_seconds=0.001))
+    until(lambda: left_by(archiver) == {*own, running}, "two goals to be deleted")
+
+
+def test_a_filter_reads_only_its_matches(client, redis_server):
+    wanted = client.submit("Old", metadata={"order": 17, "shop": "北"}).id
+    for number in range(300):
+        client.submit("New", metadata={"order": 100 + number, "shop": "北"})
+    redis_server.client.config_resetstat()
+    assert listed(client, metadata={"shop": "北", "order": "17"}, status="queued") == [wanted]
+    assert redis_server.client.info("stats")["total_commands_processed"] < 40
+    assert listed(client, metadata={"order": 17}, status="failed") == []
+    assert listed(client.for_tenant("other"), metadata={"order": 17}) == []
+
+
+@pytest.mark.parametrize("oldest_first", [False, True])
+def test_pages_of_several_filters_miss_nothing(client, monkeypatch, oldest_first):
+    monkeypatch.setattr(listing, "_SCAN_SLICE", 2)
+    monkeypatch.setattr(listing, "SCAN_LIMIT", 4)
+    wide = {f"k{n}": n for n in range(metadata_index.MOST_KEYS)}
+    ids = [
+        client.submit("A goal", metadata={"a": n % 2, "b": n % 3, **(wide if n % 4 else {})}).id
+        for n in range(25)
+    ]
+    pages = [client.list(metadata={"a": 0, "b": 0}, limit=1, oldest_first=oldest_first)]
+    while after := pages[-1].next:
+        pages.append(client.list(metadata={"a": 0, "b": 0}, limit=1, after=after, oldest_first=oldest_first))
+    assert [goal.id for page in pages for goal in page.goals] == ids[::6][:: 1 if oldest_first else -1]
+
+
+def test_goals_that_an_older_goalq_submits_in_between_are_found(client, redis_server):
+    first, indexed = client.submit("A goal", metadata={"k": 1}).id, redis_keys.key("indexed")
+    before = redis_server.client.hgetall(indexed)
+    older = client.submit("A goal", metadata={"k": 1}).id
+    [tagged] = redis_server.client.keys(redis_keys.key("tagged", "*"))
+    redis_server.client.zpopmax(tagged)
+    redis_server.client.hset(indexed, mapping=before)
+    last = client.submit("A goal", metadata={"k": 1}).id
+    assert listed(client, metadata={"k": 1}) == [last, older, first]

@@ -1,0 +1,132 @@
+"""Tools and agents rebuilt from a recording, for a replay that is given no code of the user's."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from goalq.agents import Agent
+from goalq.serialization.json_codec import as_text
+from goalq.tools.base import Policy
+from goalq.tools.schema_tool import SchemaTool
+from goalq.tools.toolbox import Toolbox
+from goalq.transcript import Called, Decided, Returned
+from goalq.waits.builtin import WAIT_TOOLS
+from goalq_workers.replay.recording import Recording
+from goalq_workers.tools.loading import RESERVED_NAMES
+
+Arguments = Mapping[str, Any]
+ApprovalRule = Callable[[str, Arguments], bool]
+
+_ANY_ARGUMENTS = {"type": "object", "additionalProperties": True}
+
+
+class StandIn(SchemaTool):
+    """Looks like the recorded tool. What only the real one's code could say, it takes from the recording."""
+
+    def __init__(
+        self,
+        definition: dict[str, Any],
+        effect: Any,
+        returns: Any,
+        calls: list[Arguments],
+        rule: ApprovalRule,
+    ) -> None:
+        name, description, parameters = (
+            definition["name"],
+            definition["description"],
+            definition["parameters"],
+        )
+        super().__init__(name, description, parameters, _never_run, None, Policy(effect=effect))
+        # As they were shown, since compacting a schema twice need not give the same text.
+        self.parameters, self.schema = parameters, type(self.schema)(name, description, parameters)
+        self._returns, self._calls, self._rule = returns, calls, rule
+
+    @property
+    def output_schema(self) -> Any:
+        """The shape of results that the planner was shown."""
+        return self._returns
+
+    def canonical(self, args: Arguments) -> dict[str, Any]:
+        """Return the arguments of the recorded call that these could have become."""
+        if args in self._calls:
+            return dict(self._calls[self._calls.index(args)])
+        return dict(next((call for call in self._calls if _written_as(args, call)), args))
+
+    def needs_approval(self, args: Arguments) -> bool:
+        """Whether the recorded call waited for approval."""
+        return self._rule(self.name, args)
+
+
+def recorded_toolbox(recording: Recording, rule: ApprovalRule) -> Toolbox:
+    """Return the tools that models were shown, and any others that were called or that the plan names."""
+    shown: dict[str, list[Any]] = {}
+    agents: dict[str, Agent] = {}
+    calls: dict[str, list[Arguments]] = {}
+    effects: dict[str, str] = {}
+    for track in recording.tracks.values():
+        for sent in track.prompts.values():
+            agents |= {agent["name"]: Agent.model_validate(agent) for agent in sent.toolbox["agents"]}
+            for definition, effect, *returns in sent.toolbox["tools"]:
+                known = shown.setdefault(definition["name"], [definition, effect, None])
+                known[2] = returns[0] if returns else known[2]
+        called = {entry.call: entry.tool for entry in track.entries if isinstance(entry, Called | Returned)}
+        for entry in track.entries:
+            if isinstance(entry, Called):
+                calls.setdefault(entry.tool, []).append(entry.args)
+                effects[entry.tool] = entry.effect
+            elif isinstance(entry, Decided) and entry.shown is not None and entry.call in called:
+                calls.setdefault(called[entry.call], []).append(entry.shown)
+    for name in _named_tools(recording, [*calls]) - {*shown, *WAIT_TOOLS}:
+        definition = {"name": name, "description": "", "parameters": _ANY_ARGUMENTS}
+        shown[name] = [definition, effects.get(name, "unsafe"), None]
+    for step in recording.goal.steps:
+        if step.agent and step.agent not in agents:
+            agents[step.agent] = Agent(name=step.agent)
+    tools = {
+        name: StandIn(definition, effect, returns, calls.get(name, []), rule)
+        for name, (definition, effect, returns) in shown.items()
+        if name not in RESERVED_NAMES
+    }
+    return Toolbox(tools, agents)
+
+
+def was_offered(recording: Recording, tool: str) -> bool:
+    """Whether any job of the recording had the tool."""
+    boxes = (sent.toolbox for track in recording.tracks.values() for sent in track.prompts.values())
+    entries = (entry for track in recording.tracks.values() for entry in track.entries)
+    return any(each[0]["name"] == tool for box in boxes for each in box["tools"]) or any(
+        isinstance(entry, Returned) and entry.tool == tool for entry in entries
+    )
+
+
+def _named_tools(recording: Recording, called: list[str]) -> set[str]:
+    """A plan that passed its check named only tools that its worker had."""
+    steps, spec = recording.goal.steps, recording.spec
+    given = spec.plan.steps if spec.plan and steps else []
+    named = [step.tool for step in steps if step.error_code != "unknown_tool"]
+    for step in given:
+        checker = step.verify if isinstance(step.verify, str) else None
+        named += [
+            step.tool,
+            checker,
+            step.fallback.tool if step.fallback else None,
+            *(step.tools or ()),
+        ]
+    return {name for name in (*called, *named, *((spec.tools or ()) if steps else ())) if name}
+
+
+def _written_as(written: Any, recorded: Any) -> bool:
+    """Whether the real tool could have turned `written` into `recorded`, by defaults and coercion."""
+    if isinstance(written, Mapping) and isinstance(recorded, Mapping):
+        return all(name in recorded and _written_as(part, recorded[name]) for name, part in written.items())
+    if isinstance(written, list) and isinstance(recorded, list):
+        return len(written) == len(recorded) and all(map(_written_as, written, recorded))
+    try:
+        return bool(
+            written == recorded or as_text(written) == as_text(recorded) or float(written) == recorded
+        )
+    except (TypeError, ValueError, OverflowError):
+        return False
+
+
+def _never_run(**_: Any) -> None:
+    raise AssertionError("A replay runs no tool.")
