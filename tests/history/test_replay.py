@@ -11,7 +11,7 @@ from goalq.testing import Raw, ScriptedModel, call, replay
 from goalq_api.plan_edit import edit_plan
 from tests.history.harness import TOOLS
 from tests.http.harness import ok
-from tests.workers.harness import held, ledger, step, task, until_held
+from tests.workers.harness import held, ledger, release, step, task, until_held
 
 
 def instead(new):
@@ -160,3 +160,17 @@ def test_a_bad_file_is_named(text, cause):
     Path("goal.json").write_text(text)
     with pytest.raises(InvalidInput, match=cause):
         replay("goal.json")
+
+
+@pytest.mark.parametrize("first", [task("a"), held("a")])
+def test_messages_arrive_where_they_did(stage, first):
+    stage.script(
+        step=lambda request: "Done" if request.turn else call("hold", gate="a"),
+        replanner={"steps": [step("b", "email", ["a"], args={"to": "wang"})]},
+    )
+    handle = stage.submit(first)
+    until_held(handle, "a")
+    handle.send("Tell Wang too")
+    release(handle, "a")
+    assert handle.wait(60).messages[0].read
+    assert replay(handle.export()).differences == []

@@ -38,7 +38,7 @@ def run(job: Job) -> Answer | PlanChange:
 def _unread_messages(job: Job) -> list[str]:
     """Return the messages that came after the goal's last model call, if a replan can still read them."""
     goal = job.goal
-    if not job.journal.remembers(UNREAD):
+    if not (job.journal.remembers(UNREAD) or job.journal.replayed.get(UNREAD)):
         if goal.messages == goal.messages_read or notes(job):
             return []
         if goal.replans >= goal.max_replans or job.runtime.gateway.missing():

@@ -17,9 +17,20 @@ def notes(job: Job) -> list[dict[str, Any]]:
     return [job.journal.remember(name, dict) for name in names]
 
 
+def read_before(job: Job, request: ModelRequest) -> list[dict[str, Any]]:
+    """Return `notes`, after a replay has been given the messages that its recording had read by this call."""
+    while recorded := job.journal.replayed.get(name := f"message:{len(notes(job)) + 1}"):
+        note = recorded[0]
+        is_due = note["role"] == request.role and note["turn"] <= len(_turns(request.messages))
+        if not is_due or note["version"] > job.goal.version:
+            break
+        job.journal.remember(name, dict)
+    return notes(job)
+
+
 def catch_up(job: Job, request: ModelRequest) -> None:
     """Note the goal's new messages in the transcript, so that a resumed job puts them in the same place."""
-    place = {"role": request.role, "turn": len(_turns(request.messages))}
+    place = {"role": request.role, "turn": len(_turns(request.messages)), "version": job.goal.version}
     for message in messages.read(job.store, job.goal.id):
         job.journal.remember(f"message:{message.number}", ({"text": message.text} | place).copy)
 

@@ -97,7 +97,7 @@ class RecordedModelCall:
 
     def _reserve(self, written: ModelRequest) -> ModelRequest:
         """Return the request with the goal's messages in it, and the cap that the budgets grant."""
-        job, read = self._job, messages.notes(self._job)
+        job, read = self._job, messages.read_before(self._job, written)
         request = messages.with_messages(written, read)
         quote = self._quote(request)
         wanted = request.max_tokens or wanted_cap(job.goal, quote, job.journal.cut_offs)
