@@ -10,6 +10,7 @@ from goalq.client.handle import Handle
 from goalq.client.publisher import Publisher
 from goalq.client.trace_context import current_traceparent
 from goalq.connection import resolve_url
+from goalq.files.attachments import read_local
 from goalq.goal import Goal
 from goalq.goal.parse import parse_spec
 from goalq.goal.spec import DEFAULT_TENANT, GoalSpec
@@ -38,6 +39,7 @@ class Client(BaseClient, ErasingClient):
 
     def submit(self, goal: str | None = None, *, idempotency_key: str | None = None, **fields: Any) -> Handle:
         """Enqueue a goal, with the fields of `GoalSpec`. Once this returns, the goal is stored."""
+        fields["files"] = read_local(fields.get("files"))
         return self.enqueue(parse_spec({"goal": goal, **fields}), idempotency_key=idempotency_key)
 
     def enqueue(
@@ -81,7 +83,7 @@ class Client(BaseClient, ErasingClient):
     def schedule(self, /, goal: str | None = None, **fields: Any) -> Schedule:
         """Submit a goal `at` a time, or on a `cron` line. It takes the fields of `Timing` and `GoalSpec`."""
         timing = {name: fields.pop(name) for name in Timing.model_fields if name in fields}
-        spec = parse_spec({"goal": goal, **fields})
+        spec = parse_spec({"goal": goal, **fields, "files": read_local(fields.get("files"))})
         self.with_plan(spec)  # Bad parameters are refused now. Each firing reads the template anew.
         return schedules.put(self.store, self.tenant, parse_schedule(timing, spec))
 

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from goalq import limits
 from goalq.errors import InvalidInput
+from goalq.files.attachments import read_sent
 from goalq.goal.spec import GoalSpec
 from goalq.plan import Plan
 from goalq.plan.parse import parse_plan
@@ -24,6 +25,8 @@ def parse_spec(fields: Mapping[str, Any]) -> GoalSpec:
     if not isinstance(fields, Mapping):
         raise InvalidInput(f"{_SUBJECT} should be an object with a goal, but is {describe_value(fields)}.")
     given = dict(fields)
+    sent = given.pop("files", None)
+    files = [] if sent is None else read_sent(sent)
     _check_limits(given)
     data = given.pop("plan", None)
     plan = None if data is None else _plan(data, given)
@@ -40,7 +43,7 @@ def parse_spec(fields: Mapping[str, Any]) -> GoalSpec:
     # Models and dataclasses can be measured only now that they are JSON.
     steps = plan.model_dump(exclude_unset=True)["steps"] if plan else []
     limits.check_value({**fitting, "steps": steps}, _SUBJECT)
-    return GoalSpec(**fitting, plan=plan)
+    return GoalSpec(**fitting, plan=plan, files=files)
 
 
 def unnamed_goal(template: str) -> str:

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from goalq.files.attachments import Attachment
 from goalq.plan import Plan, Strategy, StrategyOptions
 from goalq.settings import DEFAULT_QUEUE
 
@@ -69,6 +70,8 @@ class GoalSpec(Budgets):
     """Rules for every role of this goal, such as a refund policy. Up to 100,000 characters."""
     model: str | None = Field(None, min_length=1, max_length=200)
     """The model for every role, from those that the workers are set up for. An agent keeps its own."""
+    files: list[Attachment] = Field(default_factory=list)
+    """Attachments, which become the goal's artifacts."""
     follows: str | None = None
     """The id of an earlier goal. This one knows the requests, tool results and answers of its chain."""
     metadata: dict[str, Any] = Field(default_factory=dict)

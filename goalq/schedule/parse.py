@@ -18,6 +18,8 @@ def parse_schedule(fields: Mapping[str, Any], goal: GoalSpec) -> ScheduleSpec:
 
     `fields` are those of `Timing`, and `goal` has been through `parse_spec`. Raises InvalidInput.
     """
+    if goal.files:
+        raise InvalidInput("A schedule takes no files. Have a tool fetch them each time.")
     fitting, errors = validate_fields(Timing, fields)
     if errors:
         raise InvalidInput("\n".join(f"The schedule {error.problem}" for error in errors))

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections import deque
-from collections.abc import Iterator, Mapping, MappingView, Set
+from collections.abc import Callable, Iterator, Mapping, MappingView, Set
 from decimal import Decimal
 from enum import Enum
 from typing import Any
@@ -24,9 +24,12 @@ class NotFinite(NoJsonForm):
     """NaN or an infinity."""
 
 
-def to_json(value: Any) -> Any:
-    """Return `value` as plain JSON data, with a Decimal as a string of its digits. Raises NoJsonForm."""
-    return _Conversion().convert(value)
+def to_json(value: Any, binary: Callable[[bytes], Any] | None = None) -> Any:
+    """Return `value` as plain JSON data, with a Decimal as a string of its digits. Raises NoJsonForm.
+
+    `binary` can give the JSON that stands for some bytes, or None to leave them to be read as text.
+    """
+    return _Conversion(binary).convert(value)
 
 
 def to_normal_json(value: Any, *, unset_fields: bool = False) -> Any:
@@ -38,7 +41,8 @@ def to_normal_json(value: Any, *, unset_fields: bool = False) -> Any:
 
 
 class _Conversion:
-    def __init__(self) -> None:
+    def __init__(self, binary: Callable[[bytes], Any] | None = None) -> None:
+        self._binary = binary
         self._path: list[str | int] = []
         self._open: set[int] = set()
 
@@ -52,7 +56,7 @@ class _Conversion:
         if isinstance(value, int | float | Decimal):
             return self._number(value)
         if isinstance(value, bytes | bytearray):
-            return self._text(value)
+            return (self._binary and self._binary(bytes(value))) or self._text(value)
         if id(value) in self._open:
             raise self._error("it contains itself")
         self._open.add(id(value))

@@ -42,3 +42,9 @@ def artifact(store: Store, goal_id: str, name: str) -> tuple[Artifact, bytes]:
     if about is None:
         raise NotFound(f"The goal has no artifact named {name!r}.")
     return Artifact.model_validate_json(about), data
+
+
+def descriptions(store: Store, goal_id: str, names: Sequence[str]) -> list[Artifact]:
+    """Return the descriptions of those of `names` that are artifacts of the goal."""
+    (stored,) = read_goal(store, goal_id, lambda redis: redis.hmget(key("artifacts", goal_id), names))
+    return [Artifact.model_validate_json(about) for about in stored if about]

@@ -8,6 +8,8 @@ from uuid import uuid4
 
 from goalq.connection.diagnosis import FULL, is_nearly_full
 from goalq.errors import IdempotencyConflict, InvalidInput, NotFound, QueueFull, StoreFull
+from goalq.files.attachments import Attachment
+from goalq.goal import Artifact
 from goalq.goal.parse import unnamed_goal
 from goalq.goal.spec import DEFAULT_TENANT, Budgets, GoalSpec
 from goalq.serialization.json_codec import dumps
@@ -58,7 +60,8 @@ def submit(store: Store, spec: GoalSpec, envelope: Envelope) -> tuple[str, list[
     args: dict[str, Any] = {"state": state, "max_open": envelope.max_open, "full": store.read(is_nearly_full)}
     args["follows"] = spec.follows
     args["tags"] = metadata_index.tags(envelope.tenant, spec.metadata)
-    reply = store.run("submit", args, dumps(fields), dumps(context), dumps(plan) if plan else "")
+    files = [part for file in spec.files for part in _as_artifact(file)]
+    reply = store.run("submit", args, dumps(fields), dumps(context), dumps(plan) if plan else "", *files)
     if reply.refused == "archived" and _fingerprint(store, reply.detail) == state["fingerprint"]:
         return reply.detail, []
     if reply.refused in ("differs", "archived"):
@@ -85,6 +88,13 @@ def with_plan(spec: GoalSpec, repository: TemplateRepository) -> GoalSpec:
         raise InvalidInput(str(error)) from None
     named = plan.goal and plan.goal.strip() and spec.goal == unnamed_goal(spec.template)
     return spec.model_copy(update={"plan": plan, "goal": plan.goal if named else spec.goal})
+
+
+def _as_artifact(file: Attachment) -> tuple[str, str, bytes]:
+    if file.data is None:
+        raise InvalidInput(f"The file {file.name!r} has a description but no content. Attach it again.")
+    about = Artifact(name=file.name, size=file.size, content_type=file.content_type)
+    return file.name, about.model_dump_json(), file.data
 
 
 def _state(spec: GoalSpec, envelope: Envelope, fields: dict[str, Any]) -> dict[str, Any]:

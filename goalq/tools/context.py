@@ -1,7 +1,5 @@
 """What a running tool can know of its call, and the files of its goal."""
 
-import mimetypes
-import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -12,10 +10,10 @@ from typing import Any, Protocol
 from pydantic import ValidationError
 
 from goalq.errors import GoalqError, InvalidInput, LimitExceeded
+from goalq.files.names import check_name, guess_type
 from goalq.tools.usage import UsageReport
 
 MAX_ARTIFACT_BYTES = 100_000_000
-_MAX_NAME_BYTES = 255
 
 
 class Files(Protocol):
@@ -123,13 +121,13 @@ def report_usage(
 def save_artifact(name: str, data: bytes | str | Path, content_type: str | None = None) -> str:
     """Keep a file with the goal, for its steps and its owner. A str is the content. Returns the name."""
     files = current_call().files
-    _check_name(name)
+    check_name(name)
     content = _content(data)
     if len(content) > MAX_ARTIFACT_BYTES:
         raise LimitExceeded(
             f"Artifact {name!r} is larger than the limit of {MAX_ARTIFACT_BYTES // 10**6} MB."
         )
-    content_type = content_type or _guess_type(name, is_text=isinstance(data, str))
+    content_type = content_type or guess_type(name, is_text=isinstance(data, str))
     if not (content_type.isascii() and content_type.isprintable()):
         raise InvalidInput(f"{content_type!r} is not a content type.")
     files.save(name, content, content_type)
@@ -138,17 +136,8 @@ def save_artifact(name: str, data: bytes | str | Path, content_type: str | None 
 
 def load_artifact(name: str) -> bytes:
     """Read a file that a step of this goal saved, on any machine."""
-    _check_name(name)
+    check_name(name)
     return current_call().files.load(name)
-
-
-def _check_name(name: str) -> None:
-    unfit = any(letter in "/\\" or unicodedata.category(letter) in ("Cc", "Cs") for letter in name)
-    if unfit or not name.strip(". ") or len(name.encode()) > _MAX_NAME_BYTES:
-        raise InvalidInput(
-            f"{name[:80]!r} cannot name an artifact. Use a file name of up to {_MAX_NAME_BYTES} bytes, "
-            "with no slashes or control characters."
-        )
 
 
 def _content(data: bytes | str | Path) -> bytes:
@@ -160,10 +149,3 @@ def _content(data: bytes | str | Path) -> bytes:
     if isinstance(data, bytes | bytearray | memoryview):
         return bytes(data)
     raise InvalidInput(f"An artifact's data is bytes, a str or a Path, not {type(data).__name__}.")
-
-
-def _guess_type(name: str, *, is_text: bool) -> str:
-    guess, compression = mimetypes.guess_type(f"/{name}")
-    if not guess or compression:
-        guess = "text/plain" if is_text else "application/octet-stream"
-    return f"{guess}; charset=utf-8" if is_text and guess.startswith("text/") else guess

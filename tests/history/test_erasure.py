@@ -42,6 +42,7 @@ def marked_goal(stage, webhook):
         "goal": f"Help {MARK}",
         "plan": {"steps": steps},
         "instructions": MARK,
+        "files": {f"{MARK}.txt": MARK.encode()},
         "context": {MARK: MARK},
         "metadata": {MARK: f"id-{MARK}", "customer": f"id-{MARK}"},
         "output_schema": {"type": "object", "description": MARK},

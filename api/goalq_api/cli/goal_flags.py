@@ -6,6 +6,7 @@ from typing import Annotated, Any, get_args
 import typer
 
 from goalq.errors import InvalidInput, InvalidPlan
+from goalq.files.attachments import read_local
 from goalq.goal.parse import parse_spec
 from goalq.goal.spec import GoalSpec
 from goalq.plan import Strategy
@@ -39,6 +40,7 @@ BRIEF = {
     "instructions": Flag(
         "Rules for every role: text or @FILE.", metavar="TEXT", read=flag_parsers.text_or_file
     ),
+    "files": Flag("A file to attach.", list[str], "PATH", "--file", lambda paths, _: read_local(paths)),
     "tools": Flag("The only tools that it may use.", list[str], "NAME", "--allow-tool", flag_parsers.names),
     "output_schema": Flag("The answer's JSON schema, or its file.", metavar="JSON", read=flag_parsers.schema),
 }

@@ -3,11 +3,13 @@
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from goalq.errors import JobFailed, SetupError
+from goalq.files.text import shown_text
 from goalq.goal.spec import GoalSpec
 from goalq.model.calls import ModelCall, ModelReply, ModelRequest
 from goalq.model.errors import Outage, Throttled
@@ -18,6 +20,7 @@ from goalq.tools.toolbox import Toolbox
 from goalq_api.cli import exit_codes, terminal
 from goalq_api.cli.views import formatting
 from goalq_planner.analysis.critical_path import PlanAnalysis, analyse
+from goalq_planner.prompting.files import GoalFile
 from goalq_planner.prompting.goal_context import GoalContext
 
 if TYPE_CHECKING:
@@ -57,7 +60,11 @@ def failing_with(verdict: str) -> Iterator[None]:
 
 def brief_of(spec: GoalSpec, toolbox: Toolbox) -> GoalContext:
     """Return what the planner is told about a goal."""
-    return GoalContext(spec.goal, toolbox, spec.context, spec.strategy, spec.output_schema)
+    files = [
+        GoalFile(file, partial(shown_text, file.name, file.data or b"", file.content_type))
+        for file in spec.files
+    ]
+    return GoalContext(spec.goal, toolbox, spec.context, spec.strategy, spec.output_schema, files=files)
 
 
 def priced(plan: Plan, settings: Settings) -> PlanAnalysis:

@@ -25,7 +25,8 @@ SUBJECT = "The request"
 PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
-async def _bytes(request: Request) -> bytes:
+async def json_bytes(request: Request) -> bytes:
+    """Read a JSON body, and refuse it as soon as it is known to be too large."""
     _check_size(int(request.headers.get("content-length", 0)))
     body = bytearray()
     try:
@@ -49,7 +50,7 @@ def _check_size(size: int) -> None:
 class Body:
     """A request's JSON. An absent body is an empty object."""
 
-    def __init__(self, raw: Annotated[bytes, Depends(_bytes)]) -> None:
+    def __init__(self, raw: Annotated[bytes, Depends(json_bytes)]) -> None:
         self._spelled = _read(raw)
 
     def __contains__(self, field: str) -> bool:

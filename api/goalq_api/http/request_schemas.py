@@ -33,6 +33,15 @@ _BODIES: tuple[type[BaseModel], ...] = (
     models.NewSignal,
 )
 _ID = {"type": ["string", "number"]}
+_FILE = {
+    "type": "object",
+    "properties": {
+        "name": {"type": "string"},
+        "base64": {"type": ["string", "null"]},
+        "text": {"type": ["string", "null"]},
+    },
+    "required": ["name"],
+}
 _IDS = {"type": ["array", "string", "number"], "items": _ID}
 
 
@@ -48,8 +57,10 @@ def schemas() -> dict[str, Schema]:
     named: dict[str, Schema] = found["$defs"]
     for goal in (named["GoalSpec"], named["NewSchedule"]):
         del goal["required"]
+        goal["properties"]["files"]["items"] = _FILE
         goal["anyOf"] = [{"required": [field]} for field in ("goal", "plan", "template")]
         goal["properties"]["plan"]["anyOf"].insert(1, {"type": "array", "items": reference(Step)})
+    del named["Attachment"], named["NewSchedule"]["properties"]["files"]
     for schema in (named["Step"], named["Patch"]):
         for field in ID_LIST_KEYS.intersection(schema["properties"]):
             schema["properties"][field] |= _IDS

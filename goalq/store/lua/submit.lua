@@ -1,4 +1,5 @@
 -- Accept a goal. ARGV[2..4]: its spec, its context and its ready plan (or '').
+-- Then, for each of its files: the name, the description and the bytes.
 local LISTED_FOLLOWERS = 20
 
 local state = args.state
@@ -23,6 +24,10 @@ if args.max_open then
 end
 
 call('HSET', key.goal(state.id), 'spec', ARGV[2], 'context', ARGV[3], 'plan', ARGV[4])
+for index = 5, #ARGV, 3 do
+  call('HSET', key.artifacts(state.id), ARGV[index], ARGV[index + 1])
+  call('HSET', key.files(state.id), ARGV[index], ARGV[index + 2])
+end
 local g = track(state)
 for _, counter in ipairs({'version', 'steps', 'replans', 'failures', 'partial', 'idle', 'busy', 'blocked',
                           'slots', 'reservations'}) do

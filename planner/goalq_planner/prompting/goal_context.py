@@ -9,6 +9,7 @@ from goalq.goal import SideEffect
 from goalq.plan import Strategy
 from goalq.serialization.json_codec import as_text
 from goalq.tools.toolbox import Toolbox
+from goalq_planner.prompting.files import GoalFile
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class GoalContext:
     """The unsafe calls that this goal has made so far, and those that a person rejected."""
     recall: Callable[[], Sequence[Experience]] = tuple
     """The tenant's closest experience. Only a prompt that plans asks for it, since looking has a cost."""
+    files: Sequence[GoalFile] = ()
 
     @property
     def topic(self) -> str:

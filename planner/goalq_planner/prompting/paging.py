@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from goalq.files.images import without_encoded_images
 from goalq.model.calls import Message, ModelCall
 from goalq.serialization.json_codec import as_text, dumps
 from goalq_planner.prompting.summarise import reduce_texts
@@ -18,7 +19,7 @@ _SHORTEST_PAGE = 20
 
 def excerpt(name: str, value: Any, room: int, offset: int = 0) -> str:
     """The value's text if it fits, else the part from `offset` and a line on how to read on."""
-    text = as_text(value)
+    text = without_encoded_images(as_text(value))
     offset = max(offset, 0)
     if offset and offset >= len(text):
         return f"[{dumps(name)} has only {len(text)} characters, so there is nothing at offset {offset}.]"
@@ -45,7 +46,7 @@ def is_partial(messages: Iterable[Message]) -> bool:
 
 def summarise(name: str, value: Any, focus: str, ask: ModelCall, room: int, offset: int = 0) -> str:
     """Notes on what the value says about `focus`, in at most `room` characters."""
-    text = as_text(value)
+    text = without_encoded_images(as_text(value))
     offset = max(offset, 0)
     if len(text) - offset <= room:
         return excerpt(name, text, room, offset)

@@ -10,6 +10,7 @@ from goalq.goal import SideEffect
 from goalq.model.calls import Message
 from goalq.serialization.json_codec import as_text, dumps
 from goalq_planner.prompting.earlier_goals import shortened
+from goalq_planner.prompting.files import previews
 from goalq_planner.prompting.goal_context import EarlierGoal, GoalContext
 from goalq_planner.prompting.truncate import clip, label, listing
 
@@ -56,6 +57,9 @@ def about_goal(brief: GoalContext, room: int) -> list[str]:
     return [
         section("Goal", clip(brief.goal, GOAL_ROOMS * room)),
         section("Context", clip(text_of(brief.context), room)),
+        section(
+            "Attached files (task steps see them; tools take their names)", previews(brief.files, room // 4)
+        ),
         earlier_goal(brief.follows, room),
     ]
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from goalq.model.calls import Message, ModelCall
 from goalq.plan import StoredStep
-from goalq_planner.prompting import earlier_goals, step_results
+from goalq_planner.prompting import earlier_goals, step_files, step_results
 from goalq_planner.prompting.goal_context import GoalContext, Progress, StepInputs
 from goalq_planner.prompting.paging import PARTIAL, excerpt
 from goalq_planner.prompting.sections import (
@@ -44,6 +44,7 @@ def opening(
         ],
         [
             *_background(brief, room),
+            section("Attached files", step_files.for_task(brief.files, task, room)),
             f"Progress: {progress.completed} of {progress.total} steps completed." if progress.total else "",
             effects_so_far(brief.effects, room),
             section("Done before", _ancestors(inputs, room // 6)),

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from goalq.files.images import without_encoded_images
 from goalq.serialization.json_codec import as_text
 from goalq_planner.prompting.goal_context import StepInputs
 from goalq_planner.prompting.paging import page
@@ -33,7 +34,7 @@ class StepResult:
 
 
 def completed(step: str, inputs: StepInputs, keep: int) -> StepResult:
-    text = as_text(inputs.shown[step])
+    text = without_encoded_images(as_text(inputs.shown[step]))
     return StepResult(step, inputs.tasks.get(step, ""), text[:keep], len(text))
 
 

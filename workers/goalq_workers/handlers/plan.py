@@ -11,6 +11,7 @@ from goalq_planner.strategies.first_plan import first_plan
 from goalq_workers.handlers.given_plan import given_plan
 from goalq_workers.handlers.plan_streaming import PlanStreamer
 from goalq_workers.handlers.strategy import calls_left
+from goalq_workers.handlers.vision import check_vision
 from goalq_workers.job import routing
 from goalq_workers.job.budgets import model_fault, price_fault
 from goalq_workers.job.interrupts import AbortGoal, WaitForDecision
@@ -28,6 +29,7 @@ def run(job: Job) -> PlanChange | None:
             raise JobFailed("unknown_model", fault)
         change = _plan(job)
         _check_prices(job, change.steps)
+        check_vision(job, change.steps)
         if not job.spec.approve_plan:
             return change
         job.lease.patch(change, keep_lease=True, hold=True)

@@ -20,6 +20,7 @@ from goalq.tools.toolbox import Toolbox
 from goalq.waits.builtin import wait_tools_in, with_wait_tools
 from goalq_planner.prompting.goal_context import EarlierGoal, GoalContext
 from goalq_workers.job.earlier_goals import followed
+from goalq_workers.job.files import goal_files
 from goalq_workers.job.interrupts import Delay
 from goalq_workers.job.journal import Journal
 from goalq_workers.job.prompt_recorder import PromptRecorder
@@ -104,7 +105,8 @@ class Job:
         """Return what every prompt says about the goal."""
         spec = self.spec
         about = spec.context, spec.strategy, spec.output_schema, self._followed
-        return GoalContext(spec.goal, self.toolbox, *about, effects, self._recall)
+        files = goal_files(self.store, self.goal.id, spec.files)
+        return GoalContext(spec.goal, self.toolbox, *about, effects, self._recall, files)
 
     def template(self, name: str) -> Template:
         """Read one of the tenant's templates."""

@@ -15,8 +15,10 @@ from goalq_planner.parsing.results import read_result_text
 from goalq_planner.prompting import step as step_prompt
 from goalq_planner.prompting.goal_context import Progress
 from goalq_planner.prompting.paging import is_partial
+from goalq_planner.prompting.step_files import Readable, named_in
 from goalq_planner.strategies.base import task_text
 from goalq_workers.job.background import inputs_for_task
+from goalq_workers.job.files import Images
 from goalq_workers.job.job import Job
 from goalq_workers.job.roles import role_model_call
 from goalq_workers.react.actions import Actions, give_up
@@ -45,7 +47,9 @@ class Loop:
                 brief, step, task, progress, inputs, self._ask, earlier_error=job.earlier_error, room=room
             )
 
-        readable = ChainMap(step_prompt.readable(brief, task), inputs.shown)  # type: ignore[arg-type]
+        readable = ChainMap(step_prompt.readable(brief, task), Readable(brief.files), inputs.shown)  # type: ignore[arg-type]
+        shown = [file.about.name for file in named_in(task, brief.files)]
+        self._images = Images(job.store, job.goal.id, job.spec.files, shown)
         self._conversation = Conversation(opening, readable)
         self._tools = ShownTools(job.toolbox, f"{task}\n{brief.topic}")
         self._actions = Actions(job, self._conversation, self._ask, self._tools)
@@ -86,7 +90,9 @@ class Loop:
         messages = self._conversation.messages
         paging = [self._actions.read_result] if is_partial(messages) else []
         schemas = tuple(tool.schema for tool in (*self._tools.all(), give_up, *paging))
-        return ModelRequest(self._step.role, messages, schemas)
+        return ModelRequest(
+            self._step.role, self._images.added_to(messages), schemas, read_file=self._images.read
+        )
 
     def _act(self, turn: int, reply: ModelReply) -> None:
         observations = self._actions.observe(turn, reply.tool_calls)

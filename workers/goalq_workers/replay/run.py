@@ -9,9 +9,10 @@ from goalq.errors import SetupError
 from goalq.goal import Goal, StepReport
 from goalq.model.calls import ModelRequest, Quote
 from goalq.model.gateway import Gateway
+from goalq.redis_keys import key
 from goalq.security.redaction import Redactor
 from goalq.settings import Settings
-from goalq.store import queries
+from goalq.store import queries, results
 from goalq.store.store import Store
 from goalq.store.submit import Envelope, submit
 from goalq.testing.fake_redis.server import memory_redis
@@ -141,9 +142,18 @@ def _unlimited(toolbox: Toolbox) -> Toolbox:
 
 
 def _submit(store: Store, recording: Recording, driver: Driver) -> str:
-    spec, record = recording.spec.model_copy(update=_LEFT_OUT), recording.record
+    record = recording.record
+    content = {
+        file.name: results.artifact(store, record.id, file.name)[1] for file in recording.goal.artifacts
+    }
+    files = [file.model_copy(update={"data": content[file.name]}) for file in recording.spec.files]
+    spec = recording.spec.model_copy(update={**_LEFT_OUT, "files": files})
     envelope = Envelope(LEASE_SECONDS, record.tenant, f"replay-of-{record.id}"[:255])
     goal_id, windows = submit(store, spec, envelope)
+    # No tool runs, and prompts show the images that tools saved.
+    for about in recording.goal.artifacts:
+        store.redis.hset(key("artifacts", goal_id), about.name, about.model_dump_json())
+        store.redis.hset(key("files", goal_id), about.name, content[about.name])
     driver.advance(windows)
     return goal_id
 

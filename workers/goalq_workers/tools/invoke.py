@@ -12,7 +12,6 @@ from typing import Any
 
 from goalq.errors import NoJsonForm, ToolError, describe_error
 from goalq.serialization.json_codec import as_text
-from goalq.serialization.jsonable import to_json
 from goalq.tools.context import Call, calling
 from goalq.tools.errors import (
     BadArguments,
@@ -26,6 +25,7 @@ from goalq.tools.hooks import CallHook
 from goalq.tools.tool import Tool
 from goalq.tools.toolbox import Toolbox
 from goalq.waits.models import Wait
+from goalq_workers.tools.images import with_images_saved
 from goalq_workers.tools.threads import background
 
 SLOW_SECONDS = 0.05
@@ -141,7 +141,7 @@ class _Invocation:
             self.result = value
             return
         try:
-            self.result = to_json(value)
+            self.result = with_images_saved(value, self._call.files)
         except Exception as error:
             problem = error if isinstance(error, NoJsonForm) else describe_error(error)
             self.error = NoJsonForm(f"Tool {self._tool.name!r} ran, but its result cannot be kept. {problem}")

@@ -10,16 +10,15 @@ from fastapi import Header, Query, Request, Response
 
 from goalq.errors import InvalidInput
 from goalq.goal import Goal, GoalStatus
-from goalq.goal.spec import GoalSpec
 from goalq.serialization.json_codec import dumps
 from goalq.store import listing, notifications, queries
 from goalq.suggestions import Suggester
-from goalq_api.http.bodies import PRIVATE, Data, reply
+from goalq_api.http.bodies import PRIVATE, reply
 from goalq_api.http.dependencies import ClientDep, ServiceDep
 from goalq_api.http.models import Notices, StepDetail, SubmittedFields
-from goalq_api.http.openapi import takes
 from goalq_api.http.routes import tenant_router
 from goalq_api.http.submit_policy import permitted_spec
+from goalq_api.http.uploads import Submitted, takes_goal
 from goalq_api.web import markdown
 
 router = tenant_router("goals")
@@ -31,11 +30,11 @@ _MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+(; ?charset=[\w-]+)?", re.ASCII)
 _RUNNABLE = re.compile("html|[/+]xml|xsl|script|css|wasm|multipart", re.IGNORECASE)
 
 
-@router.post("/goals", status_code=202, response_model=Goal, **takes(GoalSpec))
+@router.post("/goals", status_code=202, response_model=Goal, **takes_goal())
 def submit_goal(
     service: ServiceDep,
     client: ClientDep,
-    data: Data,
+    submitted: Submitted,
     request: Request,
     idempotency_key: Annotated[
         str | None, Header(alias="Idempotency-Key", min_length=1, max_length=255)
@@ -43,11 +42,11 @@ def submit_goal(
 ) -> Response:
     """Submit a goal. The same `Idempotency-Key` gives the same goal, or 422 if the fields differ.
 
-    A `traceparent` header is honoured.
+    To attach files, send `multipart/form-data`. A `traceparent` header is honoured.
     """
     trace = request.headers.get("traceparent", "")
     handle = client.enqueue(
-        data.parsed(GoalSpec, partial(permitted_spec, service)),
+        submitted.spec(partial(permitted_spec, service)),
         idempotency_key=idempotency_key and as_typed(idempotency_key),
         max_open=service.options.max_open_goals,
         trace=trace if _TRACEPARENT.fullmatch(trace) else None,
@@ -104,8 +103,10 @@ def metadata_filter(request: Request, parameters: Sequence[str]) -> dict[str, st
 
 @router.get("/goals/{id}/fields", response_model=SubmittedFields)
 def get_fields(client: ClientDep, id: str) -> Response:
-    """Read the fields that a goal was submitted with. Its plan and any defaults are left out."""
-    return reply(SubmittedFields(fields=queries.submitted_fields(client.store, id, client.tenant)))
+    """Read the fields that a goal was submitted with. Its plan, its files and any defaults are left out."""
+    fields = queries.submitted_fields(client.store, id, client.tenant)
+    fields.pop("files", None)
+    return reply(SubmittedFields(fields=fields))
 
 
 @router.get("/goals/{id}/answer/elements", include_in_schema=False)

@@ -24,6 +24,17 @@ export async function post(path, body = {}, headers = {}) {
   return parse((await response.text()) || "null");
 }
 
+/** Like `post`, as a form that also holds `files`. A large upload may take any time. */
+export async function postWithFiles(path, body, files, headers = {}) {
+  const form = new FormData();
+  for (const [name, value] of Object.entries(body)) {
+    // As a file, a text keeps its line endings.
+    form.append(name, new Blob([typeof value === "string" ? value : stringify(value)]));
+  }
+  for (const file of files) form.append("files", file);
+  return parse(await (await request(path, { method: "POST", body: form }, headers)).text());
+}
+
 /** A successful response. A refusal for want of a key asks for one, and tries again. */
 export async function request(path, options = {}, headers = {}) {
   for (;;) {
@@ -41,7 +52,7 @@ export async function request(path, options = {}, headers = {}) {
 
 async function send(path, options, headers) {
   const timeout = new AbortController();
-  const timer = setTimeout(() => timeout.abort(), TIMEOUT_MS);
+  const timer = !(options.body instanceof FormData) && setTimeout(() => timeout.abort(), TIMEOUT_MS);
   const signal = AbortSignal.any([timeout.signal, options.signal].filter(Boolean));
   try {
     const response = await fetch(path, { ...options, signal, headers, cache: "no-store" });

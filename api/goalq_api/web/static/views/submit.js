@@ -1,6 +1,6 @@
 // The form that submits a goal.
 
-import { get, goalPath, post } from "../api.js";
+import { get, goalPath, post, postWithFiles } from "../api.js";
 import { attempt, field, openDialog } from "../dialog.js";
 import { h } from "../dom.js";
 import { parse, randomToken, stringify, typed } from "../json.js";
@@ -29,15 +29,21 @@ export function openFollowUpForm(earlier) {
 }
 
 function openForm(title, carried, follows) {
+  const picker = h("input", { name: "files", type: "file", multiple: true });
   openDialog({
     title,
     action: "Submit",
     draft: `goal after ${follows}`,
-    content: [follows && h("p.quiet", "It knows the earlier goal, and keeps its settings."), inputs(carried)],
+    content: [follows && h("p.quiet", "It knows the earlier goal, and keeps its settings."), inputs(carried, picker)],
     async submit(form) {
       const body = { ...specIn(form), ...(follows && { follows }) };
-      if (unanswered.text !== stringify(body)) unanswered = { text: stringify(body), key: randomToken() };
-      const goal = await post("v1/goals", body, { "Idempotency-Key": unanswered.key });
+      const files = [...picker.files];
+      const text = stringify([body, files.map((file) => `${file.name} ${file.size} ${file.lastModified}`)]);
+      if (unanswered.text !== text) unanswered = { text, key: randomToken() };
+      const headers = { "Idempotency-Key": unanswered.key };
+      const goal = await (files.length
+        ? postWithFiles("v1/goals", body, files, headers)
+        : post("v1/goals", body, headers));
       unanswered = {};
       location.hash = goalAddress(goal.id);
     },
@@ -52,7 +58,7 @@ function hasInput([name, value]) {
   return ["approve_plan", "priority", "metadata", ...BUDGET_NAMES].includes(name);
 }
 
-function inputs(carried) {
+function inputs(carried, picker) {
   const entries = Object.entries(carried);
   const given = Object.fromEntries(entries.filter(hasInput));
   const others = entries.filter((entry) => !hasInput(entry));
@@ -72,6 +78,7 @@ function inputs(carried) {
       "Goal",
       h("textarea", { name: "goal", rows: 4, required: true, placeholder: "What should be done?" }),
     ),
+    field("Files", picker),
     h("label.check", approval, "Let me approve the plan first"),
     h(
       "details",

@@ -1,0 +1,1 @@
+"""A goal's files: attachments, their names and types, and what a model can read of them."""

@@ -1,0 +1,135 @@
+"""The files that come with a goal, from what a caller gives."""
+
+import base64
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import filetype
+from pydantic import BaseModel, Field
+
+from goalq.errors import InvalidInput, LimitExceeded
+from goalq.files.images import IMAGE_TYPES
+from goalq.files.names import check_name, guess_type
+from goalq.validation import describe_value
+
+MAX_FILES = 50
+MAX_FILE_BYTES = 20_000_000
+MAX_TOTAL_BYTES = 50_000_000
+
+_BINARY = (bytes, bytearray, memoryview)
+_AS_JSON = '{"name": ..., "base64": ...} or {"name": ..., "text": ...}'
+
+
+class Attachment(BaseModel):
+    """A file that was submitted with a goal. Once the goal is stored, its bytes are an artifact."""
+
+    name: str
+    content_type: str
+    size: int
+    sha256: str
+    data: bytes | None = Field(default=None, exclude=True, repr=False)
+
+    @property
+    def is_image(self) -> bool:
+        """Whether a model is shown it as an image."""
+        return self.content_type in IMAGE_TYPES
+
+
+def attach(name: str | None, data: bytes) -> Attachment:
+    """Describe a file. Its content decides its type before its name does."""
+    kind, digest = filetype.guess(data), hashlib.sha256(data).hexdigest()
+    name = f"file-{digest[:8]}.{kind.extension if kind else 'txt'}" if name is None else name
+    check_name(name)
+    if len(data) > MAX_FILE_BYTES:
+        raise LimitExceeded(f"{name} is too large; the limit on a file is {MAX_FILE_BYTES // 10**6} MB.")
+    content_type = guess_type(name)
+    # Many signatures are a few letters that a text file can start with too, such as "BM" or "MZ".
+    if kind and (kind.mime in (*IMAGE_TYPES, "application/pdf") or b"\0" in data[:1000]):
+        content_type = kind.mime
+    elif content_type in IMAGE_TYPES:
+        raise InvalidInput(f"{name} is named like an image, but is not a PNG, JPEG, GIF or WebP file.")
+    return Attachment(name=name, content_type=content_type, size=len(data), sha256=digest, data=data)
+
+
+def read_local(files: Any) -> list[Attachment]:
+    """Read the `files` of a caller on this machine: paths, bytes, open files, or any of them by name."""
+    if isinstance(files, Mapping):
+        files = list(files.items())
+    elif not isinstance(files, list | tuple | set | Iterator) or _is_named_content(files):
+        files = [] if files is None else [files]
+    return _checked(map(_local, sorted(files, key=str) if isinstance(files, set) else files))
+
+
+def read_sent(files: Any) -> list[Attachment]:
+    """Read the `files` of a request. It may come from another machine, so it can name no path."""
+    if not isinstance(files, list):
+        raise InvalidInput(f"`files` should be a list of {_AS_JSON}, but is {describe_value(files)}.")
+    return _checked(map(_sent, files))
+
+
+def _checked(files: Iterator[Attachment]) -> list[Attachment]:
+    """Stops reading at the first limit that is passed."""
+    read: list[Attachment] = []
+    for file in files:
+        read.append(file)
+        if len(read) > MAX_FILES:
+            raise LimitExceeded(f"There are too many files; the limit is {MAX_FILES} for a goal.")
+        if sum(each.size for each in read) > MAX_TOTAL_BYTES:
+            raise LimitExceeded(
+                f"The files are too large; the limit is {MAX_TOTAL_BYTES // 10**6} MB in all."
+            )
+    for name, count in Counter(file.name for file in read).items():
+        if count > 1:
+            raise InvalidInput(f"{count} files are named {name!r}. Give each its own name.")
+    return read
+
+
+def _is_named_content(value: Any) -> bool:
+    return isinstance(value, tuple) and len(value) == 2 and isinstance(value[1], _BINARY)
+
+
+def _local(file: Any) -> Attachment:
+    if isinstance(file, Attachment | Mapping):
+        return _sent(file)
+    name, source = file if isinstance(file, tuple) and len(file) == 2 else (None, file)
+    name = None if name is None else str(name)
+    if isinstance(source, _BINARY):
+        return attach(name, bytes(source))
+    if isinstance(source, str | os.PathLike):
+        return attach(name or Path(source).name, _read_path(Path(source)))
+    if not hasattr(source, "read"):
+        raise InvalidInput(f"A file is a path, bytes or an open file, not {type(source).__name__}.")
+    content, path = source.read(MAX_FILE_BYTES + 1), getattr(source, "name", None)
+    name = name or (Path(path).name if isinstance(path, str) else None)
+    return attach(name, content.encode() if isinstance(content, str) else content)
+
+
+def _read_path(path: Path) -> bytes:
+    try:
+        with path.expanduser().open("rb") as file:
+            return file.read(MAX_FILE_BYTES + 1)
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InvalidInput(f"Cannot read the file {str(path)[:200]!r}: {reason}.") from None
+
+
+def _sent(file: Any) -> Attachment:
+    if isinstance(file, Attachment):
+        return file
+    fields = (
+        {key: value for key, value in file.items() if value is not None} if isinstance(file, Mapping) else {}
+    )
+    texts = all(isinstance(value, str) for value in fields.values())
+    if not texts or fields.keys() not in ({"name", "base64"}, {"name", "text"}):
+        raise InvalidInput(f"Each of `files` should be {_AS_JSON}, but one is {describe_value(file)}.")
+    if "text" in fields:
+        return attach(fields["name"], fields["text"].encode(errors="replace"))
+    try:
+        data = base64.b64decode("".join(fields["base64"].split()), validate=True)
+    except ValueError:
+        raise InvalidInput(f"The `base64` of the file {fields['name'][:80]!r} is not base64.") from None
+    return attach(fields["name"], data)

@@ -1,0 +1,47 @@
+"""A goal's attachments, for a step whose model can read on in them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from goalq.serialization.json_codec import dumps
+from goalq_planner.prompting.files import GoalFile
+from goalq_planner.prompting.paging import PARTIAL, excerpt
+from goalq_planner.prompting.truncate import fair_share
+
+_PREFIX = "$file:"
+
+
+def named_in(task: str, files: Sequence[GoalFile]) -> Sequence[GoalFile]:
+    """Return the files that a task names, or all if it names none."""
+    return [file for file in files if file.about.name in task] or files
+
+
+def for_task(files: Sequence[GoalFile], task: str, room: int) -> str:
+    """List the files, with as much of the texts that the task needs as fits in `room` characters."""
+    shown = named_in(task, files)
+    texts = {file.about.name: file.text() for file in shown if not file.about.is_image}
+    share = fair_share([len(text) for text in texts.values()], room) if texts else room
+
+    def entry(file: GoalFile) -> str:
+        name = _PREFIX + file.about.name
+        if file.about.name in texts:
+            return f"{file.heading}:\n{excerpt(name, texts[file.about.name], share)}"
+        return file.heading if file in shown else f"{file.heading} {PARTIAL}read_result({dumps(name)})]"
+
+    return "\n".join(map(entry, files))
+
+
+class Readable(Mapping[str, str]):
+    """The files by their names in `read_result`. An image reads as its name, which has it shown."""
+
+    def __init__(self, files: Sequence[GoalFile]) -> None:
+        self._files = {_PREFIX + file.about.name: file for file in files}
+
+    def __getitem__(self, name: str) -> str:
+        file = self._files[name]
+        return dumps({"artifact": file.about.name}) if file.about.is_image else file.text()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._files)
+
+    def __len__(self) -> int:
+        return len(self._files)
