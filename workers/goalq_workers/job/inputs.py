@@ -76,7 +76,7 @@ def inputs_of_plan(store: Store, goal_id: str, state: PlanState) -> StepInputs:
     errors = {name: error for name, error in state.errors.items() if state.statuses[name] == "failed"}
     inputs = _inputs(StoredResults(store, goal_id, completed), errors, state.steps)
     served = {
-        n: f"{step.serves}: {inputs.tasks[n]}" for n, step in state.steps.items() if step.serves and step.tool
+        n: f"{step.serves}; {step.tool}" for n, step in state.steps.items() if step.serves and step.tool
     }
     return replace(inputs, tasks={**inputs.tasks, **served})
 
