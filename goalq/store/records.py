@@ -145,6 +145,7 @@ class JobRecord(BaseModel):
     error_code: str | None = None
     handover: Handover | None = None
     wait: JobWait | None = None
+    """It holds only while the job is `delayed`: goalq 0.1 leaves it behind when it cancels the goal."""
     claimed_at: float = 0
     skipped_by: str | None = None
     """The step whose false condition ruled this one out."""
@@ -164,21 +165,21 @@ class JobRecord(BaseModel):
     @property
     def wait_type(self) -> WaitType | None:
         """What kind of thing the job waits for, besides its dependencies."""
-        if self.wait:
+        if self.wait and self.phase == "delayed":
             return "signal" if self.wait.signal else "celery_task" if self.wait.celery_task else "sleep"
         return "worker" if self.waits_for else None
 
     @property
     def waits_for(self) -> str | None:
         """The signal, Celery task or worker that the job waits for."""
-        if self.wait:
+        if self.wait and self.phase == "delayed":
             return self.wait.signal or self.wait.celery_task
         return self.handover.waits_for if self.handover and self.phase != "running" else None
 
     @property
     def waits_until(self) -> float | None:
         """When that wait ends at the latest."""
-        if self.wait:
+        if self.wait and self.phase == "delayed":
             return self.wait.ends_at
         return self.handover.waits_until if self.handover and self.phase != "running" else None
 
