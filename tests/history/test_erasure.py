@@ -58,6 +58,7 @@ def marked_goal(stage, webhook):
     stage.client.signal(f"paid:{MARK}", MARK)
     handle = stage.client.submit(**fields, experience=True, idempotency_key=MARK)
     handle.wait(60)
+    handle.send(MARK, by=MARK)
     handle.reject(reason=MARK, by=MARK)
     goal = handle.wait(60)
     assert goal.status == "completed"

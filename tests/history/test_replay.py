@@ -111,6 +111,21 @@ def test_failures_waits_edits_retries_and_follow_ups_replay(stage):
     assert replay(stage.client.handle(stage.run(task("a"), follows=handle.id).id).export())
 
 
+def test_a_message_replays_at_the_turn_where_it_was_read(stage):
+    stage.script(
+        step=lambda r: "done" if r.turn else call("refund", amount=500),
+        answer="Noted.",
+        replanner={"steps": [step("thanks", after=["b"], args={"value": "Noted."})]},
+    )
+    handle = stage.submit(task("a"), step("b", "refund", ["a"], args={"amount": 600}))
+    for text in ("Be quick.", "Thank you."):
+        handle.wait(60)
+        handle.send(text)
+        handle.approve()
+    assert handle.wait(60).answer == "Noted."
+    assert replay(handle.export())
+
+
 def test_a_cancelled_goal_replays_as_far_as_it_went(stage):
     handle = stage.submit(step("a"), held("b", ["a"]), step("c", "email", ["b"], args={"to": "al"}))
     until_held(handle, "b")

@@ -59,6 +59,9 @@ class OtherModel(Playback):
     def _notes(self) -> Mapping[str, deque[Any]]:
         return {_EXPERIENCE: self._track.attempt.notes[_EXPERIENCE]}
 
+    def _deliver_messages(self, *, starting: bool = False) -> None:
+        """Its turns are not the recorded ones, so the goal has all its messages from the start."""
+
     def _result(self, call: Called) -> Any:
         identity = _identity(call.tool, call.args)
         if not (results := self._results.get(identity)):

@@ -3,6 +3,7 @@
 It takes the place of tracing, whose three hooks surround exactly a job, a model call and a tool call.
 """
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
@@ -14,6 +15,7 @@ from goalq.model.prompt import Prompt
 from goalq.store.records import WaitRecord, step_of
 from goalq.tools.errors import NothingHappened, OutcomeUnknown
 from goalq.transcript import Called, Decided, Entry, Noted, Returned
+from goalq_workers.handlers.answer import UNREAD
 from goalq_workers.job import revisions
 from goalq_workers.job.interrupts import Delay
 from goalq_workers.job.job import Job
@@ -44,6 +46,7 @@ class Playback(Tracing):
         """Run the job, with its recorded notes."""
         self._job = job
         job.journal.replayed = self._notes()
+        self._deliver_messages(starting=True)
         return run(job)
 
     def model_call(self, request: ModelRequest, complete: ModelCall) -> ModelReply:
@@ -54,6 +57,7 @@ class Playback(Tracing):
             raise self._past_the_end("model_call", f"asks the {request.role} model once more than it did.")
         position, entry = attempt.replies[request.role].popleft()
         self._compare(request, position)
+        self._deliver_messages()
         if entry is None:
             raise ContextOverflow("The prompt was too long for the model.")
         return entry.reply
@@ -117,6 +121,18 @@ class Playback(Tracing):
 
     def _notes(self) -> Mapping[str, deque[Any]]:
         return self._track.attempt.notes
+
+    def _deliver_messages(self, *, starting: bool = False) -> None:
+        """Give the job the messages that it had read before its next recorded model call."""
+        attempt = self._track.attempt
+        before = min((replies[0][0] for replies in attempt.replies.values() if replies), default=math.inf)
+        # A job that runs in rounds notes each message again in every round.
+        latest = {note.name: (at, note) for at, note in attempt.messages.items() if at < before}
+        for at, note in latest.values():
+            if note.name != UNREAD:
+                self._job.journal.remember(note.name, note.value.copy)
+            elif starting:
+                self._job.journal.remember(UNREAD, attempt.messages.pop(at).value.copy)
 
     def _result(self, call: Called) -> Any:
         entries, name = self._track.attempt.calls[call.call], (self._job.record.name, call.call)

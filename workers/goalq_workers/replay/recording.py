@@ -21,6 +21,7 @@ from goalq.store.records import NOTICE, PLAN, REPLAN, JobRecord, kind_of, step_j
 from goalq.store.review import all_events
 from goalq.store.store import Store
 from goalq.transcript import Called, Decided, Entry, Failed, Noted, Replied, Returned
+from goalq_workers.handlers.answer import UNREAD
 from goalq_workers.job.journal import OVERFLOW
 
 Source = str | PathLike[str] | Mapping[str, Any]
@@ -37,6 +38,8 @@ class Attempt:
         self.calls: dict[str, deque[Entry]] = defaultdict(deque)
         """By call: its starts, results and decisions, and the notes made while it ran."""
         self.notes: dict[str, deque[Any]] = defaultdict(deque)
+        self.messages: dict[int, Noted] = {}
+        """The notes of the messages that people sent, by their positions in the transcript."""
         self.failure: Failed | None = None
         self.failure_at: int | None = None
 
@@ -131,6 +134,8 @@ def _attempts(entries: list[Entry]) -> Iterator[Attempt]:
             attempt.replies[entry.role].append((position, entry))
         elif isinstance(entry, Noted) and entry.name == OVERFLOW:
             attempt.replies[entry.value].append((position, None))
+        elif isinstance(entry, Noted) and (entry.name.startswith("message:") or entry.name == UNREAD):
+            attempt.messages[position] = entry
         elif isinstance(entry, Noted):
             attempt.notes[entry.name].append(entry.value)
             if running:

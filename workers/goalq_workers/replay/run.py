@@ -12,7 +12,7 @@ from goalq.model.gateway import Gateway
 from goalq.redis_keys import key
 from goalq.security.redaction import Redactor
 from goalq.settings import Settings
-from goalq.store import queries, results
+from goalq.store import messages, queries, results
 from goalq.store.store import Store
 from goalq.store.submit import Envelope, submit
 from goalq.testing.fake_redis.server import memory_redis
@@ -29,8 +29,10 @@ from goalq_workers.tools.invoke import Invoker
 from goalq_workers.tools.loading import load_toolbox
 from goalq_workers.tools.rate_limits import ToolRateLimits
 
-# Nobody is told of a replay, and the time that it takes means nothing.
-_LEFT_OUT = dict.fromkeys(("webhook", "notify", "deadline_seconds", "approval_seconds", "keep_seconds"))
+# Nobody is told of a replay, and the time that it takes means nothing. It chooses its own model.
+_LEFT_OUT = dict.fromkeys(
+    ("model", "webhook", "notify", "deadline_seconds", "approval_seconds", "keep_seconds")
+)
 _ENDED_FROM_OUTSIDE = ("cancelled", "deadline_exceeded")
 
 
@@ -87,6 +89,8 @@ def replay_with(
             tracing=playback,
         )
         goal_id = _submit(store, recording, driver)
+        for message in recording.goal.messages if model else ():
+            messages.send(store, goal_id, message.text, message.by, None)
         driver.run(runtime, goal_id)
         goal, recorded = queries.goal(store, goal_id), recording.goal
     steps = () if model else _changed_steps(recorded, goal)

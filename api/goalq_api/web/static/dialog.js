@@ -10,11 +10,12 @@ export const field = (label, control) => h("label.field", h("span", label), cont
 /**
  * Shows a form, and resolves when it closes. `submit` gets the fields by name. If it throws, the dialog shows
  * why and keeps what was typed. A dialog with a `draft` name gets its text back when it is opened again.
+ * One without `submit` only shows its content.
  */
 export function openDialog({ title, content, action, submit, draft, danger = false, insists = false }) {
   const fault = h("p.error", { role: "alert" });
   const confirm = h("button", { class: danger ? "danger" : "primary" }, action);
-  const back = !insists && h("button", { type: "button", onclick: () => dialog.close() }, "Back");
+  const back = !insists && submit && h("button", { type: "button", onclick: () => dialog.close() }, "Back");
   const heading = h("h2", { tabindex: -1 }, title);
   const form = h("form", { novalidate: true }, heading, content, fault, h(".actions", back, confirm));
   const dialog = h("dialog", { "aria-label": title }, form);
@@ -34,7 +35,7 @@ export function openDialog({ title, content, action, submit, draft, danger = fal
     draw(fault);
     try {
       checkFields(form);
-      await submit(Object.fromEntries(new FormData(form)));
+      await submit?.(Object.fromEntries(new FormData(form)));
       done = true;
       dialog.close();
     } catch (error) {

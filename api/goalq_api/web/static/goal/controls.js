@@ -9,6 +9,8 @@ import { h } from "../dom.js";
 import { count, hasEnded } from "../format.js";
 import { budgetFields, budgetsIn } from "../views/budgets.js";
 import { openFollowUpForm } from "../views/submit.js";
+import { openGoalPrompts } from "./prompts.js";
+import { eraseGoal, exportGoal } from "./records.js";
 import { openMessageForm } from "./thread.js";
 
 const NAMED_STEPS = 30;
@@ -22,6 +24,9 @@ export function goalControls(goal) {
   const stopped = hasEnded(goal) && goal.status !== "completed";
   return h(
     ".actions",
+    button("Prompts", () => openGoalPrompts(goal), "plain"),
+    button("Export", () => exportGoal(goal), "plain"),
+    button("Erase", () => eraseGoal(goal), "plain"),
     stopped && button("Retry", () => retry(goal), "primary"),
     !hasEnded(goal) && button("Send a message", () => openMessageForm(goal)),
     hasEnded(goal)

@@ -1,10 +1,11 @@
 // The chosen step: what it was to do, what it spent, and its transcript.
 
 import { h } from "../dom.js";
-import { badge, stepLink, stepLinks, value } from "../components.js";
+import { badge, button, stepLink, stepLinks, value } from "../components.js";
 import { goalAddress } from "../routes.js";
 import * as words from "../format.js";
 import { redoButton } from "./controls.js";
+import { openStepPrompts } from "./prompts.js";
 import { KINDS, needs } from "./spans.js";
 import { transcript } from "./transcript.js";
 import { describeWait, signalButton } from "./waits.js";
@@ -12,7 +13,9 @@ import { describeWait, signalButton } from "./waits.js";
 export function stepPanel(page, step) {
   const { goal, detail, history } = page;
   const section = (title, content) => h("section", { "aria-label": title }, h("h3", title), content);
-  const loaded = detail?.id === step.id && transcript(detail.transcript, history.steps.get(step.id) ?? []);
+  const marks = history.steps.get(step.id) ?? [];
+  const showPrompt = (entry) => openStepPrompts(goal, step.id, entry);
+  const loaded = detail?.id === step.id && transcript(detail.transcript, marks, showPrompt);
   return h(
     "aside.card.step",
     { key: `step ${step.id}`, "aria-label": "Step" },
@@ -29,7 +32,13 @@ export function stepPanel(page, step) {
         .filter(([, fact]) => fact)
         .map(([name, fact]) => [h("dt", name), h("dd", fact)]),
     ),
-    h(".actions", signalButton(step), flowerLink(page.server.info, step), redoButton(goal, step)),
+    h(
+      ".actions",
+      signalButton(step),
+      step.task && step.attempts > 0 && button("Prompts", () => showPrompt()),
+      flowerLink(page.server.info, step),
+      redoButton(goal, step),
+    ),
     step.when && section("Runs only if", value(step.when)),
     step.for_each && section("For each of", value(step.for_each)),
     step.error && section("Error", h(".error", value(step.error), h("p.id", step.error_code))),

@@ -1,7 +1,7 @@
 // A step's transcript, entry by entry.
 
 import { h } from "../dom.js";
-import { value } from "../components.js";
+import { button, value } from "../components.js";
 import { cost, dotted, moment, tokens } from "../format.js";
 
 const VERDICTS = { approve: "Approved", reject: "Rejected", answer: "Answered" };
@@ -10,7 +10,7 @@ const entry = (kind, title, note, ...content) =>
   h("li", { class: kind }, h("header", h("b", title), h("small", note)), content);
 
 const TELLERS = {
-  reply({ role, reply }) {
+  reply({ role, reply }, showPrompt) {
     const spent = dotted(tokens(reply.usage) && `${tokens(reply.usage)} tokens`, cost(reply.usage));
     const asks = reply.tool_calls.map((call) =>
       h("p.quiet", `Asks for ${call.name}`, call.fault && `: ${call.fault}`),
@@ -22,6 +22,7 @@ const TELLERS = {
       dotted(reply.model, spent, reply.cut_off && "cut off"),
       reply.content && value(reply.content),
       asks,
+      button("What it was told", showPrompt, "plain"),
     );
   },
   call: ({ tool, effect, args }) => entry("tool", `Call ${tool}`, effect, value(args)),
@@ -40,10 +41,11 @@ const TELLERS = {
 };
 
 /** `marks` are the step's changes of status, which say where in the transcript each attempt began. */
-export function transcript(entries, marks) {
+export function transcript(entries, marks, showPrompt) {
   const starts = attemptStarts(entries, marks);
   const divider = (index) => starts.size > 1 && starts.has(index) && h("li.attempt", starts.get(index));
-  const told = entries.flatMap((item, index) => [divider(index), TELLERS[item.type]?.(item)]).filter(Boolean);
+  const tell = (item, index) => TELLERS[item.type]?.(item, () => showPrompt(index));
+  const told = entries.flatMap((item, index) => [divider(index), tell(item, index)]).filter(Boolean);
   return told.length ? h("ol.transcript", told) : h("p.quiet", "Nothing yet.");
 }
 
