@@ -74,14 +74,17 @@ function holder(span, past) {
   if (previous && !taken.has(previous) && previous.end >= span.start) return previous;
   const lastOf = (ids) => {
     const candidates = ids.flatMap((id) => spans.get(id)?.toReversed() ?? []);
-    const earlier = candidates.filter((other) => !taken.has(other) && other.end <= span.start + SLACK_MS);
+    const earlier = candidates.filter(
+      (other) => !taken.has(other) && other.start <= span.start && other.end <= span.start + SLACK_MS,
+    );
     return most(earlier, (other) => other.end);
   };
   const change = history.changes.find(
     ({ cause, at }) => BY_PLANNER.includes(cause) && Math.abs(at - span.start) <= SLACK_MS,
   );
-  const reason = lastOf(change?.reasons.map((reason) => reason.step) ?? []);
-  const needed = reason ?? lastOf([step.id, ...needsAt(step, span.start + SLACK_MS, past), step.parent]);
+  const direct = lastOf([step.id, ...needsAt(step, span.start + SLACK_MS, past), step.parent]);
+  const isReleased = change && !(direct?.start >= change.at);
+  const needed = (isReleased && lastOf(change.reasons.map((reason) => reason.step))) || direct;
   const byPlanner =
     change || span.start <= history.changes[0]?.at || history.reasons.get(needed?.step)?.request;
   if (byPlanner || needed?.end >= span.start - SLACK_MS) return needed;

@@ -79,15 +79,32 @@ function spansOf(step, past) {
   return marks.flatMap((mark, index) => {
     const next = marks[index + 1];
     const span = { step: step.id, start: mark.at, end: Math.max(next?.at ?? past.end, mark.at), open: !next };
-    if (mark.status === "in_progress") return runningSpans(step, span, next, past);
+    if (mark.status === "in_progress")
+      return runningSpans(step, span, next, failureOf(step, marks, index, past), past);
     if (mark.status === "blocked") return { ...span, kind: "person" };
     return mark.status === "pending" ? pendingSpans(step, span, marks[index - 1], mark, next, past) : [];
   });
 }
 
-function runningSpans(step, span, next, past) {
-  const stopped = stopWithoutEvent(step, span, past);
-  const error = next ? next.data.error : stopped && step.status === "failed" && step.error;
+/** Why the run that began with `marks[index]` ended badly, if an event tells. */
+function failureOf(step, marks, index, { history }) {
+  const [claim, next, again] = marks.slice(index, index + 3);
+  // A step that lost its lease is put back with no word of why, and its next claim is a new attempt.
+  const isLost =
+    next?.status === "pending" &&
+    !next.data.reason &&
+    again?.data.attempt > claim.data.attempt &&
+    !history.changes.some(
+      ({ at, replaced }) => at >= next.at && at <= again.at && replaced.includes(step.id),
+    );
+  return (
+    next?.data.error ?? (isLost && "Its worker was lost. This includes the time until that was noticed.")
+  );
+}
+
+function runningSpans(step, span, next, failure, past) {
+  const stopped = ENDINGS.includes(next?.status) ? null : stopWithoutEvent(step, span, past);
+  const error = failure || (span.open && stopped && step.status === "failed" && step.error);
   const ending = stopped && { end: stopped, open: false };
   const running = { ...span, ...ending, kind: "running", failed: Boolean(error), error };
   const waits = past.history.limitWaits.get(step.id) ?? [];
