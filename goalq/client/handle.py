@@ -12,7 +12,7 @@ from goalq.errors import InvalidInput, NotFound
 from goalq.goal import Conversation, Event, Goal, RetryPreview, SideEffect, StepReport
 from goalq.goal.spec import Budgets
 from goalq.model.prompt import Prompt
-from goalq.store import chain, control, events, export, messages, prompts, queries
+from goalq.store import chain, control, events, export, health, messages, prompts, queries
 from goalq.store.records import ANSWER, PLAN, REPLAN, step_job
 from goalq.store.store import Store
 from goalq.store.submit import check_name
@@ -37,7 +37,10 @@ class Handle:
 
     def get(self) -> Goal:
         """Read the goal as it is now."""
-        return queries.goal(self._store, self.id, self._tenant)
+        goal = queries.goal(self._store, self.id, self._tenant)
+        if not goal.ended and (cause := health.stall_cause(self._store.with_retry_timeout(0))):
+            goal.stalled_by = health.without_address(self._store, cause)
+        return goal
 
     def step(self, step_id: str) -> StepReport:
         """Read one step, without reading the rest of the goal."""

@@ -200,6 +200,8 @@ class Goal(GoalSummary):
     """The goal has ended, but a tool or model call that had started is still running."""
     plan_waits_for: str | None = None
     """What the check of its plan waits for, such as a worker that has one of the plan's tools."""
+    stalled_by: str | None = None
+    """Why it cannot go on just now, if Redis is the cause."""
 
     def step(self, step_id: str) -> StepReport:
         """Return the step with this id. Raises KeyError."""

@@ -7,7 +7,6 @@ import pytest
 import goalq
 from goalq.connection.diagnosis import NEEDED_ACL
 from goalq.settings import Settings
-from goalq.store import health
 from goalq_workers.testing import local_goalq
 from tests.cli.conftest import goalq as command
 from tests.http.harness import problem, serving
@@ -58,18 +57,22 @@ def test_all_three_name_the_cause(site, command, fault, repair, cause):
         handle = client.submit("Go", plan=[step("a")], queue="idle")
         site.redis.execute_command(*fault.format(port=free_port()).split())
         try:
-            detail = problem(site.get("/healthz"), 503)
+            health = problem(site.get("/healthz"), 503)
             doctor = command("doctor", "--redis-url", site.redis_url, "--json")
+            waited = command("wait", handle.id, "--redis-url", site.redis_url, "--timeout", 0)
+            polled = site.get(f"/v1/goals/{handle.id}", params={"wait": 0.01}).json()
             with pytest.raises(TimeoutError, match=cause):
                 handle.wait(0.01)
             with pytest.raises(TimeoutError, match=cause):
                 asyncio.run(goalq.AsyncClient(site.redis_url).handle(handle.id).wait(0.01))
         finally:
             site.redis.execute_command(*repair.split())
-        assert cause in detail and "127.0.0.1" not in detail
+        assert cause in health and "127.0.0.1" not in health
         finding = doctor.json["findings"][0]
         assert (doctor.status, finding["ok"], cause in finding["advice"]) == (2, False, True)
-        assert site.get("/healthz").status_code == 200
+        assert cause in waited.err and "worker" not in waited.err.replace("/worker.online", "")
+        assert cause in polled["stalled_by"]
+        assert (site.get("/healthz").status_code, handle.get().stalled_by) == (200, None)
 
 
 def test_a_forbidden_channel_refuses_a_goal_before_anything_is_written(site):
@@ -125,7 +128,7 @@ def test_large_results(redis_server):
         until_held(other, "a")
         redis.config_set("maxmemory", redis.info("memory")["used_memory"] + 4 * MB)
         client.submit("Go", plan=[step("a", "export", args={"size": 8 * MB})])
-        assert "maxmemory" in str(until(lambda: health.stall_cause(client.store)))
+        assert "maxmemory" in until(lambda: other.get().stalled_by)
         release(other, "a")
         redis.config_set("maxmemory", 0)
         assert other.wait(60).status == "completed"

@@ -106,7 +106,7 @@ def verdict(goal: Goal) -> str:
     status = goal.status.capitalize() if goal.ended else f"Not ended: {goal.status}"
     line = f"{status}{' in part' if goal.partial and goal.status == 'completed' else ''}"
     line += f" after {span(goal.created_at, goal.finished_at)}: {totals(goal)}."
-    return f"{line}\n{goal.error}" if goal.error else line
+    return "\n".join(filter(None, [line, goal.error, goal.stalled_by]))
 
 
 def change(event: Event) -> str:
