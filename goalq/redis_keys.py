@@ -106,17 +106,11 @@ def private_queue(goal_id: str) -> str:
     return PRIVATE_QUEUE_PREFIX + goal_id
 
 
-def lua_table() -> str:
-    """Return Lua source that defines the same key names for the scripts."""
-    names = "\n".join(
-        f"  {part} = function(name) return '{key(part)}' .. (name or '') end,"
-        for part in GOAL_PARTS + SHARED_PARTS
-    )
+def lua_constants() -> str:
+    """Return Lua source that defines the same names for the scripts."""
     separator = "".join(f"\\{ord(character):03}" for character in PRIORITY_SEPARATOR)
-    return f"""local key = {{
-{names}
-}}
-local GOAL_PARTS = {{{", ".join(map(repr, GOAL_PARTS))}}}
+    return f"""local function prefixed(prefix, name) return prefix .. name end
+local GOAL_PREFIXES = '{" ".join(map(key, GOAL_PARTS))}'
 local PRIORITY_STEPS = {{{", ".join(map(str, PRIORITY_STEPS))}}}
 local PRIVATE_QUEUE_PREFIX = '{PRIVATE_QUEUE_PREFIX}'
 local function binding(queue) return '{binding("")}' .. queue end

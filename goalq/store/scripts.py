@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from redis.exceptions import NoScriptError
 
 from goalq import redis_keys
+from goalq.store.lua_linker import inline_keys, link
 from goalq.store.script_connection import ScriptConnection
 
 _LIBRARY = (
@@ -63,7 +64,9 @@ def source(*names: str) -> str:
     if len(bodies) > 1:
         functions = ", ".join(f"function()\n{body}\nend" for body in bodies)
         bodies = [f"return batch({{{functions}}})"]
-    return "\n".join([redis_keys.lua_table(), *(text(f"lib/{part}") for part in _LIBRARY), *bodies])
+    library = "\n".join([redis_keys.lua_constants(), *(text(f"lib/{part}") for part in _LIBRARY)])
+    prefixes = {part: redis_keys.key(part) for part in redis_keys.GOAL_PARTS + redis_keys.SHARED_PARTS}
+    return link(inline_keys(library, prefixes), inline_keys("\n".join(bodies), prefixes))
 
 
 def text(name: str) -> str:

@@ -29,11 +29,15 @@ if not repeated then
   update_status(g)
 end
 
-local data = {call('HGET', key.steps(g.id), j.name) or '', call('HGET', key.errors(g.id), j.name) or '', '', ''}
+local step = is_step(j) and call('HGET', key.steps(g.id), j.name)
+local data = {step or '', j.error_code and call('HGET', key.errors(g.id), j.name) or '', '', ''}
 if args.known ~= g.rank then
-  data[3], data[4] = call('HGET', key.goal(g.id), 'spec'), call('HGET', key.goal(g.id), 'context')
+  data[3], data[4] = unpack(call('HMGET', key.goal(g.id), 'spec', 'context'))
 end
 for index = j.base, j.length - 1 do
   data[#data + 1] = call('HGET', key.transcript(g.id), int(index) .. ':' .. j.name)
 end
-return commit({goal = g, job = j}, data)
+-- The reply has the goal and the job in the JSON that `commit` has just made of them.
+local reply = commit({claimed = true}, data)
+reply[1] = '{"goal":' .. encode_once(g) .. ',"job":' .. encode_once(j) .. ',' .. string.sub(reply[1], 2)
+return reply

@@ -4,8 +4,8 @@
 local g, j = owned()
 if not j then return refuse('lost') end
 even_if_full()
+if j.error_code then call('HDEL', key.errors(g.id), j.name) end
 j.finished_at, j.error_code = now, nil
-call('HDEL', key.errors(g.id), j.name)
 move(g, j, 'completed', nil, {usage = j.usage, revision = args.revision})
 if is_step(j) then
   call('HSET', key.results(g.id), j.name, ARGV[2])
@@ -18,7 +18,7 @@ if is_step(j) then
   end
   count('steps:completed')
 elseif j.name == 'plan' then
-  g.held = nil
+  g.held, g.unparking = nil, g.held
 elseif j.name == 'answer' and not is_over(g) then
   call('HSET', key.goal(g.id), 'answer', ARGV[2])
   g.missing = args.missing

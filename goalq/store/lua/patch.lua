@@ -17,6 +17,10 @@ if is_over(g) then return refuse('ended') end
 if args.version and args.version ~= g.version then return refuse('stale') end
 if (g.version == 0 or g.drafting) and args.job ~= 'plan' then return refuse('unplanned') end
 
+local names = {'answer', 'replan'}
+for _, step in ipairs(args.steps) do names[#names + 1] = step.job end
+preload_jobs(g, names)
+
 local size = g.steps
 local function untouchable(j)
   if j == owner or j.phase == 'skipped' or (g.drafting and not args.draft) then return false end

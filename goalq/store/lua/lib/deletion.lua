@@ -3,7 +3,7 @@
 -- Remove what a goal has only while it is in Redis, and not once it is archived.
 local function remove_keys(g)
   local names = {key.archiving(g.id)}
-  for _, part in ipairs(GOAL_PARTS) do table.insert(names, key[part](g.id)) end
+  for prefix in string.gmatch(GOAL_PREFIXES, '%S+') do table.insert(names, prefix .. g.id) end
   if g.queue == PRIVATE_QUEUE_PREFIX .. g.id then
     for _, level in ipairs(PRIORITY_STEPS) do table.insert(names, broker_list(g.queue, level)) end
     table.insert(names, binding(g.queue))

@@ -35,6 +35,7 @@ local function end_goal(g, status)
   if g.ending then call('SREM', key.ending(), g.id) end
   g.ending, g.ending_cursor = nil, nil
   call('UNLINK', key.canvases(g.id))
+  loaded[g.id].canvases = {}
   g.finished = now
   set_status(g, status, g.error and {error = g.error, error_code = g.error_code})
   set_timer(g, nil, now + g.keep)
@@ -47,12 +48,14 @@ local function doom(g, code, message)
   if not g.error and not is_over(g) then g.error_code, g.error = code, message end
 end
 
+-- Steps are parked only under `max_parallel`, or until the plan's hold ends, which sets `g.unparking`.
 local function wake_parked(g)
-  while g.idle > 0 and has_free_slot(g, 0) do
+  while (g.max_parallel or g.unparking) and g.idle > 0 and has_free_slot(g, 0) do
     local name = call('ZRANGE', key.parked(g.id), 0, 0)[1]
-    if not name then return end
+    if not name then break end
     make_ready(g, load_job(g, name))
   end
+  g.unparking = nil
 end
 
 local function update_status(g)
@@ -116,11 +119,24 @@ local function windows()
   return #batches > 0 and batches or nil
 end
 
+-- Only for `commit`, once nothing changes any more. Encoding is a fifth of a script's time.
+local encoded = {}
+local function encode_once(record)
+  encoded[record] = encoded[record] or cjson.encode(record)
+  return encoded[record]
+end
+
+local function save_records(name, records)
+  local words = {}
+  for field, record in pairs(records) do words[#words + 1], words[#words + 2] = field, encode_once(record) end
+  set_fields(name, words)
+end
+
 local function save(g)
   local held = loaded[g.id]
-  call('HSET', key.goal(g.id), 'state', cjson.encode(g))
-  for name, j in pairs(held.changed) do call('HSET', key.jobs(g.id), name, cjson.encode(j)) end
-  for name, edges in pairs(held.changed_edges) do call('HSET', key.edges(g.id), name, cjson.encode(edges)) end
+  call('HSET', key.goal(g.id), 'state', encode_once(g))
+  save_records(key.jobs(g.id), held.changed)
+  save_records(key.edges(g.id), held.changed_edges)
   if held.emitted then call('PUBLISH', key.changes(), g.id) end
 end
 
@@ -130,6 +146,7 @@ local function commit(answer, data)
   fill_lanes()
   answer, data = answer or {}, data or {}
   answer.windows = windows()
+  save_lanes()
   for _, g in ipairs(load_order) do
     if not loaded[g.id].deleted then save(g) end
   end

@@ -84,7 +84,7 @@ local function count_up(g, j)
 end
 
 local function clear_failure(g, name)
-  if call('SREM', key.failures(g.id), name) == 0 then return end
+  if g.failures == 0 or call('SREM', key.failures(g.id), name) == 0 then return end
   g.failures = g.failures - 1
   local j = load_job(g, name)
   if j.phase == 'completed' then count_down(g, j) end
@@ -133,14 +133,14 @@ local function write_steps(g, cause)
     move(g, load_job(g, name), 'skipped')
     clear_failure(g, name)
   end
-  local written = {}
+  local written, definitions = {}, {}
   for index, step in ipairs(args.steps) do
     local j = job_or_new(g, step.job)
-    if j.phase == 'new' then g.steps = g.steps + 1 end
+    if j.phase == 'new' then g.steps, loaded[g.id].edges[j.name] = g.steps + 1, {} end
     -- A step that rewrites itself, to wait for its children, is still on the same attempt.
     local since = j.name == args.job and {j.ready_at, j.started_at}
     discard_result(j)
-    if cause == 'plan' then
+    if cause == 'plan' and j.error_code then
       call('HDEL', key.errors(g.id), j.name)
       j.error_code = nil
     end
@@ -149,10 +149,11 @@ local function write_steps(g, cause)
     if since then j.ready_at, j.started_at, j.resuming = since[1], since[2], true end
     j.order, j.revision, j.unmet = j.order or g.steps, g.version, 0
     j.queue, j.optional, j.fallback, j.parent = step.queue, step.optional, step.fallback, step.parent
-    call('HSET', key.steps(g.id), j.name, ARGV[index + 1])
+    definitions[2 * index - 1], definitions[2 * index] = j.name, ARGV[index + 1]
     clear_failure(g, j.name)
     written[index] = j
   end
+  set_fields(key.steps(g.id), definitions)
   for _, j in ipairs(written) do count_up(g, j) end
   -- A step that was never part of the plan does not make the goal partial.
   for _, name in ipairs(cause == 'plan' and args.remove or {}) do count_up(g, load_job(g, name)) end
@@ -172,6 +173,7 @@ end
 local function grow_window(g, sources)
   local window, needs, depth = {}, {}, {}
   for index, j in ipairs(sources) do window[index] = {job = j.name, queue = queue_of(g, j)} end
+  if not is_step(sources[1]) then return window end
   local index = 1
   while window[index] and #window < WINDOW and (depth[index] or 1) < DEPTH do
     for _, edge in ipairs(edges_of(g, window[index].job)) do

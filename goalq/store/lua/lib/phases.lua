@@ -30,14 +30,39 @@ local offers, freed_lanes = {}, {}
 
 local function queue_of(g, j) return j.queue or g.queue end
 local function lane_of(g, j) return g.tenant .. '\n' .. int(g.priority) .. '\n' .. queue_of(g, j) end
-local function offers_out(lane) return tonumber(call('HGET', key.lanes(), lane) or 0) end
+
+-- How many offers each lane had out, if this script has asked, and how many it has added. `commit` saves them.
+local lane_counts, lane_changes = {}, {}
+
+local function offers_out(lane)
+  lane_counts[lane] = lane_counts[lane] or tonumber(call('HGET', key.lanes(), lane) or 0)
+  return lane_counts[lane] + (lane_changes[lane] or 0)
+end
+
+local function count_offers(lane, amount) lane_changes[lane] = (lane_changes[lane] or 0) + amount end
+
+local function save_lanes()
+  for lane, change in pairs(lane_changes) do
+    if change ~= 0 then
+      local is_empty = lane_counts[lane] and offers_out(lane) <= 0
+      if is_empty or call('HINCRBY', key.lanes(), lane, change) <= 0 then call('HDEL', key.lanes(), lane) end
+    end
+  end
+end
 
 local function carrier_level(g, j)
-  return j.canvas and tonumber(call('HGET', key.canvases(g.id), j.canvas) or nil)
+  if not j.canvas then return nil end
+  local levels = loaded[g.id].canvases
+  if levels[j.canvas] == nil then
+    levels[j.canvas] = tonumber(call('HGET', key.canvases(g.id), j.canvas) or nil) or false
+  end
+  return levels[j.canvas] or nil
 end
 
 local function break_canvas(g, canvas)
-  if canvas then call('HDEL', key.canvases(g.id), canvas) end
+  if not canvas or loaded[g.id].canvases[canvas] == false then return end
+  call('HDEL', key.canvases(g.id), canvas)
+  loaded[g.id].canvases[canvas] = false
 end
 
 local function tally(g, j, amount)
@@ -64,7 +89,7 @@ local function leave(g, j)
   if j.wait then end_wait(g, j) end
   if j.phase == 'offered' then
     local lane = lane_of(g, j)
-    if call('HINCRBY', key.lanes(), lane, -1) <= 0 then call('HDEL', key.lanes(), lane) end
+    count_offers(lane, -1)
     freed_lanes[lane] = true
   elseif j.phase == 'backlog' then
     call('ZREM', key.backlog(lane_of(g, j)), timer_name(g, j))
@@ -90,7 +115,7 @@ end
 
 local function enter(g, j)
   if j.phase == 'offered' then
-    call('HINCRBY', key.lanes(), lane_of(g, j), 1)
+    count_offers(lane_of(g, j), 1)
   elseif j.phase == 'backlog' then
     -- By the goal's age, so that goals under way end before new ones start.
     call('ZADD', key.backlog(lane_of(g, j)), int(g.created), timer_name(g, j))

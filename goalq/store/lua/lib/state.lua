@@ -28,7 +28,7 @@ local SLICE, records_read = 64, 0
 local function slice_is_done() return records_read >= SLICE end
 
 local function track(g)
-  loaded[g.id] = {goal = g, jobs = {}, changed = {}, edges = {}, changed_edges = {}}
+  loaded[g.id] = {goal = g, jobs = {}, changed = {}, edges = {}, changed_edges = {}, canvases = {}}
   load_order[#load_order + 1] = g
   return g
 end
@@ -42,12 +42,35 @@ end
 
 local function load_job(g, name)
   local jobs = loaded[g.id].jobs
-  if not jobs[name] then
+  if jobs[name] == nil then
     records_read = records_read + 1
     local state = call('HGET', key.jobs(g.id), name)
-    jobs[name] = state and cjson.decode(state) or nil
+    jobs[name] = state and cjson.decode(state)
   end
-  return jobs[name]
+  return jobs[name] or nil
+end
+
+-- Lua's stack holds only so many arguments of one command.
+local MOST_ARGUMENTS = 1000
+
+-- Load many jobs with few commands.
+local function preload_jobs(g, names)
+  local jobs = loaded[g.id].jobs
+  for first = 1, #names, MOST_ARGUMENTS do
+    local states = call('HMGET', key.jobs(g.id), unpack(names, first, math.min(first + MOST_ARGUMENTS - 1, #names)))
+    for index, state in ipairs(states) do
+      local name = names[first + index - 1]
+      if jobs[name] == nil then jobs[name] = state and cjson.decode(state) end
+    end
+  end
+  records_read = records_read + #names
+end
+
+-- `words` holds fields and values in turn.
+local function set_fields(name, words)
+  for first = 1, #words, MOST_ARGUMENTS do
+    call('HSET', name, unpack(words, first, math.min(first + MOST_ARGUMENTS - 1, #words)))
+  end
 end
 
 local function changed(g, j)
@@ -76,7 +99,13 @@ end
 -- About one slice of the goal's jobs from `cursor` on, and the next cursor, which is '0' after the last.
 local function scan_jobs(g, cursor)
   local page, jobs = call('HSCAN', key.jobs(g.id), cursor, 'COUNT', SLICE), {}
-  for index = 1, #page[2], 2 do jobs[#jobs + 1] = load_job(g, page[2][index]) end
+  local known = loaded[g.id].jobs
+  for index = 1, #page[2], 2 do
+    local name = page[2][index]
+    known[name] = known[name] or cjson.decode(page[2][index + 1])
+    jobs[#jobs + 1] = known[name]
+  end
+  records_read = records_read + #jobs
   return in_plan_order(jobs), page[1]
 end
 
@@ -93,7 +122,10 @@ end
 
 -- A full Redis refuses a script only at its first write, and never for a deletion. Starting with one
 -- lets accepted goals record what has already happened.
-local function even_if_full() call('DEL', key.grace('unused')) end
+local may_write = false
+local function even_if_full()
+  if not may_write then may_write = call('DEL', key.grace('unused')) end
+end
 
 local function emit(g, kind, step, data)
   -- A stream ends with its goal, so a step that outlives it adds nothing.
@@ -108,7 +140,7 @@ local function emit(g, kind, step, data)
 end
 
 local function count(name, amount)
-  call('HINCRBYFLOAT', key.stats(), name, amount or 1)
+  call(amount and 'HINCRBYFLOAT' or 'HINCRBY', key.stats(), name, amount or '1')
 end
 
 local function append(g, j, entry)
