@@ -104,6 +104,7 @@ def retry(
         if effect.outcome == "raised" and effect.step in again
     ]
     args = {"goal": goal_id, **change.arguments(), "budgets": dict(budgets), "forgive": raised}
+    args["awaits_provider"] = any(wait.kind == "provider" for wait in queries.waits(store, goal_id))
     args["decision"] = log_entry("retry", by, step=step_id)
     archiving.restore(store, goal_id)
     reply = store.run("retry", args, *change.definitions())

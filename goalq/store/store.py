@@ -104,6 +104,15 @@ class Store:
         # Redis does not undo the first writes of a script that meets a forbidden command.
         if "setup" not in self._checked:
             self.check_setup()
+        reply = self._send(writes)
+        # A change that reaches many steps is made in slices, so that Redis serves others in between.
+        while goal_id := reply.fields.pop("unfinished", None):
+            rest = self._send([Write("continue", {"id": goal_id})]).fields
+            windows = [*reply.fields.get("windows", ()), *rest.get("windows", ())]
+            reply.fields.update(rest, windows=windows)
+        return reply
+
+    def _send(self, writes: Sequence[Write]) -> Reply:
         send = partial(scripts.ScriptCall(writes).send, self._wire)
         data = [datum for write in writes for datum in write.data]
         if large_values.may_be_refused(data):

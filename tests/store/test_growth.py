@@ -1,12 +1,20 @@
 """What a script or a read costs does not depend on a goal's size, or on the number of goals."""
 
+import json
+from collections import Counter
+
 import pytest
 
 import goalq
 from bench import growth
 from goalq import redis_keys
+from goalq.plan import StoredStep
 from goalq.settings import Settings
 from goalq.store import maintenance
+from goalq.store.lease import Lease, Offer
+from goalq.store.plan_changes import PlanChange
+from goalq.store.records import PLAN, step_job
+from goalq.store.scripts import Write
 from goalq.store.store import Store
 from goalq.testing import ScriptedModel
 from goalq_workers.testing import local_goalq
@@ -24,7 +32,7 @@ def client(redis_url):
 @pytest.fixture
 def commands(redis_server, monkeypatch):
     """How many commands each script has run."""
-    counts, run = [], Store.run_together
+    counts, run = [], Store._send
 
     def total():
         return redis_server.client.info("stats")["total_commands_processed"]
@@ -34,7 +42,7 @@ def commands(redis_server, monkeypatch):
         counts.append(total() - before)
         return reply
 
-    monkeypatch.setattr(Store, "run_together", counted)
+    monkeypatch.setattr(Store, "_send", counted)
     return counts
 
 
@@ -60,6 +68,56 @@ def test_sweeps_end_a_large_goal_at_its_deadline_in_small_scripts(redis_url, com
         goal = handle.get()
     assert (goal.error_code, {step.status for step in goal.steps}) == ("deadline_exceeded", {"skipped"})
     assert max(commands) < MOST_COMMANDS
+
+
+def _claimed(client, handle, job):
+    lease = Lease(client.store, Offer(handle.id, job))
+    lease.claim(60, "the test")
+    return lease
+
+
+def _wide_goal(client, width, *, hold=False):
+    """`width` steps after the step `first` (with `hold`, after none), and each with one more after it."""
+    steps = [StoredStep(id="first", tool="t")]
+    steps += [StoredStep(id=f"a{n}", tool="t", depends_on=[] if hold else ["first"]) for n in range(width)]
+    steps += [StoredStep(id=f"b{n}", tool="t", depends_on=[f"a{n}"]) for n in range(width)]
+    handle = client.submit("Wait", queue=f"{width}", keep_seconds=60)
+    planner = _claimed(client, handle, PLAN)
+    planner.patch(PlanChange("plan", steps), keep_lease=hold, hold=hold)
+    return handle, planner if hold else _claimed(client, handle, step_job("first"))
+
+
+def _phases(redis_server, handle):
+    """How many of the steps a0, a1 and so on, and how many of the steps after them, are in each phase."""
+    jobs = map(json.loads, redis_server.client.hvals(redis_keys.key("jobs", handle.id)))
+    steps = [job for job in jobs if job["name"][:3] in ("s:a", "s:b")]
+    return Counter((job["name"][2], job["phase"].replace("backlog", "offered")) for job in steps)
+
+
+@pytest.mark.parametrize("change", ["complete", "skip", "approve", "retry"])
+def test_a_change_that_reaches_every_step_is_made_in_slices(redis_server, client, commands, change):
+    longest = []
+    for width in (400, 1600):
+        handle, lease = _wide_goal(client, width, hold=change == "approve")
+        if change == "retry":
+            lease.complete(None)
+            handle.cancel()
+        commands.clear()
+        {"skip": lease.skip, "retry": handle.retry}.get(change, lambda lease=lease: lease.complete(None))()
+        longest.append(max(commands))
+        phases = ("not_taken", "not_taken") if change == "skip" else ("offered", "idle")
+        assert _phases(redis_server, handle) == dict.fromkeys(zip("ab", phases, strict=True), width)
+        assert handle.get().status == "running"
+    assert longest[1] < 1.3 * longest[0]
+    assert not redis_server.client.exists(redis_keys.key("unfinished"))
+
+
+def test_a_sweep_finishes_the_slices_that_a_dead_worker_left(redis_server, client):
+    handle, lease = _wide_goal(client, 1000)
+    client.store._send([Write("complete", lease.identity, ["null"])])
+    assert _phases(redis_server, handle)["a", "idle"] > 500
+    maintenance.sweep(client.store, 60)
+    assert _phases(redis_server, handle) == {("a", "offered"): 1000, ("b", "idle"): 1000}
 
 
 def test_reading_one_step_does_not_read_the_others(redis_server, client):

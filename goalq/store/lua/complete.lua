@@ -14,7 +14,7 @@ if is_step(j) then
     break_canvas(g, j.canvas)
     g.failures = g.failures + call('SADD', key.failures(g.id), j.name)
   else
-    count_down(g, j)
+    release(g, j)
   end
   count('steps:completed')
 elseif j.name == 'plan' then

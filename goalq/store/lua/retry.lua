@@ -10,8 +10,7 @@ end
 for _, name in ipairs(args.remove) do
   if load_job(g, name).phase == 'running' then return refuse('running', name) end
 end
-local jobs, stalled = all_jobs(g), g.error ~= nil or #args.steps > 0
-for _, j in ipairs(jobs) do stalled = stalled or (j.phase == 'blocked' and j.awaits_provider) end
+local stalled = g.error ~= nil or #args.steps > 0 or args.awaits_provider
 if not stalled and (FINAL[g.status] or next(args.budgets) == nil) then return refuse('nothing', g.status) end
 
 even_if_full()
@@ -36,16 +35,18 @@ for _, field in ipairs(args.forgive) do forget_effect(g, field) end
 if #args.steps > 0 then write_steps(g, 'retry') end
 log_decision(g)
 
-for _, j in ipairs(jobs) do
-  local outdated = (j.name == 'replan' and g.failures == 0) or (j.name == 'answer' and #args.steps > 0)
-  if outdated then
+for _, name in ipairs({'plan', 'replan', 'answer'}) do
+  local j = load_job(g, name)
+  local outdated = (name == 'replan' and g.failures == 0) or (name == 'answer' and #args.steps > 0)
+  if j and outdated then
     move(g, j, 'skipped')
-  elseif j.phase == 'dropped' or (j.phase == 'blocked' and j.awaits_provider) then
-    j.outages = nil
-    ready_or_idle(g, j)
-  elseif j.name == 'plan' and j.phase == 'failed' then
+  elseif j and name == 'plan' and j.phase == 'failed' then
     start_job(g, 'plan')
+  elseif j then
+    resume(g, j)
   end
 end
+g.resume_cursor = '0'
+resume_steps(g)
 update_status(g)
 return commit()

@@ -86,6 +86,9 @@ if ending then
   if g and g.ending then end_goal(g, g.ending) else call('SREM', key.ending(), ending) end
 end
 
+local unfinished = call('SRANDMEMBER', key.unfinished())
+if unfinished then continue_changes(unfinished) end
+
 local waking = call('SRANDMEMBER', key.waking())
 if waking then wake_waiters(waking) end
 
@@ -96,4 +99,4 @@ if next_ms and next_ms <= args.lease then
   allow_for_unnoticed_outage()
   call('SET', key.swept(), 1, 'PX', int(args.lease / 2))
 end
-return commit({now = now, next_ms = (ending or waking) and 0 or next_ms})
+return commit({now = now, next_ms = (ending or unfinished or waking) and 0 or next_ms})

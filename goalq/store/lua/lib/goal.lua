@@ -1,5 +1,7 @@
 -- A goal's status, which follows from its jobs, and `commit`, with which every script ends.
 
+local unfinished_goal
+
 local function set_status(g, status, data)
   if g.status == status then return end
   emit(g, 'goal.' .. status, nil, data and cjson.encode(data))
@@ -53,14 +55,50 @@ local function wake_parked(g)
   while (g.max_parallel or g.unparking) and g.idle > 0 and has_free_slot(g, 0) do
     local name = call('ZRANGE', key.parked(g.id), 0, 0)[1]
     if not name then break end
+    if not may_reach_more() then
+      g.unparking = true
+      return
+    end
+    reach(1)
     make_ready(g, load_job(g, name))
   end
   g.unparking = nil
 end
 
+local function resume(g, j)
+  if j.phase == 'dropped' or (j.phase == 'blocked' and j.awaits_provider) then
+    j.outages = nil
+    ready_or_idle(g, j)
+  end
+end
+
+-- After a retry: resume the steps that the goal's end cut short, from `g.resume_cursor` on.
+local function resume_steps(g)
+  local found = {}
+  while g.resume_cursor and may_reach_more() do
+    local jobs, cursor = scan_jobs(g, g.resume_cursor)
+    for _, j in ipairs(jobs) do found[#found + 1] = j end
+    reach(#jobs)
+    g.resume_cursor = cursor ~= '0' and cursor or nil
+  end
+  for _, j in ipairs(in_plan_order(found)) do resume(g, j) end
+end
+
+-- A goal with a change left over counts as busy, so that it neither ends nor looks stuck. The reply names it
+-- for the caller to continue, and sweeps do so if the caller dies.
+local function note_unfinished(g)
+  local unfinished = (g.releasing or g.unparking or g.resume_cursor) and true or nil
+  if unfinished ~= g.unfinished then
+    g.unfinished, g.busy = unfinished, g.busy + (unfinished and 1 or -1)
+    call(unfinished and 'SADD' or 'SREM', key.unfinished(), g.id)
+  end
+  if unfinished and not may_reach_more() then unfinished_goal = g.id end
+end
+
 local function update_status(g)
+  if is_over(g) then g.unparking, g.resume_cursor = nil, nil else wake_parked(g) end
+  note_unfinished(g)
   if is_over(g) then return end
-  wake_parked(g)
   local repairs = g.failures > 0 and not g.error and not g.drafting
   if repairs and not is_open(load_job(g, 'replan')) then start_job(g, 'replan') end
   if g.busy + g.blocked == 0 and not g.error then
@@ -76,6 +114,15 @@ local function update_status(g)
   if at_rest and g.blocked > 0 then return set_status(g, 'waiting') end
   if g.version > 0 and not g.drafting then return set_status(g, 'running') end
   set_status(g, load_job(g, 'plan').started_at and 'planning' or 'queued')
+end
+
+-- Do one more slice of the changes that earlier scripts have left over.
+local function continue_changes(id)
+  local g = load_goal(id)
+  if not (g and g.unfinished) then return call('SREM', key.unfinished(), id) end
+  if g.releasing then release_dependants(g) end
+  if not is_over(g) then resume_steps(g) end
+  update_status(g)
 end
 
 local function fill_lanes()
@@ -145,7 +192,7 @@ local function commit(answer, data)
   if more_follow then return end
   fill_lanes()
   answer, data = answer or {}, data or {}
-  answer.windows = windows()
+  answer.windows, answer.unfinished = windows(), unfinished_goal
   save_lanes()
   for _, g in ipairs(load_order) do
     if not loaded[g.id].deleted then save(g) end

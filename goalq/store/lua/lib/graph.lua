@@ -24,7 +24,15 @@ local function target_of(g, edge)
   return target.revision == edge.revision and target.phase ~= 'skipped' and target or nil
 end
 
--- Let go of the steps that wait for `j`: all of them, or only those with a soft dependency.
+local function meet(g, j, edge, target)
+  edges_to_change(g, j.name)
+  edge.met = true
+  if not target then return end
+  changed(g, target).unmet = target.unmet - 1
+  if target.unmet == 0 and target.phase == 'idle' then make_ready(g, target) end
+end
+
+-- Let go of the steps that wait for the failed `j`: all of them, or only those with a soft dependency.
 -- Returns how many went on and how many are still held.
 local function count_down(g, j, only_soft)
   local freed, held = 0, 0
@@ -34,35 +42,63 @@ local function count_down(g, j, only_soft)
       held = held + 1
     elseif target then
       freed = freed + 1
-      if not edge.met then
-        edges_to_change(g, j.name)
-        edge.met = true
-        changed(g, target).unmet = target.unmet - 1
-        if target.unmet == 0 and target.phase == 'idle' then make_ready(g, target) end
-      end
+      if not edge.met then meet(g, j, edge, target) end
     end
   end
   return freed, held
 end
 
+local function awaits_replan(g, name) return g.failures > 0 and call('SISMEMBER', key.failures(g.id), name) == 1 end
+
 -- Whether `target` is skipped along with `j`. A soft dependant goes on, and so does the parent of a child step.
 local function shares_branch(j, target, soft) return not soft and j.parent ~= target.name end
 
--- Skip `first` and the steps that depend on it, because the condition of the step `cause` is false.
-local function skip_branch(g, first, cause)
-  local branch = {}
-  local function skip(j)
-    move(g, j, 'not_taken', nil, {reason = 'The condition of step ' .. cause .. ' is false.'})
-    j.skipped_by, branch[#branch + 1] = cause, j
-  end
-  skip(first)
-  for _, j in ipairs(branch) do
-    for _, edge in ipairs(edges_of(g, j.name)) do
-      local target = not edge.met and target_of(g, edge)
-      if target and target.phase ~= 'not_taken' and shares_branch(j, target, edge.soft) then skip(target) end
+local function rule_out(g, j, cause)
+  move(g, j, 'not_taken', nil, {reason = 'The condition of step ' .. cause .. ' is false.'})
+  j.skipped_by = cause
+  if #edges_of(g, j.name) > 0 then table.insert(g.releasing, j.name) end
+end
+
+-- Returns false if the script had to stop before the last dependant.
+local function follow_edges(g, j)
+  for _, edge in ipairs(edges_of(g, j.name)) do
+    if not edge.met then
+      if not may_reach_more() then return false end
+      reach(1)
+      local target = target_of(g, edge)
+      local skips = j.phase == 'not_taken' and target and target.phase ~= 'not_taken'
+      if skips and shares_branch(j, target, edge.soft) then rule_out(g, target, j.skipped_by) end
+      meet(g, j, edge, target)
     end
   end
-  for _, j in ipairs(branch) do count_down(g, j) end
+  return true
+end
+
+-- Let go of the dependants of each step in `g.releasing`, or skip them if that step was not taken.
+local function release_dependants(g)
+  local names = g.releasing
+  while names[1] do
+    local place = #names
+    local j = load_job(g, names[place])
+    local is_done = j.phase == 'not_taken' or (j.phase == 'completed' and not awaits_replan(g, j.name))
+    if is_done and not follow_edges(g, j) then return end
+    table.remove(names, place)
+  end
+  g.releasing = nil
+end
+
+-- `j` has completed, so the steps that wait for it may go on.
+local function release(g, j)
+  g.releasing = g.releasing or {}
+  table.insert(g.releasing, j.name)
+  release_dependants(g)
+end
+
+-- Skip `first` and the steps that depend on it, because the condition of the step `cause` is false.
+local function skip_branch(g, first, cause)
+  g.releasing = g.releasing or {}
+  rule_out(g, first, cause)
+  release_dependants(g)
 end
 
 -- `j` will run again, so the steps that went on without it and have not started wait once more.
@@ -87,17 +123,16 @@ local function clear_failure(g, name)
   if g.failures == 0 or call('SREM', key.failures(g.id), name) == 0 then return end
   g.failures = g.failures - 1
   local j = load_job(g, name)
-  if j.phase == 'completed' then count_down(g, j) end
+  if j.phase == 'completed' then release(g, j) end
 end
 
 local function connect(g, j, needs, soft)
   for _, name in ipairs(needs or {}) do
     local needed = load_job(g, name)
-    local asked_revision = g.failures > 0 and call('SISMEMBER', key.failures(g.id), name) == 1
     if needed.phase == 'not_taken' then
       table.insert(edges_to_change(g, name), {to = j.name, revision = j.revision, soft = soft, met = true})
       if shares_branch(needed, j, soft) then j.skipped_by = needed.skipped_by end
-    elseif needed.phase ~= 'completed' or asked_revision then
+    elseif needed.phase ~= 'completed' or awaits_replan(g, name) then
       local met = needed.phase == 'failed' and not needed.fallback and (soft or needed.optional) or nil
       local edges = edges_to_change(g, name)
       edges[#edges + 1] = {to = j.name, revision = j.revision, soft = soft, met = met}
@@ -171,13 +206,14 @@ end
 
 -- Grow a window from ready steps: add each uncarried step whose unmet dependencies are all inside.
 local function grow_window(g, sources)
-  local window, needs, depth = {}, {}, {}
+  local window, needs, depth, looked_at = {}, {}, {}, 0
   for index, j in ipairs(sources) do window[index] = {job = j.name, queue = queue_of(g, j)} end
   if not is_step(sources[1]) then return window end
   local index = 1
   while window[index] and #window < WINDOW and (depth[index] or 1) < DEPTH do
     for _, edge in ipairs(edges_of(g, window[index].job)) do
-      if #window == WINDOW then break end
+      if #window == WINDOW or looked_at == STEPS_PER_SCRIPT then break end
+      if not (edge.met or needs[edge.to]) then looked_at = looked_at + 1 end
       local target = not edge.met and target_of(g, edge)
       if target and target.phase == 'idle' then
         local inside = needs[edge.to] or {}

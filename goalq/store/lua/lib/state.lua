@@ -27,6 +27,11 @@ local loaded, load_order = {}, {}
 local SLICE, records_read = 64, 0
 local function slice_is_done() return records_read >= SLICE end
 
+-- A change that reaches many steps of a goal stops after this many. See `continue_changes`.
+local STEPS_PER_SCRIPT, steps_reached = 256, 0
+local function may_reach_more() return steps_reached < STEPS_PER_SCRIPT end
+local function reach(steps) steps_reached = steps_reached + steps end
+
 local function track(g)
   loaded[g.id] = {goal = g, jobs = {}, changed = {}, edges = {}, changed_edges = {}, canvases = {}}
   load_order[#load_order + 1] = g
@@ -87,13 +92,6 @@ end
 local function in_plan_order(jobs)
   table.sort(jobs, function(a, b) return (a.order or 0) < (b.order or 0) end)
   return jobs
-end
-
--- Takes time in proportion to the plan, so only a retry uses it.
-local function all_jobs(g)
-  local jobs = {}
-  for _, name in ipairs(call('HKEYS', key.jobs(g.id))) do jobs[#jobs + 1] = load_job(g, name) end
-  return in_plan_order(jobs)
 end
 
 -- About one slice of the goal's jobs from `cursor` on, and the next cursor, which is '0' after the last.
