@@ -8,6 +8,7 @@ from uuid import uuid4
 from goalq import limits
 from goalq.errors import Conflict, LimitExceeded
 from goalq.plan import StoredStep
+from goalq.plan.remaining_paths import longest_first
 from goalq.serialization.json_codec import dumps
 from goalq.store.records import step_job
 from goalq.store.store import Reply
@@ -40,6 +41,7 @@ class PlanChange:
             "cause": self.cause,
             "version": self.version,
             "steps": [_control(step) for step in self.steps],
+            "longest_first": [position + 1 for position in longest_first(self.steps)],
             "remove": [step_job(name) for name in self.remove],
             "dealt_with": [step_job(name) for name in self.dealt_with],
             "kept": [step_job(name) for name in self.kept],

@@ -192,14 +192,16 @@ local function write_steps(g, cause)
   for _, j in ipairs(written) do count_up(g, j) end
   -- A step that was never part of the plan does not make the goal partial.
   for _, name in ipairs(cause == 'plan' and args.remove or {}) do count_up(g, load_job(g, name)) end
-  for index, j in ipairs(written) do
-    connect(g, j, args.steps[index].needs)
-    connect(g, j, args.steps[index].soft_needs, true)
+  -- Steps that become ready together are offered in the order of their edges.
+  for _, index in ipairs(args.longest_first) do
+    connect(g, written[index], args.steps[index].needs)
+    connect(g, written[index], args.steps[index].soft_needs, true)
   end
   for _, j in ipairs(written) do
     if j.skipped_by and j.phase == 'idle' then skip_branch(g, j, j.skipped_by) end
   end
-  for _, j in ipairs(written) do
+  for _, index in ipairs(args.longest_first) do
+    local j = written[index]
     if j.unmet == 0 and j.phase == 'idle' then make_ready(g, j) end
   end
 end

@@ -118,7 +118,10 @@ local function enter(g, j)
     count_offers(lane_of(g, j), 1)
   elseif j.phase == 'backlog' then
     -- By the goal's age, so that goals under way end before new ones start.
-    call('ZADD', key.backlog(lane_of(g, j)), int(g.created), timer_name(g, j))
+    -- The fraction keeps a goal's own jobs in order. A score has room for 4,096 of them.
+    g.backlogged = math.min((g.backlogged or 0) + 1, 4095)
+    local score = string.format('%.4f', g.created + g.backlogged / 4096)
+    call('ZADD', key.backlog(lane_of(g, j)), score, timer_name(g, j))
   elseif j.phase == 'parked' then
     call('ZADD', key.parked(g.id), int(j.order), j.name)
   elseif j.phase == 'blocked' then
