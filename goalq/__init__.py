@@ -5,8 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from goalq.agents import Agent as Agent
+    from goalq.batch import Batch as Batch
+    from goalq.client import AsyncBatchHandle as AsyncBatchHandle
     from goalq.client import AsyncClient as AsyncClient
     from goalq.client import AsyncHandle as AsyncHandle
+    from goalq.client import BatchHandle as BatchHandle
     from goalq.client import Client as Client
     from goalq.client import Handle as Handle
     from goalq.errors import ArchiveUnavailable as ArchiveUnavailable
@@ -45,7 +48,8 @@ if TYPE_CHECKING:
 
 _EXPORTS = {
     "agents": "Agent",
-    "client": "AsyncClient AsyncHandle Client Handle",
+    "batch": "Batch",
+    "client": "AsyncBatchHandle AsyncClient AsyncHandle BatchHandle Client Handle",
     "errors": "Conflict GoalqError IdempotencyConflict InvalidInput InvalidPlan LimitExceeded NotFound "
     "ArchiveUnavailable SetupError StoreFull StoreUnavailable",
     "experience": "Experience",

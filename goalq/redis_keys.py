@@ -55,6 +55,13 @@ SHARED_PARTS = (
     "schedule",  # hash by tenant and id: a schedule's definition, and what it last did
     "schedules",  # sorted set by tenant: its schedules' ids
     "firings",  # sorted set: when each schedule must next be looked at
+    "batch",  # by tenant and id: a batch's limits and totals
+    "batch_rows",  # by tenant and id: one letter for the status of each row
+    "batch_queue",  # sorted set by tenant and id: the numbers of the rows that wait to start
+    "batch_key",  # by digest of a batch's content or idempotency key: its id
+    "batches",  # sorted set by tenant: its batches' ids, by age
+    "batches_due",  # set: batches with rows that the next sweep must start or end
+    "queued_rows",  # hash: tenant -> how many rows of its batches wait to start
     "templates",  # hash by tenant: name -> a saved template
     "experience",  # hash by tenant: id -> a lesson or a plan that worked
     "learned",  # sorted set by tenant: the ids of its experience, by when each was last written

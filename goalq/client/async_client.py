@@ -4,10 +4,14 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import suppress
 from functools import wraps
+from itertools import islice
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from redis.exceptions import RedisError
 
+from goalq.batch import Batch, RowResult
+from goalq.batch.rows import Rows
+from goalq.client.batches import POLL_SECONDS, BatchHandle
 from goalq.client.client import Client
 from goalq.client.deadline import Deadline
 from goalq.client.handle import Handle
@@ -58,6 +62,7 @@ class AsyncClient:
     clear_experience = _mirror(Client.clear_experience)
     delete = _mirror(Client.delete)
     list_erasures = _mirror(Client.list_erasures)
+    list_batches = _mirror(Client.list_batches)
     close = _mirror(Client.close)
 
     async def submit(
@@ -70,6 +75,14 @@ class AsyncClient:
     def handle(self, id: str) -> "AsyncHandle":
         """Return a handle for a goal, without reading it."""
         return AsyncHandle(self.sync, id)
+
+    async def submit_batch(self, rows: Rows, goal: str | None = None, **fields: Any) -> "AsyncBatchHandle":
+        """Submit a goal for each row, as `Client.submit_batch` does."""
+        return AsyncBatchHandle(await asyncio.to_thread(self.sync.submit_batch, rows, goal, **fields))
+
+    def batch(self, id: str) -> "AsyncBatchHandle":
+        """Return the handle of a batch, without reading it."""
+        return AsyncBatchHandle(self.sync.batch(id))
 
     async def __aenter__(self) -> Self:
         return self
@@ -132,3 +145,29 @@ class AsyncHandle:
         # The read that follows waits out an outage, or reports it.
         with suppress(RedisError):
             await redis.xread({key("events", self.id): after}, count=1, block=block)
+
+
+class AsyncBatchHandle:
+    """`BatchHandle` for asyncio."""
+
+    def __init__(self, handle: BatchHandle) -> None:
+        self.id, self.existed, self.sync = handle.id, handle.existed, handle
+
+    get = _mirror(BatchHandle.get)
+    save_results = _mirror(BatchHandle.save_results)
+    retry = _mirror(BatchHandle.retry)
+    cancel = _mirror(BatchHandle.cancel)
+
+    async def wait(self, timeout: float | None = None) -> Batch:
+        """Return the batch once no row can go on by itself. Raises TimeoutError."""
+        deadline = Deadline(self.id, timeout, "Batch")
+        while (batch := await asyncio.to_thread(self.sync.poll, deadline)).status == "running":
+            await asyncio.sleep(min(POLL_SECONDS, deadline.left()))
+        return batch
+
+    async def results(self, *, status: str | None = None, after: int = 0) -> AsyncIterator[RowResult]:
+        """Yield the rows in the input's order: all, or those with a `status`, from the row after `after`."""
+        rows = await asyncio.to_thread(self.sync.results, status=status, after=after)
+        while page := await asyncio.to_thread(list, islice(rows, 100)):
+            for row in page:
+                yield row

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Mapping
 from typing import Any, Self
 
-from goalq.client.base import BaseClient
+from goalq.client.batches import BatchClient
 from goalq.client.erasure import ErasingClient
 from goalq.client.handle import Handle
 from goalq.client.publisher import Publisher
@@ -25,7 +25,7 @@ from goalq.store.store import Store
 from goalq.waits.models import SignalReceipt
 
 
-class Client(BaseClient, ErasingClient):
+class Client(BatchClient, ErasingClient):
     """Submits and reads one tenant's goals. Any number of threads may share it."""
 
     def __init__(

@@ -13,10 +13,10 @@ FIRST_DIAGNOSIS_SECONDS, LONGEST_DIAGNOSIS_SECONDS = 3, 60
 
 
 class Deadline:
-    """The timeout of one wait for a goal."""
+    """The timeout of one wait for a goal or a batch."""
 
-    def __init__(self, goal_id: str, timeout: float | None) -> None:
-        self._goal_id, self._timeout = goal_id, timeout
+    def __init__(self, goal_id: str, timeout: float | None, kind: str = "Goal") -> None:
+        self._subject, self._timeout = f"{kind} {goal_id}", timeout
         self._started = time.monotonic()
         self._until = math.inf if timeout is None else self._started + timeout
         self._next_diagnosis = min(self._started + FIRST_DIAGNOSIS_SECONDS, self._until)
@@ -26,7 +26,7 @@ class Deadline:
         """Return the seconds that remain. Raises TimeoutError if none do."""
         seconds = self._until - time.monotonic()
         if seconds <= 0:
-            message = f"Goal {self._goal_id} has not ended after {self._timeout:g} s. {self._cause}"
+            message = f"{self._subject} has not ended after {self._timeout:g} s. {self._cause}"
             raise TimeoutError(message.strip())
         return seconds
 
@@ -46,5 +46,5 @@ class Deadline:
         self._next_diagnosis = min(later, self._until) if now < self._until else math.inf
         cause = str(health.stall_cause(store.with_retry_timeout(0)) or "")
         if cause and cause != self._cause:
-            log.warning("Goal %s cannot go on. %s", self._goal_id, cause)
+            log.warning("%s cannot go on. %s", self._subject, cause)
         self._cause = cause

@@ -17,16 +17,19 @@ _LIBRARY = (
     "state",
     "index",
     "archive",
+    "batches",
     "phases",
     "graph",
     "goal",
+    "batching",
+    "commit",
     "signals",
     "deletion",
     "erasure",
     "budget",
     "effects",
     "decisions",
-    "batch",
+    "together",
 )
 _NESTING = (dict, list)
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
@@ -63,7 +66,7 @@ def source(*names: str) -> str:
     bodies = [text(name) for name in names]
     if len(bodies) > 1:
         functions = ", ".join(f"function()\n{body}\nend" for body in bodies)
-        bodies = [f"return batch({{{functions}}})"]
+        bodies = [f"return run_together({{{functions}}})"]
     library = "\n".join([redis_keys.lua_constants(), *(text(f"lib/{part}") for part in _LIBRARY)])
     prefixes = {part: redis_keys.key(part) for part in redis_keys.GOAL_PARTS + redis_keys.SHARED_PARTS}
     return link(inline_keys(library, prefixes), inline_keys("\n".join(bodies), prefixes))

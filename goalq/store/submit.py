@@ -36,6 +36,8 @@ class Envelope:
     trace: str | None = None
     templates: Path | None = None
     """The folder of templates, if the submitter has it."""
+    row: dict[str, Any] | None = None
+    """For a row of a batch: the `batch`'s id, the row's `number`, and its `columns` as JSON."""
 
 
 def new_goal_id() -> str:
@@ -59,6 +61,7 @@ def submit(store: Store, spec: GoalSpec, envelope: Envelope) -> tuple[str, list[
     plan, context = fields.pop("plan", None), fields.pop("context", None)
     args: dict[str, Any] = {"state": state, "max_open": envelope.max_open, "full": store.read(is_nearly_full)}
     args["follows"] = spec.follows
+    args["row"] = envelope.row
     args["tags"] = metadata_index.tags(envelope.tenant, spec.metadata)
     files = [part for file in spec.files for part in _as_artifact(file)]
     reply = store.run("submit", args, dumps(fields), dumps(context), dumps(plan) if plan else "", *files)

@@ -39,6 +39,7 @@ COMMANDS = {
     "plan": ("plan:plan", "Make a plan without running it."),
     "review": ("review:review", "Compare a finished goal with what its plan expected."),
     "eval": ("evaluate:evaluate", "Run goals with known outcomes, and report how many are right."),
+    "batch": ("batch:commands", "Run a goal for each row of a file, under one shared cap."),
     "template": ("template:commands", "Save, list and delete plans with parameters."),
     "experience": ("experience:commands", "List and delete what goals have taught the planner."),
     "schedule": ("schedule:commands", "Submit a goal at a time, or on a cron line."),

@@ -13,6 +13,7 @@ from goalq_api.http.dependencies import Service
 from goalq_api.http.early_replies import DiscardUnreadBody
 from goalq_api.http.loopback import LoopbackOnly
 from goalq_api.http.routes import (
+    batches,
     control,
     conversations,
     events,
@@ -35,6 +36,7 @@ ROUTERS = [
         control,
         conversations,
         signals,
+        batches,
         schedules,
         templates,
         experience,

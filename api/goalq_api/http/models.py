@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from goalq.batch import Batch, BatchLimits, RowResult
 from goalq.experience import TEXT_CHARACTERS, Experience
 from goalq.goal import StepReport
 from goalq.goal.spec import Budgets, GoalSpec
@@ -75,6 +76,40 @@ class Retry(Attributed, Budgets):
 
 class NewSchedule(Timing, GoalSpec):
     """When to fire, beside the fields of the goal to submit."""
+
+
+class _BatchBudgets(BatchLimits):
+    row_max_tokens: int | None = Field(None, ge=0, le=10**12)
+    """The `max_tokens` of each row's goal."""
+    row_max_cost: float | None = Field(None, ge=0, le=10**9)
+    """The `max_cost` of each row's goal."""
+
+
+class NewBatch(_BatchBudgets, GoalSpec):
+    """The rows and their shared limits, beside the fields of each row's goal."""
+
+    rows: list[dict[str, Any]] | None = None
+    """An object for each row."""
+    csv: str | None = None
+    """The text of a CSV or JSON Lines file, in place of `rows`."""
+
+
+class BatchRetry(Attributed, _BatchBudgets):
+    """Each limit that is given replaces the batch's own."""
+
+
+class Batches(BaseModel):
+    """A tenant's batches, newest first."""
+
+    batches: list[Batch]
+
+
+class RowPage(BaseModel):
+    """Some of a batch's rows, in the input's order."""
+
+    rows: list[RowResult]
+    next: int | None = None
+    """Pass this as `after` for the next page."""
 
 
 class NewTemplate(Request):

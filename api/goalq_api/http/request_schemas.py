@@ -28,6 +28,9 @@ _BODIES: tuple[type[BaseModel], ...] = (
     models.Cancellation,
     models.Retry,
     models.NewSchedule,
+    models.NewBatch,
+    models.BatchRetry,
+    models.Attributed,
     models.NewTemplate,
     models.Lesson,
     models.NewSignal,
@@ -55,7 +58,7 @@ def schemas() -> dict[str, Schema]:
     """The models' own schemas, with the freedoms that goalq's readers add."""
     _, found = models_json_schema([(model, "validation") for model in _BODIES], ref_template=REFERENCE)
     named: dict[str, Schema] = found["$defs"]
-    for goal in (named["GoalSpec"], named["NewSchedule"]):
+    for goal in (named["GoalSpec"], named["NewSchedule"], named["NewBatch"]):
         del goal["required"]
         goal["properties"]["files"]["items"] = _FILE
         goal["anyOf"] = [{"required": [field]} for field in ("goal", "plan", "template")]

@@ -5,21 +5,49 @@ if is_over(g) then return refuse('ended') end
 if (g.messages or 0) > args.messages then return refuse('unread') end
 release_reservation(g, j)
 
-local room, tightest = math.huge, nil
-local function limit(name, tokens)
-  if tokens < room then room, tightest = tokens, name end
-end
 local prompt_cost = args.prompt_tokens * args.prompt_price
-if g.max_tokens then limit('max_tokens', g.max_tokens - g.spent.tokens - args.prompt_tokens) end
-if g.max_cost then
-  local money = g.max_cost - g.spent.cost - prompt_cost
-  if money < 0 then limit('max_cost', -1) end
-  if args.completion_price > 0 then limit('max_cost', math.floor(money / args.completion_price)) end
+-- The completion tokens that the caps of a goal or a batch leave room for, and the tightest cap.
+local function room_under(caps, tokens, cost)
+  local room, tightest = math.huge, nil
+  local function limit(name, left)
+    if left < room then room, tightest = left, name end
+  end
+  if caps.max_tokens then limit('max_tokens', caps.max_tokens - tokens - args.prompt_tokens) end
+  if caps.max_cost then
+    local money = caps.max_cost - cost - prompt_cost
+    if money < 0 then limit('max_cost', -1) end
+    if args.completion_price > 0 then limit('max_cost', math.floor(money / args.completion_price)) end
+  end
+  return room, tightest
 end
-if g.max_model_calls and g.spent.calls >= g.max_model_calls then limit('max_model_calls', -math.huge) end
+
+local room, tightest = room_under(g, g.spent.tokens, g.spent.cost)
+if g.max_model_calls and g.spent.calls >= g.max_model_calls then room, tightest = -math.huge, 'max_model_calls' end
 -- Open calls give back what they do not use, so wait for them rather than squeeze this one.
 if g.reservations > 0 and room < args.comfortable then return refuse('busy') end
 if room < args.least then return refuse('exhausted', tightest) end
+
+local b = batch_of(g)
+if b then
+  -- Refuse the call, and have the rows that have not started end with the same error.
+  -- Those under way go on as far as they can. `cap` names the one that is used up.
+  local function stop_batch(code, message, cap)
+    even_if_full()
+    if not b.error then b.error_code, b.error, b.spent_limit = code, message, cap end
+    return commit({refused = 'batch', detail = {code, message}})
+  end
+  if b.max_cost and not args.currency then
+    return stop_batch('unknown_price', "The batch's max_cost cannot be enforced, because the model's price " ..
+      'is unknown. Set prices in its [models] table of goalq.toml, and retry the batch.')
+  end
+  local shared, cap = room_under(b, b.totals.spent_tokens or 0, b.totals.spent_cost or 0)
+  if (b.totals.reservations or 0) > 0 and shared < args.comfortable then return refuse('busy') end
+  if shared < args.least then
+    return stop_batch('budget_exhausted', "The batch's " .. cap .. ' of ' .. b[cap] ..
+      ' does not cover the next model call. Retry the batch with a larger one to go on.', cap)
+  end
+  if shared < room then room, tightest = shared, cap end
+end
 
 even_if_full()
 g.messages_read = g.messages

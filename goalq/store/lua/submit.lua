@@ -3,6 +3,7 @@
 local LISTED_FOLLOWERS = 20
 
 local state = args.state
+if args.row and not is_next_row(state.tenant, args.row) then return {cjson.encode({goal = state.id})} end
 local earlier = load_goal(state.id)
 if not earlier and stub_of(state.id) then return refuse('archived', state.id) end
 if not earlier and state.idempotency_key then
@@ -16,7 +17,8 @@ if earlier then
 end
 if args.full then return refuse('full') end
 if args.max_open then
-  local open = 0
+  -- The rows that batches have queued are limited apart, so that they keep no single goal out.
+  local open = -tonumber(call('HGET', key.queued_rows(), state.tenant) or 0)
   for _, status in ipairs({'queued', 'planning', 'running', 'waiting'}) do
     open = open + call('ZCARD', listing(state, status))
   end
@@ -50,6 +52,7 @@ if followed then
   table.insert(followed.followed_by, g.id)
   if #followed.followed_by > LISTED_FOLLOWERS then table.remove(followed.followed_by, 1) end
 end
+if args.row then add_row(g, args.row) end
 count('goals:submitted')
 start_job(g, 'plan')
 update_status(g)

@@ -92,6 +92,9 @@ if unfinished then continue_changes(unfinished) end
 local waking = call('SRANDMEMBER', key.waking())
 if waking then wake_waiters(waking) end
 
+local due_batch = call('SRANDMEMBER', key.batches_due())
+if due_batch and not load_batch(due_batch) then call('SREM', key.batches_due(), due_batch) end
+
 local upcoming = call('ZRANGE', key.timers(), 0, 0, 'WITHSCORES')[2]
 local next_ms = upcoming and tonumber(upcoming) - now
 -- With no timer that near there is no lease, and an idle fleet need not write.
@@ -99,4 +102,4 @@ if next_ms and next_ms <= args.lease then
   allow_for_unnoticed_outage()
   call('SET', key.swept(), 1, 'PX', int(args.lease / 2))
 end
-return commit({now = now, next_ms = (ending or unfinished or waking) and 0 or next_ms})
+return commit({now = now, next_ms = (ending or unfinished or waking or due_batch) and 0 or next_ms})

@@ -113,6 +113,8 @@ class RecordedModelCall:
             return self._reserve(written)
         if reply.refused == "busy":
             raise Delay(random.uniform(0.2, 0.6), "Calls under way hold the rest of the budget.")
+        if reply.refused == "batch":
+            raise AbortGoal(*reply.detail)
         if reply.refused:
             limit = getattr(job.goal, reply.detail)
             message = f"The goal's {reply.detail} of {limit} does not cover its next model call."

@@ -1,6 +1,8 @@
 // The frame of the page, and the choice of the view inside it.
 
 import { get } from "./api.js";
+import { showBatches } from "./batch/list.js";
+import { showBatch } from "./batch/page.js";
 import { draw, h } from "./dom.js";
 import { showGoal } from "./goal/page.js";
 import { forgetKey, keyChanges, storedKey } from "./auth.js";
@@ -8,7 +10,7 @@ import { ignoreStrayClicks } from "./clicks.js";
 import { askForName, personName } from "./person.js";
 import { announceChange, poll } from "./refresh.js";
 import { button, faultBanner } from "./components.js";
-import { goalsAddress, here, WAITING_ADDRESS } from "./routes.js";
+import { batchAddress, goalsAddress, here, WAITING_ADDRESS } from "./routes.js";
 import { showGoals } from "./views/goals.js";
 import { openSubmitForm } from "./views/submit.js";
 import { showWaiting } from "./views/waiting.js";
@@ -29,6 +31,7 @@ function drawBar() {
     h(
       "nav",
       link(goalsAddress(), "", "Goals"),
+      link(batchAddress(), "batches", "Batches"),
       link(WAITING_ADDRESS, "waiting", "Waiting ", server.waits && h("span.tally", server.waits)),
     ),
     h(
@@ -57,8 +60,13 @@ function route() {
   const [main, life] = [h("main"), new AbortController()];
   document.querySelector("main").replaceWith(main);
   scrollTo(0, 0);
-  const show = path === "goal" && query.id ? showGoal : path === "waiting" ? showWaiting : showGoals;
-  view = { identity, life, redraw: show(main, query, life.signal, server) };
+  view = { identity, life, redraw: viewAt(path, query)(main, query, life.signal, server) };
+}
+
+function viewAt(path, { id }) {
+  if (path === "goal" && id) return showGoal;
+  if (path === "batches") return id ? showBatch : showBatches;
+  return path === "waiting" ? showWaiting : showGoals;
 }
 
 /** Nothing that one tenant saw may stay on the page of another. */

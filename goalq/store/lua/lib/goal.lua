@@ -1,4 +1,4 @@
--- A goal's status, which follows from its jobs, and `commit`, with which every script ends.
+-- A goal's status, which follows from its jobs, and the parts of `commit`.
 
 local unfinished_goal
 
@@ -185,18 +185,4 @@ local function save(g)
   save_records(key.jobs(g.id), held.changed)
   save_records(key.edges(g.id), held.changed_edges)
   if held.emitted then call('PUBLISH', key.changes(), g.id) end
-end
-
--- Write everything back. The reply is `answer` with the windows to publish, then users' data.
-local function commit(answer, data)
-  if more_follow then return end
-  fill_lanes()
-  answer, data = answer or {}, data or {}
-  answer.windows, answer.unfinished = windows(), unfinished_goal
-  save_lanes()
-  for _, g in ipairs(load_order) do
-    if not loaded[g.id].deleted then save(g) end
-  end
-  table.insert(data, 1, cjson.encode(answer))
-  return data
 end

@@ -23,13 +23,16 @@ local HAS_TIMER = {offered = true, running = true, delayed = true, blocked = tru
 
 -- A lane is one tenant's work of one priority on one queue. With at most LANE_WIDTH offers out for
 -- each, busy tenants share the broker's FIFO evenly; a lane with few out goes ahead of them all.
+-- A batch has lanes of its own.
 local LANE_WIDTH, QUIET_LANE = 64, 4
 local FIRST_CHECK_MS = 2000
 
 local offers, freed_lanes = {}, {}
 
 local function queue_of(g, j) return j.queue or g.queue end
-local function lane_of(g, j) return g.tenant .. '\n' .. int(g.priority) .. '\n' .. queue_of(g, j) end
+local function lane_of(g, j)
+  return g.tenant .. '\n' .. int(g.priority) .. (g.batch and ' ' .. g.batch or '') .. '\n' .. queue_of(g, j)
+end
 
 -- How many offers each lane had out, if this script has asked, and how many it has added. `commit` saves them.
 local lane_counts, lane_changes = {}, {}
@@ -161,6 +164,12 @@ end
 
 -- The one way in for a job that can run: at launch, after a patch, a decision, a wait or a crash.
 local function make_ready(g, j)
+  if g.batch and not g.admitted and not is_over(g) and not is_notice(j) and batch_of(g) then
+    -- It is held until its batch lets the row in. The row's deadline starts then.
+    queue_row(g, j)
+    set_timer(g, nil, nil)
+    return move(g, j, 'delayed')
+  end
   if j.phase ~= 'idle' then break_canvas(g, j.canvas) end
   j.ready_at = j.ready_at or now
   if is_step(j) and not has_free_slot(g, TAKES_SLOT[j.phase] and 1 or 0) then

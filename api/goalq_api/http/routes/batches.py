@@ -1,0 +1,104 @@
+"""Batches: one goal for each row of a table."""
+
+from functools import partial
+from itertools import islice
+from typing import Annotated, Any
+
+from fastapi import Header, Query, Response
+
+from goalq.batch import Batch
+from goalq.batch.models import RowStatus
+from goalq.batch.results import as_csv
+from goalq.batch.rows import RowFile
+from goalq.errors import InvalidInput
+from goalq_api.http.bodies import PRIVATE, Data, reply
+from goalq_api.http.dependencies import ClientDep, ServiceDep, who
+from goalq_api.http.models import Attributed, Batches, BatchRetry, NewBatch, RowPage
+from goalq_api.http.openapi import takes
+from goalq_api.http.routes import tenant_router
+from goalq_api.http.routes.goals import as_typed
+from goalq_api.http.submit_policy import permitted_spec
+
+router = tenant_router("batches")
+
+Limit = Annotated[int, Query(ge=1, le=1000)]
+
+
+@router.post("/batches", status_code=202, response_model=Batch, **takes(NewBatch))
+def submit_batch(
+    service: ServiceDep,
+    client: ClientDep,
+    data: Data,
+    idempotency_key: Annotated[
+        str | None, Header(alias="Idempotency-Key", min_length=1, max_length=255)
+    ] = None,
+) -> Response:
+    """Submit a goal for each of `rows`, or each row of `csv`.
+
+    The same body gives the same batch, unless `Idempotency-Key` differs.
+    """
+    fields: dict[str, Any] = data.parsed(NewBatch, dict)
+    rows, csv = fields.pop("rows", None), fields.pop("csv", None)
+    if (rows is None) == (csv is None):
+        raise InvalidInput("Give either `rows`, a list of objects, or `csv`, the text of a file.")
+    handle = client.enqueue_batch(
+        RowFile("csv", csv) if rows is None else list(rows),
+        fields,
+        idempotency_key=idempotency_key and as_typed(idempotency_key),
+        max_open=service.options.max_open_goals,
+        parse=partial(permitted_spec, service),
+    )
+    return reply(handle.get(), 202, {"Location": f"/v1/batches/{handle.id}"})
+
+
+@router.get("/batches", response_model=Batches)
+def list_batches(client: ClientDep, limit: Limit = 20) -> Response:
+    """List the tenant's batches, newest first."""
+    return reply(Batches(batches=client.list_batches(limit)))
+
+
+@router.get("/batches/{id}", response_model=Batch)
+def get_batch(client: ClientDep, id: str) -> Response:
+    """Read a batch's progress and usage."""
+    return reply(client.batch(id).get())
+
+
+@router.get("/batches/{id}/rows", response_model=RowPage)
+def list_rows(
+    client: ClientDep,
+    id: str,
+    status: RowStatus | None = None,
+    after: Annotated[int, Query(ge=0)] = 0,
+    limit: Limit = 100,
+) -> Response:
+    """List rows with their outcomes, in the input's order. Pass a page's `next` as `after`."""
+    rows = list(islice(client.batch(id).results(status=status, after=after), limit + 1))
+    return reply(RowPage(rows=rows[:limit], next=rows[limit - 1].row if len(rows) > limit else None))
+
+
+@router.get(
+    "/batches/{id}/results",
+    response_class=Response,
+    responses={200: {"description": "The file, as an attachment.", "content": {"text/csv": {}}}},
+)
+def get_results(client: ClientDep, id: str, status: RowStatus | None = None) -> Response:
+    """Download every row with its outcome, as CSV."""
+    text = as_csv(client.batch(id).results(status=status))
+    headers = PRIVATE | {"Content-Disposition": 'attachment; filename="results.csv"'}
+    return Response(text.encode("utf-8-sig", errors="replace"), headers=headers, media_type="text/csv")
+
+
+@router.post("/batches/{id}/retry", response_model=Batch, **takes(BatchRetry, required=False))
+def retry_batch(client: ClientDep, id: str, data: Data) -> Response:
+    """Continue the failed rows from their failures. Each limit that is given replaces the batch's."""
+    handle, retry = client.batch(id), data.read_as(BatchRetry)
+    handle.retry(by=who(client, retry.by), **retry.model_dump(exclude_unset=True, exclude={"by"}))
+    return reply(handle.get())
+
+
+@router.post("/batches/{id}/cancel", response_model=Batch, **takes(Attributed, required=False))
+def cancel_batch(client: ClientDep, id: str, data: Data) -> Response:
+    """Start no more rows, and cancel those that have not ended."""
+    handle = client.batch(id)
+    handle.cancel(by=who(client, data.read_as(Attributed).by))
+    return reply(handle.get())

@@ -1,0 +1,45 @@
+// The list of batches.
+
+import { get } from "../api.js";
+import { badge, faultBanner } from "../components.js";
+import { draw, h } from "../dom.js";
+import { brief, cost, moment, tokens } from "../format.js";
+import { poll } from "../refresh.js";
+import { batchAddress } from "../routes.js";
+import { progressBar, progressText } from "./progress.js";
+
+export function showBatches(main, _, signal) {
+  document.title = "Batches · goalq";
+  const show = (page, fault) =>
+    draw(main, h("h1.unseen", "Batches"), faultBanner(fault, page), page && listing(page.batches));
+  poll(
+    () => get("v1/batches?limit=50", signal),
+    show,
+    () => 2000,
+    signal,
+  );
+}
+
+function listing(batches) {
+  if (!batches.length) return h("p.empty", "No batches yet. Submit one with goalq batch submit.");
+  const numbers = ["Submitted", "Tokens", "Cost"].map((name) => h("th.number", name));
+  const head = h("tr", h("th", "Status"), h("th", "Batch"), numbers);
+  return h("table.goals.card", h("thead", head), h("tbody", batches.map(row)));
+}
+
+function row(batch) {
+  return h(
+    "tr",
+    { key: batch.id },
+    h("td", badge(batch.status)),
+    h(
+      "td.about",
+      h("a.line", { href: batchAddress(batch.id) }, brief(batch.goal ?? batch.id)),
+      progressBar(batch),
+      h(".notes", progressText(batch)),
+    ),
+    h("td.number.quiet", { title: batch.created_at }, moment(batch.created_at)),
+    h("td.number.tokens", tokens(batch.usage)),
+    h("td.number", cost(batch.usage)),
+  );
+}

@@ -1,0 +1,144 @@
+"""Turning a batch's fields and one of its rows into a goal."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from goalq import limits
+from goalq.batch.cells import has_decimal_comma, typed
+from goalq.batch.rows import Row, Rows, column_key, read_rows
+from goalq.errors import InvalidInput, JobFailed
+from goalq.goal.parse import UNNAMED_GOAL, parse_spec, unnamed_goal
+from goalq.goal.spec import GoalSpec
+from goalq.plan import Plan
+from goalq.plan.references import fill_in, names_under, resolve_text, with_strings
+from goalq.serialization.json_codec import as_text
+from goalq.suggestions import Suggester
+from goalq.template import Template
+from goalq.template.models import PARAMS
+from goalq.template.parse import is_template, parse_template
+from goalq.template.render import fill
+
+FILLED_FIELDS = {"goal", "context", "metadata"}
+"""The goal's own fields in which `${params.COLUMN}` is filled in."""
+
+_ERRORS_SHOWN = 10
+_key = lru_cache(maxsize=1024)(column_key)
+
+
+class RowGoals:
+    """The rows of a batch, each of which is known to make a valid goal. Raises InvalidInput otherwise."""
+
+    def __init__(
+        self,
+        rows: Rows,
+        fields: Mapping[str, Any],
+        get_template: Callable[[str], Template],
+        parse: Callable[[dict[str, Any]], GoalSpec] = parse_spec,
+    ) -> None:
+        """`fields` are a goal's. Their `params` stand in for empty cells and absent columns."""
+        shared = {name: value for name, value in fields.items() if value is not None}
+        plan, self._defaults = shared.pop("plan", None), shared.pop(PARAMS, {})
+        self._has_goal = "goal" in shared
+        if not isinstance(self._defaults, Mapping):
+            raise InvalidInput("`params` must map each parameter's name to a value.")
+        if plan is not None and "template" in shared:
+            raise InvalidInput("The batch has both a plan and a template; give one of them.")
+        if plan is not None:
+            shared.setdefault("goal", UNNAMED_GOAL)
+        elif "template" in shared:
+            shared.setdefault("goal", unnamed_goal(str(shared["template"])))
+        self._base = parse(shared)
+        self._template = get_template(self._base.template) if self._base.template else _as_template(plan)
+        self._text = self._base.model_dump(include=FILLED_FIELDS)
+        self._declared = self._template.params if self._template else {}
+        self._schemas: dict[str, dict[str, Any]] = {n: {} for n in names_under(PARAMS, self._text) if n}
+        self._schemas |= self._declared
+        self.rows = read_rows(rows, self._schemas)
+        self._check_columns()
+        self._decimal_comma = {
+            name: any(has_decimal_comma(_cell(row, name)) for row in self.rows) for name in self._declared
+        }
+        self._check_rows()
+        self.definition = [self._base.model_dump(exclude_defaults=True), dict(self._defaults)]
+        """All that was submitted besides the rows. It leaves out a named template, which may change."""
+        if self._template and not self._base.template:
+            self.definition.append(self._template.as_data())
+
+    def spec(self, row: Row) -> GoalSpec:
+        """Make the goal for a row."""
+        values = self._values(row)
+        try:
+            filled = fill_in(self._text, PARAMS, values if self._schemas else row.columns)
+        except JobFailed as failure:
+            raise InvalidInput(str(failure)) from None
+        # Nothing resolves these fields later, so the escapes that `fill_in` adds are taken out again.
+        own = with_strings(filled, lambda text: resolve_text(text, {}))
+        own["goal"] = as_text(own["goal"])
+        if self._template:
+            own["plan"] = plan = fill(self._template, {name: values[name] for name in self._declared})
+            if not self._has_goal and plan.goal and plan.goal.strip():
+                own["goal"] = plan.goal
+        limits.check_goal_text(own["goal"])
+        return self._base.model_copy(update=own)
+
+    def _values(self, row: Row) -> dict[str, Any]:
+        values = {}
+        for name, schema in self._schemas.items():
+            if (cell := _cell(row, name)) not in (None, ""):
+                values[name] = typed(name, cell, schema, self._decimal_comma.get(name, False))
+            elif name in self._defaults or "default" in schema:
+                values[name] = self._defaults.get(name, schema.get("default"))
+            else:
+                raise InvalidInput(f"{name!r} is empty. Fill it in, or give that param a default.")
+        return values
+
+    def _check_columns(self) -> None:
+        if not self._schemas and not names_under(PARAMS, self._text):
+            raise InvalidInput("Every row would make the same goal. Refer to a column as ${params.COLUMN}.")
+        for name in self._defaults:
+            if name not in self._schemas:
+                raise InvalidInput(
+                    f"Nothing uses the param {name!r}.{Suggester(self._schemas).hint(str(name))}"
+                )
+        columns = list(dict.fromkeys(column for row in self.rows for column in row.columns))
+        for name, schema in self._schemas.items():
+            matches = [name] if name in columns else [c for c in columns if _key(c) == _key(name)]
+            if len(matches) > 1:
+                raise InvalidInput(f"The columns {_listed(matches)} both match {name!r}. Rename one.")
+            if not matches and name not in self._defaults and "default" not in schema:
+                hint = Suggester(columns).hint(name)
+                raise InvalidInput(f"There is no column {name!r}.{hint} The columns are {_listed(columns)}.")
+
+    def _check_rows(self) -> None:
+        errors = []
+        for row in self.rows:
+            try:
+                self.spec(row)
+            except InvalidInput as error:
+                errors.append(f"{row.place}: {' '.join(str(error).splitlines())}")
+        if errors:
+            more = [f"And {len(errors) - _ERRORS_SHOWN:,} more."] if len(errors) > _ERRORS_SHOWN else []
+            raise InvalidInput("\n".join(["Nothing was submitted.", *errors[:_ERRORS_SHOWN], *more]))
+
+
+def _as_template(plan: Any) -> Template | None:
+    """A plan that declares no `params` has those that it refers to."""
+    if plan is None:
+        return None
+    data = plan.model_dump(exclude_defaults=True) if isinstance(plan, Plan) else plan
+    data = {"steps": data} if isinstance(data, list) else data
+    if isinstance(data, Mapping) and not is_template(data):
+        limits.check_value(dict(data), "The plan")
+        data = {**data, PARAMS: [name for name in names_under(PARAMS, dict(data)) if name]}
+    return parse_template(data)
+
+
+def _cell(row: Row, name: str) -> Any:
+    if name in row.columns:
+        return row.columns[name]
+    return next((cell for column, cell in row.columns.items() if _key(column) == _key(name)), None)
+
+
+def _listed(columns: Sequence[str]) -> str:
+    return ", ".join(repr(column[:60]) for column in columns[:20]) + (", ..." if len(columns) > 20 else "")

@@ -1,0 +1,203 @@
+"""Submitting a batch, and the handle that follows and controls it."""
+
+import hashlib
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from goalq.batch import Batch, BatchLimits, RowResult
+from goalq.batch.goals import RowGoals
+from goalq.batch.results import as_csv, as_json_lines
+from goalq.batch.rows import Rows
+from goalq.client.base import BaseClient
+from goalq.client.deadline import Deadline
+from goalq.client.decisions import decider
+from goalq.client.handle import Handle
+from goalq.client.publisher import Publisher
+from goalq.connection.diagnosis import FULL
+from goalq.errors import Conflict, InvalidInput, NotFound, StoreFull
+from goalq.goal.parse import parse_spec
+from goalq.goal.spec import GoalSpec
+from goalq.serialization.json_codec import dumps
+from goalq.store import batches, control, queries, submit
+from goalq.store.store import Store
+from goalq.template import Template
+from goalq.validation import validate_fields
+
+POLL_SECONDS = 0.2
+ROW_BUDGETS = {"row_max_tokens": "max_tokens", "row_max_cost": "max_cost"}
+"""The names of a goal's own budgets in a batch, where the plain names are the shared cap's."""
+
+
+class BatchHandle:
+    """Follows and controls one batch. Its methods raise NotFound if the tenant has no such batch."""
+
+    def __init__(self, store: Store, outbox: Publisher, tenant: str, id: str) -> None:
+        self.id = id
+        self.existed = False
+        """Whether `submit_batch` found that these rows had been submitted before."""
+        self._store, self._outbox, self._tenant = store, outbox, tenant
+
+    def __repr__(self) -> str:
+        return f"<batch {self.id}>"
+
+    def get(self) -> Batch:
+        """Read the batch's progress and usage."""
+        return batches.get(self._store, self._tenant, self.id)
+
+    def wait(self, timeout: float | None = None) -> Batch:
+        """Return the batch once no row can go on by itself. Raises TimeoutError."""
+        deadline = Deadline(self.id, timeout, "Batch")
+        while (batch := self.poll(deadline)).status == "running":
+            time.sleep(min(POLL_SECONDS, deadline.left()))
+        return batch
+
+    def poll(self, deadline: Deadline) -> Batch:
+        """Like `get`, but waits out an outage of Redis until the deadline."""
+        return batches.get(deadline.store(self._store), self._tenant, self.id)
+
+    def results(self, *, status: str | None = None, after: int = 0) -> Iterator[RowResult]:
+        """Yield the rows in the input's order: all, or those with a `status`, from the row after `after`."""
+        batch = self.get()
+        rows = self._rows(batch, status) if status else range(1, batch.rows + 1)
+        return (batches.result(self._store, batch, row) for row in rows if row > after)
+
+    def save_results(self, path: str | os.PathLike[str], *, status: str | None = None) -> None:
+        """Write the results to a CSV file or, if the name ends in `.jsonl`, a JSON Lines file."""
+        path, results = Path(path), self.results(status=status)
+        if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+            raise InvalidInput(f"Results cannot be written as a workbook. Name the file {path.stem}.csv.")
+        is_json = path.suffix.lower() in (".jsonl", ".ndjson", ".json")
+        # Excel takes a file with no byte-order mark for the system's legacy encoding.
+        text = as_json_lines(results) if is_json else "\ufeff" + as_csv(results)
+        try:
+            path.write_bytes(text.encode(errors="replace"))
+        except OSError as error:
+            raise InvalidInput(f"Cannot write {path}: {error.strerror}.") from None
+
+    def retry(self, /, *, by: str | None = None, **limits: float | None) -> int:
+        """Continue the failed rows from their failures. Returns how many there were.
+
+        Rows that the batch's cancellation stopped, or that wait for the model's provider, go on too.
+        Keywords set new `BatchLimits`, and `row_max_tokens` and `row_max_cost` each row's own budgets.
+        """
+        budgets = {field: limits.pop(name) for name, field in ROW_BUDGETS.items() if name in limits}
+        _parse_limits(budgets)
+        self._outbox.publish(batches.resume(self._store, self._tenant, self.id, _parse_limits(limits)))
+        retried = 0
+        for row in self._rows(self.get(), "failed", "cancelled", "waiting"):
+            # The goal may have been erased, or retried by someone else.
+            with suppress(NotFound, Conflict):
+                handle = Handle(self._store, self._outbox, self._tenant, batches.goal_id(self.id, row))
+                if self._can_go_on(handle.id):
+                    handle.retry(None, by=by, version=None, **budgets)
+                    retried += 1
+        return retried
+
+    def cancel(self, *, by: str | None = None) -> None:
+        """Start no more rows, and cancel those that have not ended."""
+        slices = batches.cancel(self._store, self._tenant, self.id, decider(by))
+        self._outbox.publish(next(slices))
+        for row in self._rows(self.get(), "running", "waiting"):
+            with suppress(Conflict):  # It has just ended.
+                goal_id = batches.goal_id(self.id, row)
+                self._outbox.publish(control.cancel(self._store, goal_id, batches.CANCELLED, decider(by)))
+        for windows in slices:
+            self._outbox.publish(windows)
+
+    def _rows(self, batch: Batch, *statuses: str) -> list[int]:
+        return batches.rows_with(self._store, batch, self._tenant, statuses)
+
+    def _can_go_on(self, goal_id: str) -> bool:
+        goal = queries.record(self._store, goal_id, self._tenant)
+        if goal.status == "waiting":
+            return any(wait.kind == "provider" for wait in queries.waits(self._store, goal_id))
+        # A row that a person cancelled by itself stays cancelled.
+        return goal.status == "failed" or goal.error == batches.CANCELLED
+
+
+class BatchClient(BaseClient):
+    """The part of the client that submits and finds batches."""
+
+    outbox: Publisher
+
+    def submit_batch(
+        self, rows: Rows, goal: str | None = None, *, idempotency_key: str | None = None, **fields: Any
+    ) -> BatchHandle:
+        """Submit a goal for each row of a CSV or JSON Lines file, or of a list of mappings.
+
+        It takes the fields of `BatchLimits` and of `GoalSpec`. A row's columns are the `params` of the plan
+        or template, and `${params.COLUMN}` in `goal`, `context` and `metadata`. Every row is checked before
+        any is stored. The same rows and fields give the same batch, unless `idempotency_key` differs.
+        """
+        return self.enqueue_batch(rows, {"goal": goal, **fields}, idempotency_key=idempotency_key)
+
+    def enqueue_batch(
+        self,
+        rows: Rows,
+        fields: Mapping[str, Any],
+        *,
+        idempotency_key: str | None = None,
+        max_open: int | None = None,
+        parse: Callable[[dict[str, Any]], GoalSpec] = parse_spec,
+        progress: Callable[[int, int], object] | None = None,
+    ) -> BatchHandle:
+        """`submit_batch`, with the caller's own check of the fields. `progress` gets rows stored, and all."""
+        submit.check_name("tenant", self.tenant)
+        submit.check_name("idempotency_key", idempotency_key)
+        limits = _parse_limits({name: fields.get(name) for name in BatchLimits.model_fields})
+        own = {
+            ROW_BUDGETS.get(n, n): value for n, value in fields.items() if n not in BatchLimits.model_fields
+        }
+        goals = RowGoals(rows, own, self._template_for_batch, parse)
+        content = _digest([self.tenant, goals.definition, [row.columns for row in goals.rows]])
+        identity = _digest([self.tenant, idempotency_key]) if idempotency_key else content, content
+        keep, total = self.settings.keep_seconds, len(goals.rows)
+        id, stored, windows = batches.create(
+            self.store, self.tenant, identity, total, limits, keep=round(keep * 1000), max_open=max_open
+        )
+        self.outbox.publish(windows)
+        for number, row in enumerate(goals.rows[stored:], stored + 1):
+            spec = goals.spec(row)
+            spec = spec.model_copy(update={"metadata": {"batch": id} | spec.metadata})
+            place = {"batch": id, "number": number, "columns": dumps(row.columns)}
+            envelope = submit.Envelope(keep, self.tenant, batches.goal_id(id, number), row=place)
+            try:
+                self.outbox.publish(submit.submit(self.store, spec, envelope)[1])
+            except StoreFull:
+                raise StoreFull(
+                    f"Batch {id} has {number - 1:,} of its {total:,} rows. {FULL} Then submit it again."
+                ) from None
+            if progress:
+                progress(number, total)
+        handle = self.batch(id)
+        handle.existed = stored > 0
+        return handle
+
+    def batch(self, id: str) -> BatchHandle:
+        """Return the handle of a batch, without reading it."""
+        return BatchHandle(self.store, self.outbox, self.tenant, id)
+
+    def list_batches(self, limit: int = 20) -> list[Batch]:
+        """Return the tenant's batches, newest first."""
+        return batches.newest(self.store, self.tenant, limit)
+
+    def _template_for_batch(self, name: str) -> Template:
+        try:
+            return self.get_template(name)
+        except NotFound as error:
+            raise InvalidInput(f"{error} Rows are checked here, so save it or set GOALQ_TEMPLATES.") from None
+
+
+def _parse_limits(given: Mapping[str, Any]) -> BatchLimits:
+    fitting, misfits = validate_fields(BatchLimits, given)
+    if misfits:
+        raise InvalidInput("\n".join(f"The batch {misfit.problem}" for misfit in misfits))
+    return BatchLimits(**fitting)
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(dumps(value, sort_keys=True).encode(errors="replace")).hexdigest()[:32]

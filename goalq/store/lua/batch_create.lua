@@ -1,0 +1,21 @@
+-- Create a batch, or find the one with the same key. Replies with its id and how many rows it has.
+local new = args.batch
+local id = call('GET', key.batch_key(new.key))
+local b = id and load_batch(new.tenant .. '\n' .. id)
+if b and b.fingerprint ~= new.fingerprint then return refuse('differs', b.id) end
+if b and b.cancelled and b.submitted < b.rows then return refuse('cancelled', b.id) end
+if not b then
+  local queued = tonumber(call('HGET', key.queued_rows(), new.tenant) or 0)
+  if args.max_open and queued + new.rows > args.max_open then return refuse('queue_full') end
+  call('SET', key.batch_key(new.key), new.id)
+  local index = key.batches(new.tenant)
+  for _, old in ipairs(call('ZRANGE', index, 0, 7)) do
+    if call('EXISTS', key.batch(new.tenant .. '\n' .. old)) == 0 then call('ZREM', index, old) end
+  end
+  call('ZADD', index, int(now), new.id)
+  b = track_batch(new)
+  b.created, b.keep, b.submitted, b.totals = now, args.keep, 0, {queued = 0}
+end
+if b.submitted < b.rows then b.added = now end
+for name, value in pairs(args.limits) do b[name] = value end
+return commit({id = b.id, submitted = b.submitted})

@@ -1,0 +1,120 @@
+"""Reading rows and writing results, with no store."""
+
+import csv
+import io
+import json
+
+import pytest
+
+from goalq.batch import RowResult
+from goalq.batch.goals import RowGoals
+from goalq.batch.results import as_csv, as_json_lines
+from goalq.batch.rows import MAX_ROWS, RowFile
+from goalq.errors import InvalidInput
+from goalq.plan.references import resolve
+
+PLAN = {
+    "params": {"order_id": None, "amount": "number", "urgent": {"type": "boolean", "default": False}},
+    "steps": [{"id": "a", "tool": "refund", "args": {"values": "${params}"}}],
+}
+TABLE = "order_id,amount,urgent,备注\n007,12.5,true,客户要求尽快退款\n1.10,1200,,\n"
+VALUES = [
+    {"order_id": "007", "amount": 12.5, "urgent": True},
+    {"order_id": "1.10", "amount": 1200, "urgent": False},
+]
+
+
+def specs(content, **fields):
+    goals = RowGoals(
+        RowFile("rows.csv", content) if isinstance(content, str | bytes) else content, fields, None
+    )
+    return [goals.spec(row) for row in goals.rows]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        TABLE.encode("utf-8-sig"),
+        TABLE.encode("gb18030"),
+        TABLE.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+        TABLE.replace("\n", "\r"),
+        "sep=;\n" + TABLE.replace(",", ";").replace("12.5", "12,5").replace("1200", "1.200,00"),
+        "Refunds, March\n,,,\n" + TABLE + ",,,\n\n",
+        TABLE.replace("order_id,amount", '"Order ID", Amount ').replace("true", "TRUE"),
+        TABLE.replace("1200,,", '"1,200.00"'),
+        TABLE.replace("\n1.10", "\norder_id,amount,urgent,备注\n1.10"),
+        "\n".join(map(json.dumps, VALUES)),
+        VALUES,
+    ],
+)
+def test_files_as_people_save_them_give_the_same_goals(content):
+    assert [spec.plan.steps[0].args["values"] for spec in specs(content, plan=PLAN)] == VALUES
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (
+            TABLE + "9,lots\n,1\n",
+            r"line 4: .*bad value for 'amount'.*\nrows.csv, line 5: 'order_id' is empty",
+        ),
+        (TABLE + '9,"1,200"\n', "line 4: 'amount' is '1,200', which could be 1.2 or 1200"),
+        ("order_id;amount\n1;2,5\n2;1.200\n", "line 3: 'amount' is '1.200', which could be 1.2 or 1200"),
+        (TABLE + "合计,1212.5,,\n", "line 4: '合计' starts a row of totals"),
+        (TABLE + "9,1,true,a,b\n", "line 4: it has 5 cells, but the header has 4"),
+        (TABLE + '9,1,true,"open\n10,2\n', "line 4: not valid CSV"),
+        (TABLE.replace("amount", "amuont"), "no column 'amount'. Did you mean 'amuont'"),
+        (TABLE.replace("urgent", "amount"), "two columns are named 'amount'"),
+        ("order_id,amount\n", "has no rows"),
+        ("", "has no rows"),
+        ([VALUES[0], "007"], "Row 2 is not a mapping"),
+        pytest.param("order_id,amount\n" + "1,2\n" * (MAX_ROWS + 1), "100,000 rows", id="too many"),
+    ],
+)
+def test_a_bad_row_is_named(content, message):
+    with pytest.raises(InvalidInput, match=message):
+        specs(content, plan=PLAN)
+
+
+def test_a_whole_number_is_read_however_it_is_written():
+    plan = {"params": {"n": "integer"}, "steps": PLAN["steps"]}
+    found = specs('n\n1200.0\n"1,200"\n１２００\n1 200\n', plan=plan)
+    assert [repr(spec.plan.steps[0].args["values"]["n"]) for spec in found] == ["1200"] * 4
+
+
+def test_columns_fill_the_goal_and_stay_data():
+    plan = [{"id": "a", "tool": "say", "args": {"text": "${params.note}"}}]
+    fields = {"goal": "Help ${params.Full name}: ${params.note}", "metadata": {"customer": "${params.id}"}}
+    first, second = specs(
+        "id,Full name,note\n007,Ann,${a} ${params.id}\n8,Bo,\n", **fields, plan=plan, params={"note": "-"}
+    )
+    assert (first.goal, first.metadata) == ("Help Ann: ${a} ${params.id}", {"customer": "007"})
+    assert resolve(first.plan.steps[0].args, {}) == {"text": "${a} ${params.id}"}
+    assert second.goal == "Help Bo: -"
+    with pytest.raises(InvalidInput, match="Every row would make the same goal"):
+        specs(TABLE, goal="Refund {order_id}")
+
+
+def test_results_keep_the_columns_and_no_text_becomes_a_formula():
+    answers = ["=1+1", " @SUM(A1)", "-2+3", "＝A1", "a;=1", -2.5, {"a": 1}]
+    rows = [
+        RowResult(
+            row=n, status="completed", columns={"id": "007", "status": "vip", "=x": "+8613800"}, answer=answer
+        )
+        for n, answer in enumerate(answers, 1)
+    ]
+    rows.insert(0, RowResult(row=0, status="deleted"))
+    gone, *written = csv.DictReader(io.StringIO(as_csv(rows)))
+    assert list(gone.items())[:4] == [("id", ""), ("status", ""), ("'=x", ""), ("goalq_status", "deleted")]
+    assert list(written[0].values())[:4] == ["007", "vip", "+8613800", "completed"]
+    assert [row["answer"] for row in written] == [
+        "'=1+1",
+        "' @SUM(A1)",
+        "'-2+3",
+        "'＝A1",
+        "a;=1",
+        "-2.5",
+        '{"a":1}',
+    ]
+    assert '"a;=1"' in as_csv(rows)
+    assert [json.loads(line)["answer"] for line in as_json_lines(rows).splitlines()] == [None, *answers]

@@ -1,0 +1,42 @@
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from tests.web.harness import confirm, press
+from tests.workers.harness import step
+
+
+def test_a_batch_is_followed_retried_cancelled_and_downloaded(page, stage):
+    params = {"name": "string", "failures": "integer", "amount": "integer"}
+    steps = [
+        step("a", "fail", args={"times": "${params.failures}"}),
+        step("b", "refund", ["a"], args={"amount": "${params.amount}"}),
+    ]
+    rows = [
+        {"name": "<b>王芳</b>", "failures": 0, "amount": 5},
+        {"name": "Ann", "failures": 1, "amount": 6},
+        {"name": "Bo", "failures": 0, "amount": 500},
+    ]
+    plan = {"goal": "Refund ${params.name}", "params": params, "steps": steps}
+    stage.client.submit_batch(rows, plan=plan, max_replans=0, max_tokens=9000).wait(60)
+
+    page.goto("")
+    page.get_by_role("link", name="Batches").click()
+    page.get_by_role("link", name="Refund <b>王芳</b>").click()
+    expect(page.locator(".batch")).to_contain_text("2 of 3 rows ended · 1 failed · 1 waiting")
+    press(page, "failed 1")
+    expect(page.locator("tbody tr")).to_have_count(1)
+    expect(page.locator("tbody")).to_contain_text("the source is down")
+
+    press(page, "Retry rows")
+    confirm(page, "Retry")
+    expect(page.get_by_role("button", name="completed 2")).to_be_visible()
+    press(page, "Cancel batch")
+    confirm(page, "Cancel batch")
+    expect(page.locator(".batch .badge")).to_have_text("cancelled")
+    expect(page.get_by_role("progressbar")).to_have_attribute("aria-valuenow", "3")
+
+    with page.expect_download() as download:
+        press(page, "Download CSV")
+    lines = Path(download.value.path()).read_text(encoding="utf-8-sig").splitlines()
+    assert [line.split(",")[3] for line in lines] == ['"status"', '"completed"', '"completed"', '"cancelled"']
