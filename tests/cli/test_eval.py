@@ -130,3 +130,18 @@ def test_a_refused_key_stops_the_evaluation_and_is_not_scored(goalq, use_model):
 def test_a_missing_tool_is_named_before_anything_runs(goalq):
     refused = goalq("eval", "cases.jsonl")
     assert (refused.status, "Case a: It expects a call of 'refund'" in refused.err) == (2, True)
+
+
+def test_an_export_is_a_case_whose_tools_do_not_run(goalq, use_model):
+    with ScriptedModel(planner=PLAN_FOR_A, step=loop) as model:
+        use_model(model)
+        goal = goalq("run", "Refund B", "--tools", "refunds.py", "--strategy", "react", "--json").json
+        goalq("export", goal["id"], "-o", "b.json")
+        assert goalq("eval", "b.json", "--json").json["right"] == 1
+
+        write([{"id": "b", "export": "b.json", "expect": CASES[1]["expect"]}])
+        assert goalq(*EVAL, "--json").json["right"] == 1
+        planned = goalq(*EVAL, "--strategy", "plan", "--max-replans", 0)
+    assert "0 of 1" in planned.out and "a replay of its export" in planned.out
+    assert '"order":"A"' in Path(re.search(r"requests: (\S+)", planned.out)[1]).read_text()
+    assert Path("refunds.txt").read_text() == "B"

@@ -10,12 +10,17 @@ from goalq_api.evaluation.results import Outcome, ToolCall
 
 
 def outcome_of(handle: Handle, goal: Goal) -> Outcome:
-    """Describe a goal that has ended or is waiting. One that waits is cancelled, since nobody will answer.
+    """Describe a goal that has ended or is waiting. One that waits is cancelled, since nobody will answer."""
+    if not goal.ended:
+        handle.cancel("Nobody answers a goal during an evaluation.")
+    return describe(goal, list(_calls(handle, goal)))
+
+
+def describe(goal: Goal, calls: list[ToolCall]) -> Outcome:
+    """Make a goal's outcome.
 
     Raises SetupError if the endpoint refuses or is down, since that says nothing about the model.
     """
-    if not goal.ended:
-        handle.cancel("Nobody answers a goal during an evaluation.")
     for wait in goal.waiting:
         if wait.kind == "provider":
             raise SetupError(wait.reason)
@@ -25,7 +30,7 @@ def outcome_of(handle: Handle, goal: Goal) -> Outcome:
         partial=goal.partial,
         answer=goal.answer,
         error=goal.error or next((wait.reason for wait in goal.waiting), None),
-        calls=list(_calls(handle, goal)),
+        calls=calls,
         usage=goal.usage,
         seconds=round((goal.finished_at - goal.created_at).total_seconds(), 1) if goal.finished_at else 0,
     )

@@ -4,13 +4,13 @@ import hashlib
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from uuid import NAMESPACE_URL, uuid4, uuid5
 
 from goalq import redis_keys
 from goalq.client import Client
 from goalq.client.handle import Handle
 from goalq.errors import SetupError
-from goalq.goal import Goal
 from goalq.security.redaction import Redactor
 from goalq.serialization.json_codec import dumps
 from goalq.settings import Settings
@@ -43,6 +43,8 @@ class Runner:
     client: Client
     folder: ResultFolder
     setup: str
+    settings: Settings
+    """The worker's, which reach the model through `caches`."""
     caches: Sequence[ReplyCache] = ()
     reused_replies: int = field(default=0, init=False)
 
@@ -58,6 +60,14 @@ class Runner:
 
     def run(self, cases: Sequence[Case], jobs: int, stopping: Callable[[], bool]) -> Iterator[Result]:
         """Yield each result as its goal ends, until all have or `stopping()` is true."""
+        yield from self._run_on_worker([case for case in cases if not case.export], jobs, stopping)
+        for case in cases:
+            if case.export and not stopping():
+                yield self._finish(case, partial(case.export.run, self.settings))
+
+    def _run_on_worker(
+        self, cases: Sequence[Case], jobs: int, stopping: Callable[[], bool]
+    ) -> Iterator[Result]:
         waiting = deque(cases)
         running: deque[tuple[Case, Handle]] = deque()
         while (waiting or running) and not stopping():
@@ -69,10 +79,7 @@ class Runner:
             except TimeoutError:
                 running.append((case, handle))
                 continue
-            outcome = self._outcome(handle, goal)
-            exchanges = [exchange for cache in self.caches for exchange in cache.take_exchanges(goal.id)]
-            self.reused_replies += sum(exchange.reused for exchange in exchanges)
-            result = self._save(case, outcome, Redactor(self.client.settings)(render(exchanges)))
+            result = self._finish(case, partial(outcome_of, handle, goal))
             self.folder.file(case.id, ".running").unlink(missing_ok=True)
             yield result
 
@@ -88,14 +95,17 @@ class Runner:
             handle.retry()
         return handle
 
-    def _outcome(self, handle: Handle, goal: Goal) -> Outcome:
+    def _finish(self, case: Case, get_outcome: Callable[[], Outcome]) -> Result:
         try:
-            return outcome_of(handle, goal)
+            outcome = get_outcome()
         except SetupError as error:
             message = str(error)
             for cache in self.caches:
                 message = cache.with_upstream_named(message)
             raise SetupError(message) from None
+        exchanges = [exchange for cache in self.caches for exchange in cache.take_exchanges(outcome.goal_id)]
+        self.reused_replies += sum(exchange.reused for exchange in exchanges)
+        return self._save(case, outcome, Redactor(self.client.settings)(render(exchanges)))
 
     def _save(self, case: Case, outcome: Outcome, conversation: str | None = None) -> Result:
         reason = case.miss(outcome)
@@ -105,8 +115,12 @@ class Runner:
         return result
 
     def _fingerprint(self, case: Case) -> str:
-        spec = dumps(self.client.with_plan(case.spec).model_dump(exclude_defaults=True))
-        return hashlib.sha256((spec + self.setup).encode(errors="replace")).hexdigest()[:16]
+        goal = (
+            case.export.document
+            if case.export
+            else self.client.with_plan(case.spec).model_dump(exclude_defaults=True)
+        )
+        return hashlib.sha256((dumps(goal) + self.setup).encode(errors="replace")).hexdigest()[:16]
 
 
 def _expected(case: Case) -> dict[str, object]:

@@ -77,13 +77,14 @@ class Recording:
     """Reads an export by loading it into `store`. Raises InvalidInput if it is not a whole export."""
 
     def __init__(self, store: Store, source: Source) -> None:
-        name = "The document" if isinstance(source, Mapping) else str(source)
-        export = document.checked(dict(source) if isinstance(source, Mapping) else _read(Path(source)), name)
+        export = read_export(source)
         try:
             self._load(store, export)
         except (LookupError, TypeError, ValueError, AttributeError, NotFound, RedisError) as error:
             cause = f"{type(error).__name__}: {error}".partition("\n")[0][:200]
-            raise InvalidInput(f"{name} is a damaged export ({cause}). Export the goal again.") from None
+            raise InvalidInput(
+                f"{_name(source)} is a damaged export ({cause}). Export the goal again."
+            ) from None
 
     def track(self, job: str) -> Track:
         """Return the job's track, which is empty if the recording has no such job."""
@@ -121,6 +122,17 @@ class Recording:
                 started = [claim for claim in claims if claim <= at and event.data["cause"] != "fallback"]
                 self.track(REPLAN).times.append(started[-1] + 0.5 if started else at)
         self.track(REPLAN).times.extend(claim + 0.5 for claim in list(claims)[-1:])
+
+
+def read_export(source: Source) -> dict[str, Any]:
+    """Return an export's document, if it is of a version that can be read. Raises InvalidInput."""
+    return document.checked(
+        dict(source) if isinstance(source, Mapping) else _read(Path(source)), _name(source)
+    )
+
+
+def _name(source: Source) -> str:
+    return "The document" if isinstance(source, Mapping) else str(source)
 
 
 def _attempts(entries: list[Entry]) -> Iterator[Attempt]:

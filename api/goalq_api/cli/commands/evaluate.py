@@ -11,6 +11,7 @@ import typer
 
 from goalq.client import Client
 from goalq.errors import GoalqError, InvalidInput, SetupError
+from goalq.goal.spec import GoalSpec
 from goalq.settings import Settings
 from goalq.suggestions import Suggester
 from goalq.tools.toolbox import Toolbox
@@ -77,7 +78,7 @@ def evaluate(
         if as_json:
             terminal.emit_json(view.as_json(results))
         else:
-            terminal.emit(view.as_report(results, folder, earlier, given))
+            terminal.emit(view.as_report(results, folder, earlier, given, {c.id for c in cases if c.export}))
     if sum(result.correct for result in results) / len(results) < min_score:
         raise typer.Exit(exit_codes.FAILED)
 
@@ -105,11 +106,15 @@ def _set_up(
     worker = stack.enter_context(private_worker(cached, queue_id(folder), given))
     toolbox = worker.open().toolbox
     _check(client, served, cases, toolbox)
-    return Runner(client, folder, describe_setup(settings, toolbox), caches), worker
+    return Runner(client, folder, describe_setup(settings, toolbox), cached, caches), worker
 
 
 def _check(client: Client, settings: Settings, cases: Sequence[Case], toolbox: Toolbox) -> None:
     """Refuse a missing tool or an unusable endpoint before any case runs."""
+    if any(case.export for case in cases):
+        preflight.check_model(settings, GoalSpec(goal="Replay"), None, toolbox)
+    if not (cases := [case for case in cases if not case.export]):
+        return
     for case in cases:
         try:
             usable = preflight.usable_tools(toolbox, settings, case.spec.tools)

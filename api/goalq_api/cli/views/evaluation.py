@@ -1,7 +1,7 @@
 """What `goalq eval` prints."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from goalq_api.cli.flags import Given, retyped
@@ -20,10 +20,17 @@ def progress(result: Result, so_far: Sequence[Result], total: int) -> str:
 
 
 def as_report(
-    results: Sequence[Result], folder: ResultFolder, earlier: Sequence[Result] | None, given: Given
+    results: Sequence[Result],
+    folder: ResultFolder,
+    earlier: Sequence[Result] | None,
+    given: Given,
+    replayed: Collection[str],
 ) -> str:
-    """Each miss with the way to its goal, then the figures, and the changes since `earlier`."""
-    parts = [_miss(result, folder, given) for result in results if not result.correct]
+    """Each miss with the way to its goal, then the figures, and the changes since `earlier`.
+
+    The cases in `replayed` are exports, which leave no goal in the store.
+    """
+    parts = [_miss(result, folder, given, result.id in replayed) for result in results if not result.correct]
     if earlier is None:
         parts.append(report.table({"this run": results}))
     else:
@@ -47,10 +54,11 @@ def as_json(results: Sequence[Result]) -> dict[str, Any]:
     }
 
 
-def _miss(result: Result, folder: ResultFolder, given: Given) -> str:
+def _miss(result: Result, folder: ResultFolder, given: Given, replayed: bool) -> str:
+    goal = "a replay of its export" if replayed else f"goalq show {result.goal_id}{retyped(given, STORE)}"
     reason = " ".join((result.reason or "").split())
     return (
         f"Case {result.id}: {reason[:_REASON_LENGTH]}{'...' if len(reason) > _REASON_LENGTH else ''}\n"
-        f"  goal:     goalq show {result.goal_id}{retyped(given, STORE)}\n"
+        f"  goal:     {goal}\n"
         f"  requests: {shlex.quote(str(folder.file(result.id, '.txt')))}"
     )
