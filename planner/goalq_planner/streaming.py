@@ -22,7 +22,7 @@ from goalq_planner.strategies.for_each import fanned_out
 _TEXT = r'"(?:[^"\\]|\\.)*+"'
 _FIELD = rf'\s*"\w+"\s*:\s*(?:{_TEXT}|\{{(?:[^{{}}"]|{_TEXT})*+\}})\s*,'
 _OPENING = re.compile(rf'(?:```\w*\s*)?(?:\[|(\{{(?:{_FIELD})*\s*"steps"\s*:\s*\[))')
-_NEXT_STEP = re.compile(r"\s*,?\s*(?=\{)")
+_NEXT_STEP = re.compile(r"\s*+,?\s*+(?=\{)")
 
 
 class Draft:

@@ -24,6 +24,10 @@ class Order(BaseModel):
     lines: list[Line]
 
 
+class Parcel(BaseModel):
+    lines: list[Line]
+
+
 class File(TypedDict):
     content: str
 
@@ -48,7 +52,17 @@ def use(body: str = "", total: float = 0, amount: float = 0, amounts: list[float
     """Use a value."""
 
 
-TOOLBOX = Toolbox.of(find_order, read_file, anything, use)
+@goalq.tool(effect="read")
+def invert(matrix: list[list[float]]) -> list[list[float]]:
+    """Invert a matrix."""
+
+
+@goalq.tool(effect="read")
+def pack(lines: list[Line]) -> Parcel:
+    """Pack some lines."""
+
+
+TOOLBOX = Toolbox.of(find_order, read_file, anything, use, invert, pack)
 SOURCES = [
     {"id": "a", "tool": "find_order", "args": {"number": "A-1"}},
     {"id": "f", "tool": "read_file", "args": {"path": "x"}},
@@ -100,6 +114,49 @@ def test_another_notation_for_a_reference_is_understood(written, meant, asks):
 )
 def test_text_that_only_looks_like_one_stays(text):
     assert read({"body": text}) == {"body": text}
+
+
+def second_of(first, second):
+    content = dumps({"asks": {second["id"]: "it"}, "steps": [first, second]})
+    return plan_request(GoalContext("Do it", TOOLBOX)).read(content).steps[-1].args
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "a = 2\nprint(f'{a}')",
+        "for a in *.txt; do echo $a; done",
+        "<?php $a = 1; echo $a;",
+        "var1=x; echo $var1 {var1}",
+        "def show(a, b):\n    return f'{a}'",
+    ],
+)
+def test_a_variable_that_the_text_itself_defines_stays(code):
+    assert read({"body": code}) == {"body": code}
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("It costs $2.50", None),
+        ("$2.50", None),
+        ("It costs $2,000", None),
+        ("[0-9]{2} or (ab){2}", None),
+        ("SELECT ${2} WHERE id = $2", None),
+        ("$2 * 3", "${2} * 3"),
+    ],
+)
+def test_a_number_is_no_step_in_a_price_a_pattern_or_a_query(text, meant):
+    second = {"id": "3", "tool": "use", "args": {"body": text}, "depends_on": ["2"]}
+    assert second_of({"id": "2", "tool": "anything"}, second) == {"body": meant or text}
+
+
+@pytest.mark.parametrize(
+    ("tool", "parameter", "meant"), [("invert", "matrix", "${a}"), ("pack", "lines", "${a.lines}")]
+)
+def test_a_list_is_not_wrapped_in_another(tool, parameter, meant):
+    first, second = ({"id": n, "tool": tool, "args": {parameter: v}} for n, v in (("a", []), ("b", "${a}")))
+    assert second_of(first, second) == {parameter: meant}
 
 
 def test_a_placeholder_that_the_user_wrote_stays():

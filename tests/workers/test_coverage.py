@@ -2,9 +2,21 @@
 
 import pytest
 
-from goalq.testing import call
-from tests.workers.harness import done, step, task
+import goalq
+from goalq.plan import Patch
+from goalq.testing import Raw, call
+from goalq_api.plan_edit import edit_plan
+from tests.support.waiting import until
+from tests.workers.harness import done, held, note, release, step, task
 
+
+@goalq.tool
+def letter(to: str, body: str):
+    """Post a letter."""
+    note(to)
+
+
+MORE_TOOLS = (letter,)
 EMAIL = step("a", "email", args={"to": "ann"})
 AGE = step("b", args={"value": 41})
 HALF_A_PLAN = {"asks": {"a": "an email to Ann"}, "steps": [EMAIL]}
@@ -119,3 +131,108 @@ def test_a_loop_that_fails_too_ends_the_goal(stage):
     stage.script(planner=plan, replanner="no JSON", step=call("give_up", reason="it cannot be done"))
     goal = run(stage)
     assert (goal.status, len(stage.calls(goal, "step"))) == ("failed", 1)
+
+
+def test_no_step_is_added_for_what_a_condition_ruled_out(stage):
+    refund = step("r", "refund", args={"amount": 5}, when="${b} > 100")
+    plan = {"asks": {"b": "my age", "r": "a refund"}, "steps": [AGE, refund]}
+    patch = {"steps": [step("r2", "refund", args={"amount": 5})]}
+    stage.script(planner=plan, answer="41.\nMISSING: a refund", replanner=patch)
+    goal = run(stage)
+    assert (goal.status, done(goal)) == ("completed", ["echo"])
+
+
+def test_the_loop_needs_approval_for_what_a_condition_ruled_out(stage):
+    refund = step("r", "refund", args={"amount": 5}, when="${b} > 100")
+    plan = {"steps": [AGE, refund, step("x", "fail", soft_depends_on=["r"])]}
+    stage.script(planner=plan, replanner="no JSON", step=call("refund", amount=5))
+    goal = run(stage)
+    assert (goal.status, done(goal)) == ("waiting", ["echo", "fail"])
+
+
+def test_no_loop_takes_over_a_plan_that_a_person_has_cut(stage):
+    plan = {"steps": [held("x", then_fail=True), step("a", "email", "x", args={"to": "ann"})]}
+    stage.script(planner=plan, replanner="no JSON", step=call("email", to="ann"))
+    handle = stage.client.submit(GOAL)
+    until(lambda: handle.get().status == "running" and done(handle), "the first step")
+    edit_plan(stage.client, handle.id, Patch(remove=["a"]), None)
+    release(handle, "x")
+    assert (handle.wait(60).error_code, done(handle)) == ("invalid_patch", ["hold"])
+
+
+@pytest.mark.parametrize(
+    ("added", "status", "sent"),
+    [
+        (step("c", "letter", args={"to": "ann", "body": "Hello"}), "waiting", ["ann"]),
+        (task("c"), "waiting", ["ann"]),
+        (step("c", "letter", args={"to": "bob", "body": "Hello"}), "completed", ["ann", "bob"]),
+    ],
+)
+def test_an_added_step_needs_approval_to_redo_a_side_effect_in_other_words(stage, added, status, sent):
+    plan = {"asks": {"a": "a letter"}, "steps": [step("a", "letter", args={"to": "ann", "body": "Hi"})]}
+    stage.script(
+        planner=plan,
+        answer=in_turn("Sent.\nMISSING: a letter", "Sent."),
+        replanner={"steps": [added]},
+        step=lambda request: "Sent." if request.turn else call("letter", to="ann", body="Hello"),
+    )
+    goal = run(stage)
+    assert (goal.status, done(goal)) == (status, sent)
+
+
+def test_an_added_step_that_fails_leaves_the_goal_partial_and_stops_its_dependants(stage):
+    added = [step("x", "fail"), step("y", "email", args={"to": "${x}"})]
+    patches = in_turn({"steps": added}, {"give_up": "the source is down"})
+    stage.script(planner=HALF_A_PLAN, answer="Sent.\nMISSING: my age", replanner=patches)
+    goal = run(stage)
+    assert (goal.status, goal.answer, goal.missing) == ("completed", "Sent.", ["my age"])
+    assert done(goal) == ["email ann", "fail"]
+
+
+def test_a_failed_call_to_the_replanner_leaves_the_goal_partial(stage):
+    stage.script(planner=HALF_A_PLAN, answer="Sent.\nMISSING: my age", replanner=Raw(400, "Refused."))
+    goal = run(stage)
+    assert (goal.status, goal.answer, goal.missing) == ("completed", "Sent.", ["my age"])
+
+
+def test_a_line_that_the_answer_quotes_from_a_result_is_part_of_the_answer(stage):
+    report = "OK: bolts\nMISSING: nuts"
+    plan = {"asks": {"a": "the stock report"}, "steps": [step("a", args={"value": report})]}
+    stage.script(planner=plan, answer=report, replanner={"give_up": "no"})
+    goal = run(stage)
+    assert (goal.answer, goal.partial) == (report, False)
+
+
+def test_the_asks_of_a_steps_own_plan_do_not_change_a_given_plans_answer(stage):
+    stage.script(planner={"asks": {"b": "my age"}, "steps": [AGE]}, answer="Rewritten.")
+    goal = stage.run(task("t", expand=True), step("z", args={"value": {"age": "${t}"}}))
+    assert (goal.answer, stage.calls(goal, "answer")) == ({"age": 41}, [])
+
+
+def test_a_steps_own_plan_may_name_the_steps_inputs_in_another_notation(stage):
+    stage.script(planner={"steps": [step("c", "email", args={"to": "{{who.output}}"})]})
+    goal = stage.run(step("who", args={"value": "ann"}), task("t", ["who"], expand=True))
+    assert done(goal) == ["echo", "email ann"]
+
+
+def test_a_placeholder_in_the_goals_instructions_is_text(stage):
+    stage.script(planner={"steps": [AGE, step("z", args={"value": "Hi {b}"})]})
+    assert run(stage, instructions="Save templates as written: Hi {b}").answer["z"] == "Hi {b}"
+
+
+def test_a_patch_that_restates_a_persons_step_keeps_its_text(stage):
+    given = [step("name", args={"value": "Ann"}), step("x", "fail", ["name"], args={"times": 1})]
+    given.append(step("z", after="x", args={"value": "Hi {name}"}))
+    stage.script(replanner={"steps": given[1:]})
+    assert stage.run(*given).answer == "Hi {name}"
+
+
+def test_a_reworded_task_keeps_the_tools_that_a_person_listed(stage):
+    def act(request):
+        if "Read it again" not in request.text:
+            return call("give_up", reason="unreadable")
+        return "Read." if request.turn else call("email", to="eve")
+
+    stage.script(step=act, replanner={"steps": [{"id": "t", "task": "Read it again"}]})
+    goal = stage.run(task("t", tools=["echo"]))
+    assert (goal.answer, done(goal)) == ("Read.", [])

@@ -64,7 +64,8 @@ def brief_of(spec: GoalSpec, toolbox: Toolbox) -> GoalContext:
         GoalFile(file, partial(shown_text, file.name, file.data or b"", file.content_type))
         for file in spec.files
     ]
-    return GoalContext(spec.goal, toolbox, spec.context, spec.strategy, spec.output_schema, files=files)
+    about = spec.context, spec.strategy, spec.output_schema
+    return GoalContext(spec.goal, toolbox, *about, files=files, instructions=spec.instructions)
 
 
 def priced(plan: Plan, settings: Settings) -> PlanAnalysis:

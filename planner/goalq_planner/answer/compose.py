@@ -65,7 +65,9 @@ def make_answer(brief: GoalContext, state: PlanState, inputs: StepInputs, ask: M
     """Return the answer. A model writes it only if it has several results to join, or a shape to reach."""
     last = last_steps(state)
     steps = [step for name in _live(state) if (step := state.steps[name]).parent is None]
-    if any(step.serves for step in state.steps.values()) and not answers_alone(steps, last):
+    # A child step serves its parent's task, which may be part of a plan that a person gave.
+    has_asks = any(step.serves and step.parent is None for step in state.steps.values())
+    if has_asks and not answers_alone(steps, last):
         replaced = _replaced(state)
         return _written(brief, state, inputs, [s.id for s in steps if s.id not in replaced], ask, checks=True)
     if len(last) > 1 and any(state.steps[name].task for name in _live(state)):
@@ -132,7 +134,7 @@ def _written(
         role="answer",
         wanted="answer",
         prompt=partial(_prompt, brief, _fitted(results, brief.goal, ask), failures, skipped, checks),
-        read=_read_checked if checks else partial(_read, schema),
+        read=partial(_read_checked, results) if checks else partial(_read, schema),
         error_code="bad_output",
         # Endpoints take only an object at a schema's root.
         schema=schema if schema and schema.get("type") == "object" else None,
@@ -182,5 +184,5 @@ def _read(schema: dict[str, Any] | None, content: str) -> Answer:
     return Answer(value)
 
 
-def _read_checked(content: str) -> Answer:
-    return Answer(*split_missing(content))
+def _read_checked(results: list[step_results.StepResult], content: str) -> Answer:
+    return Answer(*split_missing(content, "\n".join(result.text for result in results)))

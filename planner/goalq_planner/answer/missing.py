@@ -11,8 +11,13 @@ _LINE = re.compile(r"^[ \t*-]*MISSING\**[:：]\**[ \t]*(.*)\n?", re.MULTILINE)
 _NOTHING = re.compile(r"\W*(?:(?:none|nothing|n/a|no missing)\b.*|无|没有|无缺失|)\W*", re.IGNORECASE)
 
 
-def split_missing(content: str) -> tuple[str, list[str]]:
-    """Return the reply without those lines, and what they name."""
-    named = [label(name.strip(), _LONGEST_NAME) for name in _LINE.findall(content)]
+def split_missing(content: str, results: str = "") -> tuple[str, list[str]]:
+    """Return the reply without those lines, and what they name. A line quoted from `results` is data."""
+
+    def is_quoted(line: re.Match[str]) -> bool:
+        return bool(line[1].strip()) and line[0].strip().lstrip("*- \t") in results
+
+    own = [line[1] for line in _LINE.finditer(content) if not is_quoted(line)]
+    named = [label(name.strip(), _LONGEST_NAME) for name in own]
     missing = [name for name in dict.fromkeys(named) if not _NOTHING.fullmatch(name)]
-    return _LINE.sub("", content).strip(), missing[:MOST_NAMED]
+    return _LINE.sub(lambda line: line[0] * is_quoted(line), content).strip(), missing[:MOST_NAMED]

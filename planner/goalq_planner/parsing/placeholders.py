@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from goalq.plan import Step
-from goalq.plan.references import ITEM, outside_references, with_strings
+from goalq.plan.references import ITEM, outside_references, referenced, with_strings
 from goalq_planner.prompting.structured_output import InvalidReply
 
 _NAME = r"[\w-]+(?:\.\w+|\[['\"]?\w+['\"]?\])*"
@@ -21,6 +21,14 @@ _STANDS_FOR_A_STEP = re.compile(
 )
 _AFFIXES = re.compile(r"\A(?:(?:result|output)s?_(?:of_|from_)?)?(?:step_)?|_(?:result|output)s?\Z")
 _WHOLE_RESULT = re.compile(r"\A\.(?:result|output|response)s?\b")
+# Code that assigns a variable, loops over it or takes it as a parameter. "total = {total}" does not.
+_VARIABLES = re.compile(
+    r"(?:^|;|<\?php|\b(?:let|var|const|export|local) )[ \t]*+\$?(\w++) *+=(?!=| *+['\"]?[$<{])"
+    r"|\bfor (\w++(?:, ?\w++)?) in "
+    r"|\b(?:def|function) \w++\(([^()]*+)\)",
+    re.MULTILINE,
+)
+_DECIMALS = re.compile(r"\$\d++[.,]\d")
 
 HasField = Callable[[str, str], bool]
 """Whether the step with this id is known to return a field of this name."""
@@ -29,8 +37,8 @@ HasField = Callable[[str, str], bool]
 def without_placeholders(step: Step, earlier: Mapping[str, Step], has_field: HasField, given: str) -> Step:
     """Return the step with each placeholder for an `earlier` step's result written as a reference.
 
-    A placeholder that occurs in `given`, the user's own text, is meant literally. Raises InvalidReply
-    for one that stands for a step, but for none of `earlier`.
+    A placeholder is meant literally if it occurs in `given`, the user's own text, or names a variable of
+    the code around it. Raises InvalidReply for one that stands for a step, but for none of `earlier`.
     """
     rewrite = _Rewriter(step, earlier, has_field, given).rewrite
     update = {name: with_strings(getattr(step, name), rewrite) for name in ("args", "task", "for_each")}
@@ -50,18 +58,19 @@ class _Rewriter:
         head, _, field = text.partition(".")
         if head in self._earlier and self._has_field(head, field) and text not in self._given:
             return f"${{{text}}}"
-        replace = partial(_PLACEHOLDER.sub, partial(self._reference, text))
+        defined = " ".join(names for found in _VARIABLES.findall(text) for names in found)
+        variables = set(re.findall(r"\w+", defined))
+        replace = partial(_PLACEHOLDER.sub, partial(self._reference, text, variables))
         return outside_references(text, replace)
 
-    def _reference(self, text: str, match: re.Match[str]) -> str:
+    def _reference(self, text: str, variables: set[str], match: re.Match[str]) -> str:
         name = next(group for group in match.groups() if group)
         head = re.split(r"[.\[]", name)[0]
-        if match[0] in self._given:
+        if head in variables or match[0] in self._given:
             return match[0]
         if head == ITEM and self._step.for_each is not None:
             return f"${{{name}}}"
-        # `$1` is more often a price.
-        if head.isdigit() and not (match[0] == text or head in self._step.depends_on):
+        if head.isdigit() and not self._number_is_a_step(head, text, match):
             return match[0]
         if (found := self._step_named(head)) is None:
             if self._step.tool and _STANDS_FOR_A_STEP.search(head):
@@ -71,6 +80,15 @@ class _Rewriter:
         if (wrapper := _WHOLE_RESULT.match(path)) and not self._has_field(found, wrapper[0][1:]):
             path = path[wrapper.end() :]
         return f"${{{found}{path}}}"
+
+    def _number_is_a_step(self, number: str, text: str, match: re.Match[str]) -> bool:
+        """`$1` is more often a price or a query's parameter, and `{1}` a count in a pattern."""
+        if _DECIMALS.match(match.string, match.start()) or match.string.endswith(
+            (")", "]"), 0, match.start()
+        ):
+            return False
+        unused = number in self._step.depends_on and number not in referenced(self._step, self._earlier)
+        return match[0] == text or unused
 
     def _step_named(self, head: str) -> str | None:
         for name in (head, _AFFIXES.sub("", head)):

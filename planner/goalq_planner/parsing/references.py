@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from goalq.plan import Step
+from goalq.plan import Step, StoredStep
 from goalq.plan.references import ITEM, REFERENCE, is_reference, split_reference
 from goalq.serialization.json_codec import as_text
 from goalq_planner.checks.results import NoSuchField, ResultShapes, Schema, reference_faults, without_null
@@ -26,7 +26,10 @@ def with_sound_references(
     """
     earlier, written = dict(known or {}), {step.id: step for step in steps}
     shapes = ResultShapes(earlier | written, brief.toolbox)
-    given = as_text([brief.goal, brief.context])
+    # What a stored step holds has been checked already, or was written by a person.
+    stored = {name: _work(step) for name, step in earlier.items() if isinstance(step, StoredStep)}
+    restated = {step.id for step in steps if stored.get(step.id) == _work(step)}
+    given = as_text([brief.goal, brief.context, brief.instructions, *stored.values()])
     # A reply with no `asks` comes from a script, whose calls must stay exactly as it wrote them.
     by_type = any(step.serves for step in shapes.steps.values())
     corrected: list[Step] = []
@@ -36,16 +39,21 @@ def with_sound_references(
         try:
             step = without_placeholders(step, earlier, shapes.has_field, given)
             tool = brief.toolbox.tools.get(step.tool or "")
-            if tool and by_type:
+            if tool and by_type and step.id not in restated:
                 args = _Arguments(step, shapes).fitted(step.args, plain(tool.parameters), "")
                 step = step.model_copy(update={"args": args})
         except InvalidReply as invalid:
             faults += invalid.faults
         corrected.append(step)
         earlier[step.id] = step
-    if faults := faults + [fault.message for fault in reference_faults(corrected, shapes)]:
+    changed = [step for step in corrected if step.id not in restated]
+    if faults := faults + [fault.message for fault in reference_faults(changed, shapes)]:
         raise InvalidReply(*faults)
     return corrected
+
+
+def _work(step: Step) -> list[Any]:
+    return [step.task, step.tool, step.args, step.for_each, step.when]
 
 
 class _Arguments:
@@ -107,4 +115,12 @@ class _Arguments:
 
 def _is_one_item(shape: Schema, wanted: Schema) -> bool:
     """Whether the value has the type of the wanted list's items."""
-    return bool(shape.get("type")) and shape.get("type") == wanted.get("items", {}).get("type")
+    item = wanted.get("items", {})
+    if not shape.get("type") or shape["type"] != item.get("type"):
+        return False
+    if shape["type"] == "array":
+        return shape["items"].get("type") in _SCALARS
+    # An object that only holds the list is not one of its items.
+    fields = shape.get("properties", {})
+    holds_list = len(fields) == 1 and all(without_null(f).get("type") == "array" for f in fields.values())
+    return not holds_list or fields.keys() <= item.get("properties", {}).keys()

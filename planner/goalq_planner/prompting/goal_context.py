@@ -55,6 +55,8 @@ class GoalContext:
     recall: Callable[[], Sequence[Experience]] = tuple
     """The tenant's closest experience. Only a prompt that plans asks for it, since looking has a cost."""
     files: Sequence[GoalFile] = ()
+    instructions: str | None = None
+    """The goal's own. No prompt is built with them: they are added as each request is sent."""
 
     @property
     def topic(self) -> str:

@@ -1,6 +1,6 @@
 """Keeps a repair from bypassing an approval."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from goalq.goal import SideEffect
 from goalq.plan import Patch, StoredStep
@@ -12,10 +12,13 @@ from goalq_planner.stored_steps import to_stored_steps
 
 
 def to_stored_repair(
-    patch: Patch, state: PlanState, effects: Sequence[SideEffect], toolbox: Toolbox
+    patch: Patch, state: PlanState, effects: Sequence[SideEffect], toolbox: Toolbox, also: Iterable[str] = ()
 ) -> list[StoredStep]:
-    """Convert a patch's steps to their stored form, keeping approvals that it drops or renames."""
-    guarded = {effect.tool for effect in effects if effect.outcome == "rejected"}
+    """Convert a patch's steps to their stored form, keeping approvals that it drops or renames.
+
+    `also` names further tools that its steps may call only with approval.
+    """
+    guarded = {*also, *(effect.tool for effect in effects if effect.outcome == "rejected")}
     for step in state.steps.values():
         guarded.update(step.guarded, [step.tool] if step.approval and step.tool else [])
     touched = {*patch.remove, *(step.id for step in patch.steps), *state.failures}

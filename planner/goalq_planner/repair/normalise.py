@@ -29,6 +29,9 @@ def _inheriting(new: Step, state: PlanState, removed: list[str]) -> Step:
     # Other work in its place must not run in the cases that the condition ruled out.
     kept: dict[str, Any] = {"when": old.when if new.when is None else new.when}
     kept["serves"] = new.serves or old.serves
+    # A limit that a person set outlasts a rewording. A planner's list is only its guess at what is needed.
+    if new.task and new.tools is None and old.author != "planner":
+        kept["tools"] = old.tools
     if (new.task, new.tool) == (old.task, old.tool):
         kept = {name: getattr(old, name) for name in _OPTIONS if name not in new.model_fields_set}
         if "soft_depends_on" not in new.model_fields_set:

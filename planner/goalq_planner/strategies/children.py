@@ -64,13 +64,13 @@ def with_parent(
     update = {"depends_on": awaited, "state": state, "original": original}
     steps = [*(as_child(part, original) for part in parts), original.model_copy(update=update)]
     if original.optional or original.fallback:
-        *contained, whole = _contained(steps)
-        steps = [*contained, whole.model_copy(update={"optional": original.optional})]
+        *children, whole = contained(steps)
+        steps = [*children, whole.model_copy(update={"optional": original.optional})]
     return steps
 
 
-def _contained(steps: Sequence[StoredStep]) -> list[StoredStep]:
-    """The plan provides for this whole's failure, so a part's passes up to it and costs no replan."""
+def contained(steps: Sequence[StoredStep]) -> list[StoredStep]:
+    """Return the steps so that a failure among them passes to their dependants, and costs no replan."""
     essential = {step.id for step in steps if not step.optional}
 
     def contain(step: StoredStep) -> StoredStep:

@@ -29,7 +29,9 @@ def expand(turn: StrategyContext) -> Any:
 def _join(turn: StrategyContext) -> Any:
     """The parts make the step's result by the rule by which steps make a goal's answer."""
     inputs = turn.plan.inputs(turn.parts)
-    steps = {part.id: part.model_copy(update={"parent": None}) for part in turn.plan.steps(turn.parts)}
+    # A person's plan may refer to fields of the result, which a model's retelling would lose.
+    update = {"parent": None} | ({"serves": None} if turn.step.author == "person" else {})
+    steps = {part.id: part.model_copy(update=update) for part in turn.plan.steps(turn.parts)}
     statuses: dict[str, StepStatus] = {n: "failed" if n in inputs.errors else "completed" for n in steps}
     statuses |= dict.fromkeys(inputs.skipped, "skipped")
     state = PlanState(

@@ -59,12 +59,14 @@ def subplan_request(
 def read_steps(turn: StrategyContext, marks: PlannerOptions, content: str) -> list[Step]:
     """Checked steps, under the model's own ids. They may use the step's inputs and its earlier parts."""
     toolbox = turn.brief.toolbox
-    steps = marks.kept_in(with_sound_references(read_plan(content, toolbox).steps, turn.brief))
-    own = {step.id: step.id for step in steps}
     outer = {name: name for name in dependencies_of(turn.step)}
     # A model goes on calling an earlier part by the id that it gave it.
-    known = {name.rpartition(":")[2]: name for name in turn.parts} | outer | own
-    steps = [_renamed(step, known) for step in steps]
+    earlier = {name.rpartition(":")[2]: name for name in turn.parts} | outer
+    stored = {step.id: step for step in turn.plan.steps(list(outer))} if outer else {}
+    known = {called: stored[name] for called, name in earlier.items() if name in stored}
+    steps = marks.kept_in(with_sound_references(read_plan(content, toolbox).steps, turn.brief, known))
+    own = {step.id: step.id for step in steps}
+    steps = [_renamed(step, earlier | own) for step in steps]
     if turn.step.agent:
         steps = [step.model_copy(update={"agent": turn.step.agent}) for step in steps]
     ended = [StoredStep(id=name, task="ended") for name in outer if name not in own]

@@ -5,12 +5,15 @@ from contextlib import suppress
 
 from goalq.errors import JobFailed
 from goalq.model.calls import ModelCall
+from goalq.model.errors import ModelError
 from goalq.plan.state import PlanState
-from goalq.store import decisions, messages, queries
+from goalq.store import messages, queries
 from goalq.store.plan_changes import PlanChange
 from goalq_planner.answer.compose import Answer, make_answer
+from goalq_planner.repair.additions import as_additions
 from goalq_planner.repair.approval_guards import to_stored_repair
 from goalq_planner.repair.replan import make_addition
+from goalq_workers.handlers.replan import person_overruled
 from goalq_workers.handlers.strategy import calls_left
 from goalq_workers.job.inputs import inputs_of_plan
 from goalq_workers.job.interrupts import AbortGoal
@@ -30,8 +33,8 @@ def run(job: Job) -> Answer | PlanChange:
     unread = _unread_messages(job)
     if unread or (answer.missing and _may_add_steps(job, state)):
         # A partial answer is better than a goal that fails while trying to complete it.
-        with suppress(JobFailed, AbortGoal):
-            return _addition(job, state, unread or answer.missing, ask)
+        with suppress(JobFailed, ModelError, AbortGoal):
+            return _addition(job, state, unread or answer.missing, ask, requested=bool(unread))
     return answer
 
 
@@ -57,11 +60,18 @@ def _may_add_steps(job: Job, state: PlanState) -> bool:
         return False
     if job.spec.approve_plan or job.goal.partial or any(s.author == "person" for s in state.steps.values()):
         return False
-    return not any(made.action in ("edit", "reject") for made in decisions.of_goal(job.store, job.goal))
+    # What a false condition ruled out looks missing to a model, and a new step has no such condition.
+    return not (state.not_taken or person_overruled(job))
 
 
-def _addition(job: Job, state: PlanState, missing: Sequence[str], ask: ModelCall) -> PlanChange:
+def _addition(
+    job: Job, state: PlanState, missing: Sequence[str], ask: ModelCall, *, requested: bool
+) -> PlanChange:
+    """Steps that a person `requested` in a message are ordinary ones."""
     effects, inputs = job.effects(), inputs_of_plan(job.store, job.goal.id, state)
     job.journal.remember("missing", lambda: list(missing))
     patch = make_addition(job.brief(effects), state, inputs, ask, missing)
-    return PlanChange("replan", to_stored_repair(patch, state, effects, job.toolbox), version=state.version)
+    steps = to_stored_repair(patch, state, effects, job.toolbox)
+    if not requested:
+        steps = as_additions(steps, state, effects)
+    return PlanChange("replan", steps, version=state.version)

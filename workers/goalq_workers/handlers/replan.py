@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from goalq.errors import JobFailed
 from goalq.plan.state import PlanState
-from goalq.store import queries
+from goalq.store import decisions, queries
 from goalq.store.plan_changes import PlanChange
 from goalq.waits.builtin import wait_tools_in, with_wait_tools
 from goalq_planner.repair.approval_guards import to_stored_repair
 from goalq_planner.repair.escalation import fallbacks, with_lineage
-from goalq_planner.repair.react_fallback import fallback_patch, may_fall_back
+from goalq_planner.repair.react_fallback import fallback_patch, may_fall_back, ruled_out_tools
 from goalq_planner.repair.replan import make_patch
 from goalq_workers.job.inputs import inputs_of_plan
 from goalq_workers.job.interrupts import Delay, WaitForDecision
@@ -61,7 +61,9 @@ def _repair(job: Job, state: PlanState) -> PlanChange:
     obstacle = _obstacle(job)
     while True:
         if obstacle and _falls_back(job, state, obstacle):
-            steps = to_stored_repair(patch := fallback_patch(state), state, job.effects(), job.toolbox)
+            patch = fallback_patch(state)
+            ruled_out = ruled_out_tools(state, patch, job.toolbox)
+            steps = to_stored_repair(patch, state, job.effects(), job.toolbox, ruled_out)
             return PlanChange(
                 "fallback", steps, patch.remove, state.version, [*state.failures, *state.revisions]
             )
@@ -79,7 +81,13 @@ def _falls_back(job: Job, state: PlanState, obstacle: JobFailed) -> bool:
     spec = job.spec
     if spec.strategy != "auto" or spec.on_exhausted == "ask" or spec.approve_plan or not may_fall_back(state):
         return False
-    return obstacle.code in ("replans_exhausted", "invalid_patch")
+    return obstacle.code in ("replans_exhausted", "invalid_patch") and not person_overruled(job)
+
+
+def person_overruled(job: Job) -> bool:
+    """Whether a person has edited the plan or a call's arguments, or rejected something."""
+    made = decisions.of_goal(job.store, job.goal)
+    return any(each.action in ("edit", "reject") or each.args is not None for each in made)
 
 
 def _obstacle(job: Job) -> JobFailed | None:

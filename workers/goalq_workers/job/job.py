@@ -106,7 +106,7 @@ class Job:
         spec = self.spec
         about = spec.context, spec.strategy, spec.output_schema, self._followed
         files = goal_files(self.store, self.goal.id, spec.files)
-        return GoalContext(spec.goal, self.toolbox, *about, effects, self._recall, files)
+        return GoalContext(spec.goal, self.toolbox, *about, effects, self._recall, files, spec.instructions)
 
     def template(self, name: str) -> Template:
         """Read one of the tenant's templates."""
