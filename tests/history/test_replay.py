@@ -11,7 +11,7 @@ from goalq.testing import Raw, ScriptedModel, call, replay
 from goalq_api.plan_edit import edit_plan
 from tests.history.harness import TOOLS
 from tests.http.harness import ok
-from tests.workers.harness import held, ledger, release, step, task, until_held
+from tests.workers.harness import held, ledger, release, step, task, until_held, until_status
 
 
 def instead(new):
@@ -123,6 +123,19 @@ def test_a_message_replays_at_the_turn_where_it_was_read(stage):
         handle.send(text)
         handle.approve()
     assert handle.wait(60).answer == "Noted."
+    assert replay(handle.export())
+
+
+def test_a_step_that_ran_while_the_replanner_answered_keeps_its_place(stage):
+    def replanner(_):
+        release(handle, "slow")
+        until_status(handle, "after", "completed")
+        return {"steps": [step("price", args={"value": 90})]}
+
+    stage.script(replanner=replanner, answer="Done.")
+    after = step("after", after=["slow"], soft_depends_on=["price"], args={"value": "${price}"})
+    handle = stage.submit(held("slow"), step("price", "fail"), after, step("last", after=["price"]))
+    assert handle.wait(60).step("after").result is None
     assert replay(handle.export())
 
 

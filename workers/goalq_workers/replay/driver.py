@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from itertools import count
 
 from goalq.errors import Conflict, NotFound
@@ -15,10 +16,10 @@ from goalq.redis_keys import key
 from goalq.store import control, maintenance, queries
 from goalq.store.lease import Offer
 from goalq.store.plan_changes import PlanChange
-from goalq.store.records import REPLAN, Window
+from goalq.store.records import REPLAN, Window, step_of
 from goalq.store.store import Store
 from goalq_workers.canvas.publisher import Publisher
-from goalq_workers.execution import JobResult, run_job
+from goalq_workers.execution import run_job
 from goalq_workers.replay.playback import Playback
 from goalq_workers.replay.recording import Recording
 from goalq_workers.runtime import Runtime
@@ -34,6 +35,7 @@ class Driver(Publisher):
     def __init__(self, store: Store, recording: Recording, playback: Playback, *, waits: bool) -> None:
         super().__init__(None, store)
         self._recording, self._playback, self._waits = recording, playback, waits
+        self._timeline = recording.timeline
         self._ready: list[tuple[float, int, str]] = []
         self._arrivals = count()
         self._edits = deque(a for a in recording.actions if a[0].action == "edit" and "steps" in a[1])
@@ -47,12 +49,12 @@ class Driver(Publisher):
 
     def run(self, runtime: Runtime, goal_id: str) -> None:
         """Go on until the goal has ended, or nothing recorded can take it further."""
+        self._playback.while_replanning = partial(self._run_overlapping, runtime, goal_id)
         while True:
             if self._edits and self._edit_is_next():
                 self._edit(goal_id)
             elif self._ready:
-                job = heapq.heappop(self._ready)[-1]
-                self._after(goal_id, job, run_job(runtime, Offer(goal_id, job), "replay"))
+                self._run_job(runtime, goal_id, heapq.heappop(self._ready)[-1])
             elif self._undecided:
                 self._decide(goal_id, self._undecided.popleft())
             elif self._retries:
@@ -60,27 +62,41 @@ class Driver(Publisher):
             else:
                 return
 
+    def _run_overlapping(self, runtime: Runtime, goal_id: str) -> None:
+        """Run the steps that had started by the time that the replanner's patch was applied."""
+        patched = self._timeline.next_run(REPLAN).end
+        while early := [each for each in self._ready if self._timeline.next_run(each[-1]).start < patched]:
+            self._ready.remove(first := min(early))
+            heapq.heapify(self._ready)
+            self._run_job(runtime, goal_id, first[-1])
+
     def _offer(self, job: str) -> None:
         if job not in self._playback.stopped:
-            heapq.heappush(self._ready, (self._recording.track(job).next_time, next(self._arrivals), job))
+            heapq.heappush(self._ready, (self._timeline.turn_of(job), next(self._arrivals), job))
 
-    def _after(self, goal_id: str, job: str, ending: JobResult) -> None:
-        track = self._recording.track(job)
-        if ending.outcome in ("completed", "failed") and track.times:
-            track.times.popleft()
-        if ending.outcome in ("failed", "retrying"):
+    def _run_job(self, runtime: Runtime, goal_id: str, job: str) -> None:
+        outcome, track = run_job(runtime, Offer(goal_id, job), "replay").outcome, self._recording.track(job)
+        if (
+            outcome in ("completed", "failed")
+            and self._timeline.runs[job]
+            and not self._goes_on(goal_id, job)
+        ):
+            self._timeline.runs[job].popleft()
+        if outcome in ("failed", "retrying"):
             self._playback.differences += self._playback.unplayed(track)
             track.next_attempt()
-        if ending.outcome == "failed":
+        if outcome == "failed":
             self._offer(REPLAN)  # As the step's errback would.
-        elif ending.outcome == "waiting":
-            # The plan may be edited while it waits.
-            if self._edits:
-                self._undecided.append(job)
-            else:
-                self._decide(goal_id, job)
-        elif ending.outcome in ("paused", "retrying") and job not in self._playback.stopped:
-            self._wake(goal_id, job, waits=self._waits and ending.outcome == "paused")
+        elif outcome == "waiting" and self._edits:  # The plan may be edited while it waits.
+            self._undecided.append(job)
+        elif outcome == "waiting":
+            self._decide(goal_id, job)
+        elif outcome in ("paused", "retrying") and job not in self._playback.stopped:
+            self._wake(goal_id, job, waits=self._waits and outcome == "paused")
+
+    def _goes_on(self, goal_id: str, job: str) -> bool:
+        """Whether the job is a step that has only added its children."""
+        return bool(step_of(job)) and queries.job_record(self._store, goal_id, job).status == "pending"
 
     def _wake(self, goal_id: str, job: str, *, waits: bool) -> None:
         timers, timer = key("timers"), f"{goal_id}\n{job}"
@@ -96,7 +112,7 @@ class Driver(Publisher):
 
     def _edit_is_next(self) -> bool:
         at = self._edits[0][0].at.timestamp() * 1000
-        waiting = (self._recording.track(job).next_time for job in self._undecided)
+        waiting = (self._timeline.turn_of(job) for job in self._undecided)
         return at <= (self._ready[0][0] if self._ready else math.inf) and all(at <= ends for ends in waiting)
 
     def _edit(self, goal_id: str) -> None:

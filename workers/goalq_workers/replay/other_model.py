@@ -68,7 +68,7 @@ class OtherModel(Playback):
             self._differ("tool_call", f"calls {call.tool} in a way that was not recorded.", None, call.args)
             raise NothingHappened("This is a replay, which has no result for this call. It was not made.")
         self._unused.pop(identity, None)
-        return self._outcome(results.popleft() if len(results) > 1 else results[0])
+        return self._outcome(call, results.popleft() if len(results) > 1 else results[0])
 
     def _read(self, track: Track) -> None:
         open_calls: dict[str, list[Entry]] = defaultdict(list)

@@ -12,7 +12,7 @@ from goalq.errors import JobFailed, NoJsonForm, ToolError
 from goalq.model.calls import ModelCall, ModelReply, ModelRequest
 from goalq.model.errors import ContextOverflow, ModelError
 from goalq.model.prompt import Prompt
-from goalq.store.records import WaitRecord, step_of
+from goalq.store.records import REPLAN, WaitRecord, step_of
 from goalq.tools.errors import NothingHappened, OutcomeUnknown
 from goalq.transcript import Called, Decided, Entry, Noted, Returned
 from goalq_workers.handlers.answer import UNREAD
@@ -39,6 +39,8 @@ class Playback(Tracing):
         self.stopped: set[str] = set()
         """The jobs that have run past the end of their tracks."""
         self._recording, self._compares_prompts = recording, compares_prompts
+        self.while_replanning: Callable[[], None] = lambda: None
+        """Runs the jobs that ran while the replanner's model was answering."""
         self._job: Job
         self._errors: dict[tuple[str, str], Returned] = {}
 
@@ -60,6 +62,11 @@ class Playback(Tracing):
         self._deliver_messages()
         if entry is None:
             raise ContextOverflow("The prompt was too long for the model.")
+        if request.on_content:
+            request.on_content(entry.reply.content)
+        if (job := self._job).record.name == REPLAN:
+            self.while_replanning()
+            self._job = job
         return entry.reply
 
     def tool_call(self, call: Called, invoke: Callable[[], Any]) -> Any:
@@ -75,8 +82,18 @@ class Playback(Tracing):
 
     def needs_approval(self, tool: str, args: Mapping[str, Any]) -> bool:
         """Whether the recorded call waited for approval. This stands in for a tool's own rule."""
-        nexts = (entries[0] for entries in self._track.attempt.calls.values() if entries)
-        return any(isinstance(e, Decided) and e.kind == "approval" and e.shown == args for e in nexts)
+        for entries in filter(None, self._track.attempt.calls.values()):
+            if isinstance(first := entries[0], Decided) and first.kind == "approval":
+                # An approval that expired does not say what it was for.
+                of_tool = any(isinstance(entry, Returned) and entry.tool == tool for entry in entries)
+                if first.shown == args or (first.shown is None and of_tool):
+                    return True
+        return False
+
+    def next_arguments(self, tool: str) -> list[dict[str, Any]]:
+        """Return the arguments of the calls of `tool` that the running job has yet to make."""
+        entries = (entry for entries in list(self._track.attempt.calls.values()) for entry in list(entries))
+        return [entry.args for entry in entries if isinstance(entry, Called) and entry.tool == tool]
 
     def decision(self, wait: WaitRecord) -> Decided | None:
         """Return what a person decided about this wait, or None if nobody did."""
@@ -84,6 +101,10 @@ class Playback(Tracing):
         entries = track.attempt.calls[wait.call]
         if entries and isinstance(decided := entries[0], Decided):
             entries.popleft()
+            # An edit that did not fit the tool was asked about again.
+            while wait.tool and decided.args and entries and isinstance(later := entries[0], Decided):
+                entries.popleft()
+                decided = later.model_copy(update={"shown": decided.shown})
             if (
                 None not in (decided.shown, wait.args)
                 and decided.shown != wait.args
@@ -140,7 +161,7 @@ class Playback(Tracing):
             if (skipped := entries.popleft()) and getattr(skipped, "kind", None) == "approval":
                 self._differ("decision", f"calls {call.tool} without the approval that it needed.", call.args)
         if not entries and name in self._errors:  # Today's tool has more retries.
-            return self._outcome([self._errors[name]])
+            return self._outcome(call, [self._errors[name]])
         if not entries:
             raise self._past_the_end("tool_call", f"calls {call.tool}, and did not.", call.args)
         start = entries[0]
@@ -152,7 +173,8 @@ class Playback(Tracing):
         taken = _until_outcome(entries)
         if isinstance(end := taken[-1], Returned):
             self._errors |= {name: end} if end.error else {}
-            return self._outcome(taken)
+            self._raise_if_timed_out(end)
+            return self._outcome(call, taken)
         if entries:
             raise OutcomeUnknown("the recording has no result of it")
         raise self._past_the_end("tool_call", f"calls {call.tool}, whose result was not recorded.")
@@ -163,7 +185,23 @@ class Playback(Tracing):
             args = {name: value for name, value in args.items() if name in now.args}
         return (recorded.tool, args) == (now.tool, now.args)
 
-    def _outcome(self, entries: list[Entry]) -> Any:
+    def _raise_if_timed_out(self, end: Returned) -> None:
+        """A call that ran until its step's own timeout ended the step."""
+        attempt = self._track.attempt
+        is_last = not any([*attempt.calls.values(), *attempt.replies.values()])
+        if end.error and is_last and attempt.failure and attempt.failure.error_code == "step_timeout":
+            raise JobFailed(attempt.failure.error_code, attempt.failure.error)
+
+    def _may_have_had_effect(self, call: Called) -> bool:
+        """No error says. But such a call stays in the ledger, and needs approval to be repeated."""
+        recording = self._recording
+        entries = (entry for track in recording.tracks.values() for entry in track.entries)
+        return any(
+            (effect.tool, effect.args, effect.outcome) == (call.tool, call.args, "raised")
+            for effect in recording.effects
+        ) or any(isinstance(entry, Decided) and entry.shown == call.args for entry in entries)
+
+    def _outcome(self, call: Called, entries: list[Entry]) -> Any:
         """Do to the job what the recorded call did, and return its result or raise its error."""
         for note in (e for e in entries if isinstance(e, Noted) and e.name == revisions.NOTE):
             self._job.journal.remember(note.name, note.value.copy)
@@ -171,7 +209,8 @@ class Playback(Tracing):
         assert isinstance(end, Returned)
         if end.error is None:
             return end.result
-        kind = NothingHappened if end.error_code in _WITHOUT_EFFECT else ToolError
+        harmless = end.error_code in _WITHOUT_EFFECT or not self._may_have_had_effect(call)
+        kind = NothingHappened if harmless else ToolError
         error = (NoJsonForm if end.error_code == NoJsonForm.code else kind)(end.error)
         error.code = end.error_code or error.code
         raise error

@@ -1,7 +1,6 @@
 """An exported goal, loaded into a store and read back job by job."""
 
 import json
-import math
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
 from os import PathLike
@@ -17,12 +16,13 @@ from goalq.redis_keys import key
 from goalq.serialization.decoding import decode
 from goalq.store import decisions, document, prompts, queries
 from goalq.store.prompts import Recorded
-from goalq.store.records import NOTICE, PLAN, REPLAN, JobRecord, kind_of, step_job, step_of
+from goalq.store.records import NOTICE, REPLAN, JobRecord, kind_of, step_of
 from goalq.store.review import all_events
 from goalq.store.store import Store
 from goalq.transcript import Called, Decided, Entry, Failed, Noted, Replied, Returned
 from goalq_workers.handlers.answer import UNREAD
 from goalq_workers.job.journal import OVERFLOW
+from goalq_workers.replay.timeline import Timeline
 
 Source = str | PathLike[str] | Mapping[str, Any]
 
@@ -47,25 +47,20 @@ class Attempt:
 class Track:
     """All that one job recorded."""
 
-    def __init__(self, record: JobRecord | None, entries: list[Entry], sent: list[Recorded]) -> None:
+    def __init__(
+        self, record: JobRecord | None, entries: list[Entry], sent: list[Recorded], first: int = 0
+    ) -> None:
         self.entries = entries
         self.name = (step_of(record.name) or record.name) if record else ""
         self.ended = record is not None and record.phase in ("completed", "failed", "not_taken")
         """Whether the recording has all of it. A cancel, a patch or the export can cut a job short."""
         self.prompts = {each.prompt.entry: each for each in sent}
-        self.times: deque[float] = deque()
-        """When each of its runs took effect, which orders it among the other jobs."""
-        self._attempts = deque(_attempts(entries))
+        self._attempts = deque(_attempts(entries, first))
 
     @property
     def attempt(self) -> Attempt:
         """The attempt that the replay has reached."""
         return self._attempts[0]
-
-    @property
-    def next_time(self) -> float:
-        """When the job's next run took effect. Infinite if none did."""
-        return self.times[0] if self.times else math.inf
 
     def next_attempt(self) -> None:
         """Move on after a failure, if the recording has one here too."""
@@ -99,29 +94,17 @@ class Recording:
         self.actions = decisions.with_details(store, self.record)
         fields = queries.submitted_fields(store, goal_id, None)
         self.spec = GoalSpec.model_validate(fields | {"plan": queries.submitted_plan(store, goal_id)})
+        claims = (each.claimed_at for each in prompts.of_job(store, goal_id, REPLAN, missing_ok=True))
+        self.timeline = Timeline(all_events(store, goal_id), claims)
+        self.effects = list(queries.effects(store, goal_id).values())
         self.tracks: dict[str, Track] = {}
         for state in store.read(lambda redis: redis.hvals(key("jobs", goal_id))):
             job = JobRecord.model_validate_json(state)
             if kind_of(job.name) != NOTICE:
-                recorded = (
-                    queries.transcript(store, goal_id, job.name),
-                    prompts.of_job(store, goal_id, job.name),
-                )
-                self.tracks[job.name] = Track(job, *recorded)
-        self._read_times(store, goal_id)
-
-    def _read_times(self, store: Store, goal_id: str) -> None:
-        self.track(PLAN).times.append(0)
-        claims = dict.fromkeys(each.claimed_at for each in self.track(REPLAN).prompts.values())
-        for event in all_events(store, goal_id):
-            at = event.at.timestamp() * 1000
-            if event.step and event.type in ("step.completed", "step.failed"):
-                self.track(step_job(event.step)).times.append(at)
-            elif event.type == "plan.changed" and event.data.get("cause") in ("replan", "fallback", "revise"):
-                # A replanner is told of the moment when its job started, not of when its patch arrived.
-                started = [claim for claim in claims if claim <= at and event.data["cause"] != "fallback"]
-                self.track(REPLAN).times.append(started[-1] + 0.5 if started else at)
-        self.track(REPLAN).times.extend(claim + 0.5 for claim in list(claims)[-1:])
+                entries = queries.transcript(store, goal_id, job.name)
+                sent = prompts.of_job(store, goal_id, job.name)
+                first = self.timeline.first_entries.get(job.name, 0)
+                self.tracks[job.name] = Track(job, entries, sent, first)
 
 
 def read_export(source: Source) -> dict[str, Any]:
@@ -135,9 +118,9 @@ def _name(source: Source) -> str:
     return "The document" if isinstance(source, Mapping) else str(source)
 
 
-def _attempts(entries: list[Entry]) -> Iterator[Attempt]:
+def _attempts(entries: list[Entry], first: int) -> Iterator[Attempt]:
     attempt, running = Attempt(), None
-    for position, entry in enumerate(entries):
+    for position, entry in enumerate(entries[first:], first):
         if isinstance(entry, Failed):
             attempt.failure, attempt.failure_at = entry, position
             yield attempt

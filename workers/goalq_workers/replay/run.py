@@ -70,7 +70,7 @@ def replay_with(
         if items or settings.tools:
             toolbox = resources.enter_context(load_toolbox(settings, items))
         else:
-            toolbox = recorded_toolbox(recording, playback.needs_approval)
+            toolbox = recorded_toolbox(recording, playback)
         gateway = Gateway(settings, store.redis) if model else _NoGateway(settings, recording)
         resources.callback(gateway.close)
         if missing := gateway.missing():
@@ -127,10 +127,11 @@ def _for_replay(settings: Settings, recording: Recording, model: str | None) -> 
         "archive_url": None,
         "redis_url": None,
     }
-    own |= {"stream_plans": False, "record_prompts": False, "approval_seconds": None, "embedding_model": None}
+    own |= {"record_prompts": False, "approval_seconds": None, "embedding_model": None}
     own |= {"model": model or "recorded", "planner_model": None, "fallback_model": None}
     notes = (track.attempt.notes for track in recording.tracks.values())
     own["experience"] = any("experience" in names for names in notes)
+    own["stream_plans"] = model is None and recording.timeline.plan_parts > 1
     own["ask_user"] = was_offered(recording, "ask_user")
     return settings.model_copy(update=own)
 

@@ -1,22 +1,21 @@
 """Tools and agents rebuilt from a recording, for a replay that is given no code of the user's."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from decimal import Decimal, InvalidOperation
 from typing import Any
 
 from goalq.agents import Agent
-from goalq.serialization.json_codec import as_text
+from goalq.serialization.json_codec import as_text, dumps
 from goalq.tools.base import Policy
 from goalq.tools.schema_tool import SchemaTool
 from goalq.tools.toolbox import Toolbox
 from goalq.transcript import Called, Decided, Returned
 from goalq.waits.builtin import WAIT_TOOLS
+from goalq_workers.replay.playback import Playback
 from goalq_workers.replay.recording import Recording
 from goalq_workers.tools.loading import RESERVED_NAMES
 
 Arguments = Mapping[str, Any]
-ApprovalRule = Callable[[str, Arguments], bool]
-
-_ANY_ARGUMENTS = {"type": "object", "additionalProperties": True}
 
 
 class StandIn(SchemaTool):
@@ -28,7 +27,7 @@ class StandIn(SchemaTool):
         effect: Any,
         returns: Any,
         calls: list[Arguments],
-        rule: ApprovalRule,
+        playback: Playback,
     ) -> None:
         name, description, parameters = (
             definition["name"],
@@ -38,7 +37,8 @@ class StandIn(SchemaTool):
         super().__init__(name, description, parameters, _never_run, None, Policy(effect=effect))
         # As they were shown, since compacting a schema twice need not give the same text.
         self.parameters, self.schema = parameters, type(self.schema)(name, description, parameters)
-        self._returns, self._calls, self._rule = returns, calls, rule
+        self._returns, self._playback = returns, playback
+        self._calls = {dumps(call, sort_keys=True): call for call in calls}
 
     @property
     def output_schema(self) -> Any:
@@ -47,16 +47,23 @@ class StandIn(SchemaTool):
 
     def canonical(self, args: Arguments) -> dict[str, Any]:
         """Return the arguments of the recorded call that these could have become."""
-        if args in self._calls:
-            return dict(self._calls[self._calls.index(args)])
-        return dict(next((call for call in self._calls if _written_as(args, call)), args))
+        if (same := self._calls.get(dumps(args, sort_keys=True))) is not None:
+            return dict(same)
+        properties = self.parameters.get("properties", {}).items()
+        defaults = {
+            name: of["default"] for name, of in properties if isinstance(of, dict) and "default" in of
+        }
+        for call in (*self._playback.next_arguments(self.name), *self._calls.values()):
+            if _written_as({name: defaults[name] for name in call.keys() & defaults} | dict(args), call):
+                return dict(call)
+        return dict(args)
 
     def needs_approval(self, args: Arguments) -> bool:
         """Whether the recorded call waited for approval."""
-        return self._rule(self.name, args)
+        return self._playback.needs_approval(self.name, args)
 
 
-def recorded_toolbox(recording: Recording, rule: ApprovalRule) -> Toolbox:
+def recorded_toolbox(recording: Recording, playback: Playback) -> Toolbox:
     """Return the tools that models were shown, and any others that were called or that the plan names."""
     shown: dict[str, list[Any]] = {}
     agents: dict[str, Agent] = {}
@@ -76,13 +83,15 @@ def recorded_toolbox(recording: Recording, rule: ApprovalRule) -> Toolbox:
             elif isinstance(entry, Decided) and entry.shown is not None and entry.call in called:
                 calls.setdefault(called[entry.call], []).append(entry.shown)
     for name in _named_tools(recording, [*calls]) - {*shown, *WAIT_TOOLS}:
-        definition = {"name": name, "description": "", "parameters": _ANY_ARGUMENTS}
+        takes: dict[str, Any] = {argument: {} for args in calls.get(name, ()) for argument in args}
+        parameters = {"type": "object", "properties": takes, "additionalProperties": True}
+        definition = {"name": name, "description": "", "parameters": parameters}
         shown[name] = [definition, effects.get(name, "unsafe"), None]
     for step in recording.goal.steps:
         if step.agent and step.agent not in agents:
             agents[step.agent] = Agent(name=step.agent)
     tools = {
-        name: StandIn(definition, effect, returns, calls.get(name, []), rule)
+        name: StandIn(definition, effect, returns, calls.get(name, []), playback)
         for name, (definition, effect, returns) in shown.items()
         if name not in RESERVED_NAMES
     }
@@ -111,7 +120,9 @@ def _named_tools(recording: Recording, called: list[str]) -> set[str]:
             step.fallback.tool if step.fallback else None,
             *(step.tools or ()),
         ]
-    return {name for name in (*called, *named, *((spec.tools or ()) if steps else ())) if name}
+    allowed = spec.tools if recording.goal.error_code != "unknown_tool" else None
+    options = spec.strategy_options
+    return {name for name in (*called, *named, *(allowed or ()), options.proposer, options.evaluator) if name}
 
 
 def _written_as(written: Any, recorded: Any) -> bool:
@@ -121,10 +132,10 @@ def _written_as(written: Any, recorded: Any) -> bool:
     if isinstance(written, list) and isinstance(recorded, list):
         return len(written) == len(recorded) and all(map(_written_as, written, recorded))
     try:
-        return bool(
-            written == recorded or as_text(written) == as_text(recorded) or float(written) == recorded
+        return as_text(written) == as_text(recorded) or Decimal(as_text(written)) == Decimal(
+            as_text(recorded)
         )
-    except (TypeError, ValueError, OverflowError):
+    except InvalidOperation:
         return False
 
 
