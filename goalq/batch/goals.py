@@ -42,6 +42,10 @@ class RowGoals:
         self._has_goal = "goal" in shared
         if not isinstance(self._defaults, Mapping):
             raise InvalidInput("`params` must map each parameter's name to a value.")
+        if shared.pop("files", None):
+            raise InvalidInput(
+                "A batch takes no files, since each row would store a copy. Have a tool read them."
+            )
         if plan is not None and "template" in shared:
             raise InvalidInput("The batch has both a plan and a template; give one of them.")
         if plan is not None:

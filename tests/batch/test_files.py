@@ -93,6 +93,8 @@ def test_columns_fill_the_goal_and_stay_data():
     assert second.goal == "Help Bo: -"
     with pytest.raises(InvalidInput, match="Every row would make the same goal"):
         specs(TABLE, goal="Refund {order_id}")
+    with pytest.raises(InvalidInput, match="takes no files"):
+        specs(TABLE, plan=PLAN, files=["policy.pdf"])
 
 
 def test_results_keep_the_columns_and_no_text_becomes_a_formula():

@@ -38,7 +38,7 @@ LIMITS = {
     "row_max_tokens": Flag("The most tokens for one row.", int, "N"),
     "row_max_cost": Flag("The most money for one row.", float, "AMOUNT"),
 }
-EACH_ROW = {name: flag for name, flag in GOAL.items() if name not in LIMITS}
+EACH_ROW = {name: flag for name, flag in GOAL.items() if name not in (*LIMITS, "files")}
 
 commands = typer.Typer(
     name="batch",
