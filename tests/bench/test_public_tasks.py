@@ -184,6 +184,16 @@ def test_a_loop_runs_under_the_caps_and_is_reported(system, run, capsys):
     assert "otter" not in Path("scores.jsonl").read_text()
 
 
+def test_retail_runs_on_a_model_that_is_given_the_policy(run):
+    def agent(request):
+        return "Your balance is 10.50." if request.turn else call("cancel_pending_order", **CANCEL)
+
+    plan = {"steps": [{"id": "ticket", "task": "Resolve the ticket."}]}
+    with ScriptedModel(planner=plan, step=agent, answer="Your balance is 10.50.") as model:
+        assert run("tau_retail", "auto", model).correct
+    assert all("Cancel pending orders only." in request.text for request in model.requests)
+
+
 def scored(right, partial, total=30):
     usage = {"prompt_tokens": 90, "completion_tokens": 10}
     return [
