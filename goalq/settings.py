@@ -62,6 +62,8 @@ class Settings(BaseModel):
     """`json` is for an endpoint that ignores `tools`."""
     stream_plans: bool = True
     """Start steps while the plan is still being written."""
+    stream_answers: bool = True
+    """Send the answer's text as events while a model writes it."""
     model_timeout_seconds: float = Field(300, gt=0)
     """The deadline of one whole model call."""
 

@@ -57,7 +57,11 @@ def _run_goalq(system: str, task: Task, tools: list[Tool], settings: Settings, c
     options = {"max_output_tokens": caps.output_tokens, "extra_body": {"temperature": 0}}
     # With a streamed plan, which steps start early would depend on timing.
     settings = settings.model_copy(
-        update={"tables": {"models": {str(settings.model): options}}, "stream_plans": False}
+        update={
+            "tables": {"models": {str(settings.model): options}},
+            "stream_plans": False,
+            "stream_answers": False,
+        }
     )
     with Client(settings=settings) as client, Worker(settings, tools, queues=[queue], concurrency=8):
         handle = client.submit(**fields, queue=queue)

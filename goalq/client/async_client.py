@@ -120,7 +120,8 @@ class AsyncHandle:
         deadline = Deadline(self.id, timeout)
         async with connect_async(self._store.url) as redis:
             while isinstance(found := await asyncio.to_thread(self.sync.settled, deadline), str):
-                await self._await_event(redis, found, deadline)
+                async for _ in self._deltas(redis, found, deadline):
+                    pass
         return found
 
     async def events(self, after: str | None = None, timeout: float | None = None) -> AsyncIterator[Event]:
@@ -138,13 +139,23 @@ class AsyncHandle:
                 if batch.final:
                     return
                 after = batch.last
-                await self._await_event(redis, after, deadline)
+                async for delta in self._deltas(redis, after, deadline):
+                    after = delta.id
+                    yield delta
 
-    async def _await_event(self, redis: Any, after: str, deadline: Deadline) -> None:
-        block = events.block_ms(deadline.left())
+    async def _deltas(self, redis: Any, after: str, deadline: Deadline) -> AsyncIterator[Event]:
+        """Yield the answer's streamed text, until there is another kind of event or a long silence."""
         # The read that follows waits out an outage, or reports it.
         with suppress(RedisError):
-            await redis.xread({key("events", self.id): after}, count=1, block=block)
+            while deltas := events.only_deltas(
+                self.id,
+                await redis.xread(
+                    {key("events", self.id): after}, events.DELTAS, events.block_ms(deadline.left())
+                ),
+            ):
+                for delta in deltas:
+                    yield delta
+                after = deltas[-1].id
 
 
 class AsyncBatchHandle:

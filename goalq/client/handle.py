@@ -1,5 +1,6 @@
 """One goal, to follow and to control."""
 
+from collections import deque
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -50,7 +51,7 @@ class Handle:
         """Return the goal once it has ended or waits for a person. Raises TimeoutError."""
         patience = Deadline(self.id, timeout)
         while isinstance(found := self.settled(patience), str):
-            events.await_event(patience.store(self._store), self.id, found, patience.left())
+            deque(self._deltas(found, patience), maxlen=0)
         return found
 
     def settled(self, patience: Deadline) -> Goal | str:
@@ -72,7 +73,15 @@ class Handle:
             if batch.final:
                 return
             after = batch.last
-            events.await_event(patience.store(self._store), self.id, after, patience.left())
+            for delta in self._deltas(after, patience):
+                after = delta.id
+                yield delta
+
+    def _deltas(self, after: str, deadline: Deadline) -> Iterator[Event]:
+        """Yield the answer's streamed text, until there is another kind of event or a long silence."""
+        while deltas := events.await_deltas(deadline.store(self._store), self.id, after, deadline.left()):
+            yield from deltas
+            after = deltas[-1].id
 
     def transcript(self, step: str | None = None, *, job: str = PLAN) -> list[Entry]:
         """Read a step's transcript or, with no step, that of the job "plan", "replan" or "answer"."""

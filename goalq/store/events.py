@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
+from typing import Any
 
 from goalq.errors import InvalidInput
 from goalq.goal import Event
@@ -13,7 +14,9 @@ from goalq.store.records import GoalRecord, moment
 from goalq.store.store import Store
 
 START = "0-0"
+ANSWER_DELTA = "answer.delta"
 BATCH = 500
+DELTAS = 4
 # Shorter than the connection's timeout, which must go on meaning that the server is gone.
 LONGEST_BLOCK_SECONDS = 5
 
@@ -68,6 +71,23 @@ def block_ms(seconds: float) -> int:
 def await_event(store: Store, goal_id: str, after: str, seconds: float) -> None:
     """Return when there is an event after `after`, or after `seconds` at the latest."""
     store.read(lambda redis: redis.xread({key("events", goal_id): after}, count=1, block=block_ms(seconds)))
+
+
+def await_deltas(store: Store, goal_id: str, after: str, seconds: float) -> list[Event]:
+    """Like `await_event`, but return the new events if they are only streamed text.
+
+    Those change no state, so the caller can wait again without reading the goal.
+    """
+    stream = {key("events", goal_id): after}
+    return only_deltas(goal_id, store.read(lambda redis: redis.xread(stream, DELTAS, block_ms(seconds))))
+
+
+def only_deltas(goal_id: str, reply: Any) -> list[Event]:
+    """Return the events in a reply to XREAD, or none unless all are `answer.delta`."""
+    entries = reply[0][1] if reply else []
+    if any(fields[b"type"].decode() != ANSWER_DELTA for _, fields in entries):
+        return []
+    return [_event(goal_id, name.decode(), fields) for name, fields in entries]
 
 
 def _event(goal_id: str, name: str, fields: dict[bytes, bytes]) -> Event:

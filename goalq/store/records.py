@@ -79,6 +79,8 @@ class GoalRecord(BaseModel):
     error: str | None = None
     error_code: str | None = None
     busy: int
+    idle: int = 0
+    blocked: int = 0
     usage: Usage = Field(default_factory=Usage)
     spent: dict[str, float] = Field(default_factory=dict)
     """The calls, tokens and cost that budgets are checked against, with what open calls have reserved."""

@@ -61,13 +61,17 @@ def answers_alone(steps: Sequence[Step], last: Sequence[str]) -> bool:
     return len(steps) == 1 or is_whole_goal(step) or step.strategy not in (None, "auto", "react")
 
 
+def result_is_answer(state: PlanState, step_id: str) -> bool:
+    """Whether this step's result would be the answer with no further call, if the goal has no schema."""
+    last = last_steps(state)
+    return last == [step_id] and not _is_checked(state, last)
+
+
 def make_answer(brief: GoalContext, state: PlanState, inputs: StepInputs, ask: ModelCall) -> Answer:
     """Return the answer. A model writes it only if it has several results to join, or a shape to reach."""
     last = last_steps(state)
-    steps = [step for name in _live(state) if (step := state.steps[name]).parent is None]
-    # A child step serves its parent's task, which may be part of a plan that a person gave.
-    has_asks = any(step.serves and step.parent is None for step in state.steps.values())
-    if has_asks and not answers_alone(steps, last):
+    steps = _top_level(state)
+    if _is_checked(state, last):
         replaced = _replaced(state)
         return _written(brief, state, inputs, [s.id for s in steps if s.id not in replaced], ask, checks=True)
     if len(last) > 1 and any(state.steps[name].task for name in _live(state)):
@@ -81,6 +85,16 @@ def make_answer(brief: GoalContext, state: PlanState, inputs: StepInputs, ask: M
         if not faults:
             return Answer(value)
     return _written(brief, state, replace(inputs, results=results), last, ask)
+
+
+def _top_level(state: PlanState) -> Sequence[Step]:
+    return [step for name in _live(state) if (step := state.steps[name]).parent is None]
+
+
+def _is_checked(state: PlanState, last: Sequence[str]) -> bool:
+    # A child step serves its parent's task, which may be part of a plan that a person gave.
+    has_asks = any(step.serves and step.parent is None for step in state.steps.values())
+    return has_asks and not answers_alone(_top_level(state), last)
 
 
 def _replaced(state: PlanState) -> set[str]:
@@ -136,6 +150,7 @@ def _written(
         prompt=partial(_prompt, brief, _fitted(results, brief.goal, ask), failures, skipped, checks),
         read=partial(_read_checked, results) if checks else partial(_read, schema),
         error_code="bad_output",
+        writes_answer=True,
         # Endpoints take only an object at a schema's root.
         schema=schema if schema and schema.get("type") == "object" else None,
     )

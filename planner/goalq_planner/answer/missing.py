@@ -8,6 +8,7 @@ MOST_NAMED = 20
 _LONGEST_NAME = 300
 
 _LINE = re.compile(r"^[ \t*-]*MISSING\**[:：]\**[ \t]*(.*)\n?", re.MULTILINE)
+_STARTED_LINE = re.compile(r"[ \t*-]*(?:MISSING\**|MISSIN|MISSI|MISS|MIS|MI|M)?")
 _NOTHING = re.compile(r"\W*(?:(?:none|nothing|n/a|no missing)\b.*|无|没有|无缺失|)\W*", re.IGNORECASE)
 
 
@@ -21,3 +22,9 @@ def split_missing(content: str, results: str = "") -> tuple[str, list[str]]:
     named = [label(name.strip(), _LONGEST_NAME) for name in own]
     missing = [name for name in dict.fromkeys(named) if not _NOTHING.fullmatch(name)]
     return _LINE.sub(lambda line: line[0] * is_quoted(line), content).strip(), missing[:MOST_NAMED]
+
+
+def without_missing(unfinished: str) -> str:
+    """Return a reply that is still arriving without those lines, or a last line that may become one."""
+    before, _, last = unfinished.rpartition("\n")
+    return split_missing(before if _STARTED_LINE.fullmatch(last) else unfinished)[0]

@@ -33,6 +33,7 @@ class StructuredRequest(Generic[T]):
     """Reads a reply's content, or raises `InvalidReply`."""
     error_code: str
     schema: dict[str, Any] | None = None
+    writes_answer: bool = False
 
 
 def ask_until_valid(
@@ -76,7 +77,11 @@ def _ask_within(
             room = smaller(room, refused[1])
             continue
         try:
-            return ask(ModelRequest(question.role, messages, schema=question.schema)), room
+            return ask(
+                ModelRequest(
+                    question.role, messages, schema=question.schema, writes_answer=question.writes_answer
+                )
+            ), room
         except ContextOverflow as overflow:
             if not shrink:
                 raise

@@ -15,6 +15,7 @@ from goalq_planner.repair.approval_guards import to_stored_repair
 from goalq_planner.repair.replan import make_addition
 from goalq_workers.handlers.replan import person_overruled
 from goalq_workers.handlers.strategy import calls_left
+from goalq_workers.job import answer_stream
 from goalq_workers.job.inputs import inputs_of_plan
 from goalq_workers.job.interrupts import AbortGoal
 from goalq_workers.job.job import Job
@@ -28,13 +29,17 @@ UNREAD = "unread"
 
 def run(job: Job) -> Answer | PlanChange:
     """Return the goal's answer."""
-    state, ask = queries.plan_state(job.store, job.goal.id), RecordedModelCall(job)
+    state, ask = (
+        queries.plan_state(job.store, job.goal.id),
+        answer_stream.for_answer(job, RecordedModelCall(job)),
+    )
     answer = make_answer(job.brief(), state, inputs_of_plan(job.store, job.goal.id, state), ask)
     unread = _unread_messages(job)
     if unread or (answer.missing and _may_add_steps(job, state)):
         # A partial answer is better than a goal that fails while trying to complete it.
         with suppress(JobFailed, ModelError, AbortGoal):
             return _addition(job, state, unread or answer.missing, ask, requested=bool(unread))
+    ask.finish(answer.value)
     return answer
 
 

@@ -17,6 +17,7 @@ from goalq_planner.prompting.goal_context import Progress
 from goalq_planner.prompting.paging import is_partial
 from goalq_planner.prompting.step_files import Readable, named_in
 from goalq_planner.strategies.base import task_text
+from goalq_workers.job import answer_stream
 from goalq_workers.job.background import inputs_for_task
 from goalq_workers.job.files import Images
 from goalq_workers.job.job import Job
@@ -53,6 +54,7 @@ class Loop:
         self._conversation = Conversation(opening, readable)
         self._tools = ShownTools(job.toolbox, f"{task}\n{brief.topic}")
         self._actions = Actions(job, self._conversation, self._ask, self._tools)
+        self._stream = answer_stream.for_step(job, step, self._ask)
         self._seen: Counter[int] = Counter()
         self._corrections = 0.0
 
@@ -65,6 +67,7 @@ class Loop:
                 continue
             result, faults = read_result_text(reply.content, self._step.output_schema)
             if not faults and not reply.cut_off:
+                self._stream.finish(result)
                 return result
             self._correct(reply, [_CUT_OFF] if reply.cut_off else faults)
         limit = self._job.goal.max_iterations
@@ -81,7 +84,7 @@ class Loop:
     def _next_reply(self) -> ModelReply:
         while True:
             try:
-                return self._ask(self._request())
+                return self._stream(replace(self._request(), writes_answer=True))
             except ContextOverflow:
                 if not self._conversation.shrink():
                     raise

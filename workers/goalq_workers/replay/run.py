@@ -132,6 +132,7 @@ def _for_replay(settings: Settings, recording: Recording, model: str | None) -> 
     notes = (track.attempt.notes for track in recording.tracks.values())
     own["experience"] = any("experience" in names for names in notes)
     own["stream_plans"] = model is None and recording.timeline.plan_parts > 1
+    own["stream_answers"] = False
     own["ask_user"] = was_offered(recording, "ask_user")
     return settings.model_copy(update=own)
 

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Self
 
-from rich.console import Console
+from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
 from goalq.client import Handle
 from goalq.goal import Event, Goal, StepReport
+from goalq.security.control_chars import escape_controls
 from goalq_api.cli.views import formatting, waits
 
 MARKS = {
@@ -34,6 +35,7 @@ class LivePlan:
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
         self._live = Live(console=self._console, auto_refresh=False)
         self._stale, self._next_draw = False, 0.0
+        self._answer = ""
 
     def __enter__(self) -> Self:
         self._live.start()
@@ -42,7 +44,7 @@ class LivePlan:
     def __exit__(self, error: object, *_: object) -> None:
         try:
             if error is None:
-                self._goal = self._handle.get()
+                self._goal, self._answer = self._handle.get(), ""
                 self._draw()
         finally:
             self._live.stop()
@@ -51,7 +53,7 @@ class LivePlan:
         """Take in new events, and redraw if it is time to."""
         for event in events:
             self._note(event)
-        self._stale |= bool(events)
+        self._stale |= any(not event.type.startswith("answer.") for event in events)
         if (started := time.monotonic()) >= self._next_draw:
             if self._stale:
                 self._goal, self._stale = self._handle.get(), False
@@ -61,7 +63,9 @@ class LivePlan:
 
     def _note(self, event: Event) -> None:
         """Failures and replans stay above the plan, which shows only the present."""
-        if event.type == "step.failed":
+        if event.type.startswith("answer."):
+            self._answer = self._answer + event.data["text"] if event.type == "answer.delta" else ""
+        elif event.type == "step.failed":
             why = formatting.one_line(event.data.get("error", ""), 200)
             self._console.print(Text(f"{formatting.one_line(event.step or '', 40)} failed: {why}", "red"))
         elif event.type == "plan.changed" and event.data.get("cause") in ("replan", "revise", "edit"):
@@ -69,7 +73,17 @@ class LivePlan:
 
     def _draw(self) -> None:
         width, height = self._console.size
-        self._live.update(board(self._goal, width, height, self._console.options.ascii_only), refresh=True)
+        answer = last_lines(self._answer, self._console, height // 2)
+        plan = board(self._goal, width, height - len(answer), self._console.options.ascii_only)
+        self._live.update(Group(plan, *answer), refresh=True)
+
+
+def last_lines(text: str, console: Console, count: int) -> list[Text]:
+    """Return the end of a streamed answer, wrapped, under an empty line."""
+    if not text or count < 2:
+        return []
+    end = escape_controls(text[-count * console.width :])
+    return [Text(), *Text(end).wrap(console, console.width)[1 - count :]]
 
 
 def board(goal: Goal, width: int, height: int, ascii_only: bool = False) -> Text:

@@ -132,7 +132,21 @@ local function enter(g, j)
   end
 end
 
+-- Take back the answer's streamed text. A goal that has ended has no more events, so its retry does it.
+local function reset_answer(g)
+  if not g.streamed_by or FINAL[g.status] then return end
+  g.streamed_by = nil
+  emit(g, 'answer.reset')
+end
+
+-- Streamed text stands while its job completes, and while the answer's job passes on a last step's result.
+local function keeps_streamed_text(g, j, phase)
+  local passes_on = j.name == 'answer' and g.streamed_by ~= 'answer' and phase ~= 'failed'
+  return phase == 'completed' or passes_on or is_notice(j)
+end
+
 local function move(g, j, phase, due, data)
+  if g.streamed_by and not keeps_streamed_text(g, j, phase) then reset_answer(g) end
   if is_over(g) and COUNTER[phase] and not is_notice(j) then phase, due = 'dropped', nil end
   local before = j.phase
   tally(g, changed(g, j), -1)

@@ -4,7 +4,7 @@ import { get, goalPath } from "../api.js";
 import { button, choices, value } from "../components.js";
 import { attempt } from "../dialog.js";
 import { h } from "../dom.js";
-import { asText } from "../format.js";
+import { asText, hasEnded } from "../format.js";
 
 // A longer answer starts cut to the window's height, so that the rest of the page stays within reach.
 const [SHORT_CHARACTERS, SHORT_LINES] = [1500, 20];
@@ -49,6 +49,17 @@ export function answerCard({ goal, formatted, chosen, choose }) {
       ? h(".value.markdown", elements.map(element))
       : value(goal.answer, UNFOLDED_CHARACTERS),
     long && button(chosen.wholeAnswer ? "Show less" : "Show all", unfold, "plain"),
+  );
+}
+
+/** The text that a model has written so far, if the goal is still running. */
+export function arrivingAnswer({ goal, history }) {
+  if (!history.answer || hasEnded(goal)) return null;
+  return h(
+    "section.outcome.answer.folded.card",
+    { "data-status": "running", "aria-label": "Answer so far", "aria-busy": "true" },
+    h("h2", "Answer so far"),
+    value(history.answer, UNFOLDED_CHARACTERS),
   );
 }
 

@@ -6,7 +6,7 @@ import { h } from "../dom.js";
 import { badge, button, metadataChips, value } from "../components.js";
 import { brief, count, dotted, moment } from "../format.js";
 import { goalAddress } from "../routes.js";
-import { answerCard } from "./answer.js";
+import { answerCard, arrivingAnswer } from "./answer.js";
 import { goalControls } from "./controls.js";
 import { settings } from "./settings.js";
 
@@ -78,6 +78,7 @@ export function outcome(page) {
         ),
       answerCard(page),
     ],
+    arrivingAnswer(page),
     goal.artifacts.length > 0 &&
       section(
         "Files",

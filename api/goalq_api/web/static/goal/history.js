@@ -18,6 +18,8 @@ export class History {
   /** Failures and requests for a revision that no change has dealt with: {step, error, tool, request}. */
   reasons = new Map();
   latest = 0;
+  /** The answer's text so far, while a model writes it. */
+  answer = "";
 
   add({ type, step, data, at: moment }) {
     const [subject, status] = type.split(".");
@@ -28,6 +30,7 @@ export class History {
     if (type === "tool.called") this.calls.set(step, { tool: data.tool, at });
     if (type === "limit.waited")
       append(this.limitWaits, step, { start: at - data.ms, end: at, reason: data.reason });
+    if (subject === "answer") this.answer = status === "delta" ? this.answer + data.text : "";
     if (type === "plan.changed") this.#change({ added: [], replaced: [], removed: [], ...data, at });
   }
 

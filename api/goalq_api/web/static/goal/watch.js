@@ -39,7 +39,10 @@ export class Watch {
     const takeEvents = (events, fault) => {
       this.#faults.events = fault;
       for (const event of events) this.history.add(event);
-      if (events.length) look();
+      // Streamed text changes nothing in the report.
+      const texts = events.filter(({ type }) => type.startsWith("answer."));
+      if (texts.length) changed();
+      if (events.length > texts.length) look();
     };
     const loadFields = async () => (this.fields = (await get(goalPath(id, "fields"), signal)).fields);
     const loadGoal = async () => {
