@@ -20,11 +20,14 @@ class Deadline:
         self._started = time.monotonic()
         self._until = math.inf if timeout is None else self._started + timeout
         self._next_diagnosis = min(self._started + FIRST_DIAGNOSIS_SECONDS, self._until)
-        self._cause = ""
+        self._cause, self._in_last_round = "", False
 
     def left(self) -> float:
         """Return the seconds that remain. Raises TimeoutError if none do."""
         seconds = self._until - time.monotonic()
+        if seconds <= 0 and not self._in_last_round:
+            self._in_last_round = True  # The caller's next `store` looks for the cause.
+            return 0
         if seconds <= 0:
             message = f"{self._subject} has not ended after {self._timeout:g} s. {self._cause}"
             raise TimeoutError(message.strip())
