@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from functools import partial
 
 import pytest
 
@@ -17,6 +18,7 @@ from goalq.store.records import PLAN, step_job
 from goalq.store.scripts import Write
 from goalq.store.store import Store
 from goalq.testing import ScriptedModel
+from goalq.transcript import Failed
 from goalq_workers.testing import local_goalq
 from tests.support.waiting import until
 
@@ -78,7 +80,7 @@ def _claimed(client, handle, job):
 
 def _wide_goal(client, width, *, hold=False):
     """`width` steps after the step `first` (with `hold`, after none), and each with one more after it."""
-    steps = [StoredStep(id="first", tool="t")]
+    steps = [StoredStep(id="first", tool="t", optional=True)]
     steps += [StoredStep(id=f"a{n}", tool="t", depends_on=[] if hold else ["first"]) for n in range(width)]
     steps += [StoredStep(id=f"b{n}", tool="t", depends_on=[f"a{n}"]) for n in range(width)]
     handle = client.submit("Wait", queue=f"{width}", keep_seconds=60)
@@ -94,7 +96,7 @@ def _phases(redis_server, handle):
     return Counter((job["name"][2], job["phase"].replace("backlog", "offered")) for job in steps)
 
 
-@pytest.mark.parametrize("change", ["complete", "skip", "approve", "retry"])
+@pytest.mark.parametrize("change", ["complete", "fail", "skip", "approve", "retry"])
 def test_a_change_that_reaches_every_step_is_made_in_slices(redis_server, client, commands, change):
     longest = []
     for width in (400, 1600):
@@ -103,7 +105,8 @@ def test_a_change_that_reaches_every_step_is_made_in_slices(redis_server, client
             lease.complete(None)
             handle.cancel()
         commands.clear()
-        {"skip": lease.skip, "retry": handle.retry}.get(change, lambda lease=lease: lease.complete(None))()
+        fail = partial(lease.fail, Failed(error="It broke.", error_code="test"))
+        {"fail": fail, "skip": lease.skip, "retry": handle.retry}.get(change, partial(lease.complete, None))()
         longest.append(max(commands))
         phases = ("not_taken", "not_taken") if change == "skip" else ("offered", "idle")
         assert _phases(redis_server, handle) == dict.fromkeys(zip("ab", phases, strict=True), width)

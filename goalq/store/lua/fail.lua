@@ -17,10 +17,10 @@ else
   move(g, j, 'failed', nil, cause)
   if is_step(j) then
     -- Nothing goes on without a step whose fallback is still to be tried.
-    local freed, held = 0, 0
-    if not j.fallback then freed, held = count_down(g, j, not j.optional) end
-    if (j.optional and not j.fallback) or freed > 0 then j.excused, g.partial = true, g.partial + 1 end
-    if held > 0 or not j.excused then g.failures = g.failures + call('SADD', key.failures(g.id), j.name) end
+    local freed, held
+    if not j.fallback then freed, held = release_after_failure(g, j) end
+    if (j.optional and not j.fallback) or freed then j.excused, g.partial = true, g.partial + 1 end
+    if held or not j.excused then g.failures = g.failures + call('SADD', key.failures(g.id), j.name) end
     count('steps:failed')
   elseif not is_notice(j) then
     doom(g, args.error_code, args.error)

@@ -53,8 +53,8 @@ for _, name in ipairs(args.kept) do
   if j.phase == 'idle' and j.unmet == 0 then make_ready(g, j) end
   -- It failed before all its dependants were known.
   if j.phase == 'failed' and not (j.fallback or j.optional) then
-    local freed, held = count_down(g, j, true)
-    if held > 0 or freed == 0 then
+    local freed, held = release_after_failure(g, j)
+    if held or not freed then
       g.failures = g.failures + call('SADD', key.failures(g.id), name)
     else
       clear_failure(g, name)

@@ -32,21 +32,7 @@ local function meet(g, j, edge, target)
   if target.unmet == 0 and target.phase == 'idle' then make_ready(g, target) end
 end
 
--- Let go of the steps that wait for the failed `j`: all of them, or only those with a soft dependency.
--- Returns how many went on and how many are still held.
-local function count_down(g, j, only_soft)
-  local freed, held = 0, 0
-  for _, edge in ipairs(edges_of(g, j.name)) do
-    local target = target_of(g, edge)
-    if target and only_soft and not edge.soft then
-      held = held + 1
-    elseif target then
-      freed = freed + 1
-      if not edge.met then meet(g, j, edge, target) end
-    end
-  end
-  return freed, held
-end
+local function goes_on_without(j, edge) return j.optional or edge.soft end
 
 local function awaits_replan(g, name) return g.failures > 0 and call('SISMEMBER', key.failures(g.id), name) == 1 end
 
@@ -62,7 +48,7 @@ end
 -- Returns false if the script had to stop before the last dependant.
 local function follow_edges(g, j)
   for _, edge in ipairs(edges_of(g, j.name)) do
-    if not edge.met then
+    if not edge.met and (j.phase ~= 'failed' or goes_on_without(j, edge)) then
       if not may_reach_more() then return false end
       reach(1)
       local target = target_of(g, edge)
@@ -80,18 +66,30 @@ local function release_dependants(g)
   while names[1] do
     local place = #names
     local j = load_job(g, names[place])
-    local is_done = j.phase == 'not_taken' or (j.phase == 'completed' and not awaits_replan(g, j.name))
+    local is_done = j.phase == 'not_taken' or (j.phase == 'failed' and not j.fallback)
+      or (j.phase == 'completed' and not awaits_replan(g, j.name))
     if is_done and not follow_edges(g, j) then return end
     table.remove(names, place)
   end
   g.releasing = nil
 end
 
--- `j` has completed, so the steps that wait for it may go on.
+-- `j` has ended, so the steps that wait for it may go on.
 local function release(g, j)
   g.releasing = g.releasing or {}
   table.insert(g.releasing, j.name)
   release_dependants(g)
+end
+
+-- Let go of the steps that can do without the failed `j`. Returns whether any goes on, and whether any is held.
+local function release_after_failure(g, j)
+  local found = {}
+  for _, edge in ipairs(edges_of(g, j.name)) do
+    local kind = goes_on_without(j, edge) and 'freed' or 'held'
+    found[kind] = found[kind] or target_of(g, edge) ~= nil
+  end
+  release(g, j)
+  return found.freed, found.held
 end
 
 -- Skip `first` and the steps that depend on it, because the condition of the step `cause` is false.
