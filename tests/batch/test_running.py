@@ -13,6 +13,7 @@ from goalq import redis_keys
 from goalq.errors import Conflict, IdempotencyConflict, NotFound
 from goalq.goal.parse import parse_spec
 from goalq.store import batches
+from goalq.testing import replay
 from tests.http.harness import KEYS, OTHER, ok, problem, serving
 from tests.support.waiting import until
 from tests.workers.harness import step
@@ -30,7 +31,14 @@ def send(to: str):
     return f"=sent to {to}"
 
 
-MORE_TOOLS = (send,)
+@library.tool
+def translate(to: str):
+    """Call a paid service."""
+    library.report_usage(cost=1)
+    sent[to] += 1
+
+
+MORE_TOOLS = (send, translate)
 PRICES = {"input": 1000, "output": 1000}
 SETTINGS = {"tables": {"models": {"scripted": {"prices": PRICES, "max_output_tokens": 100}, "unpriced": {}}}}
 SEND = {"plan": [step("a", "send", args={"to": "${params.to}"})], "max_replans": 0}
@@ -207,3 +215,25 @@ def test_http_runs_pages_and_guards_batches(client, stage):
         assert (stage.client.batch(batch["id"]).wait(60).status, sent) == ("completed", once_each(people(3)))
     with pytest.raises(NotFound):
         client.batch(batch["id"]).get()
+
+
+def test_what_tools_report_counts_against_the_shared_cap(client):
+    plan = [step("a", "translate", args={"to": "${params.to}"})]
+    batch = client.submit_batch(people(6), plan=plan, max_cost=2.5, concurrency=1)
+    ended = batch.wait(60)
+    assert (ended.error_code, ended.counts.completed, ended.usage.cost) == ("budget_exhausted", 3, 3)
+    batch.retry(max_cost=6)
+    assert (batch.wait(60).status, sent) == ("completed", once_each(people(6)))
+
+
+def test_a_row_whose_answer_lacks_something_is_partial(client, stage):
+    stage.script(planner={"asks": {"a": "a name"}, "steps": [step("a")]}, answer="Ann.\nMISSING: the age")
+    batch = client.submit_batch(people(1), "Name and age of ${params.to}", max_replans=0)
+    assert (batch.wait(60).partial, [row.partial for row in batch.results()]) == (1, [True])
+
+
+def test_a_row_that_the_cap_stopped_replays_as_far_as_it_went(client):
+    pay = step("a", "translate", args={"to": "${params.to}"})
+    batch = client.submit_batch(people(1), plan=[pay, step("b", after="a")], row_max_cost=0.5)
+    assert batch.wait(60).counts.failed == 1
+    assert replay(client.handle(f"{batch.id}-1").export()).differences == []

@@ -173,7 +173,9 @@ def _changed_steps(recorded: Goal, replayed: Goal) -> Iterator[Difference]:
 
 
 def _changed_end(recorded: Goal, replayed: Goal) -> Iterator[Difference]:
-    if recorded.ended and recorded.error_code not in _ENDED_FROM_OUTSIDE:
+    # A replay spends nothing, so it only stops where a cap on cost, or that of a batch, ended the goal.
+    out_of_budget = recorded.error_code == "budget_exhausted" and not replayed.ended
+    if recorded.ended and recorded.error_code not in _ENDED_FROM_OUTSIDE and not out_of_budget:
         before, now = _outcome(recorded), _outcome(replayed)
         if before != now:
             yield Difference(
