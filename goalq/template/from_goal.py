@@ -45,7 +45,7 @@ def _is_written_out(step: StoredStep, steps: Mapping[str, StoredStep]) -> bool:
 
 
 def _held_back(stored: StoredStep, kept: Mapping[str, StoredStep]) -> StoredStep:
-    """Make each child wait for what its parent waited for, including its approval."""
+    """Make each child wait for what its parent waited for, including its approval and its condition."""
     step = stored.original or stored
     if step.parent is None or step.parent not in kept:
         return step
@@ -54,13 +54,16 @@ def _held_back(stored: StoredStep, kept: Mapping[str, StoredStep]) -> StoredStep
         return step
     lists = ("depends_on", "soft_depends_on")
     waits = {key: list(dict.fromkeys([*getattr(step, key), *getattr(whole, key)])) for key in lists}
-    return step.model_copy(update=waits | {"approval": step.approval or whole.approval})
+    when = f"({whole.when}) and ({step.when})" if whole.when and step.when else whole.when or step.when
+    return step.model_copy(update=waits | {"approval": step.approval or whole.approval, "when": when})
 
 
 def _plain(step: StoredStep, parts: Sequence[StoredStep], kept: Mapping[str, StoredStep]) -> Step:
     fields = {name: getattr(step, name) for name in Step.model_fields}
     for key in ("depends_on", "soft_depends_on"):
         fields[key] = [name for name in fields[key] if name in kept]
+    if step.parent is not None:
+        fields["serves"] = None  # It served its parent's task, and not the goal.
     # A repair that stood in for an approved step must not lose that approval by being saved.
     fields["approval"] |= step.tool in step.guarded if step.tool else bool(step.guarded)
     return Step(**fields | (_joining(step, parts, fields["depends_on"]) if parts else {}))
@@ -72,6 +75,6 @@ def _joining(step: StoredStep, parts: Sequence[StoredStep], needs: list[str]) ->
     plain: dict[str, object] = {"expand": False, "strategy": None, "strategy_options": None}
     plain |= {"approval": False, "depends_on": [*needs, *last]}
     if len(last) == 1 and step.strategy != "progressive" and step.output_schema is None:
-        return plain | {"task": None, "template": VALUE, "args": {"value": f"${{{last[0]}}}"}}
+        return plain | {"task": None, "tools": None, "template": VALUE, "args": {"value": f"${{{last[0]}}}"}}
     task = f"The work for this task is done. Write its result from what you are given.\n{step.task}"
     return plain | {"task": task}

@@ -211,3 +211,13 @@ def test_a_persons_plan_is_refused_only_for_a_misspelt_field(field, refused):
     plan = Plan(steps=[SOURCES[0], {"id": "z", "tool": "use", "args": {"amount": f"${{a.{field}}}"}}])
     faults = check_given_plan(plan, TOOLBOX)
     assert ["Did you mean 'total'?" in fault.message for fault in faults] == [True] * refused
+
+
+def test_a_longer_word_of_the_users_does_not_make_a_placeholder_text():
+    assert read({"body": "$a.customer"}, goal="Fill in $a.customers") == {"body": "${a.customer}"}
+
+
+def test_a_placeholder_may_name_a_dependency_that_is_written_later():
+    first = {"id": "z", "tool": "use", "args": {"body": "{{a.customer}}"}, "depends_on": ["a"]}
+    plan = plan_request(GoalContext("Do it", TOOLBOX)).read(dumps({"steps": [first, SOURCES[0]]}))
+    assert plan.steps[0].args == {"body": "${a.customer}"}

@@ -1,5 +1,7 @@
 """Steps with `when`, through whole goals."""
 
+from goalq.store import queries
+from goalq.template.from_goal import worked_steps
 from tests.workers.harness import done, held, release, statuses, step, task, until_held, until_status
 
 LOST = "${order.state} == 'lost'"
@@ -106,3 +108,13 @@ def test_a_skip_does_not_wait_for_the_other_dependencies_of_its_branch(stage):
 def test_a_condition_that_cannot_be_decided_fails_its_step(stage):
     goal = stage.run(order("lost"), step("pay", when="${order.state} > 1", retries=3), max_replans=0)
     assert (goal.step("pay").error_code, goal.step("pay").attempts) == ("bad_condition", 1)
+
+
+def test_a_template_saved_from_a_planned_step_keeps_that_steps_condition(stage):
+    mail = step("mail", "email", args={"to": "ann"}, when="${order.state} != 'paid'")
+    stage.script(planner={"asks": {"mail": "an email"}, "steps": [mail]})
+    goal = stage.run(order("lost"), task("tell", expand=True, when=LOST, tools=["email"]))
+    steps = worked_steps(queries.plan_state(stage.client.store, goal.id))
+    saved = [each.model_dump(exclude_defaults=True) for each in steps[1:]]
+    assert stage.run(order("lost"), *saved).answer == "sent to ann"
+    assert done(stage.run(order("found"), *saved)) == ["echo"]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cached_property, partial
 
 from goalq.plan import Step
 from goalq.plan.references import ITEM, outside_references, referenced, with_strings
@@ -66,7 +66,7 @@ class _Rewriter:
     def _reference(self, text: str, variables: set[str], match: re.Match[str]) -> str:
         name = next(group for group in match.groups() if group)
         head = re.split(r"[.\[]", name)[0]
-        if head in variables or match[0] in self._given:
+        if head in variables or self._is_given(match[0]):
             return match[0]
         if head == ITEM and self._step.for_each is not None:
             return f"${{{name}}}"
@@ -81,13 +81,22 @@ class _Rewriter:
             path = path[wrapper.end() :]
         return f"${{{found}{path}}}"
 
+    def _is_given(self, placeholder: str) -> bool:
+        """The user's `$amount` does not make `$a` text."""
+        ends = "(?![A-Za-z0-9_])" if placeholder[-1].isalnum() else ""
+        return placeholder in self._given and bool(re.search(re.escape(placeholder) + ends, self._given))
+
+    @cached_property
+    def _referenced(self) -> list[str]:
+        return referenced(self._step, self._earlier)
+
     def _number_is_a_step(self, number: str, text: str, match: re.Match[str]) -> bool:
         """`$1` is more often a price or a query's parameter, and `{1}` a count in a pattern."""
         if _DECIMALS.match(match.string, match.start()) or match.string.endswith(
             (")", "]"), 0, match.start()
         ):
             return False
-        unused = number in self._step.depends_on and number not in referenced(self._step, self._earlier)
+        unused = number in self._step.depends_on and number not in self._referenced
         return match[0] == text or unused
 
     def _step_named(self, head: str) -> str | None:

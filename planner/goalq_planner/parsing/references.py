@@ -1,6 +1,7 @@
 """Corrects the references in a model's steps where their meaning is plain, and sends back the rest."""
 
 import re
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -37,7 +38,8 @@ def with_sound_references(
     for step in steps:
         earlier.pop(step.id, None)
         try:
-            step = without_placeholders(step, earlier, shapes.has_field, given)
+            awaited = {name: written[name] for name in step.depends_on if name in written}
+            step = without_placeholders(step, ChainMap(earlier, awaited), shapes.has_field, given)
             tool = brief.toolbox.tools.get(step.tool or "")
             if tool and by_type and step.id not in restated:
                 args = _Arguments(step, shapes).fitted(step.args, plain(tool.parameters), "")
