@@ -58,8 +58,10 @@ def test_a_task_sees_real_arguments_and_its_ancestors_short_results(stage):
 
 def test_a_task_is_told_what_other_steps_do(stage):
     stage.script(step="Done.", answer="Both.")
-    goal = stage.run(task("a", serves="a greeting"), step("b", "email", args={"to": "x"}, serves="the email"))
-    assert "Not your task; other steps see to it: the email" in stage.calls(goal, "step")[0].text
+    names = step("n", args={"value": "${item}"}, for_each=[1], serves="the names")
+    email = step("b", "email", args={"to": "x"}, serves="the email")
+    goal = stage.run(names, task("a", "n", serves="a greeting"), email)
+    assert "Not your task; other steps see to it: the email\n" in stage.calls(goal, "step")[0].text
 
 
 def test_a_goals_instructions_and_model_reach_every_role(stage):

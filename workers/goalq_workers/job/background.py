@@ -47,5 +47,6 @@ def _other_jobs(job: Job, step: StoredStep, before: Sequence[str]) -> list[str]:
     if not step.serves or job.goal.steps > MOST_STEPS_LISTED:
         return []
     others = queries.plan_state(job.store, job.goal.id).live_steps().values()
-    jobs = (other.serves for other in others if other.id not in before and other.serves != step.serves)
-    return list(dict.fromkeys(filter(None, jobs)))
+    # The items of a `for_each` serve what their parent does.
+    known = {None, step.serves, *(other.serves for other in others if other.id in before)}
+    return list(dict.fromkeys(other.serves or "" for other in others if other.serves not in known))
