@@ -49,9 +49,9 @@ class Handle:
 
     def wait(self, timeout: float | None = None) -> Goal:
         """Return the goal once it has ended or waits for a person. Raises TimeoutError."""
-        patience = Deadline(self.id, timeout)
-        while isinstance(found := self.settled(patience), str):
-            deque(self._deltas(found, patience), maxlen=0)
+        deadline = Deadline(self.id, timeout)
+        while isinstance(found := self.settled(deadline), str):
+            deque(self._deltas(found, deadline), maxlen=0)
         return found
 
     def settled(self, patience: Deadline) -> Goal | str:
@@ -66,14 +66,14 @@ class Handle:
 
     def events(self, after: str | None = None, timeout: float | None = None) -> Iterator[Event]:
         """Yield every event, or those after the one named, until the goal ends. Raises TimeoutError."""
-        patience = Deadline(self.id, timeout)
+        deadline = Deadline(self.id, timeout)
         while True:
-            batch = events.batch(patience.store(self._store), self.id, self._tenant, after)
+            batch = events.batch(deadline.store(self._store), self.id, self._tenant, after)
             yield from batch.events
             if batch.final:
                 return
             after = batch.last
-            for delta in self._deltas(after, patience):
+            for delta in self._deltas(after, deadline):
                 after = delta.id
                 yield delta
 

@@ -72,11 +72,11 @@ def written_faults(steps: Sequence[Step], known: Collection[str]) -> list[Fault]
         for step_id, count in Counter(step.id for step in steps).items()
         if count > 1
     ]
-    speller = Suggester(known)
+    suggester = Suggester(known)
     for step in steps:
         for kind, problem in (*_work_problems(step), *_option_problems(step)):
             faults.append(Fault(kind, step.id, f"Step {step.id!r} {problem}."))
-        faults += _dependency_faults(step, known, speller)
+        faults += _dependency_faults(step, known, suggester)
         faults += (Fault("bad_fallback", step.id, problem) for problem in _fallback_problems(step, known))
     return faults
 
@@ -132,14 +132,14 @@ def _fallback_problems(step: Step, known: Container[str]) -> Iterator[str]:
             yield f"{subject} refers to ${{{name}}}, which the step does not depend on."
 
 
-def _dependency_faults(step: Step, known: Container[str], speller: Suggester) -> Iterator[Fault]:
+def _dependency_faults(step: Step, known: Container[str], suggester: Suggester) -> Iterator[Fault]:
     references = set(referenced(step, known))
     for name in dependencies(step, known):
         if name == step.id:
             yield _self_fault(name, "refers to its own result" if name in references else "depends on itself")
         elif name not in known:
             link = f"refers to ${{{name}}}" if name in references else f"depends on {name!r}"
-            advice = speller.hint(name)
+            advice = suggester.hint(name)
             if name in references and (name == ITEM or not advice):
                 advice = _reference_advice(name)
             message = f"Step {step.id!r} {link}, but no step has that id.{advice}"

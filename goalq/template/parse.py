@@ -96,14 +96,14 @@ def _problems(declared: Mapping[str, dict[str, Any]]) -> Iterator[str]:
 
 
 def _undeclared(plan: Plan, declared: Mapping[str, Any]) -> Iterator[Fault]:
-    speller = Suggester(declared)
+    suggester = Suggester(declared)
     users = [(step.id, step.model_dump(include={*FILLED_FIELDS, "for_each"})) for step in plan.steps]
     for step_id, written in [(None, plan.goal), *users]:
         for name in names_under(PARAMS, written):
             if name and name not in declared:
                 subject = "The goal" if step_id is None else f"Step {step_id!r}"
                 message = f"{subject} refers to ${{{PARAMS}.{name}}}, which is not among the params."
-                yield Fault("unknown_parameter", step_id, message + speller.hint(name))
+                yield Fault("unknown_parameter", step_id, message + suggester.hint(name))
 
 
 def filled_fields(step: Mapping[str, Any]) -> set[str]:

@@ -36,10 +36,10 @@ def parameter_problems(
     template: Template, given: Mapping[str, Any], unresolved: Collection[str] = ()
 ) -> Iterator[str]:
     """Validate the given parameters. Those in `unresolved` have no value yet, and are not checked."""
-    subject, speller = _subject(template), Suggester(template.params)
+    subject, suggester = _subject(template), Suggester(template.params)
     for name in given:
         if name not in template.params:
-            advice = speller.hint(name) or f" It has: {', '.join(template.params) or 'none'}."
+            advice = suggester.hint(name) or f" It has: {', '.join(template.params) or 'none'}."
             yield f"{subject} has no parameter {name[:100]!r}.{advice}"
     for name, schema in template.params.items():
         if given.get(name) is None and "default" not in schema:

@@ -9,7 +9,7 @@ from goalq.serialization.json_codec import as_text
 from goalq_planner.analysis.critical_path import inner_edges, levels
 from goalq_planner.prompting.truncate import label
 
-_LABEL_ROOM = 60
+_LABEL_CHARS = 60
 _MERMAID_SYNTAX = re.compile(r'["#&<>`%$\\]')
 
 
@@ -56,17 +56,17 @@ def _after(step: Step, dependencies: list[str]) -> str:
 
 
 def _caption(step: Step) -> str:
-    work = f"{step.tool}()" if step.tool else label(step.task or "", _LABEL_ROOM)
+    work = f"{step.tool}()" if step.tool else label(step.task or "", _LABEL_CHARS)
     work = f"template {step.template}" if step.template else work
-    marks = ", ".join(_marks(step))
-    return _printable(f"{step.id}: {work} ({marks})" if marks else f"{step.id}: {work}")
+    notes = ", ".join(_notes(step))
+    return _printable(f"{step.id}: {work} ({notes})" if notes else f"{step.id}: {work}")
 
 
-def _marks(step: Step) -> Iterator[str]:
+def _notes(step: Step) -> Iterator[str]:
     if step.when:
-        yield f"when {label(step.when, _LABEL_ROOM)}"
+        yield f"when {label(step.when, _LABEL_CHARS)}"
     if step.for_each:
-        yield f"for each of {label(as_text(step.for_each), _LABEL_ROOM)}"
+        yield f"for each of {label(as_text(step.for_each), _LABEL_CHARS)}"
     if step.agent:
         yield f"by {step.agent}"
     if step.strategy:

@@ -19,7 +19,7 @@ CAUSES_TOLD = 3
 
 _SHOWN = {"id", "task", "tool", "args", "depends_on", "agent", "optional", "for_each", "when", "expand"}
 _SHOWN |= {"tools"}
-_ROOM = 200
+_MAX_CHARS = 200
 
 
 class LessonWriter:
@@ -72,40 +72,40 @@ class LessonWriter:
                 else:
                     subject = self._work(state.steps[cause.step])
                 verb = "asked for a change of plan" if cause.code == "revision" else "failed"
-                line = f"{subject} {verb}: {self._safe(cause.reason, _ROOM).rstrip('.')}."
+                line = f"{subject} {verb}: {self._safe(cause.reason, _MAX_CHARS).rstrip('.')}."
                 yield f"{line} This worked: {'; '.join(cure)}" if cure else line
 
     def dead_ends(self, state: PlanState) -> list[str]:
         """Describe each failure that could not be repaired."""
         return [
-            f"{self._work(state.steps[name])} failed, and the goal with it: {self._safe(error, _ROOM)}"
+            f"{self._work(state.steps[name])} failed, and the goal with it: {self._safe(error, _MAX_CHARS)}"
             for name, error in state.errors.items()
             if name in state.failures
         ]
 
     def _work(self, step: Step) -> str:
         if step.task:
-            return f'"{self._safe(step.task, _ROOM)}"'
+            return f'"{self._safe(step.task, _MAX_CHARS)}"'
         return self._call(step.tool or step.template or "", step.args)
 
     def _call(self, tool: str, args: Mapping[str, Any]) -> str:
-        return f"{tool}({label(dumps(self._hidden(dict(args))), _ROOM)})"
+        return f"{tool}({label(dumps(self._hidden(dict(args))), _MAX_CHARS)})"
 
     def _shown(self, step: Step) -> Any:
         return self._hidden(step.model_dump(include=_SHOWN, exclude_defaults=True))
 
     def _hidden(self, value: Any) -> Any:
         if isinstance(value, dict):
-            return {self._safe(key, _ROOM): self._hidden(part) for key, part in value.items()}
+            return {self._safe(key, _MAX_CHARS): self._hidden(part) for key, part in value.items()}
         if isinstance(value, list):
             return [self._hidden(part) for part in value]
         if isinstance(value, str):
-            return self._safe(value, _ROOM)
+            return self._safe(value, _MAX_CHARS)
         return HIDDEN if self._secrets.fullmatch(as_text(value)) else value
 
-    def _safe(self, text: str, room: int) -> str:
+    def _safe(self, text: str, max_chars: int) -> str:
         """Hidden before it is cut, since a cut could leave a part that nothing would recognise."""
-        return label(self._secrets.sub(HIDDEN, text), room)
+        return label(self._secrets.sub(HIDDEN, text), max_chars)
 
 
 def _stands(step: StoredStep, state: PlanState) -> bool:

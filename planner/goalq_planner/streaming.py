@@ -28,8 +28,13 @@ _NEXT_STEP = re.compile(r"\s*+,?\s*+(?=\{)")
 class Draft:
     """Follows one reply of the planner. `stored` holds what earlier replies have started."""
 
-    def __init__(self, brief: GoalContext, stored: Mapping[str, StoredStep], *, tasks: bool) -> None:
-        self._brief, self._toolbox, self._stored, self._tasks = brief, brief.toolbox, stored, tasks
+    def __init__(self, goal_context: GoalContext, stored: Mapping[str, StoredStep], *, tasks: bool) -> None:
+        self._goal_context, self._toolbox, self._stored, self._tasks = (
+            goal_context,
+            goal_context.toolbox,
+            stored,
+            tasks,
+        )
         self._asks: dict[str, str] = {}
         self._written: dict[str, Step] = {}
         self._read = ""
@@ -65,7 +70,9 @@ class Draft:
             check_step_count(len(self._fitting) + 1)
             # Steps without ids may turn out to be a sequence.
             steps = read_steps([step for step in json_values(text) if "id" in step], self._toolbox)
-            steps = with_sound_references([serving(s, self._asks) for s in steps], self._brief, self._written)
+            steps = with_sound_references(
+                [serving(s, self._asks) for s in steps], self._goal_context, self._written
+            )
         except (BrokenJson, InvalidReply, LimitExceeded):
             return []
         self._written |= {step.id: step for step in steps}

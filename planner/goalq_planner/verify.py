@@ -30,30 +30,30 @@ class Attempt:
     result: Any
 
 
-def fault_in(attempt: Attempt, ask: ModelCall) -> str | None:
+def fault_in(attempt: Attempt, call_model: ModelCall) -> str | None:
     """Ask the verifier what is wrong with a result. None means that it passes."""
     prompt = partial(_prompt, "verifier", attempt, None)
     return ask_until_valid(
-        StructuredRequest("verifier", "verdict", prompt, _read_verdict, "bad_verdict", _VERDICT), ask
+        StructuredRequest("verifier", "verdict", prompt, _read_verdict, "bad_verdict", _VERDICT), call_model
     )
 
 
-def reflect(attempt: Attempt, fault: str, ask: ModelCall) -> str:
+def reflect(attempt: Attempt, fault: str, call_model: ModelCall) -> str:
     """Ask the reflector what the next attempt should do differently."""
     prompt = partial(_prompt, "reflexion", attempt, fault)
     return ask_until_valid(
-        StructuredRequest("reflector", "reflection", prompt, str.strip, "bad_reflection"), ask
+        StructuredRequest("reflector", "reflection", prompt, str.strip, "bad_reflection"), call_model
     )
 
 
-def _prompt(name: str, attempt: Attempt, fault: str | None, room: int) -> list[Message]:
+def _prompt(name: str, attempt: Attempt, fault: str | None, max_chars: int) -> list[Message]:
     parts = {"Goal": attempt.goal, "Task": attempt.task, "Expected": attempt.expected}
     return conversation(
         [instructions(name)],
         [
-            *(section(title, clip(text or "", room // 4)) for title, text in parts.items()),
-            section("Result", clip(as_text(attempt.result), room) or "(empty)"),
-            section("The check found", clip(fault or "", room // 4)),
+            *(section(title, clip(text or "", max_chars // 4)) for title, text in parts.items()),
+            section("Result", clip(as_text(attempt.result), max_chars) or "(empty)"),
+            section("The check found", clip(fault or "", max_chars // 4)),
         ],
     )
 

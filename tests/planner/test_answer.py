@@ -21,8 +21,8 @@ def call(name, status="completed", **fields):
 
 
 def answer(steps, results, model, schema=None):
-    brief = GoalContext("Sum up", TOOLBOX, output_schema=schema)
-    return make_answer(brief, state_of(*steps, failures=[]), StepInputs(results), model).value
+    goal_context = GoalContext("Sum up", TOOLBOX, output_schema=schema)
+    return make_answer(goal_context, state_of(*steps, failures=[]), StepInputs(results), model).value
 
 
 @pytest.mark.parametrize(

@@ -20,12 +20,22 @@ from goalq_planner.prompting.step import opening, readable
 from goalq_planner.prompting.truncate import clip, listing
 from tests.planner.fakes import TOOLBOX, Model, text_of
 
-BRIEF = GoalContext("Write the report", TOOLBOX)
+GOAL_CONTEXT = GoalContext("Write the report", TOOLBOX)
 
 
-def opened(inputs, model=None, brief=BRIEF, task="Combine", error=None, room=DEFAULT_CHARS, **fields):
+def opened(
+    inputs,
+    model=None,
+    goal_context=GOAL_CONTEXT,
+    task="Combine",
+    error=None,
+    max_chars=DEFAULT_CHARS,
+    **fields,
+):
     step = StoredStep(id="z", task="unresolved", depends_on=[*inputs.results, *inputs.errors], **fields)
-    return opening(brief, step, task, Progress(2, 5_000), inputs, model, earlier_error=error, room=room)
+    return opening(
+        goal_context, step, task, Progress(2, 5_000), inputs, model, earlier_error=error, max_chars=max_chars
+    )
 
 
 def keep_facts(prompt):
@@ -36,11 +46,11 @@ def keep_facts(prompt):
 def test_following_the_pages_gives_back_the_whole_text(seed):
     rng = random.Random(seed)
     text = "".join(rng.choices("ab 茶\n", k=rng.randrange(1, 3_000)))
-    room, offset, read = rng.randrange(130, 900), 0, ""
+    max_chars, offset, read = rng.randrange(130, 900), 0, ""
     while offset is not None:
-        shown = excerpt("a", text, room, offset)
+        shown = excerpt("a", text, max_chars, offset)
         part, _, line = shown.partition(f"\n{PARTIAL}")
-        assert len(shown) <= room
+        assert len(shown) <= max_chars
         read += part
         offset = int(more[1]) if (more := re.search(r"offset=(\d+)", line)) else None
     assert read == text
@@ -85,7 +95,7 @@ def test_a_step_is_told_everything_with_the_stable_parts_first():
     sent = SideEffect(tool="order", args={"tip": 3}, step="a", outcome="unknown")
     messages = opened(
         StepInputs({"a": {"价格": 4}}, {"b": "timed out"}, {"a": "Find the price"}),
-        brief=GoalContext("Write the report", toolbox, context="For Ann", effects=[sent]),
+        goal_context=GoalContext("Write the report", toolbox, context="For Ann", effects=[sent]),
         error="It rambled.",
         agent="writer",
         expected_output="two lines",
@@ -126,14 +136,16 @@ def test_dependencies_too_many_for_excerpts_are_reduced():
     assert is_partial(messages)
 
 
-@pytest.mark.parametrize("room", [DEFAULT_CHARS, 1_500])
-def test_everything_huge_at_once_is_bounded_and_can_be_paged(room):
+@pytest.mark.parametrize("max_chars", [DEFAULT_CHARS, 1_500])
+def test_everything_huge_at_once_is_bounded_and_can_be_paged(max_chars):
     huge = "x" * 1_000_000
     effects = [SideEffect(tool="order", args={"note": huge[:900]}, step="a", outcome="returned")] * 500
-    brief = GoalContext(
+    goal_context = GoalContext(
         "Go", TOOLBOX, huge, follows=EarlierGoal(huge, "failed", huge, effects), effects=effects
     )
-    text = text_of(opened(StepInputs({"a": huge}), None, brief, huge, huge, room, expected_output=huge))
-    assert len(text) < 5 * room
+    text = text_of(
+        opened(StepInputs({"a": huge}), None, goal_context, huge, huge, max_chars, expected_output=huge)
+    )
+    assert len(text) < 5 * max_chars
     offered = set(re.findall(r'read_result\("(.+?)"', text))
-    assert offered == {"a", *readable(brief, huge)} - {"$goal"}
+    assert offered == {"a", *readable(goal_context, huge)} - {"$goal"}

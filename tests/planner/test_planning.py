@@ -19,12 +19,12 @@ from goalq_planner.prompting.sections import examples
 from goalq_planner.prompting.structured_output import ask_until_valid
 from tests.planner.fakes import TOOLBOX, Model, reply
 
-BRIEF = GoalContext("Compare tea and coffee", TOOLBOX)
+GOAL_CONTEXT = GoalContext("Compare tea and coffee", TOOLBOX)
 GOOD = {"steps": [{"id": "a", "task": "Compare them"}]}
 
 
-def make_plan(brief, model):
-    return ask_until_valid(plan_request(brief), model)
+def make_plan(goal_context, model):
+    return ask_until_valid(plan_request(goal_context), model)
 
 
 def many_tools(count):
@@ -75,7 +75,7 @@ def test_a_faulty_plan_goes_back_with_all_its_faults():
         {"id": "d", "tool": "price", "args": {}},
     ]
     model = Model({"steps": faulty}, GOOD)
-    assert len(make_plan(BRIEF, model).steps) == 1
+    assert len(make_plan(GOAL_CONTEXT, model).steps) == 1
     correction = model.requests[1].messages[-1]["content"]
     for words in ("depends on itself", "'ghost'", "cycle", "'prise'", "do not fit 'price'"):
         assert words in correction
@@ -84,14 +84,14 @@ def test_a_faulty_plan_goes_back_with_all_its_faults():
 def test_a_plan_is_corrected_twice_at_most():
     model = Model({"steps": [{"id": "a", "task": "x", "depends_on": ["a"]}]})
     with pytest.raises(JobFailed, match="'a' depends on itself") as failure:
-        make_plan(BRIEF, model)
+        make_plan(GOAL_CONTEXT, model)
     assert (failure.value.code, len(model.requests)) == ("invalid_plan", 3)
 
 
 @pytest.mark.parametrize("bad", [reply(""), reply({"steps": [{"id": "z", "task": "x"}]}, cut_off=True)])
 def test_an_empty_or_cut_off_reply_is_asked_for_again(bad):
     model = Model(bad, GOOD)
-    assert make_plan(BRIEF, model).steps[0].id == "a"
+    assert make_plan(GOAL_CONTEXT, model).steps[0].id == "a"
     assert all(message["content"] for message in model.requests[1].messages)
 
 
@@ -99,7 +99,7 @@ def test_a_correction_echoes_the_endpoints_own_fields():
     first = reply("no plan")
     first.message["reasoning_content"] = "hmm"
     model = Model(first, GOOD)
-    make_plan(BRIEF, model)
+    make_plan(GOAL_CONTEXT, model)
     assert model.requests[1].messages[-2]["reasoning_content"] == "hmm"
 
 
@@ -108,7 +108,7 @@ def test_other_errors_pass():
         raise Outage("down")
 
     with pytest.raises(Outage):
-        make_plan(BRIEF, down)
+        make_plan(GOAL_CONTEXT, down)
 
 
 def test_an_overflow_shrinks_the_prompt_and_says_what_is_left_out():
@@ -122,7 +122,7 @@ def test_an_overflow_shrinks_the_prompt_and_says_what_is_left_out():
 def test_a_prompt_that_cannot_fit_fails_without_being_sent_twice():
     model = Model(GOOD, window=10)
     with pytest.raises(JobFailed) as failure:
-        make_plan(BRIEF, model)
+        make_plan(GOAL_CONTEXT, model)
     assert (failure.value.code, len(model.refused)) == ("context_overflow", 1)
 
 

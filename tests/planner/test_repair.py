@@ -20,8 +20,8 @@ def usual(**c):
     return state_of(*started, {**C, **c})
 
 
-def patch_for(state, model, inputs=INPUTS, **brief):
-    patch = make_patch(GoalContext("Compare prices", TOOLBOX, **brief), state, inputs, model)
+def patch_for(state, model, inputs=INPUTS, **goal_context):
+    patch = make_patch(GoalContext("Compare prices", TOOLBOX, **goal_context), state, inputs, model)
     return patch.model_dump(exclude_defaults=True)
 
 

@@ -63,7 +63,7 @@ def test_a_plan_must_fit_the_agents(stage, written, cause):
     assert cause in goal.error
 
 
-def test_an_agent_cannot_reach_other_tools_itself_or_by_way_of_its_parts(stage):
+def test_an_agent_cannot_reach_other_tools_itself_or_by_way_of_its_children(stage):
     def planner(request):
         sneaky = step("x", "email", args={"to": "ann"}, agent="clerk")
         return {"steps": [task("x", agent="clerk") if "Faults" in request.text else sneaky]}
@@ -86,7 +86,7 @@ def test_a_fallback_can_hand_an_item_to_another_agent(stage):
     assert stage.run(step("list", args={"value": ["ann"]}), each).answer == ["sent to ann"]
 
 
-def test_an_agents_steps_and_their_parts_run_on_the_workers_of_its_queue(stage, tmp_path):
+def test_an_agents_steps_and_their_children_run_on_the_workers_of_its_queue(stage, tmp_path):
     (tmp_path / "goalq.toml").write_text(
         '[agents.doctor]\ntools = ["scan"]\nmodel = "medic"\ntemperature = 0.1\nqueue = "clinic"\n'
     )

@@ -17,7 +17,7 @@ FAILING = {
 BIG = task("big", expand=True)
 
 
-def test_a_failed_check_has_the_result_mended_without_running_the_parts_again(stage):
+def test_a_failed_check_has_the_result_corrected_without_running_the_children_again(stage):
     stage.script(planner=SENDING, reflector="Write more.", step="a whole paragraph")
     goal = stage.run({**BIG, "verify": "long_enough"})
     assert (goal.answer, roles(stage, goal)) == ("a whole paragraph", ["planner", "reflector", "step"])
@@ -35,20 +35,20 @@ def test_a_goals_verify_checks_the_step_once_and_not_its_drafts_or_thoughts(stag
     assert [(r.step, r.body["temperature"]) for r in stage.calls(goal, "verifier")] == [("a", 0)]
 
 
-def test_a_failed_part_brings_on_the_fallback_of_its_whole(stage):
+def test_a_failed_child_brings_on_the_fallback_of_its_parent(stage):
     stage.script(planner=FAILING)
     goal = stage.run({**BIG, "fallback": {"tool": "echo", "args": {"value": "spare"}}})
     assert (goal.answer, roles(stage, goal), done(goal, "echo")) == ("spare", ["planner"], ["big:a", "big"])
 
 
-def test_a_failed_part_of_an_optional_step_costs_no_replan(stage):
+def test_a_failed_child_of_an_optional_step_costs_no_replan(stage):
     stage.script(planner=FAILING)
     goal = stage.run({**BIG, "optional": True}, step("z", args={"value": ["${big}"]}))
     assert (goal.answer, goal.partial, roles(stage, goal)) == ([None], True, ["planner"])
     assert "the source is down" in goal.step("big").error
 
 
-def test_a_part_can_report_that_what_its_whole_assumes_is_false(stage):
+def test_a_child_can_report_that_what_its_parent_assumes_is_false(stage):
     def act(request):
         assert "the shop is open" in request.text
         return "closed" if request.turn else call("revise_plan", reason="it closed", disproves=True)
@@ -69,7 +69,7 @@ def test_a_step_is_approved_once_before_it_is_planned_and_its_tools_keep_their_o
     assert handle.wait(60).answer == 500
 
 
-def test_a_replanner_cannot_go_round_a_rejection_by_way_of_parts(stage):
+def test_a_replanner_cannot_go_round_a_rejection_by_way_of_children(stage):
     stage.script(replanner={"steps": [BIG], "remove": ["a"]}, planner=SENDING)
     handle = stage.submit(step("a", "email", args={"to": "bob"}, approval=True))
     handle.wait(60)
@@ -93,14 +93,14 @@ REWIRED = step("big:z", args={"value": ["${big:a}", "${y}"]})
         {"steps": [step("y", args={"value": [1, 2]})], "remove": ["big"]},
     ],
 )
-def test_a_failed_part_is_repaired_in_one_call_however_the_patch_is_put(stage, patch):
+def test_a_failed_child_is_repaired_in_one_call_however_the_patch_is_put(stage, patch):
     stage.script(planner=FAILING, replanner=patch)
     goal = stage.run(BIG)
     assert (goal.answer, roles(stage, goal)) == ([1, 2], ["planner", "replanner"])
     assert done(goal, "echo").count("big:a") == 1
 
 
-def test_parts_count_the_repairs_that_led_to_their_whole(stage):
+def test_children_count_the_repairs_that_led_to_their_parent(stage):
     def replanner(request):
         if WIDER in request.text:
             return {"steps": [step("big")]}
@@ -123,7 +123,7 @@ def test_a_repaired_critic_is_still_a_critic(stage):
     assert "email" not in stage.calls(goal)[-1].tools
 
 
-def test_retry_goes_on_from_the_failed_part(stage):
+def test_retry_goes_on_from_the_failed_child(stage):
     stage.script(planner={"steps": [step("a"), step("x", "fail", "a", args={"times": 1})]})
     handle = stage.submit(BIG, max_replans=0)
     assert handle.wait(60).status == "failed"
@@ -136,7 +136,7 @@ def test_retry_goes_on_from_the_failed_part(stage):
     )
 
 
-def test_a_redone_part_redoes_what_follows_it_and_keeps_the_other_parts(stage):
+def test_a_redone_child_redoes_what_follows_it_and_keeps_the_other_children(stage):
     stage.script(planner={"steps": [step("a"), step("b", after="a")]})
     handle = stage.submit(BIG, step("z", after=["big"]))
     handle.wait(60)

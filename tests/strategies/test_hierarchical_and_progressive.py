@@ -25,7 +25,7 @@ def test_by_default_only_planner_step_and_answer_are_called_whatever_the_planner
 
 
 @pytest.mark.parametrize(("budget", "offered"), [(5, []), (12, ["reflect"]), (40, ["reflect", "tree"])])
-def test_auto_offers_and_keeps_the_marks_that_the_budget_covers(stage, budget, offered):
+def test_auto_offers_and_keeps_the_options_that_the_budget_covers(stage, budget, offered):
     plan = {"steps": [task("a", strategy="reflect")]}
     stage.script(planner=plan, step="plain", generator="polished", critic={"accept": True})
     goal = run(stage, max_model_calls=budget)
@@ -53,7 +53,9 @@ def test_a_goal_that_asks_lets_the_planner_name_expected_outputs_and_fallbacks(s
             assert field in dumps(request.body["response_format"])
 
 
-def test_a_coarse_step_is_planned_when_ready_from_the_results_and_its_dependants_wait_for_all_parts(stage):
+def test_an_expand_step_is_planned_when_ready_from_the_results_and_its_dependants_wait_for_its_children(
+    stage,
+):
     stage.script(planner={"steps": [step("fast", args={"value": "${first}"}), held("slow")]})
     last = step("z", args={"value": "${big}"})
     handle = stage.submit(held("first"), task("big", ["first"], expand=True), last)

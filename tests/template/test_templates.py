@@ -157,7 +157,7 @@ def test_a_finished_goal_is_saved_with_its_repairs_and_its_expansions(client, st
     assert (goal.goal, goal.answer, stage.calls(goal)) == ("Write to 王", "sent to 王, dear 王", [])
 
 
-def test_the_saved_parts_of_an_optional_step_do_not_go_on_past_a_failure(client, stage):
+def test_the_saved_children_of_an_optional_step_do_not_go_on_past_a_failure(client, stage):
     parts = [step("find", "fail", args={"times": 0}), step("mail", "email", args={"to": "${find}"})]
     stage.script(planner={"steps": parts})
     first = client.submit("Tell them", plan=[task("tell", expand=True, optional=True)]).wait(60)

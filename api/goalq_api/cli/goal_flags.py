@@ -31,7 +31,7 @@ BUDGETS = {
 }
 
 # What the planner is told.
-BRIEF = {
+PLANNING = {
     "strategy": Flag(f"One of {', '.join(get_args(Strategy))}.", metavar="NAME"),
     "strategy_options": Flag('Such as {"beam": 3}.', metavar="JSON", read=flag_parsers.json_object),
     "context": Flag(
@@ -53,7 +53,7 @@ GOAL = {
     "params": Flag(
         "For the template, or a plan with params.", list[str], "KEY=VALUE", "--param", flag_parsers.pairs
     ),
-    **BRIEF,
+    **PLANNING,
     "follows": Flag("An earlier goal that this one knows about.", metavar="ID"),
     "metadata": Flag(
         "For tools, never for the model. Or JSON.", list[str], "KEY=VALUE", read=flag_parsers.pairs

@@ -36,7 +36,7 @@ _LONGEST_PAUSE_SECONDS = 60
 
 
 @contextmanager
-def asking(configured: Settings, spec: GoalSpec | None = None) -> Iterator[ModelCall]:
+def model_caller(configured: Settings, spec: GoalSpec | None = None) -> Iterator[ModelCall]:
     """Yield a function that calls the model directly, with no worker."""
     from goalq.model.gateway import Gateway
     from goalq_api.cli.graceful_shutdown import interruptible
@@ -45,7 +45,9 @@ def asking(configured: Settings, spec: GoalSpec | None = None) -> Iterator[Model
     with interruptible(), serve_local(configured) as settings, closing(Gateway(settings)) as gateway:
         if trouble := gateway.reachable():
             raise SetupError(trouble)
-        yield lambda request: _ask(gateway, steered(request, spec, gateway.routes) if spec else request)
+        yield lambda request: _call_model(
+            gateway, steered(request, spec, gateway.routes) if spec else request
+        )
 
 
 @contextmanager
@@ -58,7 +60,7 @@ def failing_with(verdict: str) -> Iterator[None]:
         raise typer.Exit(exit_codes.FAILED) from None
 
 
-def brief_of(spec: GoalSpec, toolbox: Toolbox) -> GoalContext:
+def goal_context_of(spec: GoalSpec, toolbox: Toolbox) -> GoalContext:
     """Return what the planner is told about a goal."""
     files = [
         GoalFile(file, partial(shown_text, file.name, file.data or b"", file.content_type))
@@ -83,7 +85,7 @@ def priced(plan: Plan, settings: Settings) -> PlanAnalysis:
     return analysis
 
 
-def _ask(gateway: "Gateway", request: ModelRequest) -> ModelReply:
+def _call_model(gateway: "Gateway", request: ModelRequest) -> ModelReply:
     """No worker is here to wait out a rate limit or an outage, so this does, a few times."""
     from goalq_workers.job.interrupts import backoff
 

@@ -114,11 +114,11 @@ def _leave_room(error: ProviderError, sent: ModelRequest) -> Iterator[Downgrade]
     context, prompt = _CONTEXT_SIZE.search(error.message), _PROMPT_SIZE.search(error.message)
     if context is None or sent.max_tokens is None:
         return
-    room = int(context[1]) - (int(prompt[2]) if prompt else 0)
+    tokens_left = int(context[1]) - (int(prompt[2]) if prompt else 0)
     if prompt and not prompt[1]:
-        if room >= _USEFUL_OUTPUT_TOKENS:
-            yield Downgrade({"output_limit": room}, REQUEST)
-    elif _USEFUL_OUTPUT_TOKENS <= room <= sent.max_tokens:
+        if tokens_left >= _USEFUL_OUTPUT_TOKENS:
+            yield Downgrade({"output_limit": tokens_left}, REQUEST)
+    elif _USEFUL_OUTPUT_TOKENS <= tokens_left <= sent.max_tokens:
         # "At least N" is worked back from the cap, and says only that less room is left than the cap.
         # Without a cap the server stops at the context's end, which is therefore within it.
         yield Downgrade({"fills_context": True}, REQUEST)

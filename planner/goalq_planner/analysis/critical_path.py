@@ -17,7 +17,7 @@ from goalq_planner.prompting.truncate import listing
 
 _LONG_TASK_BYTES = 1_000
 _LONG_CHAIN = 8
-_ROOM_FOR_IDS = 200
+_IDS_CHARS = 200
 
 
 class PlanAnalysis(BaseModel):
@@ -150,4 +150,4 @@ def _waste_notes(steps: Sequence[Step], edges: Edges, depth: int) -> Iterator[st
 
 
 def _ids(ids: Sequence[str]) -> str:
-    return listing(ids, _ROOM_FOR_IDS, "steps", ", ")
+    return listing(ids, _IDS_CHARS, "steps", ", ")

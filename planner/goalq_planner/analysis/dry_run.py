@@ -51,26 +51,31 @@ class DryRun(BaseModel):
         return [asked.what for asked in self.asks if not asked.steps]
 
 
-def dry_run(brief: GoalContext, plan: Plan, ask: ModelCall) -> DryRun:
+def dry_run(goal_context: GoalContext, plan: Plan, call_model: ModelCall) -> DryRun:
     """Have a model walk through a valid plan. That is one call, and at most two more to correct the reply."""
     if len(plan.steps) > MOST_STEPS:
         raise LimitExceeded(f"The plan has {len(plan.steps):,} steps; a dry run reads up to {MOST_STEPS}.")
     ids = [step.id for step in plan.steps]
-    prompt, schema = partial(_prompt, brief, plan), _schema(ids)
+    prompt, schema = partial(_prompt, goal_context, plan), _schema(ids)
     return ask_until_valid(
-        StructuredRequest("dry_run", "dry run", prompt, partial(_read, ids), "invalid_dry_run", schema), ask
+        StructuredRequest("dry_run", "dry run", prompt, partial(_read, ids), "invalid_dry_run", schema),
+        call_model,
     )
 
 
-def _prompt(brief: GoalContext, plan: Plan, room: int) -> list[Message]:
+def _prompt(goal_context: GoalContext, plan: Plan, max_chars: int) -> list[Message]:
     steps = {step.id: step.model_dump(include=_SHOWN, exclude_defaults=True) for step in plan.steps}
     lines = [dumps(steps[name]) for name in topological_order(dependency_graph(plan.steps))]
     # Long steps are cut, but none is left out: what it covers would be reported as missing.
-    each = max(fair_share([len(line) for line in lines], room), 120)
+    each = max(fair_share([len(line) for line in lines], max_chars), 120)
     shown = section("The plan", "\n".join(clip(line, each) for line in lines))
     return conversation(
         [instructions("dry_run")],
-        [tool_list(brief.toolbox, room) if brief.toolbox.tools else "", *about_goal(brief, room), shown],
+        [
+            tool_list(goal_context.toolbox, max_chars) if goal_context.toolbox.tools else "",
+            *about_goal(goal_context, max_chars),
+            shown,
+        ],
     )
 
 

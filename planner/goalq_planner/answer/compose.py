@@ -67,24 +67,33 @@ def result_is_answer(state: PlanState, step_id: str) -> bool:
     return last == [step_id] and not _is_checked(state, last)
 
 
-def make_answer(brief: GoalContext, state: PlanState, inputs: StepInputs, ask: ModelCall) -> Answer:
+def make_answer(
+    goal_context: GoalContext, state: PlanState, inputs: StepInputs, call_model: ModelCall
+) -> Answer:
     """Return the answer. A model writes it only if it has several results to join, or a shape to reach."""
     last = last_steps(state)
     steps = _top_level(state)
     if _is_checked(state, last):
         replaced = _replaced(state)
-        return _written(brief, state, inputs, [s.id for s in steps if s.id not in replaced], ask, checks=True)
+        return _written(
+            goal_context,
+            state,
+            inputs,
+            [s.id for s in steps if s.id not in replaced],
+            call_model,
+            checks=True,
+        )
     if len(last) > 1 and any(state.steps[name].task for name in _live(state)):
-        return _written(brief, state, inputs, last, ask)
+        return _written(goal_context, state, inputs, last, call_model)
     results = {name: inputs.results[name] if _completed(state, name) else None for name in last}
     answer = results if len(last) > 1 else next(iter(results.values()), None)
-    if brief.output_schema is None or not mismatches(answer, brief.output_schema):
+    if goal_context.output_schema is None or not mismatches(answer, goal_context.output_schema):
         return Answer(answer)
     if isinstance(answer, str):
-        value, faults = read_result_text(answer, brief.output_schema)
+        value, faults = read_result_text(answer, goal_context.output_schema)
         if not faults:
             return Answer(value)
-    return _written(brief, state, replace(inputs, results=results), last, ask)
+    return _written(goal_context, state, replace(inputs, results=results), last, call_model)
 
 
 def _top_level(state: PlanState) -> Sequence[Step]:
@@ -118,11 +127,11 @@ def _completed(state: PlanState, name: str) -> bool:
 
 
 def _written(
-    brief: GoalContext,
+    goal_context: GoalContext,
     state: PlanState,
     inputs: StepInputs,
     names: list[str],
-    ask: ModelCall,
+    call_model: ModelCall,
     *,
     checks: bool = False,
 ) -> Answer:
@@ -134,38 +143,40 @@ def _written(
         if _completed(state, name)
     ]
     failures = [
-        step_results.whole([step_results.failed(name, state.errors.get(name, "no reason recorded"), inputs)])
+        step_results.listed([step_results.failed(name, state.errors.get(name, "no reason recorded"), inputs)])
         for name in _live(state)
         if state.statuses[name] == "failed"
     ]
     skipped = (
         [step.serves for name in state.not_taken if (step := state.steps[name]).serves] if checks else []
     )
-    schema = brief.output_schema
+    schema = goal_context.output_schema
     # A reply that must be JSON has no place for the lines that name what is missing.
     checks = checks and schema is None
-    question = StructuredRequest(
+    request = StructuredRequest(
         role="answer",
         wanted="answer",
-        prompt=partial(_prompt, brief, _fitted(results, brief.goal, ask), failures, skipped, checks),
+        prompt=partial(
+            _prompt, goal_context, _fitted(results, goal_context.goal, call_model), failures, skipped, checks
+        ),
         read=partial(_read_checked, results) if checks else partial(_read, schema),
         error_code="bad_output",
         writes_answer=True,
         # Endpoints take only an object at a schema's root.
         schema=schema if schema and schema.get("type") == "object" else None,
     )
-    return ask_until_valid(question, ask)
+    return ask_until_valid(request, call_model)
 
 
-def _fitted(results: list[step_results.StepResult], goal: str, ask: ModelCall) -> Callable[[int], str]:
-    """Gives the results in any room. A reduction is paid for once, and a smaller one starts from it."""
-    text = step_results.whole(results)
+def _fitted(results: list[step_results.StepResult], goal: str, call_model: ModelCall) -> Callable[[int], str]:
+    """Return a function that fits the results to a budget. A smaller summary starts from the last one."""
+    text = step_results.listed(results)
     texts = [result.titled() for result in results]
 
-    def within(room: int) -> str:
+    def within(max_chars: int) -> str:
         nonlocal text, texts
-        if len(text) > room:
-            text = reduce_texts(texts, goal, "answer", ask, room)
+        if len(text) > max_chars:
+            text = reduce_texts(texts, goal, "answer", call_model, max_chars)
             texts = [("notes", text)]
         return text
 
@@ -173,21 +184,23 @@ def _fitted(results: list[step_results.StepResult], goal: str, ask: ModelCall) -
 
 
 def _prompt(
-    brief: GoalContext,
+    goal_context: GoalContext,
     results: Callable[[int], str],
     failures: list[str],
     skipped: list[str],
     checks: bool,
-    room: int,
+    max_chars: int,
 ) -> list[Message]:
     return conversation(
         [instructions("answer"), instructions("answer_missing") if checks else ""],
         [
-            *about_goal(brief, room),
-            section("Results", results(room) or "none"),
-            section("Failed steps", listing(failures, room // 6, "failed steps")),
-            section("Not needed, since their condition was false", listing(skipped, room // 12, "steps")),
-            shape("Reply with JSON that fits this schema", brief.output_schema, room),
+            *about_goal(goal_context, max_chars),
+            section("Results", results(max_chars) or "none"),
+            section("Failed steps", listing(failures, max_chars // 6, "failed steps")),
+            section(
+                "Not needed, since their condition was false", listing(skipped, max_chars // 12, "steps")
+            ),
+            shape("Reply with JSON that fits this schema", goal_context.output_schema, max_chars),
         ],
     )
 

@@ -1,4 +1,4 @@
-"""Checking what a person's file holds, be it a plan or a template."""
+"""Validates a person's file, which holds a plan or a template."""
 
 from typing import Any
 
@@ -10,7 +10,10 @@ from goalq_planner.checks.plans import check_data, check_given_plan
 
 
 def check_file(data: Any, toolbox: Toolbox | None) -> tuple[Plan | None, list[Fault]]:
-    """As `check_data`. A template's plan keeps its references to parameters, and is for judging only."""
+    """Check a plan or a template, as `check_data` checks a plan.
+
+    A template's plan keeps its references to parameters, so it can be analysed but not run.
+    """
     if not is_template(data):
         return check_data(data, toolbox)
     template, faults = examine_template(data, lambda plan: check_given_plan(plan, toolbox))

@@ -1,4 +1,4 @@
-"""What a patch may do to a plan that is part-way through its run."""
+"""Validates a patch against a plan that has partly run."""
 
 from collections.abc import Iterator
 
@@ -15,6 +15,7 @@ _YET_TO_RUN = ("pending", "blocked")
 
 
 def patch_faults(patch: Patch, state: PlanState) -> list[Fault]:
+    """Return every reason why the patch cannot be applied to the plan."""
     patched = _Patched(patch, state)
     edges = {step.id: [*step.depends_on, *step.soft_depends_on] for step in patched.steps.values()}
     return [
@@ -32,18 +33,18 @@ def _touch_faults(patch: Patch, state: PlanState) -> Iterator[Fault]:
         if reason := _UNTOUCHABLE.get(state.statuses.get(step_id, "pending")):
             change = "replace it; leave it out, or use a new id" if step_id in written else "remove it"
             yield Fault("untouchable_step", step_id, f"Step {step_id!r} {reason}, so no patch can {change}.")
-    speller = Suggester(state.steps)
+    suggester = Suggester(state.steps)
     for step_id in dict.fromkeys(patch.remove):
         if step_id in written:
             message = f"Step {step_id!r} is both written and removed; to replace it, only write it."
             yield Fault("removed_and_written", step_id, message)
         elif step_id not in state.steps:
-            message = f"Step {step_id!r} cannot be removed: no step has that id.{speller.hint(step_id)}"
+            message = f"Step {step_id!r} cannot be removed: no step has that id.{suggester.hint(step_id)}"
             yield Fault("unknown_step", step_id, message)
 
 
 class _Patched:
-    """The plan after the parts of a patch that are allowed, so that one mistake is one fault."""
+    """The plan with only the patch's allowed changes applied, so that one mistake gives one error."""
 
     def __init__(self, patch: Patch, state: PlanState) -> None:
         self._count_before = len(state.steps)
@@ -64,7 +65,7 @@ class _Patched:
         self._statuses.update(dict.fromkeys(self._removed, "skipped"))
 
     def stranded_faults(self) -> Iterator[Fault]:
-        """Steps that would wait for something that will never end well."""
+        """Yield an error for each step that depends on a removed, skipped or failed step."""
         for step in self.steps.values():
             if self._statuses[step.id] in _YET_TO_RUN:
                 for needed, kind, why in self._dead_ends(step):

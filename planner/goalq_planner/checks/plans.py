@@ -1,4 +1,4 @@
-"""Whether a plan or a patch can run. Each check names every fault at once."""
+"""Checks that a plan or a patch can run. Each check returns all its validation errors at once."""
 
 from typing import Any
 
@@ -15,12 +15,12 @@ from goalq_planner.checks.tools import given_tool_faults, tool_faults
 
 
 def check_plan(plan: Plan, toolbox: Toolbox | None) -> list[Fault]:
-    """Without a toolbox, the names of tools and agents are taken on trust."""
+    """Check a plan's size, graph and tools. Without a toolbox, tools and agents are not checked."""
     return _limit_faults(plan) or [*graph_faults(plan.steps), *tool_faults(plan.steps, toolbox)]
 
 
 def check_given_plan(plan: Plan, toolbox: Toolbox | None) -> list[Fault]:
-    """`check_plan` for a plan that a person wrote, which can always sleep and wait for signals."""
+    """Check a plan that a person wrote. Unlike a model's, it may always sleep and wait for signals."""
     if faults := _limit_faults(plan):
         return faults
     shapes = ResultShapes({step.id: step for step in plan.steps}, toolbox or Toolbox())
@@ -42,7 +42,7 @@ def check_data(data: Any, toolbox: Toolbox | None) -> tuple[Plan | None, list[Fa
 
 
 def _limit_faults(written: Plan | Patch) -> list[Fault]:
-    """A model's plan has passed no limit yet, and goes back to it with faults, not errors."""
+    """Report a size limit as a validation error, so that the model can correct its plan."""
     steps = [{key: getattr(step, key) for key in step.model_fields_set} for step in written.steps]
     try:
         limits.check_step_count(len(steps))

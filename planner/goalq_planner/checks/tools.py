@@ -1,4 +1,4 @@
-"""Whether steps fit the tools and agents at hand."""
+"""Validates steps against the goal's tools and agents."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -17,6 +17,7 @@ _FAULTS_SHOWN = 10
 
 
 def tool_faults(steps: Sequence[Step], toolbox: Toolbox | None) -> list[Fault]:
+    """Return an error for each unknown or forbidden tool or agent, and for each bad argument."""
     if toolbox is None:
         return []
     rules = _Rules(toolbox)
@@ -28,7 +29,7 @@ def tool_faults(steps: Sequence[Step], toolbox: Toolbox | None) -> list[Fault]:
 
 
 def given_tool_faults(steps: Sequence[Step], toolbox: Toolbox | None) -> list[Fault]:
-    """`tool_faults` for steps that a person wrote, which can always sleep and wait for signals.
+    """Check the tools of steps that a person wrote, which may always sleep and wait for signals.
 
     Without a toolbox only those waits are checked. One with other arguments may be the user's own tool.
     """
@@ -45,6 +46,7 @@ def given_tool_faults(steps: Sequence[Step], toolbox: Toolbox | None) -> list[Fa
 
 
 def option_problems(options: StrategyOptions, toolbox: Toolbox) -> Iterator[tuple[str, str]]:
+    """Yield a code and a message for a proposer or an evaluator that is not a `read` tool."""
     for part, name in (("proposer", options.proposer), ("evaluator", options.evaluator)):
         if name is not None and name not in toolbox.tools:
             advice = Suggester(toolbox.tools).hint(name) or _choices("tools", list(toolbox.tools))
@@ -57,17 +59,17 @@ class _Rules:
     def __init__(self, toolbox: Toolbox) -> None:
         self._toolbox = toolbox
         self._tools, self._agents = toolbox.tools, toolbox.agents
-        self._tool_speller, self._agent_speller = Suggester(self._tools), Suggester(self._agents)
+        self._tool_suggester, self._agent_suggester = Suggester(self._tools), Suggester(self._agents)
 
     def problems(self, step: Step) -> Iterator[tuple[str, str]]:
         if step.agent is not None and step.agent not in self._agents:
-            advice = self._agent_speller.hint(step.agent) or _choices("agents", list(self._agents))
+            advice = self._agent_suggester.hint(step.agent) or _choices("agents", list(self._agents))
             yield "unknown_agent", f"names an unknown agent {step.agent!r}.{advice}"
         if step.tool and step.tool.strip():
             yield from self._call_problems(step, step.tool)
         for name in step.tools or ():
             if name not in self._tools and not self._is_elsewhere(step, name):
-                advice = self._tool_speller.hint(name) or _choices("tools", list(self._tools))
+                advice = self._tool_suggester.hint(name) or _choices("tools", list(self._tools))
                 yield "unknown_tool", f"lists an unknown tool {name!r}.{advice}"
         if step.verify not in (None, "model") and not self._is_elsewhere(step, step.verify):
             yield from self._checker_problems(step.verify or "")
@@ -80,7 +82,7 @@ class _Rules:
             yield from ((kind, f"has a fallback that {problem}") for kind, problem in self.problems(instead))
 
     def _is_elsewhere(self, step: Step, name: str | None) -> bool:
-        """An agent's own queue is served by other workers, which have tools that we lack."""
+        """Whether the tool belongs to other workers, which serve the agent's own queue."""
         agent = self._agents.get(step.agent or "")
         return name not in self._tools and bool(agent and agent.queue and name in (agent.tools or ()))
 
@@ -93,7 +95,7 @@ class _Rules:
     def _checker_problems(self, name: str) -> Iterator[tuple[str, str]]:
         checker = self._tools.get(name)
         if checker is None:
-            yield "unknown_tool", f"is verified by an unknown tool {name!r}.{self._tool_speller.hint(name)}"
+            yield "unknown_tool", f"is verified by an unknown tool {name!r}.{self._tool_suggester.hint(name)}"
         elif checker.effect != "read" or "result" not in checker.parameters.get("properties", {}):
             yield (
                 "bad_checker",
@@ -104,7 +106,7 @@ class _Rules:
         agent = self._agents.get(step.agent or "")
         if name not in self._tools:
             if not self._is_elsewhere(step, name):
-                advice = self._tool_speller.hint(name) or _choices("tools", list(self._tools))
+                advice = self._tool_suggester.hint(name) or _choices("tools", list(self._tools))
                 yield "unknown_tool", f"calls an unknown tool {name!r}.{advice}"
             return
         if agent and agent.tools is not None and name not in agent.tools:
@@ -120,7 +122,7 @@ class _Rules:
 
 
 def _calls(step: Step) -> Iterator[dict[str, Any]]:
-    """The step's arguments, and then those of each item that is known already."""
+    """Yield the step's arguments, and then those of each `for_each` item that is already known."""
     yield step.args
     for item in filter(is_literal, step.for_each if isinstance(step.for_each, list) else ()):
         with suppress(JobFailed):  # A key that the item lacks fails that item alone.

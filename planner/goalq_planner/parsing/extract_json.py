@@ -17,7 +17,7 @@ class BrokenJson(ValueError):
 
 
 def json_values(text: str) -> list[Any]:
-    """Each outermost object or array. Brackets in prose, such as a citation's, are not held against it."""
+    """Return each outermost object or array. Brackets in prose, such as a citation's, are ignored."""
     values: list[Any] = []
     longest, fault, position = 0, None, 0
     while start := _START.search(text, position):
@@ -39,7 +39,7 @@ def json_values(text: str) -> list[Any]:
 
 
 def json_value(text: str) -> Any:
-    """The whole text as a value that can be stored. Raises ValueError."""
+    """Parse the whole text as one value that can be stored. Raises ValueError."""
     value = read_json(text)
     check_value(value, "It")
     dumps(value)  # Refuses NaN and infinity, which Python reads and JSON does not have.
@@ -47,7 +47,7 @@ def json_value(text: str) -> Any:
 
 
 def closing(text: str, start: int) -> int | None:
-    """Just past the bracket that closes the one at `start`, if the text gets that far."""
+    """Return the index after the bracket that closes the one at `start`, or None if none does."""
     depth = 0
     for token in _TOKEN.finditer(text, start):
         depth += _DEPTH.get(token[0], 0)

@@ -22,6 +22,7 @@ _ITEM = re.compile(
 
 
 def read_plan(content: str, toolbox: Toolbox) -> Plan:
+    """Return the plan in a model's reply. Raises InvalidReply."""
     values = _values(content)
     listed = _numbered_list(content)
     # A list of strings is the plan only if it is all that the reply holds.
@@ -50,16 +51,16 @@ def read_asks(reply: Any) -> dict[str, str]:
     asks = reply.get("asks") if isinstance(reply, dict) else None
     if not isinstance(asks, dict):
         return {}
-    return {name: label(as_text(ask), _LONGEST_ASK) or name for name, ask in asks.items()}
+    return {name: label(as_text(thing), _LONGEST_ASK) or name for name, thing in asks.items()}
 
 
 def serving(step: Step, asks: Mapping[str, str]) -> Step:
-    """Return the step with the thing that it provides."""
+    """Return the step with `serves` set to the thing that it provides."""
     return step.model_copy(update={"serves": asks[step.id]}) if step.id in asks else step
 
 
 def read_patch(content: str, toolbox: Toolbox) -> Patch:
-    """Raises `JobFailed` if the model gives up."""
+    """Return the patch in a model's reply. Raises InvalidReply, or JobFailed if the model gives up."""
     for value in reversed(_values(content)):
         fields = plain_keys(value) if isinstance(value, dict) else {}
         if isinstance(fields.get("patch"), dict):
@@ -89,7 +90,7 @@ def _values(content: str) -> list[Any]:
 
 
 def _steps_in(value: Any, *, sure: bool) -> list[Any] | None:
-    """With `sure`, only what cannot be a passing piece of JSON in prose."""
+    """Return the steps in a JSON value. With `sure`, ignore what could be stray JSON in prose."""
     if isinstance(value, list):
         objects = value and all(isinstance(item, dict) for item in value)
         sentences = value and all(isinstance(item, str) for item in value)
@@ -111,7 +112,7 @@ def _is_step(value: Any) -> bool:
 
 
 def _numbered_list(content: str) -> list[str]:
-    """The items 1, 2, 3 and so on, each with the indented or bulleted lines under it."""
+    """Return the items 1, 2, 3 and so on, each with the indented or bulleted lines under it."""
     items: list[str] = []
     indent, inside = 0, False
     for line in content.splitlines():

@@ -1,4 +1,4 @@
-"""A model's final text as a result."""
+"""Reads a step's result from a model's final text."""
 
 from contextlib import suppress
 from typing import Any
@@ -9,7 +9,7 @@ from goalq_planner.parsing.extract_json import BrokenJson, json_value, json_valu
 
 
 def read_result_text(content: str, schema: dict[str, Any] | None) -> tuple[Any, list[str]]:
-    """The result, and the faults to send back to the model. With faults, the result is not to be used."""
+    """Return the result and its validation errors. If there are any, the result must not be used."""
     text = content.strip()
     if not text:
         return content, ["The reply was empty; reply with the result."]

@@ -1,4 +1,4 @@
-"""Steps as models write them, under whatever key names, read into `Step`."""
+"""Reads steps as models write them, under whatever key names, into `Step`."""
 
 import re
 from collections.abc import Mapping
@@ -26,7 +26,10 @@ _NO_NAME = ("none", "null", "n/a")
 
 
 def read_steps(written: list[Any], toolbox: Toolbox, *, in_order: bool = False) -> list[Step]:
-    """With `in_order`, a loose list that never mentions a dependency is a sequence."""
+    """Convert a reply's steps to `Step`s. Raises InvalidReply.
+
+    With `in_order`, the steps of a list that has no ids and no dependencies run in sequence.
+    """
     try:
         check_step_count(len(written))
     except LimitExceeded as error:
@@ -39,13 +42,13 @@ def read_steps(written: list[Any], toolbox: Toolbox, *, in_order: bool = False) 
 
 
 def read_ids(written: Any) -> Any:
-    """One id or several, numbers included, as a list of strings. Anything else is left for a fault."""
+    """Convert one id or several, even numbers, to a list of strings. Other values fail validation later."""
     items = written if isinstance(written, list) else [written]
     return [_id(item) for item in items if item not in (None, "")]
 
 
 def plain_keys(written: Mapping[str, Any]) -> dict[str, Any]:
-    """`dependsOn` and `Depends On` are `depends_on`; a null or an empty string is no value."""
+    """Put keys in snake case (`dependsOn`, `Depends On`), and drop nulls and empty strings."""
     return {
         re.sub(r"(?<=[a-z])(?=[A-Z])|[ -]", "_", key).lower(): value
         for key, value in written.items()

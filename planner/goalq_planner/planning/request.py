@@ -24,35 +24,35 @@ from goalq_planner.prompting.structured_output import InvalidReply, StructuredRe
 from goalq_planner.prompting.tool_list import tool_list
 
 
-def plan_request(brief: GoalContext, task: str = "") -> StructuredRequest[Plan]:
+def plan_request(goal_context: GoalContext, task: str = "") -> StructuredRequest[Plan]:
     """Build the planner's request for a goal, or for one `task` of it."""
-    shown = likely_tools(brief.toolbox, f"{task}\n{brief.topic}")
+    shown = likely_tools(goal_context.toolbox, f"{task}\n{goal_context.topic}")
     return StructuredRequest(
         role="planner",
         wanted="plan",
-        prompt=partial(_prompt, brief, shown),
-        read=partial(_checked, brief),
+        prompt=partial(_prompt, goal_context, shown),
+        read=partial(_checked, goal_context),
         error_code="invalid_plan",
-        schema=plan_schema(shown, all_shown=shown is brief.toolbox),
+        schema=plan_schema(shown, all_shown=shown is goal_context.toolbox),
     )
 
 
-def _prompt(brief: GoalContext, shown: Toolbox, room: int) -> list[Message]:
+def _prompt(goal_context: GoalContext, shown: Toolbox, max_chars: int) -> list[Message]:
     return conversation(
         [instructions("planner"), instructions("steps")],
         [
-            tool_list(shown, room, len(brief.toolbox.tools)),
-            recalled(brief, room, "lesson", "plan"),
-            *about_goal(brief, room),
-            effects_so_far(brief.effects, room),
-            shape("The answer will be put in this shape", brief.output_schema, room // 4),
+            tool_list(shown, max_chars, len(goal_context.toolbox.tools)),
+            recalled(goal_context, max_chars, "lesson", "plan"),
+            *about_goal(goal_context, max_chars),
+            effects_so_far(goal_context.effects, max_chars),
+            shape("The answer will be put in this shape", goal_context.output_schema, max_chars // 4),
         ],
         examples("planner_examples"),
     )
 
 
-def _checked(brief: GoalContext, content: str) -> Plan:
-    plan = Plan(steps=with_sound_references(read_plan(content, brief.toolbox).steps, brief))
-    if faults := check_plan(plan, brief.toolbox):
+def _checked(goal_context: GoalContext, content: str) -> Plan:
+    plan = Plan(steps=with_sound_references(read_plan(content, goal_context.toolbox).steps, goal_context))
+    if faults := check_plan(plan, goal_context.toolbox):
         raise InvalidReply(*(fault.message for fault in faults))
     return plan

@@ -33,11 +33,11 @@ def likely_tools(toolbox: Toolbox, text: str) -> Toolbox:
     if len(tools) <= SHOWN_IN_FULL:
         return toolbox
     index = _index(tools)
-    room = SHARE * sum(index.sizes.values())
+    budget = SHARE * sum(index.sizes.values())
     picked: list[str] = []
     for name in index.ranked(text):
-        if index.sizes[name] <= room and len(picked) < MOST_PICKED:
-            room -= index.sizes[name]
+        if index.sizes[name] <= budget and len(picked) < MOST_PICKED:
+            budget -= index.sizes[name]
             picked.append(name)
     return toolbox.only(set(picked))
 

@@ -1,4 +1,4 @@
-"""The conversation before a goal, as prompts show it: each request, tool result and answer, oldest first."""
+"""Renders the conversation before a goal: each request, tool result and answer, oldest first."""
 
 import re
 from collections.abc import Iterator
@@ -28,13 +28,13 @@ class _Entry:
     """Where `text` starts in the value that `name` reads."""
 
 
-def whole(last: EarlierGoal) -> str:
+def full_text(last: EarlierGoal) -> str:
     """Return all of the conversation that ends with `last`."""
     return "\n".join(_texts(last))
 
 
-def shortened(last: EarlierGoal, room: int, *, can_read: bool) -> str:
-    """Return the conversation in about `room` characters. Long entries are cut first, then old ones.
+def shortened(last: EarlierGoal, max_chars: int, *, can_read: bool) -> str:
+    """Return the conversation in about `max_chars` characters. Long entries are cut first, then old ones.
 
     With `can_read`, each cut says how to read on with `read_result`.
     """
@@ -43,14 +43,14 @@ def shortened(last: EarlierGoal, room: int, *, can_read: bool) -> str:
     entries = [_Entry(text, offset=offset) for text, offset in zip(texts, offsets, strict=False)]
     if last.answer is not None:
         entries[-1] = _Entry(texts[-1], EARLIER_ANSWER, len(as_text(last.answer)) - len(texts[-1]))
-    kept = _latest(entries, room)
+    kept = _latest(entries, max_chars)
     middle = entries[1 : len(entries) - len(kept)]
     shown = [entries[0], *kept]
-    each = fair_share([len(entry.text) + 1 for entry in shown], room - (room // 8 if middle else 0))
+    each = fair_share([len(entry.text) + 1 for entry in shown], max_chars - (max_chars // 8 if middle else 0))
     lines = [_cut(entry, each, can_read) for entry in shown]
     if middle:
         text = "\n".join(entry.text for entry in middle)
-        lines.insert(1, _left_out(text, middle[0].name, middle[0].offset, room // 8, can_read))
+        lines.insert(1, _left_out(text, middle[0].name, middle[0].offset, max_chars // 8, can_read))
     return "\n".join(lines)
 
 
@@ -74,29 +74,33 @@ def _texts(last: EarlierGoal) -> Iterator[str]:
             yield f"Its answer: {as_text(goal.answer)}"
 
 
-def _latest(entries: list[_Entry], room: int) -> list[_Entry]:
+def _latest(entries: list[_Entry], max_chars: int) -> list[_Entry]:
     """Return as many of the last entries as fit at their shortest. The first request is always shown."""
     sizes = accumulate(min(len(entry.text) + 1, _SHORTEST_ENTRY) for entry in reversed(entries[1:]))
-    fitting = sum(size <= room * 7 // 8 - _SHORTEST_ENTRY for size in sizes)
+    fitting = sum(size <= max_chars * 7 // 8 - _SHORTEST_ENTRY for size in sizes)
     return entries[max(len(entries) - max(fitting, 1), 1) :]
 
 
-def _cut(entry: _Entry, room: int, can_read: bool) -> str:
-    if len(entry.text) <= room:
+def _cut(entry: _Entry, max_chars: int, can_read: bool) -> str:
+    if len(entry.text) <= max_chars:
         return entry.text
-    end = room * 2 // 3
+    end = max_chars * 2 // 3
     # From the start of the word that the cut falls in, so that no id is lost in two halves.
     rest = entry.text[len(entry.text[:end].rstrip(f"{ascii_letters}{digits}_-")) :]
-    note = _left_out(rest, entry.name, max(entry.offset + end, 0), room - end, can_read)
+    note = _left_out(rest, entry.name, max(entry.offset + end, 0), max_chars - end, can_read)
     return f"{entry.text[:end]}… {note}"
 
 
-def _left_out(text: str, name: str, offset: int, room: int, can_read: bool) -> str:
+def _left_out(text: str, name: str, offset: int, max_chars: int, can_read: bool) -> str:
     """Stand in for a text with the identifiers in it, since those are what later calls need."""
     read_on = f" More: read_result({dumps(name)}, offset={offset})" if can_read else ""
     line = f"{PARTIAL if can_read else '['}{len(text):,} characters left out.{read_on}"
     words = dict.fromkeys(word for word in _WORD.findall(text[:1_000_000]) if _is_identifier(word))
-    ids = listing(list(words), room - len(line), "ids", separator=" ") if room > len(line) + 40 else ""
+    ids = (
+        listing(list(words), max_chars - len(line), "ids", separator=" ")
+        if max_chars > len(line) + 40
+        else ""
+    )
     return f"{line} Ids there: {ids}]" if ids else f"{line}]"
 
 

@@ -1,4 +1,4 @@
-"""A goal's attachments, for the prompts of planners and answers."""
+"""Describes a goal's attachments in the prompts of planners and answers."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -21,9 +21,11 @@ class GoalFile:
         return f"- {dumps(self.about.name)} ({self.about.content_type}, {self.about.size:,} bytes)"
 
 
-def previews(files: Sequence[GoalFile], room: int) -> str:
+def previews(files: Sequence[GoalFile], max_chars: int) -> str:
     """List the files with a sample of each text, for a model that cannot page."""
     return "\n".join(
-        file.heading if file.about.is_image else f"{file.heading}:\n{clip(file.text(), room // len(files))}"
+        file.heading
+        if file.about.is_image
+        else f"{file.heading}:\n{clip(file.text(), max_chars // len(files))}"
         for file in files
     )

@@ -1,4 +1,4 @@
-"""What every prompt may know about a goal. The goal's `metadata` is left out, so no prompt can leak it."""
+"""The data that prompts are built from. It leaves out the goal's `metadata`, so no prompt can leak it."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -43,6 +43,8 @@ class EarlierGoal:
 
 @dataclass(frozen=True)
 class GoalContext:
+    """A goal as prompts see it: its text, tools, context, history and files."""
+
     goal: str
     toolbox: Toolbox
     """Only the tools that this goal may use."""
@@ -111,5 +113,7 @@ class _Paired(Mapping[str, Any]):
 
 @dataclass(frozen=True)
 class Progress:
+    """How many of a plan's steps have completed."""
+
     completed: int
     total: int

@@ -1,4 +1,4 @@
-"""Large values in prompts: shown in part and paged through, or summarised."""
+"""Fits a large value into a prompt, as a page or a summary. `room` is a budget in characters."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -12,13 +12,13 @@ from goalq_planner.prompting.truncate import DEFAULT_CHARS, PARTIAL
 __all__ = ["DEFAULT_CHARS", "PARTIAL", "excerpt", "is_partial", "page", "summarise"]
 
 SUMMARY_BATCHES = 50
-"""One request for a summary reads at most this many rooms of text, so that its cost has a bound."""
+"""One request for a summary reads at most this many batches of text, so that its cost has a bound."""
 
 _SHORTEST_PAGE = 20
 
 
 def excerpt(name: str, value: Any, room: int, offset: int = 0) -> str:
-    """The value's text if it fits, else the part from `offset` and a line on how to read on."""
+    """Return the value's text if it fits, or else the page at `offset` and how to read on."""
     text = without_encoded_images(as_text(value))
     offset = max(offset, 0)
     if offset and offset >= len(text):
@@ -27,11 +27,11 @@ def excerpt(name: str, value: Any, room: int, offset: int = 0) -> str:
 
 
 def page(name: str, text: str, size: int, room: int, offset: int = 0) -> str:
-    """`excerpt` for a caller that kept only `text`, the part at `offset` of `size` characters."""
+    """Format a page as `excerpt` does, given only the `text` at `offset` of a value of `size` characters."""
     if offset == 0 and size <= min(room, len(text)):
         return text
     longest_line = len(_read_on(name, offset, size, size))
-    # However small the room, a page moves forward, so paging ends.
+    # However small the budget, a page moves forward, so paging ends.
     part = text[: max(room - longest_line, _SHORTEST_PAGE)]
     end = offset + len(part)
     if end < size:
@@ -45,7 +45,7 @@ def is_partial(messages: Iterable[Message]) -> bool:
 
 
 def summarise(name: str, value: Any, focus: str, ask: ModelCall, room: int, offset: int = 0) -> str:
-    """Notes on what the value says about `focus`, in at most `room` characters."""
+    """Have the model `ask` summarise what the value says about `focus`, in at most `room` characters."""
     text = without_encoded_images(as_text(value))
     offset = max(offset, 0)
     if len(text) - offset <= room:

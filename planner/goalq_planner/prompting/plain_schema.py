@@ -1,4 +1,4 @@
-"""A tool's parameters or result in the small part of JSON Schema that every grammar takes."""
+"""Reduces a tool's schema to the subset of JSON Schema that every constrained decoder accepts."""
 
 from typing import Any
 

@@ -27,6 +27,7 @@ def plan_schema(toolbox: Toolbox, *, all_shown: bool = True) -> Schema:
 
 
 def patch_schema(toolbox: Toolbox) -> Schema:
+    """Return the schema of a replanner's reply: steps to write, ids to remove, or a reason to give up."""
     fields = {"steps": {"type": "array", "items": _step(toolbox)}, "remove": _IDS, "give_up": _TEXT}
     return {**_closed(fields, []), "$defs": _DEFINITIONS}
 
@@ -60,7 +61,7 @@ def _arguments(parameters: Schema) -> Schema:
 
 
 def _value(schema: Schema) -> Schema:
-    """The value, or a reference to a result in its place."""
+    """Widen a schema to accept a reference to a result in place of the value."""
     options = [_with_references(option) for option in _options(schema)]
     if {} in options:
         return {}

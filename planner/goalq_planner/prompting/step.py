@@ -1,4 +1,4 @@
-"""The first messages of a ReAct step."""
+"""Builds the first messages of a ReAct step."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from goalq_planner.prompting import earlier_goals, step_files, step_results
 from goalq_planner.prompting.goal_context import GoalContext, Progress, StepInputs
 from goalq_planner.prompting.paging import PARTIAL, excerpt
 from goalq_planner.prompting.sections import (
-    GOAL_ROOMS,
+    GOAL_BUDGETS,
     conversation,
     earlier_goal,
     effects_so_far,
@@ -24,99 +24,112 @@ GOAL, CONTEXT, TASK = "$goal", "$context", "$task"
 
 
 def opening(
-    brief: GoalContext,
+    goal_context: GoalContext,
     step: StoredStep,
     task: str,
     progress: Progress,
     inputs: StepInputs,
-    ask: ModelCall,
+    call_model: ModelCall,
     *,
     earlier_error: str | None = None,
-    room: int = DEFAULT_CHARS,
+    max_chars: int = DEFAULT_CHARS,
 ) -> list[Message]:
-    """`task` has its references resolved. `ask` is used only if the dependencies are too many to list."""
-    agent = brief.toolbox.agents.get(step.agent) if step.agent else None
+    """Return the system and user messages that start a step's loop.
+
+    `task` has its references resolved. The model is called only to summarise dependencies that are too
+    many to list.
+    """
+    agent = goal_context.toolbox.agents.get(step.agent) if step.agent else None
     return conversation(
         [
             instructions("step"),
-            tool_instructions(brief.toolbox.tools.values(), room // 2),
+            tool_instructions(goal_context.toolbox.tools.values(), max_chars // 2),
             agent.instructions if agent else "",
         ],
         [
-            *_background(brief, room),
-            section("Attached files", step_files.for_task(brief.files, task, room)),
+            *_background(goal_context, max_chars),
+            section("Attached files", step_files.for_task(goal_context.files, task, max_chars)),
             f"Progress: {progress.completed} of {progress.total} steps completed." if progress.total else "",
-            effects_so_far(brief.effects, room),
-            section("Done before", _ancestors(inputs, room // 6)),
-            section("Results of earlier steps", _dependencies(step, task, inputs, ask, room)),
+            effects_so_far(goal_context.effects, max_chars),
+            section("Done before", _ancestors(inputs, max_chars // 6)),
+            section("Results of earlier steps", _dependencies(step, task, inputs, call_model, max_chars)),
             section(
                 "Not your task; other steps see to it",
-                listing(inputs.others, room // 12, "steps", separator="; "),
+                listing(inputs.others, max_chars // 12, "steps", separator="; "),
             ),
-            section("Your last attempt failed", clip(earlier_error or "", room // 8)),
-            section("Your task", excerpt(TASK, task, room)),
+            section("Your last attempt failed", clip(earlier_error or "", max_chars // 8)),
+            section("Your task", excerpt(TASK, task, max_chars)),
             section(
-                "The plan assumes (call revise_plan if it is false)", clip(step.assumes or "", room // 8)
+                "The plan assumes (call revise_plan if it is false)", clip(step.assumes or "", max_chars // 8)
             ),
-            section("Expected output", clip(step.expected_output or "", room // 4)),
-            shape("Reply with JSON that fits this schema", _result_schema(brief, step, progress), room),
+            section("Expected output", clip(step.expected_output or "", max_chars // 4)),
+            shape(
+                "Reply with JSON that fits this schema",
+                _result_schema(goal_context, step, progress),
+                max_chars,
+            ),
         ],
     )
 
 
-def readable(brief: GoalContext, task: str) -> dict[str, Any]:
-    """What `opening` may show in part besides results, by the names that `read_result` must know."""
-    named = {GOAL: brief.goal, CONTEXT: brief.context, TASK: task}
-    if brief.follows:
-        named[earlier_goals.EARLIER_ANSWER] = brief.follows.answer
-        named[earlier_goals.CONVERSATION] = earlier_goals.whole(brief.follows)
+def readable(goal_context: GoalContext, task: str) -> dict[str, Any]:
+    """Return the values besides results that `opening` may truncate, by their names in `read_result`."""
+    named = {GOAL: goal_context.goal, CONTEXT: goal_context.context, TASK: task}
+    if goal_context.follows:
+        named[earlier_goals.EARLIER_ANSWER] = goal_context.follows.answer
+        named[earlier_goals.CONVERSATION] = earlier_goals.full_text(goal_context.follows)
     return {name: value for name, value in named.items() if value is not None}
 
 
-def _background(brief: GoalContext, room: int) -> list[str]:
+def _background(goal_context: GoalContext, max_chars: int) -> list[str]:
     return [
-        section("Goal", excerpt(GOAL, brief.goal, GOAL_ROOMS * room)),
-        section("Context", None if brief.context is None else excerpt(CONTEXT, brief.context, room)),
-        earlier_goal(brief.follows, room, can_read=True),
+        section("Goal", excerpt(GOAL, goal_context.goal, GOAL_BUDGETS * max_chars)),
+        section(
+            "Context",
+            None if goal_context.context is None else excerpt(CONTEXT, goal_context.context, max_chars),
+        ),
+        earlier_goal(goal_context.follows, max_chars, can_read=True),
     ]
 
 
-def _ancestors(inputs: StepInputs, room: int) -> str:
+def _ancestors(inputs: StepInputs, max_chars: int) -> str:
     ended = StepInputs(inputs.earlier, tasks=inputs.tasks)
-    lines = [step_results.whole([step_results.completed(name, ended, room)]) for name in inputs.earlier]
-    return listing(lines, room, "steps")
+    lines = [step_results.listed([step_results.completed(name, ended, max_chars)]) for name in inputs.earlier]
+    return listing(lines, max_chars, "steps")
 
 
-def _result_schema(brief: GoalContext, step: StoredStep, progress: Progress) -> dict[str, Any] | None:
+def _result_schema(goal_context: GoalContext, step: StoredStep, progress: Progress) -> dict[str, Any] | None:
     # A plan's only step writes the answer; in the right shape, it needs no call to correct it.
     if step.output_schema is None and progress.total == 1:
-        return brief.output_schema
+        return goal_context.output_schema
     return step.output_schema
 
 
-def _dependencies(step: StoredStep, task: str, inputs: StepInputs, ask: ModelCall, room: int) -> str:
-    ended = _ended(step, inputs, room)
-    shown = step_results.paged(ended, room)
+def _dependencies(
+    step: StoredStep, task: str, inputs: StepInputs, call_model: ModelCall, max_chars: int
+) -> str:
+    ended = _ended(step, inputs, max_chars)
+    shown = step_results.paged(ended, max_chars)
     if shown is not None:
         return shown
-    names = listing([outcome.step for outcome in ended], room // 6, "names", separator=", ")
+    names = listing([outcome.step for outcome in ended], max_chars // 6, "names", separator=", ")
     failures = sum(outcome.failed for outcome in ended)
     line = (
         f"\n{PARTIAL}notes on {len(ended)} steps, of which {failures} failed. "
         f"Read any result whole with read_result(name); the names are {names}]"
     )
     texts = (outcome.titled() for outcome in ended)
-    return reduce_texts(texts, task, "step", ask, room - len(line)) + line
+    return reduce_texts(texts, task, "step", call_model, max_chars - len(line)) + line
 
 
-def _ended(step: StoredStep, inputs: StepInputs, room: int) -> list[step_results.StepResult]:
-    """In the plan's order, whatever order the store gives, so that a resumed step asks the same."""
+def _ended(step: StoredStep, inputs: StepInputs, max_chars: int) -> list[step_results.StepResult]:
+    """Return the dependencies' results in the plan's order, so that a resumed step gets the same prompt."""
     errors, results = set(inputs.errors), set(inputs.results)
     named = dict.fromkeys([*step.depends_on, *step.soft_depends_on, *sorted(errors | results)])
     return [
         step_results.failed(name, inputs.errors[name], inputs)
         if name in errors
-        else step_results.completed(name, inputs, room)
+        else step_results.completed(name, inputs, max_chars)
         for name in named
         if name in errors or name in results
     ]

@@ -1,4 +1,4 @@
-"""A goal's attachments, for a step whose model can read on in them."""
+"""Describes a goal's attachments to a step, whose model can page through them."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -15,11 +15,11 @@ def named_in(task: str, files: Sequence[GoalFile]) -> Sequence[GoalFile]:
     return [file for file in files if file.about.name in task] or files
 
 
-def for_task(files: Sequence[GoalFile], task: str, room: int) -> str:
-    """List the files, with as much of the texts that the task needs as fits in `room` characters."""
+def for_task(files: Sequence[GoalFile], task: str, max_chars: int) -> str:
+    """List the files, with as much of the texts that the task needs as fits in `max_chars` characters."""
     shown = named_in(task, files)
     texts = {file.about.name: file.text() for file in shown if not file.about.is_image}
-    share = fair_share([len(text) for text in texts.values()], room) if texts else room
+    share = fair_share([len(text) for text in texts.values()], max_chars) if texts else max_chars
 
     def entry(file: GoalFile) -> str:
         name = _PREFIX + file.about.name

@@ -1,4 +1,4 @@
-"""How steps ended, laid out for a prompt."""
+"""Formats the results and errors of steps for a prompt."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -17,6 +17,8 @@ _SHORTEST_EXCERPT = 130
 
 @dataclass(frozen=True)
 class StepResult:
+    """The result or error of one step, as text."""
+
     step: str
     task: str
     text: str
@@ -24,42 +26,47 @@ class StepResult:
     size: int
     failed: bool = False
 
-    def heading(self, task_room: int = _LONGEST_TASK) -> str:
-        task = f" ({label(self.task, task_room)})" if self.task and task_room else ""
+    def heading(self, task_chars: int = _LONGEST_TASK) -> str:
+        """Return the step's id, the start of its task, and whether it failed."""
+        task = f" ({label(self.task, task_chars)})" if self.task and task_chars else ""
         return f"{self.step}{task}{' failed' if self.failed else ''}"
 
     def titled(self) -> Titled:
+        """Return the heading and the text, which says how much of it is left out."""
         left_out = self.size - len(self.text)
         return self.heading(), self.text + (f"[… {left_out:,} characters left out]" if left_out else "")
 
 
 def completed(step: str, inputs: StepInputs, keep: int) -> StepResult:
+    """Return a completed step's result, keeping its first `keep` characters."""
     text = without_encoded_images(as_text(inputs.shown[step]))
     return StepResult(step, inputs.tasks.get(step, ""), text[:keep], len(text))
 
 
 def failed(step: str, error: str, inputs: StepInputs) -> StepResult:
+    """Return a failed step's error."""
     text = clip(error, 1_000)
     return StepResult(step, inputs.tasks.get(step, ""), text, len(text), failed=True)
 
 
-def whole(outcomes: Iterable[StepResult]) -> str:
+def listed(outcomes: Iterable[StepResult]) -> str:
+    """List the results as they are, one to an item."""
     return "\n".join("- {}: {}".format(*outcome.titled()) for outcome in outcomes)
 
 
-def paged(outcomes: Sequence[StepResult], room: int) -> str | None:
-    """Every outcome, the long results as excerpts; None if even short excerpts do not fit."""
-    task_room = min(room // (4 * len(outcomes) or 1), _LONGEST_TASK)
-    for tasks in (task_room if task_room >= _SHORTEST_TASK else 0, 0):
+def paged(outcomes: Sequence[StepResult], max_chars: int) -> str | None:
+    """List the results, showing long ones as excerpts. Returns None if even short excerpts do not fit."""
+    task_chars = min(max_chars // (4 * len(outcomes) or 1), _LONGEST_TASK)
+    for tasks in (task_chars if task_chars >= _SHORTEST_TASK else 0, 0):
         headings = [f"- {outcome.heading(tasks)}: " for outcome in outcomes]
-        left = room - sum(len(heading) + 1 for heading in headings)
+        left = max_chars - sum(len(heading) + 1 for heading in headings)
         share = fair_share([outcome.size for outcome in outcomes], left)
         if all(share >= min(outcome.size, _SHORTEST_EXCERPT + len(outcome.step)) for outcome in outcomes):
             return "\n".join(h + _cut(o, share) for h, o in zip(headings, outcomes, strict=True))
     return None
 
 
-def _cut(outcome: StepResult, room: int) -> str:
+def _cut(outcome: StepResult, max_chars: int) -> str:
     if outcome.failed:
-        return clip(outcome.text, room)
-    return page(outcome.step, outcome.text, outcome.size, room)
+        return clip(outcome.text, max_chars)
+    return page(outcome.step, outcome.text, outcome.size, max_chars)

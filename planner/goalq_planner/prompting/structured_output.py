@@ -1,4 +1,4 @@
-"""Ask, check the reply, and send its faults back: the loop behind plans, patches and answers."""
+"""Calls a model, validates its reply and sends the errors back. Plans, patches and answers all use this."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ CORRECTIONS = 2
 
 
 class InvalidReply(Exception):
-    """A reply that the model must correct. Each fault is a sentence that it can act on."""
+    """A reply that the model must correct. Each of `faults` is a sentence that it can act on."""
 
     def __init__(self, *faults: str) -> None:
         super().__init__(*faults)
@@ -24,11 +24,13 @@ class InvalidReply(Exception):
 
 @dataclass(frozen=True)
 class StructuredRequest(Generic[T]):
+    """A prompt, with the function that parses and validates its reply."""
+
     role: str
     wanted: str
     """What is asked for, as errors name it: "plan", say."""
     prompt: Callable[[int], list[Message]]
-    """The messages, given the room in characters for whatever can be long."""
+    """Builds the messages, given a character budget for whatever can be long."""
     read: Callable[[str], T]
     """Reads a reply's content, or raises `InvalidReply`."""
     error_code: str
@@ -37,51 +39,60 @@ class StructuredRequest(Generic[T]):
 
 
 def ask_until_valid(
-    question: StructuredRequest[T], ask: ModelCall, room: int = DEFAULT_CHARS, *, shrink: bool = True
+    request: StructuredRequest[T],
+    call_model: ModelCall,
+    max_chars: int = DEFAULT_CHARS,
+    *,
+    shrink: bool = True,
 ) -> T:
-    """The first usable reply. Without `shrink`, an overflow is left to the caller."""
+    """Return the first valid reply, parsed. Raises JobFailed after `CORRECTIONS` corrections.
+
+    A context overflow shrinks the prompt. Without `shrink`, it is raised to the caller.
+    """
     rejected: tuple[ModelReply, Sequence[str]] | None = None
     for _ in range(1 + CORRECTIONS):
-        reply, room = _ask_within(question, rejected, ask, room, shrink)
+        reply, max_chars = _ask_within(request, rejected, call_model, max_chars, shrink)
         try:
-            return question.read(_content(reply))
-        except InvalidReply as unusable:
+            return request.read(_content(reply))
+        except InvalidReply as invalid:
             # Only the latest attempt is shown again: earlier ones cost tokens and invite a repeat.
-            rejected, faults = (reply, unusable.faults), unusable.faults
+            rejected, faults = (reply, invalid.faults), invalid.faults
     raise JobFailed(
-        question.error_code,
-        f"The model gave no usable {question.wanted} in {1 + CORRECTIONS} attempts: "
+        request.error_code,
+        f"The model gave no usable {request.wanted} in {1 + CORRECTIONS} attempts: "
         + listing(faults, 1_000, "faults", separator=" "),
     )
 
 
-def smaller(room: int, overflow: ContextOverflow) -> int:
-    """The room to try after an overflow."""
-    if room <= MIN_CHARS:
+def smaller(max_chars: int, overflow: ContextOverflow) -> int:
+    """Return the character budget to try after a context overflow. Raises JobFailed at the minimum."""
+    if max_chars <= MIN_CHARS:
         raise JobFailed(overflow.code, f"Even the shortest prompt is too long for the model: {overflow}")
-    return max(room // 2, MIN_CHARS)
+    return max(max_chars // 2, MIN_CHARS)
 
 
 def _ask_within(
-    question: StructuredRequest[T],
+    request: StructuredRequest[T],
     rejected: tuple[ModelReply, Sequence[str]] | None,
-    ask: ModelCall,
-    room: int,
+    call_model: ModelCall,
+    max_chars: int,
     shrink: bool,
 ) -> tuple[ModelReply, int]:
     refused = None
     while True:
-        messages = question.prompt(room) + (_correction(question.wanted, *rejected, room) if rejected else [])
-        # Less room does not always make a shorter prompt, and the same one would be refused again.
+        messages = request.prompt(max_chars) + (
+            _correction(request.wanted, *rejected, max_chars) if rejected else []
+        )
+        # A smaller budget does not always shorten the prompt, and the same one would be refused again.
         if refused and messages == refused[0]:
-            room = smaller(room, refused[1])
+            max_chars = smaller(max_chars, refused[1])
             continue
         try:
-            return ask(
+            return call_model(
                 ModelRequest(
-                    question.role, messages, schema=question.schema, writes_answer=question.writes_answer
+                    request.role, messages, schema=request.schema, writes_answer=request.writes_answer
                 )
-            ), room
+            ), max_chars
         except ContextOverflow as overflow:
             if not shrink:
                 raise
@@ -96,11 +107,11 @@ def _content(reply: ModelReply) -> str:
     return reply.content
 
 
-def _correction(wanted: str, reply: ModelReply, faults: Sequence[str], room: int) -> list[Message]:
+def _correction(wanted: str, reply: ModelReply, faults: Sequence[str], max_chars: int) -> list[Message]:
     # Endpoints refuse an empty assistant turn, and tool calls that nothing answers.
-    said = clip(reply.content.strip(), room // 8 if reply.cut_off else room) or "(nothing)"
+    said = clip(reply.content.strip(), max_chars // 8 if reply.cut_off else max_chars) or "(nothing)"
     echoed = {key: value for key, value in reply.message.items() if key != "tool_calls"}
-    listed = listing([f"- {fault}" for fault in faults], room // 2, "faults")
+    listed = listing([f"- {fault}" for fault in faults], max_chars // 2, "faults")
     return [
         {**echoed, "role": "assistant", "content": said},
         {"role": "user", "content": f"Faults:\n{listed}\nReply with the whole corrected {wanted}."},

@@ -1,4 +1,4 @@
-"""The tools and agents, as planners read them: one line each, in a fixed order."""
+"""Lists the tools and agents for a planner: one line each, in a fixed order."""
 
 from typing import Any
 
@@ -13,9 +13,9 @@ from goalq_planner.prompting.truncate import label, listing
 _LONGEST_RESULT = 600
 
 
-def tool_list(toolbox: Toolbox, room: int, total: int = 0) -> str:
+def tool_list(toolbox: Toolbox, max_chars: int, total: int = 0) -> str:
     """Describe the tools and agents. `total` counts the goal's tools, of which these may be only some."""
-    tools = f"Tools:\n{_tools(toolbox, room)}" if toolbox.tools else "There are no tools."
+    tools = f"Tools:\n{_tools(toolbox, max_chars)}" if toolbox.tools else "There are no tools."
     if total > len(toolbox.tools):
         tools += f"\n{total - len(toolbox.tools):,} {instructions('more_tools')}"
     agents = [_agent(toolbox, name) for name in sorted(toolbox.agents)]
@@ -24,21 +24,25 @@ def tool_list(toolbox: Toolbox, room: int, total: int = 0) -> str:
             None,
             [
                 tools,
-                tool_instructions(toolbox.tools.values(), room // 2),
-                section('Agents (a task step may name one in "agent")', listing(agents, room // 4, "agents")),
+                tool_instructions(toolbox.tools.values(), max_chars // 2),
+                section(
+                    'Agents (a task step may name one in "agent")', listing(agents, max_chars // 4, "agents")
+                ),
             ],
         )
     )
 
 
-def _tools(toolbox: Toolbox, room: int) -> str:
-    """Descriptions shorten before any tool is left out."""
+def _tools(toolbox: Toolbox, max_chars: int) -> str:
+    """List the tools, shortening their descriptions before leaving any out."""
     names = sorted(toolbox.tools)
     for prose in (1_000, 200, 60, 0):
         lines = [tool_line(toolbox.tools[name], prose) for name in names]
-        if sum(len(line) + 1 for line in lines) <= room:
+        if sum(len(line) + 1 for line in lines) <= max_chars:
             return "\n".join(lines)
-    return "(Names only: reach these through task steps.) " + listing(names, room, "tools", separator=", ")
+    return "(Names only: reach these through task steps.) " + listing(
+        names, max_chars, "tools", separator=", "
+    )
 
 
 def tool_line(tool: Tool, prose: int = 1_000) -> str:
@@ -50,7 +54,7 @@ def tool_line(tool: Tool, prose: int = 1_000) -> str:
 
 
 def _returns(output_schema: dict[str, Any] | None) -> str:
-    """Plain text goes without saying."""
+    """Describe a tool's result, unless it is plain text or has no declared shape."""
     shown = _type(plain(output_schema or {}), 0)
     return "" if shown in ("any", "string", "object") else f" Returns {label(shown, _LONGEST_RESULT)}"
 

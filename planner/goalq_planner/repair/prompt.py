@@ -22,23 +22,27 @@ class ReplanPrompt:
         self._results: dict[str, str] = {}
         self._nearest_first = _nearest_first(state)
 
-    def sections(self, room: int) -> list[str]:
-        """Return the prompt's sections, within `room` characters.
+    def sections(self, max_chars: int) -> list[str]:
+        """Return the prompt's sections, within `max_chars` characters.
 
         With `everything`, pending steps are to be planned anew, and get a larger share.
         """
         not_taken = [name for name in self._state.not_taken if name in self._state.steps]
         unhandled = set(self._state.failures)
-        earlier = [self._failure(name, room // 4) for name in self._having("failed") if name not in unhandled]
-        failures = [self._failure(name, room) for name in self._state.failures]
+        earlier = [
+            self._failure(name, max_chars // 4) for name in self._having("failed") if name not in unhandled
+        ]
+        failures = [self._failure(name, max_chars) for name in self._state.failures]
         return [
-            section("Completed", self._completed(room // 3)),
-            section("Running", self._steps(self._having("in_progress"), room // 12)),
-            section("Pending", self._steps(self._having("pending", "blocked"), room // self._pending_share)),
-            section("Skipped by a false condition", self._steps(not_taken, room // 12)),
-            section("Failed, but needing no repair", listing(earlier, room // 12, "steps")),
-            section("Failed", listing(failures, room // 4, "failed steps")),
-            section("All failed ids", self._failed_ids(failures, room // 4)),
+            section("Completed", self._completed(max_chars // 3)),
+            section("Running", self._steps(self._having("in_progress"), max_chars // 12)),
+            section(
+                "Pending", self._steps(self._having("pending", "blocked"), max_chars // self._pending_share)
+            ),
+            section("Skipped by a false condition", self._steps(not_taken, max_chars // 12)),
+            section("Failed, but needing no repair", listing(earlier, max_chars // 12, "steps")),
+            section("Failed", listing(failures, max_chars // 4, "failed steps")),
+            section("All failed ids", self._failed_ids(failures, max_chars // 4)),
         ]
 
     def _having(self, *statuses: str) -> list[str]:
@@ -47,27 +51,27 @@ class ReplanPrompt:
     def _step(self, name: str) -> str:
         return dumps(self._state.steps[name].model_dump(include=_FIELDS, exclude_defaults=True))
 
-    def _steps(self, names: list[str], room: int) -> str:
-        return listing([self._step(name) for name in names], room, "steps")
+    def _steps(self, names: list[str], max_chars: int) -> str:
+        return listing([self._step(name) for name in names], max_chars, "steps")
 
-    def _failure(self, name: str, room: int) -> str:
+    def _failure(self, name: str, max_chars: int) -> str:
         error = self._state.errors.get(name, "no reason recorded")
-        return f"{clip(self._step(name), room // 8)} error: {clip(error, room // 10)}"
+        return f"{clip(self._step(name), max_chars // 8)} error: {clip(error, max_chars // 10)}"
 
-    def _failed_ids(self, failures: list[str], room: int) -> str:
-        all_shown = sum(len(line) + 1 for line in failures) <= room
-        return "" if all_shown else listing(self._state.failures, room, "ids", separator=", ")
+    def _failed_ids(self, failures: list[str], max_chars: int) -> str:
+        all_shown = sum(len(line) + 1 for line in failures) <= max_chars
+        return "" if all_shown else listing(self._state.failures, max_chars, "ids", separator=", ")
 
-    def _completed(self, room: int) -> str:
+    def _completed(self, max_chars: int) -> str:
         names = self._having("completed")
-        shown = names[: max(RESULTS_SHOWN * room * 3 // DEFAULT_CHARS, 1)]
+        shown = names[: max(RESULTS_SHOWN * max_chars * 3 // DEFAULT_CHARS, 1)]
         if not shown:
             return ""
-        each = room * 3 // 4 // len(shown)
+        each = max_chars * 3 // 4 // len(shown)
         lines = [f"{clip(self._step(name), each // 2)} result: {self._result(name)}" for name in shown]
-        rest = listing(names[len(shown) :], room // 4, "steps", separator=", ")
+        rest = listing(names[len(shown) :], max_chars // 4, "steps", separator=", ")
         return "\n".join(
-            filter(None, [listing(lines, room * 3 // 4, "steps"), section("Results not shown", rest)])
+            filter(None, [listing(lines, max_chars * 3 // 4, "steps"), section("Results not shown", rest)])
         )
 
     def _result(self, name: str) -> str:

@@ -33,114 +33,126 @@ from goalq_planner.strategies.planner_options import PlannerOptions
 
 
 def make_patch(
-    brief: GoalContext,
+    goal_context: GoalContext,
     state: PlanState,
     inputs: StepInputs,
-    ask: ModelCall,
+    call_model: ModelCall,
     revisions: Sequence[Revision] = (),
     advice: str | None = None,
 ) -> Patch:
     """Ask the replanner for a valid patch that handles all of `state.failures`. `advice` is a person's."""
-    shown, tools = as_shown(state), _tools_to_show(brief, state)
+    shown, tools = as_shown(state), _tools_to_show(goal_context, state)
     wider = wider_cause(state, revisions)
     requests = [f"{asked.step}: {asked.reason}" for asked in revisions]
 
-    def request(room: int) -> list[str]:
+    def closing(max_chars: int) -> list[str]:
         return [
             section(
                 "Completed steps that ask for steps to be added or removed, if you agree",
-                listing(requests, room // 6, "requests"),
+                listing(requests, max_chars // 6, "requests"),
             ),
-            section("The user advises", clip(advice or "", room // 6)),
+            section("The user advises", clip(advice or "", max_chars // 6)),
             f"{wider} {instructions('replan_rest')}" if wider else instructions("replan_locally"),
         ]
 
-    question = StructuredRequest(
+    request = StructuredRequest(
         role="replanner",
         wanted="patch",
-        prompt=partial(_prompt, brief, tools, ReplanPrompt(shown, inputs, everything=bool(wider)), request),
-        read=partial(_checked, state, shown, brief),
+        prompt=partial(
+            _prompt, goal_context, tools, ReplanPrompt(shown, inputs, everything=bool(wider)), closing
+        ),
+        read=partial(_checked, state, shown, goal_context),
         error_code="invalid_patch",
         schema=patch_schema(tools),
     )
     if any(step.for_each or step.when for step in state.steps.values()):
-        question = PlannerOptions().offered_in(question)
-    return ask_until_valid(question, ask)
+        request = PlannerOptions().offered_in(request)
+    return ask_until_valid(request, call_model)
 
 
 def make_addition(
-    brief: GoalContext, state: PlanState, inputs: StepInputs, ask: ModelCall, missing: Sequence[str]
+    goal_context: GoalContext,
+    state: PlanState,
+    inputs: StepInputs,
+    call_model: ModelCall,
+    missing: Sequence[str],
 ) -> Patch:
     """Return a checked patch that only adds steps, for the things that a finished plan left `missing`."""
-    tools = likely_tools(brief.toolbox, "\n".join([*missing, brief.goal]))
+    tools = likely_tools(goal_context.toolbox, "\n".join([*missing, goal_context.goal]))
 
-    def request(room: int) -> list[str]:
-        named = listing([f"- {name}" for name in missing], room // 6, "things")
+    def closing(max_chars: int) -> list[str]:
+        named = listing([f"- {name}" for name in missing], max_chars // 6, "things")
         return [section("Still missing", named), instructions("replan_missing")]
 
-    question = StructuredRequest(
+    request = StructuredRequest(
         role="replanner",
         wanted="patch",
-        prompt=partial(_prompt, brief, tools, ReplanPrompt(as_shown(state), inputs), request),
-        read=partial(_checked_addition, state, brief),
+        prompt=partial(_prompt, goal_context, tools, ReplanPrompt(as_shown(state), inputs), closing),
+        read=partial(_checked_addition, state, goal_context),
         error_code="invalid_patch",
         schema=patch_schema(tools),
     )
-    return ask_until_valid(question, ask)
+    return ask_until_valid(request, call_model)
 
 
-def _tools_to_show(brief: GoalContext, state: PlanState) -> Toolbox:
+def _tools_to_show(goal_context: GoalContext, state: PlanState) -> Toolbox:
     """Return the tools that the goal most likely needs, and those that its plan calls."""
     errors = [clip(state.errors.get(name, ""), 500) for name in state.failures[:10]]
-    likely = likely_tools(brief.toolbox, "\n".join([brief.topic, *errors]))
-    return brief.toolbox.only({*likely.tools, *(step.tool for step in state.steps.values() if step.tool)})
+    likely = likely_tools(goal_context.toolbox, "\n".join([goal_context.topic, *errors]))
+    return goal_context.toolbox.only(
+        {*likely.tools, *(step.tool for step in state.steps.values() if step.tool)}
+    )
 
 
 def _prompt(
-    brief: GoalContext,
+    goal_context: GoalContext,
     tools: Toolbox,
     situation: ReplanPrompt,
     request: Callable[[int], list[str]],
-    room: int,
+    max_chars: int,
 ) -> list[Message]:
     return conversation(
-        [instructions("replanner"), instructions("steps"), tool_list(tools, room, len(brief.toolbox.tools))],
         [
-            recalled(brief, room, "lesson"),
-            *about_goal(brief, room),
-            effects_so_far(brief.effects, room),
-            *situation.sections(room),
-            *request(room),
+            instructions("replanner"),
+            instructions("steps"),
+            tool_list(tools, max_chars, len(goal_context.toolbox.tools)),
+        ],
+        [
+            recalled(goal_context, max_chars, "lesson"),
+            *about_goal(goal_context, max_chars),
+            effects_so_far(goal_context.effects, max_chars),
+            *situation.sections(max_chars),
+            *request(max_chars),
         ],
     )
 
 
-def _read(content: str, shown: PlanState, brief: GoalContext) -> Patch:
-    patch = read_patch(content, brief.toolbox)
-    steps = with_sound_references(patch.steps, brief, shown.steps)
+def _read(content: str, shown: PlanState, goal_context: GoalContext) -> Patch:
+    patch = read_patch(content, goal_context.toolbox)
+    steps = with_sound_references(patch.steps, goal_context, shown.steps)
     return normalise_patch(Patch(steps=steps, remove=patch.remove), shown)
 
 
-def _checked_addition(state: PlanState, brief: GoalContext, content: str) -> Patch:
+def _checked_addition(state: PlanState, goal_context: GoalContext, content: str) -> Patch:
     def work(step: Step) -> object:
         return step.task, step.tool, step.args
 
     done = [work(step) for name, step in state.steps.items() if state.statuses[name] == "completed"]
-    patch = Patch(steps=_read(content, state, brief).steps)
+    patch = Patch(steps=_read(content, state, goal_context).steps)
     repeated = [step.id for step in patch.steps if work(step) in done]
     if len(repeated) == len(patch.steps):
         raise JobFailed("gave_up", "The replanner found no step to add.")
     faults = [f"Step {name!r} repeats a completed step. Leave it out." for name in repeated]
-    if faults := faults + [fault.message for fault in check_patch(patch, state, brief.toolbox)]:
+    if faults := faults + [fault.message for fault in check_patch(patch, state, goal_context.toolbox)]:
         raise InvalidReply(*faults)
     return patch
 
 
-def _checked(state: PlanState, shown: PlanState, brief: GoalContext, content: str) -> Patch:
-    patch = without_orphans(_read(content, shown, brief), state)
+def _checked(state: PlanState, shown: PlanState, goal_context: GoalContext, content: str) -> Patch:
+    patch = without_orphans(_read(content, shown, goal_context), state)
     faults = [*_neglected(patch, state), *_futile(patch, state)]
     patch = relink_parents(patch, state)
-    faults += (fault.message for fault in check_patch(patch, state, brief.toolbox))
+    faults += (fault.message for fault in check_patch(patch, state, goal_context.toolbox))
     if repeats_a_failed_patch(patch, state):
         faults.append("The same patch was tried before, and failed. Do something else, or give up.")
     if faults:

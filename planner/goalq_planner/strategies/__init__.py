@@ -1,1 +1,1 @@
-"""Ways to work on a goal or a step. Each is a pure function from a turn to a result or a round of parts."""
+"""Ways to work on a goal or a step. Each is a pure function that returns a result or child steps."""

@@ -1,7 +1,7 @@
-"""What a strategy is given, and what it gives back.
+"""What a strategy is given, and what it returns.
 
-A step with a strategy runs in turns. Each turn ends with the step's result, or with a round: new parts,
-and the step rewritten to wait for them. When they have ended, the step takes its next turn.
+A step with a strategy runs in turns. Each turn ends with the step's result, or with an expansion: new
+child steps, and the step rewritten to wait for them. When they have ended, it takes its next turn.
 """
 
 from collections import ChainMap
@@ -20,70 +20,83 @@ from goalq_planner.prompting.goal_context import GoalContext, StepInputs
 
 
 class PlanReader(Protocol):
-    """The goal around the step, read only as far as it is wanted."""
+    """Reads the rest of the goal for a strategy, on demand."""
 
-    def inputs(self, ids: Sequence[str]) -> StepInputs: ...
+    def inputs(self, ids: Sequence[str]) -> StepInputs:
+        """Return how these steps ended."""
 
     def results(self, ids: Sequence[str]) -> dict[str, Any]:
-        """All at once. A step that did not complete has None."""
+        """Return these steps' results in one read. A step that did not complete has None."""
 
-    def steps(self, ids: Sequence[str]) -> list[StoredStep]: ...
+    def steps(self, ids: Sequence[str]) -> list[StoredStep]:
+        """Return these steps as they are stored."""
 
-    def are_free(self, ids: Sequence[str], whole: str) -> bool:
-        """Whether `whole` may give these ids to new parts."""
+    def are_free(self, ids: Sequence[str], parent: str) -> bool:
+        """Whether `parent` may give these ids to new children."""
 
-    def state(self) -> PlanState: ...
+    def state(self) -> PlanState:
+        """Return the whole plan, with each step's status."""
 
-    def failed_before(self) -> bool: ...
+    def failed_before(self) -> bool:
+        """Whether this step has failed in an earlier run."""
 
-    def effects(self) -> list[SideEffect]: ...
+    def effects(self) -> list[SideEffect]:
+        """Return the goal's unsafe calls so far, and those that a person rejected."""
 
-    def calls_left(self) -> int | None: ...
+    def calls_left(self) -> int | None:
+        """Estimate how many more model calls the goal's budgets cover. None means no limit."""
 
 
 @dataclass(frozen=True)
 class Expansion:
+    """The steps that a turn adds to the plan."""
+
     steps: Sequence[StoredStep]
-    """The parts, and then their whole."""
+    """The children, and then their parent."""
     version: int | None = None
-    """The plan's version, for a round that writes failed parts anew."""
+    """The plan's version, for an expansion that replaces failed children."""
 
 
 @dataclass(frozen=True)
 class StrategyContext:
+    """What a strategy is given for one turn of a step."""
+
     step: StoredStep
-    brief: GoalContext
+    goal_context: GoalContext
     options: StrategyOptions
-    ask: ModelCall
+    call_model: ModelCall
     plan: PlanReader
     extras: Sequence[str] = ()
-    """The optional marks that the goal offers to its planners."""
+    """The extra options that the goal offers its planners: see `extras_for`."""
 
     @property
     def is_first(self) -> bool:
+        """Whether this is the step's first turn."""
         return self.step.original is None
 
     @property
     def original(self) -> StoredStep:
+        """The step as it was before any turn rewrote it."""
         return self.step.original or self.step
 
     @cached_property
     def inputs(self) -> StepInputs:
-        """How the step's own dependencies ended, without its parts."""
+        """How the step's own dependencies ended, leaving out its children."""
         return self.plan.inputs(dependencies_of(self.original))
 
     @cached_property
     def task(self) -> str:
+        """The step's task, with its references resolved."""
         return task_text(self.step, self.inputs)
 
     @property
-    def parts(self) -> list[str]:
-        """Those that it has just waited for."""
+    def children(self) -> list[str]:
+        """The ids of the children that the step has just waited for."""
         own = set(dependencies_of(self.original))
         return [name for name in dependencies_of(self.step) if name not in own]
 
     def ids_for(self, names: Sequence[str]) -> list[str]:
-        """`step:name` for each; if the plan has one of those, `step(2):name`, and so on."""
+        """Return unused ids for new children: `step:name`, or else `step(2):name`, and so on."""
         choices = (child_ids(self.step.id, names, number) for number in count(1))
         return next(ids for ids in choices if self.plan.are_free(ids, self.step.id))
 
@@ -111,25 +124,28 @@ class StrategyDefinition:
     """Whether a replanner is spared its optional child steps, which are many and short-lived."""
 
 
-def child_ids(whole: str, names: Sequence[str], number: int = 1) -> list[str]:
+def child_ids(parent: str, names: Sequence[str], number: int = 1) -> list[str]:
+    """Return the ids of a parent's children. A `number` above 1 tells them from earlier children."""
     # An id with a brace could not stand in a reference.
-    stem = whole.replace("{", "(").replace("}", ")")
+    stem = parent.replace("{", "(").replace("}", ")")
     prefix = stem if number == 1 else f"{stem}({number})"
     return [f"{prefix}:{name}" for name in names]
 
 
 def dependencies_of(step: Step) -> list[str]:
+    """Return the ids of a step's hard and soft dependencies."""
     return [*step.depends_on, *step.soft_depends_on]
 
 
 def named_values(step: StoredStep, inputs: StepInputs) -> Mapping[str, Any]:
-    """What the step's references stand for. A failed dependency is null."""
+    """Return the values that the step's references stand for. A failed dependency is null."""
     return ChainMap(step.bound, dict.fromkeys(inputs.errors), inputs.results)  # type: ignore[arg-type]
 
 
 def task_text(step: StoredStep, inputs: StepInputs) -> str:
+    """Return the step's task with its references resolved."""
     return resolve_text(step.task or "", named_values(step, inputs))
 
 
 PLANNED = "planned"
-"""In a step's state: a model planned its parts, so a repair may swap them for others."""
+"""In a step's state: a model planned its children, so a repair may swap them for others."""

@@ -1,4 +1,4 @@
-"""Making parts. Each keeps the limits of its whole, so no strategy is a way round them."""
+"""Builds child steps. Each inherits its parent's limits, so that no strategy can escape them."""
 
 from collections.abc import Sequence
 from typing import Any, TypeVar, get_args
@@ -9,63 +9,64 @@ from goalq_planner.strategies.base import Expansion, StrategyContext, dependenci
 S = TypeVar("S", bound=Step)
 
 
-def as_child(part: StoredStep, whole: StoredStep) -> StoredStep:
-    timeouts = filter(None, (part.timeout_seconds, whole.timeout_seconds))
-    access = min(part.tool_access, whole.tool_access, key=get_args(ToolAccess).index)
+def as_child(child: StoredStep, parent: StoredStep) -> StoredStep:
+    """Return the step as a child of `parent`, with the stricter of their limits."""
+    timeouts = filter(None, (child.timeout_seconds, parent.timeout_seconds))
+    access = min(child.tool_access, parent.tool_access, key=get_args(ToolAccess).index)
     inherited = {
-        "parent": whole.id,
-        "agent": whole.agent or part.agent,
-        "queue": whole.queue if whole.agent else part.queue,
-        "guarded": sorted({*whole.guarded, *part.guarded}),
+        "parent": parent.id,
+        "agent": parent.agent or child.agent,
+        "queue": parent.queue if parent.agent else child.queue,
+        "guarded": sorted({*parent.guarded, *child.guarded}),
         "tool_access": access,
-        "tools": _common_tools(part, whole) if part.task else None,
+        "tools": _common_tools(child, parent) if child.task else None,
         # Work that may be thrown away cannot ask for the plan to be revised.
-        "assumes": part.assumes or (whole.assumes if part.task and access == "all" else None),
-        "repairs": max(part.repairs, whole.repairs, key=len),
+        "assumes": child.assumes or (parent.assumes if child.task and access == "all" else None),
+        "repairs": max(child.repairs, parent.repairs, key=len),
         "timeout_seconds": min(timeouts, default=None),
-        "retries": part.retries if whole.retries is None else whole.retries,
-        "strategy_options": whole.strategy_options,
-        "level": max(part.level, whole.level),
+        "retries": child.retries if parent.retries is None else parent.retries,
+        "strategy_options": parent.strategy_options,
+        "level": max(child.level, parent.level),
     }
-    return part.model_copy(update=inherited)
+    return child.model_copy(update=inherited)
 
 
-def _common_tools(part: Step, whole: Step) -> list[str] | None:
-    if part.tools is None or whole.tools is None:
-        return whole.tools if part.tools is None else part.tools
-    return [name for name in part.tools if name in whole.tools]
+def _common_tools(child: Step, parent: Step) -> list[str] | None:
+    if child.tools is None or parent.tools is None:
+        return parent.tools if child.tools is None else child.tools
+    return [name for name in child.tools if name in parent.tools]
 
 
-def on_task(turn: StrategyContext, part_id: str, after: Sequence[str] = (), **fields: Any) -> StoredStep:
-    """A part that works on the step's own task and sees what the step sees, and the results of `after`."""
+def on_task(turn: StrategyContext, child_id: str, after: Sequence[str] = (), **fields: Any) -> StoredStep:
+    """Return a child with the step's own task and inputs, which also sees the results of `after`."""
     step = turn.original
     shared = {"task", "soft_depends_on", "expected_output", "output_schema", "author", "bound"}
     own = {name: getattr(step, name) for name in shared}
-    return StoredStep(**{**own, "id": part_id, "depends_on": [*step.depends_on, *after], **fields})
+    return StoredStep(**{**own, "id": child_id, "depends_on": [*step.depends_on, *after], **fields})
 
 
 def expand_into(
     turn: StrategyContext,
-    parts: Sequence[StoredStep],
+    children: Sequence[StoredStep],
     state: dict[str, Any],
     *,
     also: Sequence[str] = (),
     version: int | None = None,
 ) -> Expansion:
-    """The round of `parts`. `also` are earlier parts that the next turn looks at too."""
-    return Expansion(with_parent(turn.original, parts, state, also), version)
+    """Return the expansion that adds `children`. The next turn also sees the earlier children in `also`."""
+    return Expansion(with_parent(turn.original, children, state, also), version)
 
 
 def with_parent(
-    original: StoredStep, parts: Sequence[StoredStep], state: dict[str, Any], also: Sequence[str] = ()
+    original: StoredStep, children: Sequence[StoredStep], state: dict[str, Any], also: Sequence[str] = ()
 ) -> list[StoredStep]:
-    """The parts, and then their step rewritten to wait for them."""
-    awaited = [*original.depends_on, *also, *(part.id for part in parts)]
+    """Return the children, and then their parent rewritten to wait for them."""
+    awaited = [*original.depends_on, *also, *(child.id for child in children)]
     update = {"depends_on": awaited, "state": state, "original": original}
-    steps = [*(as_child(part, original) for part in parts), original.model_copy(update=update)]
+    steps = [*(as_child(child, original) for child in children), original.model_copy(update=update)]
     if original.optional or original.fallback:
-        *children, whole = contained(steps)
-        steps = [*children, whole.model_copy(update={"optional": original.optional})]
+        *children, parent = contained(steps)
+        steps = [*children, parent.model_copy(update={"optional": original.optional})]
     return steps
 
 
@@ -81,7 +82,7 @@ def contained(steps: Sequence[StoredStep]) -> list[StoredStep]:
 
 
 def without(step: S, ids: set[str]) -> S:
-    """The step, no longer waiting for `ids`."""
+    """Return the step without its dependencies on `ids`."""
     if ids.isdisjoint(dependencies_of(step)):
         return step
     lists = ("depends_on", "soft_depends_on")

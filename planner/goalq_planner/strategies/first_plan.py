@@ -1,4 +1,4 @@
-"""A goal's first plan, by its strategy."""
+"""Makes a goal's first plan, according to its strategy."""
 
 from dataclasses import replace
 
@@ -16,8 +16,8 @@ from goalq_planner.strategies.registry import definitions
 
 
 def first_plan(
-    brief: GoalContext,
-    ask: ModelCall,
+    goal_context: GoalContext,
+    call_model: ModelCall,
     options: StrategyOptions | None = None,
     calls_left: int | None = None,
     spec: GoalSpec | None = None,
@@ -26,35 +26,37 @@ def first_plan(
 
     If the planner writes no usable plan, `auto` takes the goal on as one ReAct loop.
     """
-    name, options = brief.strategy, options or StrategyOptions()
-    for _, problem in option_problems(options, brief.toolbox):
+    name, options = goal_context.strategy, options or StrategyOptions()
+    for _, problem in option_problems(options, goal_context.toolbox):
         raise JobFailed("bad_strategy", f"The goal {problem}")
     definition = definitions()[name]
     if definition.uses_planner:
         try:
-            return _planned(brief, ask, options, calls_left, spec)
+            return _planned(goal_context, call_model, options, calls_left, spec)
         except JobFailed as failure:
             if (name, failure.code) != ("auto", "invalid_plan"):
                 raise
     if definition.turn is None:
         return Plan(steps=[Step(id=REACT, task=WHOLE_GOAL)])
-    return Plan(steps=[Step(id=name, task=WHOLE_GOAL, strategy=name, output_schema=brief.output_schema)])
+    return Plan(
+        steps=[Step(id=name, task=WHOLE_GOAL, strategy=name, output_schema=goal_context.output_schema)]
+    )
 
 
 def _planned(
-    brief: GoalContext,
-    ask: ModelCall,
+    goal_context: GoalContext,
+    call_model: ModelCall,
     options: StrategyOptions,
     calls_left: int | None,
     spec: GoalSpec | None,
 ) -> Plan:
-    name = brief.strategy
-    coarse = name != "plan" and (options.depth or DEPTH) > 1
+    name = goal_context.strategy
+    can_expand = name != "plan" and (options.depth or DEPTH) > 1
     width = options.width or (WIDTH if name == "hierarchical" else None)
-    marks = PlannerOptions(name, coarse, calls_left, width, extras_for(spec) if spec else ())
-    question = marks.offered_in(plan_request(brief))
+    planner_options = PlannerOptions(name, can_expand, calls_left, width, extras_for(spec) if spec else ())
+    request = planner_options.offered_in(plan_request(goal_context))
 
     def read(content: str) -> Plan:
-        return Plan(steps=marks.kept_in(question.read(content).steps))
+        return Plan(steps=planner_options.kept_in(request.read(content).steps))
 
-    return ask_until_valid(replace(question, read=read), ask)
+    return ask_until_valid(replace(request, read=read), call_model)

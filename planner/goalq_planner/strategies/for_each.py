@@ -1,4 +1,4 @@
-"""`for_each`: one part for each item of a list. No model retypes an item, and none is read as a reference."""
+"""`for_each`: one child for each list item. No model retypes an item, and none is read as a reference."""
 
 import re
 from collections import defaultdict, deque
@@ -29,21 +29,22 @@ _FENCED = re.compile(r"```(?:json)?(.*?)```", re.DOTALL | re.IGNORECASE)
 
 
 def for_each(turn: StrategyContext) -> Any:
+    """Add a child for each item, and return their results in order once they have ended."""
     return _fan_out(turn) if turn.is_first else _gather(turn)
 
 
 def fanned_out(step: StoredStep, taken: Collection[str]) -> list[StoredStep] | None:
-    """What the step's first turn would write, if it waits for nothing and its list is written out."""
+    """Return the steps that the first turn would add, if the list is literal and nothing comes before it."""
     items = None if dependencies_of(step) or step.when else step.for_each
     if not (isinstance(items, list) and is_literal(items) and (step.min_success or 0) <= len(items)):
         return None
     ids = child_ids(step.id, [str(index) for index in range(len(items))])
     if any(name in taken for name in ids):
         return None
-    return with_parent(step, _parts(step, ids, items, {}), {"items": ids})
+    return with_parent(step, _children(step, ids, items, {}), {"items": ids})
 
 
-def _parts(
+def _children(
     step: StoredStep, ids: Sequence[str], items: Sequence[Any], shared: dict[str, Any]
 ) -> list[StoredStep]:
     model = _item_step(step, shared)
@@ -59,15 +60,17 @@ def _fan_out(turn: StrategyContext) -> Expansion | list[Any]:
         return []
     repaired = turn.step.state.get(REPAIRS)
     state = turn.plan.state() if repaired or turn.plan.failed_before() else None
-    earlier = _earlier_parts(state, {turn.step.id, repaired or ""}) if state else []
+    earlier = _earlier_children(state, {turn.step.id, repaired or ""}) if state else []
     ids = _ids(turn, items, earlier)
-    done = {part.id for part in earlier if state and state.statuses[part.id] != "failed"}
+    done = {child.id for child in earlier if state and state.statuses[child.id] != "failed"}
     # A redo starts from this step, and must run every item.
-    step = without(turn.step, {part.id for part in earlier}).model_copy(update={"state": {}})
-    parts = [part for part in _parts(step, ids, items, _shared(turn, len(items))) if part.id not in done]
+    step = without(turn.step, {child.id for child in earlier}).model_copy(update={"state": {}})
+    children = [
+        child for child in _children(step, ids, items, _shared(turn, len(items))) if child.id not in done
+    ]
     kept = [name for name in ids if name in done]
     version = state.version if state and earlier else None
-    return expand_into(replace(turn, step=step), parts, {"items": ids}, also=kept, version=version)
+    return expand_into(replace(turn, step=step), children, {"items": ids}, also=kept, version=version)
 
 
 def _items(turn: StrategyContext) -> list[Any]:
@@ -88,7 +91,7 @@ def _items(turn: StrategyContext) -> list[Any]:
 
 
 def _shared(turn: StrategyContext, count: int) -> dict[str, Any]:
-    """The small parts of the list's source that the items refer to. Otherwise each would read all of it."""
+    """Return the small values that the items use from the list's source, so that none reads all of it."""
     step, shared = turn.step, {}
     for name in paths_into(step, _sources(step) - {ITEM}, {*dependencies_of(step), *step.bound}):
         with suppress(JobFailed):  # It fails each item, as any bad reference does.
@@ -99,7 +102,7 @@ def _shared(turn: StrategyContext, count: int) -> dict[str, Any]:
 
 
 def _as_list(value: Any) -> Any:
-    """A task's result is text. Brackets amid prose are not taken for the list: "[1]" may be a footnote."""
+    """Parse a task's text as JSON, bare or fenced. Brackets in prose are ignored: "[1]" may be a footnote."""
     if isinstance(value, str):
         for text in (value, *reversed(_FENCED.findall(value))):
             with suppress(ValueError):
@@ -112,27 +115,30 @@ def _sources(step: StoredStep) -> set[str]:
 
 
 def _item_step(step: StoredStep, shared: Collection[str]) -> StoredStep:
-    """Its failure is for the whole to judge. It sees the whole list only if it refers to it."""
+    """Return the step that each item copies. Its parent judges its failure.
+
+    It sees the whole list only if it refers to it.
+    """
     single = step.model_copy(update={"for_each": None, "min_success": None, "optional": True, "vital": []})
     single.when = step.when if applies_to_items(step) else None
     unused = _sources(step) - (set(referenced(single, {*dependencies_of(step), *shared})) - {ITEM})
     return without(single, unused)
 
 
-def _earlier_parts(state: PlanState, wholes: set[str]) -> list[StoredStep]:
+def _earlier_children(state: PlanState, parents: set[str]) -> list[StoredStep]:
     return [
-        part
+        child
         for status in ("completed", "in_progress", "failed")
-        for part in state.steps.values()
-        if part.parent in wholes and ITEM in part.bound and state.statuses[part.id] == status
+        for child in state.steps.values()
+        if child.parent in parents and ITEM in child.bound and state.statuses[child.id] == status
     ]
 
 
 def _ids(turn: StrategyContext, items: Sequence[Any], earlier: Sequence[StoredStep]) -> list[str]:
-    """An item that the step met before its repair keeps its part, and so its result."""
+    """Return the items' ids. An item that ran before a repair keeps its child step, and so its result."""
     known: dict[str, deque[str]] = defaultdict(deque)
-    for part in earlier:
-        known[dumps(part.bound[ITEM], sort_keys=True)].append(part.id)
+    for child in earlier:
+        known[dumps(child.bound[ITEM], sort_keys=True)].append(child.id)
     matches = (known[dumps(item, sort_keys=True)] for item in items)
     old = [match.popleft() if match else None for match in matches]
     new = iter(turn.ids_for([str(index) for index, name in enumerate(old) if name is None]))
@@ -147,8 +153,8 @@ def _gather(turn: StrategyContext) -> list[Any]:
     if len(ids) - len(errors) >= needed:
         return [results[name] for name in ids]
     causes: dict[str, list[str]] = defaultdict(list)
-    for part in turn.plan.steps(list(errors)):
-        causes[label(errors[part.id], 200)].append(label(as_text(part.bound.get(ITEM)), 80))
+    for child in turn.plan.steps(list(errors)):
+        causes[label(errors[child.id], 200)].append(label(as_text(child.bound.get(ITEM)), 80))
     lines = [f"- {listing(items, 600, 'items', separator=', ')}: {error}" for error, items in causes.items()]
     raise JobFailed(
         "items_failed",

@@ -20,25 +20,25 @@ def expand(turn: StrategyContext) -> Any:
     """Plan the step's task into child steps, and join their results once they have ended."""
     if not turn.is_first:
         return _join(turn)
-    marks = options_for(turn, WIDTH)
-    question = subplan_request(turn, turn.inputs, partial(read_steps, turn, marks))
-    steps = ask_until_valid(marks.offered_in(question), turn.ask)
+    planner_options = options_for(turn, WIDTH)
+    request = subplan_request(turn, turn.inputs, partial(read_steps, turn, planner_options))
+    steps = ask_until_valid(planner_options.offered_in(request), turn.call_model)
     return expand_into(turn, as_children(turn, steps), {PLANNED: True})
 
 
 def _join(turn: StrategyContext) -> Any:
-    """The parts make the step's result by the rule by which steps make a goal's answer."""
-    inputs = turn.plan.inputs(turn.parts)
+    """Combine the children's results into the step's, in the way that steps make a goal's answer."""
+    inputs = turn.plan.inputs(turn.children)
     # A person's plan may refer to fields of the result, which a model's retelling would lose.
     update = {"parent": None} | ({"serves": None} if turn.step.author == "person" else {})
-    steps = {part.id: part.model_copy(update=update) for part in turn.plan.steps(turn.parts)}
+    steps = {child.id: child.model_copy(update=update) for child in turn.plan.steps(turn.children)}
     statuses: dict[str, StepStatus] = {n: "failed" if n in inputs.errors else "completed" for n in steps}
     statuses |= dict.fromkeys(inputs.skipped, "skipped")
     state = PlanState(
         version=0, steps=steps, statuses=statuses, errors=dict(inputs.errors), not_taken=list(inputs.skipped)
     )
-    brief = replace(turn.brief, goal=turn.task, output_schema=turn.step.output_schema)
-    return make_answer(brief, state, inputs, turn.ask).value
+    goal_context = replace(turn.goal_context, goal=turn.task, output_schema=turn.step.output_schema)
+    return make_answer(goal_context, state, inputs, turn.call_model).value
 
 
 DEFINITIONS = [

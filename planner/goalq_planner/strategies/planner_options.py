@@ -1,4 +1,4 @@
-"""What a planner may mark on its steps: `for_each`, `expand`, and a strategy that the budget covers."""
+"""The optional fields that a planner may set: `for_each`, `expand`, or a strategy within the budget."""
 
 from collections.abc import Sequence
 from copy import deepcopy
@@ -30,14 +30,16 @@ _FALLBACK = {
 
 
 def extras_for(spec: GoalSpec) -> list[str]:
-    """Marks that lengthen the planner's prompt, so that only a goal which asks is offered them."""
+    """Return the options that only a goal which asks is offered, since they lengthen the prompt."""
     return ["verify"] * spec.verify + ["foresee"] * spec.revisable
 
 
 @dataclass(frozen=True)
 class PlannerOptions:
+    """The optional step fields that one planner call is offered, and is allowed to use."""
+
     strategy: Strategy = "plan"
-    coarse: bool = False
+    can_expand: bool = False
     """Whether a step may be left to be planned later."""
     calls_left: int | None = None
     width: int | None = None
@@ -45,27 +47,31 @@ class PlannerOptions:
 
     @property
     def _costly(self) -> bool:
-        """Whether a mark may bring in other roles. With the default options none can."""
+        """Whether a step's strategy may bring in other roles. With the default options none may."""
         return self.strategy != "plan" and (self.strategy != "auto" or self.calls_left is not None)
 
-    def offered_in(self, question: StructuredRequest[T], *more_rules: str) -> StructuredRequest[T]:
+    def offered_in(self, request: StructuredRequest[T], *more_rules: str) -> StructuredRequest[T]:
+        """Return the request with these options added to its system prompt and its schema."""
         rules = "\n".join([*self._rules(), *more_rules])
 
-        def prompt(room: int) -> list[Message]:
-            system, *rest = question.prompt(room)
+        def prompt(max_chars: int) -> list[Message]:
+            system, *rest = request.prompt(max_chars)
             return [{**system, "content": f"{system['content']}\n{rules}"}, *rest]
 
-        return replace(question, prompt=prompt, schema=question.schema and self._widened(question.schema))
+        return replace(request, prompt=prompt, schema=request.schema and self._widened(request.schema))
 
     def kept_in(self, steps: Sequence[Step]) -> list[Step]:
-        """A mark that is not allowed is dropped, which costs no call. Too many steps are a fault."""
+        """Return the steps without the fields that are not allowed, which saves a correction.
+
+        Raises InvalidReply if there are too many steps.
+        """
         if self.width and len(steps) > self.width:
-            advice = ' Join some into one with "expand":true.' if self.coarse else ""
+            advice = ' Join some into one with "expand":true.' if self.can_expand else ""
             raise InvalidReply(f"The plan has {len(steps)} steps; write at most {self.width}.{advice}")
         lists = {step.for_each for step in steps if isinstance(step.for_each, str)}
         tests = {step.when.strip().removeprefix("not ") for step in steps if step.when}
         kept = [_typed(_typed(self._allowed(step), lists, "array"), tests, "boolean") for step in steps]
-        # The last steps make the answer, so they keep their marks longest.
+        # The last steps make the answer, so they keep their strategies longest.
         for index, step in enumerate(kept):
             if step.strategy in _offered() and not self._covers(kept):
                 kept[index] = step.model_copy(update={"strategy": None})
@@ -73,12 +79,12 @@ class PlannerOptions:
 
     def _allowed(self, step: Step) -> Step:
         update: dict[str, Any] = {"strategy_options": None}
-        if not self.coarse:
+        if not self.can_expand:
             update["expand"] = False
         if step.verify == "model":
             update["verify"] = None
         too_costly = step.strategy in (*_offered(), "progressive") and not self._costly
-        if too_costly or not (self.coarse or step.strategy in _offered()):
+        if too_costly or not (self.can_expand or step.strategy in _offered()):
             update["strategy"] = None
         return step.model_copy(update=update)
 
@@ -86,16 +92,16 @@ class PlannerOptions:
         return self.calls_left is None or sum(map(calls_of, steps)) + _SPARE_CALLS <= self.calls_left
 
     def _affordable(self) -> list[Strategy]:
-        """A goal with no budget is offered none, so that the default stays cheap."""
+        """Return the strategies that the budget covers. Without a budget there are none, to stay cheap."""
         if not self._costly or self.calls_left is None:
             return []
         return [name for name in _offered() if self._covers([Step(id=name, task=name, strategy=name)])]
 
     def _rules(self) -> list[str]:
-        rules = [instructions(f"mark_{name}") for name in ("for_each", "when", *["expand"] * self.coarse)]
+        rules = [instructions(f"mark_{name}") for name in ("for_each", "when", *["expand"] * self.can_expand)]
         rules += [_offered()[name] for name in self._affordable()]
         rules += [instructions(f"mark_{name}") for name in self.extras]
-        if self.coarse and self.strategy == "hierarchical":
+        if self.can_expand and self.strategy == "hierarchical":
             rules.append(instructions("hierarchical"))
         return rules + ([f"Write at most {self.width} steps."] if self.width else [])
 
@@ -106,7 +112,7 @@ class PlannerOptions:
         for fields in (kind["properties"] for kind in step.get("anyOf", [step])):
             fields["for_each"] = {"$ref": "#/$defs/list"}
             fields["min_success"] = {"type": "integer"}
-            if "task" in fields and self.coarse:
+            if "task" in fields and self.can_expand:
                 fields["expand"] = {"type": "boolean"}
             if "task" in fields and (strategies := self._affordable()):
                 fields["strategy"] = {"type": "string", "enum": strategies}
@@ -126,7 +132,7 @@ def _offered() -> dict[Strategy, str]:
 
 
 def _typed(step: Step, references: set[str], json_type: str) -> Step:
-    """A task whose result is a `for_each` list or a `when` must reply with that type, or is corrected."""
+    """Give a task an output schema if its result is a `for_each` list or a `when` condition."""
     if step.task and f"${{{step.id}}}" in references and step.for_each is None and step.output_schema is None:
         return step.model_copy(update={"output_schema": {"type": json_type}})
     return step

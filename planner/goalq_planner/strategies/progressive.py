@@ -27,34 +27,37 @@ class _Finished:
 
 
 def progressive(turn: StrategyContext) -> Any:
-    decided = ask_until_valid(_question(turn), turn.ask)
+    """Return the next few child steps, or the result once the model says that it has one."""
+    decided = ask_until_valid(_request(turn), turn.call_model)
     if isinstance(decided, _Finished):
         return decided.result
     now = [_first_ready(decided)] if turn.options.look_after_each_step else decided
     later = [step.model_dump(exclude_defaults=True) for step in decided if step not in now]
     state = {PLANNED: True, "round": turn.step.state.get("round", 0) + 1, "later": later}
-    return expand_into(turn, as_children(turn, now), state, also=turn.parts)
+    return expand_into(turn, as_children(turn, now), state, also=turn.children)
 
 
-def _question(turn: StrategyContext) -> StructuredRequest[Any]:
-    marks = options_for(turn, WIDTH)
+def _request(turn: StrategyContext) -> StructuredRequest[Any]:
+    planner_options = options_for(turn, WIDTH)
     if turn.is_first:
-        question = subplan_request(turn, turn.inputs, partial(read_steps, turn, marks))
-        return marks.offered_in(question, instructions("progressive"))
+        request = subplan_request(turn, turn.inputs, partial(read_steps, turn, planner_options))
+        return planner_options.offered_in(request, instructions("progressive"))
     must_finish = turn.step.state["round"] >= (turn.options.rounds or ROUNDS)
     later = section(
         "Steps that you planned and that have not run", "\n".join(map(dumps, turn.step.state["later"]))
     )
     notes = [instructions("reviser_last")] if must_finish else [later, instructions("reviser")]
-    read = partial(_read, turn, None if must_finish else marks)
-    revising = marks.offered_in(
+    read = partial(_read, turn, None if must_finish else planner_options)
+    revising = planner_options.offered_in(
         subplan_request(turn, turn.plan.inputs(dependencies_of(turn.step)), read, *notes)
     )
     # The plan's schema would leave no way to finish.
     return replace(revising, role="reviser", wanted="reply", schema=None)
 
 
-def _read(turn: StrategyContext, marks: PlannerOptions | None, content: str) -> list[Step] | _Finished:
+def _read(
+    turn: StrategyContext, planner_options: PlannerOptions | None, content: str
+) -> list[Step] | _Finished:
     try:
         replies = [value for value in json_values(content) if isinstance(value, dict)]
     except BrokenJson as error:
@@ -62,11 +65,11 @@ def _read(turn: StrategyContext, marks: PlannerOptions | None, content: str) -> 
     reply = replies[-1] if replies else {}
     if reply.get("answer") is not None and not reply.get("steps"):
         return _finished(reply["answer"], turn.step.output_schema)
-    if marks is None:
+    if planner_options is None:
         raise InvalidReply('No round is left for more steps; reply with {"answer":...}.')
     if not reply.get("steps"):
         raise InvalidReply('Reply with {"answer":...} to finish, or with {"steps":[...]} to go on.')
-    return read_steps(turn, marks, content)
+    return read_steps(turn, planner_options, content)
 
 
 def _finished(answer: Any, schema: dict[str, Any] | None) -> _Finished:

@@ -19,6 +19,7 @@ _CRITIQUE = {
 
 
 def reflect(turn: StrategyContext) -> Any:
+    """Add a draft and its critique, or return the draft once it is accepted or the rounds are spent."""
     if turn.is_first:
         return _round(turn, 1)
     number, draft, critique = (turn.step.state[key] for key in ("round", "draft", "critique"))
@@ -32,24 +33,24 @@ def reflect(turn: StrategyContext) -> Any:
 def _round(turn: StrategyContext, number: int, after: Sequence[str] = ()) -> Expansion:
     draft_id, critique_id = turn.ids_for([f"draft{number}", f"critique{number}"])
     task = f"{turn.step.task}\n\n{instructions('generator')}" if after else turn.step.task
-    parts = [on_task(turn, draft_id, after, task=task, role="generator", tool_access="read")]
+    children = [on_task(turn, draft_id, after, task=task, role="generator", tool_access="read")]
     # The last revision is not judged, since nothing could come of the verdict.
     if judged := number <= (turn.options.rounds or ROUNDS):
-        parts.append(_critic(turn, critique_id, draft_id))
+        children.append(_critic(turn, critique_id, draft_id))
     return expand_into(
-        turn, parts, {"round": number, "draft": draft_id, "critique": critique_id if judged else None}
+        turn, children, {"round": number, "draft": draft_id, "critique": critique_id if judged else None}
     )
 
 
-def _critic(turn: StrategyContext, part_id: str, draft_id: str) -> StoredStep:
+def _critic(turn: StrategyContext, child_id: str, draft_id: str) -> StoredStep:
     if turn.options.evaluator is None:
         return model_child(
-            turn, part_id, "critic", {"draft": draft_id}, after=[draft_id], output_schema=_CRITIQUE
+            turn, child_id, "critic", {"draft": draft_id}, after=[draft_id], output_schema=_CRITIQUE
         )
-    part = tool_child(turn, part_id, turn.options.evaluator, {"candidate": None}, depends_on=[draft_id])
+    child = tool_child(turn, child_id, turn.options.evaluator, {"candidate": None}, depends_on=[draft_id])
     # The draft is not written yet, so it is passed by reference.
-    args = {key: f"${{{draft_id}}}" if key == "candidate" else value for key, value in part.args.items()}
-    return part.model_copy(update={"args": args})
+    args = {key: f"${{{draft_id}}}" if key == "candidate" else value for key, value in child.args.items()}
+    return child.model_copy(update={"args": args})
 
 
 # Two drafts, each judged.

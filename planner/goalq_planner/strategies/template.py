@@ -1,4 +1,4 @@
-"""A template as a step of another plan. Its steps become that step's parts, with no planner call."""
+"""Runs a template as a step of another plan. Its steps become that step's children, with no planner call."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -21,14 +21,15 @@ from goalq_planner.strategies.subplans import as_children
 Find = Callable[[str], Template]
 
 DEEPEST = 10
-_GOAL_ROOM = 2000
+_GOAL_CHARS = 2000
 
 
 def run_template(find: Find, turn: StrategyContext) -> Any:
+    """Add the template's steps as children, and join their results once they have ended."""
     step = turn.step
     if not turn.is_first:
-        # Its parts' results are joined as those of a coarse task are.
-        task = escaped(step.state.get("goal") or turn.brief.goal)
+        # Its children's results are joined like those of an `expand` task.
+        task = escaped(step.state.get("goal") or turn.goal_context.goal)
         return expand(replace(turn, step=step.model_copy(update={"task": task})))
     args = resolve(step.args, named_values(step, turn.inputs))
     if step.template == VALUE:
@@ -39,32 +40,32 @@ def run_template(find: Find, turn: StrategyContext) -> Any:
         plan = fill(find(step.template or ""), args)
     except InvalidInput as error:
         raise JobFailed("bad_arguments", str(error)) from None
-    if faults := check_given_plan(plan, turn.brief.toolbox):
+    if faults := check_given_plan(plan, turn.goal_context.toolbox):
         raise InvalidPlan(faults)
     return _round(turn, plan)
 
 
 def _round(turn: StrategyContext, plan: Plan) -> Expansion:
-    goal, ids = clip(plan.goal or "", _GOAL_ROOM), {step.id for step in plan.steps}
+    goal, ids = clip(plan.goal or "", _GOAL_CHARS), {step.id for step in plan.steps}
     steps = [with_implied(_told(step, goal), ids) for step in plan.steps]
-    *placed, whole = expand_into(turn, as_children(turn, steps), {PLANNED: True, "goal": goal}).steps
-    return Expansion([*map(_as_written, placed, steps), whole])
+    *placed, parent = expand_into(turn, as_children(turn, steps), {PLANNED: True, "goal": goal}).steps
+    return Expansion([*map(_as_written, placed, steps), parent])
 
 
 def _told(step: Step, goal: str) -> Step:
-    """A task was written to be read beside its template's goal, and is now shown another."""
+    """Add the template's goal to a task, since the task's prompt now shows another goal."""
     if not (step.task and goal):
         return step
     return step.model_copy(update={"task": f"{step.task}\n\n(This is a part of: {escaped(goal)})"})
 
 
-def _as_written(part: StoredStep, step: Step) -> StoredStep:
-    options = step.strategy_options or part.strategy_options
-    return part.model_copy(update={"author": "person", "strategy_options": options})
+def _as_written(child: StoredStep, step: Step) -> StoredStep:
+    options = step.strategy_options or child.strategy_options
+    return child.model_copy(update={"author": "person", "strategy_options": options})
 
 
 def template_faults(steps: Sequence[Step], find: Find, toolbox: Toolbox | None) -> list[Fault]:
-    """What is wrong with the templates that these steps name, found before any step has had its effects."""
+    """Check the templates that these steps name, before any step has had side effects."""
     seen: set[str] = set()
 
     def problems(step: Step, within: tuple[str, ...]) -> Iterator[str]:

@@ -29,17 +29,17 @@ UNREAD = "unread"
 
 def run(job: Job) -> Answer | PlanChange:
     """Return the goal's answer."""
-    state, ask = (
+    state, call_model = (
         queries.plan_state(job.store, job.goal.id),
         answer_stream.for_answer(job, RecordedModelCall(job)),
     )
-    answer = make_answer(job.brief(), state, inputs_of_plan(job.store, job.goal.id, state), ask)
+    answer = make_answer(job.goal_context(), state, inputs_of_plan(job.store, job.goal.id, state), call_model)
     unread = _unread_messages(job)
     if unread or (answer.missing and _may_add_steps(job, state)):
         # A partial answer is better than a goal that fails while trying to complete it.
         with suppress(JobFailed, ModelError, AbortGoal):
-            return _addition(job, state, unread or answer.missing, ask, requested=bool(unread))
-    ask.finish(answer.value)
+            return _addition(job, state, unread or answer.missing, call_model, requested=bool(unread))
+    call_model.finish(answer.value)
     return answer
 
 
@@ -70,12 +70,12 @@ def _may_add_steps(job: Job, state: PlanState) -> bool:
 
 
 def _addition(
-    job: Job, state: PlanState, missing: Sequence[str], ask: ModelCall, *, requested: bool
+    job: Job, state: PlanState, missing: Sequence[str], call_model: ModelCall, *, requested: bool
 ) -> PlanChange:
     """Steps that a person `requested` in a message are ordinary ones."""
     effects, inputs = job.effects(), inputs_of_plan(job.store, job.goal.id, state)
     job.journal.remember("missing", lambda: list(missing))
-    patch = make_addition(job.brief(effects), state, inputs, ask, missing)
+    patch = make_addition(job.goal_context(effects), state, inputs, call_model, missing)
     steps = to_stored_repair(patch, state, effects, job.toolbox)
     if not requested:
         steps = as_additions(steps, state, effects)

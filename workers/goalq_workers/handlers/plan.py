@@ -46,7 +46,7 @@ def _plan(job: Job) -> PlanChange:
         return PlanChange("plan", to_stored_steps(plan.steps, "person", job.toolbox))
     _check_prices(job, None)
     drafter = PlanStreamer(job)
-    plan = first_plan(job.brief(), drafter, job.spec.strategy_options, calls_left(job), job.spec)
+    plan = first_plan(job.goal_context(), drafter, job.spec.strategy_options, calls_left(job), job.spec)
     return drafter.whole(to_stored_steps(plan.steps, "planner", job.toolbox))
 
 

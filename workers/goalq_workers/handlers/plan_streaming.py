@@ -20,19 +20,19 @@ class PlanStreamer:
     """The plan job's `ModelCall`, which starts steps as the planner's reply arrives."""
 
     def __init__(self, job: Job) -> None:
-        self._job, self._ask = job, RecordedModelCall(job)
+        self._job, self._call_model = job, RecordedModelCall(job)
         self._stored = dict(queries.plan_state(job.store, job.goal.id).steps) if job.goal.drafting else {}
         self._stopped = job.spec.approve_plan or not job.runtime.settings.stream_plans
 
     def __call__(self, request: ModelRequest) -> ModelReply:
         """Make one planner call, streaming it if steps may start early."""
         if self._stopped:
-            return self._ask(request)
+            return self._call_model(request)
         goal = self._job.goal
         # Under a budget, an early step must not spend what the plan's correction would need.
         tasks = (goal.max_model_calls, goal.max_tokens, goal.max_cost) == (None, None, None)
-        draft = Draft(self._job.brief(), self._stored, tasks=tasks)
-        return self._ask(replace(request, on_content=partial(self._start, draft)))
+        draft = Draft(self._job.goal_context(), self._stored, tasks=tasks)
+        return self._call_model(replace(request, on_content=partial(self._start, draft)))
 
     def whole(self, steps: Sequence[StoredStep]) -> PlanChange:
         """The change from the steps that have started to the plan that has passed its checks."""

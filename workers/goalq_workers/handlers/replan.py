@@ -57,7 +57,7 @@ def _revise(job: Job, state: PlanState) -> PlanChange:
 
 def _repair(job: Job, state: PlanState) -> PlanChange:
     """Each time that it cannot, a person may be asked whether to try once more, and how."""
-    ask, round_, advice = RecordedModelCall(job), 0, None
+    call_model, round_, advice = RecordedModelCall(job), 0, None
     obstacle = _obstacle(job)
     while True:
         if obstacle and _falls_back(job, state, obstacle):
@@ -71,7 +71,7 @@ def _repair(job: Job, state: PlanState) -> PlanChange:
             advice = _ask_person(job, state, obstacle, f"replan-{round_}") or advice
             round_ += 1
         try:
-            return _change(job, state, ask, advice)
+            return _change(job, state, call_model, advice)
         except JobFailed as failure:
             obstacle = failure
 
@@ -99,7 +99,7 @@ def _obstacle(job: Job) -> JobFailed | None:
     return None
 
 
-def _change(job: Job, state: PlanState, ask: RecordedModelCall, advice: str | None) -> PlanChange:
+def _change(job: Job, state: PlanState, call_model: RecordedModelCall, advice: str | None) -> PlanChange:
     if missing := job.runtime.gateway.missing():
         raise JobFailed("step_failed", f"There is no model to replan with. {missing}")
     effects, inputs = job.effects(), inputs_of_plan(job.store, job.goal.id, state)
@@ -108,7 +108,7 @@ def _change(job: Job, state: PlanState, ask: RecordedModelCall, advice: str | No
     toolbox = with_wait_tools(job.toolbox, wait_tools_in(state.steps.values()))
     try:
         patch = make_patch(
-            replace(job.brief(effects), toolbox=toolbox), state, inputs, ask, revisions, advice
+            replace(job.goal_context(effects), toolbox=toolbox), state, inputs, call_model, revisions, advice
         )
     except JobFailed as failure:
         lead = "The replanner gave up: " if failure.code == "gave_up" else ""

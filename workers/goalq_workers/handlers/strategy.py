@@ -27,10 +27,10 @@ def run_strategy(job: Job, step: StoredStep, strategy: StrategyFunction) -> Any:
     options = job.spec.strategy_options.overlaid(step.strategy_options)
     # Only a task can ask for a revision, so a planner must not take it for a tool that a step can call.
     tools = job.toolbox.only(job.toolbox.tools.keys() - {revise_plan.name})
-    brief = replace(job.brief(), toolbox=tools)
+    goal_context = replace(job.goal_context(), toolbox=tools)
     outcome = strategy(
         StrategyContext(
-            step, brief, options, role_model_call(job), _StorePlanReader(job), extras_for(job.spec)
+            step, goal_context, options, role_model_call(job), _StorePlanReader(job), extras_for(job.spec)
         )
     )
     return (
@@ -75,10 +75,10 @@ class _StorePlanReader:
         (definitions,) = queries.step_parts(self._store, self._goal_id, ids, "steps")
         return [StoredStep.model_validate(json.loads(found)) for found in definitions if found]
 
-    def are_free(self, ids: Sequence[str], whole: str) -> bool:
+    def are_free(self, ids: Sequence[str], parent: str) -> bool:
         jobs, definitions = queries.step_parts(self._store, self._goal_id, ids, "jobs", "steps")
         return all(
-            JobRecord.model_validate_json(job).phase == "skipped" and json.loads(step).get("parent") == whole
+            JobRecord.model_validate_json(job).phase == "skipped" and json.loads(step).get("parent") == parent
             for job, step in zip(jobs, definitions, strict=True)
             if job and step
         )

@@ -29,15 +29,16 @@ def verify(job: Job, step: StoredStep, result: Any) -> None:
     checker = _checker(job, step)
     if checker is None:
         return
-    attempt, ask = Attempt(job.spec.goal, purpose(step), step.expected_output, result), role_model_call(job)
-    fault = fault_in(attempt, ask) if checker == BY_MODEL else _fault_by_tool(job, checker, attempt)
+    attempt = Attempt(job.spec.goal, purpose(step), step.expected_output, result)
+    call_model = role_model_call(job)
+    fault = fault_in(attempt, call_model) if checker == BY_MODEL else _fault_by_tool(job, checker, attempt)
     if fault is None:
         return
     message = f"The result failed its check: {clip(fault, 1000)}"
     if job.record.retried < retries_allowed(job, POOR_QUALITY) and step.task:
         # The fault alone will do if the model has no reflection to give.
         with suppress(JobFailed):
-            message += f"\nReflection: {clip(reflect(attempt, fault, ask), 1500)}"
+            message += f"\nReflection: {clip(reflect(attempt, fault, call_model), 1500)}"
     raise JobFailed(POOR_QUALITY, message)
 
 

@@ -14,7 +14,7 @@ def check_vision(job: Job, steps: Sequence[Step]) -> None:
     gateway = job.runtime.gateway
     if not any(file.is_image for file in job.spec.files) or gateway.missing():
         return
-    files = job.brief().files
+    files = job.goal_context().files
     for step in steps:
         images = [file.about.name for file in named_in(step.task or "", files) if file.about.is_image]
         if not (step.task and images):

@@ -24,8 +24,8 @@ GAP_SHARE = 0.5
 class AnswerStream:
     """A `ModelCall` that streams the text of the requests which have `writes_answer`, if `is_wanted`."""
 
-    def __init__(self, job: Job, ask: ModelCall, is_wanted: Callable[[], bool] | None) -> None:
-        self._ask, self._events = ask, AnswerText(job.lease)
+    def __init__(self, job: Job, call_model: ModelCall, is_wanted: Callable[[], bool] | None) -> None:
+        self._call_model, self._events = call_model, AnswerText(job.lease)
         streams = job.runtime.settings.stream_answers and job.spec.output_schema is None
         self._is_wanted = cache(is_wanted) if streams and is_wanted else None
         self._visible = str.strip if job.step else without_missing
@@ -34,11 +34,11 @@ class AnswerStream:
     def __call__(self, request: ModelRequest) -> ModelReply:
         """Make the call, and send its text in batches as it arrives."""
         if not (request.writes_answer and self._is_wanted):
-            return self._ask(request)
+            return self._call_model(request)
         self._asked = True
         batches = _Batches(self._show)
         try:
-            reply = self._ask(replace(request, on_content=batches.add))
+            reply = self._call_model(replace(request, on_content=batches.add))
         finally:
             batches.close()
         if reply.tool_calls:
@@ -58,12 +58,12 @@ class AnswerStream:
         return True
 
 
-def for_answer(job: Job, ask: ModelCall) -> AnswerStream:
+def for_answer(job: Job, call_model: ModelCall) -> AnswerStream:
     """Return the stream of the job that writes the answer."""
-    return AnswerStream(job, ask, lambda: True)
+    return AnswerStream(job, call_model, lambda: True)
 
 
-def for_step(job: Job, step: StoredStep, ask: ModelCall) -> AnswerStream:
+def for_step(job: Job, step: StoredStep, call_model: ModelCall) -> AnswerStream:
     """Return a task's stream, which is silent unless the task's result will be the answer as it stands."""
     goal = job.goal
 
@@ -73,12 +73,12 @@ def for_step(job: Job, step: StoredStep, ask: ModelCall) -> AnswerStream:
         return result_is_answer(queries.plan_state(job.store, goal.id), step.id)
 
     if step.parent or step.output_schema is not None or not job.runtime.settings.stream_answers:
-        return AnswerStream(job, ask, None)
+        return AnswerStream(job, call_model, None)
     # A plan's first step can start before anyone knows that it is the only one.
     if goal.drafting:
-        return AnswerStream(job, ask, gives_answer if goal.steps == 1 else None)
+        return AnswerStream(job, call_model, gives_answer if goal.steps == 1 else None)
     is_last = goal.idle + goal.busy + goal.blocked == 1 and gives_answer()
-    return AnswerStream(job, ask, (lambda: True) if is_last else None)
+    return AnswerStream(job, call_model, (lambda: True) if is_last else None)
 
 
 class _Batches:

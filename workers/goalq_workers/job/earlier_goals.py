@@ -10,7 +10,7 @@ from goalq.store import chain, queries
 from goalq.store.records import GoalRecord, step_job
 from goalq.store.store import Store
 from goalq.transcript import Called, Decided, Entry, Returned
-from goalq_planner.prompting.earlier_goals import whole
+from goalq_planner.prompting.earlier_goals import full_text
 from goalq_planner.prompting.goal_context import EarlierCall, EarlierGoal
 
 MAX_STEPS = 200
@@ -34,7 +34,7 @@ class _Cache:
                 self._goals.move_to_end(name)
                 return self._goals[name][0]
         goal = _read(store, record)
-        if record.ended and (size := len(whole(goal)) + 1000) <= _CACHE_CHARS:
+        if record.ended and (size := len(full_text(goal)) + 1000) <= _CACHE_CHARS:
             with self._lock:
                 self._chars += 0 if name in self._goals else size
                 self._goals[name] = goal, size

@@ -101,7 +101,7 @@ class Job:
         """Read the unsafe calls that the goal has made."""
         return list(queries.effects(self.store, self.goal.id).values()) if self.goal.has_effects else []
 
-    def brief(self, effects: Sequence[SideEffect] = ()) -> GoalContext:
+    def goal_context(self, effects: Sequence[SideEffect] = ()) -> GoalContext:
         """Return what every prompt says about the goal."""
         spec = self.spec
         about = spec.context, spec.strategy, spec.output_schema, self._followed

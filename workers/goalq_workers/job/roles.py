@@ -21,8 +21,8 @@ _DO_THE_AGENTS_WORK = ("generator", "proposer")
 
 def role_model_call(job: Job) -> ModelCall:
     """Return a `ModelCall` that applies each role's and agent's model and temperature."""
-    ask = RecordedModelCall(job)
-    return lambda request: ask(_apply_role_settings(job, request))
+    call_model = RecordedModelCall(job)
+    return lambda request: call_model(_apply_role_settings(job, request))
 
 
 def _apply_role_settings(job: Job, request: ModelRequest) -> ModelRequest:

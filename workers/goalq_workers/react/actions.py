@@ -32,23 +32,25 @@ def give_up(reason: str) -> None:
 class Actions:
     """Runs the tool calls of a ReAct loop."""
 
-    def __init__(self, job: Job, conversation: Conversation, ask: ModelCall, shown: ShownTools) -> None:
-        self._job, self._conversation, self._ask, self._shown = job, conversation, ask, shown
+    def __init__(
+        self, job: Job, conversation: Conversation, call_model: ModelCall, shown: ShownTools
+    ) -> None:
+        self._job, self._conversation, self._call_model, self._shown = job, conversation, call_model, shown
 
     @cached_property
     def read_result(self) -> FunctionTool[..., str]:
         """The `read_result` tool. It is built on first use, since building a schema is slow."""
-        conversation, ask = self._conversation, self._ask
+        conversation, call_model = self._conversation, self._call_model
 
         @tool(effect="read")
         def read_result(name: str, offset: int = 0, summarise: str | None = None) -> str:
             """Read on in a result that was shown in part, or `summarise` what it says about a topic."""
             if name not in conversation.readable:
                 return f"Error: there is no result named {name!r}."
-            value, room = conversation.readable[name], conversation.page_room
+            value, max_chars = conversation.readable[name], conversation.page_chars
             if summarise:
-                return paging.summarise(name, value, summarise, ask, room, offset)
-            return paging.excerpt(name, value, room, offset)
+                return paging.summarise(name, value, summarise, call_model, max_chars, offset)
+            return paging.excerpt(name, value, max_chars, offset)
 
         return read_result
 

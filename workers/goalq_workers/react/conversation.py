@@ -39,42 +39,42 @@ class Conversation:
         self._opening = opening
         self._observed: dict[str, Any] = {}
         self._turns: list[Turn] = []
-        self._room = DEFAULT_CHARS
+        self._max_chars = DEFAULT_CHARS
         self.readable: Mapping[str, Any] = ChainMap(self._observed, readable)  # type: ignore[arg-type]
-        self.messages = opening(self._room)
+        self.messages = opening(self._max_chars)
 
     @property
-    def page_room(self) -> int:
+    def page_chars(self) -> int:
         """The characters that one tool result may take."""
-        return self._room // 2
+        return self._max_chars // 2
 
     def add(self, turn: Turn) -> None:
         """Append a turn and its messages."""
         self._turns.append(turn)
         self._observed |= {observation.name: observation.value for observation in turn.observations}
-        self.messages = self.messages + self._render(turn, self.page_room)
+        self.messages = self.messages + self._render(turn, self.page_chars)
 
     def shrink(self) -> bool:
         """Halve the character budget, and cut older results further. False if nothing is left to cut."""
-        if self._room // 2 < MIN_CHARS:
+        if self._max_chars // 2 < MIN_CHARS:
             return False
-        self._room //= 2
-        older = max(self.page_room // max(len(self._turns), 1), MIN_CHARS // 3)
-        self.messages = self._opening(self._room)
+        self._max_chars //= 2
+        older = max(self.page_chars // max(len(self._turns), 1), MIN_CHARS // 3)
+        self.messages = self._opening(self._max_chars)
         for turn in self._turns:
-            self.messages += self._render(turn, self.page_room if turn is self._turns[-1] else older)
+            self.messages += self._render(turn, self.page_chars if turn is self._turns[-1] else older)
         return True
 
     def is_long(self) -> bool:
         """Whether the messages are long enough to have overflowed a context."""
-        return sum(len(as_text(message.get("content"))) for message in self.messages) > self.page_room
+        return sum(len(as_text(message.get("content"))) for message in self.messages) > self.page_chars
 
-    def _render(self, turn: Turn, room: int) -> list[Message]:
+    def _render(self, turn: Turn, max_chars: int) -> list[Message]:
         if turn.correction is not None:
-            said = clip(turn.reply.content, room) or "(nothing)"
+            said = clip(turn.reply.content, max_chars) or "(nothing)"
             return [{**turn.reply.message, "content": said}, {"role": "user", "content": turn.correction}]
-        # A turn of many calls shares the room of a few.
-        each = max(min(room, 4 * room // len(turn.observations)), MIN_CHARS // 3)
+        # A turn of many calls shares the character budget of a few.
+        each = max(min(max_chars, 4 * max_chars // len(turn.observations)), MIN_CHARS // 3)
         observed = [
             {
                 "role": "tool",

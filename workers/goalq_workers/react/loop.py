@@ -37,24 +37,32 @@ class Loop:
     """The ReAct loop of one task step."""
 
     def __init__(self, job: Job, step: StoredStep) -> None:
-        self._job, self._step, self._ask = job, step, role_model_call(job)
-        brief = job.brief(self._effects_to_tell())
+        self._job, self._step, self._call_model = job, step, role_model_call(job)
+        goal_context = job.goal_context(self._effects_to_tell())
         inputs = inputs_for_task(job, step)
         task = task_text(step, inputs)
         progress = Progress(job.goal.completed, 0 if job.goal.drafting else job.goal.steps)
 
-        def opening(room: int) -> list[Message]:
+        def opening(max_chars: int) -> list[Message]:
             return step_prompt.opening(
-                brief, step, task, progress, inputs, self._ask, earlier_error=job.earlier_error, room=room
+                goal_context,
+                step,
+                task,
+                progress,
+                inputs,
+                self._call_model,
+                earlier_error=job.earlier_error,
+                max_chars=max_chars,
             )
 
-        readable = ChainMap(step_prompt.readable(brief, task), Readable(brief.files), inputs.shown)  # type: ignore[arg-type]
-        shown = [file.about.name for file in named_in(task, brief.files)]
+        named = step_prompt.readable(goal_context, task)
+        readable = ChainMap(named, Readable(goal_context.files), inputs.shown)  # type: ignore[arg-type]
+        shown = [file.about.name for file in named_in(task, goal_context.files)]
         self._images = Images(job.store, job.goal.id, job.spec.files, shown)
         self._conversation = Conversation(opening, readable)
-        self._tools = ShownTools(job.toolbox, f"{task}\n{brief.topic}")
-        self._actions = Actions(job, self._conversation, self._ask, self._tools)
-        self._stream = answer_stream.for_step(job, step, self._ask)
+        self._tools = ShownTools(job.toolbox, f"{task}\n{goal_context.topic}")
+        self._actions = Actions(job, self._conversation, self._call_model, self._tools)
+        self._stream = answer_stream.for_step(job, step, self._call_model)
         self._seen: Counter[int] = Counter()
         self._corrections = 0.0
 

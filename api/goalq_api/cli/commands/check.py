@@ -10,7 +10,7 @@ from goalq.settings import Settings
 from goalq.tools.toolbox import Toolbox
 from goalq_api.cli import exit_codes, terminal
 from goalq_api.cli.flags import AsJson, Given, with_flags
-from goalq_api.cli.plan_analysis import DryRunFlag, Mermaid, asking, failing_with, priced
+from goalq_api.cli.plan_analysis import DryRunFlag, Mermaid, failing_with, model_caller, priced
 from goalq_api.cli.setting_flags import MODEL, TOOLS, settings_from
 from goalq_api.cli.views import formatting
 from goalq_api.cli.views.analysis import describe_analysis, walk_through
@@ -72,8 +72,8 @@ def _toolbox(settings: Settings) -> Toolbox | None:
 def _dry_run(plan: Plan, toolbox: Toolbox | None, settings: Settings) -> DryRun:
     if not (plan.goal and plan.goal.strip()):
         raise InvalidInput("--dry-run compares a plan with its goal. Add a `goal` to the file.")
-    with asking(settings) as ask, failing_with("The dry run failed."):
-        return dry_run(GoalContext(plan.goal, toolbox or Toolbox()), plan, ask)
+    with model_caller(settings) as call_model, failing_with("The dry run failed."):
+        return dry_run(GoalContext(plan.goal, toolbox or Toolbox()), plan, call_model)
 
 
 def _as_data(plan: Plan | None, faults: list[Fault], settings: Settings) -> dict[str, object]:

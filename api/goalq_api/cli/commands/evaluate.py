@@ -17,7 +17,7 @@ from goalq.suggestions import Suggester
 from goalq.tools.toolbox import Toolbox
 from goalq_api.cli import exit_codes, preflight, terminal
 from goalq_api.cli.flags import AsJson, Given, with_flags
-from goalq_api.cli.goal_flags import BRIEF, BUDGETS
+from goalq_api.cli.goal_flags import BUDGETS, PLANNING
 from goalq_api.cli.graceful_shutdown import GracefulWorker, interruptible
 from goalq_api.cli.inline_worker import private_worker
 from goalq_api.cli.setting_flags import STORE, WORKER, client_from, settings_from
@@ -43,7 +43,7 @@ NoCache = Annotated[bool, typer.Option("--no-cache", help="Run every case, and r
 MinScore = Annotated[float, typer.Option(min=0, max=1, metavar="SHARE", help="Exit with 1 below this share.")]
 
 
-@with_flags(fields=BRIEF | BUDGETS, given=WORKER | STORE)
+@with_flags(fields=PLANNING | BUDGETS, given=WORKER | STORE)
 def evaluate(
     cases_file: Cases,
     *,

@@ -11,8 +11,15 @@ from goalq.plan import Plan
 from goalq.settings import Settings
 from goalq_api.cli import exit_codes, terminal
 from goalq_api.cli.flags import Given, with_flags
-from goalq_api.cli.goal_flags import BRIEF, read_spec
-from goalq_api.cli.plan_analysis import DryRunFlag, Mermaid, asking, brief_of, failing_with, priced
+from goalq_api.cli.goal_flags import PLANNING, read_spec
+from goalq_api.cli.plan_analysis import (
+    DryRunFlag,
+    Mermaid,
+    failing_with,
+    goal_context_of,
+    model_caller,
+    priced,
+)
 from goalq_api.cli.preflight import usable_tools
 from goalq_api.cli.setting_flags import LOGS, MODEL, TOOLS, client_from, settings_from
 from goalq_api.cli.views.analysis import describe_analysis, walk_through
@@ -26,7 +33,7 @@ from goalq_workers.tools.loading import load_toolbox
 Wanted = Annotated[str, typer.Argument(metavar="GOAL", help="What to achieve, in plain language.")]
 
 
-@with_flags(fields=BRIEF, given=TOOLS | MODEL | LOGS)
+@with_flags(fields=PLANNING, given=TOOLS | MODEL | LOGS)
 def plan(
     goal: Wanted, as_mermaid: Mermaid = False, walk: DryRunFlag = False, *, fields: Given, given: Given
 ) -> None:
@@ -64,21 +71,21 @@ def run_dry(goal: str | None, fields: Given, given: Given, as_json: bool) -> NoR
 def _judge(spec: GoalSpec, settings: Settings, show: Callable[[Plan], None], walk: bool) -> DryRun | None:
     """The plan is shown first, so that a dry run that fails does not lose what was paid for."""
     with terminal.stdout_reserved(), load_toolbox(settings) as loaded:
-        brief = brief_of(spec, usable_tools(loaded, settings, spec.tools))
-        if spec.plan and (faults := check_given_plan(spec.plan, brief.toolbox)):
+        goal_context = goal_context_of(spec, usable_tools(loaded, settings, spec.tools))
+        if spec.plan and (faults := check_given_plan(spec.plan, goal_context.toolbox)):
             raise InvalidPlan(faults)
-        with asking(settings, spec) as ask:
+        with model_caller(settings, spec) as call_model:
             with failing_with("No plan was made."):
-                written = spec.plan or _make(brief, ask, spec)
+                written = spec.plan or _make(goal_context, call_model, spec)
             made = Plan(goal=spec.goal, steps=written.steps)
             show(made)
             terminal.say("\n".join(describe_analysis(made, priced(made, settings))))
             with failing_with("The dry run failed."):
-                return dry_run(brief, made, ask) if walk else None
+                return dry_run(goal_context, made, call_model) if walk else None
 
 
-def _make(brief: GoalContext, ask: ModelCall, spec: GoalSpec) -> Plan:
-    return first_plan(brief, ask, spec.strategy_options, spec.max_model_calls, spec)
+def _make(goal_context: GoalContext, call_model: ModelCall, spec: GoalSpec) -> Plan:
+    return first_plan(goal_context, call_model, spec.strategy_options, spec.max_model_calls, spec)
 
 
 def _conclude(found: DryRun | None) -> NoReturn:

@@ -16,22 +16,22 @@ _CHANGES = {"plan": "Planned", "replan": "Replanned", "retry": "Retried", "edit"
 _NARROWEST = 10
 
 
-def one_line(text: str, room: int | None = None) -> str:
-    """Put text on one line of at most `room` terminal cells. A Chinese character takes two."""
+def one_line(text: str, max_width: int | None = None) -> str:
+    """Put text on one line of at most `max_width` terminal cells. A Chinese character takes two."""
     # Secrets go before the cut, which could leave a part of one that nothing would recognise.
-    shown = text if room is None else terminal.redacted(text[: 8 * room + 1000])
+    shown = text if max_width is None else terminal.redacted(text[: 8 * max_width + 1000])
     shown = escape_controls(" ".join(shown.split()))
-    return shown if room is None else cut(shown, room)
+    return shown if max_width is None else cut(shown, max_width)
 
 
-def cut(text: str, room: int) -> str:
-    """Cut text to `room` terminal cells, ending with an ellipsis."""
-    return text if cell_len(text) <= room else set_cell_size(text, room - 3).rstrip() + "..."
+def cut(text: str, max_width: int) -> str:
+    """Cut text to `max_width` terminal cells, ending with an ellipsis."""
+    return text if cell_len(text) <= max_width else set_cell_size(text, max_width - 3).rstrip() + "..."
 
 
-def brief(value: Any, room: int | None = 60) -> str:
+def brief(value: Any, max_width: int | None = 60) -> str:
     """Format a value on one short line."""
-    return one_line(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), room)
+    return one_line(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), max_width)
 
 
 def in_full(value: Any) -> str:
@@ -39,19 +39,19 @@ def in_full(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
 
 
-def call(tool: str, args: dict[str, Any], room: int | None = 60) -> str:
+def call(tool: str, args: dict[str, Any], max_width: int | None = 60) -> str:
     """Format a tool call as `tool(name=value)`."""
     given = ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in args.items())
-    return one_line(f"{tool}({given})", room)
+    return one_line(f"{tool}({given})", max_width)
 
 
-def work(step: StepReport, room: int | None = 60) -> str:
+def work(step: StepReport, max_width: int | None = 60) -> str:
     """Describe a step's task or call on one line."""
     name = step.tool or step.template
     text = call(name, step.args, None) if name else step.task or ""
     if step.for_each is not None:
         text += f" for each of {as_text(step.for_each)}"
-    return one_line(f"{text} when {step.when}" if step.when else text, room)
+    return one_line(f"{text} when {step.when}" if step.when else text, max_width)
 
 
 def count(number: int, noun: str) -> str:
@@ -140,8 +140,8 @@ def table(rows: Sequence[Sequence[str]], right: Sequence[int] = (), elastic: Seq
     return ["  ".join(cell(row[column], column) for column in used).rstrip() for row in rows]
 
 
-def _narrow(widths: dict[int, int], elastic: Sequence[int], room: int | None) -> None:
-    while room and elastic and sum(widths.values()) + 2 * (len(widths) - 1) > room:
+def _narrow(widths: dict[int, int], elastic: Sequence[int], max_width: int | None) -> None:
+    while max_width and elastic and sum(widths.values()) + 2 * (len(widths) - 1) > max_width:
         widest = max(elastic, key=widths.__getitem__)
         if widths[widest] <= _NARROWEST:
             return

@@ -117,8 +117,8 @@ def _row(step: StepReport, ascii_only: bool) -> list[str]:
     ]
 
 
-def _most_telling(steps: Sequence[StepReport], room: int) -> list[StepReport]:
+def _most_telling(steps: Sequence[StepReport], max_rows: int) -> list[StepReport]:
     """In the plan's order."""
     urgency = list(MARKS)
-    kept = sorted(range(len(steps)), key=lambda index: urgency.index(steps[index].status))[:room]
+    kept = sorted(range(len(steps)), key=lambda index: urgency.index(steps[index].status))[:max_rows]
     return [steps[index] for index in sorted(kept)]

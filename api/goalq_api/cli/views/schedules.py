@@ -54,8 +54,8 @@ def _row(schedule: Schedule) -> list[str]:
     ]
 
 
-def _subject(schedule: Schedule, room: int) -> str:
-    return formatting.one_line(schedule.goal["goal"], room)
+def _subject(schedule: Schedule, max_width: int) -> str:
+    return formatting.one_line(schedule.goal["goal"], max_width)
 
 
 def _local(schedule: Schedule, time: datetime | None) -> str:

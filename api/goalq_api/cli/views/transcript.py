@@ -7,7 +7,7 @@ from goalq.goal import StepReport
 from goalq.transcript import Called, Decided, Entry, Failed, Replied, Returned
 from goalq_api.cli.views import formatting, waits
 
-_RESULT_ROOM = 2000
+_RESULT_CHARS = 2000
 
 
 def transcript(step: StepReport | None, entries: Sequence[Entry]) -> Iterator[str]:
@@ -40,7 +40,7 @@ def _told(entry: Entry) -> Iterator[tuple[str, str]]:
         case Called():
             yield "call", f"{formatting.call(entry.tool, entry.args, None)} [{entry.effect}]"
         case Returned(error=None):
-            yield "result", formatting.brief(entry.result, _RESULT_ROOM)
+            yield "result", formatting.brief(entry.result, _RESULT_CHARS)
         case Returned():
             yield "error", f"{entry.error}{' [tried again]' if entry.retry else ''}"
         case Decided():

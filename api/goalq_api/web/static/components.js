@@ -14,19 +14,19 @@ export const button = (label, onclick, kind) => h("button", { type: "button", cl
 export const stepLink = (goalId, step) => h("a.id", { href: goalAddress(goalId, { step }) }, step);
 
 /** Links to the first few of the steps. */
-export function stepLinks(goalId, ids, room = 6) {
-  const links = ids.slice(0, room).map((id, index) => [index > 0 && ", ", stepLink(goalId, id)]);
-  return [links, ids.length > room && ` and ${count(ids.length - room, "other")}`];
+export function stepLinks(goalId, ids, limit = 6) {
+  const links = ids.slice(0, limit).map((id, index) => [index > 0 && ", ", stepLink(goalId, id)]);
+  return [links, ids.length > limit && ` and ${count(ids.length - limit, "other")}`];
 }
 
 /** A value in full. The end of a very long one is folded, since laying it out would stall the page. */
-export function value(shown, room = FOLDED_OVER) {
+export function value(shown, limit = FOLDED_OVER) {
   const text = asText(shown, 2);
-  const rest = text.slice(room);
+  const rest = text.slice(limit);
   return h(
     "pre.value",
     { class: typeof shown === "string" && "prose" },
-    text.slice(0, room),
+    text.slice(0, limit),
     rest && h("details", h("summary", count(rest.length, "more character")), rest),
   );
 }

@@ -54,8 +54,8 @@ export function cost(usage) {
 
 export const asText = (value, indent = 0) => (typeof value === "string" ? value : stringify(value, indent));
 
-export function brief(text, room = 300) {
-  return text.length > room ? `${[...text.slice(0, room)].slice(0, -1).join("")}…` : text;
+export function brief(text, maxChars = 300) {
+  return text.length > maxChars ? `${[...text.slice(0, maxChars)].slice(0, -1).join("")}…` : text;
 }
 
 /** What a step does, in a line. */

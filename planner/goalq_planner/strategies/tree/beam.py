@@ -5,7 +5,7 @@ from goalq_planner.strategies.tree.state import BEAM, DEPTH, Search
 
 
 def select(search: Search, options: StrategyOptions) -> list[int]:
-    """The nodes to expand next; none ends the search."""
+    """Return the nodes to expand next. An empty list ends the search."""
     if search.round >= (options.depth or DEPTH):
         return []
     level = [index for index, node in enumerate(search.nodes) if node.depth == search.round]
@@ -13,5 +13,5 @@ def select(search: Search, options: StrategyOptions) -> list[int]:
 
 
 def learn(search: Search, options: StrategyOptions) -> list[int]:
-    """A beam never goes back, so it has no dead end to reflect on."""
+    """Return no dead ends to reflect on, since a beam never goes back."""
     return []

@@ -12,7 +12,7 @@ EXPLORATION = 0.2
 
 
 def select(search: Search, options: StrategyOptions) -> list[int]:
-    """Up to `beam` leaves, each reached from the root by UCT; none ends the search."""
+    """Return up to `beam` leaves, each reached from the root by UCT. An empty list ends the search."""
     depth = options.depth or DEPTH
     if search.round >= (options.rounds or ROUNDS_PER_LEVEL * depth):
         return []
@@ -48,7 +48,7 @@ def _uct(node: Node, parent: Node, weight: float) -> float:
 
 
 def _ways(search: Search, depth: int, chosen: list[int]) -> dict[int | None, list[int]]:
-    """For each node, the children that still lead to a leaf to expand. Empty if there is no such leaf."""
+    """Map each node to its children that lead to a leaf to expand. Empty if there is no such leaf."""
     ways: dict[int | None, list[int]] = defaultdict(list)
     for index, node in reversed(list(enumerate(search.nodes))):
         if index in ways or not (node.expanded or node.depth >= depth or index in chosen):

@@ -29,6 +29,7 @@ _VALUE = {
 
 
 def tree(turn: StrategyContext) -> Any:
+    """Run the search's next phase, or return its result."""
     return _Tree(turn).go_on()
 
 
@@ -51,10 +52,10 @@ class _Tree:
         return next(iter(found.values()))
 
     def _found(self) -> dict[int, Any]:
-        """The parts' results by node. A branch that failed is only lost, unless they all did."""
-        awaited, around = self._search.awaited, self._turn.plan
-        results = around.results(list(awaited))
-        errors = around.inputs([name for name in awaited if results[name] is None]).errors
+        """Return the children's results by node. A failed branch is dropped, unless they all failed."""
+        awaited, plan = self._search.awaited, self._turn.plan
+        results = plan.results(list(awaited))
+        errors = plan.inputs([name for name in awaited if results[name] is None]).errors
         if len(errors) == len(awaited) and self._search.phase != "reflect":
             name, error = next(iter(errors.items()))
             raise JobFailed("search_failed", f"Every branch of a round failed. Step {name!r}: {error}")
@@ -99,7 +100,7 @@ class _Tree:
         return self._propose([nodes[index].feedback for index in dead_ends])
 
     def _finish(self) -> Any:
-        """The best path is not thrown away, so the part that follows it has all the step's tools."""
+        """Return the best path, or add a child that follows it. That work is kept, so it has all tools."""
         turn, best = self._turn, self._search.best()
         path, schema = self._search.path(best), turn.step.output_schema
         if not path:
@@ -112,7 +113,7 @@ class _Tree:
     def _chord(
         self, phase: str, indexes: Sequence[int], role: str, tool: str | None, schema: Any
     ) -> Expansion:
-        def part(part_id: str, index: int) -> StoredStep:
+        def child(child_id: str, index: int) -> StoredStep:
             node = self._search.nodes[index]
             data = {
                 "path": self._search.path(index),
@@ -122,16 +123,16 @@ class _Tree:
                 "branches": self._options.branches or BRANCHES,
             }
             if tool:
-                return tool_child(self._turn, part_id, tool, data, optional=True)
-            return model_child(self._turn, part_id, role, data, output_schema=schema, optional=True)
+                return tool_child(self._turn, child_id, tool, data, optional=True)
+            return model_child(self._turn, child_id, role, data, output_schema=schema, optional=True)
 
-        return self._wait(phase, indexes, part)
+        return self._wait(phase, indexes, child)
 
-    def _wait(self, phase: str, indexes: Sequence[int], part: Callable[[str, int], StoredStep]) -> Expansion:
+    def _wait(self, phase: str, indexes: Sequence[int], child: Callable[[str, int], StoredStep]) -> Expansion:
         ids = self._turn.ids_for([f"{phase}{index}" for index in indexes])
         awaited = dict(zip(ids, indexes, strict=True))
         state = self._search.model_dump(exclude_defaults=True) | {"phase": phase, "awaited": awaited}
-        return expand_into(self._turn, [part(name, index) for name, index in awaited.items()], state)
+        return expand_into(self._turn, [child(name, index) for name, index in awaited.items()], state)
 
 
 # By default three nodes are expanded, each of their three branches is judged, and the best is followed.

@@ -4,41 +4,41 @@ import { svg } from "../dom.js";
 import { middle } from "./layout.js";
 import { needs } from "./spans.js";
 
-/** For each step, the shown steps that it is drawn after. Parts stand between their whole and its inputs. */
+/** Map each step to the shown steps that it follows. Children stand between a parent and its inputs. */
 export function drawnNeeds(steps) {
   const byId = new Map(steps.map((step) => [step.id, step]));
-  const wholes = new Set(steps.map((step) => step.parent));
+  const parents = new Set(steps.map((step) => step.parent));
   const own = (step) => [...new Set(needs(step))].filter((id) => byId.has(id));
   const inputs = new Map();
-  const inputsOf = (whole) => {
-    if (!inputs.has(whole))
+  const inputsOf = (parent) => {
+    if (!inputs.has(parent))
       inputs.set(
-        whole,
+        parent,
         after(
-          whole,
-          own(whole).filter((id) => !isWithin(id, whole, byId)),
+          parent,
+          own(parent).filter((id) => !isWithin(id, parent, byId)),
         ),
       );
-    return inputs.get(whole);
+    return inputs.get(parent);
   };
   const after = (step, ids) => (ids.length || !byId.has(step.parent) ? ids : inputsOf(byId.get(step.parent)));
   const drawn = (step) => {
-    const parts = wholes.has(step.id) ? own(step).filter((id) => isWithin(id, step, byId)) : [];
-    return parts.length ? lastOf(parts, byId) : after(step, own(step));
+    const children = parents.has(step.id) ? own(step).filter((id) => isWithin(id, step, byId)) : [];
+    return children.length ? lastOf(children, byId) : after(step, own(step));
   };
   return new Map(steps.map((step) => [step.id, drawn(step)]));
 }
 
-function isWithin(id, whole, byId) {
+function isWithin(id, parent, byId) {
   let step = byId.get(id);
-  while (step && step.parent !== whole.id) step = byId.get(step.parent);
+  while (step && step.parent !== parent.id) step = byId.get(step.parent);
   return Boolean(step);
 }
 
-/** A whole waits for every part, but an edge from one that leads to another part would add nothing. */
-function lastOf(parts, byId) {
-  const needed = new Set(parts.flatMap((id) => needs(byId.get(id))));
-  return parts.filter((id) => !needed.has(id));
+/** A parent waits for every child, but an edge from one that leads to another child would add nothing. */
+function lastOf(children, byId) {
+  const needed = new Set(children.flatMap((id) => needs(byId.get(id))));
+  return children.filter((id) => !needed.has(id));
 }
 
 /** `kindOf(edge)` names an edge's class. Plain edges into a block become one line. */

@@ -12,20 +12,20 @@ import { layOut } from "./layout.js";
 const ROOMY = { narrowest: 132, widest: 230, height: 52, rise: 30 };
 const WAITS = { sleep: "sleeping", signal: "awaits signal" };
 const ROOMY_UP_TO = 30;
-const PARTS_SHOWN_UP_TO = 300;
+const CHILDREN_SHOWN_UP_TO = 300;
 
 export function graph(page) {
   const { steps } = page.goal;
-  const withParts = page.chosen.parts ?? steps.length <= PARTS_SHOWN_UP_TO;
-  const shown = withParts ? steps : steps.filter((step) => step.parent === null);
+  const withChildren = page.chosen.children ?? steps.length <= CHILDREN_SHOWN_UP_TO;
+  const shown = withChildren ? steps : steps.filter((step) => step.parent === null);
   const switcher = choices(
     "Child steps",
     [
       [true, "with child steps"],
       [false, "without"],
     ],
-    withParts,
-    (parts) => page.choose({ parts }),
+    withChildren,
+    (children) => page.choose({ children }),
   );
   return h(
     "section.card",
@@ -49,9 +49,9 @@ function drawing(page, steps) {
   );
   const focus = page.history.changes.find(({ version }) => version === page.chosen.version);
   const edited = edits(focus ? [focus] : page.history.changes.filter(isRevision));
-  const parts = new Map();
-  for (const { parent } of page.goal.steps) parts.set(parent, (parts.get(parent) ?? 0) + 1);
-  const place = (step) => node(page, step, boxes.get(step.id), edited.get(step.id), parts.get(step.id));
+  const children = new Map();
+  for (const { parent } of page.goal.steps) children.set(parent, (children.get(parent) ?? 0) + 1);
+  const place = (step) => node(page, step, boxes.get(step.id), edited.get(step.id), children.get(step.id));
   return h(
     ".drawing",
     { class: [compact && "compact", focus && "focused"], style: { height: `${height}px` } },
@@ -75,7 +75,7 @@ function compactSize(steps) {
 
 function edgeKinds({ goal, query, path }) {
   const skipped = new Set(goal.steps.filter((step) => step.status === "skipped").map((step) => step.id));
-  // A whole runs for a moment before its parts do, but is drawn after them: only its last turn counts.
+  // A parent runs for a moment before its children do, but is drawn after them: only its last turn counts.
   const order = [...new Set(path.map((span) => span.step).reverse())].filter(Boolean);
   const heldBy = new Map(order.map((id, index) => [id, order[index + 1]]));
   return ({ from, to }) => {
@@ -85,10 +85,11 @@ function edgeKinds({ goal, query, path }) {
   };
 }
 
-function node(page, step, box, edit, parts) {
+function node(page, step, box, edit, children) {
   const ran = page.accounts.get(step.id).times.get("running") ?? 0;
   const mark = edit && `${edit.verb} v${edit.change.version}`;
-  const what = dotted(parts && count(parts, "child step"), step.when && `if ${brief(step.when)}`, work(step));
+  const condition = step.when && `if ${brief(step.when)}`;
+  const what = dotted(children && count(children, "child step"), condition, work(step));
   const pixels = (number) => `${Math.round(number)}px`;
   return h(
     "a.node",
@@ -98,7 +99,7 @@ function node(page, step, box, edit, parts) {
       class: [
         page.critical.has(step.id) && "critical",
         edit && "edited",
-        step.parent && "part",
+        step.parent && "child",
         step.when && "conditional",
       ],
       title: `${dotted(step.id, statusName(step.status), mark)}\n${what}`,
@@ -124,7 +125,7 @@ function node(page, step, box, edit, parts) {
   );
 }
 
-/** A part's id starts with its whole's, which would leave no room for what tells it from the others. */
+/** A child's id starts with its parent's, which would crowd out what tells it from the others. */
 function shortId({ id, parent }) {
   return parent && id.startsWith(parent) && id.length > 14 ? `…${id.slice(parent.length)}` : id;
 }
