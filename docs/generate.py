@@ -7,7 +7,7 @@ import ast
 import inspect
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
@@ -19,23 +19,13 @@ from goalq.goal.spec import Budgets, GoalSpec
 from goalq.plan import Step
 from goalq.schedule import Timing
 from goalq.settings import Settings, variable
-from goalq_api.cli import COMMANDS, goal_flags, load_command, setting_flags
+from goalq_api.cli import COMMANDS, load_command
 from goalq_api.http import create_app
 from goalq_api.http.options import Options
 from goalq_api.local_model.options import LocalModel
 
 PAGES = sorted((Path(__file__).parent / "reference").glob("*.md"))
 REGION = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
-
-# Flags that several commands share are listed once. A command names each group that it has in full.
-FLAG_GROUPS = {
-    "goal": {name: flag for name, flag in goal_flags.GOAL.items() if name not in goal_flags.BUDGETS},
-    "budget": goal_flags.BUDGETS,
-    "tool": setting_flags.TOOLS,
-    "model": setting_flags.MODEL,
-    "store": setting_flags.STORE,
-    "log": setting_flags.LOGS,
-}
 
 
 def table(heading: list[str], rows: Iterable[list[str]]) -> str:
@@ -99,40 +89,21 @@ def _query(route: dict[str, Any]) -> str:
 
 
 def commands() -> str:
-    """Tabulate the commands, each with its own flags and the groups of shared flags that it takes."""
-    rows = (row for name, (_, line) in COMMANDS.items() for row in _command(name, load_command(name), line))
-    return table(["Command", "What it does", "Flags"], rows)
+    """Tabulate the commands. Their flags are left to `--help`."""
+    rows = ([f"`{_usage(name)}`", summary] for name, (_, summary) in COMMANDS.items())
+    return table(["Command", "What it does"], rows)
 
 
-def _command(name: str, command: Any, summary: str) -> Iterator[list[str]]:
+def _usage(name: str) -> str:
+    command = load_command(name)
     if subcommands := getattr(command, "commands", None):
-        for word, subcommand in subcommands.items():
-            yield from _command(f"{name} {word}", subcommand, subcommand.get_short_help_str(200))
-        return
-    visible = [each for each in command.params if not each.hidden]
-    arguments = [each.metavar or each.name.upper() for each in visible if each.param_type_name != "option"]
-    flags = [each.opts[0] for each in visible if each.param_type_name == "option"]
-    groups = []
-    for title, group in FLAG_GROUPS.items():
-        spelled = {flag.spelled(field) for field, flag in group.items()}
-        if spelled <= set(flags):
-            groups.append(title)
-            flags = [flag for flag in flags if flag not in spelled]
-    yield [f"`{' '.join([name, *arguments])}`", summary, ", ".join([f"`{flag}`" for flag in flags] + groups)]
-
-
-def shared_flags() -> str:
-    """Tabulate the groups of shared flags."""
-    rows = (
-        [title, ", ".join(f"`{flag.spelled(field)}`" for field, flag in group.items())]
-        for title, group in FLAG_GROUPS.items()
-    )
-    return table(["Group", "Flags"], rows)
+        return f"{name} {'/'.join(subcommands)}"
+    arguments = (each for each in command.params if each.param_type_name != "option")
+    return " ".join([name, *(each.metavar or each.name.upper() for each in arguments)])
 
 
 TABLES: dict[str, Callable[[], str]] = {
     "commands": commands,
-    "shared flags": shared_flags,
     "routes": routes,
     "settings": lambda: fields(Settings, "Variable", variable),
     "http options": lambda: fields(Options, "Key"),
