@@ -114,7 +114,7 @@ def test_retry_of_a_step_redoes_it_and_its_descendants_but_sends_no_email_twice_
 
 def test_retry_plans_again_when_planning_failed(stage):
     stage.script(planner="I cannot.")
-    handle = stage.client.submit("Plan it")
+    handle = stage.client.submit("Plan it", strategy="plan")
     assert handle.wait(60).status == "failed"
     stage.script(planner={"steps": [step("a", args={"value": 1})]})
     handle.retry()

@@ -236,3 +236,8 @@ def test_a_reworded_task_keeps_the_tools_that_a_person_listed(stage):
     stage.script(step=act, replanner={"steps": [{"id": "t", "task": "Read it again"}]})
     goal = stage.run(task("t", tools=["echo"]))
     assert (goal.answer, done(goal)) == ("Read.", [])
+
+
+def test_no_loop_takes_over_a_persons_plan_whose_every_step_was_patched(stage):
+    stage.script(replanner={"steps": [step("x", "fail", args={"times": 99})]})
+    assert stage.run(step("x", "fail"), max_replans=1).error_code == "replans_exhausted"

@@ -15,9 +15,10 @@ _ERROR_CHARACTERS = 2_000
 
 
 def may_fall_back(state: PlanState) -> bool:
-    """Whether a loop may take over: models wrote the whole plan, no loop has, and nobody refused a step."""
+    """Whether a loop may take over: none has yet, and it would replace no step that has its own check."""
     rejected = any(state.error_codes.get(name) == "rejected" for name in state.failures)
-    return not rejected and not any(s.author == "person" or is_whole_goal(s) for s in state.steps.values())
+    checked = any(state.steps[name].verify for name in _held_up(state))
+    return not (rejected or checked or any(map(is_whole_goal, state.steps.values())))
 
 
 def fallback_patch(state: PlanState) -> Patch:

@@ -13,7 +13,7 @@ from goalq_planner.answer.compose import Answer, make_answer
 from goalq_planner.repair.additions import as_additions
 from goalq_planner.repair.approval_guards import to_stored_repair
 from goalq_planner.repair.replan import make_addition
-from goalq_workers.handlers.replan import person_overruled
+from goalq_workers.handlers.replan import person_chose
 from goalq_workers.handlers.strategy import calls_left
 from goalq_workers.job import answer_stream
 from goalq_workers.job.inputs import inputs_of_plan
@@ -63,10 +63,8 @@ def _may_add_steps(job: Job, state: PlanState) -> bool:
     left = calls_left(job)
     if job.goal.replans >= job.goal.max_replans or (left is not None and left < CALLS_TO_ADD_STEPS):
         return False
-    if job.spec.approve_plan or job.goal.partial or any(s.author == "person" for s in state.steps.values()):
-        return False
     # What a false condition ruled out looks missing to a model, and a new step has no such condition.
-    return not (state.not_taken or person_overruled(job))
+    return not (job.goal.partial or state.not_taken or person_chose(job))
 
 
 def _addition(

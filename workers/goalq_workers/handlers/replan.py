@@ -79,13 +79,18 @@ def _repair(job: Job, state: PlanState) -> PlanChange:
 def _falls_back(job: Job, state: PlanState, obstacle: JobFailed) -> bool:
     """Whether one ReAct loop finishes the goal. It never takes over from what a person wants to decide."""
     spec = job.spec
-    if spec.strategy != "auto" or spec.on_exhausted == "ask" or spec.approve_plan or not may_fall_back(state):
+    if spec.strategy != "auto" or spec.on_exhausted == "ask" or not may_fall_back(state):
         return False
-    return obstacle.code in ("replans_exhausted", "invalid_patch") and not person_overruled(job)
+    return obstacle.code in ("replans_exhausted", "invalid_patch") and not person_chose(job)
 
 
-def person_overruled(job: Job) -> bool:
-    """Whether a person has edited the plan or a call's arguments, or rejected something."""
+def person_chose(job: Job) -> bool:
+    """Whether a person wrote, approved or edited the plan, changed a call's arguments or rejected something.
+
+    The steps' authors do not tell: patches may have replaced every step that a person wrote.
+    """
+    if job.spec.approve_plan or job.spec.template or queries.submitted_plan(job.store, job.goal.id):
+        return True
     made = decisions.of_goal(job.store, job.goal)
     return any(each.action in ("edit", "reject") or each.args is not None for each in made)
 
