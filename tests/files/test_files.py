@@ -11,6 +11,7 @@ from goalq.files.attachments import attach, read_local
 from goalq.files.images import as_image, encoded_images, without_encoded_images
 from goalq.files.text import text_of_file
 from goalq.goal.parse import parse_spec
+from goalq_api.evaluation.cases import load_cases
 from tests.files.samples import JPEG, PNG, pdf
 
 TABLE = "商品,价格\r\n绿茶,4.5\r\n"
@@ -79,6 +80,16 @@ def test_a_request_cannot_name_a_path(file):
     Path("here.txt").write_text("secret")
     with pytest.raises(InvalidInput, match="base64"):
         parse_spec({"goal": "Read it", "files": [file]})
+
+
+def test_an_evaluations_case_names_files_beside_it():
+    Path("cases").mkdir()
+    Path("cases/cat.png").write_bytes(PNG)
+    Path("cases/all.jsonl").write_text(
+        '{"goal": "What is it?", "files": ["cat.png"], "expect": {"answer": 1}}'
+    )
+    (case,) = load_cases(Path("cases/all.jsonl"), {})
+    assert [file.data for file in case.spec.files] == [PNG]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gb18030"])

@@ -4,11 +4,12 @@ import random
 
 import pytest
 
-from goalq.testing import Raw
+from goalq.testing import Raw, call
+from tests.model.strict_openai import StrictOpenAI, api_of
 from tests.model.wire import completion, refusal, stream, wire_call
 from tests.workers.harness import task
 
-SETTINGS = {"tables": {"models": {"capless": {}, "thinker": {}, "hostile": {}}}}
+SETTINGS = {"tables": {"models": {"capless": {}, "thinker": {}, "hostile": {}, "gpt-6-luna": {}}}}
 OUT_OF_TOKENS = refusal("Could not finish the message because max_tokens or model output limit was reached.")
 
 
@@ -18,6 +19,22 @@ def cap_of(request):
 
 def spent(goal):
     return goal.usage.prompt_tokens + goal.usage.completion_tokens
+
+
+def test_a_planned_goal_on_a_current_openai_model_has_native_tools_and_no_setting(stage):
+    replies = {"planner": {"steps": [task("a"), task("b")]}, "answer": "Both sent."}
+
+    def reply(request):
+        return replies.get(request.role) or ("sent" if request.turn else call("email", to=request.step))
+
+    openai = StrictOpenAI(reply)
+    stage.script(planner=openai, step=openai, answer=openai)
+    goal = stage.client.submit("Mail a and b", model="gpt-6-luna", max_tokens=100_000).wait(60)
+    second_turns = [request for request in stage.calls(goal, "step") if request.turn]
+    assert goal.answer == "Both sent."
+    assert [(api_of(request), "email" in request.tools) for request in second_turns] == [
+        ("responses", True)
+    ] * 2
 
 
 def test_a_model_that_thinks_for_20000_tokens_completes_and_wastes_one_call_in_all(stage):

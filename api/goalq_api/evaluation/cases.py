@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from goalq.errors import GoalqError, InvalidInput
+from goalq.files.attachments import read_local
 from goalq.goal.parse import parse_spec
 from goalq.goal.spec import GoalSpec
 from goalq.serialization.decoding import decode
@@ -85,6 +86,8 @@ def _case(fields: dict[str, Any], overrides: Mapping[str, Any], default_id: str,
     if not isinstance(case_id, str | int) or case_id == "":
         raise InvalidInput("The id must be text or a whole number.")
     source, fields = fields.pop("export", None), fields | dict(overrides)
+    if isinstance(files := fields.get("files"), list):
+        fields["files"] = read_local(folder / file if isinstance(file, str) else file for file in files)
     if not isinstance(source, str | dict | None):
         raise InvalidInput("`export` must be the path of a file that goalq export wrote.")
     export = (

@@ -32,4 +32,5 @@ def through_caches(settings: Settings, folder: Path, stack: ExitStack) -> tuple[
         for name, table in settings.table("models", dict[str, dict[str, Any]]).items()
     }
     changes = {"base_url": cached(default_url), "tables": settings.tables | {"models": models}}
-    return settings.model_copy(update=changes), list(caches.values())
+    # The cache passes on only whole replies, so a stream would change nothing but the cache's keys.
+    return settings.model_copy(update=changes | {"stream_answers": False}), list(caches.values())
