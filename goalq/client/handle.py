@@ -13,7 +13,7 @@ from goalq.errors import InvalidInput, NotFound
 from goalq.goal import Conversation, Event, Goal, RetryPreview, SideEffect, StepReport
 from goalq.goal.spec import Budgets
 from goalq.model.prompt import Prompt
-from goalq.store import chain, control, events, export, health, messages, prompts, queries
+from goalq.store import chain, control, events, export, health, messages, prompts, queries, results
 from goalq.store.records import ANSWER, PLAN, REPLAN, step_job
 from goalq.store.store import Store
 from goalq.store.submit import check_name
@@ -111,7 +111,7 @@ class Handle:
 
     def artifact(self, name: str) -> bytes:
         """Read a file that the goal saved."""
-        return queries.artifact(self._own(), self.id, name)[1]
+        return results.artifact(self._own(), self.id, name)[1]
 
     def conversation(self) -> Conversation:
         """Return the requests, messages and answers of the chain of goals that this one is part of."""

@@ -18,7 +18,7 @@ _GENERATIONS = 4
 def nearest(store: Store, goal_id: str, step_ids: Sequence[str], most: int) -> dict[str, StoredStep]:
     """Return these steps, and then up to `most` of their ancestors, the nearest first."""
     found: dict[str, StoredStep] = {}
-    names, room = list(step_ids), most
+    names, left = list(step_ids), most
     for _ in range(_GENERATIONS):
         (definitions,) = queries.step_parts(store, goal_id, names, "steps")
         steps = [StoredStep.model_validate(json.loads(definition or "")) for definition in definitions]
@@ -26,8 +26,8 @@ def nearest(store: Store, goal_id: str, step_ids: Sequence[str], most: int) -> d
         # A strategy's children are already summed up in their parent's result.
         written = [step.original or step for step in steps]
         before = (name for step in written for name in (*step.depends_on, *step.soft_depends_on))
-        names = [name for name in dict.fromkeys(before) if name not in found][:room]
-        room -= len(names)
+        names = [name for name in dict.fromkeys(before) if name not in found][:left]
+        left -= len(names)
     return found
 
 

@@ -202,18 +202,6 @@ def ledger(store: Store, goal_id: str) -> dict[str, LedgerEntry]:
     return {field: LedgerEntry(**json.loads(call), outcome=ended.decode()) for field, ended, call in lines}
 
 
-def artifact(store: Store, goal_id: str, name: str) -> tuple[Artifact, bytes]:
-    """Read a file's description and its bytes. Raises NotFound."""
-    about, data = read_goal(
-        store,
-        goal_id,
-        lambda redis: [redis.hget(key(part, goal_id), name) for part in ("artifacts", "files")],
-    )
-    if about is None:
-        raise NotFound(f"The goal has no artifact named {name!r}.")
-    return Artifact.model_validate_json(about), data
-
-
 def _waits(waiting: Hash) -> list[WaitRecord]:
     found = (WaitRecord.model_validate(json.loads(wait)) for wait in waiting.values())
     return sorted(found, key=lambda wait: wait.job)

@@ -33,7 +33,7 @@ def of_steps(store: Store, goal_id: str, step_ids: Sequence[str]) -> dict[str, A
 
 
 def artifact(store: Store, goal_id: str, name: str) -> tuple[Artifact, bytes]:
-    """Return a file's description and its bytes."""
+    """Return a file's description and its bytes. Raises NotFound."""
     about, data = read_goal(
         store,
         goal_id,

@@ -24,13 +24,13 @@ def worked_steps(state: PlanState) -> list[Step]:
     # The children of an optional step pass a failure up to it. Written out, they must not carry on past one.
     for name in {name for step in kept.values() for name in step.vital} & kept.keys():
         kept[name] = (kept[name].original or kept[name]).model_copy(update={"optional": False})
-    parts: dict[str | None, list[StoredStep]] = {}
+    children: dict[str | None, list[StoredStep]] = {}
     for step in kept.values():
-        parts.setdefault(step.parent, []).append(step)
-    return [_plain(_held_back(step, kept), parts.get(name, ()), kept) for name, step in kept.items()]
+        children.setdefault(step.parent, []).append(step)
+    return [_plain(_held_back(step, kept), children.get(name, ()), kept) for name, step in kept.items()]
 
 
-def _is_coarse(step: StoredStep) -> bool:
+def _is_expanded(step: StoredStep) -> bool:
     planned = step.strategy in _PLANNED_BY_A_MODEL or (step.expand and step.strategy in (None, "auto"))
     return planned and step.for_each is None
 
@@ -39,7 +39,7 @@ def _is_written_out(step: StoredStep, steps: Mapping[str, StoredStep]) -> bool:
     """Items, drafts, thoughts and the steps of a template are made anew in each run."""
     while step.parent is not None:
         step = steps[step.parent]
-        if not _is_coarse(step):
+        if not _is_expanded(step):
             return False
     return True
 
@@ -49,16 +49,16 @@ def _held_back(stored: StoredStep, kept: Mapping[str, StoredStep]) -> StoredStep
     step = stored.original or stored
     if step.parent is None or step.parent not in kept:
         return step
-    whole = _held_back(kept[step.parent], kept)
+    parent = _held_back(kept[step.parent], kept)
     if any(kept[name].parent == step.parent for name in step.depends_on if name in kept):
         return step
     lists = ("depends_on", "soft_depends_on")
-    waits = {key: list(dict.fromkeys([*getattr(step, key), *getattr(whole, key)])) for key in lists}
-    when = f"({whole.when}) and ({step.when})" if whole.when and step.when else whole.when or step.when
-    return step.model_copy(update=waits | {"approval": step.approval or whole.approval, "when": when})
+    waits = {key: list(dict.fromkeys([*getattr(step, key), *getattr(parent, key)])) for key in lists}
+    when = f"({parent.when}) and ({step.when})" if parent.when and step.when else parent.when or step.when
+    return step.model_copy(update=waits | {"approval": step.approval or parent.approval, "when": when})
 
 
-def _plain(step: StoredStep, parts: Sequence[StoredStep], kept: Mapping[str, StoredStep]) -> Step:
+def _plain(step: StoredStep, children: Sequence[StoredStep], kept: Mapping[str, StoredStep]) -> Step:
     fields = {name: getattr(step, name) for name in Step.model_fields}
     for key in ("depends_on", "soft_depends_on"):
         fields[key] = [name for name in fields[key] if name in kept]
@@ -66,12 +66,12 @@ def _plain(step: StoredStep, parts: Sequence[StoredStep], kept: Mapping[str, Sto
         fields["serves"] = None  # It served its parent's task, and not the goal.
     # A repair that stood in for an approved step must not lose that approval by being saved.
     fields["approval"] |= step.tool in step.guarded if step.tool else bool(step.guarded)
-    return Step(**fields | (_joining(step, parts, fields["depends_on"]) if parts else {}))
+    return Step(**fields | (_joining(step, children, fields["depends_on"]) if children else {}))
 
 
-def _joining(step: StoredStep, parts: Sequence[StoredStep], needs: list[str]) -> dict[str, object]:
-    needed = {name for part in parts for name in (*part.depends_on, *part.soft_depends_on)}
-    last = [part.id for part in parts if part.id not in needed]
+def _joining(step: StoredStep, children: Sequence[StoredStep], needs: list[str]) -> dict[str, object]:
+    needed = {name for child in children for name in (*child.depends_on, *child.soft_depends_on)}
+    last = [child.id for child in children if child.id not in needed]
     plain: dict[str, object] = {"expand": False, "strategy": None, "strategy_options": None}
     plain |= {"approval": False, "depends_on": [*needs, *last]}
     if len(last) == 1 and step.strategy != "progressive" and step.output_schema is None:

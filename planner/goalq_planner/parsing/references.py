@@ -19,18 +19,18 @@ _WRAPPERS = ("result", "output", "response")
 
 
 def with_sound_references(
-    steps: Sequence[Step], brief: GoalContext, known: Mapping[str, Step] | None = None
+    steps: Sequence[Step], goal_context: GoalContext, known: Mapping[str, Step] | None = None
 ) -> list[Step]:
     """Return the steps with their references corrected. Raises InvalidReply for those that cannot be.
 
     `known` holds the steps that the plan already has.
     """
     earlier, written = dict(known or {}), {step.id: step for step in steps}
-    shapes = ResultShapes(earlier | written, brief.toolbox)
+    shapes = ResultShapes(earlier | written, goal_context.toolbox)
     # What a stored step holds has been checked already, or was written by a person.
     stored = {name: _work(step) for name, step in earlier.items() if isinstance(step, StoredStep)}
     restated = {step.id for step in steps if stored.get(step.id) == _work(step)}
-    given = as_text([brief.goal, brief.context, brief.instructions, *stored.values()])
+    given = as_text([goal_context.goal, goal_context.context, goal_context.instructions, *stored.values()])
     # A reply with no `asks` comes from a script, whose calls must stay exactly as it wrote them.
     by_type = any(step.serves for step in shapes.steps.values())
     corrected: list[Step] = []
@@ -40,7 +40,7 @@ def with_sound_references(
         try:
             awaited = {name: written[name] for name in step.depends_on if name in written}
             step = without_placeholders(step, ChainMap(earlier, awaited), shapes.has_field, given)
-            tool = brief.toolbox.tools.get(step.tool or "")
+            tool = goal_context.toolbox.tools.get(step.tool or "")
             if tool and by_type and step.id not in restated:
                 args = _Arguments(step, shapes).fitted(step.args, plain(tool.parameters), "")
                 step = step.model_copy(update={"args": args})

@@ -15,7 +15,7 @@ from goalq.goal import WaitKind
 from goalq.logs import logging_ids
 from goalq.rate_limit.limiter import RateLimited
 from goalq.serialization.json_codec import dumps
-from goalq.store import queries
+from goalq.store import results
 from goalq.store.fencing import SignatureChanged
 from goalq.store.lease import EffectOutcome, Intent, Repeats
 from goalq.store.records import step_of
@@ -296,4 +296,4 @@ class _Files:
         self.job.lease.save_artifact(name, data, content_type)
 
     def load(self, name: str) -> bytes:
-        return queries.artifact(self.job.store, self.job.goal.id, name)[1]
+        return results.artifact(self.job.store, self.job.goal.id, name)[1]

@@ -11,7 +11,7 @@ from fastapi import Header, Query, Request, Response
 from goalq.errors import InvalidInput
 from goalq.goal import Goal, GoalStatus
 from goalq.serialization.json_codec import dumps
-from goalq.store import listing, notifications, queries
+from goalq.store import listing, notifications, queries, results
 from goalq.suggestions import Suggester
 from goalq_api.http.bodies import PRIVATE, reply
 from goalq_api.http.dependencies import ClientDep, ServiceDep
@@ -139,7 +139,7 @@ def list_notices(client: ClientDep, id: str) -> Response:
 def get_artifact(client: ClientDep, id: str, name: str) -> Response:
     """Download a saved file. A type that a browser could run is sent as application/octet-stream."""
     queries.record(client.store, id, client.tenant)
-    about, data = queries.artifact(client.store, id, name)
+    about, data = results.artifact(client.store, id, name)
     harmless = _MEDIA_TYPE.fullmatch(about.content_type) and not _RUNNABLE.search(about.content_type)
     filename = re.split(r"[/\\]", name)[-1] or "artifact"
     plain = re.sub(r"[^\w.-]", "_", filename, flags=re.ASCII)
