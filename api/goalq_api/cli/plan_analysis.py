@@ -91,11 +91,11 @@ def _call_model(gateway: "Gateway", request: ModelRequest) -> ModelReply:
 
     for tried in range(_TRIES - 1):
         try:
-            return gateway.complete(request)
+            return gateway.complete(request).unless_refused()
         except (Throttled, Outage) as error:
             pause = error.seconds if isinstance(error, Throttled) else backoff(tried)
             if pause > _LONGEST_PAUSE_SECONDS:
                 raise
             terminal.say(f"{formatting.one_line(str(error), 200)} Trying again in {pause:.1f} s.")
             time.sleep(pause)
-    return gateway.complete(request)
+    return gateway.complete(request).unless_refused()
