@@ -6,6 +6,7 @@ import shutil
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from bench.chaos import report
@@ -21,6 +22,7 @@ def _arguments() -> argparse.Namespace:
         "--long", action="store_const", const=1000, dest="goals", help="the same as --goals 1000"
     )
     size.add_argument("--deploys", action="store_true", help="only deploys and silent connections")
+    parser.add_argument("--faults-of", type=int, metavar="N", help="with --goals: the faults of N goals")
     parser.add_argument(
         "--release", type=Path, metavar="PATH", help="a checkout of the last release, which one worker runs"
     )
@@ -36,7 +38,7 @@ def _arguments() -> argparse.Namespace:
 
 def _size(given: argparse.Namespace) -> Size:
     if given.goals:
-        return of_goals(given.goals)
+        return replace(of_goals(given.faults_of or given.goals), goals=given.goals)
     return DEPLOYS if given.deploys or given.mutant in DEPLOY_MUTANTS else SHORT
 
 
