@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from uuid import uuid4
 
 import httpx2
 import pytest
@@ -22,7 +23,10 @@ BODIES = {
     "put_schedule": {"id": MARK, "cron": "0 0 1 1 *", "goal": "Another"},
     "save_template": {"plan": [step("a")]},
     "add_lesson": {"text": "Another"},
+    "send_message": {"text": "Another"},
+    "submit_batch": {"goal": "Greet ${params.name}", "rows": [{"name": "Another"}], "queue": "idle"},
 }
+QUERIES = {"delete_goals": {"metadata.owner": MARK}}
 
 
 @goalq.tool(effect="read")
@@ -46,12 +50,16 @@ GUARDED = sorted(ROUTES.keys() - PUBLIC)
 @pytest.fixture
 def owned(site):
     """One of everything, all the tenant `default`'s."""
-    goal = site.run(step("a", "save"), step("b", after=["a"], approval=True), goal=MARK, max_replans=0)
+    fields = {"goal": "Greet ${params.name}", "rows": [{"name": MARK}], "queue": "idle"}
+    batch = ok(site.post("/v1/batches", json=fields, headers={"Idempotency-Key": uuid4().hex}), 202)
+    steps = step("a", "save"), step("b", after=["a"], approval=True)
+    goal = site.run(*steps, goal=MARK, max_replans=0, metadata={"owner": MARK})
     ok(site.post("/v1/schedules", json={"id": MARK, "cron": "0 0 1 1 *", "goal": MARK}), 201)
     ok(site.put(f"/v1/templates/{MARK}", json={"plan": [step(MARK)]}))
     lesson = ok(site.post("/v1/experience", json={"text": MARK}), 201)
     return {
         "goals/{id}": goal["id"],
+        "batches/{id}": batch["id"],
         "steps/{step}": "a",
         "artifacts/{name}": "a.txt",
         "waiting/{entry}": goal["waiting"][0]["id"],
@@ -65,7 +73,9 @@ def owned(site):
 def ask(site, route, owned, headers):
     method, path = route.split()
     path = re.sub(r"(\w+)/\{\w+\}", lambda found: f"{found[1]}/{owned[found[0]]}", path)
-    request = site.build_request(method, path, json=BODIES.get(ROUTES[route]))
+    request = site.build_request(
+        method, path, json=BODIES.get(ROUTES[route]), params=QUERIES.get(ROUTES[route])
+    )
     del request.headers["authorization"]
     request.headers.update(headers)
     response = site.send(request, stream=True)
@@ -77,7 +87,7 @@ def ask(site, route, owned, headers):
 
 def everything(site, owned):
     paths = ("goals/" + owned["goals/{id}"], "goals?limit=1", "schedules", "templates", "experience")
-    return [ok(site.get(f"/v1/{path}")) for path in paths]
+    return [ok(site.get(f"/v1/{path}")) for path in (*paths, "batches/" + owned["batches/{id}"])]
 
 
 @pytest.mark.parametrize("route", GUARDED)
@@ -148,6 +158,7 @@ def keyless(shared_stage):
 def test_without_keys_what_another_site_could_send_is_refused(keyless, headers):
     goal = keyless.submit(queue="idle")
     problem(keyless.post("/v1/goals", json={"goal": "x"}, headers=headers), 403, "forbidden")
+    problem(keyless.post("/v1/goals", data={"goal": "x"}, files={"files": b"x"}, headers=headers), 403)
     problem(keyless.post(f"/v1/goals/{goal['id']}/cancel", headers=headers), 403)
     problem(keyless.get("/v1/goals", headers=headers), 403)
     assert ok(keyless.get("/v1/goals?limit=1"))["goals"][0] == {

@@ -126,7 +126,7 @@ def test_the_operator_can_list_queues_and_callbacks(redis_url):
 
 
 def test_an_absent_redis_is_a_503_that_shows_no_password(monkeypatch):
-    monkeypatch.setattr(dependencies, "PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(dependencies, "RETRY_TIMEOUT_SECONDS", 0.05)
     with serving(f"redis://:hunter2hunter2@127.0.0.1:{free_port()}/0") as site:
         for response in (site.post("/v1/goals", json={"goal": "x"}), site.get("/metrics")):
             assert "hunter2" not in problem(response, 503, "store_unavailable")

@@ -63,7 +63,8 @@ def takes_goal() -> dict[str, Any]:
 
 async def _submission(request: Request) -> Submission:
     # Another site's form can send this type unasked. It has no key, and a server without keys checks Origin.
-    if not request.headers.get("content-type", "").lower().startswith(MEDIA_TYPE):
+    content_type = request.headers.get("content-type", "").lower()
+    if not (content_type.startswith(MEDIA_TYPE) and "boundary=" in content_type):
         return Submission(await to_thread.run_sync(Body, await json_bytes(request)), [])
     try:
         async with _limited(request).form(max_part_size=limits.REQUEST_BYTES) as form:
