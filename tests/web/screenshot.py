@@ -92,7 +92,7 @@ def main(path):
     with shop(concurrency=2) as (client, address), chromium() as browser:
         # The first call to a model loads its libraries, which would pass for planning.
         client.submit("Warm up", plan={"steps": [{"id": "warm", "task": "Say hello"}]}).wait(60)
-        page = browser.new_page(viewport={"width": 1320, "height": 1200})
+        page = browser.new_page(viewport={"width": 1320, "height": 1400})
         handle = client.submit(GOAL, metadata={"customer": "c_1042"})
         page.goto(address + goal_address(handle))
         page.locator(".tally").wait_for()

@@ -30,7 +30,7 @@ MORE_TOOLS = (wire,)
 
 @pytest.fixture(params=[900, 390], ids=["desktop", "phone"])
 def sized(request, page):
-    page.set_viewport_size({"width": request.param, "height": 800})
+    page.set_viewport_size({"width": request.param, "height": 1100})
 
 
 @pytest.fixture(autouse=True)

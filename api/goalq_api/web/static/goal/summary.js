@@ -107,7 +107,7 @@ function time({ goal, path, start, end, accounts }) {
     spans.filter((span) => span.kind === mostly),
     length,
   );
-  const why = longest.failed ? `It failed: ${longest.error}` : longest.reason;
+  const why = longest.failed ? `An attempt failed: ${longest.error}` : longest.reason;
   const remark = [
     withChildren(goal, accounts, root),
     ` accounts for ${words.percent(ms, end - start)}, mostly ${KINDS[mostly]}. `,
