@@ -56,6 +56,7 @@ _REFUSALS = {
 }
 _READ_ONLY = "Redis is a read-only replica. Point GOALQ_REDIS_URL at its master."
 _ACL_IN_SCRIPT = ("The user executing the script can't", "ACL failure in script")
+_CLUSTER_ERRORS = (exceptions.ClusterError, exceptions.AskError, exceptions.ClusterCrossSlotError)
 _CLUSTER = "Redis is in cluster mode, which Celery cannot use. Give goalq one server, or Sentinel."
 
 
@@ -110,11 +111,17 @@ def explain(error: BaseException) -> GoalqError | None:
         return StoreFull(FULL)
     if is_read_only(error):
         return StoreUnavailable(_READ_ONLY)
-    if isinstance(error, exceptions.ClusterError | exceptions.AskError) or "cluster mode" in message:
+    if isinstance(error, _CLUSTER_ERRORS) or "cluster mode" in message:
         return SetupError(_CLUSTER)
     if isinstance(error, exceptions.NoPermissionError) or any(part in message for part in _ACL_IN_SCRIPT):
         return _forbids(f"a command ({message})")
     return next((StoreUnavailable(cause) for part, cause in _REFUSALS.items() if part in message), None)
+
+
+def hint(error: BaseException) -> str:
+    """A sentence to add if Redis hung up. At maxclients it often does so before its reason can be read."""
+    hung_up = any(part in str(error) for part in ("Broken pipe", "reset by peer", "closed by server"))
+    return " If it is running, it may have reached its maxclients." if hung_up else ""
 
 
 def is_read_only(error: BaseException) -> bool:

@@ -26,7 +26,7 @@ def problem(store: Store) -> GoalqError | None:
 def without_address(store: Store, error: GoalqError) -> str:
     """The message of an error of the store, fit for anyone to read."""
     if str(error).startswith(UNREACHABLE):
-        return "Redis does not answer."
+        return f"Redis does not answer.{diagnosis.hint(error)}"
     return str(error).replace(f" at {describe(store.url)}", "")
 
 

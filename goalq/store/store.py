@@ -165,7 +165,7 @@ class Store:
         if cause := diagnosis.explain(error):
             return cause
         if isinstance(error, exceptions.ConnectionError | exceptions.TimeoutError):
-            return StoreUnavailable(f"{UNREACHABLE} at {where}: {error}")
+            return StoreUnavailable(f"{UNREACHABLE} at {where}: {error}{diagnosis.hint(error)}")
         if "format" in self._checked:
             raise error
         return SetupError(f"The server at {where} is not a usable Redis: {error}")

@@ -7,6 +7,7 @@ import pytest
 import goalq
 from goalq.connection.diagnosis import NEEDED_ACL
 from goalq.settings import Settings
+from goalq.store import health
 from goalq_workers.testing import local_goalq
 from tests.cli.conftest import goalq as command
 from tests.http.harness import problem, serving
@@ -57,7 +58,7 @@ def test_all_three_name_the_cause(site, command, fault, repair, cause):
         handle = client.submit("Go", plan=[step("a")], queue="idle")
         site.redis.execute_command(*fault.format(port=free_port()).split())
         try:
-            health = problem(site.get("/healthz"), 503)
+            detail = problem(site.get("/healthz"), 503)
             doctor = command("doctor", "--redis-url", site.redis_url, "--json")
             waited = command("wait", handle.id, "--redis-url", site.redis_url, "--timeout", 0)
             polled = site.get(f"/v1/goals/{handle.id}", params={"wait": 0.01}).json()
@@ -67,7 +68,7 @@ def test_all_three_name_the_cause(site, command, fault, repair, cause):
                 asyncio.run(goalq.AsyncClient(site.redis_url).handle(handle.id).wait(0.01))
         finally:
             site.redis.execute_command(*repair.split())
-        assert cause in health and "127.0.0.1" not in health
+        assert cause in detail and "127.0.0.1" not in detail
         finding = doctor.json["findings"][0]
         assert (doctor.status, finding["ok"], cause in finding["advice"]) == (2, False, True)
         assert cause in waited.err and "worker" not in waited.err.replace("/worker.online", "")
@@ -84,6 +85,13 @@ def test_a_forbidden_channel_refuses_a_goal_before_anything_is_written(site):
             assert client.list().goals == []
     finally:
         site.redis.execute_command("ACL SETUSER", "app", "&*")
+
+
+def test_a_redis_that_takes_no_more_clients_is_named(redis_server):
+    redis_server.client.config_set("maxclients", 1)
+    with goalq.Client(redis_server.url) as client:
+        store = client.store.with_retry_timeout(0)
+        assert "maxclients" in health.without_address(store, health.problem(store))
 
 
 def test_the_recommended_acl_runs_goals(site):
