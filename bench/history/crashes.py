@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 import goalq
 from bench.history.s3_server import S3Server
 from goalq.settings import Settings
-from goalq.store.archive import location, status
+from goalq.store.archive import status
 from goalq.store.archive.objects import objects_at
 from tests.support.fleet import Fleet
 from tests.support.redis_server import RedisServer
@@ -90,7 +90,7 @@ def run(folder, goals, kills, weed, seed, stack):
     print(f"{goals} goals archived to {url if s3 else 'a folder'}, through these kills: {dict(made)}")
     print(f"{len(changed)} read differently afterwards.")
     erased = client.delete(metadata={"run": "crashes"}).goals
-    objects = sum(len(page) for page in location.verified(client.store)._store.list("goals"))
+    objects = len(objects_at(url).names("goals"))
     print(f"{len(erased)} erased, which left {objects} objects.")
     return not changed and not objects and len(erased) == goals
 

@@ -1,6 +1,6 @@
 """A SeaweedFS S3 server on loopback, which can be killed and started again on the same data."""
 
-import json
+import os
 import secrets
 import subprocess
 
@@ -22,18 +22,19 @@ class S3Server:
             "AWS_SECRET_ACCESS_KEY": secrets.token_hex(16),
             "AWS_REGION": "us-east-1",
         }
-        login = {"accessKey": "goalq", "secretKey": self.env["AWS_SECRET_ACCESS_KEY"]}
-        identity = {"name": "goalq", "credentials": [login], "actions": ["Admin", "Read", "Write", "List"]}
-        (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
 
     def start(self, answers):
         """Returns once `answers()` is true. SeaweedFS makes a bucket at its first write."""
         flags = [f"-{name}={port}" for name, port in self._ports.items()]
         flags += ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-s3.port.iceberg=0"]
-        flags += ["-dir=.", "-s3", "-s3.config=s3.json", "-volume.max=100", "-master.volumeSizeLimitMB=64"]
+        flags += ["-dir=.", "-s3", "-volume.max=0", "-master.volumeSizeLimitMB=64"]
         with (self._folder / "log").open("ab") as log:
             self.process = subprocess.Popen(
-                [self._program, "server", *flags], cwd=self._folder, stdout=log, stderr=log
+                [self._program, "server", *flags],
+                cwd=self._folder,
+                env=os.environ | self.env,
+                stdout=log,
+                stderr=log,
             )
         until(lambda: self.process.poll() is not None or answers(), "the S3 server to start", timeout=180)
         assert self.process.poll() is None, (self._folder / "log").read_text()[-2000:]

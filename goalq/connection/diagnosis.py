@@ -12,7 +12,10 @@ from goalq.settings import DEFAULT_QUEUE
 OLDEST_VERSION = (6, 2)
 # New goals are refused above this share of maxmemory. The rest is kept for the goals under way.
 FULL_AT = 0.9
-FULL = "Redis has no memory to spare. Raise its maxmemory, or lower GOALQ_KEEP_SECONDS."
+FULL = (
+    "Redis has no memory to spare. Raise its maxmemory, lower GOALQ_KEEP_SECONDS, set GOALQ_ARCHIVE_URL, "
+    "or erase old goals with goalq delete."
+)
 NEEDED_ACL = "~* &* +@all -@dangerous +info"
 
 _KEY = redis_keys.key("grace", "unused")

@@ -18,6 +18,8 @@ class Erased(BaseModel):
     """How many of them had not ended, and were cancelled first."""
     lessons: int = 0
     """How many entries of the tenant's experience came from these goals, or from expired ones that match."""
+    followers: list[str] = Field(default_factory=list)
+    """Goals that follow these and stay. Their prompts hold what they were told of them."""
     dry_run: bool = False
 
 

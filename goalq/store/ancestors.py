@@ -7,7 +7,8 @@ from typing import Any
 from goalq.plan import StoredStep
 from goalq.redis_keys import key
 from goalq.store import queries, results
-from goalq.store.reader import read_goal, read_one
+from goalq.store.archive.values import is_pointer
+from goalq.store.reader import read_one
 from goalq.store.records import JobRecord, step_job
 from goalq.store.store import Store
 from goalq.transcript import Called
@@ -36,17 +37,12 @@ def short_results(store: Store, goal_id: str, step_ids: Sequence[str], longest: 
     if not step_ids:
         return {}
     name = key("results", goal_id)
-    sizes = read_goal(
-        store, goal_id, lambda redis: [redis.hstrlen(name, step_job(each)) for each in step_ids]
-    )
+    sizes = store.snapshot(lambda redis: [redis.hstrlen(name, step_job(each)) for each in step_ids])
     short = [each for each, size in zip(step_ids, sizes, strict=True) if 0 < size <= longest]
-    found = results.of_steps(store, goal_id, short)
-    # A large result that is kept outside Redis is short only there.
-    return {
-        each: value
-        for each, value in found.items()
-        if len(json.dumps(value, ensure_ascii=False)) <= 2 * longest
-    }
+    stored = store.read(lambda redis: redis.hmget(name, list(map(step_job, short)))) if short else []
+    # A pointer to the archive is short, and its value is not.
+    pairs = zip(short, stored, strict=True)
+    return {each: json.loads(value) for each, value in pairs if value and not is_pointer(value)}
 
 
 def last_calls(store: Store, goal_id: str, step_ids: Sequence[str]) -> dict[str, Called]:

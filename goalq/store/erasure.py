@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -16,6 +16,7 @@ from goalq.goal.erasure import Criterion, Erased, Erasure
 from goalq.redis_keys import key
 from goalq.serialization.json_codec import dumps
 from goalq.store import archiving, control, experience, listing, metadata_index, queries
+from goalq.store.archive import goals as archived
 from goalq.store.archive import location
 from goalq.store.records import GoalRecord, Window, moment
 from goalq.store.store import Store
@@ -49,7 +50,10 @@ def preview(store: Store, selection: Selection) -> Erased:
     lessons = _lessons(store, selection, found)
     _check_found(selection, found, lessons)
     running = sum(not ended for ended in found.values())
-    return Erased(goals=list(found), cancelled=running, lessons=len(lessons), dry_run=True)
+    followers = _remaining(store, (each for goal_id in found for each in _followers(store, goal_id)), found)
+    return Erased(
+        goals=list(found), cancelled=running, lessons=len(lessons), followers=followers, dry_run=True
+    )
 
 
 class Eraser:
@@ -71,10 +75,12 @@ class Eraser:
         while ids := list(islice(selected, _SLICE)):
             # First too, since after an interruption nothing would name these goals any more.
             self._remove_lessons(ids)
+            self._erased.followers += (each for goal_id in ids for each in _followers(self._store, goal_id))
             queues: set[str] = set()
             self._erased.goals += [goal_id for goal_id in ids if self._erase(goal_id, queues)]
             _remove_offers(self._store, ids, queues)
         self._remove_lessons(self._erased.goals)
+        self._erased.followers = _remaining(self._store, self._erased.followers, ())
         _check_found(self._selection, self._erased.goals, self._erased.lessons)
         if self._archive_error:
             raise ArchiveUnavailable(
@@ -167,7 +173,7 @@ def _lessons(store: Store, selection: Selection, goal_ids: Collection[str]) -> l
     def matches_by_itself(tags: Sequence[str], created_at: datetime, goal_id: str) -> bool:
         if selection.id or not wanted <= set(tags) or (before and created_at >= before):
             return False
-        return not (store.read(lambda r: r.exists(key("goal", goal_id))) or archiving.stub_of(store, goal_id))
+        return not _exists(store, goal_id)
 
     return [
         entry.id
@@ -175,6 +181,23 @@ def _lessons(store: Store, selection: Selection, goal_ids: Collection[str]) -> l
         if entry.goal_id
         and (entry.goal_id in ids or matches_by_itself(tags, entry.created_at, entry.goal_id))
     ]
+
+
+def _followers(store: Store, goal_id: str) -> list[str]:
+    state = store.read(lambda redis: redis.hget(key("goal", goal_id), "state"))
+    if state is None and (stub := archiving.stub_of(store, goal_id)):
+        summary = archived.summary(store, stub)
+        state = summary and summary.state
+    return GoalRecord.model_validate_json(state).followed_by if state else []
+
+
+def _remaining(store: Store, goal_ids: Iterable[str], going: Collection[str]) -> list[str]:
+    return [goal_id for goal_id in goal_ids if goal_id not in going and _exists(store, goal_id)]
+
+
+def _exists(store: Store, goal_id: str) -> bool:
+    in_redis = store.read(lambda redis: redis.exists(key("goal", goal_id)))
+    return bool(in_redis or archiving.stub_of(store, goal_id))
 
 
 def _check_found(selection: Selection, goals: object, lessons: object) -> None:

@@ -4,23 +4,26 @@ from pathlib import Path
 
 import pytest
 
-from goalq import redis_keys
-from goalq.testing import ScriptedModel
+from goalq.store import retention
+from goalq.store.store import Store
+from goalq.testing import ScriptedModel, replay
 from goalq_workers.testing import local_goalq
 from tests.formats import dump, tools
+from tests.history.harness import archive_all, places_of
 from tests.support.redis_server import RedisServer
 from tests.support.waiting import until
 from tests.workers.harness import step
 
+SAVED = sorted(Path(__file__).parent.glob("format-*.json"))
 PLAN = {"steps": [step("early", args={"value": 1}), step("late", args={"value": ["${early}"]})]}
 
 
-@pytest.fixture(scope="module", params=range(1, redis_keys.FORMAT_VERSION + 1))
+@pytest.fixture(scope="module", params=SAVED, ids=lambda path: path.stem)
 def client(request, tmp_path_factory):
     tools.calls.clear()
     model = ScriptedModel(planner=PLAN, step=lambda request: f"turn {request.turn}: {request.observations}")
     with RedisServer(tmp_path_factory.mktemp("redis")) as redis, model:
-        dump.load(redis.client, Path(__file__).with_name(f"format-{request.param}.json"))
+        dump.load(redis.client, request.param)
         with local_goalq(tools.echo, tools.email, tools.attach, model=model, redis_url=redis.url) as client:
             yield client
 
@@ -77,3 +80,25 @@ def test_schedules_templates_and_experience_are_kept(client):
     assert client.get_schedule("nightly").timezone == "Asia/Shanghai"
     assert client.submit(template="greet", params={"name": "茶"}).wait(60).answer == "茶"
     assert "茶叶按克计价。" in client.list_experience()[0].model_dump_json()
+
+
+def test_every_goal_can_be_exported_replayed_archived_and_erased(client, tmp_path):
+    until(lambda: not client.list(status="queued").goals)
+    for handle in (client.handle(goal.id) for goal in client.list(limit=100).goals):
+        if not handle.wait(60).ended:
+            assert replay(handle.export())
+            handle.cancel()
+    exports = {goal.id: client.handle(goal.id).export() for goal in client.list(limit=100).goals}
+    assert {"finished", "running", "cut-off"} < exports.keys()
+    assert [name for name, export in exports.items() if not replay(export, prompts=False)] == []
+
+    store, cursor = Store(client.store.url, archive_url=str(tmp_path)), "0"
+    while (cursor := retention.find_ended(store, cursor)) != "0":
+        pass
+    archive_all(store, *exports)
+    assert {name: client.handle(name).export() for name in exports} == exports
+    assert [found.id for found in client.list(metadata={"order": 17}).goals] == ["finished"]
+
+    assert sorted(client.delete(ended_before="2999-01-01").goals) == sorted(exports)
+    assert places_of("目标 ", client.store.url, tmp_path) == []
+    assert list(tmp_path.glob("goals/*")) == []

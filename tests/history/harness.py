@@ -77,7 +77,7 @@ def places_of(marker, redis_url, folder=None):
         for name in client.scan_iter(count=1000):
             kind = client.type(name).decode()
             value = dump.READ[kind](client, name) if kind != "none" else None
-            if marker in repr((name, value, _bodies(value) if kind == "list" else None)):
+            if repr(marker.encode())[2:-1] in repr((name, value, _bodies(value) if kind == "list" else None)):
                 found.append(name.decode())
     for path in folder.rglob("*") if folder else ():
         data = path.read_bytes() if path.is_file() else b""

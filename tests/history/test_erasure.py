@@ -105,6 +105,16 @@ def test_a_lesson_is_erased_after_its_goal_has_expired(stage):
     assert places_of(MARK, stage.redis.url, stage.folder) == []
 
 
+def test_an_erasure_names_the_follow_ups_that_stay(stage):
+    first = stage.run(step("a"), metadata={"thread": 1})
+    stage.archive(first)
+    same, other = (stage.run(step("a"), follows=first.id, metadata={"thread": n}) for n in (1, 2))
+    stage.archive(other)
+    for dry_run in (True, False):
+        erased = stage.client.delete(metadata={"thread": 1}, dry_run=dry_run)
+        assert (erased.goals, erased.followers) == ([same.id, first.id], [other.id])
+
+
 def test_erasure_works_on_a_full_redis(redis_server):
     with Client(redis_server.url, settings=Settings()) as client:
         handles = [client.submit(MARK, context="x" * 100_000, metadata={"n": n % 2}) for n in range(4)]

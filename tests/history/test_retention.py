@@ -2,9 +2,10 @@
 
 import pytest
 
-from goalq import Client, redis_keys
+from goalq import Client, StoreFull, redis_keys
 from goalq.settings import Settings
 from goalq.store import listing, maintenance, metadata_index
+from goalq.store.store import Store
 from goalq_workers.periodic.archiver import Archiver
 from tests.support.waiting import until
 
@@ -39,6 +40,18 @@ def test_a_lower_setting_applies_to_ended_goals_but_not_to_those_with_their_own(
     assert left_by(Archiver(client.store, Settings())) == {*own, usual, by_older_goalq, running}
     archiver = Archiver(client.store, Settings(keep_seconds=0.001))
     until(lambda: left_by(archiver) == {*own, running}, "two goals to be deleted")
+
+
+def test_archiving_frees_a_full_redis(client, redis_server, tmp_path):
+    goals = [ended(client, context="x" * 1_000_000) for _ in range(3)]
+    redis_server.client.config_set("maxmemory", redis_server.client.info("memory")["used_memory"] - 1_000_000)
+    with pytest.raises(StoreFull):
+        client.submit("One more")
+    settings = Settings(archive_url=str(tmp_path / "archive"), archive_after_seconds=0)
+    Archiver(Store(redis_server.url, archive_url=settings.archive_url), settings).tick()
+    until(lambda: not redis_server.client.info("memory")["lazyfree_pending_objects"])
+    assert listed(client) == goals[::-1]
+    assert client.submit("One more").get().status == "queued"
 
 
 def test_a_filter_reads_only_its_matches(client, redis_server):

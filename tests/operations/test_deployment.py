@@ -27,16 +27,16 @@ SECRETS = {
 DOCKERFILE = (ROOT / "Dockerfile").read_text()
 
 
-def configure(folder, secrets):
+def configure(folder, secrets, *more_files):
     """`docker-compose config`, after filling in a copy of .env.example."""
-    shutil.copy(ROOT / "docker-compose.yml", folder)
+    files = [shutil.copy(ROOT / name, folder) for name in ("docker-compose.yml", *more_files)]
     text = (ROOT / ".env.example").read_text()
     for name, value in secrets.items():
-        text = text.replace(f"\n{name}=\n", f"\n{name}={value}\n")
+        text = re.sub(f"^(# )?{name}=$", f"{name}={value}", text, flags=re.M)
     (folder / ".env").write_text(text)
     env = {"PATH": os.environ["PATH"], "HOME": str(folder)}
     compose = require("docker-compose", install="micromamba install -c conda-forge docker-compose")
-    command = [compose, "config", "--format", "json"]
+    command = [compose, *(f"--file={name}" for name in files), "config", "--format", "json"]
     return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, timeout=60)
 
 
@@ -51,6 +51,18 @@ def services(tmp_path_factory):
 def test_compose_names_a_missing_secret(tmp_path, name):
     ran = configure(tmp_path, SECRETS | {name: ""})
     assert ran.returncode != 0 and name in ran.stderr
+
+
+def test_the_s3_server_becomes_the_archive_of_workers_and_api(tmp_path):
+    assert "S3_SECRET" in configure(tmp_path, SECRETS, "docker-compose.s3.yml").stderr
+    ran = configure(tmp_path, SECRETS | {"S3_SECRET": "for-s3-4"}, "docker-compose.s3.yml")
+    services = json.loads(ran.stdout)["services"]
+    variables = {name: service["environment"] for name, service in services.items()}
+    assert {name for name in services if "for-s3-4" in variables[name].values()} == {"s3", "worker", "api"}
+    assert all(
+        {"GOALQ_ARCHIVE_URL", "GOALQ_REDIS_URL"} <= variables[name].keys() for name in ("worker", "api")
+    )
+    assert [port["host_ip"] for port in services["s3"]["ports"]] == ["127.0.0.1"]
 
 
 def test_ports_are_on_loopback_data_is_kept_and_workers_can_be_scaled(services):

@@ -45,11 +45,16 @@ class Objects:
             # The parts of an interrupted multipart upload would outlive an erasure.
             store.put(name, data, use_multipart=False)
 
+    def names(self, folder: str) -> list[str]:
+        """Return the names that start with `folder/`."""
+        with self._request() as store:
+            return [found["path"] for page in store.list(folder) for found in page]
+
     def delete_folder(self, folder: str) -> None:
         """Delete every object whose name starts with `folder/`."""
-        with self._request() as store:
-            for page in store.list(folder):
-                store.delete([found["path"] for found in page])
+        if names := self.names(folder):
+            with self._request() as store:
+                store.delete(names)
 
     @contextmanager
     def _request(self) -> Iterator[Any]:

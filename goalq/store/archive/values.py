@@ -61,10 +61,15 @@ class ValueWriter:
         return _START + b"\0".join([self._rank[:16].encode(), digest.encode(), before, after])
 
 
+def is_pointer(stored: bytes) -> bool:
+    """Whether what Redis holds stands for a value in the archive."""
+    return stored.startswith(_START)
+
+
 def resolved(store: Store, goal_id: str, reply: Any) -> Any:
     """Return a reply from Redis with each pointer in it replaced by its value."""
     if isinstance(reply, bytes):
-        return _load(store, goal_id, reply) if reply.startswith(_START) else reply
+        return _load(store, goal_id, reply) if is_pointer(reply) else reply
     if isinstance(reply, list):
         return [resolved(store, goal_id, part) for part in reply]
     if isinstance(reply, dict):

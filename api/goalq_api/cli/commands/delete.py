@@ -60,6 +60,8 @@ def delete(
     elif dry_run and erased.goals:
         terminal.emit("\n".join(erased.goals))
     terminal.say(f"{'This would erase' if dry_run else 'Erased'} {_described(erased)}.")
+    if erased.followers:
+        terminal.say(f"These follow-ups stay, with what they were told: {', '.join(erased.followers)}")
 
 
 @with_flags(given=STORE)
