@@ -11,6 +11,7 @@ import json
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from goalq.errors import NotFound
@@ -66,12 +67,17 @@ class PromptEncoder:
     def _field(self, name: str, value: Any) -> Any:
         if name in _PLAIN_FIELDS or value is None:
             return value
-        value = self._hide(value)
         if name == "tools":
-            value = [self._share(tool) for tool in value]
-        elif name == "toolbox":
-            value = value | {"tools": [[self._share(tool), *rest] for tool, *rest in value["tools"]]}
-        return self._share(value)
+            return self._share([self._tool(tool) for tool in value])
+        if name == "toolbox":
+            tools = [[self._tool(tool), effect, *self._hide(rest)] for tool, effect, *rest in value["tools"]]
+            return self._share({"tools": tools, "agents": self._hide(value["agents"])})
+        return self._share(self._hide(value))
+
+    def _tool(self, definition: dict[str, Any]) -> str:
+        name, text = _encoded_tool(_ByIdentity(definition), self._hide)
+        self._fields[name] = text
+        return name
 
     def _message(self, message: Message) -> Message:
         hidden: Message = self._hide(message)
@@ -82,10 +88,34 @@ class PromptEncoder:
         return hidden | {"content": None, "passages": [self._share(part) for part in _passages(str(text))]}
 
     def _share(self, value: Any) -> str:
-        text = dumps(value)
-        name = "#" + hashlib.sha256(text.encode()).hexdigest()[:14]
+        name, text = _piece(value)
         self._fields[name] = text
         return name
+
+
+class _ByIdentity:
+    """A tool's definition as a cache key. Its schema is one object for as long as the tool lives."""
+
+    def __init__(self, definition: dict[str, Any]) -> None:
+        self.definition = definition
+        self._key = definition["name"], definition["description"], id(definition["parameters"])
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _ByIdentity) and self._key == other._key
+
+
+@lru_cache(maxsize=1024)
+def _encoded_tool(tool: _ByIdentity, hide: Callable[[Any], Any]) -> tuple[str, str]:
+    """Every step has the same tools, and encoding them would be most of the cost of recording."""
+    return _piece(hide(tool.definition))
+
+
+def _piece(value: Any) -> tuple[str, str]:
+    text = dumps(value)
+    return "#" + hashlib.sha256(text.encode()).hexdigest()[:14], text
 
 
 def of_job(store: Store, goal_id: str, job: str, *, missing_ok: bool = False) -> list[Recorded]:
