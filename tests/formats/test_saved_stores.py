@@ -5,27 +5,20 @@ from pathlib import Path
 import pytest
 
 from goalq.store import retention
-from goalq.store.store import Store
-from goalq.testing import ScriptedModel, replay
-from goalq_workers.testing import local_goalq
-from tests.formats import dump, tools
+from goalq.testing import replay
+from tests.formats import tools
+from tests.formats.opening import opened
 from tests.history.harness import archive_all, places_of
-from tests.support.redis_server import RedisServer
 from tests.support.waiting import until
 from tests.workers.harness import step
 
 SAVED = sorted(Path(__file__).parent.glob("format-*.json"))
-PLAN = {"steps": [step("early", args={"value": 1}), step("late", args={"value": ["${early}"]})]}
 
 
 @pytest.fixture(scope="module", params=SAVED, ids=lambda path: path.stem)
 def client(request, tmp_path_factory):
-    tools.calls.clear()
-    model = ScriptedModel(planner=PLAN, step=lambda request: f"turn {request.turn}: {request.observations}")
-    with RedisServer(tmp_path_factory.mktemp("redis")) as redis, model:
-        dump.load(redis.client, request.param)
-        with local_goalq(tools.echo, tools.email, tools.attach, model=model, redis_url=redis.url) as client:
-            yield client
+    with opened(request.param, tmp_path_factory.mktemp("store")) as client:
+        yield client
 
 
 def ran(goal_id):
@@ -82,17 +75,17 @@ def test_schedules_templates_and_experience_are_kept(client):
     assert "茶叶按克计价。" in client.list_experience()[0].model_dump_json()
 
 
-def test_every_goal_can_be_exported_replayed_archived_and_erased(client, tmp_path):
+def test_every_goal_can_be_exported_replayed_archived_and_erased(client):
     until(lambda: not client.list(status="queued").goals)
     for handle in (client.handle(goal.id) for goal in client.list(limit=100).goals):
-        if not handle.wait(60).ended:
+        if handle.id == "sleeping" or not handle.wait(60).ended:
             assert replay(handle.export())
             handle.cancel()
     exports = {goal.id: client.handle(goal.id).export() for goal in client.list(limit=100).goals}
     assert {"finished", "running", "cut-off"} < exports.keys()
     assert [name for name, export in exports.items() if not replay(export, prompts=False)] == []
 
-    store, cursor = Store(client.store.url, archive_url=str(tmp_path)), "0"
+    store, folder, cursor = client.store, Path(client.settings.archive_url), "0"
     while (cursor := retention.find_ended(store, cursor)) != "0":
         pass
     archive_all(store, *exports)
@@ -100,5 +93,5 @@ def test_every_goal_can_be_exported_replayed_archived_and_erased(client, tmp_pat
     assert [found.id for found in client.list(metadata={"order": 17}).goals] == ["finished"]
 
     assert sorted(client.delete(ended_before="2999-01-01").goals) == sorted(exports)
-    assert places_of("目标 ", client.store.url, tmp_path) == []
-    assert list(tmp_path.glob("goals/*")) == []
+    assert places_of("目标 ", client.store.url, folder) == []
+    assert list(folder.glob("goals/*")) == []

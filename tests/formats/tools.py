@@ -34,3 +34,10 @@ def attach():
     """Save a file."""
     note()
     return goalq.save_artifact("茶.bin", b"\xff\x00tea")
+
+
+@goalq.tool(effect="read")
+def repeat(times: int):
+    """Give a long text."""
+    note()
+    return "x" * times

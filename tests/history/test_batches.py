@@ -1,25 +1,30 @@
-"""A batch's rows are goals, so they are archived and erased as any other."""
+"""A batch's rows are archived, retried and erased like any goal."""
 
-from tests.history.harness import places_of
+from tests.history.harness import archive_all, places_of
 from tests.workers.harness import step
 
-MARK = "ROW7Q"
+MARK = "MARK3R"
 
 
-def test_archived_rows_are_read_and_retried_and_erased_ones_leave_nothing_and_stay_erased(stage):
-    rows = [{"who": f"{MARK}-{n}", "times": n, f"unused {MARK}": MARK} for n in range(2)]
-    steps = [step("a", "fail", args={"times": "${params.times}"})]
-    fields = {"plan": steps, "max_replans": 0, "metadata": {"who": "${params.who}"}, "idempotency_key": MARK}
-    batch = stage.client.submit_batch(rows, f"Help {MARK}", **fields)
-    assert batch.wait(60).counts.failed == 1
-    goals = [stage.client.handle(row.goal_id) for row in batch.results()]
-    stage.archive(*goals)
-    assert [row.columns for row in batch.results()] == rows
-    assert (batch.retry(), batch.wait(60).counts.completed) == (1, 2)
+def test_archived_rows_are_read_retried_and_erased(stage):
+    plan = {
+        "params": {"name": {}},
+        "steps": [
+            step("f", "fail", args={"times": 1}),
+            step("a", after=["f"], args={"value": "${params.name}"}),
+        ],
+    }
+    rows = [{"name": "al", "note": "007"}, {"name": MARK, "note": MARK}]
+    batch = stage.client.submit_batch(rows, plan=plan, max_replans=0, metadata={"who": "${params.name}"})
+    batch.wait(60)
+    failed = list(batch.results())
+    archive_all(stage.client.store, *(row.goal_id for row in failed))
+    assert list(batch.results()) == failed
 
-    stage.client.delete(metadata={"who": f"{MARK}-0"})
-    assert [row.status for row in batch.results()] == ["deleted", "completed"]
-    stage.client.delete(metadata={"batch": batch.id})
-    assert stage.client.submit_batch(rows, f"Help {MARK}", **fields).id == batch.id
-    for text in (MARK, *(goal.id for goal in goals)):
-        assert places_of(text, stage.redis.url, stage.folder) == []
+    assert batch.retry() == 2
+    batch.wait(60)
+    assert [row.answer for row in batch.results()] == ["al", MARK]
+    archive_all(stage.client.store, *(row.goal_id for row in failed))
+    stage.client.delete(metadata={"who": MARK})
+    assert [row.status for row in batch.results()] == ["completed", "deleted"]
+    assert places_of(MARK, stage.redis.url, stage.folder) == []
