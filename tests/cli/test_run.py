@@ -8,7 +8,7 @@ import pytest
 from goalq import Client
 from goalq.goal.spec import GoalSpec
 from goalq.testing import ScriptedModel, call
-from goalq_api.cli.goal_flags import GOAL
+from goalq_api.cli.goal_flags import SUBMITTED_GOAL
 from tests.support.waiting import until
 
 HOLD = ({"id": "a", "tool": "hold"}, {"id": "b", "tool": "echo", "args": {"text": "${a}"}})
@@ -21,7 +21,7 @@ def offered(ran, start):
 
 
 def test_every_field_of_a_goal_has_a_flag():
-    assert set(GOAL) == set(GoalSpec.model_fields) - {"goal"}
+    assert set(SUBMITTED_GOAL) == set(GoalSpec.model_fields) - {"goal"}
 
 
 def test_a_goal_is_planned_replanned_and_reported(goalq, store, tools, use_model):

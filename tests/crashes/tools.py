@@ -81,4 +81,4 @@ def slow_connection(call):
 @goalq.on_worker_start
 def slow_rate_limit():
     admit = RateLimiter.admit
-    RateLimiter.admit = lambda self, tokens: _dawdle() or admit(self, tokens)
+    RateLimiter.admit = lambda self, *args: _dawdle() or admit(self, *args)
