@@ -151,7 +151,7 @@ def test_a_for_each_that_fails_is_not_called_partial(page, stage):
 
 
 def test_a_cancelled_goal_is_live_until_its_calls_stop_and_their_time_is_running(page, stage):
-    asked, replied = threading.Event(), gates["model"]
+    asked, replied = threading.Event(), gates["model on the page"]
     stage.script(step=lambda _: asked.set() or (replied.wait(60) and "Thought."), answer="Done.")
     handle = stage.submit(task("think"), held("work", ["think"]), step("last", after=["work"]))
     assert asked.wait(60)
