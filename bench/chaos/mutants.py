@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pkgutil import resolve_name
 from types import CodeType
 
-from goalq.store import scripts
+from goalq.store.scripting import scripts
 
 VARIABLE = "CHAOS_MUTANT"
 

@@ -7,7 +7,7 @@ from typing import Any
 from kombu.transport.redis import Channel
 
 from goalq.settings import DEFAULT_QUEUE
-from goalq.store.scripts import Write
+from goalq.store.scripting.scripts import Write
 from goalq.store.store import Reply, Store
 
 Message = dict[str, Any]

@@ -11,7 +11,7 @@ from redis import RedisError
 
 import goalq
 from bench.chaos import ledger, mutants, seams
-from goalq.store.scripts import Write
+from goalq.store.scripting.scripts import Write
 from goalq.store.store import Reply
 
 DROPPED, DUPLICATED = 0.03, 0.25

@@ -4,7 +4,7 @@ import logging
 import math
 import time
 
-from goalq.store import health
+from goalq.store.monitoring import health
 from goalq.store.store import RETRY_TIMEOUT_SECONDS, Store
 
 log = logging.getLogger(__name__)

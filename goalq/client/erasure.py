@@ -9,7 +9,7 @@ from goalq.client.decisions import decider
 from goalq.client.publisher import Publisher
 from goalq.errors import InvalidInput
 from goalq.goal.erasure import Erased, Erasure
-from goalq.store import erasure
+from goalq.store.history import erasure
 from goalq.store.store import Store
 
 

@@ -13,7 +13,9 @@ from goalq.errors import InvalidInput, NotFound
 from goalq.goal import Conversation, Event, Goal, RetryPreview, SideEffect, StepReport
 from goalq.goal.spec import Budgets
 from goalq.model.prompt import Prompt
-from goalq.store import chain, control, events, export, health, messages, prompts, queries, results
+from goalq.store import chain, control, events, messages, queries, results
+from goalq.store.history import export, prompts
+from goalq.store.monitoring import health
 from goalq.store.records import ANSWER, PLAN, REPLAN, step_job
 from goalq.store.store import Store
 from goalq.store.submit import check_name

@@ -4,9 +4,9 @@ import threading
 from typing import Any
 
 from goalq.errors import GoalqError
-from goalq.store.large_values import may_be_refused
 from goalq.store.records import Window
-from goalq.store.scripts import Write
+from goalq.store.scripting.large_values import may_be_refused
+from goalq.store.scripting.scripts import Write
 from goalq.store.store import Reply, Store
 
 # Nothing but a lost lease refuses these, so they can share a round trip with the writes before them.

@@ -14,10 +14,10 @@ from goalq import redis_keys
 from goalq.connection import connect, describe, diagnosis
 from goalq.connection.clients import SILENCE_SECONDS
 from goalq.errors import GoalqError, SetupError, StoreFull, StoreUnavailable
-from goalq.store import large_values, scripts
 from goalq.store.records import Window
-from goalq.store.script_connection import ScriptConnection
-from goalq.store.scripts import Write
+from goalq.store.scripting import large_values, scripts
+from goalq.store.scripting.script_connection import ScriptConnection
+from goalq.store.scripting.scripts import Write
 
 T = TypeVar("T")
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from goalq.store import retention
+from goalq.store.history import retention
 from goalq.testing import replay
 from tests.formats import tools
 from tests.formats.opening import opened

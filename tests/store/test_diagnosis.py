@@ -7,7 +7,7 @@ import pytest
 import goalq
 from goalq.connection.diagnosis import NEEDED_ACL
 from goalq.settings import Settings
-from goalq.store import health
+from goalq.store.monitoring import health
 from goalq_workers.testing import local_goalq
 from tests.cli.conftest import goalq as command
 from tests.http.harness import problem, serving

@@ -15,7 +15,7 @@ from goalq.store import maintenance
 from goalq.store.lease import Lease, Offer
 from goalq.store.plan_changes import PlanChange
 from goalq.store.records import PLAN, step_job
-from goalq.store.scripts import Write
+from goalq.store.scripting.scripts import Write
 from goalq.store.store import Store
 from goalq.testing import ScriptedModel
 from goalq.transcript import Failed

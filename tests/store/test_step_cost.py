@@ -6,8 +6,8 @@ from importlib.resources import files
 import pytest
 
 from bench import step_cost
-from goalq.store import scripts
-from goalq.store.lua_linker import link
+from goalq.store.scripting import scripts
+from goalq.store.scripting.lua_linker import link
 from goalq_workers.testing import local_goalq
 
 NAMES = sorted(path.name[:-4] for path in files("goalq.store").joinpath("lua").iterdir() if path.is_file())

@@ -7,9 +7,9 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from goalq.goal.spec import DEFAULT_TENANT
 from goalq.settings import DEFAULT_QUEUE
-from goalq.store import counters, queue_depths
 from goalq.store.archive import status as archive
 from goalq.store.listing import ATTENTION
+from goalq.store.monitoring import counters, queue_depths
 from goalq_api.http.dependencies import Service
 
 # The metric's name: the store's counter, and what it counts.

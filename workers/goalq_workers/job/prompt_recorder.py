@@ -5,9 +5,9 @@ from typing import Any
 from goalq.model.calls import ModelRequest, ToolSchema
 from goalq.model.prompt import Prompt
 from goalq.security.redaction import Redactor
-from goalq.store import prompts
+from goalq.store.history import prompts
+from goalq.store.history.prompts import PromptEncoder, Recorded
 from goalq.store.lease import Lease
-from goalq.store.prompts import PromptEncoder, Recorded
 from goalq.store.records import JobRecord
 from goalq.tools.toolbox import Toolbox
 

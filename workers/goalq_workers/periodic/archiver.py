@@ -10,9 +10,10 @@ from functools import partial
 
 from goalq.errors import ArchiveUnavailable
 from goalq.settings import Settings
-from goalq.store import archiving, retention
+from goalq.store import archiving
 from goalq.store.archive import location, status
 from goalq.store.archive.objects import TIMEOUT_SECONDS, Objects, objects_at
+from goalq.store.history import retention
 from goalq.store.store import Store
 from goalq_workers.periodic.base import PeriodicThread
 

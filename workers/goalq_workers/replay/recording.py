@@ -14,10 +14,11 @@ from goalq.goal import Goal
 from goalq.goal.spec import GoalSpec
 from goalq.redis_keys import key
 from goalq.serialization.decoding import decode
-from goalq.store import decisions, document, prompts, queries
-from goalq.store.prompts import Recorded
+from goalq.store import decisions, document, queries
+from goalq.store.history import prompts
+from goalq.store.history.prompts import Recorded
+from goalq.store.history.review import all_events
 from goalq.store.records import NOTICE, REPLAN, JobRecord, kind_of, step_of
-from goalq.store.review import all_events
 from goalq.store.store import Store
 from goalq.transcript import Called, Decided, Entry, Failed, Noted, Replied, Returned
 from goalq_workers.handlers.answer import UNREAD

@@ -14,7 +14,7 @@ from opentelemetry.context import Context
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from goalq.errors import StoreUnavailable
-from goalq.store import traces
+from goalq.store.monitoring import traces
 from goalq.store.records import GoalRecord
 from goalq.store.store import Store
 from goalq_workers.periodic.base import PeriodicThread

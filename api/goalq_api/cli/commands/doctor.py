@@ -12,7 +12,7 @@ from goalq.connection import durability_warnings, locate
 from goalq.errors import GoalqError
 from goalq.model.diagnostics import Finding, learned, probe
 from goalq.settings import DEFAULT_QUEUE, Settings
-from goalq.store import health
+from goalq.store.monitoring import health
 from goalq.store.store import FIRST_RETRY_TIMEOUT_SECONDS
 from goalq_api.cli import exit_codes, inspect_workers, terminal
 from goalq_api.cli.archive_check import check_archive

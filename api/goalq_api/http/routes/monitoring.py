@@ -5,7 +5,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from goalq.errors import GoalqError
-from goalq.store import health
+from goalq.store.monitoring import health
 from goalq.store.store import Store
 from goalq_api.http.bodies import PRIVATE, reply
 from goalq_api.http.dependencies import ClientDep, Credentials, ServiceDep

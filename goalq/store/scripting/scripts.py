@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from redis.exceptions import NoScriptError
 
 from goalq import redis_keys
-from goalq.store.lua_linker import inline_keys, link
-from goalq.store.script_connection import ScriptConnection
+from goalq.store.scripting.lua_linker import inline_keys, link
+from goalq.store.scripting.script_connection import ScriptConnection
 
 _LIBRARY = (
     "state",

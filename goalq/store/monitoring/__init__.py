@@ -1,0 +1,1 @@
+"""What operators read: counters, queue depths, traces and the health of Redis."""

@@ -1,0 +1,1 @@
+"""Loads the Lua scripts, and sends them to Redis."""
