@@ -15,7 +15,7 @@ def test_a_worker_killed_between_a_reasoning_reply_and_its_tool_call_resumes_wit
     with open_site(tmp_path, tripwired_tools, openai) as site:
         (site.fleet.folder / "goalq.toml").write_text('[models.scripted]\napi = "responses"\n')
         handle = site.submit({"id": "task", "task": "Send it"})
-        tripwire.order_file(site.fleet.folder, handle.id).write_text("s:task: model_replied #1")
+        tripwire.order_file(site.fleet.folder, handle.id).write_text("s:task: record_prompt+model_replied #1")
         assert site.fleet.start(wait=False).wait() == -signal.SIGKILL
         (recorded,) = (entry for entry in handle.transcript("task") if isinstance(entry, Replied))
         assert site.tools_called(handle) == []
