@@ -102,7 +102,7 @@ def test_with_experience_off_redis_is_not_asked_for_it(stage, client):
 
 def test_experience_is_bounded_and_keeps_what_a_person_wrote(stage, client):
     own = client.add_lesson("Never mail at night.")
-    # Nothing is kept from a goal that does not exist. This one is another tenant's, to leave this one no keys.
+    # Entries need a goal that exists. It is another tenant's, so that it leaves this tenant no keys.
     source = stage.client.submit("Teach", queue="idle").id
     for number in range(kept.PER_TENANT + 5):
         kept.put(client.store, client.tenant, [experience("plan", f"goal {number}", "{}", source)])
