@@ -33,7 +33,8 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     parser.add_argument("data", type=Path, metavar="DATA_DIR")
     parser.add_argument("--system", choices=systems.SYSTEMS, default="auto")
     parser.add_argument("--half", choices=("tune", "test", "all"), default="tune")
-    parser.add_argument("--limit", type=int, metavar="N", help="the first N of the half, in hash order")
+    parser.add_argument("--skip", type=int, default=0, metavar="N", help="leave out the half's first N")
+    parser.add_argument("--limit", type=int, metavar="N", help="the next N of the half, in hash order")
     parser.add_argument("--ids", nargs="+", metavar="ID", help="only these tasks of the half")
     parser.add_argument("--shard", default="0/1", metavar="I/N", help="every Nth task, from the Ith")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
@@ -48,7 +49,7 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
 
 
 def choose(tasks: list[Task], args: argparse.Namespace) -> list[Task]:
-    tasks = in_hash_order(tasks, args.half)
+    tasks = in_hash_order(tasks, args.half)[args.skip :]
     if unknown := set(args.ids or ()) - {task.id for task in tasks}:
         sys.exit(f"The {args.half} half has no task {', '.join(sorted(unknown))}.")
     index, count = map(int, args.shard.split("/"))
