@@ -166,3 +166,24 @@ def test_usage_has_cached_and_hidden_thinking_tokens(reply_to, cached):
     reported = {"prompt_tokens": 100, "completion_tokens": 5, "total_tokens": 140} | cached
     usage = reply_to(completion("ok", usage=reported)).usage
     assert (usage.cached_tokens, usage.completion_tokens, usage.estimated) == (60, 40, False)
+
+
+def bare(item):
+    return json.dumps({"name": "price", "arguments": {"item": item}})
+
+
+@pytest.mark.parametrize("between", ["", " ", "\n", ",\n"])
+def test_several_calls_with_no_tags_are_all_calls(reply_to, between):
+    reply = reply_to(completion(between.join([bare("tea"), bare("{} {}")])))
+    assert (reply.content, called(reply)) == ("", [("price", {"item": "tea"}), ("price", {"item": "{} {}"})])
+
+
+@pytest.mark.parametrize("rest", [' {"total": 3}', " is what I would send."])
+def test_a_call_beside_other_data_or_prose_is_only_text(reply_to, rest):
+    assert reply_to(completion(bare("tea") + rest)).tool_calls == []
+
+
+@pytest.mark.parametrize(("native", "names"), [("other", ["price", "other"]), ("price", ["price"])])
+def test_a_call_that_the_server_missed_joins_its_others_unless_it_echoes_one(reply_to, native, names):
+    call = {"id": "a", "type": "function", "function": {"name": native, "arguments": "{}"}}
+    assert [name for name, _ in called(reply_to(completion(bare("tea"), tool_calls=[call])))] == names

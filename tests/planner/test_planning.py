@@ -160,3 +160,26 @@ def test_the_schema_is_valid_and_compact_for_any_number_of_tools(count):
     assert len(json.dumps(schema)) < LARGEST
     call = {"id": "a", "tool": "look_up_59", "args": {"key": "k"}}
     assert (mismatches({"asks": {"a": "it"}, "steps": [call]}, schema) == []) == bool(count)
+
+
+def test_a_faulty_plan_that_the_model_copies_is_not_shown_to_it_again():
+    model = Model(*[{"steps": [{"id": "a", "tool": "prise", "args": {"item": "oolong"}}]}] * 2, GOOD)
+    make_plan(GOAL_CONTEXT, model)
+    assert ["oolong" in prompt for prompt in model.prompts] == [False, True, False]
+    assert "'prise'" in model.requests[2].messages[-1]["content"]
+
+
+@pytest.mark.parametrize(
+    ("tool", "args", "asks", "sent_back"),
+    [
+        ("order", {"lines": []}, "a", True),
+        ("order", {"lines": []}, "ab", False),
+        ("order", {"lines": []}, "", False),
+        ("price", {"item": "tea"}, "a", False),
+    ],
+)
+def test_a_side_effect_that_is_repeated_unasked_goes_back(tool, args, asks, sent_back):
+    steps = [{"id": name, "tool": tool, "args": args} for name in "ab"]
+    model = Model({"asks": dict.fromkeys(asks, "it"), "steps": steps}, GOOD)
+    make_plan(GOAL_CONTEXT, model)
+    assert ("Step 'b' repeats the side effect of step 'a'" in model.prompts[-1]) == sent_back

@@ -96,6 +96,8 @@ def test_the_planner_is_shown_what_tools_return():
         ("${{step_1}}", "${step_1}"),
         ("$step_1", "${step_1}"),
         ("<step_1_result>", "${step_1}"),
+        ("[step_1]", "${step_1}"),
+        ("Total: <step_1_result>, [a_result.total].", "Total: ${step_1}, ${a.total}."),
         ("{step1}", "${step_1}"),
         ("$var1.name$", "${step_1.name}"),
         ("$2", "${2}"),
@@ -110,7 +112,16 @@ def test_another_notation_for_a_reference_is_understood(written, meant, asks):
 
 
 @pytest.mark.parametrize(
-    "text", ["It costs $2 a day", "a.txt", r"\frac{a}{f}", "Hello {name}", "echo $HOME", "x{2}", "<a>hi</a>"]
+    "text",
+    [
+        *("It costs $2 a day", "a.txt", r"\frac{a}{f}", "Hello {name}", "echo $HOME", "x{2}", "<a>hi</a>"),
+        *(
+            "See [2] and [a]",
+            "rows[step_1]",
+            "[step_1](https://example.com)",
+            "<test_result>ok</test_result>",
+        ),
+    ],
 )
 def test_text_that_only_looks_like_one_stays(text):
     assert read({"body": text}) == {"body": text}
@@ -171,6 +182,7 @@ def test_a_placeholder_that_the_user_wrote_stays():
         ({"body": "${a.name}"}, "no field 'name'. The fields there are: total, customer, lines."),
         ({"body": "${a.lines.sku}"}, "That value is a list"),
         ({"body": "${a.total.euros}"}, "That value is a plain number"),
+        ({"body": "${a.lines}"}, "passes the list ${a.lines} as 'body', which takes one value"),
         ({"amount": "${a}"}, "passes the whole of ${a} as 'amount'"),
     ],
 )
@@ -221,3 +233,17 @@ def test_a_placeholder_may_name_a_dependency_that_is_written_later():
     first = {"id": "z", "tool": "use", "args": {"body": "{{a.customer}}"}, "depends_on": ["a"]}
     plan = plan_request(GoalContext("Do it", TOOLBOX)).read(dumps({"steps": [first, SOURCES[0]]}))
     assert plan.steps[0].args == {"body": "${a.customer}"}
+
+
+def test_a_reference_to_an_argument_becomes_its_value_and_keeps_the_order():
+    written = reply({"body": "Order ${a.number}", "total": "${f.content}"})
+    step = plan_request(GoalContext("Do it", TOOLBOX)).read(written).steps[-1]
+    assert (step.args, step.depends_on) == ({"body": "Order A-1", "total": "${f.content}"}, ["a"])
+
+
+def test_a_constant_written_as_a_reference_is_that_constant():
+    assert read({"total": "${7.5}", "amount": "${true}", "body": "${2}"}) == {
+        "total": 7.5,
+        "amount": True,
+        "body": "${2}",
+    }

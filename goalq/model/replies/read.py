@@ -14,7 +14,7 @@ from goalq.model.messages import mapping, text_of
 from goalq.model.replies.usage import read_usage
 from goalq.model.tool_calls import json_mode
 from goalq.model.tool_calls.arguments import echoed, read_arguments
-from goalq.model.tool_calls.from_text import calls_in_text
+from goalq.model.tool_calls.from_text import calls_in_text, with_untagged_calls
 
 _FILTERED = re.compile(r"content_filter|sensitive|refusal|safety|recitation|prohibited_content|blocklist")
 _UNFINISHED = frozenset(
@@ -36,6 +36,8 @@ def read_reply(completion: Completion, request: ModelRequest, *, as_actions: boo
     content, wire_calls = without_thinking(text_of(given.get("content"))), _wire_calls(given)
     if request.tools and not wire_calls:
         content, wire_calls = (json_mode.read if as_actions else calls_in_text)(content, request.tools)
+    if wire_calls:
+        content, wire_calls = with_untagged_calls(content, wire_calls, request.tools)
     calls = list(_calls(wire_calls, request.messages, cut_off=cut_off))
     message = {name: value for name, value in given.items() if name not in _REBUILT_FIELDS and _is_set(value)}
     message = {"role": "assistant", "content": content} | message

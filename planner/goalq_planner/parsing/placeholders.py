@@ -9,11 +9,14 @@ from goalq.plan.references import ITEM, outside_references, referenced, with_str
 from goalq_planner.prompting.structured_output import InvalidReply
 
 _NAME = r"[\w-]+(?:\.\w+|\[['\"]?\w+['\"]?\])*"
+# Tags, indexes and links use these brackets too, so within text the name itself must speak of a step.
+_STEP_LIKE = r"(?i:(?:step|步骤)[_-]?\d|(?:result|output)_(?:of|from)_|[\w-]+_(?:result|output)\b)"
 # Chinese text has no space before a placeholder, so only ASCII counts as part of a longer word.
 _PLACEHOLDER = re.compile(
     rf"\$?\{{\{{ *({_NAME}) *\}}\}}"
     rf"|(?<![A-Za-z0-9_\\^}}$])(?:\{{({_NAME})\}}|\$({_NAME})\$|\$((?a:{_NAME})))"
     rf"|\A<({_NAME})>\Z"
+    rf"|(?<![A-Za-z0-9_\])])[<\[]((?={_STEP_LIKE}){_NAME})[>\]](?!\()"
 )
 _NUMBERED = re.compile(r"(?:step|task|var|node|步骤)[_-]?(\d+)", re.IGNORECASE)
 _STANDS_FOR_A_STEP = re.compile(

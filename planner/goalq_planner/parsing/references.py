@@ -1,12 +1,13 @@
 """Corrects the references in a model's steps where their meaning is plain, and sends back the rest."""
 
+import json
 import re
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from goalq.plan import Step, StoredStep
-from goalq.plan.references import ITEM, REFERENCE, is_reference, split_reference
+from goalq.plan.references import ITEM, REFERENCE, is_literal, is_reference, split_reference
 from goalq.serialization.json_codec import as_text
 from goalq_planner.checks.results import NoSuchField, ResultShapes, Schema, reference_faults, without_null
 from goalq_planner.parsing.placeholders import without_placeholders
@@ -15,6 +16,7 @@ from goalq_planner.prompting.plain_schema import plain
 from goalq_planner.prompting.structured_output import InvalidReply
 
 _SCALARS = ("string", "number", "integer", "boolean")
+_CONSTANT = re.compile(r"true|false|-?(?:0|[1-9][0-9]{0,17})\.[0-9]{1,18}")
 _WRAPPERS = ("result", "output", "response")
 
 
@@ -42,8 +44,7 @@ def with_sound_references(
             step = without_placeholders(step, ChainMap(earlier, awaited), shapes.has_field, given)
             tool = goal_context.toolbox.tools.get(step.tool or "")
             if tool and by_type and step.id not in restated:
-                args = _Arguments(step, shapes).fitted(step.args, plain(tool.parameters), "")
-                step = step.model_copy(update={"args": args})
+                step = _Arguments(step, shapes).step_for(plain(tool.parameters))
         except InvalidReply as invalid:
             faults += invalid.faults
         corrected.append(step)
@@ -63,14 +64,21 @@ class _Arguments:
 
     def __init__(self, step: Step, shapes: ResultShapes) -> None:
         self._step, self._shapes = step, shapes
+        self._copied_from: list[str] = []
 
-    def fitted(self, value: Any, wanted: Schema, parameter: str) -> Any:
+    def step_for(self, parameters: Schema) -> Step:
+        step = self._step.model_copy(update={"args": self._fitted(self._step.args, parameters, "")})
+        if not self._copied_from:
+            return step
+        return step.model_copy(update={"depends_on": [*dict.fromkeys(step.depends_on + self._copied_from)]})
+
+    def _fitted(self, value: Any, wanted: Schema, parameter: str) -> Any:
         wanted = without_null(wanted)
         if isinstance(value, dict):
             fields = wanted.get("properties", {})
-            return {key: self.fitted(part, fields.get(key, {}), key) for key, part in value.items()}
+            return {key: self._fitted(part, fields.get(key, {}), key) for key, part in value.items()}
         if isinstance(value, list):
-            return [self.fitted(part, wanted.get("items", {}), parameter) for part in value]
+            return [self._fitted(part, wanted.get("items", {}), parameter) for part in value]
         if not isinstance(value, str):
             return value
         if is_reference(value):
@@ -78,15 +86,27 @@ class _Arguments:
         return REFERENCE.sub(self._in_text, value)
 
     def _in_text(self, match: re.Match[str]) -> str:
+        if (argument := self._argument(match[1])) is not None:
+            return as_text(argument)
         name, shape = self._found(match[1])
         fields = list(shape.get("properties", ()))
         return f"${{{name}.{fields[0]}}}" if len(fields) == 1 else f"${{{name}}}"
 
     def _whole(self, written: str, wanted: Schema, parameter: str) -> Any:
+        if (argument := self._argument(written)) is not None:
+            return argument
+        if _CONSTANT.fullmatch(written) and split_reference(written, ())[0] not in self._shapes.steps:
+            return json.loads(written)
         name, shape = self._found(written)
         kind, fields = wanted.get("type"), list(shape.get("properties", ()))
         if kind == "array" and (shape.get("type") in _SCALARS[1:] or _is_one_item(shape, wanted)):
             return [f"${{{name}}}"]
+        if shape.get("type") == "array" and kind in _SCALARS:
+            as_words = f', or put the list in a text, as in "Items: ${{{name}}}"' if kind == "string" else ""
+            raise InvalidReply(
+                f"Step {self._step.id!r} passes the list ${{{name}}} as {parameter!r}, which takes one "
+                f'value. Name one item, as in "${{{name}.0}}"{as_words}.'
+            )
         if not fields or (kind not in (*_SCALARS, "array") and "enum" not in wanted):
             return f"${{{name}}}"
         if len(fields) == 1 or parameter in fields:
@@ -95,6 +115,20 @@ class _Arguments:
             f"Step {self._step.id!r} passes the whole of ${{{name}}} as {parameter!r}. "
             f'Name one field, as in "${{{name}.{fields[0]}}}". The fields are: {", ".join(fields)}.'
         )
+
+    def _argument(self, name: str) -> Any:
+        """Return the argument that `a.key` names, if step `a` was given a `key` and returns none."""
+        head, keys = split_reference(name, self._shapes.steps)
+        source = self._shapes.steps.get(head)
+        if source is None or source.for_each is not None or head == self._step.id or len(keys) != 1:
+            return None
+        try:
+            self._shapes.of_reference(name)
+        except NoSuchField:
+            if (value := source.args.get(keys[0])) is not None and is_literal(value):
+                self._copied_from.append(head)
+                return value
+        return None
 
     def _found(self, name: str) -> tuple[str, Schema]:
         """Return the reference, less a `.result` that is no real field, and the schema of its value."""

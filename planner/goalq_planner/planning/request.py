@@ -1,9 +1,11 @@
 """A goal becomes a plan."""
 
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from goalq.model.calls import Message
-from goalq.plan import Plan
+from goalq.plan import Plan, Step
+from goalq.serialization.json_codec import dumps
 from goalq.tools.toolbox import Toolbox
 from goalq_planner.checks.plans import check_plan
 from goalq_planner.parsing.plans import read_plan
@@ -53,6 +55,23 @@ def _prompt(goal_context: GoalContext, shown: Toolbox, max_chars: int) -> list[M
 
 def _checked(goal_context: GoalContext, content: str) -> Plan:
     plan = Plan(steps=with_sound_references(read_plan(content, goal_context.toolbox).steps, goal_context))
-    if faults := check_plan(plan, goal_context.toolbox):
-        raise InvalidReply(*(fault.message for fault in faults))
+    faults = [fault.message for fault in check_plan(plan, goal_context.toolbox)]
+    if faults := faults or list(_repeats(plan.steps, goal_context.toolbox)):
+        raise InvalidReply(*faults)
     return plan
+
+
+def _repeats(steps: Sequence[Step], toolbox: Toolbox) -> Iterator[str]:
+    """Find side effects that a plan makes again though the goal does not ask for that.
+
+    Each would stop the goal for an approval. A reply with no `asks` does not say what the goal asks for.
+    """
+    if not any(step.serves for step in steps):
+        return
+    first: dict[str, str] = {}
+    for step in steps:
+        tool = toolbox.tools.get(step.tool or "")
+        if tool and tool.effect == "unsafe":
+            call = dumps([step.tool, step.args, step.for_each, step.when], sort_keys=True)
+            if first.setdefault(call, step.id) != step.id and not step.serves:
+                yield f"Step {step.id!r} repeats the side effect of step {first[call]!r}. Leave it out."

@@ -38,6 +38,14 @@ class StructuredRequest(Generic[T]):
     writes_answer: bool = False
 
 
+@dataclass(frozen=True)
+class _Rejected:
+    reply: ModelReply
+    faults: Sequence[str]
+    repeated: bool
+    """Whether the reply before it was the same."""
+
+
 def ask_until_valid(
     request: StructuredRequest[T],
     call_model: ModelCall,
@@ -49,14 +57,15 @@ def ask_until_valid(
 
     A context overflow shrinks the prompt. Without `shrink`, it is raised to the caller.
     """
-    rejected: tuple[ModelReply, Sequence[str]] | None = None
+    rejected: _Rejected | None = None
     for _ in range(1 + CORRECTIONS):
         reply, max_chars = _ask_within(request, rejected, call_model, max_chars, shrink)
         try:
             return request.read(_content(reply))
         except InvalidReply as invalid:
             # Only the latest attempt is shown again: earlier ones cost tokens and invite a repeat.
-            rejected, faults = (reply, invalid.faults), invalid.faults
+            repeated = rejected is not None and rejected.reply.content == reply.content
+            rejected, faults = _Rejected(reply, invalid.faults, repeated), invalid.faults
     raise JobFailed(
         request.error_code,
         f"The model gave no usable {request.wanted} in {1 + CORRECTIONS} attempts: "
@@ -73,16 +82,16 @@ def smaller(max_chars: int, overflow: ContextOverflow) -> int:
 
 def _ask_within(
     request: StructuredRequest[T],
-    rejected: tuple[ModelReply, Sequence[str]] | None,
+    rejected: _Rejected | None,
     call_model: ModelCall,
     max_chars: int,
     shrink: bool,
 ) -> tuple[ModelReply, int]:
     refused = None
     while True:
-        messages = request.prompt(max_chars) + (
-            _correction(request.wanted, *rejected, max_chars) if rejected else []
-        )
+        messages = request.prompt(max_chars)
+        if rejected:
+            messages = _corrected(messages, request.wanted, rejected, max_chars)
         # A smaller budget does not always shorten the prompt, and the same one would be refused again.
         if refused and messages == refused[0]:
             max_chars = smaller(max_chars, refused[1])
@@ -107,12 +116,18 @@ def _content(reply: ModelReply) -> str:
     return reply.content
 
 
-def _correction(wanted: str, reply: ModelReply, faults: Sequence[str], max_chars: int) -> list[Message]:
+def _corrected(prompt: list[Message], wanted: str, rejected: _Rejected, max_chars: int) -> list[Message]:
+    reply, last = rejected.reply, prompt[-1]
+    listed = listing([f"- {fault}" for fault in rejected.faults], max_chars // 2, "faults")
+    # A model that has copied its faulty reply once will do so for as long as it sees it.
+    if rejected.repeated and isinstance(last["content"], str):
+        note = f"An earlier {wanted} had these faults. Avoid them:\n{listed}"
+        return [*prompt[:-1], {**last, "content": f"{last['content']}\n\n{note}"}]
     # Endpoints refuse an empty assistant turn, and tool calls that nothing answers.
     said = clip(reply.content.strip(), max_chars // 8 if reply.cut_off else max_chars) or "(nothing)"
     echoed = {key: value for key, value in reply.message.items() if key != "tool_calls"}
-    listed = listing([f"- {fault}" for fault in faults], max_chars // 2, "faults")
     return [
+        *prompt,
         {**echoed, "role": "assistant", "content": said},
         {"role": "user", "content": f"Faults:\n{listed}\nReply with the whole corrected {wanted}."},
     ]

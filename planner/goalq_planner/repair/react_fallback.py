@@ -31,6 +31,12 @@ def fallback_patch(state: PlanState) -> Patch:
         f"{WHOLE_GOAL} Part of it may be done already: use those results, and do only what remains.\n"
         f"These steps of an earlier plan failed:\n{escaped(listing(errors, _ERROR_CHARACTERS, 'steps'))}"
     )
+    if not_taken := [state.steps[name] for name in state.not_taken]:
+        skipped = [
+            f"- {step.id}: {clip(step.serves or step.task or step.tool or '', 200)}" for step in not_taken
+        ]
+        task += "\nThese steps were ruled out by their conditions. Do not do their work:\n"
+        task += escaped(listing(skipped, _ERROR_CHARACTERS, "steps"))
     ids = (REACT if number == 1 else f"{REACT}{number}" for number in count(1))
     loop = Step(
         id=next(name for name in ids if name not in state.steps),
