@@ -87,7 +87,7 @@ def run_job(runtime: Runtime, offer: Offer, worker: str) -> JobResult:
 
 
 def _take(runtime: Runtime, offer: Offer, worker: str) -> JobResult:
-    lease = Lease(runtime.store, offer)
+    lease = Lease(runtime.store, offer, runtime.starter.capacity)
     try:
         with runtime.isolation.shared(), runtime.heartbeat.renewing(lease):
             ending = runtime.tracing.job(_claim(runtime, lease, worker), _run_logged)
@@ -100,7 +100,7 @@ def _take(runtime: Runtime, offer: Offer, worker: str) -> JobResult:
     by_errback = {REPLAN} if ending.failure and kind_of(offer.job) == STEP else set()
     runtime.publisher.advance(
         window
-        for window in lease.take_windows()
+        for window in runtime.starter.start(lease.take_windows(), lease, ended=True)
         if window.goal != offer.goal or window.jobs[0].job not in by_errback
     )
     return ending

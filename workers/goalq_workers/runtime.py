@@ -16,6 +16,7 @@ from goalq.security.redaction import Redactor, redact_logs
 from goalq.settings import Settings
 from goalq.store.store import Store
 from goalq.tools.toolbox import Item, Toolbox
+from goalq_workers.canvas.local_start import LocalStarter
 from goalq_workers.canvas.publisher import Publisher
 from goalq_workers.crash_isolation import Isolation
 from goalq_workers.periodic.heartbeat import Heartbeat
@@ -47,6 +48,7 @@ class Runtime:
     redact: Redactor
     tracing: Tracing
     draining: threading.Event = field(default_factory=threading.Event)
+    starter: LocalStarter = field(default_factory=LocalStarter)
     isolation: Isolation = field(default_factory=Isolation)
     specs: SpecCache = field(default_factory=SpecCache)
 
@@ -75,9 +77,9 @@ def open_runtime(app: Any, settings: Settings, extra: Iterable[Item]) -> Iterato
         resources.enter_context(Scheduler(store, publisher, settings))
         pacing = ToolRateLimits(store.redis, settings.lease_seconds)
         tracing = resources.enter_context(open_tracing(settings, store))
-        yield Runtime(
-            settings, store, toolbox, gateway, Invoker(toolbox), pacing, publisher, heartbeat, redact, tracing
-        )
+        services = gateway, Invoker(toolbox), pacing, publisher, heartbeat, redact, tracing
+        draining = threading.Event()
+        yield Runtime(settings, store, toolbox, *services, draining, LocalStarter(app, draining))
 
 
 def _run_start_hooks(toolbox: Toolbox) -> None:

@@ -18,6 +18,7 @@ _LIBRARY = (
     "index",
     "archive",
     "batches",
+    "local_start",
     "phases",
     "graph",
     "goal",

@@ -11,6 +11,7 @@ from goalq.goal.spec import DEFAULT_TENANT
 from goalq.store import submit as submission
 from goalq.store.lease import Offer
 from goalq.store.records import ANSWER, NOTICE, PLAN, REPLAN, STEP, step_job
+from goalq_workers.canvas.local_start import TURN_HEADER
 from goalq_workers.execution import run_job
 from goalq_workers.runtime import Runtime
 
@@ -79,7 +80,8 @@ def _make_current(task: Any, *_: Any) -> None:
 
 def _take(task: Any, goal: str, job: str, canvas: str | None = None) -> str:
     request = task.request
-    ending = run_job(task.app.goalq.runtime(), Offer(goal, job, canvas, request.id), request.hostname)
+    offer = Offer(goal, job, canvas, request.id, request.get(TURN_HEADER))
+    ending = run_job(task.app.goalq.runtime(), offer, request.hostname)
     if not ending.canvas_intact:
         # Stops the canvas here. Unlike `Ignore`, it lets Flower see the task end.
         request.chain = request.chord = None

@@ -52,7 +52,7 @@ class PlanStreamer:
             self._stopped = True
 
     def _store(self, steps: Sequence[StoredStep]) -> None:
-        lease = self._job.lease
+        runtime, lease = self._job.runtime, self._job.lease
         lease.patch(PlanChange("plan", steps), keep_lease=True, draft=True)
         self._stored |= {step.id: step for step in steps}
-        self._job.runtime.publisher.advance(lease.take_windows())
+        runtime.publisher.advance(runtime.starter.start(lease.take_windows(), lease, ended=False))

@@ -189,9 +189,9 @@ local function make_ready(g, j)
   if is_step(j) and not has_free_slot(g, TAKES_SLOT[j.phase] and 1 or 0) then
     return move(g, j, 'parked')
   end
-  local takes_turns = is_step(j) or j.name == 'plan'
-  if takes_turns and not carrier_level(g, j) then
-    local lane = lane_of(g, j)
+  if is_notice(j) or carrier_level(g, j) then return offer(g, j) end
+  local lane, takes_turns = lane_of(g, j), is_step(j) or j.name == 'plan'
+  if not start_locally(j, queue_of(g, j), lane) and takes_turns then
     if offers_out(lane) >= LANE_WIDTH or call('EXISTS', key.backlog(lane)) == 1 then
       freed_lanes[lane] = true
       return move(g, j, 'backlog')
