@@ -10,9 +10,9 @@ from pathlib import Path
 import goalq
 from goalq.plan import StoredStep
 from goalq.settings import Settings
-from goalq.store import maintenance
-from goalq.store.lease import Lease, Offer
-from goalq.store.plan_changes import PlanChange
+from goalq.store.jobs import maintenance
+from goalq.store.jobs.lease import Lease, Offer
+from goalq.store.jobs.plan_changes import PlanChange
 from goalq.store.records import PLAN
 from goalq_workers.testing import local_goalq
 from tests.support.redis_server import RedisServer

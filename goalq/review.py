@@ -6,7 +6,6 @@ from typing import Literal
 from pydantic import BaseModel
 
 from goalq.goal import Event, Goal, GoalStatus, StepReport, Usage
-from goalq.plan import StoredStep
 from goalq.plan.graph import topological_order
 from goalq.plan.references import referenced
 from goalq.plan.state import PlanState
@@ -95,18 +94,14 @@ def _time(step: StepReport, end: Moment, start: Moment) -> StepTime:
     return StepTime(step=step.id, estimated_seconds=step.estimated_seconds, actual_seconds=seconds)
 
 
-def _needs(step: StoredStep) -> list[str]:
-    return [*step.depends_on, *step.soft_depends_on]
-
-
 def _estimated(state: PlanState) -> float | None:
     """Child steps are left out, since their parent's estimate covers them."""
     steps = {n: s for n, s in state.steps.items() if s.parent is None and state.statuses[n] != "skipped"}
     if all(step.estimated_seconds is None for step in steps.values()):
         return None
     finish: dict[str, float] = {}
-    for name in topological_order({name: _needs(step) for name, step in steps.items()}):
-        start = max((finish.get(needed, 0) for needed in _needs(steps[name])), default=0)
+    for name in topological_order({name: step.dependencies for name, step in steps.items()}):
+        start = max((finish.get(needed, 0) for needed in steps[name].dependencies), default=0)
         finish[name] = start + (steps[name].estimated_seconds or 0)
     return round(max(finish.values()), 6)
 
@@ -116,9 +111,9 @@ def _read(goal: Goal, state: PlanState) -> set[str]:
     done = {name: step for name, step in state.steps.items() if state.statuses[name] == "completed"}
     read = {name for name, step in done.items() if step.parent in done}
     for step in done.values():
-        read.update(_needs(step) if step.task else referenced(step, state.steps))
+        read.update(step.dependencies if step.task else referenced(step, state.steps))
     if goal.status == "completed":
-        needed = {name for step in done.values() for name in _needs(step)}
+        needed = {name for step in done.values() for name in step.dependencies}
         read.update(name for name, step in done.items() if name not in needed and step.parent is None)
     return read
 

@@ -8,8 +8,9 @@ from goalq.client.decisions import decider
 from goalq.errors import Conflict, InvalidInput, InvalidPlan
 from goalq.plan import Patch, StoredStep
 from goalq.plan.state import PlanState
-from goalq.store import control, queries
-from goalq.store.plan_changes import PlanChange, StalePlan
+from goalq.store import control
+from goalq.store.goals import queries
+from goalq.store.jobs.plan_changes import PlanChange, StalePlan
 from goalq.tools.toolbox import Toolbox
 from goalq_planner.checks.plans import check_patch
 from goalq_planner.repair.inherit import inherit_from_replaced

@@ -26,7 +26,7 @@ class Mutant:
         return scripts.text(self.target)
 
 
-_CALLS, _ARGUMENTS = "goalq_workers.job.tool_call", "goalq_workers.job.call_arguments"
+_CALLS, _ARGUMENTS = "goalq_workers.job.tool_calls.tool_call", "goalq_workers.job.tool_calls.call_arguments"
 CRASH_MUTANTS = {
     "no-fencing": Mutant("lib/state", "if j and j.token == args.token then return", "if j then return"),
     "no-claim-guard": Mutant("claim", "(j and (j.phase == 'offered' or j.phase == 'backlog'))", "j"),
@@ -47,7 +47,7 @@ DEPLOY_MUTANTS = {
 }
 WAIT_MUTANTS = {
     "no-signal-in-a-race": Mutant(
-        "goalq_workers.job.deferred_call:_result",
+        "goalq_workers.job.tool_calls.deferred_call:_result",
         "    delivery = _note(",
         "    if pending.signal and pending.until:\n"
         "        pending.signal += ' (misspelt)'\n"

@@ -12,8 +12,9 @@ from tempfile import TemporaryDirectory
 
 from goalq.goal.parse import parse_spec
 from goalq.settings import Settings
-from goalq.store import control, listing, queries
+from goalq.store import control
 from goalq.store.archive import status
+from goalq.store.goals import listing, queries
 from goalq.store.store import Store
 from goalq.store.submit import Envelope, submit
 from goalq_workers.periodic.archiver import Archiver

@@ -20,7 +20,7 @@ from goalq.goal import Event, Goal
 from goalq.goal.spec import DEFAULT_TENANT
 from goalq.redis_keys import key
 from goalq.settings import Settings
-from goalq.store import events
+from goalq.store.goals import events
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -9,7 +9,7 @@ from goalq.experience import GOAL_CHARACTERS, TEXT_CHARACTERS, Experience, exper
 from goalq.experience.similarity import similarity
 from goalq.settings import Settings
 from goalq.store import experience as kept
-from goalq.store import queries
+from goalq.store.goals import queries
 from goalq.store.store import Store
 from goalq.store.submit import check_name
 from goalq.store.templates import TemplateRepository

@@ -22,7 +22,8 @@ from goalq.errors import Conflict, InvalidInput, NotFound, StoreFull
 from goalq.goal.parse import parse_spec
 from goalq.goal.spec import GoalSpec
 from goalq.serialization.json_codec import dumps
-from goalq.store import batches, control, queries, submit
+from goalq.store import batches, control, submit
+from goalq.store.goals import queries
 from goalq.store.store import Store
 from goalq.template import Template
 from goalq.validation import validate_fields

@@ -18,8 +18,9 @@ from goalq.review import Review
 from goalq.schedule import Schedule, Timing
 from goalq.schedule.parse import parse_schedule
 from goalq.settings import Settings, load_settings
-from goalq.store import listing, schedules, signals
+from goalq.store import schedules, signals
 from goalq.store import submit as submission
+from goalq.store.goals import listing
 from goalq.store.history import review as reviews
 from goalq.store.store import Store
 from goalq.waits.models import SignalReceipt

@@ -13,7 +13,8 @@ from goalq.errors import InvalidInput, NotFound
 from goalq.goal import Conversation, Event, Goal, RetryPreview, SideEffect, StepReport
 from goalq.goal.spec import Budgets
 from goalq.model.prompt import Prompt
-from goalq.store import chain, control, events, messages, queries, results
+from goalq.store import control
+from goalq.store.goals import chain, events, messages, queries, results
 from goalq.store.history import export, prompts
 from goalq.store.monitoring import health
 from goalq.store.records import ANSWER, PLAN, REPLAN, step_job

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import filetype
 from pydantic import BaseModel, Field
 
 from goalq.errors import InvalidInput, LimitExceeded
@@ -41,6 +40,8 @@ class Attachment(BaseModel):
 
 def attach(name: str | None, data: bytes) -> Attachment:
     """Describe a file. Its content decides its type before its name does."""
+    import filetype  # Slow to import, and most goals have no files.
+
     kind, digest = filetype.guess(data), hashlib.sha256(data).hexdigest()
     name = f"file-{digest[:8]}.{kind.extension if kind else 'txt'}" if name is None else name
     check_name(name)

@@ -6,8 +6,6 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import filetype
-
 IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 """The formats that all providers with vision take."""
 MAX_IMAGE_BYTES = 20_000_000
@@ -32,6 +30,8 @@ class Image(NamedTuple):
 
 def as_image(data: bytes) -> Image | None:
     """Return the image that `data` is, or None."""
+    import filetype  # Slow to import, and most goals have no files.
+
     kind = filetype.image_match(data)
     if kind is None or kind.mime not in IMAGE_TYPES:
         return None

@@ -23,7 +23,7 @@ def graph_faults(steps: Sequence[Step]) -> list[Fault]:
 
 def dependencies(step: Step, known: Container[str]) -> list[str]:
     """Return all that a step waits for: hard, soft and implied by a reference."""
-    return list(dict.fromkeys([*step.depends_on, *step.soft_depends_on, *referenced(step, known)]))
+    return list(dict.fromkeys([*step.dependencies, *referenced(step, known)]))
 
 
 def dependency_graph(steps: Sequence[Step]) -> dict[str, list[str]]:

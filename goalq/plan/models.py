@@ -128,6 +128,11 @@ class Step(BaseModel):
         except ValidationError:
             raise PydanticCustomError("for_each", "Input should be a list or a reference to one") from None
 
+    @property
+    def dependencies(self) -> list[str]:
+        """The ids of its hard and its soft dependencies."""
+        return [*self.depends_on, *self.soft_depends_on]
+
     def fallen_back(self) -> Self:
         """Return a copy of the step that does its fallback's work."""
         work = {

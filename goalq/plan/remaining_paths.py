@@ -16,7 +16,7 @@ def longest_first(steps: Sequence[Step]) -> list[int]:
     seconds = {
         step.id: typical if step.estimated_seconds is None else step.estimated_seconds for step in steps
     }
-    needs = {step.id: [*step.depends_on, *step.soft_depends_on] for step in steps}
+    needs = {step.id: step.dependencies for step in steps}
     after = dict.fromkeys(needs, 0.0)
     for name in reversed(topological_order(needs)):
         for needed in after.keys() & needs[name]:

@@ -17,7 +17,7 @@ from goalq.batch.models import (
 from goalq.errors import Conflict, IdempotencyConflict, InvalidInput, NotFound, QueueFull
 from goalq.goal import Usage
 from goalq.redis_keys import key
-from goalq.store.reader import read_goal
+from goalq.store.goals.reader import read_goal
 from goalq.store.records import GoalRecord, Window, moment
 from goalq.store.store import Reply, Store
 

@@ -9,10 +9,11 @@ from uuid import uuid4
 from goalq.errors import Conflict, NotFound
 from goalq.goal import RetryPreview
 from goalq.plan.state import PlanState
-from goalq.store import archiving, queries
-from goalq.store.decisions import log_entry
-from goalq.store.lease import encode
-from goalq.store.plan_changes import PlanChange, StalePlan, raise_if_refused
+from goalq.store import archiving
+from goalq.store.goals import queries
+from goalq.store.goals.decisions import log_entry
+from goalq.store.jobs.lease import encode
+from goalq.store.jobs.plan_changes import PlanChange, StalePlan, raise_if_refused
 from goalq.store.records import WaitRecord, Window, step_of
 from goalq.store.store import Store
 from goalq.transcript import Decided
@@ -125,7 +126,7 @@ def _redo(state: PlanState, goal_id: str, step_id: str | None) -> PlanChange:
     dependants: dict[str, list[str]] = defaultdict(list)
     for step in live.values():
         children[step.parent or ""].append(step.id)
-        for name in (*step.depends_on, *step.soft_depends_on):
+        for name in step.dependencies:
             dependants[name].append(step.id)
     failed_children = {
         parent: [n for n in names if state.statuses[n] == "failed"] for parent, names in children.items()

@@ -13,7 +13,7 @@ from goalq.redis_keys import key
 from goalq.schedule import Schedule, ScheduleSpec
 from goalq.security.redaction import without_url_passwords
 from goalq.serialization.json_codec import dumps
-from goalq.store.fencing import LeaseLost
+from goalq.store.jobs.fencing import LeaseLost
 from goalq.store.records import moment
 from goalq.store.store import Store
 from goalq.store.submit import check_follows, check_name

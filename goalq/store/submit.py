@@ -13,7 +13,8 @@ from goalq.goal import Artifact
 from goalq.goal.parse import unnamed_goal
 from goalq.goal.spec import DEFAULT_TENANT, Budgets, GoalSpec
 from goalq.serialization.json_codec import dumps
-from goalq.store import archiving, metadata_index, queries
+from goalq.store import archiving, metadata_index
+from goalq.store.goals import queries
 from goalq.store.records import Window
 from goalq.store.store import Store
 from goalq.store.templates import TemplateRepository, UnknownTemplate

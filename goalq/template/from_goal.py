@@ -70,7 +70,7 @@ def _plain(step: StoredStep, children: Sequence[StoredStep], kept: Mapping[str, 
 
 
 def _joining(step: StoredStep, children: Sequence[StoredStep], needs: list[str]) -> dict[str, object]:
-    needed = {name for child in children for name in (*child.depends_on, *child.soft_depends_on)}
+    needed = {name for child in children for name in child.dependencies}
     last = [child.id for child in children if child.id not in needed]
     plain: dict[str, object] = {"expand": False, "strategy": None, "strategy_options": None}
     plain |= {"approval": False, "depends_on": [*needs, *last]}

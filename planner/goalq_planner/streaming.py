@@ -114,7 +114,7 @@ def still_fitting(stored: Mapping[str, StoredStep], plan: Sequence[StoredStep]) 
     kept: dict[str, None] = {}
     # Each was stored after those that it needs.
     for name, step in stored.items():
-        if _same(final.get(name), step) and kept.keys() >= {*step.depends_on, *step.soft_depends_on}:
+        if _same(final.get(name), step) and kept.keys() >= {*step.dependencies}:
             kept[name] = None
     return list(kept)
 

@@ -8,9 +8,9 @@ from contextlib import suppress
 import pytest
 
 from goalq import redis_keys
-from goalq.store import maintenance
-from goalq.store.fencing import LeaseLost
-from goalq.store.lease import Lease, Offer
+from goalq.store.jobs import maintenance
+from goalq.store.jobs.fencing import LeaseLost
+from goalq.store.jobs.lease import Lease, Offer
 from tests.crashes.harness import LEASE_SECONDS
 from tests.support.waiting import until
 

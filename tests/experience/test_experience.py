@@ -8,11 +8,11 @@ from goalq.experience import experience
 from goalq.model.gateway import Gateway
 from goalq.settings import Settings
 from goalq.store import experience as kept
-from goalq.store import queries
+from goalq.store.goals import queries
 from goalq.testing import Raw
 from goalq.testing.scripted_model.server import LoopbackServer
 from goalq.tools.toolbox import Toolbox
-from goalq_workers.job.retrieve_experience import closest
+from goalq_workers.job.context.retrieve_experience import closest
 from tests.workers.harness import step
 
 

@@ -8,8 +8,9 @@ from contextlib import contextmanager, suppress
 import redis
 
 import goalq
-from goalq.store import archiving, queries
+from goalq.store import archiving
 from goalq.store.archive import location, values
+from goalq.store.goals import queries
 from tests.formats import dump
 from tests.support.waiting import until
 from tests.workers import harness

@@ -4,7 +4,9 @@ import pytest
 
 from goalq import Client, StoreFull, redis_keys
 from goalq.settings import Settings
-from goalq.store import listing, maintenance, metadata_index
+from goalq.store import metadata_index
+from goalq.store.goals import listing
+from goalq.store.jobs import maintenance
 from goalq.store.store import Store
 from goalq_workers.periodic.archiver import Archiver
 from tests.support.waiting import until

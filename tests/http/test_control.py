@@ -3,7 +3,7 @@ import threading
 import pytest
 
 import goalq
-from goalq.store import queries
+from goalq.store.goals import queries
 from goalq.testing import call
 from tests.http.harness import OTHER, ok, problem
 from tests.workers.harness import done, held, release, step, task, until_held

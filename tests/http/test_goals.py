@@ -7,7 +7,7 @@ import pytest
 import goalq
 from goalq.goal.spec import GoalSpec
 from goalq.plan import Step
-from goalq.store import queries
+from goalq.store.goals import queries
 from tests.http.harness import OTHER, bearer, ok, problem
 from tests.support.waiting import until
 from tests.workers.harness import step

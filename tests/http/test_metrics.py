@@ -2,8 +2,8 @@ import time
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from goalq.store import maintenance
-from goalq.store.lease import Lease, Offer
+from goalq.store.jobs import maintenance
+from goalq.store.jobs.lease import Lease, Offer
 from goalq.store.monitoring import queue_depths
 from tests.http.harness import KEYS, OTHER, OWN, ok, problem, serving
 from tests.support.waiting import until

@@ -8,7 +8,7 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from goalq.errors import SetupError
 from goalq.settings import Settings
-from goalq.store import notifications
+from goalq.store.goals import notifications
 from goalq.testing import Raw
 from goalq_workers.handlers import webhook
 from goalq_workers.runtime import open_runtime

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from bench.event_streams import follow_all
-from goalq.store import events
+from goalq.store.goals import events
 from tests.http.harness import frames, ok, problem, serving
 from tests.support.waiting import until
 from tests.workers.harness import held, release, step

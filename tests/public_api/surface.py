@@ -25,7 +25,7 @@ NAMES = {
     "goalq.plan": "Patch Plan Step",
     "goalq.settings": "Settings",
     "goalq.spec": "GoalSpec",
-    "goalq.store.listing": "Page",
+    "goalq.store.goals.listing": "Page",
     "goalq.testing": "Call Raw Request ScriptedModel call memory_redis",
     "goalq.tools.current": "Call",
     "goalq.tools.tool": "BadArguments Effect FunctionTool NothingHappened Policy Tool tool",

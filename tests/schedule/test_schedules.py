@@ -13,7 +13,7 @@ from goalq.schedule.parse import parse_schedule
 from goalq.settings import Settings
 from goalq.store import schedules
 from goalq.store import submit as submission
-from goalq.store.fencing import LeaseLost
+from goalq.store.jobs.fencing import LeaseLost
 from goalq_workers.canvas.publisher import Publisher
 from goalq_workers.periodic.scheduler import Scheduler
 from goalq_workers.testing import local_goalq

@@ -11,9 +11,9 @@ from bench import growth
 from goalq import redis_keys
 from goalq.plan import StoredStep
 from goalq.settings import Settings
-from goalq.store import maintenance
-from goalq.store.lease import Lease, Offer
-from goalq.store.plan_changes import PlanChange
+from goalq.store.jobs import maintenance
+from goalq.store.jobs.lease import Lease, Offer
+from goalq.store.jobs.plan_changes import PlanChange
 from goalq.store.records import PLAN, step_job
 from goalq.store.scripting.scripts import Write
 from goalq.store.store import Store

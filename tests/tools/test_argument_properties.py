@@ -18,7 +18,7 @@ from pydantic import BaseModel, create_model
 import goalq
 from goalq.serialization.json_codec import dumps
 from goalq.tools.errors import BadArguments
-from goalq_workers.job.call_record import idempotency_key
+from goalq_workers.job.tool_calls.call_record import idempotency_key
 
 LEFT_OUT = object()
 SCALARS = [

@@ -6,8 +6,8 @@ import threading
 import pytest
 
 import goalq
-from goalq.store.answer_text import AnswerText
-from goalq.store.lease import Lease, Offer
+from goalq.store.jobs.answer_text import AnswerText
+from goalq.store.jobs.lease import Lease, Offer
 from goalq.testing import Raw
 from tests.model.wire import stream, wire_call
 from tests.support.waiting import until

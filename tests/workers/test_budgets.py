@@ -2,7 +2,7 @@ import pytest
 
 import goalq
 from goalq.testing import Raw, call
-from goalq_workers.job import model_call
+from goalq_workers.job.model_calls import model_call
 from tests.workers.harness import done, step, task
 
 SETTINGS = {

@@ -1,6 +1,6 @@
 """Steps with `when`, through whole goals."""
 
-from goalq.store import queries
+from goalq.store.goals import queries
 from goalq.template.from_goal import worked_steps
 from tests.workers.harness import done, held, release, statuses, step, task, until_held, until_status
 

@@ -10,9 +10,10 @@ import pytest
 from goalq.goal.spec import GoalSpec
 from goalq.plan import StoredStep
 from goalq.redis_keys import key
-from goalq.store import control, queries, submit
-from goalq.store.lease import Lease, Offer, Refused
-from goalq.store.plan_changes import PlanChange
+from goalq.store import control, submit
+from goalq.store.goals import queries
+from goalq.store.jobs.lease import Lease, Offer, Refused
+from goalq.store.jobs.plan_changes import PlanChange
 from goalq.store.records import step_job, step_of
 from goalq.store.store import Store
 from goalq.transcript import Failed

@@ -12,9 +12,9 @@ from redis import exceptions as redis_errors
 
 from goalq.errors import ArchiveUnavailable, GoalqError, JobFailed, describe_error
 from goalq.logs import logging_ids
-from goalq.store.fencing import GoalEnded, LeaseLost, PlanUnfinished
-from goalq.store.lease import ARCHIVE_PAUSE_SECONDS, Lease, Offer, Refused
-from goalq.store.plan_changes import PlanChange, StalePlan
+from goalq.store.jobs.fencing import GoalEnded, LeaseLost, PlanUnfinished
+from goalq.store.jobs.lease import ARCHIVE_PAUSE_SECONDS, Lease, Offer, Refused
+from goalq.store.jobs.plan_changes import PlanChange, StalePlan
 from goalq.store.records import ANSWER, NOTICE, PLAN, REPLAN, STEP, WaitRecord, kind_of, step_of
 from goalq.transcript import Decided, Failed
 from goalq_planner.answer.compose import Answer

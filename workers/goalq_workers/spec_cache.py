@@ -6,7 +6,7 @@ from collections import OrderedDict
 from dataclasses import dataclass
 
 from goalq.goal.spec import GoalSpec
-from goalq.store.lease import Claimed
+from goalq.store.jobs.lease import Claimed
 
 CAPACITY_BYTES = 20_000_000
 OVERHEAD_BYTES = 5000

@@ -13,7 +13,8 @@ from goalq.goal import Goal
 from goalq.goal.spec import GoalSpec
 from goalq.plan import Step
 from goalq.settings import Settings
-from goalq.store import notifications, queries, submit
+from goalq.store import submit
+from goalq.store.goals import notifications, queries
 from goalq.tools.toolbox import Item, Toolbox
 from goalq.waits.builtin import WAIT_TOOLS
 from goalq_api.cli import exit_codes, terminal

@@ -6,7 +6,7 @@ import shlex
 from goalq import redis_keys
 from goalq.client import Client
 from goalq.settings import DEFAULT_QUEUE
-from goalq.store import queries
+from goalq.store.goals import queries
 
 log = logging.getLogger(__name__)
 REPLY_SECONDS = 1

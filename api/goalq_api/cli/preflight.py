@@ -10,7 +10,7 @@ from goalq.plan import Step
 from goalq.settings import Settings
 from goalq.tools.toolbox import Toolbox
 from goalq_planner.checks.tools import given_tool_faults
-from goalq_workers.job.budgets import needs_model, price_fault
+from goalq_workers.job.model_calls.budgets import needs_model, price_fault
 from goalq_workers.tools.builtin.optional import with_optional_tools
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from goalq.client import Client
 from goalq.goal import Goal
-from goalq.store import events, queries
+from goalq.store.goals import events, queries
 from goalq.store.monitoring import health
 from goalq_api.cli import inspect_workers, terminal
 from goalq_api.cli.views.progress import Progress, progress_view

@@ -8,7 +8,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from goalq.goal.spec import DEFAULT_TENANT
 from goalq.settings import DEFAULT_QUEUE
 from goalq.store.archive import status as archive
-from goalq.store.listing import ATTENTION
+from goalq.store.goals.listing import ATTENTION
 from goalq.store.monitoring import counters, queue_depths
 from goalq_api.http.dependencies import Service
 

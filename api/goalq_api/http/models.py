@@ -9,7 +9,7 @@ from goalq.experience import TEXT_CHARACTERS, Experience
 from goalq.goal import StepReport
 from goalq.goal.spec import Budgets, GoalSpec
 from goalq.schedule import Schedule, Timing
-from goalq.store.notifications import Notice
+from goalq.store.goals.notifications import Notice
 from goalq.template import Template
 from goalq.transcript import Entry
 

@@ -9,7 +9,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from goalq.errors import ArchiveUnavailable, SetupError
 from goalq.settings import read_variable
@@ -114,6 +113,8 @@ def objects_at(url: str) -> Objects:
         return _opened(str(Path(url).expanduser().absolute()), os.getpid())
     parts = urlsplit(url)
     if parts.scheme == "file" and parts.netloc in ("", "localhost"):
+        from urllib.request import url2pathname  # It loads all of http.client.
+
         return objects_at(url2pathname(parts.path))
     if parts.scheme not in _SCHEMES or not parts.netloc or "@" in url or parts.query:
         # Not quoted: it may hold a password.

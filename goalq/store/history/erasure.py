@@ -15,9 +15,10 @@ from goalq.errors import ArchiveUnavailable, Conflict, NotFound
 from goalq.goal.erasure import Criterion, Erased, Erasure
 from goalq.redis_keys import key
 from goalq.serialization.json_codec import dumps
-from goalq.store import archiving, control, experience, listing, metadata_index, queries
+from goalq.store import archiving, control, experience, metadata_index
 from goalq.store.archive import goals as archived
 from goalq.store.archive import location
+from goalq.store.goals import listing, queries
 from goalq.store.records import GoalRecord, Window, moment
 from goalq.store.store import Store
 

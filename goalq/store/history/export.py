@@ -9,8 +9,9 @@ from goalq.errors import NotFound
 from goalq.security.redaction import HIDDEN
 from goalq.serialization.json_codec import dumps
 from goalq.serialization.model_dump import json_form
-from goalq.store import document, queries
-from goalq.store.reader import read_goal
+from goalq.store import document
+from goalq.store.goals import queries
+from goalq.store.goals.reader import read_goal
 from goalq.store.store import Store
 
 EARLIER_GOALS = 100

@@ -19,8 +19,8 @@ from goalq.model.calls import Message
 from goalq.model.prompt import Prompt
 from goalq.redis_keys import key
 from goalq.serialization.json_codec import dumps
-from goalq.store import queries
-from goalq.store.reader import read_goal
+from goalq.store.goals import queries
+from goalq.store.goals.reader import read_goal
 from goalq.store.store import Store
 
 # Shorter text costs less to repeat than to share.

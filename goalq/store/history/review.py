@@ -6,7 +6,7 @@ from goalq.errors import NotFound
 from goalq.goal import Event
 from goalq.plan.state import PlanState
 from goalq.review import Replan, Review, replans, review
-from goalq.store import events, queries
+from goalq.store.goals import events, queries
 from goalq.store.records import REPLAN, step_job
 from goalq.store.store import Store
 from goalq.transcript import Noted

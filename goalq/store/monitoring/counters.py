@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from goalq import redis_keys
-from goalq.store.listing import ATTENTION
+from goalq.store.goals.listing import ATTENTION
 from goalq.store.store import Store
 
 _OPEN = ("queued", "planning", "running", "waiting", ATTENTION)

@@ -37,13 +37,13 @@ class Answer:
 def last_steps(state: PlanState) -> list[str]:
     """The steps whose results make the answer, in the plan's order."""
     live = [state.steps[name] for name in _live(state)]
-    needed = {name for step in live for name in (*step.depends_on, *step.soft_depends_on)}
+    needed = {name for step in live for name in step.dependencies}
     # What came before a skipped step also came before the soft dependant that went on without it.
     not_taken = set(state.not_taken)
     while passed := not_taken & needed:
         not_taken -= passed
         for step in (state.steps[name] for name in passed):
-            needed.update(step.depends_on, step.soft_depends_on)
+            needed.update(step.dependencies)
     last = [step.id for step in live if step.id not in needed and step.parent is None]
     unused = superseded(state)
     return [name for name in last if name not in unused] or last

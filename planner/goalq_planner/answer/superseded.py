@@ -10,11 +10,11 @@ _SUPERSEDES = "supersedes"
 
 def with_superseded(steps: Sequence[StoredStep], remove: Sequence[str], state: PlanState) -> list[StoredStep]:
     """Return a patch's steps, each noting the completed steps whose place it or its inputs have taken."""
-    needed = {name for step in steps for name in _inputs(step)}
+    needed = {name for step in steps for name in step.dependencies}
 
     def dropped_by(names: Sequence[str]) -> list[str]:
         olds = [state.steps[name].original or state.steps[name] for name in names if name in state.steps]
-        found = [name for old in olds for name in (*_inputs(old), *_noted(old))]
+        found = [name for old in olds for name in (*old.dependencies, *_noted(old))]
         return [n for n in dict.fromkeys(found) if state.statuses.get(n) == "completed" and n not in needed]
 
     def noting(step: StoredStep) -> StoredStep:
@@ -28,10 +28,6 @@ def with_superseded(steps: Sequence[StoredStep], remove: Sequence[str], state: P
 def superseded(state: PlanState) -> set[str]:
     """Return the steps that patches stopped using."""
     return {name for step in state.steps.values() for name in _noted(step)}
-
-
-def _inputs(step: StoredStep) -> list[str]:
-    return [*step.depends_on, *step.soft_depends_on]
 
 
 def _noted(step: StoredStep) -> list[str]:

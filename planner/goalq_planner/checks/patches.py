@@ -17,7 +17,7 @@ _YET_TO_RUN = ("pending", "blocked")
 def patch_faults(patch: Patch, state: PlanState) -> list[Fault]:
     """Return every reason why the patch cannot be applied to the plan."""
     patched = _Patched(patch, state)
-    edges = {step.id: [*step.depends_on, *step.soft_depends_on] for step in patched.steps.values()}
+    edges = {step.id: step.dependencies for step in patched.steps.values()}
     return [
         *_touch_faults(patch, state),
         *written_faults(patch.steps, edges),

@@ -125,7 +125,7 @@ def _dependencies(
 def _ended(step: StoredStep, inputs: StepInputs, max_chars: int) -> list[step_results.StepResult]:
     """Return the dependencies' results in the plan's order, so that a resumed step gets the same prompt."""
     errors, results = set(inputs.errors), set(inputs.results)
-    named = dict.fromkeys([*step.depends_on, *step.soft_depends_on, *sorted(errors | results)])
+    named = dict.fromkeys([*step.dependencies, *sorted(errors | results)])
     return [
         step_results.failed(name, inputs.errors[name], inputs)
         if name in errors

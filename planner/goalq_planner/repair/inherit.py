@@ -7,7 +7,6 @@ from goalq.plan import StoredStep
 from goalq.plan.references import ITEM
 from goalq.plan.state import PlanState
 from goalq_planner.repair.subtrees import keeps_children
-from goalq_planner.strategies.base import dependencies_of
 from goalq_planner.strategies.children import as_child, without
 from goalq_planner.strategies.for_each import REPAIRS
 
@@ -40,7 +39,7 @@ def _replacing(step: StoredStep, state: PlanState, written: set[str]) -> StoredS
         going_on = {name: getattr(old, name) for name in ("state", "expand", "strategy")}
         original = old.original.model_copy(update={"guarded": step.guarded})
         return step.model_copy(update={**going_on, "original": original})
-    children = [name for name in dependencies_of(old) if state.steps[name].parent == old.id]
+    children = [name for name in old.dependencies if state.steps[name].parent == old.id]
     # It starts again, once the children that the patch wrote anew have run.
     step = without(step, set(children))
     awaited = [*step.depends_on, *(name for name in children if name in written)]
@@ -89,7 +88,7 @@ def _parents(steps: Sequence[StoredStep], state: PlanState) -> dict[str, str]:
     pending = [(s, s.id if s.original else parents[s.id]) for s in steps if s.original or s.id in parents]
     while pending:
         step, parent = pending.pop()
-        for name in dependencies_of(step):
+        for name in step.dependencies:
             if name in new and name not in parents:
                 parents[name] = parent
                 pending.append((new[name], parent))

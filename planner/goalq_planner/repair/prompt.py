@@ -85,7 +85,7 @@ def _nearest_first(state: PlanState) -> list[str]:
     """Every step, by its distance in the graph from a failure."""
     neighbours: dict[str, list[str]] = {name: [] for name in state.steps}
     for step in state.steps.values():
-        for needed in (*step.depends_on, *step.soft_depends_on):
+        for needed in step.dependencies:
             neighbours[step.id].append(needed)
             neighbours[needed].append(step.id)
     order = [*state.failures, *state.revisions]

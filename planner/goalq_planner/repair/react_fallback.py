@@ -9,7 +9,6 @@ from goalq.tools.toolbox import Toolbox
 from goalq_planner.planning.whole_goal import REACT, WHOLE_GOAL, is_whole_goal
 from goalq_planner.prompting.truncate import clip, listing
 from goalq_planner.repair.subtrees import without_orphans
-from goalq_planner.strategies.base import dependencies_of
 
 _ERROR_CHARACTERS = 2_000
 
@@ -58,7 +57,7 @@ def _held_up(state: PlanState) -> list[str]:
     """Return the failed steps, and the steps that cannot start without them."""
     dependants: dict[str, list[str]] = {name: [] for name in state.steps}
     for step in state.steps.values():
-        for needed in dependencies_of(step) if state.statuses[step.id] == "pending" else ():
+        for needed in step.dependencies if state.statuses[step.id] == "pending" else ():
             dependants[needed].append(step.id)
     found = dict.fromkeys(state.failures)
     pending = list(found)

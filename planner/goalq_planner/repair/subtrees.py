@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from goalq.plan import Patch, Step, StoredStep
 from goalq.plan.references import with_implied
 from goalq.plan.state import PlanState
-from goalq_planner.strategies.base import PLANNED, dependencies_of
+from goalq_planner.strategies.base import PLANNED
 from goalq_planner.strategies.children import without
 from goalq_planner.strategies.registry import definition_of
 
@@ -51,7 +51,7 @@ def _restated(step: Step, patch: Patch, state: PlanState) -> bool:
     old = state.steps.get(step.id)
     if old is None or old.original is None or state.statuses[old.id] != "pending":
         return False
-    intact = {*patch.remove, *state.failures}.isdisjoint(dependencies_of(old))
+    intact = {*patch.remove, *state.failures}.isdisjoint(old.dependencies)
     return intact and dict(with_implied(step, state.steps)) == dict(as_written(old.original))
 
 
@@ -62,7 +62,7 @@ def relink_parents(patch: Patch, state: PlanState) -> Patch:
     stand_ins = [step.id for step in new_last_steps(patch, state)]
     for name, old in state.steps.items():
         step = written.get(name) or as_written(old)
-        children = [child for child in dependencies_of(old) if state.steps[child].parent == name]
+        children = [child for child in old.dependencies if state.steps[child].parent == name]
         if (
             name in lost
             or not keeps_children(step, state)
@@ -74,7 +74,7 @@ def relink_parents(patch: Patch, state: PlanState) -> Patch:
             awaited, stand_ins = awaited + stand_ins, []
         awaited = [needed for needed in dict.fromkeys(awaited) if needed not in lost]
         # With no child left it would have no result, so the check is left to refuse the patch.
-        if set(awaited) - set(dependencies_of(old.original or old)):
+        if set(awaited) - set((old.original or old).dependencies):
             written[name] = step.model_copy(update={"depends_on": awaited})
     return Patch(steps=list(written.values()), remove=patch.remove)
 
@@ -83,7 +83,7 @@ def new_last_steps(patch: Patch, state: PlanState) -> list[Step]:
     """Return the patch's new last steps. Each can replace one failed step that nothing waits for."""
     known = {*state.steps, *(step.id for step in patch.steps)}
     steps = [with_implied(step, known) for step in patch.steps]
-    needed = {name for step in steps for name in dependencies_of(step)}
+    needed = {name for step in steps for name in step.dependencies}
     return [step for step in steps if step.id not in state.steps and step.id not in needed]
 
 

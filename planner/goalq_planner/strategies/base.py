@@ -13,7 +13,7 @@ from typing import Any, Protocol
 
 from goalq.goal import SideEffect
 from goalq.model.calls import ModelCall
-from goalq.plan import Step, StoredStep, Strategy, StrategyOptions
+from goalq.plan import StoredStep, Strategy, StrategyOptions
 from goalq.plan.references import resolve_text
 from goalq.plan.state import PlanState
 from goalq_planner.prompting.goal_context import GoalContext, StepInputs
@@ -82,7 +82,7 @@ class StrategyContext:
     @cached_property
     def inputs(self) -> StepInputs:
         """How the step's own dependencies ended, leaving out its children."""
-        return self.plan.inputs(dependencies_of(self.original))
+        return self.plan.inputs(self.original.dependencies)
 
     @cached_property
     def task(self) -> str:
@@ -92,8 +92,8 @@ class StrategyContext:
     @property
     def children(self) -> list[str]:
         """The ids of the children that the step has just waited for."""
-        own = set(dependencies_of(self.original))
-        return [name for name in dependencies_of(self.step) if name not in own]
+        own = set(self.original.dependencies)
+        return [name for name in self.step.dependencies if name not in own]
 
     def ids_for(self, names: Sequence[str]) -> list[str]:
         """Return unused ids for new children: `step:name`, or else `step(2):name`, and so on."""
@@ -130,11 +130,6 @@ def child_ids(parent: str, names: Sequence[str], number: int = 1) -> list[str]:
     stem = parent.replace("{", "(").replace("}", ")")
     prefix = stem if number == 1 else f"{stem}({number})"
     return [f"{prefix}:{name}" for name in names]
-
-
-def dependencies_of(step: Step) -> list[str]:
-    """Return the ids of a step's hard and soft dependencies."""
-    return [*step.depends_on, *step.soft_depends_on]
 
 
 def named_values(step: StoredStep, inputs: StepInputs) -> Mapping[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, TypeVar, get_args
 
 from goalq.plan import Step, StoredStep, ToolAccess
-from goalq_planner.strategies.base import Expansion, StrategyContext, dependencies_of
+from goalq_planner.strategies.base import Expansion, StrategyContext
 
 S = TypeVar("S", bound=Step)
 
@@ -83,7 +83,7 @@ def contained(steps: Sequence[StoredStep]) -> list[StoredStep]:
 
 def without(step: S, ids: set[str]) -> S:
     """Return the step without its dependencies on `ids`."""
-    if ids.isdisjoint(dependencies_of(step)):
+    if ids.isdisjoint(step.dependencies):
         return step
     lists = ("depends_on", "soft_depends_on")
     return step.model_copy(update={key: [n for n in getattr(step, key) if n not in ids] for key in lists})

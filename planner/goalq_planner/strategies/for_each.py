@@ -17,7 +17,7 @@ from goalq.serialization.json_codec import as_text, dumps
 from goalq.validation import describe_value
 from goalq_planner.parsing.extract_json import json_value
 from goalq_planner.prompting.truncate import label, listing
-from goalq_planner.strategies.base import Expansion, StrategyContext, child_ids, dependencies_of, named_values
+from goalq_planner.strategies.base import Expansion, StrategyContext, child_ids, named_values
 from goalq_planner.strategies.children import expand_into, with_parent, without
 
 REPAIRS = "repairs"
@@ -35,7 +35,7 @@ def for_each(turn: StrategyContext) -> Any:
 
 def fanned_out(step: StoredStep, taken: Collection[str]) -> list[StoredStep] | None:
     """Return the steps that the first turn would add, if the list is literal and nothing comes before it."""
-    items = None if dependencies_of(step) or step.when else step.for_each
+    items = None if step.dependencies or step.when else step.for_each
     if not (isinstance(items, list) and is_literal(items) and (step.min_success or 0) <= len(items)):
         return None
     ids = child_ids(step.id, [str(index) for index in range(len(items))])
@@ -93,7 +93,7 @@ def _items(turn: StrategyContext) -> list[Any]:
 def _shared(turn: StrategyContext, count: int) -> dict[str, Any]:
     """Return the small values that the items use from the list's source, so that none reads all of it."""
     step, shared = turn.step, {}
-    for name in paths_into(step, _sources(step) - {ITEM}, {*dependencies_of(step), *step.bound}):
+    for name in paths_into(step, _sources(step) - {ITEM}, {*step.dependencies, *step.bound}):
         with suppress(JobFailed):  # It fails each item, as any bad reference does.
             value = resolve(f"${{{name}}}", named_values(step, turn.inputs))
             if len(dumps(value)) * count <= _COPIED_CHARACTERS:
@@ -111,7 +111,7 @@ def _as_list(value: Any) -> Any:
 
 
 def _sources(step: StoredStep) -> set[str]:
-    return set(referenced(Step(id="source", for_each=step.for_each), set(dependencies_of(step))))
+    return set(referenced(Step(id="source", for_each=step.for_each), set(step.dependencies)))
 
 
 def _item_step(step: StoredStep, shared: Collection[str]) -> StoredStep:
@@ -121,7 +121,7 @@ def _item_step(step: StoredStep, shared: Collection[str]) -> StoredStep:
     """
     single = step.model_copy(update={"for_each": None, "min_success": None, "optional": True, "vital": []})
     single.when = step.when if applies_to_items(step) else None
-    unused = _sources(step) - (set(referenced(single, {*dependencies_of(step), *shared})) - {ITEM})
+    unused = _sources(step) - (set(referenced(single, {*step.dependencies, *shared})) - {ITEM})
     return without(single, unused)
 
 

@@ -11,7 +11,7 @@ from goalq_planner.parsing.extract_json import BrokenJson, json_values
 from goalq_planner.parsing.results import read_result_text
 from goalq_planner.prompting.sections import instructions, section
 from goalq_planner.prompting.structured_output import InvalidReply, StructuredRequest, ask_until_valid
-from goalq_planner.strategies.base import PLANNED, StrategyContext, StrategyDefinition, dependencies_of
+from goalq_planner.strategies.base import PLANNED, StrategyContext, StrategyDefinition
 from goalq_planner.strategies.children import expand_into
 from goalq_planner.strategies.hierarchical import MODEL_CALLS
 from goalq_planner.strategies.planner_options import PlannerOptions
@@ -49,7 +49,7 @@ def _request(turn: StrategyContext) -> StructuredRequest[Any]:
     notes = [instructions("reviser_last")] if must_finish else [later, instructions("reviser")]
     read = partial(_read, turn, None if must_finish else planner_options)
     revising = planner_options.offered_in(
-        subplan_request(turn, turn.plan.inputs(dependencies_of(turn.step)), read, *notes)
+        subplan_request(turn, turn.plan.inputs(turn.step.dependencies), read, *notes)
     )
     # The plan's schema would leave no way to finish.
     return replace(revising, role="reviser", wanted="reply", schema=None)
@@ -81,7 +81,7 @@ def _finished(answer: Any, schema: dict[str, Any] | None) -> _Finished:
 
 def _first_ready(steps: Sequence[Step]) -> Step:
     ids = {step.id for step in steps}
-    return next(step for step in steps if ids.isdisjoint([*step.depends_on, *step.soft_depends_on]))
+    return next(step for step in steps if ids.isdisjoint(step.dependencies))
 
 
 DEFINITIONS = [StrategyDefinition("progressive", progressive, MODEL_CALLS + 1)]

@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from goalq.plan import Step
-from goalq_planner.strategies.base import CALLS_PER_TASK, StrategyDefinition
+from goalq_planner.strategies.base import StrategyDefinition
 
 ITEMS_PER_LIST = 10
 """How long a list is assumed to be until a step has returned it."""
@@ -34,7 +34,7 @@ def calls_of(step: Step) -> int:
     """Estimate the model calls that a step takes."""
     if step.task is None:
         return 0
-    each = definition_of(step).model_calls if step.expand or step.strategy else CALLS_PER_TASK
+    each = definition_of(step).model_calls
     if isinstance(step.for_each, list):
         return each * len(step.for_each)
     return each if step.for_each is None else each * ITEMS_PER_LIST

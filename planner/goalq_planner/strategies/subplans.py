@@ -17,7 +17,7 @@ from goalq_planner.prompting.goal_context import StepInputs
 from goalq_planner.prompting.sections import section
 from goalq_planner.prompting.structured_output import InvalidReply, StructuredRequest
 from goalq_planner.prompting.truncate import clip, fair_share
-from goalq_planner.strategies.base import StrategyContext, dependencies_of
+from goalq_planner.strategies.base import StrategyContext
 from goalq_planner.strategies.planner_options import DEPTH, PlannerOptions
 
 T = TypeVar("T")
@@ -67,7 +67,7 @@ def read_steps(turn: StrategyContext, planner_options: PlannerOptions, content: 
     They may use the step's inputs and its earlier children.
     """
     toolbox = turn.goal_context.toolbox
-    outer = {name: name for name in dependencies_of(turn.step)}
+    outer = {name: name for name in turn.step.dependencies}
     # A model goes on calling an earlier child by the id that it gave it.
     earlier = {name.rpartition(":")[2]: name for name in turn.children} | outer
     stored = {step.id: step for step in turn.plan.steps(list(outer))} if outer else {}
@@ -89,7 +89,7 @@ def as_children(turn: StrategyContext, steps: Sequence[Step]) -> list[StoredStep
     """Convert a model's steps to stored children of this step, under new ids."""
     own = [step.id for step in steps]
     ids = dict(zip(own, turn.ids_for(own), strict=True))
-    known = {name: name for name in dependencies_of(turn.step)} | ids
+    known = {name: name for name in turn.step.dependencies} | ids
     children = [_stored(turn, _renamed(step, known), ids[step.id], set(ids.values())) for step in steps]
     # Planning later is no way round a person's refusal, as by asking for less each time.
     refused = sorted({effect.tool for effect in turn.plan.effects() if effect.outcome == "rejected"})
@@ -97,9 +97,9 @@ def as_children(turn: StrategyContext, steps: Sequence[Step]) -> list[StoredStep
 
 
 def _stored(turn: StrategyContext, step: Step, child_id: str, siblings: set[str]) -> StoredStep:
-    wanted = [*step.depends_on, *step.soft_depends_on]
+    wanted = step.dependencies
     if step.task and siblings.isdisjoint(wanted):
-        wanted += dependencies_of(turn.original)  # The first tasks see what their parent sees.
+        wanted += turn.original.dependencies  # The first tasks see what their parent sees.
     soft = {*step.soft_depends_on, *turn.step.soft_depends_on}
     agent = turn.goal_context.toolbox.agents.get(step.agent or "")
     placed = {

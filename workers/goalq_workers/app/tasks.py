@@ -9,7 +9,7 @@ from goalq.errors import GoalqError
 from goalq.goal.parse import parse_spec
 from goalq.goal.spec import DEFAULT_TENANT
 from goalq.store import submit as submission
-from goalq.store.lease import Offer
+from goalq.store.jobs.lease import Offer
 from goalq.store.records import ANSWER, NOTICE, PLAN, REPLAN, STEP, step_job
 from goalq_workers.canvas.local_start import TURN_HEADER
 from goalq_workers.execution import run_job

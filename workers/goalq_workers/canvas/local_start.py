@@ -12,7 +12,7 @@ from uuid import uuid4
 
 from goalq.broker.app import offer
 from goalq.broker.internals.local_delivery import LocalDelivery
-from goalq.store.lease import Lease
+from goalq.store.jobs.lease import Lease
 from goalq.store.records import Window
 
 TURN_SECONDS = 0.25

@@ -7,7 +7,7 @@ from uuid import uuid4
 
 from goalq.broker.app import JOIN_TASK, offer, task_signature
 from goalq.connection.diagnosis import explain
-from goalq.store import maintenance
+from goalq.store.jobs import maintenance
 from goalq.store.records import Window
 from goalq.store.store import Store
 from goalq_planner.series_parallel import compile_window, steps_of

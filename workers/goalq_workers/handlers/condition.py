@@ -5,7 +5,7 @@ from collections import ChainMap
 from goalq.errors import JobFailed
 from goalq.plan import StoredStep
 from goalq.plan.conditions import BadCondition, Condition, applies_to_items
-from goalq_workers.job.inputs import StoredResults
+from goalq_workers.job.context.inputs import StoredResults
 from goalq_workers.job.interrupts import SkipStep
 from goalq_workers.job.job import Job
 
@@ -22,7 +22,7 @@ def check_condition(job: Job, step: StoredStep) -> None:
 
 
 def _holds(job: Job, step: StoredStep, text: str) -> bool:
-    results = StoredResults(job.store, job.goal.id, [*step.depends_on, *step.soft_depends_on])
+    results = StoredResults(job.store, job.goal.id, step.dependencies)
     try:
         return Condition(text).holds(ChainMap(step.bound, results))  # type: ignore[arg-type]
     except BadCondition as error:

@@ -4,7 +4,7 @@ from functools import cache
 
 from goalq.errors import InvalidPlan
 from goalq.plan import Plan
-from goalq.store import queries
+from goalq.store.goals import queries
 from goalq.template.render import fill
 from goalq_planner.checks.plans import check_given_plan
 from goalq_planner.strategies.template import template_faults

@@ -8,8 +8,8 @@ from typing import Any
 
 from goalq.errors import JobFailed
 from goalq.serialization.model_dump import json_form
-from goalq.store import notifications, queries
-from goalq.store.notifications import Channel, Try
+from goalq.store.goals import notifications, queries
+from goalq.store.goals.notifications import Channel, Try
 from goalq_workers.handlers.webhook import Undelivered, post_webhook
 from goalq_workers.job.interrupts import Delay
 from goalq_workers.job.job import Job

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from goalq.errors import JobFailed
 from goalq.plan import Step
-from goalq.store.plan_changes import PlanChange
+from goalq.store.jobs.plan_changes import PlanChange
 from goalq.suggestions import Suggester
 from goalq_planner.stored_steps import to_stored_steps
 from goalq_planner.strategies.first_plan import first_plan
@@ -13,10 +13,10 @@ from goalq_workers.handlers.plan_streaming import PlanStreamer
 from goalq_workers.handlers.strategy import calls_left
 from goalq_workers.handlers.vision import check_vision
 from goalq_workers.job import routing
-from goalq_workers.job.budgets import model_fault, price_fault
 from goalq_workers.job.interrupts import AbortGoal, WaitForDecision
 from goalq_workers.job.job import Job
-from goalq_workers.job.tool_call import rejection
+from goalq_workers.job.model_calls.budgets import model_fault, price_fault
+from goalq_workers.job.tool_calls.tool_call import rejection
 
 PLAN = "plan"
 

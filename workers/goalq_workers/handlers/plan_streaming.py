@@ -7,11 +7,11 @@ from functools import partial
 
 from goalq.model.calls import ModelReply, ModelRequest
 from goalq.plan import StoredStep
-from goalq.store import queries
-from goalq.store.plan_changes import PlanChange
+from goalq.store.goals import queries
+from goalq.store.jobs.plan_changes import PlanChange
 from goalq_planner.streaming import Draft, as_started, still_fitting
 from goalq_workers.job.job import Job
-from goalq_workers.job.model_call import RecordedModelCall
+from goalq_workers.job.model_calls.model_call import RecordedModelCall
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,8 @@ from typing import Any
 from goalq.errors import JobFailed
 from goalq.experience import Experience
 from goalq.review import Replan
-from goalq.store import experience, metadata_index, queries
+from goalq.store import experience, metadata_index
+from goalq.store.goals import queries
 from goalq.store.history import review
 from goalq.store.records import step_job
 from goalq.transcript import Called, Failed

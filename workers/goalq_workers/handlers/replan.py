@@ -4,17 +4,17 @@ from dataclasses import replace
 
 from goalq.errors import JobFailed
 from goalq.plan.state import PlanState
-from goalq.store import decisions, queries
-from goalq.store.plan_changes import PlanChange
+from goalq.store.goals import decisions, queries
+from goalq.store.jobs.plan_changes import PlanChange
 from goalq.waits.builtin import wait_tools_in, with_wait_tools
 from goalq_planner.repair.approval_guards import to_stored_repair
 from goalq_planner.repair.escalation import fallbacks, with_lineage
 from goalq_planner.repair.react_fallback import fallback_patch, may_fall_back, ruled_out_tools
 from goalq_planner.repair.replan import make_patch
-from goalq_workers.job.inputs import inputs_of_plan
+from goalq_workers.job.context.inputs import inputs_of_plan
 from goalq_workers.job.interrupts import Delay, WaitForDecision
 from goalq_workers.job.job import Job
-from goalq_workers.job.model_call import RecordedModelCall
+from goalq_workers.job.model_calls.model_call import RecordedModelCall
 from goalq_workers.job.revisions import asked_by
 
 # Steps often fail together, for one cause. A short wait lets one model call repair them all.

@@ -7,7 +7,7 @@ from goalq.errors import Fault, InvalidPlan, JobFailed
 from goalq.plan import StoredStep
 from goalq.plan.references import referenced, resolve
 from goalq.serialization.json_schema import mismatches
-from goalq.store.lease import Repeats
+from goalq.store.jobs.lease import Repeats
 from goalq_planner.strategies.base import StrategyFunction
 from goalq_planner.strategies.for_each import for_each
 from goalq_planner.strategies.registry import definition_of
@@ -16,10 +16,10 @@ from goalq_workers.handlers.condition import check_condition
 from goalq_workers.handlers.strategy import run_strategy
 from goalq_workers.handlers.verify import POOR_QUALITY
 from goalq_workers.job import routing
-from goalq_workers.job.inputs import inputs_of, purpose, results_of
+from goalq_workers.job.context.inputs import inputs_of, purpose, results_of
 from goalq_workers.job.interrupts import WaitForDecision
 from goalq_workers.job.job import Job
-from goalq_workers.job.tool_call import ToolCallRequest, call_tool, rejection
+from goalq_workers.job.tool_calls.tool_call import ToolCallRequest, call_tool, rejection
 from goalq_workers.react.loop import Loop
 
 ABSENT = "absent"
@@ -87,7 +87,7 @@ def _check_vital(job: Job, step: StoredStep) -> None:
 
 
 def _call(job: Job, step: StoredStep, tool: str) -> Any:
-    named = referenced(step, {*step.depends_on, *step.soft_depends_on, *step.bound})
+    named = referenced(step, {*step.dependencies, *step.bound})
     wanted = [name for name in named if name not in step.bound]
     args = resolve(step.args, _results(job, wanted) | step.bound)
     # A person who writes the same call in two steps means both.

@@ -9,17 +9,17 @@ from goalq.goal import SideEffect
 from goalq.model.calls import ModelRequest
 from goalq.plan import StoredStep
 from goalq.plan.state import PlanState
-from goalq.store import queries
-from goalq.store.plan_changes import PlanChange
+from goalq.store.goals import queries
+from goalq.store.jobs.plan_changes import PlanChange
 from goalq.store.records import JobRecord
 from goalq_planner.analysis.estimate import PROMPT_TOKENS, RESULT_TOKENS
 from goalq_planner.prompting.goal_context import StepInputs
 from goalq_planner.strategies.base import Expansion, StrategyContext, StrategyFunction
 from goalq_planner.strategies.planner_options import extras_for
-from goalq_workers.job.inputs import inputs_of, results_of
+from goalq_workers.job.context.inputs import inputs_of, results_of
 from goalq_workers.job.job import Job
+from goalq_workers.job.model_calls.roles import role_model_call
 from goalq_workers.job.revisions import revise_plan
-from goalq_workers.job.roles import role_model_call
 
 
 def run_strategy(job: Job, step: StoredStep, strategy: StrategyFunction) -> Any:

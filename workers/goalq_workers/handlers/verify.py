@@ -9,10 +9,10 @@ from goalq.serialization.json_codec import as_text
 from goalq_planner.prompting.truncate import clip
 from goalq_planner.strategies.tree.search import BEST_PATH
 from goalq_planner.verify import Attempt, fault_in, reflect
-from goalq_workers.job.inputs import purpose
+from goalq_workers.job.context.inputs import purpose
 from goalq_workers.job.job import Job
-from goalq_workers.job.roles import role_model_call
-from goalq_workers.job.tool_call import ToolCallRequest, call_tool
+from goalq_workers.job.model_calls.roles import role_model_call
+from goalq_workers.job.tool_calls.tool_call import ToolCallRequest, call_tool
 
 POOR_QUALITY = "poor_quality"
 QUALITY_RETRIES = 2

@@ -6,10 +6,9 @@ from dataclasses import replace
 from goalq.plan import StoredStep
 from goalq.plan.references import is_literal
 from goalq.serialization.json_codec import dumps
-from goalq.store import ancestors, queries
+from goalq.store.goals import ancestors, queries
 from goalq_planner.prompting.goal_context import StepInputs
-from goalq_planner.strategies.base import dependencies_of
-from goalq_workers.job.inputs import inputs_of_step, purpose
+from goalq_workers.job.context.inputs import inputs_of_step, purpose
 from goalq_workers.job.job import Job
 
 MOST_ANCESTORS = 12
@@ -19,7 +18,7 @@ MOST_STEPS_LISTED = 20
 
 def inputs_for_task(job: Job, step: StoredStep) -> StepInputs:
     """Return the step's inputs, with its nearest ancestors' short results and the arguments really used."""
-    store, goal_id, direct = job.store, job.goal.id, dependencies_of(step)
+    store, goal_id, direct = job.store, job.goal.id, step.dependencies
     inputs = inputs_of_step(store, goal_id, step)
     if len(direct) > MOST_ANCESTORS:
         return inputs

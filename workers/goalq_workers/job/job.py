@@ -12,19 +12,19 @@ from goalq.experience import Experience
 from goalq.goal import SideEffect
 from goalq.goal.spec import GoalSpec
 from goalq.plan import StoredStep
-from goalq.store import queries
-from goalq.store.lease import Claimed, Lease
+from goalq.store.goals import queries
+from goalq.store.jobs.lease import Claimed, Lease
 from goalq.store.templates import TemplateRepository
 from goalq.template import Template
 from goalq.tools.toolbox import Toolbox
 from goalq.waits.builtin import wait_tools_in, with_wait_tools
 from goalq_planner.prompting.goal_context import EarlierGoal, GoalContext
-from goalq_workers.job.earlier_goals import followed
-from goalq_workers.job.files import goal_files
+from goalq_workers.job.context.earlier_goals import followed
+from goalq_workers.job.context.files import goal_files
+from goalq_workers.job.context.retrieve_experience import closest
 from goalq_workers.job.interrupts import Delay
 from goalq_workers.job.journal import Journal
 from goalq_workers.job.prompt_recorder import PromptRecorder
-from goalq_workers.job.retrieve_experience import closest
 from goalq_workers.job.revisions import revise_plan
 from goalq_workers.runtime import Runtime
 from goalq_workers.tools.builtin.optional import with_optional_tools

@@ -7,7 +7,7 @@ from goalq.model.prompt import Prompt
 from goalq.security.redaction import Redactor
 from goalq.store.history import prompts
 from goalq.store.history.prompts import PromptEncoder, Recorded
-from goalq.store.lease import Lease
+from goalq.store.jobs.lease import Lease
 from goalq.store.records import JobRecord
 from goalq.tools.toolbox import Toolbox
 

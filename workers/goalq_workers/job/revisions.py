@@ -1,6 +1,6 @@
 """A step's request that the plan be revised. It is a note in the step's transcript."""
 
-from goalq.store import queries
+from goalq.store.goals import queries
 from goalq.store.records import step_job
 from goalq.store.store import Store
 from goalq.tools import context

@@ -12,8 +12,8 @@ from typing import Literal, NamedTuple
 from goalq import redis_keys
 from goalq.errors import Fault, InvalidInput, NotFound
 from goalq.plan import Step
-from goalq.store import toolsets
-from goalq.store.toolsets import Announcement
+from goalq.store.jobs import toolsets
+from goalq.store.jobs.toolsets import Announcement
 from goalq.suggestions import Suggester
 from goalq.waits.builtin import WAIT_TOOLS
 from goalq_workers.job.interrupts import Delay

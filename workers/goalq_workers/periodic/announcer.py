@@ -9,7 +9,7 @@ from uuid import uuid4
 from goalq import redis_keys
 from goalq.serialization.json_codec import dumps
 from goalq.settings import Settings
-from goalq.store import toolsets
+from goalq.store.jobs import toolsets
 from goalq.store.store import Store
 from goalq.tools.tool import Tool
 from goalq.tools.toolbox import Toolbox

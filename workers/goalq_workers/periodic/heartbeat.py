@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from goalq.errors import GoalqError
-from goalq.store import maintenance
-from goalq.store.lease import Lease
+from goalq.store.jobs import maintenance
+from goalq.store.jobs.lease import Lease
 from goalq.store.store import Store
 from goalq_workers.periodic.base import PeriodicThread
 

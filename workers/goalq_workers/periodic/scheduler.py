@@ -14,8 +14,9 @@ from goalq.goal.parse import parse_spec
 from goalq.goal.spec import GoalSpec
 from goalq.schedule import Schedule
 from goalq.settings import Settings
-from goalq.store import control, queries, schedules, submit
-from goalq.store.fencing import LeaseLost
+from goalq.store import control, schedules, submit
+from goalq.store.goals import queries
+from goalq.store.jobs.fencing import LeaseLost
 from goalq.store.schedules import ScheduleLease
 from goalq.store.store import Store
 from goalq_workers.canvas.publisher import Publisher

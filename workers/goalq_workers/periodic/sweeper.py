@@ -6,7 +6,7 @@ deletes expired goals. What becomes ready is published on the normal path.
 
 import time
 
-from goalq.store import maintenance
+from goalq.store.jobs import maintenance
 from goalq.store.store import Store
 from goalq_workers.canvas.publisher import Publisher
 from goalq_workers.periodic.base import PeriodicThread

@@ -13,9 +13,9 @@ from goalq.tools.errors import BadArguments
 from goalq.tools.tool import FunctionTool, tool
 from goalq.transcript import Called, Decided, Returned
 from goalq_planner.prompting import paging
-from goalq_workers.job.call_arguments import canonical
 from goalq_workers.job.job import Job
-from goalq_workers.job.tool_call import ToolCallRequest, call_tool, refuse
+from goalq_workers.job.tool_calls.call_arguments import canonical
+from goalq_workers.job.tool_calls.tool_call import ToolCallRequest, call_tool, refuse
 from goalq_workers.react.conversation import Conversation, Observation
 from goalq_workers.react.tools import FIND_TOOLS, ShownTools
 

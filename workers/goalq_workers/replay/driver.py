@@ -13,9 +13,11 @@ from goalq.errors import Conflict, NotFound
 from goalq.goal.spec import Budgets
 from goalq.plan import StoredStep
 from goalq.redis_keys import key
-from goalq.store import control, maintenance, queries
-from goalq.store.lease import Offer
-from goalq.store.plan_changes import PlanChange
+from goalq.store import control
+from goalq.store.goals import queries
+from goalq.store.jobs import maintenance
+from goalq.store.jobs.lease import Offer
+from goalq.store.jobs.plan_changes import PlanChange
 from goalq.store.records import REPLAN, Window, step_of
 from goalq.store.store import Store
 from goalq_workers.canvas.publisher import Publisher

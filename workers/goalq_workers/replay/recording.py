@@ -14,7 +14,8 @@ from goalq.goal import Goal
 from goalq.goal.spec import GoalSpec
 from goalq.redis_keys import key
 from goalq.serialization.decoding import decode
-from goalq.store import decisions, document, queries
+from goalq.store import document
+from goalq.store.goals import decisions, queries
 from goalq.store.history import prompts
 from goalq.store.history.prompts import Recorded
 from goalq.store.history.review import all_events

@@ -12,7 +12,7 @@ from goalq.model.gateway import Gateway
 from goalq.redis_keys import key
 from goalq.security.redaction import Redactor
 from goalq.settings import Settings
-from goalq.store import messages, queries, results
+from goalq.store.goals import messages, queries, results
 from goalq.store.store import Store
 from goalq.store.submit import Envelope, submit
 from goalq.testing.fake_redis.server import memory_redis

@@ -17,7 +17,7 @@ from goalq_api.cli.views.result import conclude, is_private
 from goalq_api.cli.watch import Follower
 from goalq_api.local_model import serve_local
 from goalq_workers.app.factory import DEFAULT_CONCURRENCY
-from goalq_workers.job.budgets import needs_model
+from goalq_workers.job.model_calls.budgets import needs_model
 
 Resume = Annotated[str | None, typer.Option(metavar="ID", help="Continue a goal that was interrupted.")]
 

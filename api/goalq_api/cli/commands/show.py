@@ -6,7 +6,7 @@ from goalq.client import Client, Handle
 from goalq.errors import InvalidInput, NotFound
 from goalq.goal import Event
 from goalq.serialization.model_dump import json_form
-from goalq.store import events
+from goalq.store.goals import events
 from goalq_api.cli import terminal
 from goalq_api.cli.flags import AsJson, Given, GoalId, with_flags
 from goalq_api.cli.setting_flags import STORE, client_from

@@ -10,7 +10,7 @@ from goalq.errors import Conflict
 from goalq.goal import Goal, RetryPreview
 from goalq.plan import Patch
 from goalq.plan.parse import parse_patch
-from goalq.store import queries
+from goalq.store.goals import queries
 from goalq_api.http.bodies import Data, reply
 from goalq_api.http.dependencies import ClientDep, who
 from goalq_api.http.models import Answer, Approval, Cancellation, Rejection, Retry

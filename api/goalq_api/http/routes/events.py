@@ -16,7 +16,7 @@ from goalq.errors import GoalqError
 from goalq.goal import Event, Goal
 from goalq.serialization.json_codec import dumps
 from goalq.serialization.model_dump import json_form
-from goalq.store import events, queries
+from goalq.store.goals import events, queries
 from goalq_api.http.bodies import PRIVATE, reply
 from goalq_api.http.dependencies import ClientDep, Service, ServiceDep
 from goalq_api.http.request_schemas import reference

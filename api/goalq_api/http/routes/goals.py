@@ -11,7 +11,7 @@ from fastapi import Header, Query, Request, Response
 from goalq.errors import InvalidInput
 from goalq.goal import Goal, GoalStatus
 from goalq.serialization.json_codec import dumps
-from goalq.store import listing, notifications, queries, results
+from goalq.store.goals import listing, notifications, queries, results
 from goalq.suggestions import Suggester
 from goalq_api.http.bodies import PRIVATE, reply
 from goalq_api.http.dependencies import ClientDep, ServiceDep

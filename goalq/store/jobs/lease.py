@@ -14,8 +14,8 @@ from goalq.plan import StoredStep
 from goalq.serialization.json_codec import dumps
 from goalq.serialization.timestamps import iso_time
 from goalq.store.archive.values import ValueWriter, resolved
-from goalq.store.fencing import Fence
-from goalq.store.plan_changes import PlanChange, raise_if_refused
+from goalq.store.jobs.fencing import Fence
+from goalq.store.jobs.plan_changes import PlanChange, raise_if_refused
 from goalq.store.records import GoalRecord, JobRecord, JobWait, WaitRecord, Window, moment, step_of
 from goalq.store.store import Reply, Store
 from goalq.transcript import ENTRY, Called, Decided, Entry, Failed, Noted, Replied, Returned
@@ -99,7 +99,7 @@ class Lease:
 
     @property
     def turn_started(self) -> float:
-        """By the monotonic clock, when this job, or the last before it that came by a message, was claimed."""
+        """By the monotonic clock, when the latest job up to this one that came by a message was claimed."""
         return self.offer.turn_started or self._claimed_at
 
     def claim(self, seconds: float, worker: str, known: str | None = None) -> Claimed:
@@ -236,7 +236,11 @@ class Lease:
 
     def complete(self, result: Any, *, revision: str | None = None, missing: Sequence[str] = ()) -> bool:
         """Complete the job, and return whether its canvas is intact and may continue."""
-        args = {"revision": revision, "missing": list(missing) or None, "capacity": self._capacity(self, True)}
+        args = {
+            "revision": revision,
+            "missing": list(missing) or None,
+            "capacity": self._capacity(self, True),
+        }
         return bool(self._fence.run("complete", args, self._values.stored(dumps(result))).fields["intact"])
 
     def fail(self, failure: Failed, retry_seconds: float | None = None) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from goalq.errors import JobFailed, NotFound
-from goalq.store import chain, queries
+from goalq.store.goals import chain, queries
 from goalq.store.records import GoalRecord, step_job
 from goalq.store.store import Store
 from goalq.transcript import Called, Decided, Entry, Returned

@@ -6,8 +6,8 @@ from redis.exceptions import ResponseError
 from goalq.errors import StoreFull, StoreUnavailable
 from goalq.redis_keys import key
 from goalq.serialization.json_codec import dumps
-from goalq.store.events import ANSWER_DELTA
-from goalq.store.lease import Lease
+from goalq.store.goals.events import ANSWER_DELTA
+from goalq.store.jobs.lease import Lease
 from goalq.store.store import Store
 
 

@@ -17,11 +17,11 @@ from goalq.model.errors import (
     Throttled,
 )
 from goalq.model.steering import steered
-from goalq_workers.job import messages
-from goalq_workers.job.budgets import model_fault, unknown_price
 from goalq_workers.job.interrupts import AbortGoal, Delay, Interrupt, WaitForDecision, backoff
 from goalq_workers.job.job import Job
-from goalq_workers.job.reply_cap import wanted_cap
+from goalq_workers.job.model_calls import messages
+from goalq_workers.job.model_calls.budgets import model_fault, unknown_price
+from goalq_workers.job.model_calls.reply_cap import wanted_cap
 
 PROVIDER = "provider"
 OUTAGES_BEFORE_WAITING = 5

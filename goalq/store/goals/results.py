@@ -7,7 +7,7 @@ from typing import Any
 from goalq.errors import NotFound
 from goalq.goal import Artifact
 from goalq.redis_keys import key
-from goalq.store.reader import read_goal, read_one
+from goalq.store.goals.reader import read_goal, read_one
 from goalq.store.records import step_job
 from goalq.store.store import Store
 from goalq.transcript import ENTRY, Entry

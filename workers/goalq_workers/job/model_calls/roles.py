@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from goalq.model.calls import ModelCall, ModelRequest
 from goalq_workers.job.job import Job
-from goalq_workers.job.model_call import RecordedModelCall
+from goalq_workers.job.model_calls.model_call import RecordedModelCall
 
 # High to propose, low to judge.
 TEMPERATURES = {

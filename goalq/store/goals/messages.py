@@ -7,7 +7,7 @@ from goalq.errors import Conflict, IdempotencyConflict, InvalidInput, LimitExcee
 from goalq.goal import Message
 from goalq.redis_keys import key
 from goalq.serialization.json_codec import dumps
-from goalq.store.reader import read_goal
+from goalq.store.goals.reader import read_goal
 from goalq.store.records import GoalRecord, Window, moment
 from goalq.store.store import Store
 

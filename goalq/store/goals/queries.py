@@ -9,8 +9,8 @@ from goalq.goal import Artifact, Goal, GoalSummary, SideEffect, StepReport, Wait
 from goalq.plan import Plan, StoredStep
 from goalq.plan.state import PlanState, StepStatus
 from goalq.redis_keys import key
-from goalq.store import decisions, messages
-from goalq.store.reader import read_goal, read_one
+from goalq.store.goals import decisions, messages
+from goalq.store.goals.reader import read_goal, read_one
 from goalq.store.records import (
     PLAN,
     GoalRecord,

@@ -10,9 +10,10 @@ from goalq import redis_keys
 from goalq.errors import ArchiveUnavailable, InvalidInput
 from goalq.goal import FINAL_STATUSES, GoalStatus, GoalSummary
 from goalq.serialization.json_codec import as_text
-from goalq.store import metadata_index, queries
+from goalq.store import metadata_index
 from goalq.store.archive import goals as archived
 from goalq.store.archive.stubs import Stub, bucket_of
+from goalq.store.goals import queries
 from goalq.store.metadata_index import Source
 from goalq.store.records import GoalRecord, moment
 from goalq.store.store import Store

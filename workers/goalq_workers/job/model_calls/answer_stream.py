@@ -9,8 +9,8 @@ from typing import Any
 
 from goalq.model.calls import ModelCall, ModelReply, ModelRequest
 from goalq.plan import StoredStep
-from goalq.store import queries
-from goalq.store.answer_text import AnswerText
+from goalq.store.goals import queries
+from goalq.store.jobs.answer_text import AnswerText
 from goalq_planner.answer.compose import result_is_answer
 from goalq_planner.answer.missing import without_missing
 from goalq_workers.job.job import Job

@@ -6,9 +6,9 @@ from typing import Any
 
 from goalq.plan import StoredStep
 from goalq.redis_keys import key
-from goalq.store import queries, results
 from goalq.store.archive.values import is_pointer
-from goalq.store.reader import read_one
+from goalq.store.goals import queries, results
+from goalq.store.goals.reader import read_one
 from goalq.store.records import JobRecord, step_job
 from goalq.store.store import Store
 from goalq.transcript import Called
@@ -26,7 +26,7 @@ def nearest(store: Store, goal_id: str, step_ids: Sequence[str], most: int) -> d
         found |= {step.id: step for step in steps}
         # A strategy's children are already summed up in their parent's result.
         written = [step.original or step for step in steps]
-        before = (name for step in written for name in (*step.depends_on, *step.soft_depends_on))
+        before = (name for step in written for name in step.dependencies)
         names = [name for name in dict.fromkeys(before) if name not in found][:left]
         left -= len(names)
     return found

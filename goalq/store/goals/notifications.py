@@ -7,8 +7,8 @@ from pydantic import BaseModel
 from goalq.goal import GoalStatus
 from goalq.redis_keys import key
 from goalq.serialization.timestamps import Moment
-from goalq.store import queries
-from goalq.store.reader import read_one
+from goalq.store.goals import queries
+from goalq.store.goals.reader import read_one
 from goalq.store.records import NOTICE, JobRecord
 from goalq.store.store import Store
 from goalq.transcript import Failed, Noted

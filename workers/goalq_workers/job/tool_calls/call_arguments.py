@@ -3,12 +3,13 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from goalq.store import queries
-from goalq.store.lease import Intent, Repeats
+from goalq.store.goals import queries
+from goalq.store.jobs.lease import Intent, Repeats
 from goalq.store.records import step_of
 from goalq.tools.tool import Tool
 from goalq.transcript import Called, Decided
-from goalq_workers.job.call_record import (
+from goalq_workers.job.job import Job
+from goalq_workers.job.tool_calls.call_record import (
     Arguments,
     CallRecord,
     idempotency_key,
@@ -16,7 +17,6 @@ from goalq_workers.job.call_record import (
     may_be_same_call,
     recorded_key,
 )
-from goalq_workers.job.job import Job
 from goalq_workers.periodic.announcer import signature_of
 
 UNKNOWN_SIGNATURE = "unknown"

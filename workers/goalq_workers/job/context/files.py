@@ -13,7 +13,7 @@ from goalq.files.text import shown_text
 from goalq.goal import Artifact
 from goalq.model.calls import IMAGES, Message
 from goalq.model.messages import text_of
-from goalq.store import results
+from goalq.store.goals import results
 from goalq.store.store import Store
 from goalq_planner.prompting.files import GoalFile
 

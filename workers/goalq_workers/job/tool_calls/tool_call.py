@@ -15,9 +15,9 @@ from goalq.goal import WaitKind
 from goalq.logs import logging_ids
 from goalq.rate_limit.limiter import RateLimited
 from goalq.serialization.json_codec import dumps
-from goalq.store import results
-from goalq.store.fencing import SignatureChanged
-from goalq.store.lease import EffectOutcome, Intent, Repeats
+from goalq.store.goals import results
+from goalq.store.jobs.fencing import SignatureChanged
+from goalq.store.jobs.lease import EffectOutcome, Intent, Repeats
 from goalq.store.records import step_of
 from goalq.tools.context import Call
 from goalq.tools.errors import BadArguments, NothingHappened, OutcomeUnknown, ToolTimedOut
@@ -25,8 +25,11 @@ from goalq.tools.tool import Tool
 from goalq.tools.toolbox import Toolbox
 from goalq.transcript import Called, Decided, Returned
 from goalq.waits.models import Wait
-from goalq_workers.job import deferred_call, revisions, routing, tool_usage
-from goalq_workers.job.call_arguments import (
+from goalq_workers.job import revisions, routing
+from goalq_workers.job.interrupts import Delay, WaitForDecision, backoff
+from goalq_workers.job.job import Job
+from goalq_workers.job.tool_calls import deferred_call, tool_usage
+from goalq_workers.job.tool_calls.call_arguments import (
     BoundCall,
     bind,
     covers,
@@ -34,9 +37,7 @@ from goalq_workers.job.call_arguments import (
     key_of,
     signature_for,
 )
-from goalq_workers.job.call_record import CallRecord, idempotency_key, recorded_key
-from goalq_workers.job.interrupts import Delay, WaitForDecision, backoff
-from goalq_workers.job.job import Job
+from goalq_workers.job.tool_calls.call_record import CallRecord, idempotency_key, recorded_key
 from goalq_workers.periodic.announcer import signature_of
 from goalq_workers.tools.builtin.ask_user import ask_user
 

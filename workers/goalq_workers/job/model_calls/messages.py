@@ -5,7 +5,7 @@ from itertools import count, takewhile
 from typing import Any
 
 from goalq.model.calls import Message, ModelRequest
-from goalq.store import messages
+from goalq.store.goals import messages
 from goalq_workers.job.job import Job
 
 HEADING = "A new message from the user, which overrides the goal where they differ:"

@@ -8,8 +8,8 @@ from typing import Any
 from goalq.errors import InvalidInput
 from goalq.goal import Event
 from goalq.redis_keys import key
-from goalq.store import queries
-from goalq.store.reader import read_goal
+from goalq.store.goals import queries
+from goalq.store.goals.reader import read_goal
 from goalq.store.records import GoalRecord, moment
 from goalq.store.store import Store
 

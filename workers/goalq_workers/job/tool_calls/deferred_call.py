@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from goalq.errors import NoJsonForm, ToolError
 from goalq.serialization.json_codec import as_text
-from goalq.store.lease import EffectOutcome, Intent
+from goalq.store.jobs.lease import EffectOutcome, Intent
 from goalq.store.records import JobWait
 from goalq.tools.errors import NothingHappened, OutcomeUnknown, ToolRefused, ToolTimedOut
 from goalq.tools.tool import Tool
@@ -19,10 +19,10 @@ from goalq.transcript import Called, Returned
 from goalq.waits.celery_tool import NOT_READY, CeleryTool
 from goalq.waits.models import Wait
 from goalq_workers.job import routing
-from goalq_workers.job.call_arguments import signature_for
-from goalq_workers.job.call_record import CallRecord, recorded_key
 from goalq_workers.job.interrupts import Delay, Suspend, WaitForDecision, backoff
 from goalq_workers.job.job import Job
+from goalq_workers.job.tool_calls.call_arguments import signature_for
+from goalq_workers.job.tool_calls.call_record import CallRecord, recorded_key
 
 # A sleep that ends sooner than this counts as work under way. See `JobWait.dormant`.
 SHORT_SLEEP_MS = 60_000

@@ -9,7 +9,7 @@ from goalq.plan import Step, StoredStep
 from goalq.plan.references import ITEM
 from goalq.plan.state import PlanState
 from goalq.serialization.json_codec import as_text, dumps
-from goalq.store import queries
+from goalq.store.goals import queries
 from goalq.store.records import JobRecord
 from goalq.store.store import Store
 from goalq_planner.prompting.goal_context import StepInputs
@@ -49,7 +49,7 @@ def results_of(store: Store, goal_id: str, step_ids: Sequence[str]) -> dict[str,
 
 def inputs_of_step(store: Store, goal_id: str, step: Step) -> StepInputs:
     """Return the results and errors of a step's dependencies."""
-    return inputs_of(store, goal_id, [*step.depends_on, *step.soft_depends_on])
+    return inputs_of(store, goal_id, step.dependencies)
 
 
 def inputs_of(store: Store, goal_id: str, names: Sequence[str]) -> StepInputs:

@@ -6,7 +6,7 @@ from typing import Any
 from goalq.goal import Decision, DecisionAction
 from goalq.redis_keys import key
 from goalq.serialization.json_codec import dumps
-from goalq.store.reader import read_goal
+from goalq.store.goals.reader import read_goal
 from goalq.store.records import GoalRecord, moment
 from goalq.store.store import Store
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from goalq.store.lease import Lease
+from goalq.store.jobs.lease import Lease
 from goalq.store.records import Window
 from goalq.store.store import Store
 

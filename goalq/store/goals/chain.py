@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from goalq.errors import NotFound
 from goalq.goal import Conversation, Turn
 from goalq.redis_keys import key
-from goalq.store import messages, queries, results
-from goalq.store.reader import read_goal
+from goalq.store.goals import messages, queries, results
+from goalq.store.goals.reader import read_goal
 from goalq.store.records import GoalRecord, moment
 from goalq.store.store import Store
 

@@ -1,0 +1,1 @@
+"""What workers write: a job's lease and its fenced writes, changes to plans, sweeps and announcements."""

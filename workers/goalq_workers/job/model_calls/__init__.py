@@ -1,0 +1,1 @@
+"""A job's model calls: budgeted, made once, and recorded."""

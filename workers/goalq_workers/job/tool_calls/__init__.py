@@ -1,0 +1,1 @@
+"""A job's tool calls: approved, recorded, and never repeated if unsafe."""
