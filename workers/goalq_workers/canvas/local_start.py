@@ -15,7 +15,7 @@ from goalq.broker.internals.local_delivery import LocalDelivery
 from goalq.store.jobs.lease import Lease
 from goalq.store.records import Window
 
-TURN_SECONDS = 0.25
+TURN_SECONDS = 1
 """For this long after a message, its successors may go ahead of the offers that wait in their own lane."""
 TURN_HEADER = "goalq_turn_started"
 

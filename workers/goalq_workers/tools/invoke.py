@@ -48,7 +48,7 @@ class Invoker:
     ) -> Any:
         """The tool's result as JSON, or its Wait. `args` may be canonical or as they were given.
 
-        `before_start` is called inside the hooks, and can raise to keep the tool from running.
+        `before_start` is called before the hooks and again inside them, and can raise to stop the call.
         Raises NothingHappened, ToolRaised, NoJsonForm, ToolTimedOut or OutcomeUnknown.
         """
         invocation = _Invocation(tool, args, call, self._hooks, before_start)
@@ -98,6 +98,7 @@ class _Invocation:
 
     def run(self) -> None:
         try:
+            self._before_start()
             with calling(self._call), ExitStack() as hooks:
                 for hook in self._hooks:
                     hooks.enter_context(hook(self._call))
