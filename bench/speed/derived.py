@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-from bench.speed.measures import MEASURES
-from bench.speed.measures.lookups import LATENCIES
 from bench.speed.results import Results
 
 # The share of its core that a server is sized for.
@@ -21,18 +19,7 @@ def tables(results: Results) -> list[Table]:
         measure: {name: row for name, row in rows.items() if "error" not in row}
         for measure, rows in results.items()
     }
-    return [_gains(good), _capacity(good)]
-
-
-def _gains(results: Results) -> Table:
-    rows, figures = results.get("lookups", {}), [*LATENCIES, "tokens"]
-    lines = [
-        [label, *(f"{rows[name][figure] / rows['plan'][figure]:.2f}" for figure in figures)]
-        for name, label in MEASURES["lookups"].rows.items()
-        if name != "plan" and {name, "plan"} <= rows.keys()
-    ]
-    times = [f"time, look-ups of {seconds:g} s" for seconds in LATENCIES.values()]
-    return Table("The same, as multiples of a streamed plan's figures", ["", *times, "tokens"], lines)
+    return [_capacity(good)]
 
 
 def _capacity(results: Results) -> Table:

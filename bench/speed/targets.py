@@ -30,37 +30,26 @@ class Target(NamedTuple):
         return value, "met" if _TESTS[self.relation](value, self.bound) else "**missed**"
 
 
+def _over(subject: str, measure: str, column: str, peer: str, relation: str, bound: float) -> Target:
+    return Target(subject, f"{measure} goalq {column}", f"{measure} {peer} {column}", relation, bound)
+
+
 TARGETS = [
-    Target("AsyncHow: median", "asynchow goalq median", None, "at most", 1.01),
+    Target("AsyncHow: median", "asynchow goalq median", None, "at most", 1.005),
     Target("AsyncHow: worst", "asynchow goalq worst", None, "at most", 1.02),
-    Target("WfInstances: median", "wfinstances goalq median", None, "at most", 1.015),
-    Target("WfInstances: worst", "wfinstances goalq worst", None, "at most", 1.05),
-    Target(
-        "WfInstances: mean over Temporal's", "wfinstances goalq mean", "wfinstances temporal mean", "under", 1
+    Target("WfInstances: median", "wfinstances goalq median", None, "at most", 1.01),
+    Target("WfInstances: worst", "wfinstances goalq worst", None, "at most", 1.035),
+    *(
+        _over(f"WfInstances: {figure} over Temporal's", "wfinstances", figure, "temporal", "under", 1)
+        for figure in ("median", "mean", "worst")
     ),
-    Target(
-        "WfInstances: mean over DBOS queues'",
-        "wfinstances goalq mean",
-        "wfinstances dbos-queues mean",
-        "under",
-        1,
-    ),
-    Target("Chain: time over bare Celery's", "chain goalq ms", "chain celery ms", "at most", 1.5),
-    Target("Chain: time over Temporal's", "chain goalq ms", "chain temporal ms", "at most", 0.5),
-    Target(
-        "Throughput over bare Celery's",
-        "throughput goalq per_second",
-        "throughput celery per_second",
-        "at least",
-        0.5,
-    ),
-    Target(
-        "Throughput over Temporal's",
-        "throughput goalq per_second",
-        "throughput temporal per_second",
-        "at least",
-        2,
-    ),
+    _over("WfInstances: mean over DBOS queues'", "wfinstances", "mean", "dbos-queues", "under", 1),
+    _over("Fan-out: time over Temporal's", "fan-out", "ms", "temporal", "at most", 1),
+    _over("Chain: time over bare Celery's", "chain", "ms", "celery", "at most", 1.5),
+    _over("Chain: time over Temporal's", "chain", "ms", "temporal", "at most", 0.2),
+    _over("Throughput over bare Celery's", "throughput", "per_second", "celery", "at least", 1),
+    _over("Throughput over Temporal's", "throughput", "per_second", "temporal", "at least", 4),
+    _over("Redis CPU a step over bare Celery's", "throughput", "server_cpu_ms", "celery", "at most", 1.8),
     Target(
         "Steps a second: 4 workers over 1", "scaling 4 per_second", "scaling 1 per_second", "at least", 3.8
     ),

@@ -113,7 +113,7 @@ def test_a_target_is_judged_and_a_winner_named(ms, verdict, ahead):
         {"chain": {"goalq": {"ms": ms, **CIRCUMSTANCES}, "celery": {"ms": 2, **CIRCUMSTANCES}}}
     )
     assert f"| at most 1.5 | {ms / 2:g} | {verdict} |" in text
-    assert "| at most 0.5 |  | not measured |" in text
+    assert "| at most 0.2 |  | not measured |" in text
     assert f"Ahead of goalq: {ahead}." in text
 
 

@@ -12,6 +12,8 @@ from goalq.tools.context import current_call, load_artifact, save_artifact
 from goalq.tools.errors import NothingHappened, ToolRaised, ToolTimedOut
 from goalq.tools.hooks import around_tool_call
 from goalq.tools.tool import tool
+from goalq.tools.toolbox import Toolbox
+from goalq_workers.tools.invoke import Invoker
 from tests.tools.calls import MemoryFiles, invoke
 
 session = ContextVar("session")
@@ -186,3 +188,22 @@ def test_artifacts(tmp_path, monkeypatch):
 def test_bad_artifact_names(name):
     with pytest.raises(ToolRaised, match="cannot name an artifact"):
         invoke(sync_tool(lambda: save_artifact(name, b"")))
+
+
+def test_no_hook_runs_for_a_call_whose_lease_is_already_lost():
+    entered = []
+
+    @around_tool_call
+    def hook(call):
+        entered.append(call)
+        yield
+
+    def lost():
+        raise GoalqError("The lease has ended.")
+
+    call = context.Call("goal", "step", "subject", {}, "key", MemoryFiles())
+    with pytest.raises(NothingHappened):
+        Invoker(Toolbox.of(hook)).invoke(
+            sync_tool(lambda: entered.append("tool")), {}, call, 5, before_start=lost
+        )
+    assert entered == []

@@ -148,7 +148,7 @@ def test_the_loop_needs_approval_for_what_a_condition_ruled_out(stage):
     stage.script(planner=plan, replanner="no JSON", step=call("refund", amount=5))
     goal = run(stage)
     assert (goal.status, done(goal)) == ("waiting", ["echo", "fail"])
-    assert "Do not do their work:\n- r: refund" in goal.steps["react"].task
+    assert "Do not do their work:\n- r: refund" in goal.step("react").task
 
 
 def test_no_loop_takes_over_a_plan_that_a_person_has_cut(stage):

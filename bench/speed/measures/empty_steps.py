@@ -1,12 +1,15 @@
 """What a step costs when it does nothing: one after another, and over many goals at once."""
 
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
 from bench.speed.graphs import chains
 from bench.speed.measures.measure import CPU_COLUMNS, Measure, Row, medians
 from bench.speed.options import Options
 from bench.speed.systems import SYSTEMS
 from bench.speed.systems.goalq_fleet import Goalq
 from bench.speed.systems.system import System
-from bench.speed.timing import time_graphs
+from bench.speed.timing import span, time_graphs
 
 THREADS = 16
 EVERY_SYSTEM = {name: entrant.label for name, entrant in SYSTEMS.items()}
@@ -25,9 +28,24 @@ def throughput(name: str, options: Options) -> Row:
         return _throughput(system, options)
 
 
-def pinned(cores: str, options: Options) -> Row:
-    with Goalq(THREADS, 100, env={"GOALQ_PIN_CORE": str(cores == "one")}) as system:
+def settings(name: str, options: Options) -> Row:
+    with Goalq(THREADS, 100, env={} if name == "default" else {name: "false"}) as system:
         return _throughput(system, options)
+
+
+def servers(count: str, options: Options) -> Row:
+    """Each Redis has one worker, and an equal share of the goals."""
+    goals = [chains(10)] * (options.size(200, 10) // int(count))
+    with ExitStack() as stack, ThreadPoolExecutor() as pool:
+        systems = [stack.enter_context(Goalq(THREADS, 100)) for _ in range(int(count))]
+        for system in systems:
+            time_graphs(system, [chains(2)] * THREADS)
+        timings = list(pool.map(lambda system: time_graphs(system, goals), systems))
+    stamps = [stamp for timing in timings for stamp in timing.stamps]
+    busiest = max(timing.cpu["server"] for timing in timings)
+    return medians(
+        [{"per_second": len(stamps) / span(stamps), "server_cpu_ms": 1000 * busiest / len(stamps)}]
+    )
 
 
 def _throughput(system: System, options: Options) -> Row:
@@ -42,7 +60,7 @@ CHAIN = Measure(
     EVERY_SYSTEM,
     {"ms": ("ms a step", ".2f"), **CPU_COLUMNS},
     ranked_by="ms",
-    turns=5,
+    turns=3,
 )
 THROUGHPUT = Measure(
     "100 goals, each a chain of 10 empty steps, submitted at once",
@@ -50,12 +68,19 @@ THROUGHPUT = Measure(
     EVERY_SYSTEM,
     {"per_second": ("steps a second", ",.0f"), **CPU_COLUMNS},
     ranked_by="seconds",
-    turns=5,
+    turns=3,
 )
-PINNED = Measure(
-    "The same, with and without `GOALQ_PIN_CORE`",
-    pinned,
-    {"any": "on any core", "one": "on one core (the default)"},
+SETTINGS = Measure(
+    "The same on goalq, with a default turned off",
+    settings,
+    {"default": "none", "GOALQ_PIN_CORE": "`GOALQ_PIN_CORE`", "GOALQ_LOCAL_START": "`GOALQ_LOCAL_START`"},
     THROUGHPUT.columns,
-    turns=5,
+    turns=3,
+)
+SERVERS = Measure(
+    "200 such goals, divided among Redis servers that have one worker each",
+    servers,
+    {"1": "1 server", "2": "2 servers"},
+    {"per_second": ("steps a second", ",.0f"), "server_cpu_ms": ("busiest server's CPU, ms a step", ".3f")},
+    turns=3,
 )
