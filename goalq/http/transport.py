@@ -6,8 +6,6 @@ also polls every idle socket, under one lock, on each request, which hundreds of
 
 import ssl
 import time
-from collections.abc import Callable
-from contextvars import ContextVar
 from functools import cached_property
 from typing import Any
 from urllib.request import getproxies, proxy_bypass
@@ -15,21 +13,12 @@ from urllib.request import getproxies, proxy_bypass
 import httpcore2
 import httpx2
 
+from goalq.http.exchange import TransportError, listener
+
 CONNECT_SECONDS = 10
 RESPONSE_BYTES = 64_000_000
 # Just under uvicorn's five seconds, so that no request goes out on a connection that vLLM is closing.
 _KEEP_ALIVE_SECONDS = 4
-
-listener: ContextVar[Callable[[bytes], None] | None] = ContextVar("listener", default=None)
-"""Is given each piece of a successful response as it arrives."""
-
-
-class TransportError(Exception):
-    """No whole response came. `sent` tells whether the request may have reached the endpoint."""
-
-    def __init__(self, reason: str, *, sent: bool) -> None:
-        super().__init__(reason)
-        self.sent = sent
 
 
 class _Clock(httpcore2.SyncBackend):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from goalq.http.transport import TransportError, listener
+from goalq.http.exchange import TransportError, listener
 from goalq.model.backend import Backend, Completion
 from goalq.model.calls import USUAL_CAP, ModelReply, ModelRequest, images_in
 from goalq.model.capabilities.adapt import adapt, uses_json_actions

@@ -10,7 +10,7 @@ from typing import Any
 
 from redis import Redis
 
-from goalq.http.transport import TransportError
+from goalq.http.exchange import TransportError
 from goalq.model.calls import ModelReply, ModelRequest, ToolSchema
 from goalq.model.capabilities.lessons import ENDPOINT, MODEL, Lesson
 from goalq.model.errors import AccountProblem, ModelError

@@ -6,9 +6,7 @@ from array import array
 from collections.abc import Sequence
 from urllib.parse import quote
 
-import httpx2
-
-from goalq.http.transport import TransportError
+from goalq.http.exchange import TransportError
 from goalq.model.gateway import Gateway
 from goalq.serialization.json_codec import dumps
 
@@ -32,6 +30,8 @@ def embed(gateway: Gateway, model: str, texts: Sequence[str], goal_id: str) -> l
     body = dumps({"model": model, "input": list(texts), "encoding_format": "float"}).encode()
     headers = {"X-Goalq-Role": "embedding", "X-Goalq-Goal": quote(goal_id, safe="")}
     sdk = gateway.caller(route).endpoint.load()
+    import httpx2
+
     try:
         response = sdk.post(
             "/embeddings",

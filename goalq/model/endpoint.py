@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-import httpx2
-
-from goalq.http.transport import DeadlineTransport, TransportError
+from goalq.http.exchange import TransportError
 from goalq.model.calls import ModelRequest
 from goalq.model.routing import Route
 from goalq.serialization.json_codec import dumps
@@ -32,6 +30,10 @@ class Endpoint:
     """Sends requests to one base URL. Each gives a response of any status, or raises `TransportError`."""
 
     def __init__(self, route: Route) -> None:
+        import httpx2  # Slow, and a goal of tool steps has no endpoint.
+
+        from goalq.http.transport import DeadlineTransport
+
         self._key = route.api_key
         self._headers = route.headers
         self._url = httpx2.URL(route.base_url)
@@ -59,6 +61,7 @@ class Endpoint:
     def post(self, path: str, body: dict[str, Any], request: ModelRequest, seconds: float) -> Response:
         """POST `body` to a path relative to the base URL, with headers that say whose call it is."""
         sdk = self.load()
+        import httpx2
         from openai import APIConnectionError, APIStatusError
 
         # The SDK's typed method walks every message and builds a model of the reply. That costs more
@@ -80,6 +83,8 @@ class Endpoint:
 
     def page(self, path: str) -> Response:
         """GET a path relative to the base URL. The SDK is not loaded for it."""
+        import httpx2
+
         url = self._url.copy_with(path=f"{self._url.path.rstrip('/')}/").join(path)
         headers = ({"Authorization": f"Bearer {self._key}"} if self._key else {}) | self._headers
         try:

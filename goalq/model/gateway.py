@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from redis import Redis
 
 from goalq.goal import Usage
-from goalq.http.transport import TransportError
+from goalq.http.exchange import TransportError
 from goalq.model import tokens
 from goalq.model.calls import ModelReply, ModelRequest, Quote
 from goalq.model.client import ModelClient

@@ -55,6 +55,10 @@ COMMANDS = {
 class _Commands(TyperGroup):
     """Holds a name and a line of help for each command, and loads the one that is asked for."""
 
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        with importing():  # Typer imports pydantic here.
+            return super().parse_args(ctx, args)
+
     def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str | None, Any, list[str]]:
         name, _, rest = super().resolve_command(ctx, args)
         terminal.command = name

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from goalq.http.transport import TransportError
+from goalq.http.exchange import TransportError
 from goalq.model.backend import Completion, error_in_success, event_data, is_stream, json_object
 from goalq.model.calls import IMAGES, RESPONSE_ITEMS, Message, ModelRequest
 from goalq.model.capabilities.models import Capabilities

@@ -3,7 +3,7 @@
 import json
 from contextlib import suppress
 
-from goalq.http.transport import TransportError
+from goalq.http.exchange import TransportError
 from goalq.model.calls import ModelReply, ModelRequest, ToolSchema
 from goalq.model.endpoint import Endpoint
 from goalq.model.messages import mapping, text_of

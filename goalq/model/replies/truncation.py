@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from goalq.goal import Usage
-from goalq.http.transport import TransportError
+from goalq.http.exchange import TransportError
 from goalq.model import tokens
 from goalq.model.backend import json_object
 from goalq.model.calls import ModelRequest

@@ -10,7 +10,7 @@ from goalq.errors import JobFailed
 from goalq.serialization.model_dump import json_form
 from goalq.store.goals import notifications, queries
 from goalq.store.goals.notifications import Channel, Try
-from goalq_workers.handlers.webhook import Undelivered, post_webhook
+from goalq_workers.handlers.undelivered import Undelivered
 from goalq_workers.job.interrupts import Delay
 from goalq_workers.job.job import Job
 from goalq_workers.user_apps import app_for_task
@@ -55,8 +55,14 @@ def _send_task(job: Job, goal: dict[str, Any]) -> None:
         raise Undelivered(f"The task could not be published: {error}") from error
 
 
+def _post_webhook(job: Job, goal: dict[str, Any]) -> None:
+    from goalq_workers.handlers.webhook import post_webhook  # The HTTP libraries are slow to import.
+
+    post_webhook(job, goal)
+
+
 Send = Callable[[Job, dict[str, Any]], None]
-_CHANNELS: dict[Channel, Send] = {"notify": _send_task, "webhook": post_webhook}
+_CHANNELS: dict[Channel, Send] = {"notify": _send_task, "webhook": _post_webhook}
 
 
 def _deliver(job: Job, channel: Channel, send: Send, goal: dict[str, Any]) -> Undelivered | None:

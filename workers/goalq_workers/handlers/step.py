@@ -50,7 +50,9 @@ def run(job: Job) -> Any:
 
 def _strategy_of(step: StoredStep) -> StrategyFunction | None:
     """None for a step that is one tool call or one ReAct loop."""
-    return definition_of(step).turn if step.for_each is None else for_each
+    if step.for_each is not None:
+        return for_each
+    return None if step.tool else definition_of(step).turn
 
 
 def _find_worker(job: Job, step: StoredStep) -> None:

@@ -8,23 +8,17 @@ from typing import Any
 import httpx2
 from standardwebhooks import Webhook
 
+from goalq.http.exchange import TransportError
 from goalq.http.retry_after import retry_after
-from goalq.http.transport import DeadlineTransport, TransportError
+from goalq.http.transport import DeadlineTransport
 from goalq.security import allowlist
 from goalq.serialization.json_codec import dumps
 from goalq.settings import Settings
+from goalq_workers.handlers.undelivered import Undelivered
 from goalq_workers.job.job import Job
 from goalq_workers.webhook_options import WebhookOptions
 
 GONE = 410
-
-
-class Undelivered(Exception):
-    """The webhook was not delivered. With `final`, retrying would not help."""
-
-    def __init__(self, cause: str, *, final: bool = False, retry_after: float = 0) -> None:
-        super().__init__(cause)
-        self.final, self.retry_after = final, retry_after
 
 
 def post_webhook(job: Job, goal: dict[str, Any]) -> None:
