@@ -25,7 +25,7 @@ NAMES = {
     "goalq.plan": "Patch Plan Step",
     "goalq.settings": "Settings",
     "goalq.spec": "GoalSpec",
-    "goalq.store.goals.listing": "Page",
+    "goalq.store.listing": "Page",
     "goalq.testing": "Call Raw Request ScriptedModel call memory_redis",
     "goalq.tools.current": "Call",
     "goalq.tools.tool": "BadArguments Effect FunctionTool NothingHappened Policy Tool tool",

@@ -15,8 +15,6 @@ from tests.support.waiting import until
 from tests.workers.graphs import any_graph, series_parallel
 from tests.workers.harness import done, held, release, statuses, step, until_held, until_status
 
-SETTINGS = {"local_start": False}
-
 
 @pytest.fixture
 def sent():

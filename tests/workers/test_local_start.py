@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 from celery import signals
+from kombu import Producer
 
 from goalq import Client, redis_keys
 from goalq.store.jobs import toolsets
@@ -15,7 +16,6 @@ from goalq_workers.testing import local_goalq
 from tests.support.waiting import until
 from tests.workers.graphs import any_graph
 from tests.workers.harness import TOOLS, done, held, release, step, until_held
-from tests.workers.test_canvases import offers, sent  # noqa: F401
 
 
 @pytest.fixture
@@ -41,7 +41,37 @@ def started():
     signals.task_prerun.disconnect(record)
 
 
-def test_any_graph_runs_in_order_with_no_message_for_a_step(worker, sent):  # noqa: F811
+@pytest.fixture
+def sent(monkeypatch):
+    """The goal of each step that this process publishes. A signal's receiver would turn local starts off."""
+    goals, publish = [], Producer.publish
+
+    def record(producer, body, *args, **options):
+        if (options.get("headers") or {}).get("task") == "goalq.step":
+            goals.append(body[1]["goal"])
+        return publish(producer, body, *args, **options)
+
+    monkeypatch.setattr(Producer, "publish", record)
+    return goals
+
+
+@pytest.mark.parametrize("signal", [signals.before_task_publish, signals.after_task_publish])
+def test_a_receiver_of_a_publishing_signal_sees_every_step(worker, signal):
+    seen = []
+
+    def record(sender, **_):
+        seen.append(sender)
+
+    signal.connect(record)
+    try:
+        with worker(4) as client:
+            assert client.submit("Go", plan=[step("a"), step("b", after="a")]).wait(60).status == "completed"
+    finally:
+        signal.disconnect(record)
+    assert seen.count("goalq.step") == 2
+
+
+def test_any_graph_runs_in_order_with_no_message_for_a_step(worker, sent):
     with worker(64) as client:
         for seed in range(6):
             graph = any_graph(random.Random(seed), 18)
@@ -50,7 +80,7 @@ def test_any_graph_runs_in_order_with_no_message_for_a_step(worker, sent):  # no
             order = done(handle, "echo")
             assert Counter(order) == Counter(graph.keys())
             assert all(order.index(needed) < order.index(name) for name in graph for needed in graph[name])
-            assert offers(sent, handle) == []
+            assert handle.id not in sent
 
 
 def test_each_step_is_a_task_with_its_parent_and_its_errback(worker, started):
@@ -73,7 +103,7 @@ def test_steps_beyond_the_free_threads_stay_in_the_broker_for_other_workers(work
         assert handle.wait(60).status == "completed"
 
 
-def test_a_fan_out_is_shared_among_the_workers_of_its_queue(worker, sent):  # noqa: F811
+def test_a_fan_out_is_shared_among_the_workers_of_its_queue(worker, sent):
     with worker(64) as client:
         assert client.submit("Go", plan=[step("a")]).wait(60).status == "completed"
         until(lambda: toolsets.announcements(client.store, "goalq"), "the worker's announcement")
@@ -81,7 +111,7 @@ def test_a_fan_out_is_shared_among_the_workers_of_its_queue(worker, sent):  # no
             toolsets.announce(client.store, toolsets.Toolset(tools={}, agents=[]), ["goalq"], 60, 60, other)
         handle = client.submit("Go", plan=[step(f"s{number}") for number in range(12)])
         assert handle.wait(60).status == "completed"
-        assert len(offers(sent, handle)) == 8
+        assert sent.count(handle.id) == 8
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 from uuid import uuid4
 
+from celery import signals
+
 from goalq.broker.app import offer
 from goalq.broker.internals.local_delivery import LocalDelivery
 from goalq.store.jobs.lease import Lease
@@ -18,6 +20,7 @@ from goalq.store.records import Window
 TURN_SECONDS = 1
 """For this long after a message, its successors may go ahead of the offers that wait in their own lane."""
 TURN_HEADER = "goalq_turn_started"
+_PUBLISHING_SIGNALS = (signals.before_task_publish, signals.after_task_publish, signals.task_sent)
 
 
 class LocalStarter:
@@ -31,6 +34,9 @@ class LocalStarter:
         """Describe the threads that can take what a write makes ready. `ends` says that it ends its job."""
         delivery = self.delivery
         if delivery is None or self._draining.is_set():
+            return None
+        # Code that watches or changes messages, such as a tracer's, must see one for every job.
+        if any(signal.receivers for signal in _PUBLISHING_SIGNALS):
             return None
         # One thread is kept for the message that the consumer may be waiting for.
         threads = max(delivery.free_threads - 1, 0) + ends
