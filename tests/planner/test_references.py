@@ -247,3 +247,32 @@ def test_a_constant_written_as_a_reference_is_that_constant():
         "amount": True,
         "body": "${2}",
     }
+
+
+@pytest.mark.parametrize(
+    ("written", "fault"),
+    [
+        ("${find_order('A-1').total}", "calls 'find_order' inside an argument"),
+        ("${$}{find_order('A-1')}", "calls 'find_order' inside an argument"),
+        ("Total: {{ find_order(number='A-1') }}", "calls 'find_order' inside an argument"),
+        ("$anything()", "calls 'anything' inside an argument"),
+        ("${$}{order_id}", r"would pass the text \${order_id}"),
+    ],
+)
+def test_a_call_or_an_escaped_reference_as_an_argument_is_sent_back(written, fault):
+    with pytest.raises(InvalidReply, match=fault):
+        read({"body": written})
+
+
+@pytest.mark.parametrize(
+    ("written", "goal", "asks"),
+    [
+        ("echo ${$}{HOME}", "Do it", True),
+        ("f'{len(rows)}' or find_order(1)", "Do it", True),
+        ("${$}{HOME}", "Send the text ${HOME}", True),
+        ("{{find_order(1)}}", "Save the template {{find_order(1)}}", True),
+        ("${$}{HOME}", "Do it", False),
+    ],
+)
+def test_code_and_the_users_own_text_may_look_like_a_call_or_a_reference(written, goal, asks):
+    assert read({"body": written}, goal, asks) == {"body": written}

@@ -1,7 +1,7 @@
 """Turns other notations for a reference, such as `{{step_1.output}}` or `$a.id$`, into `${a.id}`."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from functools import cached_property, partial
 
 from goalq.plan import Step
@@ -32,6 +32,8 @@ _VARIABLES = re.compile(
     re.MULTILINE,
 )
 _DECIMALS = re.compile(r"\$\d++[.,]\d")
+_INLINE_CALL = re.compile(r"(?:\{ *+|\$)([\w-]{1,64}+)\(")
+_ESCAPED_REFERENCE = re.compile(r"\$\{\$\}(\{[^{}\n]++\})")
 
 HasField = Callable[[str, str], bool]
 """Whether the step with this id is known to return a field of this name."""
@@ -51,6 +53,28 @@ def without_placeholders(step: Step, earlier: Mapping[str, Step], has_field: Has
         )
     changed = {name: value for name, value in update.items() if value != getattr(step, name)}
     return step.model_copy(update=changed)
+
+
+def check_arguments_are_values(step: Step, tools: Container[str], given: str) -> None:
+    """Raise InvalidReply for an argument that stands for a result, but would reach its tool as text.
+
+    That is a call such as `{{find('x')}}`, or a whole reference that a model escaped after it was refused.
+    """
+
+    def check(text: str) -> None:
+        for call in _INLINE_CALL.finditer(text):
+            if call[1] in tools and call[0] not in given:
+                raise InvalidReply(
+                    f"Step {step.id!r} calls {call[1]!r} inside an argument. Give that call a step of its "
+                    'own, and write "${x}" or "${x.field}", where x is that step\'s id.'
+                )
+        if (escaped := _ESCAPED_REFERENCE.fullmatch(text)) and escaped[1] not in given:
+            raise InvalidReply(
+                f"Step {step.id!r} would pass the text ${escaped[1]} to its tool. "
+                "Write the value itself, or refer to a step that produces it."
+            )
+
+    with_strings([step.args, step.for_each, step.fallback and step.fallback.args], check)
 
 
 class _Rewriter:

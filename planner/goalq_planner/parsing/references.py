@@ -10,7 +10,7 @@ from goalq.plan import Step, StoredStep
 from goalq.plan.references import ITEM, REFERENCE, is_literal, is_reference, split_reference
 from goalq.serialization.json_codec import as_text
 from goalq_planner.checks.results import NoSuchField, ResultShapes, Schema, reference_faults, without_null
-from goalq_planner.parsing.placeholders import without_placeholders
+from goalq_planner.parsing.placeholders import check_arguments_are_values, without_placeholders
 from goalq_planner.prompting.goal_context import GoalContext
 from goalq_planner.prompting.plain_schema import plain
 from goalq_planner.prompting.structured_output import InvalidReply
@@ -44,6 +44,7 @@ def with_sound_references(
             step = without_placeholders(step, ChainMap(earlier, awaited), shapes.has_field, given)
             tool = goal_context.toolbox.tools.get(step.tool or "")
             if tool and by_type and step.id not in restated:
+                check_arguments_are_values(step, goal_context.toolbox.tools, given)
                 step = _Arguments(step, shapes).step_for(plain(tool.parameters))
         except InvalidReply as invalid:
             faults += invalid.faults
