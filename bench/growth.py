@@ -81,7 +81,9 @@ def _longest_ms(server: RedisServer, action: Callable[[], object]) -> float:
     """The longest command of `action`, by Redis's slow log."""
     server.client.slowlog_reset()
     action()
-    return max(entry["duration"] for entry in server.client.slowlog_get(-1)) / 1000
+    # The reset is logged too, and takes as long as the log before it was.
+    entries = [entry for entry in server.client.slowlog_get(-1) if entry["command"] != b"SLOWLOG RESET"]
+    return max(entry["duration"] for entry in entries) / 1000
 
 
 def _scripts(folder: Path, goals: int, steps: int) -> None:
