@@ -28,7 +28,8 @@ REPEATED = "recorded calls repeated"
 DIED = "workers that died unharmed"
 ARGUMENTS = "calls with other arguments than the recorded ones"
 UNRENEWED = "silent connections that stopped a heartbeat"
-RULES = (LOST, DISORDER, TWICE, UNAPPROVED, REPEATED, ARGUMENTS, UNRENEWED, DIED)
+STALE = "writes accepted under a lost lease"
+RULES = (LOST, DISORDER, TWICE, UNAPPROVED, REPEATED, ARGUMENTS, STALE, UNRENEWED, DIED)
 RULES += (SIGNAL_LOST, WOKE_TWICE, WRONG_BRANCH)
 
 # How soon a worker that wakes makes the call for which the store had cleared it before it froze.

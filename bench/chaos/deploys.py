@@ -13,7 +13,7 @@ LONGEST_AIM_SECONDS = 5
 
 
 class Rollout:
-    """Drains some of the old workers, and kills the others inside a call whose tool the deploy changes."""
+    """Drains some of the old workers, and kills the others inside a call of each changing tool in turn."""
 
     def __init__(self, scene: Scene, rng: random.Random) -> None:
         self._scene = scene
@@ -43,8 +43,11 @@ class Rollout:
 
     def _replace_one(self, impatient: bool) -> None:
         scene = self._scene
-        calls = scene.ledger.under_way.values()
-        busy = {call.worker for call in calls if call.name in INTERRUPTIBLE} & self._old - {self._drained}
+        tool = INTERRUPTIBLE[scene.ledger.counts["kill"] % len(INTERRUPTIBLE)]
+        calls = [call for call in scene.ledger.under_way.values() if call.name == tool]
+        # A repeat shows only if the first call had its effect.
+        busy = {call.worker for call in calls if scene.ledger.of(call.goal, "effect", call.step)}
+        busy &= self._old - {self._drained}
         if busy:
             scene.kill(min(busy))
         elif impatient or self._old == {self._drained}:

@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from math import inf
 from pathlib import Path
 
+from bench.chaos.leases import Leases
+
 FILE_VARIABLE = "CHAOS_LEDGER"
 WORKER_VARIABLE = "CHAOS_WORKER"
 
@@ -29,15 +31,17 @@ class Line:
     """Different for each of them. It is part of the result, so the store shows which one it kept."""
     args: str = "{}"
     """As JSON: the arguments that the tool got, or that a person approved."""
+    sent: float = 0
+    """Of a write to the store: when the worker sent it. Its `step` is the job, and its `key` the lease."""
 
 
-def write(path: Path, kind: str, **fields: str) -> None:
+def write(path: Path, kind: str, **fields: str | float) -> None:
     """One appending write, which neither another writer nor a kill can split."""
     with path.open("ab", buffering=0) as file:
         file.write(json.dumps({"at": time.time(), "kind": kind, **fields}).encode() + b"\n")
 
 
-def write_as_worker(kind: str, **fields: str) -> None:
+def write_as_worker(kind: str, **fields: str | float) -> None:
     write(Path(os.environ[FILE_VARIABLE]), kind, worker=os.environ.get(WORKER_VARIABLE, ""), **fields)
 
 
@@ -54,6 +58,7 @@ class Ledger:
         self.renewed: dict[str, float] = {}
         """When each worker last renewed its leases."""
         self._keys: set[str] = set()
+        self._leases = Leases()
         self._offset = 0
 
     def write(self, kind: str, **fields: str) -> None:
@@ -77,6 +82,10 @@ class Ledger:
         if line.kind == "renewed":
             self.renewed[line.worker] = line.at
             return line
+        if line.kind == "wrote":
+            if not self._leases.is_stale(line.goal, line.step, line.key, line.sent, line.at):
+                return line
+            line = replace(line, kind="stale_write")
         self.lines.append(line)
         self.by_goal[line.goal].append(line)
         self.counts[line.kind] += 1

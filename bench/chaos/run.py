@@ -13,7 +13,7 @@ from pathlib import Path
 
 import goalq
 from bench.chaos import changing_tools, goals, mutants, outside, shop_app, waiting_goals
-from bench.chaos.audit import DIED, LOST, TWICE, UNRENEWED, WAKING_SECONDS, Audit, Breach
+from bench.chaos.audit import DIED, LOST, STALE, TWICE, UNRENEWED, WAKING_SECONDS, Audit, Breach
 from bench.chaos.changing_goals import changing_errand
 from bench.chaos.owner import is_blamed
 from bench.chaos.saboteur import RELEASE_SHARE, Saboteur
@@ -166,7 +166,12 @@ class Watch:
         new, self._read = self._ledger.lines[self._read :], len(self._ledger.lines)
         effects = [line for line in new if line.kind == "effect"]
         twice = [line for line in effects if self._ledger.of(line.goal, "effect", line.step)[0] is not line]
+        stale = [line for line in new if line.kind == "stale_write"]
         return [
+            *(
+                Breach(STALE, f"Goal {line.goal}: worker {line.worker} wrote to {line.step}.")
+                for line in stale
+            ),
             *(Breach(TWICE, f"Goal {line.goal}: {line.step} had its effect again.") for line in twice),
             *(Breach(UNRENEWED, f"Worker {line.worker}.") for line in new if line.kind == "unrenewed"),
             *(Breach(LOST, surprise) for surprise in self._owner.surprises),

@@ -13,6 +13,7 @@ from bench.chaos.model import MODEL
 from bench.chaos.scene import LEASE_SECONDS, PROXIED, Scene
 
 GAP_SECONDS = 0.6
+TRIES_A_FAULT = 3
 # The share of a run that comes before the deploy which replaces the last release.
 RELEASE_SHARE = 1 / 3
 LONGEST_FREEZE_SECONDS = 3 * LEASE_SECONDS
@@ -27,6 +28,7 @@ class _Freeze:
     call: Line
     since: float
     thawed: float | None = None
+    overtaken: bool = False
 
 
 class Saboteur:
@@ -38,6 +40,7 @@ class Saboteur:
     def __init__(self, scene: Scene, faults: list[str], rng: random.Random) -> None:
         self._scene, self._ledger, self._rng = scene, scene.ledger, rng
         self._faults, self._total = list(faults), len(faults)
+        self._tries_left = TRIES_A_FAULT * len(faults)
         self._next_at = 0.0
         self._freeze: _Freeze | None = None
         self._restart: threading.Timer | None = None
@@ -105,7 +108,13 @@ class Saboteur:
         self._kill(call)
         self._ledger.catch_up()
         if call.receipt not in self._ledger.under_way:  # The call ended first.
-            self._faults.insert(0, "kill_sender")
+            self._try_again("kill_sender")
+
+    def _try_again(self, fault: str) -> None:
+        """Once the tries are used up, the run ends with too few faults."""
+        if self._tries_left > 0:
+            self._tries_left -= 1
+            self._faults.insert(0, fault)
 
     def _pause(self, call: Line) -> None:
         self._scene.workers[call.worker].pause()
@@ -113,25 +122,26 @@ class Saboteur:
         self._freeze = _Freeze(call, time.time())
 
     def _thaw_if_due(self, freeze: _Freeze) -> None:
-        """Wake it once another worker has taken its step over. A freeze that ends otherwise is made again."""
+        """Wake it once another worker has taken its step over."""
         worker, calls = freeze.call.worker, self._ledger.of(freeze.call.goal, "began", freeze.call.step)
         overtaken = calls[-1].worker != worker and calls[-1].at > freeze.since
         if overtaken or time.time() - freeze.since > LONGEST_FREEZE_SECONDS:
             self._ledger.write("thaw", worker=worker)
             self._scene.workers[worker].resume()
             freeze.thawed = time.time()
-            if overtaken:
-                self._ledger.write("overtaken", worker=worker)
-            else:
-                self._faults.insert(0, "freeze")
+            freeze.overtaken = overtaken
 
     def _spare_until_fenced(self, freeze: _Freeze, thawed: float) -> None:
-        """A worker that was killed as it woke would never try to write with its old lease."""
+        """Wait for it to write with its old lease. A freeze that did not come to that is made again."""
         fenced = any(
             line.worker == freeze.call.worker and line.at > thawed for line in self._ledger.of("", "fenced")
         )
         if fenced or time.time() - thawed > LONGEST_WAKING_SECONDS:
             self._freeze = None
+            if fenced and freeze.overtaken:
+                self._ledger.write("overtaken", worker=freeze.call.worker)
+            else:
+                self._try_again("freeze")
 
     def _restart_redis(self, _: Line) -> None:
         """It comes back on another thread, so that the owner's client meets the outage too."""

@@ -1,5 +1,6 @@
 """Where faults enter a process: kombu's write of a message, and the store's run of its scripts."""
 
+import time
 from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any
@@ -27,14 +28,15 @@ def around_publish(handle: Callable[[Message, Callable[[Message], None]], None])
     Channel._put = intercepted
 
 
-def after_scripts(observe: Callable[[Sequence[Write], Reply], None]) -> None:
-    """`observe` gets the scripts of each trip to the store, and their reply before the caller does."""
+def after_scripts(observe: Callable[[Sequence[Write], Reply, float], None]) -> None:
+    """`observe` gets each trip to the store before the caller does: the scripts, the reply and its start."""
     run = Store.run_together
 
     @wraps(run)
     def observed(store: Store, writes: Sequence[Write]) -> Reply:
+        sent = time.time()
         reply = run(store, writes)
-        observe(writes, reply)
+        observe(writes, reply, sent)
         return reply
 
     Store.run_together = observed

@@ -22,8 +22,7 @@ COPY_SECONDS = (0, 0.3, 1, 3)
 @goalq.on_worker_start
 def tamper() -> None:
     seams.around_publish(_deliver_badly)
-    seams.after_scripts(_count_fenced)
-    seams.after_scripts(_note_heartbeat)
+    seams.after_scripts(_note_write)
     if mutant := os.environ.get(mutants.VARIABLE):
         mutants.apply(mutant)
 
@@ -45,11 +44,11 @@ def _send_copy(message: seams.Message, send: Callable[[seams.Message], None]) ->
         ledger.write_as_worker("duplicated")
 
 
-def _count_fenced(_: object, reply: Reply) -> None:
-    if reply.refused == "lost":
-        ledger.write_as_worker("fenced")
-
-
-def _note_heartbeat(writes: Sequence[Write], _: Reply) -> None:
-    if writes[0].script == "renew":
+def _note_write(writes: Sequence[Write], reply: Reply, sent: float) -> None:
+    script, args, _ = writes[0]
+    if script == "renew":
         ledger.write_as_worker("renewed")
+    elif reply.refused == "lost":
+        ledger.write_as_worker("fenced")
+    elif not reply.refused and {"goal", "job", "token"} <= args.keys():
+        ledger.write_as_worker("wrote", goal=args["goal"], step=args["job"], key=args["token"], sent=sent)

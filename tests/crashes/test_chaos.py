@@ -3,6 +3,7 @@
 import pytest
 
 from bench.chaos import audit, mutants, report
+from bench.chaos.leases import Leases
 from bench.chaos.run import SHORT, Findings, run
 from tests.strategies.scripts import CASES
 
@@ -43,3 +44,20 @@ def test_a_mutant_that_no_longer_applies_is_an_error(monkeypatch, tmp_path):
 
 def test_a_run_that_injected_nothing_is_no_pass():
     assert "workers killed with kill -9: 0, and it needs 4" in report.shortfalls(Findings(), SHORT)
+
+
+@pytest.mark.parametrize(
+    ("second_claim", "write", "stale"),
+    [
+        pytest.param((3, 4), (5, 6), True, id="sent after the job was claimed again"),
+        pytest.param((3, 4), (2.5, 6), False, id="sent before, and noted late"),
+        pytest.param((0, 4), (5, 6), False, id="the other claim may have been the earlier one"),
+    ],
+)
+def test_a_write_is_stale_only_if_the_order_is_certain(second_claim, write, stale):
+    leases = Leases()
+    assert not leases.is_stale("goal", "job", "first", 1, 2)
+    assert not leases.is_stale("goal", "job", "second", *second_claim)
+    assert leases.is_stale("goal", "job", "first", *write) is stale
+    assert not leases.is_stale("goal", "job", "second", 7, 8)
+    assert not leases.is_stale("goal", "other job", "first", 7, 8)

@@ -53,7 +53,7 @@ def _after_publish(message, send):
     _pass(ids["goal"], f"published {message['headers']['task']} {ids.get('step', '')}".strip())
 
 
-def _after_scripts(writes, reply):
+def _after_scripts(writes, reply, _sent):
     scripts, args = "+".join(write.script for write in writes), writes[0].args
     if reply.refused:
         return
