@@ -58,7 +58,7 @@ def is_reference(text: str) -> bool:
 
 def is_literal(value: Any) -> bool:
     """Whether `resolve` would leave the value as it is."""
-    return not any(REFERENCE.search(text) for text in _strings(value))
+    return not any(REFERENCE.search(text) for text in strings_in(value))
 
 
 def resolve(value: Any, results: Mapping[str, Any]) -> Any:
@@ -157,7 +157,8 @@ def _resolve_string(text: str, results: Mapping[str, Any]) -> Any:
     return REFERENCE.sub(lambda match: as_text(_look_up(match[1], results)), text)
 
 
-def _strings(value: Any) -> Iterator[str]:
+def strings_in(value: Any) -> Iterator[str]:
+    """Yield each string in the value but the keys."""
     stack = [value]
     while stack:
         part = stack.pop()
@@ -171,7 +172,7 @@ def _strings(value: Any) -> Iterator[str]:
 
 def names_in(value: Any) -> Iterator[str]:
     """Yield what stands between the braces of each reference in the value."""
-    return (name for text in _strings(value) for name in REFERENCE.findall(text) if name != _DOLLAR)
+    return (name for text in strings_in(value) for name in REFERENCE.findall(text) if name != _DOLLAR)
 
 
 def split_reference(name: str, known: Container[str]) -> tuple[str, list[str]]:

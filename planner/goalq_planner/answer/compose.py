@@ -11,6 +11,7 @@ from goalq.plan.state import PlanState
 from goalq.serialization.json_schema import mismatches
 from goalq_planner.answer.missing import split_missing
 from goalq_planner.answer.superseded import superseded
+from goalq_planner.answer.unused_values import unused_values
 from goalq_planner.parsing.results import read_result_text
 from goalq_planner.planning.whole_goal import is_whole_goal
 from goalq_planner.prompting import step_results
@@ -153,12 +154,12 @@ def _written(
     schema = goal_context.output_schema
     # A reply that must be JSON has no place for the lines that name what is missing.
     checks = checks and schema is None
+    unused = unused_values(goal_context.goal, list(state.steps.values())) if checks else []
+    fitted = _fitted(results, goal_context.goal, call_model)
     request = StructuredRequest(
         role="answer",
         wanted="answer",
-        prompt=partial(
-            _prompt, goal_context, _fitted(results, goal_context.goal, call_model), failures, skipped, checks
-        ),
+        prompt=partial(_prompt, goal_context, fitted, failures, skipped, unused, checks),
         read=partial(_read_checked, results) if checks else partial(_read, schema),
         error_code="bad_output",
         writes_answer=True,
@@ -188,6 +189,7 @@ def _prompt(
     results: Callable[[int], str],
     failures: list[str],
     skipped: list[str],
+    unused: list[str],
     checks: bool,
     max_chars: int,
 ) -> list[Message]:
@@ -200,6 +202,7 @@ def _prompt(
             section(
                 "Not needed, since their condition was false", listing(skipped, max_chars // 12, "steps")
             ),
+            section(instructions("unused_values"), ", ".join(unused)),
             shape("Reply with JSON that fits this schema", goal_context.output_schema, max_chars),
         ],
         examples("answer_examples") if checks else (),

@@ -32,7 +32,7 @@ def with_sound_references(
     # What a stored step holds has been checked already, or was written by a person.
     stored = {name: _work(step) for name, step in earlier.items() if isinstance(step, StoredStep)}
     restated = {step.id for step in steps if stored.get(step.id) == _work(step)}
-    given = as_text([goal_context.goal, goal_context.context, goal_context.instructions, *stored.values()])
+    given = goal_context.given_text + as_text(list(stored.values()))
     # A reply with no `asks` comes from a script, whose calls must stay exactly as it wrote them.
     by_type = any(step.serves for step in shapes.steps.values())
     corrected: list[Step] = []

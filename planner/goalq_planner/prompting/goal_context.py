@@ -61,6 +61,11 @@ class GoalContext:
     """The goal's own. No prompt is built with them: they are added as each request is sent."""
 
     @property
+    def given_text(self) -> str:
+        """All that the user wrote for this goal."""
+        return as_text([self.goal, self.context, self.instructions])
+
+    @property
     def topic(self) -> str:
         """The text by which tools are picked. A follow-up may say no more than "Yes, do that"."""
         earlier = (self.follows, *self.follows.before[::-1][:2]) if self.follows else ()

@@ -80,6 +80,13 @@ def smaller(max_chars: int, overflow: ContextOverflow) -> int:
     return max(max_chars // 2, MIN_CHARS)
 
 
+def echoed(reply: ModelReply, content: str) -> Message:
+    """Return a reply as a turn of the conversation, with this content."""
+    # Endpoints refuse an empty assistant turn, and tool calls that nothing answers.
+    fields = {key: value for key, value in reply.message.items() if key != "tool_calls"}
+    return {**fields, "role": "assistant", "content": content or "(nothing)"}
+
+
 def _ask_within(
     request: StructuredRequest[T],
     rejected: _Rejected | None,
@@ -123,11 +130,8 @@ def _corrected(prompt: list[Message], wanted: str, rejected: _Rejected, max_char
     if rejected.repeated and isinstance(last["content"], str):
         note = f"An earlier {wanted} had these faults. Avoid them:\n{listed}"
         return [*prompt[:-1], {**last, "content": f"{last['content']}\n\n{note}"}]
-    # Endpoints refuse an empty assistant turn, and tool calls that nothing answers.
-    said = clip(reply.content.strip(), max_chars // 8 if reply.cut_off else max_chars) or "(nothing)"
-    echoed = {key: value for key, value in reply.message.items() if key != "tool_calls"}
     return [
         *prompt,
-        {**echoed, "role": "assistant", "content": said},
+        echoed(reply, clip(reply.content.strip(), max_chars // 8 if reply.cut_off else max_chars)),
         {"role": "user", "content": f"Faults:\n{listed}\nReply with the whole corrected {wanted}."},
     ]

@@ -7,7 +7,9 @@ from goalq.goal.spec import GoalSpec
 from goalq.model.calls import ModelCall
 from goalq.plan import Plan, Step, StrategyOptions
 from goalq_planner.checks.tools import option_problems
+from goalq_planner.planning.missing_steps import WithMissingSteps
 from goalq_planner.planning.request import plan_request
+from goalq_planner.planning.translated_values import with_original_words
 from goalq_planner.planning.whole_goal import REACT, WHOLE_GOAL
 from goalq_planner.prompting.goal_context import GoalContext
 from goalq_planner.prompting.structured_output import ask_until_valid
@@ -59,4 +61,6 @@ def _planned(
     def read(content: str) -> Plan:
         return Plan(steps=planner_options.kept_in(request.read(content).steps))
 
-    return ask_until_valid(replace(request, read=read), call_model)
+    plan = ask_until_valid(replace(request, read=read), WithMissingSteps(call_model))
+    can_spare_a_call = planner_options.covers(plan.steps)
+    return with_original_words(plan, goal_context, call_model) if can_spare_a_call else plan

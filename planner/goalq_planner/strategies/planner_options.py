@@ -73,7 +73,7 @@ class PlannerOptions:
         kept = [_typed(_typed(self._allowed(step), lists, "array"), tests, "boolean") for step in steps]
         # The last steps make the answer, so they keep their strategies longest.
         for index, step in enumerate(kept):
-            if step.strategy in _offered() and not self._covers(kept):
+            if step.strategy in _offered() and not self.covers(kept):
                 kept[index] = step.model_copy(update={"strategy": None})
         return kept
 
@@ -81,6 +81,8 @@ class PlannerOptions:
         update: dict[str, Any] = {"strategy_options": None}
         if not self.can_expand:
             update["expand"] = False
+        if step.for_each is None:
+            update["min_success"] = None
         if step.verify == "model":
             update["verify"] = None
         too_costly = step.strategy in (*_offered(), "progressive") and not self._costly
@@ -88,14 +90,15 @@ class PlannerOptions:
             update["strategy"] = None
         return step.model_copy(update=update)
 
-    def _covers(self, steps: Sequence[Step]) -> bool:
+    def covers(self, steps: Sequence[Step]) -> bool:
+        """Whether the budget covers these steps, with the plan, the answer and one call to spare."""
         return self.calls_left is None or sum(map(calls_of, steps)) + _SPARE_CALLS <= self.calls_left
 
     def _affordable(self) -> list[Strategy]:
         """Return the strategies that the budget covers. Without a budget there are none, to stay cheap."""
         if not self._costly or self.calls_left is None:
             return []
-        return [name for name in _offered() if self._covers([Step(id=name, task=name, strategy=name)])]
+        return [name for name in _offered() if self.covers([Step(id=name, task=name, strategy=name)])]
 
     def _rules(self) -> list[str]:
         rules = [instructions(f"mark_{name}") for name in ("for_each", "when", *["expand"] * self.can_expand)]

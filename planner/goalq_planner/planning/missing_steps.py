@@ -1,0 +1,77 @@
+"""Asks the planner for just the steps that its `asks` list and its plan lacks.
+
+Told to correct the whole plan, a small model copies it unchanged, and any model pays for it twice.
+"""
+
+from contextlib import suppress
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+from goalq.model.calls import Message, ModelCall, ModelReply, ModelRequest
+from goalq.model.errors import ContextOverflow
+from goalq.serialization.json_codec import dumps
+from goalq_planner.parsing.extract_json import BrokenJson, json_values
+from goalq_planner.parsing.plans import read_asks
+from goalq_planner.prompting.sections import instructions
+from goalq_planner.prompting.structured_output import echoed
+
+Written = dict[str, Any]
+
+
+class WithMissingSteps:
+    """A planner's `ModelCall` that makes at most one more call, and adds its steps to the reply."""
+
+    def __init__(self, call_model: ModelCall) -> None:
+        self._call_model, self._asked = call_model, False
+
+    def __call__(self, request: ModelRequest) -> ModelReply:
+        """Return the planner's reply, with the steps that it left out if the model could write them."""
+        reply = self._call_model(request)
+        plan = _written_plan(reply)
+        if self._asked or not (missing := _unserved(plan)):
+            return reply
+        self._asked = True
+        with suppress(ContextOverflow):
+            more = _written_plan(self._call_model(_request_for(missing, request, reply)))
+            steps = {step["id"]: step for step in more["steps"] if step["id"] in missing}
+            whole = {**plan, "steps": [*plan["steps"], *steps.values()]}
+            return reply.model_copy(update={"content": dumps(whole)}) if steps else reply
+        return reply
+
+
+def _written_plan(reply: ModelReply) -> Written:
+    """Return the plan of a reply that keeps to the schema, or else a plan with no steps."""
+    with suppress(BrokenJson):
+        match json_values(reply.content)[-1:]:
+            case [{"steps": list(steps)} as plan] if all(map(_has_id, steps)) and not reply.cut_off:
+                return dict(plan)
+    return {"steps": []}
+
+
+def _has_id(step: Any) -> bool:
+    return isinstance(step, dict) and isinstance(step.get("id"), str)
+
+
+def _unserved(plan: Written) -> dict[str, str]:
+    """A step whose id is not in `asks` may be the missing one under another id, so none is asked for then."""
+    asks, ids = read_asks(plan), {step["id"] for step in plan["steps"]}
+    return (
+        {name: thing for name, thing in asks.items() if name not in ids} if set() < ids <= asks.keys() else {}
+    )
+
+
+def _request_for(missing: dict[str, str], request: ModelRequest, reply: ModelReply) -> ModelRequest:
+    listed = "\n".join(f"- {dumps(name)}: {thing}" for name, thing in missing.items())
+    note: Message = {"role": "user", "content": f"{instructions('missing_steps')}\n{listed}"}
+    messages = [*request.messages, echoed(reply, reply.content), note]
+    return replace(request, messages=messages, schema=request.schema and _only(missing, request.schema))
+
+
+def _only(missing: dict[str, str], plan_schema: dict[str, Any]) -> dict[str, Any]:
+    """Narrow a plan's schema to steps with these ids, which keeps the model from copying its others."""
+    schema = deepcopy(plan_schema)
+    steps = schema["properties"]["steps"] | {"maxItems": len(missing)}
+    for kind in steps["items"].get("anyOf", [steps["items"]]):
+        kind["properties"]["id"] = {"type": "string", "enum": list(missing)}
+    return schema | {"properties": {"steps": steps}, "required": ["steps"]}
