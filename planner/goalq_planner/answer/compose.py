@@ -16,7 +16,15 @@ from goalq_planner.parsing.results import read_result_text
 from goalq_planner.planning.whole_goal import is_whole_goal
 from goalq_planner.prompting import step_results
 from goalq_planner.prompting.goal_context import GoalContext, StepInputs
-from goalq_planner.prompting.sections import about_goal, conversation, examples, instructions, section, shape
+from goalq_planner.prompting.sections import (
+    about_goal,
+    conversation,
+    examples,
+    in_language_of,
+    instructions,
+    section,
+    shape,
+)
 from goalq_planner.prompting.structured_output import InvalidReply, StructuredRequest, ask_until_valid
 from goalq_planner.prompting.summarise import reduce_texts
 from goalq_planner.prompting.truncate import DEFAULT_CHARS, listing
@@ -205,7 +213,7 @@ def _prompt(
             section(instructions("unused_values"), ", ".join(unused)),
             shape("Reply with JSON that fits this schema", goal_context.output_schema, max_chars),
         ],
-        examples("answer_examples") if checks else (),
+        examples(in_language_of(goal_context, "answer_examples")) if checks else (),
     )
 
 

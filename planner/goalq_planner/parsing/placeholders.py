@@ -1,11 +1,19 @@
 """Turns other notations for a reference, such as `{{step_1.output}}` or `$a.id$`, into `${a.id}`."""
 
 import re
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Collection, Container, Mapping
 from functools import cached_property, partial
 
 from goalq.plan import Step
-from goalq.plan.references import ITEM, outside_references, referenced, with_strings
+from goalq.plan.references import (
+    ITEM,
+    outside_references,
+    referenced,
+    split_reference,
+    strings_in,
+    with_strings,
+)
+from goalq.suggestions import Suggester
 from goalq_planner.prompting.structured_output import InvalidReply
 
 _NAME = r"[\w-]+(?:\.\w+|\[['\"]?\w+['\"]?\])*"
@@ -33,7 +41,7 @@ _VARIABLES = re.compile(
 )
 _DECIMALS = re.compile(r"\$\d++[.,]\d")
 _INLINE_CALL = re.compile(r"(?:\{ *+|\$)([\w-]{1,64}+)\(")
-_ESCAPED_REFERENCE = re.compile(r"\$\{\$\}(\{[^{}\n]++\})")
+_WHOLE_REFERENCE = re.compile(r"\$(\{\$\})?(\{(?!\$\})[^{}\n]++\})")
 
 HasField = Callable[[str, str], bool]
 """Whether the step with this id is known to return a field of this name."""
@@ -55,26 +63,30 @@ def without_placeholders(step: Step, earlier: Mapping[str, Step], has_field: Has
     return step.model_copy(update=changed)
 
 
-def check_arguments_are_values(step: Step, tools: Container[str], given: str) -> None:
-    """Raise InvalidReply for an argument that stands for a result, but would reach its tool as text.
+def check_arguments_are_values(step: Step, steps: Collection[str], tools: Container[str], given: str) -> None:
+    """Raise InvalidReply for an argument that stands for a result which no step produces.
 
-    That is a call such as `{{find('x')}}`, or a whole reference that a model escaped after it was refused.
+    That is a call such as `{{find('x')}}`, or a whole reference to none of `steps`, escaped or not.
     """
-
-    def check(text: str) -> None:
+    for text in strings_in([step.args, step.for_each, step.fallback and step.fallback.args]):
         for call in _INLINE_CALL.finditer(text):
             if call[1] in tools and call[0] not in given:
                 raise InvalidReply(
                     f"Step {step.id!r} calls {call[1]!r} inside an argument. Give that call a step of its "
                     'own, and write "${x}" or "${x.field}", where x is that step\'s id.'
                 )
-        if (escaped := _ESCAPED_REFERENCE.fullmatch(text)) and escaped[1] not in given:
+        whole = _WHOLE_REFERENCE.fullmatch(text)
+        if whole and whole[2] not in given and (whole[1] or _names_nothing(whole[2][1:-1], steps)):
             raise InvalidReply(
-                f"Step {step.id!r} would pass the text ${escaped[1]} to its tool. "
-                "Write the value itself, or refer to a step that produces it."
+                f"Step {step.id!r} passes ${whole[2]}, which is no step's result. "
+                "Write the value in plain words, or refer to a step that produces it."
             )
 
-    with_strings([step.args, step.for_each, step.fallback and step.fallback.args], check)
+
+def _names_nothing(reference: str, steps: Collection[str]) -> bool:
+    """A misspelt id is left to the plan's checks, which suggest the right one."""
+    head, _ = split_reference(reference, steps)
+    return head != ITEM and head not in steps and not Suggester(steps).hint(head)
 
 
 class _Rewriter:

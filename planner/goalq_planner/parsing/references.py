@@ -44,8 +44,8 @@ def with_sound_references(
             step = without_placeholders(step, ChainMap(earlier, awaited), shapes.has_field, given)
             tool = goal_context.toolbox.tools.get(step.tool or "")
             if tool and by_type and step.id not in restated:
-                check_arguments_are_values(step, goal_context.toolbox.tools, given)
                 step = _Arguments(step, shapes).step_for(plain(tool.parameters))
+                check_arguments_are_values(step, shapes.steps, goal_context.toolbox.tools, given)
         except InvalidReply as invalid:
             faults += invalid.faults
         corrected.append(step)

@@ -11,6 +11,7 @@ from goalq_planner.checks.plans import check_plan
 from goalq_planner.parsing.plans import read_plan
 from goalq_planner.parsing.references import with_sound_references
 from goalq_planner.planning.tool_search import likely_tools
+from goalq_planner.planning.unasked_steps import without_unasked
 from goalq_planner.prompting.goal_context import GoalContext
 from goalq_planner.prompting.reply_schemas import plan_schema
 from goalq_planner.prompting.sections import (
@@ -18,6 +19,7 @@ from goalq_planner.prompting.sections import (
     conversation,
     effects_so_far,
     examples,
+    in_language_of,
     instructions,
     recalled,
     shape,
@@ -32,14 +34,14 @@ def plan_request(goal_context: GoalContext, task: str = "") -> StructuredRequest
     return StructuredRequest(
         role="planner",
         wanted="plan",
-        prompt=partial(_prompt, goal_context, shown),
-        read=partial(_checked, goal_context),
+        prompt=partial(_prompt, goal_context, shown, task),
+        read=partial(_checked, goal_context, task),
         error_code="invalid_plan",
         schema=plan_schema(shown, all_shown=shown is goal_context.toolbox),
     )
 
 
-def _prompt(goal_context: GoalContext, shown: Toolbox, max_chars: int) -> list[Message]:
+def _prompt(goal_context: GoalContext, shown: Toolbox, task: str, max_chars: int) -> list[Message]:
     return conversation(
         [instructions("planner"), instructions("steps")],
         [
@@ -48,13 +50,15 @@ def _prompt(goal_context: GoalContext, shown: Toolbox, max_chars: int) -> list[M
             *about_goal(goal_context, max_chars),
             effects_so_far(goal_context.effects, max_chars),
             shape("The answer will be put in this shape", goal_context.output_schema, max_chars // 4),
+            "" if task else instructions(in_language_of(goal_context, "reminder")),
         ],
         examples("planner_examples"),
     )
 
 
-def _checked(goal_context: GoalContext, content: str) -> Plan:
-    plan = Plan(steps=with_sound_references(read_plan(content, goal_context.toolbox).steps, goal_context))
+def _checked(goal_context: GoalContext, task: str, content: str) -> Plan:
+    steps = with_sound_references(read_plan(content, goal_context.toolbox).steps, goal_context)
+    plan = Plan(steps=steps if task else without_unasked(steps, goal_context))
     faults = [fault.message for fault in check_plan(plan, goal_context.toolbox)]
     if faults := faults or list(_repeats(plan.steps, goal_context.toolbox)):
         raise InvalidReply(*faults)
