@@ -9,14 +9,18 @@ from goalq.model.routing import Routes
 _TITLE = "Follow these instructions"
 
 
+def instructions_for(role: str, spec: GoalSpec, routes: Routes) -> list[str]:
+    """Return the role's instructions and then the goal's, where they have any."""
+    return [text.strip() for text in (routes.role(role).instructions, spec.instructions) if text]
+
+
 def steered(request: ModelRequest, spec: GoalSpec, routes: Routes) -> ModelRequest:
     """Return the request with the instructions at the end of its system message, and the goal's model.
 
     A request that names a model, as an agent's does, keeps it.
     """
     request = replace(request, model=request.model or spec.model)
-    rules = [text.strip() for text in (routes.role(request.role).instructions, spec.instructions) if text]
-    if not any(rules):
+    if not any(rules := instructions_for(request.role, spec, routes)):
         return request
     text, messages = f"{_TITLE}:\n" + "\n\n".join(rules), request.messages
     if messages and messages[0]["role"] == "system":

@@ -256,7 +256,8 @@ def test_a_constant_written_as_a_reference_is_that_constant():
         ("${$}{find_order('A-1')}", "calls 'find_order' inside an argument"),
         ("Total: {{ find_order(number='A-1') }}", "calls 'find_order' inside an argument"),
         ("$anything()", "calls 'anything' inside an argument"),
-        ("${$}{order_id}", r"would pass the text \${order_id}"),
+        ("${$}{order_id}", r"passes \${order_id}, which is no step's result"),
+        ("${my_location}", r"passes \${my_location}, which is no step's result. Write the value in plain"),
     ],
 )
 def test_a_call_or_an_escaped_reference_as_an_argument_is_sent_back(written, fault):

@@ -35,3 +35,8 @@ def ancestors(graph, step):
             found.add(name)
             pending += graph[name]
     return found
+
+
+def assert_ran_once_in_order(graph, order):
+    assert sorted(order) == sorted(graph)
+    assert all(order.index(needed) < order.index(name) for name in graph for needed in graph[name])

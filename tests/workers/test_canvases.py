@@ -12,7 +12,7 @@ from kombu import pools
 from goalq import redis_keys
 from goalq.store import submit as submission
 from tests.support.waiting import until
-from tests.workers.graphs import any_graph, series_parallel
+from tests.workers.graphs import any_graph, assert_ran_once_in_order, series_parallel
 from tests.workers.harness import done, held, release, statuses, step, until_held, until_status
 
 
@@ -32,9 +32,7 @@ def sent():
 def run_graph(stage, graph, **fields):
     handle = stage.submit(*(step(name, after=needs) for name, needs in graph.items()), **fields)
     assert handle.wait(60).status == "completed"
-    order = done(handle, "echo")
-    assert Counter(order) == Counter(graph.keys())
-    assert all(order.index(needed) < order.index(name) for name in graph for needed in graph[name])
+    assert_ran_once_in_order(graph, done(handle, "echo"))
     return handle
 
 

@@ -43,13 +43,21 @@ def test_the_answer_is_written_from_every_thing_asked_and_not_only_the_last(stag
     assert "): xs3cret" in request.text
 
 
-def test_a_plan_with_no_step_for_one_of_its_asks_is_sent_back(stage):
+@pytest.mark.parametrize("more", [[AGE], [EMAIL, AGE]])
+def test_the_planner_is_asked_for_the_step_that_one_of_its_asks_lacks(stage, more):
     asks = {"a": "an email to Ann", "b": "my age"}
-    plans = in_turn({"asks": asks, "steps": [EMAIL]}, {"asks": asks, "steps": [EMAIL, AGE]})
-    stage.script(planner=plans, answer="Sent; 41.")
+    stage.script(planner=in_turn({"asks": asks, "steps": [EMAIL]}, {"steps": more}), answer="Sent; 41.")
     goal = run(stage)
-    assert "nothing provides 'my age'" in stage.calls(goal, "planner")[1].text
+    assert stage.calls(goal, "planner")[1].text.endswith('- "b": my age')
     assert sorted(done(goal)) == ["echo", "email ann"]
+    assert [part.serves for part in goal.steps] == list(asks.values())
+
+
+@pytest.mark.parametrize(("fields", "emails"), [({}, []), ({"instructions": "Tell sales"}, ["email sales"])])
+def test_a_side_effect_that_the_planner_made_up_is_not_made(stage, fields, emails):
+    plan = {"asks": {"b": "my age"}, "steps": [AGE, EMAIL | {"args": {"to": "sales"}}]}
+    stage.script(planner=plan, answer="41.")
+    assert sorted(done(run(stage, **fields))) == ["echo", *emails]
 
 
 def test_steps_are_added_for_what_is_missing(stage):

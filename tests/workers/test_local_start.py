@@ -1,7 +1,6 @@
 """Steps that a worker starts on its own threads: when it does, and what must still hold."""
 
 import random
-from collections import Counter
 from contextlib import contextmanager
 
 import pytest
@@ -14,7 +13,7 @@ from goalq.testing import ScriptedModel
 from goalq_workers.canvas import local_start
 from goalq_workers.testing import local_goalq
 from tests.support.waiting import until
-from tests.workers.graphs import any_graph
+from tests.workers.graphs import any_graph, assert_ran_once_in_order
 from tests.workers.harness import TOOLS, done, held, release, step, until_held
 
 
@@ -77,9 +76,7 @@ def test_any_graph_runs_in_order_with_no_message_for_a_step(worker, sent):
             graph = any_graph(random.Random(seed), 18)
             handle = client.submit("Go", plan=[step(name, after=needs) for name, needs in graph.items()])
             assert handle.wait(60).status == "completed"
-            order = done(handle, "echo")
-            assert Counter(order) == Counter(graph.keys())
-            assert all(order.index(needed) < order.index(name) for name in graph for needed in graph[name])
+            assert_ran_once_in_order(graph, done(handle, "echo"))
             assert handle.id not in sent
 
 

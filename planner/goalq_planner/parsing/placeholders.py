@@ -1,7 +1,7 @@
 """Turns other notations for a reference, such as `{{step_1.output}}` or `$a.id$`, into `${a.id}`."""
 
 import re
-from collections.abc import Callable, Collection, Container, Mapping
+from collections.abc import Callable, Container, Mapping
 from functools import cached_property, partial
 
 from goalq.plan import Step
@@ -13,7 +13,6 @@ from goalq.plan.references import (
     strings_in,
     with_strings,
 )
-from goalq.suggestions import Suggester
 from goalq_planner.prompting.structured_output import InvalidReply
 
 _NAME = r"[\w-]+(?:\.\w+|\[['\"]?\w+['\"]?\])*"
@@ -63,7 +62,7 @@ def without_placeholders(step: Step, earlier: Mapping[str, Step], has_field: Has
     return step.model_copy(update=changed)
 
 
-def check_arguments_are_values(step: Step, steps: Collection[str], tools: Container[str], given: str) -> None:
+def check_arguments_are_values(step: Step, steps: Container[str], tools: Container[str], given: str) -> None:
     """Raise InvalidReply for an argument that stands for a result which no step produces.
 
     That is a call such as `{{find('x')}}`, or a whole reference to none of `steps`, escaped or not.
@@ -83,10 +82,9 @@ def check_arguments_are_values(step: Step, steps: Collection[str], tools: Contai
             )
 
 
-def _names_nothing(reference: str, steps: Collection[str]) -> bool:
-    """A misspelt id is left to the plan's checks, which suggest the right one."""
+def _names_nothing(reference: str, steps: Container[str]) -> bool:
     head, _ = split_reference(reference, steps)
-    return head != ITEM and head not in steps and not Suggester(steps).hint(head)
+    return head != ITEM and head not in steps
 
 
 class _Rewriter:

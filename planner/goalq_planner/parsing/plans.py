@@ -43,7 +43,13 @@ def read_plan(content: str, toolbox: Toolbox) -> Plan:
         raise InvalidReply(
             *(f"No step has the id {name!r}, so nothing provides {asks[name]!r}." for name in unserved)
         )
-    return Plan(steps=[serving(step, asks) for step in steps])
+    return Plan(steps=[serving(_without_stray_options(step), asks) for step in steps])
+
+
+def _without_stray_options(step: Step) -> Step:
+    """Told that `min_success` needs a `for_each`, a small model adds one instead of removing it."""
+    is_stray = step.for_each is None and step.min_success is not None
+    return step.model_copy(update={"min_success": None}) if is_stray else step
 
 
 def read_asks(reply: Any) -> dict[str, str]:

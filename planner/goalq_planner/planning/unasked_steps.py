@@ -16,8 +16,8 @@ def without_unasked(steps: Sequence[Step], goal_context: GoalContext) -> list[St
     arguments that the user never wrote. If the goal does want it, the answer's check finds it missing.
     """
     asked_tools = {step.tool for step in steps if step.serves}
-    # Instructions can call for an action that the goal does not.
-    if not asked_tools or goal_context.instructions:
+    # Instructions, or an earlier goal of the conversation, can call for an action that this goal does not.
+    if not asked_tools or goal_context.instructions or goal_context.follows:
         return list(steps)
     edges, given = dependency_graph(steps), goal_context.given_text.casefold()
     linked = {name for step_id, needs in edges.items() if needs for name in (step_id, *needs)}

@@ -61,7 +61,7 @@ class GoalContext:
     """The tenant's closest experience. Only a prompt that plans asks for it, since looking has a cost."""
     files: Sequence[GoalFile] = ()
     instructions: str | None = None
-    """The goal's own. No prompt is built with them: they are added as each request is sent."""
+    """The goal's and the planner role's. No prompt is built with them: they are added as it is sent."""
 
     @property
     def given_text(self) -> str:

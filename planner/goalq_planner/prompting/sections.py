@@ -39,7 +39,7 @@ def examples(name: str) -> list[Message]:
 
 
 def in_language_of(goal_context: GoalContext, name: str) -> str:
-    """Return the name of a prompt's version for this goal. A small model writes in the last language it saw."""
+    """Name a prompt's version for this goal. A small model tends to write in the language of its prompt."""
     return f"{name}_zh" if goal_context.is_chinese else name
 
 

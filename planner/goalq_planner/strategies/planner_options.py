@@ -81,8 +81,6 @@ class PlannerOptions:
         update: dict[str, Any] = {"strategy_options": None}
         if not self.can_expand:
             update["expand"] = False
-        if step.for_each is None:
-            update["min_success"] = None
         if step.verify == "model":
             update["verify"] = None
         too_costly = step.strategy in (*_offered(), "progressive") and not self._costly

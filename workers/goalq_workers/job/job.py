@@ -11,6 +11,7 @@ from goalq.errors import JobFailed
 from goalq.experience import Experience
 from goalq.goal import SideEffect
 from goalq.goal.spec import GoalSpec
+from goalq.model.steering import instructions_for
 from goalq.plan import StoredStep
 from goalq.store.goals import queries
 from goalq.store.jobs.lease import Claimed, Lease
@@ -106,7 +107,8 @@ class Job:
         spec = self.spec
         about = spec.context, spec.strategy, spec.output_schema, self._followed
         files = goal_files(self.store, self.goal.id, spec.files)
-        return GoalContext(spec.goal, self.toolbox, *about, effects, self._recall, files, spec.instructions)
+        rules = "\n".join(instructions_for("planner", spec, self.runtime.gateway.routes)) or None
+        return GoalContext(spec.goal, self.toolbox, *about, effects, self._recall, files, rules)
 
     def template(self, name: str) -> Template:
         """Read one of the tenant's templates."""
