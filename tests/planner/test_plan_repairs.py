@@ -87,6 +87,30 @@ def test_no_step_is_added_beside_one_that_may_be_it_under_another_id():
     assert "whole corrected plan" in model.prompts[1]
 
 
+def test_a_step_that_only_repeats_a_call_is_not_added():
+    sale = call("a", "post", text="Sale")
+    model = Model(
+        {"asks": {"a": "a post", "b": "its link"}, "steps": [sale]}, {"steps": [sale | {"id": "b"}]}
+    )
+    assert planned(ENGLISH, model) == {"a": sale["args"]}
+    assert len(model.requests) == 2
+
+
+@pytest.mark.parametrize(
+    ("ask", "ids", "served"),
+    [
+        ("a", ["a1", "a_2"], True),
+        ("1", ["1-1", "1-2"], True),
+        ("1", ["11", "12"], False),
+        ("a", ["ab", "ac"], False),
+    ],
+)
+def test_numbered_steps_serve_the_ask_that_they_are_named_after(ask, ids, served):
+    steps = [TEA | {"id": ids[0]}, COFFEE | {"id": ids[1]}]
+    model = Model({"asks": {ask: "prices"}, "steps": steps}, {"steps": steps})
+    assert [step.serves for step in first_plan(ENGLISH, model).steps] == ["prices" if served else None] * 2
+
+
 def test_min_success_without_a_list_costs_no_correction():
     model = Model({"steps": [TEA | {"min_success": 0}]})
     assert [step.min_success for step in first_plan(ENGLISH, model).steps] == [None]

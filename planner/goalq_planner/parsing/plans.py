@@ -1,7 +1,7 @@
 """Finds the plan or the patch in a reply: bare, in a code fence, amid prose, or as a numbered list."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 from goalq.errors import JobFailed
@@ -15,6 +15,7 @@ from goalq_planner.prompting.truncate import clip, label
 
 _LONGEST_ASK = 200
 _LISTS = ("steps", "plan", "tasks", "subtasks", "sub_tasks", "步骤")
+_PART = re.compile(r"(.{1,80}?)(?:[-_]|(?<!\d))\d{1,4}")
 _ITEM = re.compile(
     r"[ \t]*+(?:#+ *|\*\*)?(?:step *|步骤 *|[(（])?(\d{1,4})(?:\.(?!\d)|[)）、．]|[:：](?!\d))(.*)",
     re.IGNORECASE,
@@ -38,8 +39,8 @@ def read_plan(content: str, toolbox: Toolbox) -> Plan:
         raise InvalidReply("The plan has no steps; it needs at least one.")
     steps = read_steps(written, toolbox, in_order=True)
     asks = next((asks for value in reversed(values) if (asks := read_asks(value))), {})
-    ids = {step.id for step in steps}
-    if unserved := [name for name in asks if name not in ids]:
+    served = {ask_served_by(step.id, asks) for step in steps}
+    if unserved := [name for name in asks if name not in served]:
         raise InvalidReply(
             *(f"No step has the id {name!r}, so nothing provides {asks[name]!r}." for name in unserved)
         )
@@ -60,9 +61,16 @@ def read_asks(reply: Any) -> dict[str, str]:
     return {name: label(as_text(thing), _LONGEST_ASK) or name for name, thing in asks.items()}
 
 
+def ask_served_by(step_id: str, asks: Container[str]) -> str | None:
+    """Return the entry of `asks` that a step serves: its own id, or `a` for the steps `a1` and `a_2`."""
+    part = _PART.fullmatch(step_id)
+    return next((name for name in (step_id, part and part[1]) if name and name in asks), None)
+
+
 def serving(step: Step, asks: Mapping[str, str]) -> Step:
     """Return the step with `serves` set to the thing that it provides."""
-    return step.model_copy(update={"serves": asks[step.id]}) if step.id in asks else step
+    name = ask_served_by(step.id, asks)
+    return step.model_copy(update={"serves": asks[name]}) if name else step
 
 
 def read_patch(content: str, toolbox: Toolbox) -> Patch:

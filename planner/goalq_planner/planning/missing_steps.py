@@ -12,7 +12,7 @@ from goalq.model.calls import Message, ModelCall, ModelReply, ModelRequest
 from goalq.model.errors import ContextOverflow
 from goalq.serialization.json_codec import dumps
 from goalq_planner.parsing.extract_json import BrokenJson, json_values
-from goalq_planner.parsing.plans import read_asks
+from goalq_planner.parsing.plans import ask_served_by, read_asks
 from goalq_planner.prompting.sections import instructions
 from goalq_planner.prompting.structured_output import echoed
 
@@ -32,12 +32,22 @@ class WithMissingSteps:
         if self._asked or not (missing := _unserved(plan)):
             return reply
         self._asked = True
-        with suppress(ContextOverflow):
+        try:
             more = _written_plan(self._call_model(_request_for(missing, request, reply)))
-            steps = {step["id"]: step for step in more["steps"] if step["id"] in missing}
-            whole = {**plan, "steps": [*plan["steps"], *steps.values()]}
-            return reply.model_copy(update={"content": dumps(whole)}) if steps else reply
-        return reply
+        except ContextOverflow:
+            return reply
+        added = {step["id"]: step for step in more["steps"] if step["id"] in missing}
+        return reply.model_copy(update={"content": dumps(_joined(plan, added))}) if added else reply
+
+
+def _joined(plan: Written, added: dict[str, Written]) -> Written:
+    """A call that the plan has already serves two of its `asks`, and is not made twice."""
+    calls = [(step.get("tool"), step.get("args")) for step in plan["steps"] if "tool" in step]
+    repeats = {name for name, step in added.items() if (step.get("tool"), step.get("args")) in calls}
+    return {
+        "asks": {name: thing for name, thing in plan["asks"].items() if name not in repeats},
+        "steps": [*plan["steps"], *(step for name, step in added.items() if name not in repeats)],
+    }
 
 
 def _written_plan(reply: ModelReply) -> Written:
@@ -55,10 +65,11 @@ def _has_id(step: Any) -> bool:
 
 def _unserved(plan: Written) -> dict[str, str]:
     """A step whose id is not in `asks` may be the missing one under another id, so none is asked for then."""
-    asks, ids = read_asks(plan), {step["id"] for step in plan["steps"]}
-    return (
-        {name: thing for name, thing in asks.items() if name not in ids} if set() < ids <= asks.keys() else {}
-    )
+    asks = read_asks(plan)
+    served = {ask_served_by(step["id"], asks) for step in plan["steps"]}
+    if not served or None in served:
+        return {}
+    return {name: thing for name, thing in asks.items() if name not in served}
 
 
 def _request_for(missing: dict[str, str], request: ModelRequest, reply: ModelReply) -> ModelRequest:

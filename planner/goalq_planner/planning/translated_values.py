@@ -21,8 +21,8 @@ from goalq_planner.prompting.truncate import DEFAULT_CHARS
 MOST_VALUES = 30
 
 _NOT_LATIN = re.compile(r"[^\W\x00-\u024f]")
-# Words alone. Codes such as `CNY`, `zh` and `order_id` are no translations.
-_ENGLISH = re.compile(r"(?=.*[a-z]{3})[A-Za-z][A-Za-z ,'&-]{0,200}")
+# Words alone. Codes such as `CNY`, `zh` and `A123` are no translations.
+_ENGLISH = re.compile(r"(?=.*[a-z]{3})[A-Za-z][A-Za-z_ ,'&-]{0,200}")
 
 
 def with_original_words(plan: Plan, goal_context: GoalContext, call_model: ModelCall) -> Plan:
