@@ -185,14 +185,10 @@ def test_other_values_cost_no_further_call(goal_context, plan, calls_left):
 
 
 @pytest.mark.parametrize(
-    ("goal", "reminder"),
-    [
-        ("Price the tea that 张三 ordered", "reminder"),
-        ("查 green tea 的价格", "reminder_zh"),
-        ("緑茶の価格を調べて", "reminder"),
-    ],
+    ("goal", "reminded"),
+    [("Price the tea that 张三 ordered", True), ("查 green tea 的价格", False), ("緑茶の価格を調べて", True)],
 )
-def test_the_prompt_ends_with_a_reminder_in_the_language_of_the_goal(goal, reminder):
+def test_the_prompt_ends_with_a_reminder_unless_the_goal_is_in_chinese(goal, reminded):
     model = Model({"steps": [TEA]})
     planned(replace(ENGLISH, goal=goal), model)
-    assert model.prompts[0].endswith(instructions(reminder))
+    assert model.prompts[0].endswith(instructions("reminder") if reminded else goal)

@@ -20,7 +20,6 @@ from goalq_planner.prompting.sections import (
     about_goal,
     conversation,
     examples,
-    in_language_of,
     instructions,
     section,
     shape,
@@ -213,7 +212,8 @@ def _prompt(
             section(instructions("unused_values"), ", ".join(unused)),
             shape("Reply with JSON that fits this schema", goal_context.output_schema, max_chars),
         ],
-        examples(in_language_of(goal_context, "answer_examples")) if checks else (),
+        # A small model answers in the language of its examples.
+        examples("answer_examples_zh" if goal_context.is_chinese else "answer_examples") if checks else (),
     )
 
 

@@ -19,7 +19,6 @@ from goalq_planner.prompting.sections import (
     conversation,
     effects_so_far,
     examples,
-    in_language_of,
     instructions,
     recalled,
     shape,
@@ -50,7 +49,8 @@ def _prompt(goal_context: GoalContext, shown: Toolbox, task: str, max_chars: int
             *about_goal(goal_context, max_chars),
             effects_so_far(goal_context.effects, max_chars),
             shape("The answer will be put in this shape", goal_context.output_schema, max_chars // 4),
-            "" if task else instructions(in_language_of(goal_context, "reminder")),
+            # Its Chinese version made a small model split one request into several.
+            "" if task or goal_context.is_chinese else instructions("reminder"),
         ],
         examples("planner_examples"),
     )

@@ -14,7 +14,7 @@ from goalq.tools.tool import Tool
 from goalq_planner.checks.tools import tool_faults
 from goalq_planner.parsing.extract_json import BrokenJson, json_values
 from goalq_planner.prompting.goal_context import GoalContext
-from goalq_planner.prompting.sections import about_goal, conversation, instructions, section
+from goalq_planner.prompting.sections import about_goal, conversation, examples, instructions, section
 from goalq_planner.prompting.tool_list import tool_line
 from goalq_planner.prompting.truncate import DEFAULT_CHARS
 
@@ -69,6 +69,7 @@ def _originals(
             *about_goal(goal_context, DEFAULT_CHARS),
             section("Values", dumps(values)),
         ],
+        examples("original_words_examples"),
     )
     properties = {value: {"type": "string"} for value in values}
     schema = {"type": "object", "properties": properties, "required": values, "additionalProperties": False}

@@ -38,11 +38,6 @@ def examples(name: str) -> list[Message]:
     return [{"role": role, "content": turn} for role, turn in zip(cycle(("user", "assistant")), turns)]
 
 
-def in_language_of(goal_context: GoalContext, name: str) -> str:
-    """Name a prompt's version for this goal. A small model tends to write in the language of its prompt."""
-    return f"{name}_zh" if goal_context.is_chinese else name
-
-
 def conversation(system: Iterable[str], user: Iterable[str], shown: Sequence[Message] = ()) -> list[Message]:
     """Build a system and a user message from their non-empty sections, with the examples between them."""
     return [
