@@ -142,8 +142,9 @@ PRICED = call("a", serves="the first", args={"item": "A-17", "count": 1200, "sha
     [
         ("Order 1,200 of a-17 at 0.50, and 30 of B22 at 4.5", [], "30, B22, 4.5"),
         ("订购1200个A-17，再订30个B22，单价4.5元", [], "30, B22, 4.5"),
-        ("Order 1200 of A-17 within 3 km, at 50%", [], None),
-        ("今天是2026年03月04日。\n1. 订购A-17\n2. 在2026-05-06 09:30前\n3、发货", [], None),
+        ("Order 1200 of A-17 within 30 km, at 50%", [], None),
+        ("Order parts 1, 2 and 3", [], None),
+        ("今天是2026年03月04日。\n11. 订购A-17\n12. 在2026-05-06 09:30前\n13、发货", [], None),
         ("Order 1200 of A-17, and 30 of B22 at 4.5", [task("b")], None),
     ],
 )
