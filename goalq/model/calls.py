@@ -64,6 +64,8 @@ class ModelRequest:
     """Gives the bytes of an image that the messages name."""
     writes_answer: bool = False
     """Whether the reply's text may become the goal's answer, and so is worth streaming."""
+    amends_plan: bool = False
+    """Whether the reply is only a part of a plan, so that no step may start from it."""
 
 
 class ToolCall(BaseModel):

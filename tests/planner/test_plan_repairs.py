@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from goalq.model.errors import ContextOverflow
+from goalq.model.errors import ContentFiltered, ContextOverflow
 from goalq.serialization.json_schema import mismatches
 from goalq.tools.tool import tool
 from goalq.tools.toolbox import Toolbox
@@ -45,6 +45,10 @@ def planned(goal_context, model, **options):
 
 def overflow(_):
     raise ContextOverflow("The prompt is too long.")
+
+
+def refusal(_):
+    raise ContentFiltered("The model refused to answer.")
 
 
 def test_only_the_missing_step_is_asked_for_and_taken():
@@ -158,6 +162,7 @@ def painting(**args):
         ({"light green": "", "gloss": "浅绿色"}, "light green"),
         ('{"light green": "浅', "light green"),
         (overflow, "light green"),
+        (refusal, "light green"),
     ],
 )
 def test_a_translated_value_is_replaced_only_by_the_goals_own_words(second, colour):

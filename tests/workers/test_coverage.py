@@ -48,7 +48,9 @@ def test_the_planner_is_asked_for_the_step_that_one_of_its_asks_lacks(stage, mor
     asks = {"a": "an email to Ann", "b": "my age"}
     stage.script(planner=in_turn({"asks": asks, "steps": [EMAIL]}, {"steps": more}), answer="Sent; 41.")
     goal = run(stage)
-    assert stage.calls(goal, "planner")[1].text.endswith('- "b": my age')
+    first, second = stage.calls(goal, "planner")
+    assert second.text.endswith('- "b": my age')
+    assert (first.body.get("stream"), second.body.get("stream")) == (True, None)
     assert sorted(done(goal)) == ["echo", "email ann"]
     assert [part.serves for part in goal.steps] == list(asks.values())
 

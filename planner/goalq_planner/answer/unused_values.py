@@ -11,7 +11,7 @@ FEWEST, MOST = 3, 12
 
 _DATE_OR_TIME = re.compile(r"(?<!\d)\d++(?:(?:[-/:T]\d++)++| ?[年月日号点])")
 _LIST_MARKER = re.compile(r"^[ \t]*+\d++[.)）、](?!\d)", re.MULTILINE)
-_VALUE = re.compile(r"[A-Za-z]++[-_]?\d[A-Za-z0-9]*+|\d++(?:,\d{3})*+(?:\.\d++)?")
+_VALUE = re.compile(r"(?<![A-Za-z])[A-Za-z]++[-_]?\d[A-Za-z0-9]*+|\d++(?:,\d{3})*+(?:\.\d++)?")
 
 
 def unused_values(goal: str, steps: Sequence[Step]) -> list[str]:

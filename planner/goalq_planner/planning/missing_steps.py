@@ -76,7 +76,8 @@ def _request_for(missing: dict[str, str], request: ModelRequest, reply: ModelRep
     listed = "\n".join(f"- {dumps(name)}: {thing}" for name, thing in missing.items())
     note: Message = {"role": "user", "content": f"{instructions('missing_steps')}\n{listed}"}
     messages = [*request.messages, echoed(reply, reply.content), note]
-    return replace(request, messages=messages, schema=request.schema and _only(missing, request.schema))
+    schema = request.schema and _only(missing, request.schema)
+    return replace(request, messages=messages, schema=schema, amends_plan=True)
 
 
 def _only(missing: dict[str, str], plan_schema: dict[str, Any]) -> dict[str, Any]:

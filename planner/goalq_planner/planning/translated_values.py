@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from goalq.model.calls import ModelCall, ModelRequest
-from goalq.model.errors import ContextOverflow
+from goalq.model.errors import ModelError
 from goalq.plan import Plan, Step
 from goalq.plan.references import is_literal, strings_in, with_strings
 from goalq.serialization.json_codec import dumps
@@ -73,8 +73,10 @@ def _originals(
     )
     properties = {value: {"type": "string"} for value in values}
     schema = {"type": "object", "properties": properties, "required": values, "additionalProperties": False}
-    with suppress(ContextOverflow, BrokenJson):
-        match json_values(call_model(ModelRequest("planner", messages, schema=schema)).content)[-1:]:
+    request = ModelRequest("planner", messages, schema=schema, amends_plan=True)
+    # The plan is valid as it is, so this call's failure must not fail the goal.
+    with suppress(ModelError, BrokenJson):
+        match json_values(call_model(request).content)[-1:]:
             case [dict(reply)]:
                 return {value: words for value, words in reply.items() if _is_in(words, goal_context.goal)}
     return {}

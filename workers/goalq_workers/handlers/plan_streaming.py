@@ -26,7 +26,7 @@ class PlanStreamer:
 
     def __call__(self, request: ModelRequest) -> ModelReply:
         """Make one planner call, streaming it if steps may start early."""
-        if self._stopped:
+        if self._stopped or request.amends_plan:
             return self._call_model(request)
         goal = self._job.goal
         # Under a budget, an early step must not spend what the plan's correction would need.
