@@ -115,6 +115,13 @@ def test_numbered_steps_serve_the_ask_that_they_are_named_after(ask, ids, served
     assert [step.serves for step in first_plan(ENGLISH, model).steps] == ["prices" if served else None] * 2
 
 
+def test_the_same_call_over_another_list_is_added():
+    first = call("a", "post", text="${item}") | {"for_each": ["Tea", "Milk"]}
+    second = first | {"id": "b", "for_each": ["Coffee", "Cocoa"]}
+    model = Model({"asks": ASKS, "steps": [first]}, {"steps": [second]})
+    assert list(planned(ENGLISH, model)) == ["a", "b"]
+
+
 def test_min_success_without_a_list_costs_no_correction():
     model = Model({"steps": [TEA | {"min_success": 0}]})
     assert [step.min_success for step in first_plan(ENGLISH, model).steps] == [None]

@@ -42,12 +42,16 @@ class WithMissingSteps:
 
 def _joined(plan: Written, added: dict[str, Written]) -> Written:
     """A call that the plan has already serves two of its `asks`, and is not made twice."""
-    calls = [(step.get("tool"), step.get("args")) for step in plan["steps"] if "tool" in step]
-    repeats = {name for name, step in added.items() if (step.get("tool"), step.get("args")) in calls}
+    calls = [_call(step) for step in plan["steps"] if "tool" in step]
+    repeats = {name for name, step in added.items() if _call(step) in calls}
     return {
         "asks": {name: thing for name, thing in plan["asks"].items() if name not in repeats},
         "steps": [*plan["steps"], *(step for name, step in added.items() if name not in repeats)],
     }
+
+
+def _call(step: Written) -> list[Any]:
+    return [step.get(field) for field in ("tool", "args", "for_each", "when")]
 
 
 def _written_plan(reply: ModelReply) -> Written:
