@@ -13,9 +13,9 @@ import yaml
 from goalq import limits
 from goalq.plan.load import read_plan_file
 from goalq.plan.parse import parse_plan
+from goalq.plan.series_parallel import compile_window
 from goalq_planner.analysis.critical_path import analyse
 from goalq_planner.checks.plans import check_data
-from goalq_planner.series_parallel import compile_window
 
 
 def report(name: str, work: Callable[[], object]) -> None:

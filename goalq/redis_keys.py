@@ -67,7 +67,6 @@ SHARED_PARTS = (
     "learned",  # sorted set by tenant: the ids of its experience, by when each was last written
     "vectors",  # hash by tenant: id -> the embedding model's name, newline, that entry's vector
     "toolsets",  # sorted set by queue: the toolsets of its workers, by when each announcement runs out
-    "workers",  # sorted set by queue: its workers, by when each announcement runs out
     "toolset",  # by id: the tools and agents that some workers have
     "provider",  # by name: rate limits and what is known of an endpoint
 )

@@ -75,8 +75,6 @@ class Settings(BaseModel):
     """How long a silent worker keeps its steps; at least 2."""
     pin_core: bool = True
     """On Linux, keep a worker's own threads on one core. Its tools have every core."""
-    local_start: bool = True
-    """A worker starts the steps that it makes ready on its own free threads. If false, each is a message."""
     keep_seconds: float = Field(7 * 24 * 3600, gt=0)
     """How long an ended goal is kept, as its submitter sets it. A lower value on a worker applies at once."""
     archive_url: str | None = Field(None, min_length=1, repr=False)

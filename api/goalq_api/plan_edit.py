@@ -25,7 +25,7 @@ def edit_plan(client: Client, goal_id: str, patch: Patch, version: int | None, b
     for tries_left in reversed(range(TRIES)):
         change = _checked(client, goal_id, patch, version)
         try:
-            return client.outbox.publish(control.edit(client.store, goal_id, change, decider(by)))
+            return client.publisher.publish(control.edit(client.store, goal_id, change, decider(by)))
         except StalePlan:
             if not tries_left:
                 raise

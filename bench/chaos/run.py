@@ -101,7 +101,6 @@ def run(
         closing(Proxy(scene.redis.port)) as proxy,
     ):
         scene.proxy, scene.release = proxy if size.silences else None, packages
-        scene.mixes_local_start = True
         scene.owner.shop_has_tasks = partial(outside.has_tasks, shop)
         saboteur = Saboteur(scene, size.faults(rng, upgrade=bool(release)), rng)
         try:

@@ -33,8 +33,6 @@ class Scene:
     """If set, one worker reaches Redis through it."""
     release: Path | None = None
     """If set, one worker imports goalq from this folder."""
-    mixes_local_start: bool = False
-    """If set, every other worker sends each step as a message."""
     version: int = 0
     """Of the changing tools, in the workers that start from now on."""
     workers: dict[str, WorkerProcess] = field(default_factory=dict)
@@ -90,8 +88,6 @@ class Scene:
             env["PYTHONPATH"] = os.pathsep.join([str(self.release), str(ROOT)])
             env["GOALQ_TOOLS"] = f"{tools.__name__},{changing_tools.__name__}"
             return self.fleet.start(concurrency, env=env, wait=False, forked=False)
-        if self.mixes_local_start:
-            env["GOALQ_LOCAL_START"] = str(int(name) % 2 == 0)
         return self.fleet.start(concurrency, env=env, wait=False)
 
 

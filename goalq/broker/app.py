@@ -3,6 +3,7 @@
 from typing import Any
 
 from goalq import redis_keys
+from goalq.broker import result_backend
 from goalq.broker.internals.pools import AppWithOwnPools
 from goalq.connection import celery_config
 from goalq.settings import DEFAULT_QUEUE
@@ -17,6 +18,8 @@ TASKS = {
 }
 JOIN_TASK = "goalq.join"
 SUBMIT_TASK = "goalq.submit"
+# A chord that outlives its keys never fires, and the sweeper then offers its body.
+CHORD_SECONDS = 24 * 3600
 _OFFERS = {*TASKS.values(), JOIN_TASK}
 
 
@@ -43,11 +46,17 @@ def make_app(url: str) -> Any:
     }
     # CELERY_RESULT_BACKEND, meant for the user's own app, would override the setting.
     app.backend_cls = config["result_backend"]
+    app.loader.override_backends = result_backend.OVERRIDES
     app.conf.update(
         config,
         accept_content=["json"],
         task_default_queue=DEFAULT_QUEUE,
         task_ignore_result=True,
+        # A client does not wait for a broker that is down: the sweeper sends what it could not.
+        task_publish_retry=False,
+        result_backend_thread_safe=True,
+        result_expires=CHORD_SECONDS,
+        result_chord_expires=CHORD_SECONDS,
         # Otherwise a chain that reaches a chord wipes the priority of the chord's body.
         task_inherit_parent_priority=True,
         control_exchange="goalq",

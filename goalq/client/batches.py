@@ -12,11 +12,11 @@ from goalq.batch import Batch, BatchLimits, RowResult
 from goalq.batch.goals import RowGoals
 from goalq.batch.results import as_csv, as_json_lines
 from goalq.batch.rows import Rows
+from goalq.broker.publisher import Publisher
 from goalq.client.base import BaseClient
 from goalq.client.deadline import Deadline
 from goalq.client.decisions import decider
 from goalq.client.handle import Handle
-from goalq.client.publisher import Publisher
 from goalq.connection.diagnosis import FULL
 from goalq.errors import Conflict, InvalidInput, NotFound, StoreFull
 from goalq.goal.parse import parse_spec
@@ -36,11 +36,11 @@ ROW_BUDGETS = {"row_max_tokens": "max_tokens", "row_max_cost": "max_cost"}
 class BatchHandle:
     """Follows and controls one batch. Its methods raise NotFound if the tenant has no such batch."""
 
-    def __init__(self, store: Store, outbox: Publisher, tenant: str, id: str) -> None:
+    def __init__(self, store: Store, publisher: Publisher, tenant: str, id: str) -> None:
         self.id = id
         self.existed = False
         """Whether `submit_batch` found that these rows had been submitted before."""
-        self._store, self._outbox, self._tenant = store, outbox, tenant
+        self._store, self._publisher, self._tenant = store, publisher, tenant
 
     def __repr__(self) -> str:
         return f"<batch {self.id}>"
@@ -87,12 +87,12 @@ class BatchHandle:
         """
         budgets = {field: limits.pop(name) for name, field in ROW_BUDGETS.items() if name in limits}
         _parse_limits(budgets)
-        self._outbox.publish(batches.resume(self._store, self._tenant, self.id, _parse_limits(limits)))
+        self._publisher.publish(batches.resume(self._store, self._tenant, self.id, _parse_limits(limits)))
         retried = 0
         for row in self._rows(self.get(), "failed", "cancelled", "waiting"):
             # The goal may have been erased, or retried by someone else.
             with suppress(NotFound, Conflict):
-                handle = Handle(self._store, self._outbox, self._tenant, batches.goal_id(self.id, row))
+                handle = Handle(self._store, self._publisher, self._tenant, batches.goal_id(self.id, row))
                 if self._can_go_on(handle.id):
                     handle.retry(None, by=by, version=None, **budgets)
                     retried += 1
@@ -101,13 +101,13 @@ class BatchHandle:
     def cancel(self, *, by: str | None = None) -> None:
         """Start no more rows, and cancel those that have not ended."""
         slices = batches.cancel(self._store, self._tenant, self.id, decider(by))
-        self._outbox.publish(next(slices))
+        self._publisher.publish(next(slices))
         for row in self._rows(self.get(), "running", "waiting"):
             with suppress(Conflict):  # It has just ended.
                 goal_id = batches.goal_id(self.id, row)
-                self._outbox.publish(control.cancel(self._store, goal_id, batches.CANCELLED, decider(by)))
+                self._publisher.publish(control.cancel(self._store, goal_id, batches.CANCELLED, decider(by)))
         for windows in slices:
-            self._outbox.publish(windows)
+            self._publisher.publish(windows)
 
     def _rows(self, batch: Batch, *statuses: str) -> list[int]:
         return batches.rows_with(self._store, batch, self._tenant, statuses)
@@ -123,7 +123,7 @@ class BatchHandle:
 class BatchClient(BaseClient):
     """The part of the client that submits and finds batches."""
 
-    outbox: Publisher
+    publisher: Publisher
 
     def submit_batch(
         self, rows: Rows, goal: str | None = None, *, idempotency_key: str | None = None, **fields: Any
@@ -160,14 +160,14 @@ class BatchClient(BaseClient):
         id, stored, windows = batches.create(
             self.store, self.tenant, identity, total, limits, keep=round(keep * 1000), max_open=max_open
         )
-        self.outbox.publish(windows)
+        self.publisher.publish(windows)
         for number, row in enumerate(goals.rows[stored:], stored + 1):
             spec = goals.spec(row)
             spec = spec.model_copy(update={"metadata": {"batch": id} | spec.metadata})
             place = {"batch": id, "number": number, "columns": dumps(row.columns)}
             envelope = submit.Envelope(keep, self.tenant, batches.goal_id(id, number), row=place)
             try:
-                self.outbox.publish(submit.submit(self.store, spec, envelope)[1])
+                self.publisher.publish(submit.submit(self.store, spec, envelope)[1])
             except StoreFull:
                 raise StoreFull(
                     f"Batch {id} has {number - 1:,} of its {total:,} rows. {FULL} Then submit it again."
@@ -180,7 +180,7 @@ class BatchClient(BaseClient):
 
     def batch(self, id: str) -> BatchHandle:
         """Return the handle of a batch, without reading it."""
-        return BatchHandle(self.store, self.outbox, self.tenant, id)
+        return BatchHandle(self.store, self.publisher, self.tenant, id)
 
     def list_batches(self, limit: int = 20) -> list[Batch]:
         """Return the tenant's batches, newest first."""

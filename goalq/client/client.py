@@ -4,10 +4,10 @@ import copy
 from collections.abc import Mapping
 from typing import Any, Self
 
+from goalq.broker.publisher import Publisher
 from goalq.client.batches import BatchClient
 from goalq.client.erasure import ErasingClient
 from goalq.client.handle import Handle
-from goalq.client.publisher import Publisher
 from goalq.client.trace_context import current_traceparent
 from goalq.connection import resolve_url
 from goalq.files.attachments import read_local
@@ -36,7 +36,7 @@ class Client(BatchClient, ErasingClient):
         self.settings = settings.model_copy(update={"redis_url": url}) if url else settings
         self.tenant = tenant
         self.store = Store(resolve_url(self.settings), archive_url=settings.archive_url)
-        self.outbox = Publisher(self.store.url)
+        self.publisher = Publisher(self.store)
 
     def submit(self, goal: str | None = None, *, idempotency_key: str | None = None, **fields: Any) -> Handle:
         """Enqueue a goal, with the fields of `GoalSpec`. Once this returns, the goal is stored."""
@@ -57,7 +57,7 @@ class Client(BatchClient, ErasingClient):
         folder = self.settings.templates
         envelope = submission.Envelope(keep, self.tenant, goal_id, idempotency_key, max_open, trace, folder)
         accepted, windows = submission.submit(self.store, spec, envelope)
-        self.outbox.publish(windows)
+        self.publisher.publish(windows)
         return self.handle(accepted)
 
     def get(self, id: str) -> Goal:
@@ -66,12 +66,12 @@ class Client(BatchClient, ErasingClient):
 
     def handle(self, id: str) -> Handle:
         """Return a handle for a goal, without reading it."""
-        return Handle(self.store, self.outbox, self.tenant, id)
+        return Handle(self.store, self.publisher, self.tenant, id)
 
     def signal(self, name: str, payload: Any = None) -> SignalReceipt:
         """Wake the steps that wait for `name`, now or later. The first payload under a name stands."""
         keep = self.settings.signal_keep_seconds
-        return signals.send(self.store, self.tenant, name, payload, keep, self.outbox.publish)
+        return signals.send(self.store, self.tenant, name, payload, keep, self.publisher.publish)
 
     def review(self, id: str) -> Review:
         """Compare the goal's run so far with what its plan expected. No model is called."""
@@ -123,7 +123,7 @@ class Client(BatchClient, ErasingClient):
 
     def close(self) -> None:
         """Close the connections to Redis."""
-        self.outbox.close()
+        self.publisher.close()
         self.store.close()
 
     def __enter__(self) -> Self:

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from goalq import limits
+from goalq.broker.publisher import Publisher
 from goalq.client.decisions import decider
-from goalq.client.publisher import Publisher
 from goalq.errors import InvalidInput
 from goalq.goal.erasure import Erased, Erasure
 from goalq.store.history import erasure
@@ -17,7 +17,7 @@ class ErasingClient:
     """The methods of `Client` that erase goals and read the log of erasures."""
 
     store: Store
-    outbox: Publisher
+    publisher: Publisher
     tenant: str
 
     def delete(
@@ -49,7 +49,7 @@ class ErasingClient:
         try:
             return eraser.run()
         finally:
-            self.outbox.publish(eraser.windows)
+            self.publisher.publish(eraser.windows)
 
     def list_erasures(self, limit: int = 100) -> list[Erasure]:
         """Return who erased goals of this tenant, and when, newest first."""

@@ -6,9 +6,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from goalq.broker.publisher import Publisher
 from goalq.client.deadline import Deadline
 from goalq.client.decisions import decider, decision_on, find_wait
-from goalq.client.publisher import Publisher
 from goalq.errors import InvalidInput, NotFound
 from goalq.goal import Conversation, Event, Goal, RetryPreview, SideEffect, StepReport
 from goalq.goal.spec import Budgets
@@ -32,9 +32,9 @@ class Handle:
     request.
     """
 
-    def __init__(self, store: Store, outbox: Publisher, tenant: str, id: str) -> None:
+    def __init__(self, store: Store, publisher: Publisher, tenant: str, id: str) -> None:
         self.id = id
-        self._store, self._publisher, self._tenant = store, outbox, tenant
+        self._store, self._publisher, self._tenant = store, publisher, tenant
 
     def __repr__(self) -> str:
         return f"<goal {self.id}>"

@@ -218,8 +218,6 @@ class Window(BaseModel):
     level: int
     """The broker priority of its offers."""
     jobs: list[WindowJob]
-    local: bool = False
-    """It holds one job, which the worker that made it ready should start on a thread of its own."""
 
     @property
     def ready(self) -> list[WindowJob]:

@@ -32,10 +32,6 @@ USED = {
         (f"{_CONSUMER}:Consumer", "_flush_events", "self"),
         ("kombu:Connection", "_default_channel", None),
     ],
-    "local_delivery": [
-        ("kombu.transport.virtual:Channel", "_active_queues", None),
-        (f"{_CONSUMER}:Consumer", "strategies", None),
-    ],
     "poll": [(_CHANNEL, "_queue_cycle", None), (_CHANNEL, "_in_poll", None)],
     "pools": [
         ("celery.app.amqp:AMQP", "_producer_pool", None),

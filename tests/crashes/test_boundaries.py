@@ -40,7 +40,7 @@ ROUNDS = 2
 @pytest.fixture(scope="module")
 def scene(tmp_path_factory):
     folder = tmp_path_factory.mktemp("boundaries")
-    with open_scene(folder, [tripwire.__name__], {"GOALQ_LOCAL_START": False}, appendfsync="no") as scene:
+    with open_scene(folder, [tripwire.__name__], {}, appendfsync="no") as scene:
         yield scene
 
 
@@ -102,18 +102,6 @@ def test_a_worker_may_die_at_every_boundary(scene):
     assert deaths == [-signal.SIGKILL] * len(kills)
     findings = audit_all(scene, [])
     assert (findings.breaches, findings.counts["blamed"]) == ([], 0)
-
-
-@pytest.mark.parametrize(
-    "boundary", ["plan: patch #1", "s:top: tool_finished+complete #1", "s:last: claim #1"]
-)
-def test_a_worker_may_die_as_it_starts_a_step_on_its_own_thread(tmp_path, boundary):
-    steps = [step("top", "send"), step("last", "send", "top")]
-    with open_scene(tmp_path, [tripwire.__name__], {}, appendfsync="no") as scene:
-        goal_id = submit(scene, errand("local", steps, answer=ANY), boundary)
-        assert see_through(scene) == [-signal.SIGKILL]
-        assert audit_all(scene, []).breaches == []
-        assert [line.step for line in scene.ledger.of(goal_id, "effect")] == ["top", "last"]
 
 
 def die_before_publishing(url, action, *args):

@@ -15,7 +15,7 @@ from tests.support.waiting import until
 @pytest.fixture
 def client(redis_url):
     with Client(redis_url, settings=Settings(keep_seconds=30 * 24 * 3600)) as client:
-        client.outbox.publish = lambda windows: None
+        client.publisher.publish = lambda windows: None
         yield client
 
 

@@ -58,7 +58,7 @@ def test_depth_counts_work_that_the_store_holds_back_and_age_is_that_of_the_olde
         oldest = client.submit("The oldest", queue="慢")
         stored_by = time.time()
         rest = [client.submit("Another", queue="慢", priority="low") for _ in range(80)]
-        client.outbox.app.send_task("goalq.submit", kwargs={"goal": "Not stored yet"}, queue="goalq")
+        client.publisher.app.send_task("goalq.submit", kwargs={"goal": "Not stored yet"}, queue="goalq")
         asked = time.time()
         found = scrape(site)
         assert (found["queue_depth 慢"], found["queue_messages goalq"]) == (81, 1)

@@ -14,7 +14,6 @@ from goalq.settings import Settings
 from goalq.store import schedules
 from goalq.store import submit as submission
 from goalq.store.jobs.fencing import LeaseLost
-from goalq_workers.canvas.publisher import Publisher
 from goalq_workers.periodic.scheduler import Scheduler
 from goalq_workers.testing import local_goalq
 from tests.support.redis_server import RedisServer
@@ -38,7 +37,7 @@ def client(server):
 
 
 def scheduler(client, **settings):
-    return Scheduler(client.store, Publisher(client.outbox.app, client.store), Settings(**settings))
+    return Scheduler(client.store, client.publisher, Settings(**settings))
 
 
 def fire(client, **settings):

@@ -7,8 +7,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from goalq.broker.publisher import Publisher
 from goalq.goal.spec import GoalSpec
 from goalq.plan import StoredStep
+from goalq.plan.series_parallel import Chain, steps_of
 from goalq.redis_keys import key
 from goalq.store import control, submit
 from goalq.store.goals import queries
@@ -17,8 +19,6 @@ from goalq.store.jobs.plan_changes import PlanChange
 from goalq.store.records import step_job, step_of
 from goalq.store.store import Store
 from goalq.transcript import Failed
-from goalq_planner.series_parallel import Chain, steps_of
-from goalq_workers.canvas.publisher import Publisher
 from tests.workers.graphs import ancestors, random_graph
 
 
@@ -31,21 +31,21 @@ class Message:
 
 class Run(Publisher):
     def __init__(self, store, seed):
-        super().__init__(None, store)
+        super().__init__(store)
         self.store, self.rng = store, random.Random(seed)
         self.graph = random_graph(self.rng, 90 if seed % 10 == 0 else 16)
         self.max_parallel = self.rng.choice([None, None, None, 1, 3])
         self.queue, self.running, self.completed, self.seen = [], [], Counter(), Counter()
         spec = GoalSpec(goal="random", max_parallel=self.max_parallel)
         self.id, windows = submit.submit(store, spec, submit.Envelope(60))
-        self.advance(windows)
+        self.publish(windows)
 
-    def advance(self, windows):
+    def publish(self, windows):
         for window in windows:
-            self._canvas(window)
+            self._send(window)
 
     def _builder(self, window, canvas):
-        return SimpleNamespace(build=lambda shape: self.send(shape, canvas, lambda: None))
+        return SimpleNamespace(send=lambda shape: self.send(shape, canvas, lambda: None))
 
     def send(self, shape, canvas, then):
         """What Celery does with a canvas."""
@@ -122,7 +122,7 @@ class Run(Publisher):
         pending = [name for name, status in state.statuses.items() if status == "pending"]
         if pending:
             change = self.change("edit", state, [self.rng.choice(pending)])
-            self.advance(control.edit(self.store, self.id, change))
+            self.publish(control.edit(self.store, self.id, change))
             self.seen["edits"] += 1
 
     def change(self, cause, state, names):
@@ -140,7 +140,7 @@ class Run(Publisher):
         return StoredStep(id=name, tool="echo", depends_on=self.graph[name])
 
     def flush(self, lease):
-        self.advance(lease.take_windows())
+        self.publish(lease.take_windows())
 
     def running_steps(self):
         return {step for _, message in self.running if (step := step_of(message.job))}

@@ -87,7 +87,7 @@ def run_job(runtime: Runtime, offer: Offer, worker: str) -> JobResult:
 
 
 def _take(runtime: Runtime, offer: Offer, worker: str) -> JobResult:
-    lease = Lease(runtime.store, offer, runtime.starter.capacity)
+    lease = Lease(runtime.store, offer)
     try:
         with runtime.isolation.shared(), runtime.heartbeat.renewing(lease):
             ending = runtime.tracing.job(_claim(runtime, lease, worker), _run_logged)
@@ -98,9 +98,9 @@ def _take(runtime: Runtime, offer: Offer, worker: str) -> JobResult:
         ending = JobResult("lost", "lost its lease")
     # The replan of a failed step is offered by its errback.
     by_errback = {REPLAN} if ending.failure and kind_of(offer.job) == STEP else set()
-    runtime.publisher.advance(
+    runtime.publisher.publish(
         window
-        for window in runtime.starter.start(lease.take_windows(), lease, ended=True)
+        for window in lease.take_windows()
         if window.goal != offer.goal or window.jobs[0].job not in by_errback
     )
     return ending
@@ -112,7 +112,7 @@ def _claim(runtime: Runtime, lease: Lease, worker: str) -> Job:
     if claimed.spec or known is None:
         known = runtime.specs.add(claimed)
     # The claim made room in its lane.
-    runtime.publisher.advance(lease.take_windows())
+    runtime.publisher.publish(lease.take_windows())
     return Job(runtime, lease, claimed, known.spec)
 
 

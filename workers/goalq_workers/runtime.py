@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from goalq.broker.publisher import Publisher
 from goalq.connection import durability_warnings
 from goalq.connection.diagnosis import WORKER_COMMANDS
 from goalq.errors import SetupError, describe_error
@@ -16,8 +17,6 @@ from goalq.security.redaction import Redactor, redact_logs
 from goalq.settings import Settings
 from goalq.store.store import Store
 from goalq.tools.toolbox import Item, Toolbox
-from goalq_workers.canvas.local_start import LocalStarter
-from goalq_workers.canvas.publisher import Publisher
 from goalq_workers.crash_isolation import Isolation
 from goalq_workers.periodic.heartbeat import Heartbeat
 from goalq_workers.periodic.scheduler import Scheduler
@@ -48,7 +47,6 @@ class Runtime:
     redact: Redactor
     tracing: Tracing
     draining: threading.Event = field(default_factory=threading.Event)
-    starter: LocalStarter = field(default_factory=LocalStarter)
     isolation: Isolation = field(default_factory=Isolation)
     specs: SpecCache = field(default_factory=SpecCache)
 
@@ -71,15 +69,14 @@ def open_runtime(app: Any, settings: Settings, extra: Iterable[Item]) -> Iterato
         _run_start_hooks(toolbox)
         notify_app(settings)
         gateway = Gateway(settings, store.redis)
-        publisher = Publisher(app, store)
+        publisher = Publisher(store, app)
         heartbeat = resources.enter_context(Heartbeat(store.url, settings.lease_seconds))
         resources.enter_context(Sweeper(store, publisher, settings.lease_seconds))
         resources.enter_context(Scheduler(store, publisher, settings))
         pacing = ToolRateLimits(store.redis, settings.lease_seconds)
         tracing = resources.enter_context(open_tracing(settings, store))
         services = gateway, Invoker(toolbox), pacing, publisher, heartbeat, redact, tracing
-        draining = threading.Event()
-        yield Runtime(settings, store, toolbox, *services, draining, LocalStarter(app, draining))
+        yield Runtime(settings, store, toolbox, *services)
 
 
 def _run_start_hooks(toolbox: Toolbox) -> None:

@@ -15,7 +15,7 @@ REPLY_SECONDS = 1
 def queues_by_worker(client: Client) -> dict[str, list[str]]:
     """Ask the running workers which queues they serve."""
     try:
-        replies = client.outbox.app.control.inspect(timeout=REPLY_SECONDS).active_queues() or {}
+        replies = client.publisher.app.control.inspect(timeout=REPLY_SECONDS).active_queues() or {}
     except Exception as error:  # The store's own next read names the cause better than kombu does.
         log.debug("The workers could not be asked: %r", error)
         return {}
@@ -25,7 +25,7 @@ def queues_by_worker(client: Client) -> dict[str, list[str]]:
 def answering_worker(client: Client, pattern: str, seconds: float) -> str | None:
     """The name of the first worker to answer whose name fits the shell pattern."""
     try:
-        replies = client.outbox.app.control.ping(timeout=seconds, limit=1, pattern=pattern, matcher="glob")
+        replies = client.publisher.app.control.ping(timeout=seconds, limit=1, pattern=pattern, matcher="glob")
     except Exception as error:
         log.debug("The workers could not be asked: %r", error)
         return None

@@ -73,7 +73,7 @@ THROUGHPUT = Measure(
 SETTINGS = Measure(
     "The same on goalq, with a default turned off",
     settings,
-    {"default": "none", "GOALQ_PIN_CORE": "`GOALQ_PIN_CORE`", "GOALQ_LOCAL_START": "`GOALQ_LOCAL_START`"},
+    {"default": "none", "GOALQ_PIN_CORE": "`GOALQ_PIN_CORE`"},
     THROUGHPUT.columns,
     turns=3,
 )

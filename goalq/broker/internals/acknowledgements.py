@@ -14,15 +14,6 @@ class _SelectiveQoS(redis.QoS):
     def __init__(self, channel: Any, task: str) -> None:
         super().__init__(channel)  # type: ignore[no-untyped-call]
         self._copied_task = task
-        self.local = 0
-        """How many tasks are under way that came by no message."""
-
-    @property
-    def unacknowledged(self) -> int:
-        return len(self._delivered) - len(self._dirty) + self.local
-
-    def can_consume(self) -> bool:
-        return not self.prefetch_count or self.unacknowledged < self.prefetch_count
 
     def append(self, message: Any, delivery_tag: str) -> None:
         keeper = redis.QoS if self._is_copied(message) else virtual.QoS

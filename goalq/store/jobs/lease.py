@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 from uuid import uuid4
@@ -22,8 +22,6 @@ from goalq.transcript import ENTRY, Called, Decided, Entry, Failed, Noted, Repli
 
 Repeats = Literal["any", "own", "none"]
 EffectOutcome = Literal["returned", "raised", "unknown", "rejected", "nothing"]
-Capacity = Callable[["Lease", bool], dict[str, Any] | None]
-"""Describes the worker's free threads, for a write that may make jobs ready and may end its own."""
 
 # Events are for watching. Larger arguments are in the transcript alone.
 EVENT_ARGS_BYTES = 2000
@@ -45,8 +43,6 @@ class Offer:
     job: str
     canvas: str | None = None
     task_id: str | None = None
-    turn_started: float | None = None
-    """For a job that its worker started with no message: when the last job that had one was claimed."""
 
 
 @dataclass(frozen=True)
@@ -75,8 +71,8 @@ class Intent:
 class Lease:
     """A worker's exclusive right to one job, with the writes that it allows."""
 
-    def __init__(self, store: Store, offer: Offer, capacity: Capacity = lambda *_: None) -> None:
-        self.store, self._capacity = store, capacity
+    def __init__(self, store: Store, offer: Offer) -> None:
+        self.store = store
         self.offer = offer
         # Random, because a counter could rewind with the append-only file.
         self.token = uuid4().hex
@@ -97,11 +93,6 @@ class Lease:
         """How many entries the job's transcript has."""
         return self._length
 
-    @property
-    def turn_started(self) -> float:
-        """By the monotonic clock, when the latest job up to this one that came by a message was claimed."""
-        return self.offer.turn_started or self._claimed_at
-
     def claim(self, seconds: float, worker: str, known: str | None = None) -> Claimed:
         """Take the lease and read the job, or raise Refused.
 
@@ -109,8 +100,7 @@ class Lease:
         """
         args = {"canvas": self.offer.canvas, "task_id": self.offer.task_id, "worker": worker, "known": known}
         self._claimed_at, self._seconds = time.monotonic(), seconds
-        local = self.offer.turn_started is not None
-        reply = self._fence.run("claim", {**args, "lease": seconds * 1000, "started_locally": local})
+        reply = self._fence.run("claim", {**args, "lease": seconds * 1000})
         if reply.refused:
             raise Refused(reply.refused)
         self.held_until = self._claimed_at + seconds
@@ -231,16 +221,11 @@ class Lease:
         `hold` keeps steps back until the job ends. A `draft` lets them start, as far as they do no harm.
         """
         args = {**change.arguments(), "keep_lease": keep_lease, "hold": hold or None, "draft": draft or None}
-        args["capacity"] = self._capacity(self, not keep_lease)
         raise_if_refused(self._fence.run("patch", args, *change.definitions()))
 
     def complete(self, result: Any, *, revision: str | None = None, missing: Sequence[str] = ()) -> bool:
         """Complete the job, and return whether its canvas is intact and may continue."""
-        args = {
-            "revision": revision,
-            "missing": list(missing) or None,
-            "capacity": self._capacity(self, True),
-        }
+        args = {"revision": revision, "missing": list(missing) or None}
         return bool(self._fence.run("complete", args, self._values.stored(dumps(result))).fields["intact"])
 
     def fail(self, failure: Failed, retry_seconds: float | None = None) -> None:

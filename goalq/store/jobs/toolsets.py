@@ -32,12 +32,9 @@ class Announcement:
     live: bool
 
 
-def announce(
-    store: Store, toolset: Toolset, queues: list[str], seconds: float, keep_seconds: float, worker: str = ""
-) -> None:
+def announce(store: Store, toolset: Toolset, queues: list[str], seconds: float, keep_seconds: float) -> None:
     """Record that a worker with `toolset` serves `queues` for `seconds` more, and keep that a while after."""
     args = {"id": toolset.id, "queues": queues, "valid_ms": seconds * 1000, "keep_ms": keep_seconds * 1000}
-    args["worker"] = worker
     if store.run("toolset_announce", args).refused:
         store.run("toolset_announce", args, toolset.model_dump_json())
 

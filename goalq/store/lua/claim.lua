@@ -18,7 +18,7 @@ if not repeated then
     break_canvas(g, args.canvas)
     j.canvas = nil
   end
-  if j.phase == 'offered' and not args.started_locally then
+  if j.phase == 'offered' then
     call('SET', key.drained(broker_list(queue_of(g, j), j.level)), int(j.offered_at), 'PX', 60000)
   end
   if not j.resuming and not j.blamed then j.attempts = j.attempts + 1 end

@@ -1,4 +1,4 @@
--- Record that `args.worker`, with the toolset `args.id`, serves `args.queues`. ARGV[2] is the toolset itself,
+-- Record that a worker with the toolset `args.id` serves `args.queues`. ARGV[2] is the toolset itself,
 -- which the worker sends only after this script has refused because Redis lacks it.
 local lifetime = int(args.valid_ms + args.keep_ms)
 even_if_full()
@@ -8,8 +8,5 @@ for _, queue in ipairs(args.queues) do
   call('ZADD', key.toolsets(queue), int(now + args.valid_ms), args.id)
   call('ZREMRANGEBYSCORE', key.toolsets(queue), '-inf', int(now - args.keep_ms))
   call('PEXPIRE', key.toolsets(queue), lifetime)
-  call('ZADD', key.workers(queue), int(now + args.valid_ms), args.worker)
-  call('ZREMRANGEBYSCORE', key.workers(queue), '-inf', int(now))
-  call('PEXPIRE', key.workers(queue), lifetime)
 end
 return {'{}'}

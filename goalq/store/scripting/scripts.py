@@ -18,7 +18,6 @@ _LIBRARY = (
     "index",
     "archive",
     "batches",
-    "local_start",
     "phases",
     "graph",
     "goal",

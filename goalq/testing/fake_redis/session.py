@@ -33,7 +33,7 @@ class Session(FakeSocket):
         self.hung_up = False
         self.running = b""
         # A publisher delivers under the store's lock, so it must never wait for a slow subscriber.
-        self.outbox: SimpleQueue[bytes] = SimpleQueue()
+        self.publisher: SimpleQueue[bytes] = SimpleQueue()
 
     def serve(self) -> None:
         """Run the client's commands until it disconnects."""
@@ -45,7 +45,7 @@ class Session(FakeSocket):
                 while True:
                     self._answer(_read_command(requests))
             self.hang_up()
-            self.outbox.put(b"")
+            self.publisher.put(b"")
             writer.join()
         with self._server.lock:
             self.kill()
@@ -58,11 +58,11 @@ class Session(FakeSocket):
 
     def put_response(self, msg: Any) -> None:
         """Queue a reply for the writer thread."""
-        self.outbox.put(encode_reply(msg, self._client_info.protocol_version, nested=True))
+        self.publisher.put(encode_reply(msg, self._client_info.protocol_version, nested=True))
 
     def _write_replies(self) -> None:
         with suppress(OSError):
-            while reply := self.outbox.get():
+            while reply := self.publisher.get():
                 self.link.sendall(reply)
 
     def _answer(self, command: list[bytes]) -> None:

@@ -6,7 +6,6 @@ from goalq.broker import consumer
 from goalq.broker.app import SUBMIT_TASK
 from goalq.broker.internals.acknowledgements import copy_only
 from goalq.broker.internals.consumer import BatchingConsumer
-from goalq.broker.internals.local_delivery import LocalDelivery
 
 
 class Consumer(consumer.Consumer, BatchingConsumer):
@@ -17,13 +16,3 @@ class Consumer(consumer.Consumer, BatchingConsumer):
         connection = super().connect()
         copy_only(SUBMIT_TASK, connection.default_channel)
         return connection
-
-    def loop(self, *arguments: Any) -> None:
-        """Consume until the worker stops or its connection breaks. Meanwhile jobs may start locally."""
-        runtime = self.app.goalq.runtime()
-        if runtime.settings.local_start and LocalDelivery.suits(self):
-            runtime.starter.delivery = LocalDelivery(self)
-        try:
-            super().loop(*arguments)
-        finally:
-            runtime.starter.delivery = None

@@ -10,14 +10,14 @@ from typing import Any
 from celery import bootsteps, signals
 from celery.concurrency import thread
 
-from goalq.broker.app import make_app
+from goalq.broker.app import CHORD_SECONDS, make_app
 from goalq.connection import resolve_url
 from goalq.connection.clients import SILENCE_SECONDS
 from goalq.redis_keys import PRIVATE_QUEUE_PREFIX
 from goalq.settings import Settings
 from goalq.tools.toolbox import Item
 from goalq_workers import cores
-from goalq_workers.app import result_backend, tasks
+from goalq_workers.app import tasks
 from goalq_workers.app.forks import reset_signals_in_children
 from goalq_workers.app.warmup import warm_up
 from goalq_workers.periodic.announcer import Announcer
@@ -26,8 +26,6 @@ from goalq_workers.periodic.core_keeper import CoreKeeper
 from goalq_workers.runtime import Runtime, open_runtime
 
 DEFAULT_CONCURRENCY = 16
-# A chord that outlives its keys never fires, and the sweeper then offers its body.
-CHORD_SECONDS = 24 * 3600
 
 
 class RuntimeHolder:
@@ -111,7 +109,6 @@ def create_app(settings: Settings, extra: Iterable[Item] = ()) -> Any:
     """
     settings = settings.model_copy(update={"redis_url": resolve_url(settings)})
     app = make_app(str(settings.redis_url))
-    app.loader.override_backends = result_backend.OVERRIDES
     app.conf.update(
         worker_pool="threads",
         worker_consumer="goalq_workers.app.consumer:Consumer",
@@ -127,7 +124,7 @@ def create_app(settings: Settings, extra: Iterable[Item] = ()) -> Any:
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
         broker_channel_error_retry=True,
-        result_backend_thread_safe=True,
+        task_publish_retry=True,
         result_expires=math.ceil(min(settings.keep_seconds, CHORD_SECONDS)),
         result_chord_expires=math.ceil(min(settings.keep_seconds, CHORD_SECONDS)),
     )

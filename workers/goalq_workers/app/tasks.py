@@ -11,7 +11,6 @@ from goalq.goal.spec import DEFAULT_TENANT
 from goalq.store import submit as submission
 from goalq.store.jobs.lease import Offer
 from goalq.store.records import ANSWER, NOTICE, PLAN, REPLAN, STEP, step_job
-from goalq_workers.canvas.local_start import TURN_HEADER
 from goalq_workers.execution import run_job
 from goalq_workers.runtime import Runtime
 
@@ -52,7 +51,7 @@ def submit(task: Any, /, goal: str | None = None, **fields: Any) -> str:
     keep, folder = runtime.settings.keep_seconds, runtime.settings.templates
     envelope = submission.Envelope(keep, tenant, task.request.id, key, templates=folder)
     accepted, windows = submission.submit(runtime.store, parse_spec({"goal": goal, **fields}), envelope)
-    runtime.publisher.advance(windows)
+    runtime.publisher.publish(windows)
     return accepted
 
 
@@ -80,7 +79,7 @@ def _make_current(task: Any, *_: Any) -> None:
 
 def _take(task: Any, goal: str, job: str, canvas: str | None = None) -> str:
     request = task.request
-    offer = Offer(goal, job, canvas, request.id, request.get(TURN_HEADER))
+    offer = Offer(goal, job, canvas, request.id)
     ending = run_job(task.app.goalq.runtime(), offer, request.hostname)
     if not ending.canvas_intact:
         # Stops the canvas here. Unlike `Ignore`, it lets Flower see the task end.

@@ -55,4 +55,4 @@ class PlanStreamer:
         runtime, lease = self._job.runtime, self._job.lease
         lease.patch(PlanChange("plan", steps), keep_lease=True, draft=True)
         self._stored |= {step.id: step for step in steps}
-        runtime.publisher.advance(runtime.starter.start(lease.take_windows(), lease, ended=False))
+        runtime.publisher.publish(lease.take_windows())

@@ -4,7 +4,6 @@ import hashlib
 import threading
 from collections.abc import Iterable
 from functools import lru_cache
-from uuid import uuid4
 
 from goalq import redis_keys
 from goalq.serialization.json_codec import dumps
@@ -42,7 +41,6 @@ class Announcer(PeriodicThread):
     ) -> None:
         super().__init__()
         self._store, self._settings, self._draining = store.with_retry_timeout(0), settings, draining
-        self._id = uuid4().hex[:12]
         signatures = {name: signature_of(toolbox.tools[name]) for name in sorted(toolbox.tools)}
         self._toolset = toolsets.Toolset(tools=signatures, agents=sorted(toolbox.agents))
         # A private queue has no other worker to tell.
@@ -53,5 +51,5 @@ class Announcer(PeriodicThread):
         seconds = self._settings.lease_seconds
         if self._queues and not self._draining.is_set():
             keep_seconds = self._settings.missing_tool_seconds
-            toolsets.announce(self._store, self._toolset, self._queues, seconds, keep_seconds, self._id)
+            toolsets.announce(self._store, self._toolset, self._queues, seconds, keep_seconds)
         return seconds / ANNOUNCEMENTS_PER_LEASE

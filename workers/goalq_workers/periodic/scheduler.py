@@ -9,6 +9,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from uuid import NAMESPACE_URL, uuid5
 
+from goalq.broker.publisher import Publisher
 from goalq.errors import Conflict, IdempotencyConflict, InvalidInput, NotFound, QueueFull, StoreFull
 from goalq.goal.parse import parse_spec
 from goalq.goal.spec import GoalSpec
@@ -19,7 +20,6 @@ from goalq.store.goals import queries
 from goalq.store.jobs.fencing import LeaseLost
 from goalq.store.schedules import ScheduleLease
 from goalq.store.store import Store
-from goalq_workers.canvas.publisher import Publisher
 from goalq_workers.periodic.base import PeriodicThread
 
 log = logging.getLogger(__name__)
@@ -79,7 +79,7 @@ class Scheduler(PeriodicThread):
         try:
             # A conflict means that the goal was stored before the schedule's fields were replaced.
             with suppress(IdempotencyConflict):
-                self._publisher.advance(submit.submit(self._store, _spec(schedule, time), envelope)[1])
+                self._publisher.publish(submit.submit(self._store, _spec(schedule, time), envelope)[1])
         except (QueueFull, StoreFull) as error:
             turn.save(turn.now + LOOK_AGAIN, note=f"{time.isoformat()} waits. {error}")
         except InvalidInput as error:
@@ -101,7 +101,7 @@ class Scheduler(PeriodicThread):
     def _cancel(self, goal_id: str, schedule: Schedule) -> None:
         with suppress(Conflict):
             reason = f"The goal was cancelled: the next goal of schedule {schedule.id!r} replaces it."
-            self._publisher.advance(control.cancel(self._store, goal_id, reason))
+            self._publisher.publish(control.cancel(self._store, goal_id, reason))
 
     def _retire(self, turn: ScheduleLease) -> None:
         """A schedule with no time left stays readable for as long as a goal does."""

@@ -6,9 +6,9 @@ deletes expired goals. What becomes ready is published on the normal path.
 
 import time
 
+from goalq.broker.publisher import Publisher
 from goalq.store.jobs import maintenance
 from goalq.store.store import Store
-from goalq_workers.canvas.publisher import Publisher
 from goalq_workers.periodic.base import PeriodicThread
 
 # The longest that a timer which another process has just set can be overlooked.
@@ -33,7 +33,7 @@ class Sweeper(PeriodicThread):
         sweep = maintenance.sweep(self._store, self._lease_seconds, self._last, after_outage)
         self._after_outage = False
         started = time.monotonic()
-        self._publisher.advance(sweep.windows)
+        self._publisher.publish(sweep.windows)
         publishing = time.monotonic() - started
         self._last = sweep.at + publishing * 1000
         return max(min(sweep.next_seconds, INTERVAL_SECONDS) - publishing, 0)

@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import count
 
+from goalq.broker.publisher import Publisher
 from goalq.errors import Conflict, NotFound
 from goalq.goal.spec import Budgets
 from goalq.plan import StoredStep
@@ -20,7 +21,6 @@ from goalq.store.jobs.lease import Offer
 from goalq.store.jobs.plan_changes import PlanChange
 from goalq.store.records import REPLAN, Window, step_of
 from goalq.store.store import Store
-from goalq_workers.canvas.publisher import Publisher
 from goalq_workers.execution import run_job
 from goalq_workers.replay.playback import Playback
 from goalq_workers.replay.recording import Recording
@@ -35,7 +35,7 @@ class Driver(Publisher):
     """Takes the offers that a worker would publish, and runs them itself."""
 
     def __init__(self, store: Store, recording: Recording, playback: Playback, *, waits: bool) -> None:
-        super().__init__(None, store)
+        super().__init__(store)
         self._recording, self._playback, self._waits = recording, playback, waits
         self._timeline = recording.timeline
         self._ready: list[tuple[float, int, str]] = []
@@ -44,7 +44,7 @@ class Driver(Publisher):
         self._retries = deque(action for action, _ in recording.actions if action.action == "retry")
         self._undecided: deque[str] = deque()
 
-    def advance(self, windows: Iterable[Window]) -> None:
+    def publish(self, windows: Iterable[Window]) -> None:
         """Queue the jobs that have become ready."""
         for job in (job for window in windows for job in window.ready):
             self._offer(job.job)
@@ -105,12 +105,12 @@ class Driver(Publisher):
         if waits and (due := self._store.read(lambda redis: redis.zscore(timers, timer))):
             time.sleep(min(max(due / 1000 - time.time(), 0), LONGEST_PAUSE_SECONDS))
         self._store.read(lambda redis: redis.zadd(timers, {timer: 0}, xx=True))
-        self.advance(maintenance.sweep(self._store, LEASE_SECONDS).windows)
+        self.publish(maintenance.sweep(self._store, LEASE_SECONDS).windows)
 
     def _decide(self, goal_id: str, job: str) -> None:
         for wait in (wait for wait in queries.waits(self._store, goal_id) if wait.job == job):
             if decided := self._playback.decision(wait):
-                self.advance(control.decide(self._store, goal_id, wait, decided))
+                self.publish(control.decide(self._store, goal_id, wait, decided))
 
     def _edit_is_next(self) -> bool:
         at = self._edits[0][0].at.timestamp() * 1000
@@ -122,11 +122,11 @@ class Driver(Publisher):
         steps = [StoredStep.model_validate(step) for step in details["steps"]]
         with suppress(Conflict):  # The steps then differ, and that is reported.
             change = PlanChange("edit", steps, details["remove"], version, details["dealt_with"])
-            self.advance(control.edit(self._store, goal_id, change))
+            self.publish(control.edit(self._store, goal_id, change))
 
     def _retry(self, goal_id: str) -> None:
         """Only the budgets of the last retry are recorded, so every retry gets those."""
         record = vars(self._recording.record)
         budgets = {name: record[name] for name in Budgets.model_fields if record.get(name) is not None}
         with suppress(Conflict, NotFound):
-            self.advance(control.retry(self._store, goal_id, self._retries.popleft().step, budgets))
+            self.publish(control.retry(self._store, goal_id, self._retries.popleft().step, budgets))

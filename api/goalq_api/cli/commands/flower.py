@@ -44,7 +44,7 @@ def flower(port: Port = 5555, host: Host = "127.0.0.1", basic_auth: Login = None
     _configure(host, port, basic_auth or _login(settings))
     with client_from(given, settings) as client:
         client.store.open()
-        monitor = _Monitor(capp=client.outbox.app, options=options, **site)
+        monitor = _Monitor(capp=client.publisher.app, options=options, **site)
         try:
             port = monitor.start_http_server()
         except OSError as error:

@@ -141,30 +141,28 @@ local function fill_lanes()
 end
 
 -- What the caller must publish: a window for each batch of a goal's ready steps, and one for each other
--- job or step that it starts itself. A canvas that is still intact at the script's end sends its own steps' offers.
+-- job. A canvas that is still intact at the script's end sends its own steps' offers.
 local function windows()
   local batches, open, seen = {}, {}, {}
   for _, pair in ipairs(offers) do
     local g, j = pair[1], pair[2]
     if j.phase == 'offered' and not seen[j] and not carrier_level(g, j) then
       seen[j] = true
-      local is_shared = is_step(j) and not starts_locally[j]
-      local batch = is_shared and open[g.id]
+      local batch = is_step(j) and open[g.id]
       if not batch or #batch.sources == WINDOW then
         batch = {goal = g, level = j.level, sources = {}}
         batches[#batches + 1] = batch
-        if is_shared then open[g.id] = batch end
+        if is_step(j) then open[g.id] = batch end
       end
       j.level = batch.level
       table.insert(batch.sources, j)
     end
   end
   for index, batch in ipairs(batches) do
-    local g, first = batch.goal, batch.sources[1]
-    local window = {goal = g.id, version = g.version, queue = g.queue, level = batch.level}
-    window['local'] = starts_locally[first]
-    window.jobs = window['local'] and {{job = first.name, queue = queue_of(g, first)}} or grow_window(g, batch.sources)
-    batches[index] = window
+    local g = batch.goal
+    batches[index] = {
+      goal = g.id, version = g.version, queue = g.queue, level = batch.level, jobs = grow_window(g, batch.sources),
+    }
   end
   return #batches > 0 and batches or nil
 end

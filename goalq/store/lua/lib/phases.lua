@@ -191,11 +191,9 @@ local function make_ready(g, j)
   end
   if is_notice(j) or carrier_level(g, j) then return offer(g, j) end
   local lane, takes_turns = lane_of(g, j), is_step(j) or j.name == 'plan'
-  if not start_locally(j, queue_of(g, j), lane) and takes_turns then
-    if offers_out(lane) >= LANE_WIDTH or call('EXISTS', key.backlog(lane)) == 1 then
-      freed_lanes[lane] = true
-      return move(g, j, 'backlog')
-    end
+  if takes_turns and (offers_out(lane) >= LANE_WIDTH or call('EXISTS', key.backlog(lane)) == 1) then
+    freed_lanes[lane] = true
+    return move(g, j, 'backlog')
   end
   offer(g, j)
 end

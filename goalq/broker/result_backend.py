@@ -1,7 +1,7 @@
 """Celery's Redis result backends, without the subscriptions.
 
 They subscribe to a channel for every task that is sent, even in a chord that ignores results.
-Nothing in a worker waits for a result: the backend only counts the parts of chords.
+Nothing in goalq waits for a result: the backend only counts the parts of chords.
 """
 
 from typing import Any

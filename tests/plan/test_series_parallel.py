@@ -3,7 +3,7 @@ from itertools import count
 
 import pytest
 
-from goalq_planner.series_parallel import Chain, Group, compile_window, steps_of
+from goalq.plan.series_parallel import Chain, Group, compile_window, steps_of
 
 
 def predecessors(shape, before=frozenset()):

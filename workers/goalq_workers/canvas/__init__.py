@@ -1,1 +1,0 @@
-"""Publishes ready jobs as Celery chains, groups and chords."""
