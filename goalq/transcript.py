@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-from goalq.goal import WaitKind
+from goalq.goal import DecisionKind
 from goalq.model.calls import ModelReply
 
 
@@ -45,7 +45,7 @@ class Decided(BaseModel):
 
     type: Literal["decision"] = "decision"
     call: str
-    kind: WaitKind
+    kind: DecisionKind
     verdict: Literal["approve", "reject", "answer"]
     by: str
     reason: str | None = None

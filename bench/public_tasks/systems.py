@@ -11,7 +11,8 @@ from goalq.client import Client
 from goalq.goal import Usage
 from goalq.goal.spec import Budgets
 from goalq.settings import Settings
-from goalq.tools.tool import BadArguments, Tool
+from goalq.tools.base import Tool
+from goalq.tools.errors import BadArguments
 from goalq_api.evaluation.outcomes import outcome_of
 from goalq_api.evaluation.reply_cache import GOAL_HEADER
 from goalq_api.evaluation.results import Outcome, ToolCall

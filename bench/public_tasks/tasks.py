@@ -9,7 +9,7 @@ from threading import Lock
 from typing import Any
 
 import goalq
-from goalq.tools.tool import Tool
+from goalq.tools.base import Tool
 from goalq_api.evaluation.results import Outcome, ToolCall
 
 

@@ -128,8 +128,8 @@ class AsyncHandle:
         """Yield every event, or those after the one named, until the goal ends. Raises TimeoutError."""
         deadline = Deadline(self.id, timeout)
 
-        def next_batch() -> events.Batch:
-            return events.batch(deadline.store(self._store), self.id, self._tenant, after)
+        def next_batch() -> events.EventPage:
+            return events.page(deadline.store(self._store), self.id, self._tenant, after)
 
         async with connect_async(self._store.url) as redis:
             while True:

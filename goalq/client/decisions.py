@@ -7,11 +7,11 @@ from typing import Any
 from goalq import limits
 from goalq.errors import Conflict, InvalidInput, NoJsonForm
 from goalq.serialization.jsonable import to_json
-from goalq.store.records import WaitRecord, step_of
+from goalq.store.records import PendingDecision, step_of
 from goalq.transcript import Decided
 
 
-def find_wait(waits: Sequence[WaitRecord], target: str | None) -> WaitRecord:
+def find_pending(waits: Sequence[PendingDecision], target: str | None) -> PendingDecision:
     """Find the wait that `target` names.
 
     That is a wait's id, its step, the kind of a whole goal's wait, or None for the only wait.
@@ -31,7 +31,7 @@ def find_wait(waits: Sequence[WaitRecord], target: str | None) -> WaitRecord:
     raise Conflict(f"{target!r} does not wait for a decision. These do: {listed}.")
 
 
-def decision_on(wait: WaitRecord, by: str | None, **fields: Any) -> Decided:
+def decision_on(wait: PendingDecision, by: str | None, **fields: Any) -> Decided:
     """Build the transcript entry of a decision, and check that it suits the wait."""
     limits.check_value(fields, "The decision")
     try:
@@ -43,7 +43,7 @@ def decision_on(wait: WaitRecord, by: str | None, **fields: Any) -> Decided:
     return decision
 
 
-def _validation_error(wait: WaitRecord, decision: Decided) -> str | None:
+def _validation_error(wait: PendingDecision, decision: Decided) -> str | None:
     if decision.verdict == "answer":
         return None if wait.takes_answer else "This wait is not a question: approve or reject it."
     if decision.verdict == "approve" and wait.kind == "question":

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from goalq.broker.publisher import Publisher
 from goalq.client.deadline import Deadline
-from goalq.client.decisions import decider, decision_on, find_wait
+from goalq.client.decisions import decider, decision_on, find_pending
 from goalq.errors import InvalidInput, NotFound
 from goalq.goal import Conversation, Event, Goal, RetryPreview, SideEffect, StepReport
 from goalq.goal.spec import Budgets
@@ -71,7 +71,7 @@ class Handle:
         """Yield every event, or those after the one named, until the goal ends. Raises TimeoutError."""
         deadline = Deadline(self.id, timeout)
         while True:
-            batch = events.batch(deadline.store(self._store), self.id, self._tenant, after)
+            batch = events.page(deadline.store(self._store), self.id, self._tenant, after)
             yield from batch.events
             if batch.final:
                 return
@@ -196,7 +196,7 @@ class Handle:
         self._decide(step, by, version, verdict="answer", has_result=True, result=text)
 
     def _decide(self, target: str | None, by: str | None, version: int | None, **fields: Any) -> None:
-        wait = find_wait(queries.waits(self._own(), self.id), target)
+        wait = find_pending(queries.waits(self._own(), self.id), target)
         decision = decision_on(wait, by, **fields)
         self._publisher.publish(control.decide(self._store, self.id, wait, decision, version))
 

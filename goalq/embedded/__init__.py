@@ -53,7 +53,7 @@ def detach() -> None:
 
 @cache
 def _memory_url() -> str:
-    from goalq.testing.fake_redis.server import memory_redis
+    from goalq.embedded.memory_redis.server import memory_redis
 
     print(
         "Warning: no Redis is available, so goals are kept in memory and nothing is saved. "

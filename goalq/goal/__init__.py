@@ -6,6 +6,7 @@ from goalq.goal.models import (
     Conversation,
     Decision,
     DecisionAction,
+    DecisionKind,
     Event,
     Goal,
     GoalStatus,
@@ -17,13 +18,7 @@ from goalq.goal.models import (
     Turn,
     Usage,
     Waiting,
-    WaitKind,
 )
-from goalq.plan.state import PlanState, StepStatus
-from goalq.serialization.timestamps import Moment
-
-Effect = SideEffect
-"""An alias, kept for programs that import this name."""
 
 __all__ = [
     "FINAL_STATUSES",
@@ -31,20 +26,16 @@ __all__ = [
     "Conversation",
     "Decision",
     "DecisionAction",
-    "Effect",
+    "DecisionKind",
     "Event",
     "Goal",
     "GoalStatus",
     "GoalSummary",
     "Message",
-    "Moment",
-    "PlanState",
     "RetryPreview",
     "SideEffect",
     "StepReport",
-    "StepStatus",
     "Turn",
     "Usage",
-    "WaitKind",
     "Waiting",
 ]

@@ -2,13 +2,14 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
+from goalq.plan.models import Step
 from goalq.plan.state import StepStatus
 from goalq.serialization.timestamps import Moment
 
 GoalStatus = Literal["queued", "planning", "running", "waiting", "completed", "failed", "cancelled"]
-WaitKind = Literal["approval", "question", "unknown_outcome", "plan", "provider"]
+DecisionKind = Literal["approval", "question", "unknown_outcome", "plan", "provider"]
 WaitType = Literal["signal", "sleep", "celery_task", "worker"]
 DecisionAction = Literal["approve", "reject", "answer", "edit", "cancel", "retry"]
 
@@ -34,7 +35,7 @@ class Waiting(BaseModel):
     """Something that a person must decide. `step` is None when it concerns the whole goal."""
 
     id: str
-    kind: WaitKind
+    kind: DecisionKind
     step: str | None = None
     tool: str | None = None
     args: dict[str, Any] | None = None
@@ -110,24 +111,13 @@ class Artifact(BaseModel):
     step: str | None = None
 
 
-class StepReport(BaseModel):
+class StepReport(Step):
     """A step with its status, result, times and usage."""
 
+    model_config = ConfigDict(extra="ignore")
+
     id: str
-    task: str | None = None
-    tool: str | None = None
-    template: str | None = None
-    args: dict[str, Any] = Field(default_factory=dict)
-    when: str | None = None
-    for_each: str | list[Any] | None = None
-    agent: str | None = None
-    tools: list[str] | None = None
-    serves: str | None = None
     parent: str | None = None
-    depends_on: list[str] = Field(default_factory=list)
-    soft_depends_on: list[str] = Field(default_factory=list)
-    optional: bool = False
-    estimated_seconds: float | None = None
     status: StepStatus
     result: Any = None
     error: str | None = None

@@ -7,7 +7,7 @@ import json
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
-from goalq.model.calls import Message, ModelRequest
+from goalq.model.calls import ChatMessage, ModelRequest
 from goalq.model.capabilities.models import Capabilities
 from goalq.model.endpoint import Response
 from goalq.model.messages import mapping
@@ -19,7 +19,7 @@ from goalq.model.routing import Route
 class Completion:
     """One response as a Chat Completions message, not yet checked."""
 
-    message: Message = field(default_factory=dict)
+    message: ChatMessage = field(default_factory=dict)
     finish_reason: str | None = None
     usage: dict[str, Any] = field(default_factory=dict)
     server: str | None = None

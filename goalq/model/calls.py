@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from goalq.goal import Usage
 from goalq.model.errors import ContentFiltered
 
-Message = dict[str, Any]
+ChatMessage = dict[str, Any]
 """A Chat Completions message. It may have the two fields below, which are goalq's own."""
 
 IMAGES = "goalq_images"
@@ -21,7 +21,7 @@ USUAL_CAP = 4096
 """The tokens that a reply may have at first, where a budget needs a cap on it."""
 
 
-def images_in(messages: Iterable[Message]) -> list[dict[str, Any]]:
+def images_in(messages: Iterable[ChatMessage]) -> list[dict[str, Any]]:
     """Return the images of all these messages."""
     return [image for message in messages for image in message.get(IMAGES, ())]
 
@@ -41,7 +41,7 @@ class ModelRequest:
 
     role: str
     """`planner`, `step`, `replanner`, `answer` or another role's own name."""
-    messages: list[Message]
+    messages: list[ChatMessage]
     tools: tuple[ToolSchema, ...] = ()
     schema: dict[str, Any] | None = None
     """A JSON schema for the reply's content, enforced where the endpoint can."""
@@ -84,7 +84,7 @@ class ModelReply(BaseModel):
     content: str = ""
     """The reply without the model's thinking."""
     tool_calls: list[ToolCall] = Field(default_factory=list)
-    message: Message
+    message: ChatMessage
     """The assistant message to put in the history, with the endpoint's own fields kept."""
     cut_off: bool = False
     model: str = ""

@@ -13,9 +13,9 @@ from goalq.model.backend import Backend, Completion
 from goalq.model.calls import USUAL_CAP, ModelReply, ModelRequest, images_in
 from goalq.model.capabilities.adapt import adapt, uses_json_actions
 from goalq.model.capabilities.downgrades import Downgrade, downgrades_for
-from goalq.model.capabilities.lessons import ENDPOINT, MODEL, Lessons
 from goalq.model.capabilities.models import Capabilities
 from goalq.model.capabilities.providers import configured_capabilities, known_capabilities
+from goalq.model.capabilities.quirks import ENDPOINT, MODEL, Quirks
 from goalq.model.chat_completions.backend import ChatCompletionsBackend, server_of
 from goalq.model.endpoint import Endpoint, Response
 from goalq.model.errors import CapRefused, ContextOverflow, ModelError, NoVision, Outage
@@ -55,14 +55,14 @@ class ModelClient:
     ) -> None:
         self.route = route
         self.endpoint = Endpoint(route)
-        self.lessons = Lessons(route, cache)
+        self.quirks = Quirks(route, cache)
         self._prices = prices
         self._redact = redact
         self._asking_server = threading.Lock()
 
     def capabilities(self, request: ModelRequest | None = None) -> Capabilities:
         """Return the form in which `request`, or else any request, is first sent."""
-        return self._settled(self.lessons.applied(self._known, request))
+        return self._settled(self.quirks.applied(self._known, request))
 
     def call(self, request: ModelRequest, seconds: float) -> ModelReply:
         """Make at most one billable call within `seconds`, and price it. Raises a `ModelError`."""
@@ -183,7 +183,7 @@ class ModelClient:
             listener.reset(listening)
         if request.on_content and completion.finish_reason in ("stop", "tool_calls") and not completion.usage:
             # An exact bill is worth more than an early start.
-            self.lessons.learn({"may_stream": False}, MODEL, "Its streams report no usage.")
+            self.quirks.learn({"may_stream": False}, MODEL, "Its streams report no usage.")
         return completion
 
     def _compare_with_cap(self, reply: ModelReply, cap: int) -> None:
@@ -191,13 +191,13 @@ class ModelClient:
         if written > cap and not reply.usage.estimated:
             log.warning("%s wrote more tokens than its cap, so a budget may be overrun.", self.route.model)
         if reply.cut_off and not (reply.content or reply.tool_calls) and written >= USUAL_CAP:
-            self.lessons.learn(
+            self.quirks.learn(
                 {"thinks_long": True}, MODEL, f"It thought for {written:,} tokens, up to its cap."
             )
 
     def _keep(self, made: list[tuple[Downgrade, str]]) -> None:
         for downgrade, refusal in made:
-            self.lessons.learn(downgrade.changes, downgrade.scope, self._redact(refusal)[:_REASON_CHARACTERS])
+            self.quirks.learn(downgrade.changes, downgrade.scope, self._redact(refusal)[:_REASON_CHARACTERS])
 
     def _identify(self, shown: str | None, capabilities: Capabilities) -> str | None:
         """The inference server behind the endpoint. Each is asked what it needs to be asked once an hour."""
@@ -205,20 +205,20 @@ class ModelClient:
             with self._asking_server:
                 if self.capabilities().server != shown:
                     if template_lacks_tools(self.endpoint):
-                        self.lessons.learn({"json_actions": True}, MODEL, "Its chat template has no tools.")
-                    self.lessons.learn({"server": shown}, MODEL, "Its replies say so.")
+                        self.quirks.learn({"json_actions": True}, MODEL, "Its chat template has no tools.")
+                    self.quirks.learn({"server": shown}, MODEL, "Its replies say so.")
         # Ollama's Responses API does not name the server. A profile's provider is not Ollama.
         if shown or capabilities.api != "responses" or self._known.api == "responses":
             return shown
         with self._asking_server:
             if self.capabilities().server is None:
                 server = "other" if truncation.loaded_models(self.endpoint) is None else "Ollama"
-                self.lessons.learn({"server": server}, ENDPOINT, "It was asked for /api/ps.")
+                self.quirks.learn({"server": server}, ENDPOINT, "It was asked for /api/ps.")
         return "Ollama" if self.capabilities().server == "Ollama" else None
 
     def _dropped_tools(self, request: ModelRequest, reply: ModelReply) -> bool:
         if request.tools and count_leaves_out_tools(request, reply):
-            self.lessons.learn({"json_actions": True}, MODEL, "It counted a prompt without its tools.")
+            self.quirks.learn({"json_actions": True}, MODEL, "It counted a prompt without its tools.")
         return bool(request.tools) and self.capabilities().json_actions
 
 

@@ -12,7 +12,7 @@ from redis import Redis
 
 from goalq.http.exchange import TransportError
 from goalq.model.calls import ModelReply, ModelRequest, ToolSchema
-from goalq.model.capabilities.lessons import ENDPOINT, MODEL, Lesson
+from goalq.model.capabilities.quirks import ENDPOINT, MODEL, Quirk
 from goalq.model.errors import AccountProblem, ModelError
 from goalq.model.gateway import Gateway
 from goalq.model.provider_errors import ProviderError
@@ -69,21 +69,21 @@ def learned(settings: Settings, redis: Redis, *, forget: bool = False) -> Iterat
         usable = [route for route in (*routes, *map(gateway.routes.to, names)) if not route.setup_error]
         clients = [gateway.caller(route) for route in usable]
         details = dict.fromkeys(
-            _describe(lesson, client.route) for client in clients for lesson in client.lessons.current()
+            _describe(quirk, client.route) for client in clients for quirk in client.quirks.current()
         )
         for client in clients if forget else ():
-            client.lessons.forget()
+            client.quirks.forget()
     if forget:
         yield Finding("learned", True, f"Forgot all that workers had learned of the models ({len(details)}).")
     for detail in () if forget else details:
         yield Finding("learned", True, detail)
 
 
-def _describe(lesson: Lesson, route: Route) -> str:
-    subject = lesson.model or route.address
-    scope = "" if lesson.scope in (MODEL, ENDPOINT) else f", only with the {lesson.scope}"
-    minutes = math.ceil((lesson.expires - time.time()) / 60)
-    return f"{subject}{scope}: {lesson.name} = {dumps(lesson.value)} for {minutes} more min. {lesson.reason}"
+def _describe(quirk: Quirk, route: Route) -> str:
+    subject = quirk.model or route.address
+    scope = "" if quirk.scope in (MODEL, ENDPOINT) else f", only with the {quirk.scope}"
+    minutes = math.ceil((quirk.expires - time.time()) / 60)
+    return f"{subject}{scope}: {quirk.name} = {dumps(quirk.value)} for {minutes} more min. {quirk.reason}"
 
 
 def check_key(settings: Settings) -> Finding:

@@ -5,7 +5,7 @@ import hashlib
 import json
 from typing import Any
 
-from goalq.model.calls import IMAGES, RESPONSE_ITEMS, Message, ModelRequest, images_in
+from goalq.model.calls import IMAGES, RESPONSE_ITEMS, ChatMessage, ModelRequest, images_in
 
 _STANDARD_FIELDS = ("role", "content", "tool_calls", "tool_call_id", IMAGES, RESPONSE_ITEMS)
 _STANDARD_CALL_FIELDS = ("id", "type", "function")
@@ -14,14 +14,14 @@ _NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validat
 _NOT_SHOWN = "\n[You cannot see images, so they are left out. Say so if the task depends on them.]"
 
 
-def with_instruction(messages: list[Message], text: str) -> list[Message]:
+def with_instruction(messages: list[ChatMessage], text: str) -> list[ChatMessage]:
     """Add to the system message, since many templates take only one, at the start."""
     if messages and messages[0]["role"] == "system":
         return [messages[0] | {"content": f"{text_of(messages[0]['content'])}\n\n{text}"}, *messages[1:]]
     return [{"role": "system", "content": text}, *messages]
 
 
-def without_blanks(messages: list[Message]) -> list[Message]:
+def without_blanks(messages: list[ChatMessage]) -> list[ChatMessage]:
     """Fill empty assistant turns, which several providers refuse even if they wrote them."""
     return [
         message | {"content": "(empty)"}
@@ -31,7 +31,7 @@ def without_blanks(messages: list[Message]) -> list[Message]:
     ]
 
 
-def without_images(messages: list[Message]) -> list[Message]:
+def without_images(messages: list[ChatMessage]) -> list[ChatMessage]:
     """Replace images with a note that they are missing."""
     return [
         message | {"content": message["content"] + _NOT_SHOWN, IMAGES: []} if message.get(IMAGES) else message
@@ -39,7 +39,7 @@ def without_images(messages: list[Message]) -> list[Message]:
     ]
 
 
-def with_reasoning_content(messages: list[Message]) -> list[Message]:
+def with_reasoning_content(messages: list[ChatMessage]) -> list[ChatMessage]:
     """Give each assistant turn the `reasoning_content` that DeepSeek and Kimi demand, whoever wrote it."""
     return [
         message | {"reasoning_content": message.get("reasoning_content") or " "}
@@ -49,7 +49,7 @@ def with_reasoning_content(messages: list[Message]) -> list[Message]:
     ]
 
 
-def with_thought_signatures(messages: list[Message]) -> list[Message]:
+def with_thought_signatures(messages: list[ChatMessage]) -> list[ChatMessage]:
     """Give the first call of each turn the signature that Gemini demands, whoever wrote it."""
     return [
         message | {"tool_calls": [{"extra_content": _NO_SIGNATURE} | calls[0], *calls[1:]]}
@@ -59,7 +59,7 @@ def with_thought_signatures(messages: list[Message]) -> list[Message]:
     ]
 
 
-def standard_fields_only(messages: list[Message]) -> list[Message]:
+def standard_fields_only(messages: list[ChatMessage]) -> list[ChatMessage]:
     """Drop the fields that an endpoint added to its replies."""
     plain = [_only(message, _STANDARD_FIELDS) for message in messages]
     for message in plain:
@@ -72,7 +72,7 @@ def _only(fields: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if name in names}
 
 
-def with_short_ids(messages: list[Message]) -> list[Message]:
+def with_short_ids(messages: list[ChatMessage]) -> list[ChatMessage]:
     """Replace call ids with ids of nine letters and digits, the only form that Mistral takes."""
     short = [dict(message) for message in messages]
     for message in short:
@@ -87,9 +87,9 @@ def _short(call_id: str) -> str:
     return hashlib.sha256(call_id.encode()).hexdigest()[:9]
 
 
-def alternating(messages: list[Message]) -> list[Message]:
+def alternating(messages: list[ChatMessage]) -> list[ChatMessage]:
     """Turn system messages into user messages, and merge turns in a row from one side."""
-    merged: list[Message] = []
+    merged: list[ChatMessage] = []
     for message in messages:
         role = "user" if message["role"] == "system" else message["role"]
         if merged and merged[-1]["role"] == role != "tool":
@@ -104,7 +104,7 @@ def alternating(messages: list[Message]) -> list[Message]:
     return merged
 
 
-def image_urls(message: Message, request: ModelRequest) -> list[str]:
+def image_urls(message: ChatMessage, request: ModelRequest) -> list[str]:
     """Return a message's images as data URLs."""
     if request.read_file is None:
         return []

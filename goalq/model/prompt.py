@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from goalq.model.calls import Message
+from goalq.model.calls import ChatMessage
 
 
 class Prompt(BaseModel):
@@ -14,7 +14,7 @@ class Prompt(BaseModel):
     """The position in the transcript of its reply, or of the failure that came in place of one."""
     role: str
     model: str
-    messages: list[Message]
+    messages: list[ChatMessage]
     tools: list[dict[str, Any]] = Field(default_factory=list)
     """The `name`, `description` and `parameters` of each tool that the model was offered."""
     response_schema: dict[str, Any] | None = None

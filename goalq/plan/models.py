@@ -1,6 +1,8 @@
 """Plans, steps and patches. The docstrings of `Step`'s fields become docs/reference/fields.md."""
 
-from typing import Annotated, Any, Literal, Self
+from enum import Flag, auto
+from functools import cache
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     BaseModel,
@@ -14,9 +16,26 @@ from pydantic import (
 from pydantic_core import PydanticCustomError
 
 Strategy = Literal["auto", "react", "plan", "hierarchical", "progressive", "reflect", "tree"]
+StepKind = Literal["task", "tool", "template"]
 Author = Literal["person", "planner", "replanner"]
 
+STEP_KINDS: tuple[StepKind, ...] = get_args(StepKind)
 _NEWER = "newer_fields"
+
+
+class Mark(Flag):
+    """What a field of a step is for. Code that needs a list of fields asks `Step.fields` for these."""
+
+    WORK = auto()
+    """It says what is done."""
+    WIRING = auto()
+    """It places the step in the graph."""
+    LIMIT = auto()
+    """It limits or checks the work, or says what follows a failure."""
+    PROSE = auto()
+    """It describes the work."""
+    REFERENCES = auto()
+    """Its text may hold `${...}`."""
 
 
 class Fallback(BaseModel):
@@ -65,59 +84,59 @@ class Step(BaseModel):
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
-    id: str = Field(min_length=1, max_length=256)
+    id: Annotated[str, Mark.WIRING] = Field(min_length=1, max_length=256)
     """Up to 256 characters, in any language."""
-    task: str | None = None
+    task: Annotated[str | None, Mark.WORK | Mark.REFERENCES] = None
     """Work for a ReAct loop, which sees the goal, the plan's progress and its dependencies' results."""
-    tool: str | None = None
+    tool: Annotated[str | None, Mark.WORK] = None
     """A tool to call once, with no model call."""
-    template: str | None = None
+    template: Annotated[str | None, Mark.WORK] = None
     """A template to run."""
-    args: dict[str, Any] = Field(default_factory=dict)
+    args: Annotated[dict[str, Any], Mark.WORK | Mark.REFERENCES] = Field(default_factory=dict)
     """The tool's arguments, or the template's parameters."""
-    depends_on: list[str] = Field(default_factory=list)
+    depends_on: Annotated[list[str], Mark.WIRING] = Field(default_factory=list)
     """An id, or a list of ids, that must complete first."""
-    soft_depends_on: list[str] = Field(default_factory=list)
+    soft_depends_on: Annotated[list[str], Mark.WIRING] = Field(default_factory=list)
     """Ids that must end first, but may fail. An id in both lists is soft."""
-    agent: str | None = None
+    agent: Annotated[str | None, Mark.WORK] = None
     """The agent whose instructions, tools, model and queue the step uses."""
-    tools: list[str] | None = None
+    tools: Annotated[list[str] | None, Mark.LIMIT] = None
     """The only tools that a task is shown and may call. Unset: all that its goal and agent allow."""
-    serves: str | None = None
+    serves: Annotated[str | None, Mark.PROSE | Mark.REFERENCES] = None
     """What it provides of all that the goal asks for. If any step has this, a model writes the answer."""
-    expected_output: str | None = None
+    expected_output: Annotated[str | None, Mark.PROSE | Mark.REFERENCES] = None
     """Tells the model, in prose, what result is wanted."""
-    output_schema: dict[str, Any] | None = None
+    output_schema: Annotated[dict[str, Any] | None, Mark.LIMIT] = None
     """A JSON schema that the result must fit."""
-    approval: bool = False
+    approval: Annotated[bool, Mark.LIMIT] = False
     """A person approves the step before it runs."""
-    optional: bool = False
+    optional: Annotated[bool, Mark.LIMIT] = False
     """If the step fails, its dependants still run and the goal is marked `partial`."""
-    when: str | None = None
+    when: Annotated[str | None, Mark.WORK | Mark.REFERENCES] = None
     """A condition on references. If it is false, the step and those that depend on it are skipped."""
-    for_each: str | list[Any] | None = None
+    for_each: Annotated[str | list[Any] | None, Mark.WORK | Mark.REFERENCES] = None
     """A list, or a reference to one. The step runs once for each item."""
-    min_success: int | None = Field(None, ge=0)
+    min_success: Annotated[int | None, Mark.LIMIT] = Field(None, ge=0)
     """How many items of `for_each` must succeed. Unset: all."""
-    expand: bool = False
+    expand: Annotated[bool, Mark.WORK] = False
     """Plan this task into child steps when it becomes ready."""
-    strategy: Strategy | None = None
+    strategy: Annotated[Strategy | None, Mark.WORK] = None
     """How the task is worked on."""
-    strategy_options: StrategyOptions | None = None
+    strategy_options: Annotated[StrategyOptions | None, Mark.LIMIT] = None
     """Options for the strategy. Each wins over the goal's."""
-    timeout_seconds: float | None = Field(None, gt=0)
+    timeout_seconds: Annotated[float | None, Mark.LIMIT] = Field(None, gt=0)
     """The time for one attempt. Waits do not count."""
-    retries: int | None = Field(None, ge=0)
+    retries: Annotated[int | None, Mark.LIMIT] = Field(None, ge=0)
     """Attempts after the first."""
-    estimated_seconds: float | None = Field(None, ge=0)
+    estimated_seconds: Annotated[float | None, Mark.PROSE] = Field(None, ge=0)
     """The expected duration, for the critical path."""
-    verify: str | None = None
+    verify: Annotated[str | None, Mark.LIMIT] = None
     """What checks the result: `model`, or the name of a `read` tool."""
-    assumes: str | None = None
+    assumes: Annotated[str | None, Mark.PROSE | Mark.REFERENCES] = None
     """What the plan assumes. The step may report that it is false."""
-    risk: str | None = None
+    risk: Annotated[str | None, Mark.PROSE | Mark.REFERENCES] = None
     """What may go wrong, in prose, for people and the replanner."""
-    fallback: Fallback | None = None
+    fallback: Annotated[Fallback | None, Mark.LIMIT | Mark.REFERENCES] = None
     """A `task`, or a `tool` and `args`, that replaces the step if it fails."""
 
     @field_validator("for_each", mode="wrap")
@@ -127,6 +146,34 @@ class Step(BaseModel):
             return validate(value)
         except ValidationError:
             raise PydanticCustomError("for_each", "Input should be a list or a reference to one") from None
+
+    @staticmethod
+    @cache
+    def fields(marks: Mark) -> frozenset[str]:
+        """Return the names of the fields that have any of these marks."""
+        return frozenset(
+            name
+            for name, field in Step.model_fields.items()
+            if any(isinstance(mark, Mark) and mark & marks for mark in field.metadata)
+        )
+
+    def written(self, marks: Mark) -> dict[str, Any]:
+        """Return the fields with any of these marks, as JSON, without those that have their default."""
+        return self.model_dump(include=set(self.fields(marks)), exclude_defaults=True)
+
+    def same_work(self, other: "Step") -> bool:
+        """Whether both steps do the same, whatever their ids, dependencies, limits and descriptions."""
+        return all(getattr(self, name) == getattr(other, name) for name in self.fields(Mark.WORK))
+
+    @property
+    def kind(self) -> StepKind:
+        """Which of the fields that name a kind of work it has. A valid step has exactly one."""
+        return next((kind for kind in STEP_KINDS if getattr(self, kind) is not None), "task")
+
+    @property
+    def action(self) -> tuple[StepKind, str | None]:
+        """Its kind, with the task's text or the name of what it runs."""
+        return self.kind, getattr(self, self.kind)
 
     @property
     def dependencies(self) -> list[str]:
@@ -139,8 +186,8 @@ class Step(BaseModel):
             **dict(self.fallback or Fallback()),
             "agent": (self.fallback and self.fallback.agent) or self.agent,
         }
-        plain = {"fallback": None, "expand": False, "strategy": None, "template": None}
-        return self.model_copy(update=work | plain | {"tools": self.tools if work["task"] else None})
+        plain = dict.fromkeys([*STEP_KINDS, "fallback", "strategy"]) | {"expand": False}
+        return self.model_copy(update=plain | work | {"tools": self.tools if work["task"] else None})
 
 
 class StoredStep(Step):
@@ -174,21 +221,15 @@ class StoredStep(Step):
     @model_validator(mode="before")
     @classmethod
     def _from_stored(cls, data: Any) -> Any:
+        """Format 2 kept a planner's `tools` and `serves` inside `state`."""
         if isinstance(data, dict) and _NEWER in data.get("state", ()):
             state = dict(data["state"])
             return {**data, **state.pop(_NEWER), "state": state}
         return data
 
     def to_stored(self) -> dict[str, Any]:
-        """Return the step as the store holds it.
-
-        Workers of goalq 0.1 refuse a field that they do not know. A planner writes `tools` and `serves`
-        unasked, even during a rolling upgrade, so those go inside `state`, where such workers ignore them.
-        """
-        data = self.model_dump(exclude_defaults=True, exclude={"original"})
-        if self.author != "person" and (newer := {n: data.pop(n) for n in ("tools", "serves") if n in data}):
-            data["state"] = {**data.get("state", {}), _NEWER: newer}
-        return data | ({"original": self.original.to_stored()} if self.original else {})
+        """Return the step as the store holds it."""
+        return self.model_dump(exclude_defaults=True)
 
 
 class Plan(BaseModel):

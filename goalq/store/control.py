@@ -14,7 +14,7 @@ from goalq.store.goals import queries
 from goalq.store.goals.decisions import log_entry
 from goalq.store.jobs.lease import encode
 from goalq.store.jobs.plan_changes import PlanChange, StalePlan, raise_if_refused
-from goalq.store.records import WaitRecord, Window, step_of
+from goalq.store.records import PendingDecision, Window, step_of
 from goalq.store.store import Store
 from goalq.transcript import Decided
 
@@ -38,7 +38,7 @@ def cancel(
 
 
 def decide(
-    store: Store, goal_id: str, wait: WaitRecord, decision: Decided, version: int | None = None
+    store: Store, goal_id: str, wait: PendingDecision, decision: Decided, version: int | None = None
 ) -> list[Window]:
     """Record the decision and resume the job. With `version`, only while the plan has that version."""
     details = {name: getattr(decision, name) for name in ("args", "has_result", "reason")}

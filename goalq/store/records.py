@@ -192,7 +192,7 @@ class LedgerEntry(SideEffect):
     signature: str | None = None
 
 
-class WaitRecord(Waiting):
+class PendingDecision(Waiting):
     """A decision that a job waits for, as it is stored."""
 
     job: str

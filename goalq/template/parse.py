@@ -8,6 +8,7 @@ from goalq import limits
 from goalq.errors import Fault, InvalidInput, InvalidPlan
 from goalq.plan import Plan, Step
 from goalq.plan.graph import graph_faults
+from goalq.plan.models import Mark
 from goalq.plan.parse import examine_plan
 from goalq.plan.references import names_under
 from goalq.serialization.json_schema import mismatches, schema_fault
@@ -16,7 +17,7 @@ from goalq.template.models import PARAMS, Template
 from goalq.validation import describe_value, validate_fields
 
 UNNAMED = "unnamed"
-FILLED_FIELDS = {"task", "serves", "args", "expected_output", "assumes", "risk", "fallback", "when"}
+FILLED_FIELDS = Step.fields(Mark.REFERENCES) - {"for_each"}
 
 _NAME = re.compile(r"\w[\w-]{0,99}")
 _NAME_RULE = "up to 100 letters, digits, _ and -"
@@ -97,7 +98,7 @@ def _problems(declared: Mapping[str, dict[str, Any]]) -> Iterator[str]:
 
 def _undeclared(plan: Plan, declared: Mapping[str, Any]) -> Iterator[Fault]:
     suggester = Suggester(declared)
-    users = [(step.id, step.model_dump(include={*FILLED_FIELDS, "for_each"})) for step in plan.steps]
+    users = [(step.id, step.written(Mark.REFERENCES)) for step in plan.steps]
     for step_id, written in [(None, plan.goal), *users]:
         for name in names_under(PARAMS, written):
             if name and name not in declared:
@@ -109,4 +110,4 @@ def _undeclared(plan: Plan, declared: Mapping[str, Any]) -> Iterator[Fault]:
 def filled_fields(step: Mapping[str, Any]) -> set[str]:
     """The fields of a written step that take a parameter's value in place."""
     written_list = {"for_each"} if isinstance(step.get("for_each"), list) else set()
-    return (FILLED_FIELDS & step.keys()) | written_list
+    return (step.keys() & FILLED_FIELDS) | written_list

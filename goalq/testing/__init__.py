@@ -9,7 +9,7 @@ from goalq.testing.scripted_model.protocol import Call, Raw, Request, call
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from goalq.testing.fake_redis.server import memory_redis
+    from goalq.embedded.memory_redis.server import memory_redis
     from goalq.testing.tool_calls import calling
 
     replay: Callable[..., Any]
@@ -20,7 +20,7 @@ __all__ = ["Call", "Raw", "Request", "ScriptedModel", "call", "calling", "memory
 def __getattr__(name: str) -> Any:
     # fakeredis is slow to import, and most users of the scripted model do not need it.
     if name == "memory_redis":
-        from goalq.testing.fake_redis.server import memory_redis
+        from goalq.embedded.memory_redis.server import memory_redis
 
         return memory_redis
     if name == "calling":

@@ -1,4 +1,4 @@
-"""What every kind of tool has: a name, schemas, and a policy for calling it."""
+"""What every kind of tool has: a name, schemas, and options for calling it."""
 
 import copy
 import inspect
@@ -22,7 +22,7 @@ log = logging.getLogger("goalq.tools.tool")
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 
 
-class Policy(BaseModel):
+class ToolOptions(BaseModel):
     """How a tool may be called. `goalq.tool` describes each field."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
@@ -36,8 +36,8 @@ class Policy(BaseModel):
     calls_per_minute: float | None = Field(None, gt=0)
 
 
-class PolicyOptions(TypedDict, total=False):
-    """The fields of a Policy, as keyword arguments."""
+class ToolKeywords(TypedDict, total=False):
+    """The fields of `ToolOptions`, as keyword arguments."""
 
     effect: Effect
     approval: Approval
@@ -48,18 +48,18 @@ class PolicyOptions(TypedDict, total=False):
     calls_per_minute: float | None
 
 
-def read_policy(name: str, options: Mapping[str, Any]) -> Policy:
+def read_options(name: str, keywords: Mapping[str, Any]) -> ToolOptions:
     """Validate the options of the tool `name`. Raises BadTool."""
     try:
-        policy = Policy(**options)
+        options = ToolOptions(**keywords)
     except ValidationError as error:
         first = error.errors()[0]
         raise BadTool(f"Option {first['loc'][0]!r} of tool {name!r} is not valid: {first['msg']}.") from None
-    if policy.failed and not _takes_one_argument(policy.failed):
+    if options.failed and not _takes_one_argument(options.failed):
         raise BadTool(
             f"Option 'failed' of tool {name!r} must be a plain function of one argument, the result."
         )
-    return policy
+    return options
 
 
 def _takes_one_argument(function: Callable[..., Any]) -> bool:
@@ -81,7 +81,7 @@ class Tool(ABC):
     _bound: Mapping[str, Any] = MappingProxyType({})
     """Arguments that are fixed, and hidden from the model."""
 
-    def __init__(self, name: str, description: str, parameters: dict[str, Any], policy: Policy) -> None:
+    def __init__(self, name: str, description: str, parameters: dict[str, Any], options: ToolOptions) -> None:
         if not _NAME.fullmatch(name):
             raise BadTool(
                 f"Model endpoints refuse the tool name {name!r}. Give it a name= of up to 64 ASCII letters, "
@@ -91,14 +91,14 @@ class Tool(ABC):
         self.description = description
         self.parameters = parameters
         self.schema = ToolSchema(name, description, parameters)
-        self.effect = policy.effect
-        self.timeout = policy.timeout
-        self.retries = policy.retries
-        self.max_concurrency = policy.max_concurrency
-        self.calls_per_minute = policy.calls_per_minute
-        self._failed = policy.failed
+        self.effect = options.effect
+        self.timeout = options.timeout
+        self.retries = options.retries
+        self.max_concurrency = options.max_concurrency
+        self.calls_per_minute = options.calls_per_minute
+        self._failed = options.failed
         self._approval = approval_rule(
-            name, policy.approval, [*parameters.get("properties", ()), *self._bound]
+            name, options.approval, [*parameters.get("properties", ()), *self._bound]
         )
 
     def __repr__(self) -> str:

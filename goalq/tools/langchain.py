@@ -5,7 +5,7 @@ import sys
 from typing import Any
 
 from goalq.tools.arguments.signature import result_schema
-from goalq.tools.base import Policy
+from goalq.tools.base import ToolOptions
 from goalq.tools.compact_schema import Schema
 from goalq.tools.context import current_call
 from goalq.tools.errors import BadTool
@@ -26,7 +26,7 @@ def name_of(source: Any) -> str:
 class LangChainTool(SchemaTool):
     """A LangChain tool, called through its own `invoke`, so that its validation and callbacks still run."""
 
-    def __init__(self, source: Any, name: str, description: str | None, policy: Policy) -> None:
+    def __init__(self, source: Any, name: str, description: str | None, options: ToolOptions) -> None:
         self.source = source
         function = getattr(source, "func", None) or getattr(source, "coroutine", None) or source._run
         self.__module__ = getattr(function, "__module__", __name__)
@@ -41,7 +41,7 @@ class LangChainTool(SchemaTool):
             parameters,
             self._ainvoke if only_async else self._invoke,
             result_schema(function) if described else None,
-            policy,
+            options,
         )
 
     def _invoke(self, /, **arguments: Any) -> Any:

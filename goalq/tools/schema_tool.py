@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any, Unpack
 
 from goalq.serialization.json_schema import schema_fault
-from goalq.tools.base import Policy, PolicyOptions, Tool, read_policy
+from goalq.tools.base import Tool, ToolKeywords, ToolOptions, read_options
 from goalq.tools.compact_schema import Schema, compact
 from goalq.tools.errors import BadTool
 
@@ -20,12 +20,12 @@ class SchemaTool(Tool):
         parameters: Schema,
         function: Callable[..., Any],
         output_schema: Schema | None,
-        policy: Policy,
+        options: ToolOptions,
     ) -> None:
         from goalq.tools.arguments.schema import ArgumentSchema  # Importing jsonschema is slow.
 
         shown = {"type": "object", "properties": {}} | compact(parameters)
-        super().__init__(name, description.strip(), shown, policy)
+        super().__init__(name, description.strip(), shown, options)
         self.function = function
         self.is_async = inspect.iscoroutinefunction(function)
         self._arguments = ArgumentSchema(parameters)
@@ -75,7 +75,7 @@ def tool_from_schema(
     parameters: Schema,
     function: Callable[..., Any],
     output_schema: Schema | None = None,
-    **options: Unpack[PolicyOptions],
+    **options: Unpack[ToolKeywords],
 ) -> SchemaTool:
     """Make a tool from JSON schemas.
 
@@ -93,4 +93,4 @@ def tool_from_schema(
             raise BadTool(f"The {role} of tool {name!r} is not a valid JSON schema: {problem}.")
     if parameters.get("type", "object") != "object":
         raise BadTool(f'The parameters of tool {name!r} must be a schema of "type": "object".')
-    return SchemaTool(name, description, parameters, function, output_schema, read_policy(name, options))
+    return SchemaTool(name, description, parameters, function, output_schema, read_options(name, options))

@@ -9,12 +9,10 @@ from typing import Any, Generic, ParamSpec, TypeVar, Unpack, overload
 from goalq.tools.arguments.names import name_errors
 from goalq.tools.arguments.parameter import NO_DEFAULT, Parameter
 from goalq.tools.arguments.signature import Signature, result_schema, unwrap
-from goalq.tools.base import Effect, Policy, PolicyOptions, Tool, read_policy
+from goalq.tools.base import Tool, ToolKeywords, ToolOptions, read_options
 from goalq.tools.docstrings import read_docstring
-from goalq.tools.errors import BadArguments, BadTool, NothingHappened
+from goalq.tools.errors import BadArguments, BadTool
 from goalq.tools.langchain import LangChainTool, is_langchain_tool, name_of
-
-__all__ = ["BadArguments", "Effect", "FunctionTool", "NothingHappened", "Policy", "Tool", "tool"]
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -23,7 +21,9 @@ R = TypeVar("R")
 class FunctionTool(Tool, Generic[P, R]):
     """A tool made by `@tool`. Calling it calls the function, with no validation and no hooks."""
 
-    def __init__(self, function: Callable[P, R], name: str, description: str | None, policy: Policy) -> None:
+    def __init__(
+        self, function: Callable[P, R], name: str, description: str | None, options: ToolOptions
+    ) -> None:
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise BadTool(f"Tool {name!r} is a generator. Return a list instead of yielding.")
         functools.update_wrapper(self, function, updated=())
@@ -37,7 +37,7 @@ class FunctionTool(Tool, Generic[P, R]):
         )
         summary, described = read_docstring(docstring or "", [*self._declared, *self._bound])
         schema = self._signature.input_schema(described)
-        super().__init__(name, summary if description is None else description, schema, policy)
+        super().__init__(name, summary if description is None else description, schema, options)
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         """Call the function directly."""
@@ -101,7 +101,7 @@ def _json_defaults(parameters: Mapping[str, Parameter], *, unset_fields: bool = 
     return {name: default for name, default in defaults.items() if default is not NO_DEFAULT}
 
 
-class Options(PolicyOptions, total=False):
+class FunctionKeywords(ToolKeywords, total=False):
     """The options of `@tool`."""
 
     name: str | None
@@ -109,11 +109,11 @@ class Options(PolicyOptions, total=False):
 
 
 @overload
-def tool(function: Callable[P, R], /, **options: Unpack[Options]) -> FunctionTool[P, R]: ...
+def tool(function: Callable[P, R], /, **options: Unpack[FunctionKeywords]) -> FunctionTool[P, R]: ...
 @overload
-def tool(**options: Unpack[Options]) -> Callable[[Callable[P, R]], FunctionTool[P, R]]: ...
+def tool(**options: Unpack[FunctionKeywords]) -> Callable[[Callable[P, R]], FunctionTool[P, R]]: ...
 @overload
-def tool(function: object, /, **options: Unpack[Options]) -> Tool: ...
+def tool(function: object, /, **options: Unpack[FunctionKeywords]) -> Tool: ...
 def tool(function: Any = None, /, **options: Any) -> Any:
     """Make a function a tool. Arguments that `functools.partial` binds are fixed, and hidden from models.
 
@@ -133,7 +133,7 @@ def tool(function: Any = None, /, **options: Any) -> Any:
         return functools.partial(tool, **options)
     if is_langchain_tool(function):
         name, description = options.pop("name", None) or name_of(function), options.pop("description", None)
-        return LangChainTool(function, name, description, read_policy(name, options))
+        return LangChainTool(function, name, description, read_options(name, options))
     if not callable(function):
         raise BadTool(
             f'@tool takes its options by keyword, as in @tool(effect="read"), but got {function!r}.'
@@ -141,4 +141,4 @@ def tool(function: Any = None, /, **options: Any) -> Any:
     own_name = getattr(function, "__name__", "") or getattr(unwrap(function)[0], "__name__", "")
     name = options.pop("name", None) or own_name
     description = options.pop("description", None)
-    return FunctionTool(function, name, description, read_policy(name, options))
+    return FunctionTool(function, name, description, read_options(name, options))

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeVar
 
 from goalq.agents import Agent
+from goalq.tools.base import Tool
 from goalq.tools.errors import BadTool
 from goalq.tools.hooks import CallHook, StartHook
 from goalq.tools.langchain import LangChainTool, is_langchain_tool
-from goalq.tools.tool import Tool, tool
+from goalq.tools.tool import tool
 
 
 class ForeignTool(Protocol):

@@ -8,7 +8,8 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from goalq.plan import Step
-from goalq.tools.tool import FunctionTool, Policy, Tool
+from goalq.tools.base import Tool, ToolOptions
+from goalq.tools.tool import FunctionTool
 from goalq.tools.toolbox import Toolbox
 from goalq.waits.models import MAX_SECONDS, Wait, checked_signal_name
 
@@ -62,7 +63,7 @@ class _Sleep(FunctionTool[..., Any]):
 def wait_tool(name: str) -> Tool:
     """Return one of WAIT_TOOLS. It is built on first use, which keeps start-up quick."""
     kind, function = (_Sleep, _sleep) if name == "sleep" else (FunctionTool, _wait_for)
-    return kind(function, name, None, Policy(effect="read"))
+    return kind(function, name, None, ToolOptions(effect="read"))
 
 
 def wait_tools_in(steps: Iterable[Step]) -> set[str]:

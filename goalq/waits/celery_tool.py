@@ -10,10 +10,10 @@ from uuid import UUID, uuid4
 
 from goalq.errors import ToolError, describe_error
 from goalq.serialization.jsonable import to_json
-from goalq.tools.base import Policy, read_policy
+from goalq.tools.base import ToolOptions, read_options
 from goalq.tools.context import current_call
 from goalq.tools.errors import BadTool, NothingHappened, OutcomeUnknown, ToolRaised
-from goalq.tools.tool import FunctionTool, Options
+from goalq.tools.tool import FunctionKeywords, FunctionTool
 from goalq.waits.models import Wait
 
 log = logging.getLogger(__name__)
@@ -28,9 +28,15 @@ class CeleryTool(FunctionTool[..., Any]):
     """Sends a task to its own app's broker, and later reads its result from that app's backend."""
 
     def __init__(
-        self, task: Any, queue: str | None, wait: bool, name: str, description: str | None, policy: Policy
+        self,
+        task: Any,
+        queue: str | None,
+        wait: bool,
+        name: str,
+        description: str | None,
+        options: ToolOptions,
     ) -> None:
-        super().__init__(task.run, name, description, policy)
+        super().__init__(task.run, name, description, options)
         self.task, self._queue, self._waits = task, queue, wait
         self._defaults = {p.name: p.default for p in inspect.signature(task.run).parameters.values()}
 
@@ -77,7 +83,7 @@ class CeleryTool(FunctionTool[..., Any]):
 
 
 def celery_tool(
-    task: Any, *, queue: str | None = None, wait: bool = True, **options: Unpack[Options]
+    task: Any, *, queue: str | None = None, wait: bool = True, **options: Unpack[FunctionKeywords]
 ) -> CeleryTool:
     """Make a tool of a task of your own Celery app. It runs on that app's workers; no thread waits.
 
@@ -104,7 +110,7 @@ def celery_tool(
             f"The app of task {task.name!r} has no result backend that goalq can read. "
             "Set its result_backend to a store such as Redis or a database, or pass wait=False."
         )
-    return CeleryTool(task, queue, wait, name, description, read_policy(name, given))
+    return CeleryTool(task, queue, wait, name, description, read_options(name, given))
 
 
 def _failure(error: BaseException) -> ToolError:

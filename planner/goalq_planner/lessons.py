@@ -7,6 +7,7 @@ from typing import Any
 from goalq.experience import GOAL_CHARACTERS, TEXT_CHARACTERS, Experience, experience
 from goalq.experience.similarity import whole_word_pattern
 from goalq.plan import Step, StoredStep
+from goalq.plan.models import Mark
 from goalq.plan.state import PlanState
 from goalq.review import Replan
 from goalq.serialization.json_codec import as_text, dumps
@@ -17,8 +18,6 @@ from goalq_planner.prompting.truncate import label, listing
 HIDDEN = "[hidden]"
 CAUSES_TOLD = 3
 
-_SHOWN = {"id", "task", "tool", "args", "depends_on", "agent", "optional", "for_each", "when", "expand"}
-_SHOWN |= {"tools"}
 _MAX_CHARS = 200
 
 
@@ -92,7 +91,7 @@ class LessonWriter:
         return f"{tool}({label(dumps(self._hidden(dict(args))), _MAX_CHARS)})"
 
     def _shown(self, step: Step) -> Any:
-        return self._hidden(step.model_dump(include=_SHOWN, exclude_defaults=True))
+        return self._hidden(step.written(Mark.WORK | Mark.WIRING | Mark.LIMIT))
 
     def _hidden(self, value: Any) -> Any:
         if isinstance(value, dict):

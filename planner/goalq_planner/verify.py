@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from goalq.model.calls import Message, ModelCall
+from goalq.model.calls import ChatMessage, ModelCall
 from goalq.serialization.json_codec import as_text
 from goalq_planner.parsing.results import read_result_text
 from goalq_planner.prompting.sections import conversation, instructions, section
@@ -46,7 +46,7 @@ def reflect(attempt: Attempt, fault: str, call_model: ModelCall) -> str:
     )
 
 
-def _prompt(name: str, attempt: Attempt, fault: str | None, max_chars: int) -> list[Message]:
+def _prompt(name: str, attempt: Attempt, fault: str | None, max_chars: int) -> list[ChatMessage]:
     parts = {"Goal": attempt.goal, "Task": attempt.task, "Expected": attempt.expected}
     return conversation(
         [instructions(name)],

@@ -7,7 +7,7 @@ import pytest
 import redis
 
 from goalq.connection import connect, durability_warnings
-from goalq.testing.fake_redis.server import memory_redis
+from goalq.embedded.memory_redis.server import memory_redis
 from tests.connection.celery_probe import run_canvas, running_app
 from tests.support.waiting import until
 

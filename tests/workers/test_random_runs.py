@@ -1,4 +1,4 @@
-"""The real store and `advance`, with a broker and workers that a seeded generator plays."""
+"""The real store and publisher, with a broker and workers that a seeded generator plays."""
 
 import random
 from collections import Counter

@@ -15,7 +15,7 @@ from goalq.logs import logging_ids
 from goalq.store.jobs.fencing import GoalEnded, LeaseLost, PlanUnfinished
 from goalq.store.jobs.lease import ARCHIVE_PAUSE_SECONDS, Lease, Offer, Refused
 from goalq.store.jobs.plan_changes import PlanChange, StalePlan
-from goalq.store.records import ANSWER, NOTICE, PLAN, REPLAN, STEP, WaitRecord, kind_of, step_of
+from goalq.store.records import ANSWER, NOTICE, PLAN, REPLAN, STEP, PendingDecision, kind_of, step_of
 from goalq.transcript import Decided, Failed
 from goalq_planner.answer.compose import Answer
 from goalq_planner.prompting.truncate import clip
@@ -23,7 +23,7 @@ from goalq_workers.handlers import answer, notify, plan, replan, step
 from goalq_workers.handlers.record_experience import recording_experience
 from goalq_workers.handlers.verify import retries_allowed, verify
 from goalq_workers.job import revisions
-from goalq_workers.job.interrupts import AbortGoal, Delay, SkipStep, Suspend, WaitForDecision, backoff
+from goalq_workers.job.interrupts import AbortGoal, Delay, NeedsDecision, SkipStep, Suspend, backoff
 from goalq_workers.job.job import Job
 from goalq_workers.runtime import Runtime
 
@@ -132,7 +132,7 @@ def _run(job: Job) -> JobResult:
         return _finish(job, _work(job))
     except Delay as pause:
         return _pause(job, pause)
-    except WaitForDecision as block:
+    except NeedsDecision as block:
         return _block(job, block)
     except Suspend as suspension:
         job.lease.wait(suspension.wait, suspension.wake_at, suspension.reason)
@@ -189,8 +189,8 @@ def _pause(job: Job, pause: Delay) -> JobResult:
     return JobResult("paused", f"paused: {reason}")
 
 
-def _block(job: Job, block: WaitForDecision) -> JobResult:
-    wait = WaitRecord(
+def _block(job: Job, block: NeedsDecision) -> JobResult:
+    wait = PendingDecision(
         id=uuid4().hex[:12],
         kind=block.kind,
         step=block.step or step_of(job.record.name),

@@ -50,7 +50,7 @@ class Follower:
         store = self._client.store
         state = queries.record(store, self._id)
         while True:
-            batch = events.batch(store, self._id, None, self._after)
+            batch = events.page(store, self._id, None, self._after)
             view.show(batch.events)
             self._after = batch.last
             if batch.events:

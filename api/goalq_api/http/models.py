@@ -124,7 +124,7 @@ class NewTemplate(Request):
     description: str | None = None
 
 
-class Lesson(Request):
+class NewLesson(Request):
     """A lesson to add to the tenant's experience."""
 
     text: str = Field(min_length=1, max_length=TEXT_CHARACTERS)

@@ -32,7 +32,7 @@ _BODIES: tuple[type[BaseModel], ...] = (
     models.BatchRetry,
     models.Attributed,
     models.NewTemplate,
-    models.Lesson,
+    models.NewLesson,
     models.NewSignal,
 )
 _ID = {"type": ["string", "number"]}

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from goalq.model import messages as conversions
-from goalq.model.calls import Message, ModelRequest, ToolSchema
+from goalq.model.calls import ChatMessage, ModelRequest, ToolSchema
 from goalq.model.capabilities import tool_schemas
 from goalq.model.capabilities.models import Capabilities
 from goalq.model.messages import text_of
@@ -44,7 +44,7 @@ def _can_enforce(request: ModelRequest, capabilities: Capabilities) -> bool:
     return capabilities.schemas == "json_schema" or request.schema.get("type") == "object"
 
 
-def _with_schema(request: ModelRequest) -> list[Message]:
+def _with_schema(request: ModelRequest) -> list[ChatMessage]:
     if request.schema is None:
         return request.messages
     schema = dumps(request.schema)
@@ -54,7 +54,7 @@ def _with_schema(request: ModelRequest) -> list[Message]:
     return conversions.with_instruction(request.messages, instruction)
 
 
-def _messages(messages: list[Message], capabilities: Capabilities) -> list[Message]:
+def _messages(messages: list[ChatMessage], capabilities: Capabilities) -> list[ChatMessage]:
     conversions_wanted = {
         conversions.without_blanks: True,
         conversions.without_images: not capabilities.vision,

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from goalq.model.calls import ModelRequest, ToolSchema
-from goalq.model.capabilities.lessons import (
+from goalq.model.capabilities.models import Capabilities
+from goalq.model.capabilities.quirks import (
     ENDPOINT,
     MODEL,
     REQUEST,
@@ -14,7 +15,6 @@ from goalq.model.capabilities.lessons import (
     temperature_scope,
     tool_scope,
 )
-from goalq.model.capabilities.models import Capabilities
 from goalq.model.provider_errors import ProviderError, wording
 
 _UNSUPPORTED = wording(

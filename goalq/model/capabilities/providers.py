@@ -50,6 +50,6 @@ def known_capabilities(route: Route) -> Capabilities:
 
 
 def configured_capabilities(route: Route) -> dict[str, Any]:
-    """Return what the model's table fixes, which no profile or lesson may change."""
+    """Return what the model's table fixes, which no profile or quirk may change."""
     fixed = {"api": route.options.api, "vision": route.options.vision}
     return {name: value for name, value in fixed.items() if value is not None}

@@ -4,7 +4,7 @@ from typing import Any
 
 from goalq.http.exchange import TransportError
 from goalq.model.backend import Completion, error_in_success, event_data, is_stream, json_object
-from goalq.model.calls import IMAGES, RESPONSE_ITEMS, Message, ModelRequest
+from goalq.model.calls import IMAGES, RESPONSE_ITEMS, ChatMessage, ModelRequest
 from goalq.model.capabilities.models import Capabilities
 from goalq.model.chat_completions.deltas import add_delta
 from goalq.model.endpoint import Response
@@ -71,7 +71,7 @@ def server_of(response: Response, body: dict[str, Any]) -> str | None:
     return "SGLang" if "matched_stop" in _first_choice(body) else None
 
 
-def _message(message: Message, request: ModelRequest) -> Message:
+def _message(message: ChatMessage, request: ModelRequest) -> ChatMessage:
     sent = {name: value for name, value in message.items() if name not in (IMAGES, RESPONSE_ITEMS)}
     if images := [{"type": "image_url", "image_url": {"url": url}} for url in image_urls(message, request)]:
         sent["content"] = [{"type": "text", "text": message["content"]}, *images]

@@ -3,11 +3,11 @@
 from typing import Any
 
 from goalq.model.backend import json_object
-from goalq.model.calls import Message
+from goalq.model.calls import ChatMessage
 from goalq.model.messages import mapping, text_of
 
 
-def add_delta(message: Message, delta: dict[str, Any]) -> None:
+def add_delta(message: ChatMessage, delta: dict[str, Any]) -> None:
     """Add one chunk's delta to the message so far."""
     for name, value in delta.items():
         if name == "tool_calls":

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from goalq.model.backend import Completion
-from goalq.model.calls import Message, ModelReply, ModelRequest, ToolCall
+from goalq.model.calls import ChatMessage, ModelReply, ModelRequest, ToolCall
 from goalq.model.messages import mapping, text_of
 from goalq.model.replies.usage import read_usage
 from goalq.model.tool_calls import json_mode
@@ -78,7 +78,7 @@ def _is_set(value: Any) -> bool:
     return value is not None and value != []
 
 
-def _storable(message: Message) -> Message:
+def _storable(message: ChatMessage) -> ChatMessage:
     """Half a surrogate pair, as a reply that ends within an emoji has, cannot be written as UTF-8."""
     text = (
         json.dumps(message, ensure_ascii=False).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
@@ -86,7 +86,7 @@ def _storable(message: Message) -> Message:
     return mapping(json.loads(text, parse_constant=lambda _: None))
 
 
-def _wire_calls(message: Message) -> list[dict[str, Any]]:
+def _wire_calls(message: ChatMessage) -> list[dict[str, Any]]:
     calls = message.get("tool_calls")
     if calls:
         return [mapping(call) for call in (calls if isinstance(calls, list) else [calls])]
@@ -96,7 +96,7 @@ def _wire_calls(message: Message) -> list[dict[str, Any]]:
 
 
 def _calls(
-    wire_calls: list[dict[str, Any]], history: list[Message], *, cut_off: bool
+    wire_calls: list[dict[str, Any]], history: list[ChatMessage], *, cut_off: bool
 ) -> Iterator[tuple[ToolCall, dict[str, Any]]]:
     """Each call once, under an id new to the conversation, with its form for the history."""
     taken = {call.get("id") for message in history for call in message.get("tool_calls") or ()}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from goalq.model.calls import RESPONSE_ITEMS, Message, ModelRequest
+from goalq.model.calls import RESPONSE_ITEMS, ChatMessage, ModelRequest
 from goalq.model.messages import image_urls, mapping, text_of
 
 Item = dict[str, Any]
@@ -24,7 +24,7 @@ def to_items(request: ModelRequest, model: str, *, with_reasoning: bool) -> Iter
             yield {"role": message["role"], "content": content}
 
 
-def to_message(items: list[Item]) -> Message:
+def to_message(items: list[Item]) -> ChatMessage:
     """Return a response's output items as an assistant message."""
     said = [item for item in items if item.get("type") == "message"]
     # Commentary, such as "I'll look that up", is no part of an answer that follows it.
@@ -59,7 +59,7 @@ def worth_keeping(items: list[Item]) -> bool:
     return items[-1] is not reasoning[-1] if reasoning else any(item.get("phase") for item in items)
 
 
-def _original_items(message: Message, model: str) -> list[Item]:
+def _original_items(message: ChatMessage, model: str) -> list[Item]:
     """The items as the model wrote them, unless another model is asked or the message has been edited."""
     kept = mapping(message.get(RESPONSE_ITEMS))
     if kept.get("model") == model and _rebuilt_items(to_message(kept["items"])) == _rebuilt_items(message):
@@ -67,7 +67,7 @@ def _original_items(message: Message, model: str) -> list[Item]:
     return []
 
 
-def _rebuilt_items(message: Message) -> list[Item]:
+def _rebuilt_items(message: ChatMessage) -> list[Item]:
     """Items without ids, since the provider wants the reasoning that came before an item it knows."""
     content = text_of(message.get("content")).strip()
     calls = [

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from goalq.model.calls import Message, ModelRequest, ToolSchema
+from goalq.model.calls import ChatMessage, ModelRequest, ToolSchema
 from goalq.model.messages import mapping, text_of, with_instruction
 from goalq.model.tool_calls.arguments import read_arguments, read_json
 from goalq.model.tool_calls.from_text import calls_in_text, wire_call
@@ -93,7 +93,7 @@ def _finish_name(tools: Sequence[ToolSchema]) -> str:
     return name
 
 
-def _history(messages: list[Message], finish: str | None) -> Iterator[Message]:
+def _history(messages: list[ChatMessage], finish: str | None) -> Iterator[ChatMessage]:
     """Each call is followed by its result, as if the model had made them one at a time."""
     calls: dict[str, dict[str, Any]] = {}
     for message in messages:
@@ -113,7 +113,7 @@ def _history(messages: list[Message], finish: str | None) -> Iterator[Message]:
             yield message
 
 
-def _turn(name: str, arguments: dict[str, Any], thought: str | None = None) -> Message:
+def _turn(name: str, arguments: dict[str, Any], thought: str | None = None) -> ChatMessage:
     action = ({"thought": thought} if thought else {}) | {"action": name, "arguments": arguments}
     return {"role": "assistant", "content": json.dumps(action, ensure_ascii=False)}
 

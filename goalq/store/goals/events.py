@@ -22,7 +22,7 @@ LONGEST_BLOCK_SECONDS = 5
 
 
 @dataclass(frozen=True)
-class Batch:
+class EventPage:
     """Consecutive events of one goal."""
 
     events: list[Event]
@@ -32,7 +32,7 @@ class Batch:
     """The goal has ended, and these are its last events."""
 
 
-def batch(store: Store, goal_id: str, tenant: str | None, after: str | None) -> Batch:
+def page(store: Store, goal_id: str, tenant: str | None, after: str | None) -> EventPage:
     """Read the next events after the id `after`, without waiting."""
     after = after or START
     if not re.fullmatch(r"[0-9]{1,18}-[0-9]{1,18}", after):
@@ -47,7 +47,7 @@ def batch(store: Store, goal_id: str, tenant: str | None, after: str | None) -> 
     )
     ended = queries.checked(state, goal_id, tenant).ended
     events = [_event(goal_id, name.decode(), fields) for name, fields in entries]
-    return Batch(events, events[-1].id if events else after, ended and len(events) < BATCH)
+    return EventPage(events, events[-1].id if events else after, ended and len(events) < BATCH)
 
 
 def position(store: Store, goal_id: str, tenant: str | None) -> tuple[GoalRecord, str]:

@@ -16,7 +16,7 @@ from goalq.store.records import (
     GoalRecord,
     JobRecord,
     LedgerEntry,
-    WaitRecord,
+    PendingDecision,
     moment,
     step_job,
     step_of,
@@ -109,7 +109,7 @@ def summary(found: GoalRecord, spec: bytes, waiting: Hash) -> GoalSummary:
     )
 
 
-def waits(store: Store, goal_id: str) -> list[WaitRecord]:
+def waits(store: Store, goal_id: str) -> list[PendingDecision]:
     """Read the decisions that a goal waits for."""
     return _waits(read_one(store, goal_id, lambda redis: redis.hgetall(key("waiting", goal_id))))
 
@@ -202,8 +202,8 @@ def ledger(store: Store, goal_id: str) -> dict[str, LedgerEntry]:
     return {field: LedgerEntry(**json.loads(call), outcome=ended.decode()) for field, ended, call in lines}
 
 
-def _waits(waiting: Hash) -> list[WaitRecord]:
-    found = (WaitRecord.model_validate(json.loads(wait)) for wait in waiting.values())
+def _waits(waiting: Hash) -> list[PendingDecision]:
+    found = (PendingDecision.model_validate(json.loads(wait)) for wait in waiting.values())
     return sorted(found, key=lambda wait: wait.job)
 
 

@@ -15,7 +15,7 @@ from functools import lru_cache
 from typing import Any
 
 from goalq.errors import NotFound
-from goalq.model.calls import Message
+from goalq.model.calls import ChatMessage
 from goalq.model.prompt import Prompt
 from goalq.redis_keys import key
 from goalq.serialization.json_codec import dumps
@@ -79,8 +79,8 @@ class PromptEncoder:
         self._fields[name] = text
         return name
 
-    def _message(self, message: Message) -> Message:
-        hidden: Message = self._hide(message)
+    def _message(self, message: ChatMessage) -> ChatMessage:
+        hidden: ChatMessage = self._hide(message)
         text = hidden.get("content")
         shareable = hidden.get("role") in ("system", "user") and isinstance(text, str)
         if not shareable or len(str(text)) < PASSAGE_CHARACTERS:
@@ -168,7 +168,7 @@ class _Pieces:
             return value | {"tools": [[self._pieces[tool], *rest] for tool, *rest in value["tools"]]}
         return value
 
-    def message(self, stored: Message) -> Message:
+    def message(self, stored: ChatMessage) -> ChatMessage:
         if "passages" in stored:
             stored["content"] = "".join(self._pieces[name] for name in stored.pop("passages"))
         return stored

@@ -30,7 +30,7 @@ def replans_of(store: Store, goal_id: str, state: PlanState) -> list[Replan]:
 def all_events(store: Store, goal_id: str) -> Iterator[Event]:
     """Yield all of a goal's events so far."""
     after = None
-    while (batch := events.batch(store, goal_id, None, after)).events:
+    while (batch := events.page(store, goal_id, None, after)).events:
         yield from batch.events
         after = batch.last
 

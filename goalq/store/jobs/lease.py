@@ -16,7 +16,7 @@ from goalq.serialization.timestamps import iso_time
 from goalq.store.archive.values import ValueWriter, resolved
 from goalq.store.jobs.fencing import Fence
 from goalq.store.jobs.plan_changes import PlanChange, raise_if_refused
-from goalq.store.records import GoalRecord, JobRecord, JobWait, WaitRecord, Window, moment, step_of
+from goalq.store.records import GoalRecord, JobRecord, JobWait, PendingDecision, Window, moment, step_of
 from goalq.store.store import Reply, Store
 from goalq.transcript import ENTRY, Called, Decided, Entry, Failed, Noted, Replied, Returned
 
@@ -258,7 +258,7 @@ class Lease:
         event = {"reason": reason, "waits_for": wait.signal or wait.celery_task, "waits_until": until}
         self._fence.run("wait", {"wait": wait.model_dump(), "wake_at": wake_at, "event": event})
 
-    def block(self, wait: WaitRecord, seconds: float | None, on_expiry: Decided | None) -> None:
+    def block(self, wait: PendingDecision, seconds: float | None, on_expiry: Decided | None) -> None:
         """Release the job until a person decides, or until `seconds` have passed."""
         args = {"entry": wait.id, "kind": wait.kind, "expires_ms": _ms(seconds)}
         self._fence.run("block", args, dumps(wait.model_dump()), encode(on_expiry) if on_expiry else "")

@@ -6,9 +6,10 @@ from typing import Any
 from pydantic import BaseModel, computed_field
 
 from goalq.errors import LimitExceeded
-from goalq.model.calls import Message, ModelCall
+from goalq.model.calls import ChatMessage, ModelCall
 from goalq.plan import Plan
 from goalq.plan.graph import dependency_graph, topological_order
+from goalq.plan.models import Mark
 from goalq.serialization.json_codec import dumps
 from goalq_planner.parsing.results import read_result_text
 from goalq_planner.prompting.goal_context import GoalContext
@@ -18,9 +19,6 @@ from goalq_planner.prompting.tool_list import tool_list
 from goalq_planner.prompting.truncate import clip, fair_share
 
 MOST_STEPS = 100
-
-_SHOWN = {"id", "task", "tool", "template", "args", "depends_on", "soft_depends_on", "agent", "for_each"}
-_SHOWN |= {"when"}
 
 
 class Asked(BaseModel):
@@ -63,8 +61,8 @@ def dry_run(goal_context: GoalContext, plan: Plan, call_model: ModelCall) -> Dry
     )
 
 
-def _prompt(goal_context: GoalContext, plan: Plan, max_chars: int) -> list[Message]:
-    steps = {step.id: step.model_dump(include=_SHOWN, exclude_defaults=True) for step in plan.steps}
+def _prompt(goal_context: GoalContext, plan: Plan, max_chars: int) -> list[ChatMessage]:
+    steps = {step.id: step.written(Mark.WORK | Mark.WIRING) for step in plan.steps}
     lines = [dumps(steps[name]) for name in topological_order(dependency_graph(plan.steps))]
     # Long steps are cut, but none is left out: what it covers would be reported as missing.
     each = max(fair_share([len(line) for line in lines], max_chars), 120)

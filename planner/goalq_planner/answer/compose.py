@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from goalq.model.calls import Message, ModelCall
+from goalq.model.calls import ChatMessage, ModelCall
 from goalq.plan import Step
 from goalq.plan.state import PlanState
 from goalq.serialization.json_schema import mismatches
@@ -199,7 +199,7 @@ def _prompt(
     unused: list[str],
     checks: bool,
     max_chars: int,
-) -> list[Message]:
+) -> list[ChatMessage]:
     return conversation(
         [instructions("answer"), instructions("answer_missing") if checks else ""],
         [

@@ -8,7 +8,7 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
-from goalq.model.calls import Message, ModelCall, ModelReply, ModelRequest
+from goalq.model.calls import ChatMessage, ModelCall, ModelReply, ModelRequest
 from goalq.model.errors import ContextOverflow
 from goalq.serialization.json_codec import dumps
 from goalq_planner.parsing.extract_json import BrokenJson, json_values
@@ -78,7 +78,7 @@ def _unserved(plan: Written) -> dict[str, str]:
 
 def _request_for(missing: dict[str, str], request: ModelRequest, reply: ModelReply) -> ModelRequest:
     listed = "\n".join(f"- {dumps(name)}: {thing}" for name, thing in missing.items())
-    note: Message = {"role": "user", "content": f"{instructions('missing_steps')}\n{listed}"}
+    note: ChatMessage = {"role": "user", "content": f"{instructions('missing_steps')}\n{listed}"}
     messages = [*request.messages, echoed(reply, reply.content), note]
     schema = request.schema and _only(missing, request.schema)
     return replace(request, messages=messages, schema=schema, amends_plan=True)

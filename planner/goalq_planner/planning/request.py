@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from goalq.model.calls import Message
+from goalq.model.calls import ChatMessage
 from goalq.plan import Plan, Step
 from goalq.serialization.json_codec import dumps
 from goalq.tools.toolbox import Toolbox
@@ -40,7 +40,7 @@ def plan_request(goal_context: GoalContext, task: str = "") -> StructuredRequest
     )
 
 
-def _prompt(goal_context: GoalContext, shown: Toolbox, task: str, max_chars: int) -> list[Message]:
+def _prompt(goal_context: GoalContext, shown: Toolbox, task: str, max_chars: int) -> list[ChatMessage]:
     return conversation(
         [instructions("planner"), instructions("steps")],
         [

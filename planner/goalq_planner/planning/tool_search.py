@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from goalq.experience.similarity import terms
-from goalq.tools.tool import Tool
+from goalq.tools.base import Tool
 from goalq.tools.toolbox import Toolbox
 from goalq_planner.prompting.tool_list import tool_line
 

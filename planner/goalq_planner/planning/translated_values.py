@@ -10,7 +10,7 @@ from goalq.model.errors import ModelError
 from goalq.plan import Plan, Step
 from goalq.plan.references import is_literal, strings_in, with_strings
 from goalq.serialization.json_codec import dumps
-from goalq.tools.tool import Tool
+from goalq.tools.base import Tool
 from goalq_planner.checks.tools import tool_faults
 from goalq_planner.parsing.extract_json import BrokenJson, json_values
 from goalq_planner.prompting.goal_context import GoalContext

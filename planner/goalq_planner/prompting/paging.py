@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from goalq.files.images import without_encoded_images
-from goalq.model.calls import Message, ModelCall
+from goalq.model.calls import ChatMessage, ModelCall
 from goalq.serialization.json_codec import as_text, dumps
 from goalq_planner.prompting.summarise import reduce_texts
 from goalq_planner.prompting.truncate import DEFAULT_CHARS, PARTIAL
@@ -39,7 +39,7 @@ def page(name: str, text: str, size: int, room: int, offset: int = 0) -> str:
     return f"{part}\n{PARTIAL}characters {offset}-{end} of {size}, the end.]" if offset else part
 
 
-def is_partial(messages: Iterable[Message]) -> bool:
+def is_partial(messages: Iterable[ChatMessage]) -> bool:
     """Whether the model has been told that something is shown only in part."""
     return any(PARTIAL in as_text(message.get("content")) for message in messages)
 

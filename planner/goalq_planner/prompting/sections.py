@@ -7,7 +7,7 @@ from itertools import cycle
 from typing import Any
 
 from goalq.goal import SideEffect
-from goalq.model.calls import Message
+from goalq.model.calls import ChatMessage
 from goalq.serialization.json_codec import as_text, dumps
 from goalq_planner.prompting.earlier_goals import shortened
 from goalq_planner.prompting.files import previews
@@ -32,13 +32,15 @@ def instructions(name: str) -> str:
     return files("goalq_planner").joinpath("prompts", f"{name}.md").read_text(encoding="utf-8").strip()
 
 
-def examples(name: str) -> list[Message]:
+def examples(name: str) -> list[ChatMessage]:
     """Return a file of example requests and replies as turns, which small models follow better than prose."""
     turns = instructions(name).split("\n---\n")
     return [{"role": role, "content": turn} for role, turn in zip(cycle(("user", "assistant")), turns)]
 
 
-def conversation(system: Iterable[str], user: Iterable[str], shown: Sequence[Message] = ()) -> list[Message]:
+def conversation(
+    system: Iterable[str], user: Iterable[str], shown: Sequence[ChatMessage] = ()
+) -> list[ChatMessage]:
     """Build a system and a user message from their non-empty sections, with the examples between them."""
     return [
         {"role": "system", "content": "\n\n".join(filter(None, system))},

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from goalq.model.calls import Message, ModelCall
+from goalq.model.calls import ChatMessage, ModelCall
 from goalq.plan import StoredStep
 from goalq_planner.prompting import earlier_goals, step_files, step_results
 from goalq_planner.prompting.goal_context import GoalContext, Progress, StepInputs
@@ -33,7 +33,7 @@ def opening(
     *,
     earlier_error: str | None = None,
     max_chars: int = DEFAULT_CHARS,
-) -> list[Message]:
+) -> list[ChatMessage]:
     """Return the system and user messages that start a step's loop.
 
     `task` has its references resolved. The model is called only to summarise dependencies that are too

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from goalq.errors import JobFailed
-from goalq.model.calls import Message, ModelCall, ModelReply, ModelRequest
+from goalq.model.calls import ChatMessage, ModelCall, ModelReply, ModelRequest
 from goalq.model.errors import ContextOverflow
 from goalq_planner.prompting.truncate import DEFAULT_CHARS, MIN_CHARS, clip, listing
 
@@ -29,7 +29,7 @@ class StructuredRequest(Generic[T]):
     role: str
     wanted: str
     """What is asked for, as errors name it: "plan", say."""
-    prompt: Callable[[int], list[Message]]
+    prompt: Callable[[int], list[ChatMessage]]
     """Builds the messages, given a character budget for whatever can be long."""
     read: Callable[[str], T]
     """Reads a reply's content, or raises `InvalidReply`."""
@@ -80,7 +80,7 @@ def smaller(max_chars: int, overflow: ContextOverflow) -> int:
     return max(max_chars // 2, MIN_CHARS)
 
 
-def echoed(reply: ModelReply, content: str) -> Message:
+def echoed(reply: ModelReply, content: str) -> ChatMessage:
     """Return a reply as a turn of the conversation, with this content."""
     # Endpoints refuse an empty assistant turn, and tool calls that nothing answers.
     fields = {key: value for key, value in reply.message.items() if key != "tool_calls"}
@@ -123,7 +123,9 @@ def _content(reply: ModelReply) -> str:
     return reply.content
 
 
-def _corrected(prompt: list[Message], wanted: str, rejected: _Rejected, max_chars: int) -> list[Message]:
+def _corrected(
+    prompt: list[ChatMessage], wanted: str, rejected: _Rejected, max_chars: int
+) -> list[ChatMessage]:
     reply, last = rejected.reply, prompt[-1]
     listed = listing([f"- {fault}" for fault in rejected.faults], max_chars // 2, "faults")
     # A model that has copied its faulty reply once will do so for as long as it sees it.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from goalq.tools.tool import Tool
+from goalq.tools.base import Tool
 from goalq_planner.prompting.truncate import clip, fair_share, listing
 
 

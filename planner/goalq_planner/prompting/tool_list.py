@@ -3,7 +3,7 @@
 from typing import Any
 
 from goalq.serialization.json_codec import dumps
-from goalq.tools.tool import Tool
+from goalq.tools.base import Tool
 from goalq.tools.toolbox import Toolbox
 from goalq_planner.prompting.plain_schema import plain
 from goalq_planner.prompting.sections import instructions, section

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from goalq.goal import SideEffect
 from goalq.plan import Patch, StoredStep
+from goalq.plan.models import Mark
 from goalq.plan.state import PlanState
 from goalq.serialization.json_codec import dumps
 from goalq.tools.toolbox import Toolbox
@@ -13,9 +14,6 @@ from goalq_planner.repair.approval_guards import to_stored_repair
 from goalq_planner.repair.subtrees import as_written
 
 LOCAL_REPAIRS = 2
-_WORK = {"task", "tool", "args", "agent", "for_each", "expand", "strategy", "timeout_seconds", "retries"}
-_WORK |= {"when", "template"}
-_WORK |= {"min_success", "optional"}
 
 
 @dataclass(frozen=True)
@@ -58,6 +56,6 @@ def with_lineage(steps: Sequence[StoredStep], patch: Patch, state: PlanState) ->
 
 
 def _fingerprint(patch: Patch) -> str:
-    """Of the work alone, so that new ids do not make an old patch new."""
-    work = sorted(dumps(step.model_dump(include=_WORK), sort_keys=True) for step in patch.steps)
+    """Of the work and its limits alone, so that new ids do not make an old patch new."""
+    work = sorted(dumps(step.written(Mark.WORK | Mark.LIMIT), sort_keys=True) for step in patch.steps)
     return hashlib.sha256(dumps(work).encode()).hexdigest()[:12]

@@ -3,11 +3,11 @@
 from typing import Any
 
 from goalq.plan import Patch, Step
+from goalq.plan.models import STEP_KINDS, Mark
 from goalq.plan.references import with_implied
 from goalq.plan.state import PlanState
 
-_WORK = {"id", "task", "tool", "args", "depends_on", "soft_depends_on"}
-_OPTIONS = [name for name in Step.model_fields if name not in _WORK]
+_OPTIONS = Step.fields(~Mark.WIRING) - {*STEP_KINDS, "args"}
 
 
 def normalise_patch(patch: Patch, state: PlanState) -> Patch:
@@ -32,7 +32,7 @@ def _inheriting(new: Step, state: PlanState, removed: list[str]) -> Step:
     # A limit that a person set outlasts a rewording. A planner's list is only its guess at what is needed.
     if new.task and new.tools is None and old.author != "planner":
         kept["tools"] = old.tools
-    if (new.task, new.tool) == (old.task, old.tool):
+    if new.action == old.action:
         kept = {name: getattr(old, name) for name in _OPTIONS if name not in new.model_fields_set}
         if "soft_depends_on" not in new.model_fields_set:
             kept["soft_depends_on"] = [name for name in old.soft_depends_on if name not in removed]
@@ -43,7 +43,7 @@ def _unchanged(new: Step, state: PlanState) -> bool:
     if new.id not in state.steps or state.statuses[new.id] in ("failed", "skipped"):
         return False
     old = state.steps[new.id]
-    if any(getattr(new, name) != getattr(old, name) for name in ("task", "tool", "args", *_OPTIONS)):
+    if new.written(~Mark.WIRING) != old.written(~Mark.WIRING):
         return False
     started = state.statuses[new.id] in ("completed", "in_progress")
     return started or _dependencies(new) == _dependencies(old)

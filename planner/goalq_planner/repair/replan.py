@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from goalq.errors import JobFailed
-from goalq.model.calls import Message, ModelCall
-from goalq.plan import Patch, Step
+from goalq.model.calls import ChatMessage, ModelCall
+from goalq.plan import Patch
 from goalq.plan.state import PlanState
 from goalq.tools.toolbox import Toolbox
 from goalq_planner.checks.plans import check_patch
@@ -110,7 +110,7 @@ def _prompt(
     situation: ReplanPrompt,
     request: Callable[[int], list[str]],
     max_chars: int,
-) -> list[Message]:
+) -> list[ChatMessage]:
     return conversation(
         [
             instructions("replanner"),
@@ -134,12 +134,9 @@ def _read(content: str, shown: PlanState, goal_context: GoalContext) -> Patch:
 
 
 def _checked_addition(state: PlanState, goal_context: GoalContext, content: str) -> Patch:
-    def work(step: Step) -> object:
-        return step.task, step.tool, step.args
-
-    done = [work(step) for name, step in state.steps.items() if state.statuses[name] == "completed"]
+    done = [step for name, step in state.steps.items() if state.statuses[name] == "completed"]
     patch = Patch(steps=_read(content, state, goal_context).steps)
-    repeated = [step.id for step in patch.steps if work(step) in done]
+    repeated = [step.id for step in patch.steps if any(map(step.same_work, done))]
     if len(repeated) == len(patch.steps):
         raise JobFailed("gave_up", "The replanner found no step to add.")
     faults = [f"Step {name!r} repeats a completed step. Leave it out." for name in repeated]
@@ -163,7 +160,7 @@ def _checked(state: PlanState, shown: PlanState, goal_context: GoalContext, cont
 def _futile(patch: Patch, state: PlanState) -> Iterator[str]:
     ran = [state.steps[name] for name, code in state.error_codes.items() if code == "no_json_form"]
     for step in patch.steps:
-        if step.tool and any((step.tool, step.args) == (earlier.tool, earlier.args) for earlier in ran):
+        if step.tool and any(map(step.same_work, ran)):
             yield f"Step {step.id!r} repeats a call that ran, and whose result cannot be kept. Do without it."
 
 

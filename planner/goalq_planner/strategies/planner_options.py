@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from goalq.goal.spec import GoalSpec
-from goalq.model.calls import Message
+from goalq.model.calls import ChatMessage
 from goalq.plan import Step, Strategy
 from goalq_planner.prompting.sections import instructions
 from goalq_planner.prompting.structured_output import InvalidReply, StructuredRequest
@@ -54,7 +54,7 @@ class PlannerOptions:
         """Return the request with these options added to its system prompt and its schema."""
         rules = "\n".join([*self._rules(), *more_rules])
 
-        def prompt(max_chars: int) -> list[Message]:
+        def prompt(max_chars: int) -> list[ChatMessage]:
             system, *rest = request.prompt(max_chars)
             return [{**system, "content": f"{system['content']}\n{rules}"}, *rest]
 

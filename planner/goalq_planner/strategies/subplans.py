@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from goalq.model.calls import Message
+from goalq.model.calls import ChatMessage
 from goalq.plan import Plan, Step, StoredStep
 from goalq.plan.references import ITEM, referenced, with_implied
 from goalq_planner.checks.plans import check_plan
@@ -46,7 +46,7 @@ def subplan_request(
     )
     request: StructuredRequest[Any] = plan_request(goal_context, turn.task)
 
-    def prompt(max_chars: int) -> list[Message]:
+    def prompt(max_chars: int) -> list[ChatMessage]:
         *start, last = request.prompt(max_chars)
         more = [
             section(

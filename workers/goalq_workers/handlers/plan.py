@@ -13,7 +13,7 @@ from goalq_workers.handlers.plan_streaming import PlanStreamer
 from goalq_workers.handlers.strategy import calls_left
 from goalq_workers.handlers.vision import check_vision
 from goalq_workers.job import routing
-from goalq_workers.job.interrupts import AbortGoal, WaitForDecision
+from goalq_workers.job.interrupts import AbortGoal, NeedsDecision
 from goalq_workers.job.job import Job
 from goalq_workers.job.model_calls.budgets import model_fault, price_fault
 from goalq_workers.job.tool_calls.tool_call import rejection
@@ -35,7 +35,7 @@ def run(job: Job) -> PlanChange | None:
         job.lease.patch(change, keep_lease=True, hold=True)
     decision = job.journal.decision(PLAN)
     if decision is None:
-        raise WaitForDecision("plan", PLAN, "The plan needs approval before any step runs.")
+        raise NeedsDecision("plan", PLAN, "The plan needs approval before any step runs.")
     if decision.verdict == "reject":
         raise JobFailed("rejected", f"The plan was {rejection(decision)}")
     return None

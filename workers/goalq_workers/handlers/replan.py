@@ -12,7 +12,7 @@ from goalq_planner.repair.escalation import fallbacks, with_lineage
 from goalq_planner.repair.react_fallback import fallback_patch, may_fall_back, ruled_out_tools
 from goalq_planner.repair.replan import make_patch
 from goalq_workers.job.context.inputs import inputs_of_plan
-from goalq_workers.job.interrupts import Delay, WaitForDecision
+from goalq_workers.job.interrupts import Delay, NeedsDecision
 from goalq_workers.job.job import Job
 from goalq_workers.job.model_calls.model_call import RecordedModelCall
 from goalq_workers.job.revisions import asked_by
@@ -131,7 +131,7 @@ def _ask_person(job: Job, state: PlanState, obstacle: JobFailed, call: str) -> s
         choices = (
             "Approve one more replan, answer with advice for it, retry the step, edit the plan, or reject."
         )
-        raise WaitForDecision("plan", call, f"{message} {choices}", step=state.failures[0], takes_answer=True)
+        raise NeedsDecision("plan", call, f"{message} {choices}", step=state.failures[0], takes_answer=True)
     return str(decision.result) if decision.has_result else None
 
 

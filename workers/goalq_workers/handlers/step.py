@@ -1,10 +1,12 @@
 """A step: one tool call, a ReAct loop, or one turn of its strategy."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from goalq.errors import Fault, InvalidPlan, JobFailed
 from goalq.plan import StoredStep
+from goalq.plan.models import StepKind
 from goalq.plan.references import referenced, resolve
 from goalq.serialization.json_schema import mismatches
 from goalq.store.jobs.lease import Repeats
@@ -17,7 +19,7 @@ from goalq_workers.handlers.strategy import run_strategy
 from goalq_workers.handlers.verify import POOR_QUALITY
 from goalq_workers.job import routing
 from goalq_workers.job.context.inputs import inputs_of, purpose, results_of
-from goalq_workers.job.interrupts import WaitForDecision
+from goalq_workers.job.interrupts import NeedsDecision
 from goalq_workers.job.job import Job
 from goalq_workers.job.tool_calls.tool_call import ToolCallRequest, call_tool, rejection
 from goalq_workers.react.loop import Loop
@@ -41,18 +43,14 @@ def run(job: Job) -> Any:
         return _correct(job, step)
     if strategy := _strategy_of(step):
         return run_strategy(job, step, strategy)
-    if step.template is not None:
-        return _run_template(job, step)
-    if step.tool is not None:
-        return _call(job, step, step.tool)
-    return Loop(job, step).run()
+    return _RUNNERS[step.kind](job, step)
 
 
 def _strategy_of(step: StoredStep) -> StrategyFunction | None:
     """None for a step that is one tool call or one ReAct loop."""
     if step.for_each is not None:
         return for_each
-    return None if step.tool else definition_of(step).turn
+    return definition_of(step).turn if step.kind == "task" else None
 
 
 def _find_worker(job: Job, step: StoredStep) -> None:
@@ -88,7 +86,8 @@ def _check_vital(job: Job, step: StoredStep) -> None:
         raise JobFailed("part_failed", f"Step {name!r} failed: {error}")
 
 
-def _call(job: Job, step: StoredStep, tool: str) -> Any:
+def _call(job: Job, step: StoredStep) -> Any:
+    tool = str(step.tool)
     named = referenced(step, {*step.dependencies, *step.bound})
     wanted = [name for name in named if name not in step.bound]
     args = resolve(step.args, _results(job, wanted) | step.bound)
@@ -115,8 +114,13 @@ def _results(job: Job, names: list[str]) -> dict[str, Any]:
 def _await_approval(job: Job, step: StoredStep) -> None:
     decision = job.journal.decision(START)
     if decision is None:
-        raise WaitForDecision(
-            "approval", START, f"This step needs approval before it starts: {purpose(step)}"
-        )
+        raise NeedsDecision("approval", START, f"This step needs approval before it starts: {purpose(step)}")
     if decision.verdict == "reject":
         raise JobFailed("rejected", f"The step was {rejection(decision)}")
+
+
+_RUNNERS: dict[StepKind, Callable[[Job, StoredStep], Any]] = {
+    "task": lambda job, step: Loop(job, step).run(),
+    "tool": _call,
+    "template": _run_template,
+}

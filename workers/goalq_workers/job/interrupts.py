@@ -4,7 +4,7 @@ import random
 from dataclasses import dataclass
 from typing import Any
 
-from goalq.goal import WaitKind
+from goalq.goal import DecisionKind
 from goalq.store.records import JobWait
 
 FIRST_BACKOFF_SECONDS = 0.5
@@ -33,10 +33,10 @@ class Delay(Interrupt):
 
 
 @dataclass
-class WaitForDecision(Interrupt):
+class NeedsDecision(Interrupt):
     """Wait for a person to decide about `call`."""
 
-    kind: WaitKind
+    kind: DecisionKind
     call: str
     reason: str
     tool: str | None = None

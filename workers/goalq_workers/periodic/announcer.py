@@ -10,7 +10,7 @@ from goalq.serialization.json_codec import dumps
 from goalq.settings import Settings
 from goalq.store.jobs import toolsets
 from goalq.store.store import Store
-from goalq.tools.tool import Tool
+from goalq.tools.base import Tool
 from goalq.tools.toolbox import Toolbox
 from goalq_workers.periodic.base import PeriodicThread
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from goalq.model.calls import Message, ModelReply
+from goalq.model.calls import ChatMessage, ModelReply
 from goalq.serialization.json_codec import as_text
 from goalq_planner.prompting.paging import DEFAULT_CHARS, excerpt
 from goalq_planner.prompting.truncate import MIN_CHARS, clip
@@ -35,7 +35,7 @@ class Turn:
 class Conversation:
     """The turns of a ReAct loop, and their messages."""
 
-    def __init__(self, opening: Callable[[int], list[Message]], readable: Mapping[str, Any]) -> None:
+    def __init__(self, opening: Callable[[int], list[ChatMessage]], readable: Mapping[str, Any]) -> None:
         self._opening = opening
         self._observed: dict[str, Any] = {}
         self._turns: list[Turn] = []
@@ -69,7 +69,7 @@ class Conversation:
         """Whether the messages are long enough to have overflowed a context."""
         return sum(len(as_text(message.get("content"))) for message in self.messages) > self.page_chars
 
-    def _render(self, turn: Turn, max_chars: int) -> list[Message]:
+    def _render(self, turn: Turn, max_chars: int) -> list[ChatMessage]:
         if turn.correction is not None:
             said = clip(turn.reply.content, max_chars) or "(nothing)"
             return [{**turn.reply.message, "content": said}, {"role": "user", "content": turn.correction}]

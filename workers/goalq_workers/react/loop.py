@@ -6,7 +6,7 @@ from typing import Any
 
 from goalq.errors import JobFailed
 from goalq.goal import SideEffect
-from goalq.model.calls import Message, ModelReply, ModelRequest
+from goalq.model.calls import ChatMessage, ModelReply, ModelRequest
 from goalq.model.errors import ContextOverflow
 from goalq.plan import StoredStep
 from goalq.serialization.json_codec import dumps
@@ -43,7 +43,7 @@ class Loop:
         task = task_text(step, inputs)
         progress = Progress(job.goal.completed, 0 if job.goal.drafting else job.goal.steps)
 
-        def opening(max_chars: int) -> list[Message]:
+        def opening(max_chars: int) -> list[ChatMessage]:
             return step_prompt.opening(
                 goal_context,
                 step,

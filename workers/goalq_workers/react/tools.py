@@ -2,7 +2,8 @@
 
 from functools import cached_property
 
-from goalq.tools.tool import FunctionTool, Tool, tool
+from goalq.tools.base import Tool
+from goalq.tools.tool import FunctionTool, tool
 from goalq.tools.toolbox import Toolbox
 from goalq_planner.planning.tool_search import likely_tools, search
 from goalq_planner.prompting.truncate import label

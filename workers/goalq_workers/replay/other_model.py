@@ -7,7 +7,7 @@ from typing import Any
 
 from goalq.model.calls import ModelCall, ModelReply, ModelRequest
 from goalq.serialization.json_codec import dumps
-from goalq.store.records import WaitRecord
+from goalq.store.records import PendingDecision
 from goalq.tools.errors import NothingHappened
 from goalq.transcript import Called, Decided, Entry, Noted, Returned
 from goalq_workers.replay.models import Difference
@@ -38,7 +38,7 @@ class OtherModel(Playback):
         """Whether a person decided about this same call."""
         return _identity(tool, args) in self._decisions
 
-    def decision(self, wait: WaitRecord) -> Decided | None:
+    def decision(self, wait: PendingDecision) -> Decided | None:
         """A new call or plan needs nobody's approval, since nothing is really done."""
         decided = self._decisions.get(_identity(wait.tool, wait.args or {}))
         if wait.kind == "question" and decided is None:

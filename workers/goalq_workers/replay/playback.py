@@ -12,7 +12,7 @@ from goalq.errors import JobFailed, NoJsonForm, ToolError
 from goalq.model.calls import ModelCall, ModelReply, ModelRequest
 from goalq.model.errors import ContextOverflow, ModelError
 from goalq.model.prompt import Prompt
-from goalq.store.records import REPLAN, WaitRecord, step_of
+from goalq.store.records import REPLAN, PendingDecision, step_of
 from goalq.tools.errors import NothingHappened, OutcomeUnknown
 from goalq.transcript import Called, Decided, Entry, Noted, Returned
 from goalq_workers.handlers.answer import UNREAD
@@ -95,7 +95,7 @@ class Playback(Tracing):
         entries = (entry for entries in list(self._track.attempt.calls.values()) for entry in list(entries))
         return [entry.args for entry in entries if isinstance(entry, Called) and entry.tool == tool]
 
-    def decision(self, wait: WaitRecord) -> Decided | None:
+    def decision(self, wait: PendingDecision) -> Decided | None:
         """Return what a person decided about this wait, or None if nobody did."""
         track = self._recording.track(wait.job)
         entries = track.attempt.calls[wait.call]

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from goalq.model.calls import Message
+from goalq.model.calls import ChatMessage
 from goalq.model.prompt import Prompt
 from goalq.serialization.json_codec import as_text, dumps
 
@@ -28,7 +28,7 @@ def first_change(recorded: Prompt, now: Prompt) -> tuple[str, Any, Any] | None:
     return None
 
 
-def _text(message: Message) -> str:
+def _text(message: ChatMessage) -> str:
     calls = [dumps(call) for call in message.get("tool_calls") or ()]
     return _PROGRESS.sub("", "\n".join([as_text(message.get("content") or ""), *calls]))
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from typing import Any, NoReturn
 
+from goalq.embedded.memory_redis.server import memory_redis
 from goalq.errors import SetupError
 from goalq.goal import Goal, StepReport
 from goalq.model.calls import ModelRequest, Quote
@@ -15,7 +16,6 @@ from goalq.settings import Settings
 from goalq.store.goals import messages, queries, results
 from goalq.store.store import Store
 from goalq.store.submit import Envelope, submit
-from goalq.testing.fake_redis.server import memory_redis
 from goalq.tools.toolbox import Item, Toolbox
 from goalq_workers.periodic.heartbeat import Heartbeat
 from goalq_workers.replay.driver import LEASE_SECONDS, Driver
@@ -160,7 +160,7 @@ def _submit(store: Store, recording: Recording, driver: Driver) -> str:
     for about in recording.goal.artifacts:
         store.redis.hset(key("artifacts", goal_id), about.name, about.model_dump_json())
         store.redis.hset(key("files", goal_id), about.name, content[about.name])
-    driver.advance(windows)
+    driver.publish(windows)
     return goal_id
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from goalq.agents import Agent
 from goalq.serialization.json_codec import as_text, dumps
-from goalq.tools.base import Policy
+from goalq.tools.base import ToolOptions
 from goalq.tools.schema_tool import SchemaTool
 from goalq.tools.toolbox import Toolbox
 from goalq.transcript import Called, Decided, Returned
@@ -34,7 +34,7 @@ class StandIn(SchemaTool):
             definition["description"],
             definition["parameters"],
         )
-        super().__init__(name, description, parameters, _never_run, None, Policy(effect=effect))
+        super().__init__(name, description, parameters, _never_run, None, ToolOptions(effect=effect))
         # As they were shown, since compacting a schema twice need not give the same text.
         self.parameters, self.schema = parameters, type(self.schema)(name, description, parameters)
         self._returns, self._playback = returns, playback

@@ -12,6 +12,7 @@ from typing import Any
 
 from goalq.errors import NoJsonForm, ToolError, describe_error
 from goalq.serialization.json_codec import as_text
+from goalq.tools.base import Tool
 from goalq.tools.context import Call, calling
 from goalq.tools.errors import (
     BadArguments,
@@ -22,7 +23,6 @@ from goalq.tools.errors import (
     ToolTimedOut,
 )
 from goalq.tools.hooks import CallHook
-from goalq.tools.tool import Tool
 from goalq.tools.toolbox import Toolbox
 from goalq.waits.models import Wait
 from goalq_workers.tools.images import with_images_saved

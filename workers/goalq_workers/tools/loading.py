@@ -12,7 +12,7 @@ from goalq.agents import Agent
 from goalq.errors import SetupError
 from goalq.settings import Settings
 from goalq.suggestions import Suggester
-from goalq.tools.tool import Tool
+from goalq.tools.base import Tool
 from goalq.tools.toolbox import Item, Toolbox
 from goalq.waits.builtin import WAIT_TOOLS
 from goalq_workers.tools.builtin import builtin_tools

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from redis import Redis
 
 from goalq.rate_limit.limiter import Limits, OnWait, RateLimiter
-from goalq.tools.tool import Tool
+from goalq.tools.base import Tool
 
 
 class ToolRateLimits:

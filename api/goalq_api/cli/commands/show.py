@@ -72,6 +72,6 @@ def _show_prompts(handle: Handle, name: str, as_json: bool) -> None:
 
 def _history(client: Client, goal_id: str) -> list[Event]:
     found: list[Event] = []
-    while more := events.batch(client.store, goal_id, None, found[-1].id if found else None).events:
+    while more := events.page(client.store, goal_id, None, found[-1].id if found else None).events:
         found += more
     return found

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from textwrap import indent
 
-from goalq.model.calls import Message
+from goalq.model.calls import ChatMessage
 from goalq.model.prompt import Prompt
 from goalq.serialization.json_codec import as_text, dumps
 from goalq_api.cli.views import formatting
@@ -24,7 +24,7 @@ def prompt_lines(sent: Sequence[Prompt]) -> Iterator[str]:
         yield from (_labelled(message["role"], _text(message)) for message in prompt.messages[same:])
 
 
-def _text(message: Message) -> str:
+def _text(message: ChatMessage) -> str:
     calls = (call["function"] for call in message.get("tool_calls") or ())
     asked = (f"{call['name']}({as_text(call['arguments'])})" for call in calls)
     return "\n".join(filter(None, [as_text(message.get("content") or ""), *asked]))

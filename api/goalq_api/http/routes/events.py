@@ -101,7 +101,7 @@ async def stream_events(
 ) -> Response:
     """Stream the goal's events, from the first or from after `Last-Event-ID` (or `after`)."""
     waiter = service.changes.waiter(id)
-    first = await waiter.read(partial(events.batch, client.store, id, client.tenant, last_event_id or after))
+    first = await waiter.read(partial(events.page, client.store, id, client.tenant, last_event_id or after))
     if first.final and not first.events:
         return Response(status_code=204, headers=PRIVATE)
     frames = _frames(service, client, id, waiter, (first, _as_frames(first)))
@@ -110,7 +110,7 @@ async def stream_events(
 
 
 async def _frames(
-    service: Service, client: Client, id: str, waiter: ChangeWaiter, first: tuple[events.Batch, bytes]
+    service: Service, client: Client, id: str, waiter: ChangeWaiter, first: tuple[events.EventPage, bytes]
 ) -> AsyncIterator[bytes]:
     batch, text = first
     while True:
@@ -130,12 +130,12 @@ async def _frames(
             return
 
 
-def _next(client: Client, id: str, after: str) -> tuple[events.Batch, bytes]:
-    batch = events.batch(client.store, id, client.tenant, after)
+def _next(client: Client, id: str, after: str) -> tuple[events.EventPage, bytes]:
+    batch = events.page(client.store, id, client.tenant, after)
     return batch, _as_frames(batch)
 
 
-def _as_frames(batch: events.Batch) -> bytes:
+def _as_frames(batch: events.EventPage) -> bytes:
     text = "".join(
         f"id: {event.id}\nevent: {event.type}\ndata: {dumps(json_form(event))}\n\n" for event in batch.events
     )

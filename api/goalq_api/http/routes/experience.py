@@ -5,7 +5,7 @@ from fastapi import Response
 from goalq.experience import Experience
 from goalq_api.http.bodies import Data, reply
 from goalq_api.http.dependencies import ClientDep
-from goalq_api.http.models import Cleared, Experiences, Lesson
+from goalq_api.http.models import Cleared, Experiences, NewLesson
 from goalq_api.http.openapi import takes
 from goalq_api.http.routes import tenant_router
 
@@ -18,10 +18,10 @@ def list_experience(client: ClientDep, about: str = "") -> Response:
     return reply(Experiences(experience=client.list_experience(about or None)))
 
 
-@router.post("/experience", status_code=201, response_model=Experience, **takes(Lesson))
+@router.post("/experience", status_code=201, response_model=Experience, **takes(NewLesson))
 def add_lesson(client: ClientDep, data: Data) -> Response:
     """Add a lesson, with its `text`."""
-    lesson = data.read_as(Lesson)
+    lesson = data.read_as(NewLesson)
     return reply(client.add_lesson(lesson.text, lesson.about), 201)
 
 

@@ -11,7 +11,7 @@ from goalq.files.attachments import Attachment
 from goalq.files.images import IMAGE_TYPES, MAX_IMAGE_BYTES
 from goalq.files.text import shown_text
 from goalq.goal import Artifact
-from goalq.model.calls import IMAGES, Message
+from goalq.model.calls import IMAGES, ChatMessage
 from goalq.model.messages import text_of
 from goalq.store.goals import results
 from goalq.store.store import Store
@@ -54,10 +54,10 @@ class Images:
         """Return an image's bytes."""
         return results.artifact(self._store, self._goal_id, name)[1]
 
-    def added_to(self, messages: list[Message]) -> list[Message]:
+    def added_to(self, messages: list[ChatMessage]) -> list[ChatMessage]:
         """Return the messages with their images. Those of tools follow in a user's turn, as APIs require."""
         placed = self._placed(messages)
-        with_images: list[Message] = []
+        with_images: list[ChatMessage] = []
         waiting: list[dict[str, Any]] = []
         for index, message in enumerate(messages):
             waiting += [image for at, image in placed if at == index]
@@ -74,7 +74,7 @@ class Images:
             waiting = []
         return with_images
 
-    def _placed(self, messages: list[Message]) -> list[tuple[int, dict[str, Any]]]:
+    def _placed(self, messages: list[ChatMessage]) -> list[tuple[int, dict[str, Any]]]:
         """Return each image with its message's index. A name can be reused, so its last mention counts."""
         opening = next(index for index, message in enumerate(messages) if message["role"] == "user")
         attached, made = dict.fromkeys(self._opening, opening), {}

@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import count, takewhile
 from typing import Any
 
-from goalq.model.calls import Message, ModelRequest
+from goalq.model.calls import ChatMessage, ModelRequest
 from goalq.store.goals import messages
 from goalq_workers.job.job import Job
 
@@ -53,5 +53,5 @@ def with_messages(request: ModelRequest, read: list[dict[str, Any]]) -> ModelReq
     return replace(request, messages=prompt)
 
 
-def _turns(prompt: list[Message]) -> list[int]:
+def _turns(prompt: list[ChatMessage]) -> list[int]:
     return [index for index, message in enumerate(prompt) if message["role"] == "assistant"]

@@ -17,7 +17,7 @@ from goalq.model.errors import (
     Throttled,
 )
 from goalq.model.steering import steered
-from goalq_workers.job.interrupts import AbortGoal, Delay, Interrupt, WaitForDecision, backoff
+from goalq_workers.job.interrupts import AbortGoal, Delay, Interrupt, NeedsDecision, backoff
 from goalq_workers.job.job import Job
 from goalq_workers.job.model_calls import messages
 from goalq_workers.job.model_calls.budgets import model_fault, unknown_price
@@ -133,7 +133,7 @@ class RecordedModelCall:
         if isinstance(error, Throttled):
             return Delay(error.seconds, str(error))
         if isinstance(error, AccountProblem):
-            return WaitForDecision("provider", PROVIDER, str(error))
+            return NeedsDecision("provider", PROVIDER, str(error))
         if isinstance(error, CapRefused | NoVision):
             return AbortGoal(error.code, str(error))
         if not isinstance(error, Outage):
@@ -142,4 +142,4 @@ class RecordedModelCall:
             return Delay(backoff(self._outages), str(error), outage=True)
         # The goal shows why it waits. It goes on trying by itself only where trying is free.
         again = None if error.maybe_billed else OUTAGE_RECHECK_SECONDS
-        return WaitForDecision("provider", PROVIDER, str(error), try_again_seconds=again)
+        return NeedsDecision("provider", PROVIDER, str(error), try_again_seconds=again)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from goalq.store.goals import queries
 from goalq.store.jobs.lease import Intent, Repeats
 from goalq.store.records import step_of
-from goalq.tools.tool import Tool
+from goalq.tools.base import Tool
 from goalq.transcript import Called, Decided
 from goalq_workers.job.job import Job
 from goalq_workers.job.tool_calls.call_record import (

@@ -13,13 +13,13 @@ from goalq.errors import NoJsonForm, ToolError
 from goalq.serialization.json_codec import as_text
 from goalq.store.jobs.lease import EffectOutcome, Intent
 from goalq.store.records import JobWait
+from goalq.tools.base import Tool
 from goalq.tools.errors import NothingHappened, OutcomeUnknown, ToolRefused, ToolTimedOut
-from goalq.tools.tool import Tool
 from goalq.transcript import Called, Returned
 from goalq.waits.celery_tool import NOT_READY, CeleryTool
 from goalq.waits.models import Wait
 from goalq_workers.job import routing
-from goalq_workers.job.interrupts import Delay, Suspend, WaitForDecision, backoff
+from goalq_workers.job.interrupts import Delay, NeedsDecision, Suspend, backoff
 from goalq_workers.job.job import Job
 from goalq_workers.job.tool_calls.call_arguments import signature_for
 from goalq_workers.job.tool_calls.call_record import CallRecord, recorded_key
@@ -75,7 +75,7 @@ def finish(job: Job, call: str, tool: Tool | None, *, later: bool) -> Returned:
         entry.error, entry.error_code = job.runtime.redact(str(error)), error.code
         if record.unsafe and isinstance(error, ToolTimedOut | OutcomeUnknown):
             reason = f"{entry.error.rstrip('.')}. Check whether it had its effect. Approving sends it again."
-            raise WaitForDecision("unknown_outcome", call, reason, start.tool, start.args) from None
+            raise NeedsDecision("unknown_outcome", call, reason, start.tool, start.args) from None
         if isinstance(error, SignalTimeout):
             outcome = "unknown"
         elif not isinstance(error, NoJsonForm):

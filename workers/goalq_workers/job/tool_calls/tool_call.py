@@ -11,7 +11,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from goalq.errors import NoJsonForm, ToolError
-from goalq.goal import WaitKind
+from goalq.goal import DecisionKind
 from goalq.logs import logging_ids
 from goalq.rate_limit.limiter import RateLimited
 from goalq.serialization.json_codec import dumps
@@ -19,14 +19,14 @@ from goalq.store.goals import results
 from goalq.store.jobs.fencing import SignatureChanged
 from goalq.store.jobs.lease import EffectOutcome, Intent, Repeats
 from goalq.store.records import step_of
+from goalq.tools.base import Tool
 from goalq.tools.context import Call
 from goalq.tools.errors import BadArguments, NothingHappened, OutcomeUnknown, ToolTimedOut
-from goalq.tools.tool import Tool
 from goalq.tools.toolbox import Toolbox
 from goalq.transcript import Called, Decided, Returned
 from goalq.waits.models import Wait
 from goalq_workers.job import revisions, routing
-from goalq_workers.job.interrupts import Delay, WaitForDecision, backoff
+from goalq_workers.job.interrupts import Delay, NeedsDecision, backoff
 from goalq_workers.job.job import Job
 from goalq_workers.job.tool_calls import deferred_call, tool_usage
 from goalq_workers.job.tool_calls.call_arguments import (
@@ -63,7 +63,7 @@ class ToolCallRequest:
 def call_tool(job: Job, request: ToolCallRequest, toolbox: Toolbox | None = None) -> Returned:
     """Make the call, or go on with it, and return its result or its error.
 
-    Raises WaitForDecision, Suspend or Delay when the job must wait.
+    Raises NeedsDecision, Suspend or Delay when the job must wait.
     """
     record = CallRecord(job.journal.history(request.call), request.args)
     last = record.last
@@ -131,7 +131,7 @@ def _cannot_run(job: Job, request: ToolCallRequest, record: CallRecord, code: st
     if record.interrupted:
         cause = message.removeprefix(f"Tool {request.tool!r} was not called. ")
         reason = f"{_STOPPED} The tool has changed since, so the call cannot run again as it is. {cause}"
-        raise WaitForDecision("unknown_outcome", request.call, reason, request.tool, record.starts[-1].args)
+        raise NeedsDecision("unknown_outcome", request.call, reason, request.tool, record.starts[-1].args)
     if record.failures:  # It did run, and that is how it ended.
         failure = record.failures[-1]
         return refuse(job, request, failure.error_code or code, failure.error or message)
@@ -255,26 +255,26 @@ class _ToolCall:
         entry = Returned(call=self._request.call, tool=self._tool.name, **ending)
         return self._job.journal.returned(entry, self._intent, outcome, later=self._whole_step)
 
-    def _unknown_outcome(self, reason: str, recorded: dict[str, Any]) -> WaitForDecision:
+    def _unknown_outcome(self, reason: str, recorded: dict[str, Any]) -> NeedsDecision:
         """Shows the recorded arguments, and names any default that the tool has gained since."""
         journal, call = self._job.journal, self._request.call
         if added := {name: value for name, value in self._args.items() if name not in recorded}:
             added = journal.remember(self._note_name(len(journal.history(call))), added.copy)
         again = f"{_AGAIN}, with the tool's new defaults {dumps(added)}." if added else f"{_AGAIN}."
-        return WaitForDecision("unknown_outcome", call, f"{reason} {again}", self._tool.name, recorded)
+        return NeedsDecision("unknown_outcome", call, f"{reason} {again}", self._tool.name, recorded)
 
     def _note_name(self, position: int) -> str:
         """Names the note of the new defaults that the decision at `position` in the history was told of."""
         return f"new_defaults:{self._request.call}:{position}"
 
-    def _ask_again(self, kind: WaitKind, reason: str) -> WaitForDecision:
+    def _ask_again(self, kind: DecisionKind, reason: str) -> NeedsDecision:
         if self._record.interrupted:
             return self._block("unknown_outcome", f"{reason} {_STOPPED} {_AGAIN}.")
         return self._block(kind, reason)
 
-    def _block(self, kind: WaitKind, reason: str) -> WaitForDecision:
+    def _block(self, kind: DecisionKind, reason: str) -> NeedsDecision:
         call, name = self._request.call, self._tool.name
-        return WaitForDecision(kind, call, reason, name, self._args, takes_answer=kind == "question")
+        return NeedsDecision(kind, call, reason, name, self._args, takes_answer=kind == "question")
 
     def _call(self) -> Call:
         job = self._job

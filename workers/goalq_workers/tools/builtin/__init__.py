@@ -1,7 +1,7 @@
 """The tools that come with goalq. Those that reach files or the network are off until settings allow them."""
 
 from goalq.settings import Settings
-from goalq.tools.tool import Tool
+from goalq.tools.base import Tool
 from goalq_workers.tools.builtin.calculator import calculator
 from goalq_workers.tools.builtin.clock import clock
 from goalq_workers.tools.builtin.fetch import fetch_tool

@@ -13,7 +13,8 @@ import webencodings
 from goalq.errors import SetupError
 from goalq.security.allowlist import allows, is_entry
 from goalq.serialization.decoding import decode
-from goalq.tools.tool import Tool, tool
+from goalq.tools.base import Tool
+from goalq.tools.tool import tool
 from goalq_workers.tools.builtin.html_to_text import page_text
 
 if TYPE_CHECKING:

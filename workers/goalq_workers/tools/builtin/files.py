@@ -5,8 +5,9 @@ from pathlib import Path
 from pydantic import NonNegativeInt
 
 from goalq.serialization.decoding import decode
+from goalq.tools.base import Tool
 from goalq.tools.context import load_artifact, save_artifact
-from goalq.tools.tool import Tool, tool
+from goalq.tools.tool import tool
 from goalq_workers.tools.builtin.workspace import Workspace
 
 MAX_READ_BYTES = 20_000_000

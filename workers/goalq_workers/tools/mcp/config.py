@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from goalq.errors import SetupError
 from goalq.settings import Settings, read_variable
-from goalq.tools.tool import Effect
+from goalq.tools.base import Effect
 from goalq_workers.tools.mcp.editor_files import read_servers
 from goalq_workers.tools.mcp.refusals import RefusalRule
 

@@ -38,8 +38,6 @@ def result_of(reply: types.CallToolResult, output_schema: Schema | None) -> Any:
     if not any(added.values()):
         return value
     result = dict(value) if isinstance(value, dict) else {"result": value}
-    if added["files"]:  # Plans for goalq 0.1 find the value here when there are files.
-        result.setdefault("result", value)
     for key, part in added.items():
         if part:
             result[_free_key(key, result)] = part

@@ -15,9 +15,9 @@ from mcp import types
 from goalq.errors import SetupError
 from goalq.plan.conditions import BadCondition
 from goalq.serialization.json_codec import as_text
+from goalq.tools.base import Effect, Tool, ToolOptions
 from goalq.tools.errors import ToolRefused
 from goalq.tools.schema_tool import SchemaTool
-from goalq.tools.tool import Effect, Policy, Tool
 from goalq_workers.tools.mcp.config import Rules, ServerConfig
 from goalq_workers.tools.mcp.connection import McpError, Server
 from goalq_workers.tools.mcp.refusals import RefusalRule
@@ -42,7 +42,7 @@ class McpTool(SchemaTool):
             result_schema(field(listed, "output_schema")),
         )
         super().__init__(
-            name, description, field(listed, "input_schema"), self._call, output_schema, Policy(**rules)
+            name, description, field(listed, "input_schema"), self._call, output_schema, ToolOptions(**rules)
         )
         self.instructions = server.instructions
 

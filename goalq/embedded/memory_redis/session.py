@@ -17,7 +17,7 @@ from fakeredis._clients._tcp_server import encode_reply
 from fakeredis._helpers import SimpleError
 from fakeredis._socket._fakesocket import FakeSocket
 
-from goalq.testing.fake_redis import cjson
+from goalq.embedded.memory_redis import cjson
 
 MAX_LENGTH = 512 * 2**20
 

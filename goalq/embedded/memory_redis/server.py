@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 from fakeredis import FakeServer
 
-from goalq.testing.fake_redis.session import Session
+from goalq.embedded.memory_redis.session import Session
 
 
 @contextmanager

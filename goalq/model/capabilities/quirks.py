@@ -1,6 +1,6 @@
 """What has been learned about an endpoint, shared by all workers.
 
-Each lesson has a scope, and changes only the requests that it is true of.
+Each quirk has a scope, and changes only the requests that it is true of.
 """
 
 import hashlib
@@ -43,7 +43,7 @@ def temperature_scope(request: ModelRequest) -> str:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Quirk:
     """One value of `Capabilities`, with the requests that it applies to and how it was learned."""
 
     model: str | None
@@ -55,29 +55,29 @@ class Lesson:
     expires: float
 
 
-class Lessons:
-    """The lessons of one route's endpoint. They share one Redis hash, so one read serves a request."""
+class Quirks:
+    """The quirks of one route's endpoint. They share one Redis hash, so one read serves a request."""
 
     def __init__(self, route: Route, cache: SharedCache) -> None:
         self._route = route
         self._cache = cache
-        self._name = f"{route.endpoint_id}:lessons"
+        self._name = f"{route.endpoint_id}:quirks"
 
-    def current(self) -> list[Lesson]:
-        """Return the unexpired lessons about this model and its endpoint, the widest scopes first."""
+    def current(self) -> list[Quirk]:
+        """Return the unexpired quirks about this model and its endpoint, the widest scopes first."""
         now = time.time()
-        lessons = (Lesson(**stored) for stored in self._cache.read(self._name).values())
-        own = (each for each in lessons if each.model in (None, self._route.model) and each.expires > now)
-        return sorted(own, key=lambda lesson: (lesson.scope != ENDPOINT, lesson.scope != MODEL))
+        quirks = (Quirk(**stored) for stored in self._cache.read(self._name).values())
+        own = (each for each in quirks if each.model in (None, self._route.model) and each.expires > now)
+        return sorted(own, key=lambda quirk: (quirk.scope != ENDPOINT, quirk.scope != MODEL))
 
     def applied(self, capabilities: Capabilities, request: ModelRequest | None) -> Capabilities:
-        """Return `capabilities` with the lessons that are true of `request`, or else of any request."""
-        lessons, scopes = self.current(), {ENDPOINT, MODEL}
-        if request and any(lesson.scope not in scopes for lesson in lessons):
+        """Return `capabilities` with the quirks that are true of `request`, or else of any request."""
+        quirks, scopes = self.current(), {ENDPOINT, MODEL}
+        if request and any(quirk.scope not in scopes for quirk in quirks):
             scopes |= {schema_scope(request), temperature_scope(request), *map(tool_scope, request.tools)}
-        for lesson in lessons:
-            if lesson.scope in scopes:
-                capabilities = capabilities.changed({lesson.name: lesson.value})
+        for quirk in quirks:
+            if quirk.scope in scopes:
+                capabilities = capabilities.changed({quirk.name: quirk.value})
         return capabilities
 
     def learn(self, changes: Mapping[str, Any], scope: str, reason: str) -> None:
@@ -86,8 +86,8 @@ class Lessons:
             return
         model, now = None if scope == ENDPOINT else self._route.model, time.time()
         log.info("Learned of %s at %s (%s): %s", self._route.model, self._route.address, scope, changes)
-        lessons = [Lesson(model, scope, *pair, reason, now + REMEMBER_SECONDS) for pair in changes.items()]
-        facts = {f"{model}|{scope}|{lesson.name}": asdict(lesson) for lesson in lessons}
+        quirks = [Quirk(model, scope, *pair, reason, now + REMEMBER_SECONDS) for pair in changes.items()]
+        facts = {f"{model}|{scope}|{quirk.name}": asdict(quirk) for quirk in quirks}
         expired = [name for name, old in self._cache.read(self._name).items() if old["expires"] <= now]
         self._cache.add(self._name, facts, REMEMBER_SECONDS, remove=expired)
 
