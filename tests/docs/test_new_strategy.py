@@ -23,7 +23,7 @@ def test_each_name_has_a_definition():
 def test_a_new_strategy_is_one_file_and_one_name(tmp_path, redis_url):
     for package in ("goalq", "planner/goalq_planner"):
         shutil.copytree(ROOT / package, tmp_path / "copy" / Path(package).name)
-    page = (ROOT / "docs/how-to/new-strategy.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
     (tmp_path / "copy/goalq_planner/strategies/vote.py").write_text(
         re.search(r"```py\n(.*?)```", page, re.S)[1]
     )
