@@ -24,9 +24,6 @@ def _arguments() -> argparse.Namespace:
     size.add_argument("--deploys", action="store_true", help="only deploys and silent connections")
     parser.add_argument("--faults-of", type=int, metavar="N", help="with --goals: the faults of N goals")
     parser.add_argument(
-        "--release", type=Path, metavar="PATH", help="a checkout of the last release, which one worker runs"
-    )
-    parser.add_argument(
         "--mutant", choices=MUTANTS, default="", help="take a safeguard out; the run must fail"
     )
     parser.add_argument("--appendfsync", choices=["always", "everysec", "no"], default="always")
@@ -50,7 +47,7 @@ def main() -> int:
         flush=True,
     )
     started = time.monotonic()
-    findings = run(size, folder, given.seed, given.mutant, given.appendfsync, given.release)
+    findings = run(size, folder, given.seed, given.mutant, given.appendfsync)
     print(*report.lines(findings, size), sep="\n")
     if findings.breaches or report.shortfalls(findings, size):
         print(

@@ -16,11 +16,11 @@ CARRIER = {"carrier": "rail"}
 INTERRUPTIBLE = ("ship", "charge", "post")
 
 
-def changing_errand(specialist: bool) -> Errand:
-    """With `specialist`, it also needs a tool that only one worker has."""
+def changing_errand() -> Errand:
+    """A goal that calls the changing tools, and a tool that only one worker has."""
     steps = [step(tool, tool) for tool in ("charge", "refund", "post", "mail")]
     steps += [step(PARCEL, "task"), step(REMINDER, "task", "mail")]
-    steps += [step("track", "track", PARCEL)] if specialist else []
+    steps += [step("track", "track", PARCEL)]
     fields = {"goal": f"An errand: {KIND}", "plan": {"steps": steps}}
     return Errand(KIND, fields, _reply, ANSWER, None, frozenset({"charge", "refund", "post", "mail", PARCEL}))
 

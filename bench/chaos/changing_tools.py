@@ -1,22 +1,12 @@
-"""Tools that each deploy changes. Even and odd versions differ in signatures, defaults and effects.
-
-The last release of goalq loads this file too, so it uses only the public interface.
-"""
+"""Tools that each deploy changes. Even and odd versions differ in signatures, defaults and effects."""
 
 import os
 
 import goalq
-from bench.chaos import ledger
 from bench.chaos.tools import take_effect, take_keyed_effect, work
 
 VERSION_VARIABLE = "CHAOS_TOOLS_VERSION"
 SPECIALIST_VARIABLE = "CHAOS_SPECIALIST"
-
-
-@goalq.on_worker_start
-def note_version() -> None:
-    """Say which copy of goalq this worker has really imported."""
-    ledger.write_as_worker("started", name=os.path.realpath(goalq.__file__))
 
 
 if int(os.environ.get(VERSION_VARIABLE, 0)) % 2 == 0:

@@ -17,13 +17,8 @@ class Rollout:
 
     def __init__(self, scene: Scene, rng: random.Random) -> None:
         self._scene = scene
-        if scene.release:
-            # An upgrade of goalq changes no tool, as the docs advise.
-            self._old = scene.release_workers & scene.workers.keys()
-            scene.release = None
-        else:
-            self._old = set(scene.workers)
-            scene.version += 1
+        self._old = set(scene.workers)
+        scene.version += 1
         self._drained = rng.choice(sorted(self._old)) if self._old else None
         self._ready_at: float | None = None
 

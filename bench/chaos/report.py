@@ -24,7 +24,6 @@ def _contents(counts: Counter[str], size: Size) -> list[tuple[str, int, int]]:
         ("Redis killed and restarted", counts["restart"], size.restarts),
         ("rolling deploys", counts["deploy"], size.deploys),
         ("  workers drained in them", counts["drain"], 0),
-        ("calls by workers of the last release", counts["by_release"], 0),
         ("times that a worker's connections went silent", counts["silence"], size.silences),
         ("keyed requests that were repeated and absorbed", counts["absorbed"], 0),
         ("sleeps", counts["sleep"], waits),

@@ -1,6 +1,5 @@
 """One chaos run: feed goals while the saboteur works, let them end, then audit each."""
 
-import os
 import random
 import time
 from collections import Counter
@@ -16,8 +15,8 @@ from bench.chaos import changing_tools, goals, mutants, outside, shop_app, waiti
 from bench.chaos.audit import DIED, LOST, STALE, TWICE, UNRENEWED, WAKING_SECONDS, Audit, Breach
 from bench.chaos.changing_goals import changing_errand
 from bench.chaos.owner import is_blamed
-from bench.chaos.saboteur import RELEASE_SHARE, Saboteur
-from bench.chaos.scene import Scene, link_packages, open_scene
+from bench.chaos.saboteur import Saboteur
+from bench.chaos.scene import Scene, open_scene
 from tests.support.proxy import Proxy
 
 WORKERS, THREADS, OPEN_GOALS = 3, 16, 30
@@ -42,14 +41,11 @@ class Size:
     changing_only: bool = False
     """Whether every goal calls the tools that deploys change. Otherwise about one in five does."""
 
-    def faults(self, rng: random.Random, upgrade: bool) -> list[str]:
-        """With `upgrade`, there is one more deploy, which comes before the others."""
+    def faults(self, rng: random.Random) -> list[str]:
         faults = [("kill_sender", "kill")[index % 2] for index in range(self.kills)]
         faults += ["freeze"] * self.freezes + ["restart"] * self.restarts + ["silence"] * self.silences
-        rng.shuffle(faults)
-        early = int(len(faults) * RELEASE_SHARE) if upgrade else 0
-        late = [*faults[early:], *["deploy"] * self.deploys]
-        return [*faults[:early], *["deploy"] * upgrade, *rng.sample(late, len(late))]
+        faults += ["deploy"] * self.deploys
+        return rng.sample(faults, len(faults))
 
 
 SHORT = Size(goals=42, kills=4, freezes=1, restarts=1, messages=3, deploys=1, silences=0)
@@ -72,7 +68,7 @@ def of_goals(count: int) -> Size:
 class Findings:
     breaches: list[Breach] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
-    """Of the ledger's lines by kind, and of `goals`, `steps`, `blamed`, `stragglers` and `by_release`."""
+    """Of the ledger's lines by kind, and of `goals`, `steps`, `blamed` and `stragglers`."""
     kinds: Counter[str] = field(default_factory=Counter)
 
 
@@ -82,12 +78,11 @@ def run(
     seed: int,
     mutant: str = "",
     appendfsync: str = "always",
-    release: Path | None = None,
 ) -> Findings:
-    """Stops at the first breach that shows while goals still run. `release` is an older checkout."""
+    """Stops at the first breach that shows while goals still run."""
     if mutant:
         mutants.check(mutant)
-    rng, packages = random.Random(seed), release and link_packages(release, folder / "release")
+    rng = random.Random(seed)
     with (
         outside.shop_worker(folder / "shop", folder / "ledger.jsonl") as shop,
         open_scene(
@@ -100,9 +95,9 @@ def run(
         ) as scene,
         closing(Proxy(scene.redis.port)) as proxy,
     ):
-        scene.proxy, scene.release = proxy if size.silences else None, packages
+        scene.proxy = proxy if size.silences else None
         scene.owner.shop_has_tasks = partial(outside.has_tasks, shop)
-        saboteur = Saboteur(scene, size.faults(rng, upgrade=bool(release)), rng)
+        saboteur = Saboteur(scene, size.faults(rng), rng)
         try:
             breaches = _work(scene, saboteur, size, random.Random(seed))
         finally:
@@ -110,18 +105,17 @@ def run(
         return audit_all(scene, breaches)
 
 
-def _errands(scene: Scene, size: Size, rng: random.Random) -> Iterator[goals.Errand]:
+def _errands(size: Size, rng: random.Random) -> Iterator[goals.Errand]:
     others = goals.mix(rng)
     while True:
         yield from islice(others, 0 if size.changing_only else 4)
-        # The last release hands no step over, so all workers need all tools while it runs.
-        yield changing_errand(specialist=not scene.runs_release)
-        if not (size.changing_only or scene.runs_release):
+        yield changing_errand()
+        if not size.changing_only:
             yield waiting_goals.waiting_errand()
 
 
 def _work(scene: Scene, saboteur: Saboteur, size: Size, rng: random.Random) -> list[Breach]:
-    owner, errands, watch = scene.owner, _errands(scene, size, rng), Watch(scene)
+    owner, errands, watch = scene.owner, _errands(size, rng), Watch(scene)
     signaller = outside.Signaller(owner, scene.ledger, rng)
     scene.staff(WORKERS, THREADS)
     for worker in scene.workers.values():
@@ -191,11 +185,6 @@ def audit_all(scene: Scene, breaches: list[Breach]) -> Findings:
     ledger, owner = scene.ledger, scene.owner
     ledger.catch_up()
     findings = Findings(list(breaches), Counter(ledger.counts))
-    calls = (line for line in ledger.lines if line.kind == "began")
-    older = {
-        line.worker for line in ledger.of("", "started") if line.name != os.path.realpath(goalq.__file__)
-    }
-    findings.counts["by_release"] = sum(line.worker in older for line in calls)
     for goal_id, errand in owner.errands.items():
         if goal_id in owner.open:
             continue

@@ -14,8 +14,6 @@ from bench.chaos.scene import LEASE_SECONDS, PROXIED, Scene
 
 GAP_SECONDS = 0.6
 TRIES_A_FAULT = 3
-# The share of a run that comes before the deploy which replaces the last release.
-RELEASE_SHARE = 1 / 3
 LONGEST_FREEZE_SECONDS = 3 * LEASE_SECONDS
 LONGEST_WAKING_SECONDS = 10
 OUTAGE_SECONDS = (0.2, 1.5 * LEASE_SECONDS)
@@ -71,8 +69,6 @@ class Saboteur:
         return None
 
     def _is_due(self, progress: float) -> bool:
-        if self._faults[:1] == ["deploy"] and self._scene.release:
-            return progress >= RELEASE_SHARE
         return bool(self._faults) and progress >= 1 - len(self._faults) / self._total
 
     def stop(self) -> None:

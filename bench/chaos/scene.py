@@ -1,6 +1,5 @@
 """Redis, the scripted model, workers, the ledger and the owner, set up to work together."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,14 +12,13 @@ from bench.chaos.model import KEY_PREFIX, Witness
 from bench.chaos.owner import Owner
 from goalq.settings import Settings
 from goalq.testing import ScriptedModel
-from tests.support.fleet import ROOT, Fleet, WorkerProcess
+from tests.support.fleet import Fleet, WorkerProcess
 from tests.support.proxy import Proxy
 from tests.support.redis_server import RedisServer
 
 LEASE_SECONDS = 2
-# A worker that is replaced keeps its part. The third runs the last release, until the first deploy.
-PARTS = SPECIALIST, PROXIED, RELEASE = range(3)
-_PACKAGES = ("goalq", "planner/goalq_planner", "workers/goalq_workers", "api/goalq_api")
+# A worker that is replaced keeps its part.
+SPECIALIST, PROXIED = range(2)
 
 
 @dataclass
@@ -31,14 +29,11 @@ class Scene:
     owner: Owner
     proxy: Proxy | None = None
     """If set, one worker reaches Redis through it."""
-    release: Path | None = None
-    """If set, one worker imports goalq from this folder."""
     version: int = 0
     """Of the changing tools, in the workers that start from now on."""
     workers: dict[str, WorkerProcess] = field(default_factory=dict)
     """Those that should be alive, by their name in the ledger."""
     draining: dict[str, WorkerProcess] = field(default_factory=dict)
-    release_workers: set[str] = field(default_factory=set)
     parts: dict[int, str] = field(default_factory=dict)
     """The name of the latest worker in each part."""
 
@@ -46,11 +41,6 @@ class Scene:
     def ready(self) -> bool:
         """Whether every part has a worker that takes offers."""
         return all(name in self.workers and self.workers[name].ready for name in self.parts.values())
-
-    @property
-    def runs_release(self) -> bool:
-        """Whether a worker of the last release is up, or will be."""
-        return bool(self.release or self.release_workers & {*self.workers, *self.draining})
 
     def staff(self, count: int, concurrency: int) -> None:
         """Start workers until there are that many, without waiting for them."""
@@ -83,22 +73,7 @@ class Scene:
             env[changing_tools.SPECIALIST_VARIABLE] = "1"
         elif part == PROXIED and self.proxy:
             env["GOALQ_REDIS_URL"] = self.proxy.url
-        elif part == RELEASE and self.release:
-            self.release_workers.add(name)
-            env["PYTHONPATH"] = os.pathsep.join([str(self.release), str(ROOT)])
-            env["GOALQ_TOOLS"] = f"{tools.__name__},{changing_tools.__name__}"
-            return self.fleet.start(concurrency, env=env, wait=False, forked=False)
         return self.fleet.start(concurrency, env=env, wait=False)
-
-
-def link_packages(checkout: Path, folder: Path) -> Path:
-    """Fill `folder` with links to the four packages of another checkout of goalq."""
-    folder.mkdir()
-    for package in (checkout.resolve() / name for name in _PACKAGES):
-        if not (package / "__init__.py").exists():
-            raise FileNotFoundError(f"{checkout} is no checkout of goalq: it has no {package.name} package.")
-        (folder / package.name).symlink_to(package)
-    return folder
 
 
 @contextmanager

@@ -1,7 +1,4 @@
-"""The workers' tools. Each call writes to the ledger, and returns a receipt that no other call has.
-
-The last release of goalq loads this file too, so it uses only the public interface.
-"""
+"""The workers' tools. Each call writes to the ledger, and returns a receipt that no other call has."""
 
 import json
 import os
