@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-from goalq.goal import DecisionKind
+from goalq.goal.decision_kinds import DecisionKind, Verdict
 from goalq.model.calls import ModelReply
 
 
@@ -46,7 +46,7 @@ class Decided(BaseModel):
     type: Literal["decision"] = "decision"
     call: str
     kind: DecisionKind
-    verdict: Literal["approve", "reject", "answer"]
+    verdict: Verdict
     by: str
     reason: str | None = None
     args: dict[str, Any] | None = None

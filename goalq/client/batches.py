@@ -115,7 +115,9 @@ class BatchHandle:
     def _can_go_on(self, goal_id: str) -> bool:
         goal = queries.record(self._store, goal_id, self._tenant)
         if goal.status == "waiting":
-            return any(wait.kind == "provider" for wait in queries.waits(self._store, goal_id))
+            return any(
+                pending.kind == "provider" for pending in queries.pending_decisions(self._store, goal_id)
+            )
         # A row that a person cancelled by itself stays cancelled.
         return goal.status == "failed" or goal.error == batches.CANCELLED
 

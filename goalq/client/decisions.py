@@ -11,46 +11,50 @@ from goalq.store.records import PendingDecision, step_of
 from goalq.transcript import Decided
 
 
-def find_pending(waits: Sequence[PendingDecision], target: str | None) -> PendingDecision:
+def find_pending(undecided: Sequence[PendingDecision], target: str | None) -> PendingDecision:
     """Find the wait that `target` names.
 
     That is a wait's id, its step, the kind of a whole goal's wait, or None for the only wait.
     """
     matches = (
-        [wait for wait in waits if target in (None, wait.id)]
-        or [wait for wait in waits if wait.step == target]
-        or [wait for wait in waits if wait.kind == target and step_of(wait.job) is None]
+        [pending for pending in undecided if target in (None, pending.id)]
+        or [pending for pending in undecided if pending.step == target]
+        or [pending for pending in undecided if pending.kind == target and step_of(pending.job) is None]
     )
     if len(matches) == 1:
         return matches[0]
-    if not waits:
+    if not undecided:
         raise Conflict("Nothing in this goal waits for a decision.")
-    listed = ", ".join(f"{wait.step or wait.kind} ({wait.id})" for wait in waits)
+    listed = ", ".join(f"{pending.step or pending.kind} ({pending.id})" for pending in undecided)
     if matches:
         raise InvalidInput(f"Several things wait for a decision; name one of: {listed}.")
     raise Conflict(f"{target!r} does not wait for a decision. These do: {listed}.")
 
 
-def decision_on(wait: PendingDecision, by: str | None, **fields: Any) -> Decided:
-    """Build the transcript entry of a decision, and check that it suits the wait."""
+def decision_on(pending: PendingDecision, by: str | None, **fields: Any) -> Decided:
+    """Build the transcript entry of a decision, and check that it is one of its kind's choices."""
     limits.check_value(fields, "The decision")
     try:
-        decision = Decided(call=wait.call, kind=wait.kind, shown=wait.args, by=decider(by), **to_json(fields))
+        decision = Decided(
+            call=pending.call, kind=pending.kind, shown=pending.args, by=decider(by), **to_json(fields)
+        )
     except (NoJsonForm, ValueError) as error:
         raise InvalidInput(f"The decision cannot be recorded. {error}") from None
-    if problem := _validation_error(wait, decision):
+    if problem := _validation_error(pending, decision):
         raise InvalidInput(problem)
     return decision
 
 
-def _validation_error(wait: PendingDecision, decision: Decided) -> str | None:
+def _validation_error(pending: PendingDecision, decision: Decided) -> str | None:
+    inputs = {choice.input for choice in pending.choices if choice.verdict == decision.verdict}
+    if not inputs:
+        verdicts = " or ".join(dict.fromkeys(choice.verdict for choice in pending.choices))
+        return f"This is {'not ' if decision.verdict == 'answer' else ''}a question: {verdicts} it."
     if decision.verdict == "answer":
-        return None if wait.takes_answer else "This wait is not a question: approve or reject it."
-    if decision.verdict == "approve" and wait.kind == "question":
-        return "This wait is a question: answer or reject it."
-    if decision.has_result and wait.kind != "unknown_outcome":
+        return None if str(decision.result).strip() else "The answer is empty."
+    if decision.has_result and "result" not in inputs:
         return "A result can be recorded only for a call whose outcome is unknown."
-    if decision.args is not None and (wait.tool is None or decision.has_result):
+    if decision.args is not None and ("args" not in inputs or decision.has_result):
         return "Arguments can be edited only for a tool call that is still to run."
     return None
 

@@ -196,9 +196,9 @@ class Handle:
         self._decide(step, by, version, verdict="answer", has_result=True, result=text)
 
     def _decide(self, target: str | None, by: str | None, version: int | None, **fields: Any) -> None:
-        wait = find_pending(queries.waits(self._own(), self.id), target)
-        decision = decision_on(wait, by, **fields)
-        self._publisher.publish(control.decide(self._store, self.id, wait, decision, version))
+        pending = find_pending(queries.pending_decisions(self._own(), self.id), target)
+        decision = decision_on(pending, by, **fields)
+        self._publisher.publish(control.decide(self._store, self.id, pending, decision, version))
 
     def _own(self) -> Store:
         """The store, once the goal is known to be this tenant's."""

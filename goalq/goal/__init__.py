@@ -1,12 +1,12 @@
 """Goals: what is submitted, and what is reported."""
 
+from goalq.goal.decision_kinds import DecisionKind
 from goalq.goal.models import (
     FINAL_STATUSES,
     Artifact,
     Conversation,
     Decision,
     DecisionAction,
-    DecisionKind,
     Event,
     Goal,
     GoalStatus,

@@ -4,12 +4,12 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from goalq.goal.decision_kinds import DECISION_KINDS, Choice, DecisionKind, Kind
 from goalq.plan.models import Step
 from goalq.plan.state import StepStatus
 from goalq.serialization.timestamps import Moment
 
 GoalStatus = Literal["queued", "planning", "running", "waiting", "completed", "failed", "cancelled"]
-DecisionKind = Literal["approval", "question", "unknown_outcome", "plan", "provider"]
 WaitType = Literal["signal", "sleep", "celery_task", "worker"]
 DecisionAction = Literal["approve", "reject", "answer", "edit", "cancel", "retry"]
 
@@ -44,6 +44,19 @@ class Waiting(BaseModel):
     """When it began to wait."""
     expires_at: Moment | None = None
     """When it is rejected if nobody has decided."""
+    role: str | None = None
+    """The role that an API key needs in order to decide it."""
+
+    @property
+    def definition(self) -> Kind:
+        """Its row in the table of kinds."""
+        kind = DECISION_KINDS[self.kind]
+        return kind.of_step if self.step is not None and kind.of_step else kind
+
+    @property
+    def choices(self) -> list[Choice]:
+        """What a person can decide about it."""
+        return [choice for choice in self.definition.choices if self.tool or choice.input != "args"]
 
     @property
     def is_plan_approval(self) -> bool:

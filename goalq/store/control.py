@@ -38,19 +38,19 @@ def cancel(
 
 
 def decide(
-    store: Store, goal_id: str, wait: PendingDecision, decision: Decided, version: int | None = None
+    store: Store, goal_id: str, pending: PendingDecision, decision: Decided, version: int | None = None
 ) -> list[Window]:
     """Record the decision and resume the job. With `version`, only while the plan has that version."""
     details = {name: getattr(decision, name) for name in ("args", "has_result", "reason")}
     logged = log_entry(
-        decision.verdict, decision.by, entry=wait.id, step=wait.step, tool=wait.tool, **details
+        decision.verdict, decision.by, entry=pending.id, step=pending.step, tool=pending.tool, **details
     )
-    args = {"goal": goal_id, "job": wait.job, "entry": wait.id, "request": uuid4().hex}
+    args = {"goal": goal_id, "job": pending.job, "entry": pending.id, "request": uuid4().hex}
     reply = store.run("decide", args | {"version": version, "decision": logged}, encode(decision))
     if reply.refused == "edited":
         raise stale_version(int(reply.detail), version)
     if reply.refused:
-        raise Conflict(f"The wait {wait.id} is over: it was decided, or it expired.")
+        raise Conflict(f"The request {pending.id} is over: it was decided, or it expired.")
     return reply.windows
 
 
@@ -105,7 +105,9 @@ def retry(
         if effect.outcome == "raised" and effect.step in again
     ]
     args = {"goal": goal_id, **change.arguments(), "budgets": dict(budgets), "forgive": raised}
-    args["awaits_provider"] = any(wait.kind == "provider" for wait in queries.waits(store, goal_id))
+    args["awaits_provider"] = any(
+        pending.kind == "provider" for pending in queries.pending_decisions(store, goal_id)
+    )
     args["decision"] = log_entry("retry", by, step=step_id)
     archiving.restore(store, goal_id)
     reply = store.run("retry", args, *change.definitions())

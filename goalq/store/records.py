@@ -198,7 +198,6 @@ class PendingDecision(Waiting):
     job: str
     call: str
     """What in the job's transcript the decision is about."""
-    takes_answer: bool = False
 
 
 class WindowJob(BaseModel):

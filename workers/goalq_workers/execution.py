@@ -190,7 +190,7 @@ def _pause(job: Job, pause: Delay) -> JobResult:
 
 
 def _block(job: Job, block: NeedsDecision) -> JobResult:
-    wait = PendingDecision(
+    pending = PendingDecision(
         id=uuid4().hex[:12],
         kind=block.kind,
         step=block.step or step_of(job.record.name),
@@ -199,16 +199,15 @@ def _block(job: Job, block: NeedsDecision) -> JobResult:
         reason=job.runtime.redact(block.reason),
         job=job.record.name,
         call=block.call,
-        takes_answer=block.takes_answer,
+        role=block.role,
     )
     seconds = job.spec.approval_seconds or job.runtime.settings.approval_seconds
-    # Time settles neither what an interrupted call did nor a provider's bill.
-    if seconds is None or block.kind in ("unknown_outcome", "provider"):
-        job.lease.block(wait, block.try_again_seconds, None)
+    if seconds is None or not pending.definition.expires:
+        job.lease.block(pending, block.try_again_seconds, None)
     else:
         reason = f"The request expired: nobody decided within {seconds:g} s."
         expiry = Decided(call=block.call, kind=block.kind, verdict="reject", by="goalq", reason=reason)
-        job.lease.block(wait, seconds, expiry)
+        job.lease.block(pending, seconds, expiry)
     return JobResult("waiting", f"waiting: {block.kind}")
 
 

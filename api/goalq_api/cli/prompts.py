@@ -9,7 +9,7 @@ from goalq.goal import Goal, Waiting
 from goalq_api.cli import flag_parsers, terminal
 from goalq_api.cli.graceful_shutdown import interruptible
 from goalq_api.cli.views import formatting
-from goalq_api.cli.views.result import describe_wait
+from goalq_api.cli.views.result import describe_pending
 
 
 def decide_here(handle: Handle, goal: Goal) -> bool:
@@ -19,18 +19,20 @@ def decide_here(handle: Handle, goal: Goal) -> bool:
     """
     decided = False
     with suppress(KeyboardInterrupt, EOFError), interruptible():
-        for wait in goal.waiting:
-            if wait.is_plan_approval:
+        for pending in goal.waiting:
+            if pending.is_plan_approval:
                 terminal.say("\n".join(f"  {step.id}: {formatting.work(step, None)}" for step in goal.steps))
-            terminal.say(describe_wait(wait))
-            decided |= _decide(handle, wait, goal.plan_version if wait.is_plan_approval else None)
+            terminal.say(describe_pending(pending))
+            decided |= _decide(handle, pending, goal.plan_version if pending.is_plan_approval else None)
     return decided
 
 
-def _decide(handle: Handle, wait: Waiting, version: int | None) -> bool:
+def _decide(handle: Handle, pending: Waiting, version: int | None) -> bool:
     while True:
         try:
-            return _answer(handle, wait) if wait.kind == "question" else _judge(handle, wait, version)
+            if pending.choices[0].verdict == "answer":
+                return _answer(handle, pending)
+            return _judge(handle, pending, version)
         except InvalidInput as error:
             terminal.say(str(error))
         except Conflict as error:  # Someone else was quicker, so the goal has moved on.
@@ -38,20 +40,21 @@ def _decide(handle: Handle, wait: Waiting, version: int | None) -> bool:
             return True
 
 
-def _answer(handle: Handle, wait: Waiting) -> bool:
+def _answer(handle: Handle, pending: Waiting) -> bool:
     if text := _ask("Your answer (empty to answer later): "):
-        handle.answer(wait.id, text)
+        handle.answer(pending.id, text)
     return bool(text)
 
 
-def _judge(handle: Handle, wait: Waiting, version: int | None) -> bool:
-    choice = _ask(f"[a]pprove, {'[e]dit the arguments, ' if wait.tool else ''}[r]eject or [l]ater? ").lower()
+def _judge(handle: Handle, pending: Waiting, version: int | None) -> bool:
+    editable = any(choice.input == "args" for choice in pending.choices)
+    choice = _ask(f"[a]pprove, {'[e]dit the arguments, ' if editable else ''}[r]eject or [l]ater? ").lower()
     if choice in ("a", "approve", "y", "yes"):
-        handle.approve(wait.id, version=version)
-    elif choice in ("e", "edit") and wait.tool:
-        handle.approve(wait.id, args=flag_parsers.json_object(_ask("Arguments, as JSON: "), "That"))
+        handle.approve(pending.id, version=version)
+    elif choice in ("e", "edit") and editable:
+        handle.approve(pending.id, args=flag_parsers.json_object(_ask("Arguments, as JSON: "), "That"))
     elif choice in ("r", "reject", "n", "no"):
-        handle.reject(wait.id, _ask("Why? ") or None, version=version)
+        handle.reject(pending.id, _ask("Why? ") or None, version=version)
     elif choice in ("l", "later", ""):
         return False
     else:

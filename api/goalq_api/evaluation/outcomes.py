@@ -21,15 +21,15 @@ def describe(goal: Goal, calls: list[ToolCall]) -> Outcome:
 
     Raises SetupError if the endpoint refuses or is down, since that says nothing about the model.
     """
-    for wait in goal.waiting:
-        if wait.kind == "provider":
-            raise SetupError(wait.reason)
+    for pending in goal.waiting:
+        if pending.kind == "provider":
+            raise SetupError(pending.reason)
     return Outcome(
         goal_id=goal.id,
         status=goal.status,
         partial=goal.partial,
         answer=goal.answer,
-        error=goal.error or next((wait.reason for wait in goal.waiting), None),
+        error=goal.error or next((pending.reason for pending in goal.waiting), None),
         calls=calls,
         usage=goal.usage,
         seconds=round((goal.finished_at - goal.created_at).total_seconds(), 1) if goal.finished_at else 0,

@@ -31,7 +31,9 @@ def report(goal: Goal) -> dict[str, Any]:
     details |= {
         "step_counts": dict(Counter(step.status for step in goal.steps)),
         "steps": [_step(step) for step in steps],
-        "waiting": [wait.model_dump(mode="json", exclude_none=True) for wait in goal.waiting[:STEPS_SHOWN]],
+        "waiting": [
+            pending.model_dump(mode="json", exclude_none=True) for pending in goal.waiting[:STEPS_SHOWN]
+        ],
         "artifacts": [artifact.name for artifact in goal.artifacts[:STEPS_SHOWN]],
         "usage": goal.usage.model_dump(exclude_defaults=True),
     }

@@ -12,6 +12,7 @@ from pydantic import Field
 from goalq.client import AsyncClient
 from goalq.errors import Conflict, GoalqError
 from goalq.goal import Goal, GoalStatus
+from goalq.goal.decision_kinds import Verdict
 from goalq.security.redaction import Redactor
 from goalq.serialization.json_codec import dumps
 from goalq_api.mcp_server import reports
@@ -102,7 +103,7 @@ class GoalTools:
 
     async def answer_question(self, id: str, entry: str, text: str) -> Report:
         """Answer a goal's question. `entry` is the id of an entry of kind `question` in its `waiting`."""
-        await self._check_entry(id, entry, "question")
+        await self._check_entry(id, entry, "answer")
         await self._client.handle(id).answer(entry, text, by=BY)
         return await self._report(id)
 
@@ -113,23 +114,26 @@ class GoalTools:
 
     async def approve(self, id: str, entry: str, plan_version: int) -> Report:
         """Let the call or plan of an entry in a goal's `waiting` run. `plan_version` is what you saw."""
-        await self._check_entry(id, entry, "approval", "plan")
+        await self._check_entry(id, entry, "approve")
         await self._client.handle(id).approve(entry, by=BY, version=plan_version)
         return await self._report(id)
 
     async def reject(self, id: str, entry: str, reason: str | None = None) -> Report:
         """Refuse the call or plan of an entry in a goal's `waiting`."""
-        await self._check_entry(id, entry, "approval", "plan")
+        await self._check_entry(id, entry, "approve")
         await self._client.handle(id).reject(entry, reason, by=BY)
         return await self._report(id)
 
-    async def _check_entry(self, id: str, entry: str, *kinds: str) -> None:
+    async def _check_entry(self, id: str, entry: str, usual: Verdict) -> None:
         """Only by its id, or a repeated request would decide the step's next call."""
-        waiting = {wait.id: wait.kind for wait in (await self._client.get(id)).waiting}
+        waiting = {pending.id: pending for pending in (await self._client.get(id)).waiting}
         if entry not in waiting:
             raise Conflict(f"The goal's `waiting` has no entry {entry[:80]!r}. It may be decided already.")
-        if waiting[entry] not in kinds:
-            raise Conflict(f"This tool cannot decide an entry of kind {waiting[entry]!r}. Tell a person.")
+        pending = waiting[entry]
+        if not pending.definition.by_agent or pending.choices[0].verdict != usual:
+            raise Conflict(f"This tool cannot decide an entry of kind {pending.kind!r}. Tell a person.")
+        if pending.role:
+            raise Conflict(f"Only a person with the role {pending.role!r} can decide this. Tell one.")
 
     async def _report(self, id: str) -> Report:
         return reports.report(await self._client.get(id))

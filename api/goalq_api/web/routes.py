@@ -1,9 +1,13 @@
 """Serves the page. It holds no data, so it needs no key: its scripts send one to the API."""
 
+import json
+from dataclasses import asdict
 from pathlib import Path
 
 from fastapi import APIRouter, HTTPException
-from fastapi.responses import FileResponse
+from fastapi.responses import FileResponse, Response
+
+from goalq.goal.decision_kinds import DECISION_KINDS
 
 STATIC = Path(__file__).parent / "static"
 
@@ -44,6 +48,13 @@ router = APIRouter(include_in_schema=False)
 async def page() -> FileResponse:
     """Serve the page."""
     return await asset("index.html")
+
+
+@router.get("/static/decisions/kinds.js")
+async def decision_kinds() -> Response:
+    """Serve the table of the kinds of decision as a module."""
+    table = json.dumps({name: asdict(kind) for name, kind in DECISION_KINDS.items()})
+    return Response(f"export const KINDS = {table};", media_type=MEDIA_TYPES[".js"], headers=HEADERS)
 
 
 @router.get("/static/{name:path}")

@@ -100,7 +100,7 @@ def summary(found: GoalRecord, spec: bytes, waiting: Hash) -> GoalSummary:
         partial=found.partial > 0 or bool(found.missing),
         missing=found.missing,
         metadata=fields.get("metadata", {}),
-        waiting=[Waiting.model_validate(dict(wait)) for wait in _waits(waiting)],
+        waiting=[Waiting.model_validate(dict(pending)) for pending in _pending(waiting)],
         usage=found.usage,
         tenant=found.tenant,
         queue=found.queue,
@@ -109,9 +109,9 @@ def summary(found: GoalRecord, spec: bytes, waiting: Hash) -> GoalSummary:
     )
 
 
-def waits(store: Store, goal_id: str) -> list[PendingDecision]:
+def pending_decisions(store: Store, goal_id: str) -> list[PendingDecision]:
     """Read the decisions that a goal waits for."""
-    return _waits(read_one(store, goal_id, lambda redis: redis.hgetall(key("waiting", goal_id))))
+    return _pending(read_one(store, goal_id, lambda redis: redis.hgetall(key("waiting", goal_id))))
 
 
 def plan_state(store: Store, goal_id: str) -> PlanState:
@@ -202,9 +202,9 @@ def ledger(store: Store, goal_id: str) -> dict[str, LedgerEntry]:
     return {field: LedgerEntry(**json.loads(call), outcome=ended.decode()) for field, ended, call in lines}
 
 
-def _waits(waiting: Hash) -> list[PendingDecision]:
-    found = (PendingDecision.model_validate(json.loads(wait)) for wait in waiting.values())
-    return sorted(found, key=lambda wait: wait.job)
+def _pending(waiting: Hash) -> list[PendingDecision]:
+    found = (PendingDecision.model_validate(json.loads(pending)) for pending in waiting.values())
+    return sorted(found, key=lambda pending: pending.job)
 
 
 def _in_order(jobs: Hash, steps: Hash) -> list[tuple[JobRecord, StoredStep]]:

@@ -258,10 +258,10 @@ class Lease:
         event = {"reason": reason, "waits_for": wait.signal or wait.celery_task, "waits_until": until}
         self._fence.run("wait", {"wait": wait.model_dump(), "wake_at": wake_at, "event": event})
 
-    def block(self, wait: PendingDecision, seconds: float | None, on_expiry: Decided | None) -> None:
+    def block(self, pending: PendingDecision, seconds: float | None, on_expiry: Decided | None) -> None:
         """Release the job until a person decides, or until `seconds` have passed."""
-        args = {"entry": wait.id, "kind": wait.kind, "expires_ms": _ms(seconds)}
-        self._fence.run("block", args, dumps(wait.model_dump()), encode(on_expiry) if on_expiry else "")
+        args = {"entry": pending.id, "kind": pending.kind, "expires_ms": _ms(seconds)}
+        self._fence.run("block", args, dumps(pending.model_dump()), encode(on_expiry) if on_expiry else "")
 
     def skip(self) -> None:
         """Skip the step because its condition is false, and the steps that depend on it."""

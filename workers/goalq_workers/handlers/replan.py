@@ -131,7 +131,7 @@ def _ask_person(job: Job, state: PlanState, obstacle: JobFailed, call: str) -> s
         choices = (
             "Approve one more replan, answer with advice for it, retry the step, edit the plan, or reject."
         )
-        raise NeedsDecision("plan", call, f"{message} {choices}", step=state.failures[0], takes_answer=True)
+        raise NeedsDecision("plan", call, f"{message} {choices}", step=state.failures[0])
     return str(decision.result) if decision.has_result else None
 
 

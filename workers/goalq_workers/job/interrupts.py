@@ -43,7 +43,8 @@ class NeedsDecision(Interrupt):
     arguments: dict[str, Any] | None = None
     step: str | None = None
     """The step that it concerns, if that is not the job's own."""
-    takes_answer: bool = False
+    role: str | None = None
+    """The role that an API key needs in order to decide."""
     try_again_seconds: float | None = None
 
 

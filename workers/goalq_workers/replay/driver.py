@@ -108,9 +108,9 @@ class Driver(Publisher):
         self.publish(maintenance.sweep(self._store, LEASE_SECONDS).windows)
 
     def _decide(self, goal_id: str, job: str) -> None:
-        for wait in (wait for wait in queries.waits(self._store, goal_id) if wait.job == job):
-            if decided := self._playback.decision(wait):
-                self.publish(control.decide(self._store, goal_id, wait, decided))
+        for pending in queries.pending_decisions(self._store, goal_id):
+            if pending.job == job and (decided := self._playback.decision(pending)):
+                self.publish(control.decide(self._store, goal_id, pending, decided))
 
     def _edit_is_next(self) -> bool:
         at = self._edits[0][0].at.timestamp() * 1000

@@ -38,14 +38,14 @@ class OtherModel(Playback):
         """Whether a person decided about this same call."""
         return _identity(tool, args) in self._decisions
 
-    def decision(self, wait: PendingDecision) -> Decided | None:
+    def decision(self, pending: PendingDecision) -> Decided | None:
         """A new call or plan needs nobody's approval, since nothing is really done."""
-        decided = self._decisions.get(_identity(wait.tool, wait.args or {}))
-        if wait.kind == "question" and decided is None:
-            self._differ("decision", "asks a question that was not recorded.", None, wait.reason)
-        elif wait.kind == "approval" or wait.is_plan_approval or decided:
-            decided = decided or Decided(call=wait.call, kind=wait.kind, verdict="approve", by="goalq")
-            return decided.model_copy(update={"call": wait.call, "shown": wait.args})
+        decided = self._decisions.get(_identity(pending.tool, pending.args or {}))
+        if pending.kind == "question" and decided is None:
+            self._differ("decision", "asks a question that was not recorded.", None, pending.reason)
+        elif pending.kind == "approval" or pending.is_plan_approval or decided:
+            decided = decided or Decided(call=pending.call, kind=pending.kind, verdict="approve", by="goalq")
+            return decided.model_copy(update={"call": pending.call, "shown": pending.args})
         return None
 
     def left_over(self) -> Iterator[Difference]:

@@ -95,27 +95,27 @@ class Playback(Tracing):
         entries = (entry for entries in list(self._track.attempt.calls.values()) for entry in list(entries))
         return [entry.args for entry in entries if isinstance(entry, Called) and entry.tool == tool]
 
-    def decision(self, wait: PendingDecision) -> Decided | None:
-        """Return what a person decided about this wait, or None if nobody did."""
-        track = self._recording.track(wait.job)
-        entries = track.attempt.calls[wait.call]
+    def decision(self, pending: PendingDecision) -> Decided | None:
+        """Return what a person decided about this, or None if nobody did."""
+        track = self._recording.track(pending.job)
+        entries = track.attempt.calls[pending.call]
         if entries and isinstance(decided := entries[0], Decided):
             entries.popleft()
             # An edit that did not fit the tool was asked about again.
-            while wait.tool and decided.args and entries and isinstance(later := entries[0], Decided):
+            while pending.tool and decided.args and entries and isinstance(later := entries[0], Decided):
                 entries.popleft()
                 decided = later.model_copy(update={"shown": decided.shown})
             if (
-                None not in (decided.shown, wait.args)
-                and decided.shown != wait.args
-                and wait.kind == "approval"
+                None not in (decided.shown, pending.args)
+                and decided.shown != pending.args
+                and pending.kind == "approval"
             ):
                 self._differ(
-                    "tool_call", f"calls {wait.tool} with other arguments.", decided.shown, wait.args
+                    "tool_call", f"calls {pending.tool} with other arguments.", decided.shown, pending.args
                 )
-            return decided.model_copy(update={"shown": wait.args})
+            return decided.model_copy(update={"shown": pending.args})
         if track.ended or entries:
-            self._differ("decision", f"waits for a person, and did not: {wait.reason}", None, wait.args)
+            self._differ("decision", f"waits for a person, and did not: {pending.reason}", None, pending.args)
         return None
 
     def left_over(self) -> Iterator[Difference]:

@@ -62,7 +62,7 @@ def _report(outcome: Replay, every: bool, live: bool) -> str:
     lines = [
         f"The replay is {goal.status}: {used}; {formatting.count(len(outcome.calls), 'tool call')} replayed."
     ]
-    lines += [goal.error] if goal.error else [wait.reason for wait in goal.waiting]
+    lines += [goal.error] if goal.error else [pending.reason for pending in goal.waiting]
     if live and goal.status == "completed":
         lines.append(f"Answer: {formatting.in_full(goal.answer)}")
     return "\n\n".join([*parts, "\n".join(lines)])

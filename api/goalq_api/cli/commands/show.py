@@ -41,8 +41,8 @@ def show(
             terminal.emit_json(json_form(goal))
         else:
             waiting = goal.waiting or goal.plan_waits_for or any(step.wait_type for step in goal.steps)
-            waits = list(map(terminal.redacted, next_steps(goal, given))) if waiting else []
-            terminal.emit("\n".join(report(goal, _history(client, goal_id), handle.effects(), waits)))
+            pending = list(map(terminal.redacted, next_steps(goal, given))) if waiting else []
+            terminal.emit("\n".join(report(goal, _history(client, goal_id), handle.effects(), pending)))
 
 
 def _show_step(handle: Handle, name: str, as_json: bool) -> None:

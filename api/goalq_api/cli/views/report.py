@@ -10,7 +10,7 @@ _HEADING = ["step", "status", "start", "time", "attempts", "tokens", "cost", "wo
 
 
 def report(
-    goal: Goal, events: Sequence[Event], effects: Sequence[SideEffect], waits: Sequence[str]
+    goal: Goal, events: Sequence[Event], effects: Sequence[SideEffect], pending: Sequence[str]
 ) -> Iterator[str]:
     """Yield the lines of `goalq show`."""
     yield f"Goal {goal.id}: {formatting.one_line(goal.goal, 500)}"
@@ -22,7 +22,7 @@ def report(
         yield from formatting.table(rows, right=(2, 3, 4, 5, 6), elastic=(7, 8))
     yield from _section("Errors", (f"{step.id}: {step.error}" for step in goal.steps if step.error))
     yield from _section("Changes to the plan", _changes(goal, events))
-    yield from _section("Waiting", waits)
+    yield from _section("Waiting", pending)
     yield from _section("Messages", map(_message, goal.messages))
     yield from _section("Decisions", map(_decision, goal.decisions))
     yield from _section("Side effects", map(_effect, effects))

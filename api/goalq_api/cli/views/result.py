@@ -16,6 +16,7 @@ from goalq_api.cli.setting_flags import STORE, WORKER
 from goalq_api.cli.views import formatting, waits
 
 _RESUMED_WITH = {**WORKER, "concurrency": Flag(""), **STORE}
+_INPUTS: dict[str | None, str] = {"text": " TEXT", "result": " --result JSON"}
 
 
 def conclude(goal: Goal, given: Given, as_json: bool = False) -> NoReturn:
@@ -33,11 +34,13 @@ def conclude(goal: Goal, given: Given, as_json: bool = False) -> NoReturn:
 def next_steps(goal: Goal, given: Given) -> Iterator[str]:
     """Yield what the goal waits for, and the commands that continue it."""
     where = retyped(given, STORE)
-    for wait in goal.waiting:
-        yield describe_wait(wait)
+    for pending in goal.waiting:
+        yield describe_pending(pending)
         yield from (
-            f"  goalq {verb} {goal.id} {_target(goal, wait)}{rest} {_seen(goal, wait)}{where}"
-            for verb, rest in _ways(wait)
+            f"  goalq {choice.verdict} {goal.id} {_target(goal, pending)}{_INPUTS.get(choice.input, '')} "
+            f"{_seen(goal, pending)}{where}"
+            for choice in pending.choices
+            if choice.input != "args"
         )
     yield from waits.with_commands(goal, where)
     yield from (f"Missing: {formatting.one_line(name)}" for name in goal.missing)
@@ -59,25 +62,20 @@ def resume_command(goal_id: str, given: Given) -> str:
     return f"goalq run --resume {goal_id}{retyped(given, _RESUMED_WITH)}"
 
 
-def describe_wait(wait: Waiting) -> str:
-    """Describe a wait. Its arguments are never cut, since a person must see exactly what they approve."""
-    subject = "The goal" if wait.step is None else f"Step {wait.step!r}"
-    call = f"\n  {wait.tool}({json.dumps(wait.args, ensure_ascii=False)})" if wait.tool else ""
-    return f"{subject} waits ({wait.kind.replace('_', ' ')}): {formatting.one_line(wait.reason)}{call}"
+def describe_pending(pending: Waiting) -> str:
+    """Describe a pending decision. Its arguments are never cut, since they are what is approved."""
+    subject = "The goal" if pending.step is None else f"Step {pending.step!r}"
+    call = f"\n  {pending.tool}({json.dumps(pending.args, ensure_ascii=False)})" if pending.tool else ""
+    kind = pending.definition.title.lower() + (f", for the role {pending.role!r}" if pending.role else "")
+    return f"{subject} waits ({kind}): {formatting.one_line(pending.reason)}{call}"
 
 
-def _ways(wait: Waiting) -> list[tuple[str, str]]:
-    first = ("answer", " TEXT") if wait.kind == "question" else ("approve", "")
-    recorded = [("approve", " --result JSON")] if wait.kind == "unknown_outcome" else []
-    return [first, *recorded, ("reject", "")]
-
-
-def _seen(goal: Goal, wait: Waiting) -> str:
+def _seen(goal: Goal, pending: Waiting) -> str:
     """Return the flag that keeps a command from deciding anything but what was printed with it."""
-    return f"--version {goal.plan_version}" if wait.is_plan_approval else f"--entry {wait.id}"
+    return f"--version {goal.plan_version}" if pending.is_plan_approval else f"--entry {pending.id}"
 
 
-def _target(goal: Goal, wait: Waiting) -> str:
-    name = wait.step or wait.kind
+def _target(goal: Goal, pending: Waiting) -> str:
+    name = pending.step or pending.kind
     unique = sum((other.step or other.kind) == name for other in goal.waiting) == 1
-    return shlex.quote(name) if unique and name.isprintable() and not name.startswith("-") else wait.id
+    return shlex.quote(name) if unique and name.isprintable() and not name.startswith("-") else pending.id

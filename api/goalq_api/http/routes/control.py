@@ -100,7 +100,7 @@ def _waiting(client: Client, id: str, entry: str) -> Handle:
     A handle also accepts a step's id, but then a repeated request would decide the step's next call.
     """
     handle = _tenants_goal(client, id)
-    if all(wait.id != entry for wait in queries.waits(client.store, id)):
+    if all(pending.id != entry for pending in queries.pending_decisions(client.store, id)):
         raise Conflict(
             f"The goal's `waiting` has no entry with the id {entry[:80]!r}. It may be decided already."
         )

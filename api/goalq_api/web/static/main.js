@@ -19,7 +19,7 @@ import { sum } from "./format.js";
 const COUNTED_GOALS = 50;
 const bar = h("header.bar");
 const banner = h(".stalled");
-const server = { info: null, waits: "" };
+const server = { info: null, undecided: "" };
 let view = null;
 
 function drawBar() {
@@ -32,7 +32,7 @@ function drawBar() {
       "nav",
       link(goalsAddress(), "", "Goals"),
       link(batchAddress(), "batches", "Batches"),
-      link(WAITING_ADDRESS, "waiting", "Waiting ", server.waits && h("span.tally", server.waits)),
+      link(WAITING_ADDRESS, "waiting", "Waiting ", server.undecided && h("span.tally", server.undecided)),
     ),
     h(
       "span.tenant",
@@ -46,8 +46,8 @@ function drawBar() {
 async function countWaits() {
   server.info ??= await get("v1/info");
   const page = await get(`v1/goals?status=attention&limit=${COUNTED_GOALS}`);
-  const waits = sum(page.goals, (goal) => goal.waiting.length);
-  server.waits = waits ? `${waits}${page.next ? "+" : ""}` : "";
+  const undecided = sum(page.goals, (goal) => goal.waiting.length);
+  server.undecided = undecided ? `${undecided}${page.next ? "+" : ""}` : "";
 }
 
 function route() {
@@ -71,7 +71,7 @@ function viewAt(path, { id }) {
 
 /** Nothing that one tenant saw may stay on the page of another. */
 function startOver() {
-  Object.assign(server, { info: null, waits: "" });
+  Object.assign(server, { info: null, undecided: "" });
   if (view) view.identity = null;
   route();
   announceChange();

@@ -274,7 +274,7 @@ class _ToolCall:
 
     def _block(self, kind: DecisionKind, reason: str) -> NeedsDecision:
         call, name = self._request.call, self._tool.name
-        return NeedsDecision(kind, call, reason, name, self._args, takes_answer=kind == "question")
+        return NeedsDecision(kind, call, reason, name, self._args)
 
     def _call(self) -> Call:
         job = self._job

@@ -6,17 +6,18 @@ import { stringify, typed } from "../json.js";
 import { refusalOfEdit } from "./send.js";
 import { subject } from "./subject.js";
 
-export const rejection = (request) => ({
+const rejection = (request, { effect }) => ({
   action: "Reject",
   danger: true,
   content: [
     subject(request),
-    field("Reason, which the model will see", h("textarea", { name: "reason", rows: 2 })),
+    h("p", effect),
+    field("Reason", h("textarea", { name: "reason", rows: 2 })),
   ],
   submit: ({ reason }) => request.decide("reject", reason.trim() ? { reason } : {}),
 });
 
-export const answer = (request) => ({
+const answer = (request) => ({
   action: "Send",
   content: [subject(request), field("Your answer", h("textarea", { name: "text", rows: 3, required: true }))],
   submit: ({ text }) => request.decide("answer", { text }),
@@ -26,19 +27,19 @@ const codeField = (label, rows, text) =>
   field(label, h("textarea.code", { name: "text", rows, required: true, spellcheck: "false" }, text));
 
 /** If the tool refuses the arguments, the call asks again, and the dialog stays open for that request. */
-export function edit(first, requestFor) {
-  const { goal, wait } = first;
+function edit(first, _choice, requestFor) {
+  const { goal, pending } = first;
   let request = first;
   return {
     action: "Approve with these",
-    content: codeField(`Arguments of ${wait.tool}, as JSON`, 8, stringify(wait.args ?? {}, 2)),
+    content: codeField(`Arguments of ${pending.tool}, as JSON`, 8, stringify(pending.args ?? {}, 2)),
     async submit({ text }) {
       const args = typed(text, "The text");
       // To the API, null arguments would mean the old ones.
       if (!text.trim().startsWith("{")) throw new Error("The arguments must be a JSON object.");
       await request.decide("approve", { args });
       // The decision is recorded. If the check cannot be followed, a refusal still shows as a new card.
-      const again = await refusalOfEdit(goal.id, wait).catch(() => null);
+      const again = await refusalOfEdit(goal.id, pending).catch(() => null);
       if (!again) return;
       request.outcome = { text: "The tool refused the edited arguments, and did not run." };
       request = requestFor(goal, again);
@@ -47,7 +48,7 @@ export function edit(first, requestFor) {
   };
 }
 
-export const outcome = (request) => ({
+const outcome = (request) => ({
   action: "Record",
   content: [
     subject(request),
@@ -55,6 +56,9 @@ export const outcome = (request) => ({
   ],
   submit: ({ text }) => request.decide("approve", { result: wordsOrJson(text.trim()) }),
 });
+
+/** By the `input` of a choice. */
+export const FORMS = { reason: rejection, text: answer, args: edit, result: outcome };
 
 /** Text that opens like a JSON object, or a list of them, is a mistake if it is not one. */
 function wordsOrJson(text) {

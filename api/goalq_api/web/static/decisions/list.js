@@ -12,7 +12,7 @@ const REACTION_MS = 600;
 // A browser has six connections to a server, and the other views need some.
 const LOADS_AT_ONCE = 3;
 
-const since = ({ goal, wait }) => Date.parse(wait.since ?? goal.created_at);
+const since = ({ goal, pending }) => Date.parse(pending.since ?? goal.created_at);
 
 export class RequestList {
   #requests = new Map();
@@ -42,23 +42,23 @@ export class RequestList {
     const gone = this.open.filter((request) => !isListed(request));
     await inBatches(gone, (request) => request.reload());
     const hasNewPlan = (goal) =>
-      goal.waiting.some((wait) => isPlanApproval(wait) && !this.#requests.has(requestKey(goal, wait)));
+      goal.waiting.some((pending) => isPlanApproval(pending) && !this.#requests.has(requestKey(goal, pending)));
     await inBatches(summaries.filter(hasNewPlan), async ({ id }) =>
       goals.set(id, await get(goalPath(id), signal)),
     );
     this.#add([...goals.values()]);
   }
 
-  /** The request that shows `wait`, which a dialog has learned of before the list did. */
-  #requestFor = (goal, wait) => {
-    const key = requestKey(goal, wait);
-    if (!this.#requests.has(key)) this.#requests.set(key, new Request(goal, wait, this.#redraw));
+  /** The request that shows `pending`, which a dialog has learned of before the list did. */
+  #requestFor = (goal, pending) => {
+    const key = requestKey(goal, pending);
+    if (!this.#requests.has(key)) this.#requests.set(key, new Request(goal, pending, this.#redraw));
     return this.#requests.get(key);
   };
 
   #add(goals) {
-    const waits = goals.flatMap((goal) => goal.waiting.map((wait) => ({ goal, wait })));
-    for (const { goal, wait } of waits.sort((a, b) => since(a) - since(b))) this.#requestFor(goal, wait);
+    const entries = goals.flatMap((goal) => goal.waiting.map((pending) => ({ goal, pending })));
+    for (const { goal, pending } of entries.sort((a, b) => since(a) - since(b))) this.#requestFor(goal, pending);
   }
 
   /** `heading(goal)` says which goal a card belongs to, where that is not plain. */

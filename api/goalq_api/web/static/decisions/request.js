@@ -8,12 +8,12 @@ import { act, isUnanswered, NOT_RECORDED, UNKNOWN } from "./send.js";
 
 const VERDICTS = { approve: "Approved", reject: "Rejected", answer: "Answered" };
 
-/** Whether the wait is the approval of a whole plan, which can be edited while it waits. */
-export const isPlanApproval = (wait) => wait.kind === "plan" && wait.step === null;
+/** Whether it is the approval of a whole plan, which can be edited while it waits. */
+export const isPlanApproval = (pending) => pending.kind === "plan" && pending.step === null;
 
 /** Each version of a plan is a request of its own. */
-export const requestKey = (goal, wait) =>
-  isPlanApproval(wait) ? `${wait.id} v${goal.plan_version}` : wait.id;
+export const requestKey = (goal, pending) =>
+  isPlanApproval(pending) ? `${pending.id} v${goal.plan_version}` : pending.id;
 
 export class Request {
   /** What became of it: {text, decision}. Null while it waits. */
@@ -25,13 +25,13 @@ export class Request {
   #close;
   #closed = new Promise((resolve) => (this.#close = resolve));
 
-  constructor(goal, wait, changed) {
-    Object.assign(this, { goal, wait, key: requestKey(goal, wait) });
+  constructor(goal, pending, changed) {
+    Object.assign(this, { goal, pending, key: requestKey(goal, pending) });
     this.#changed = changed;
   }
 
   waitsIn(goal) {
-    return goal.waiting.some((wait) => requestKey(goal, wait) === this.key);
+    return goal.waiting.some((pending) => requestKey(goal, pending) === this.key);
   }
 
   /** Takes the outcome from `goal`, a full report. Null means that the goal is gone. */
@@ -69,8 +69,8 @@ export class Request {
   }
 
   async #send(verdict, body) {
-    const version = isPlanApproval(this.wait) ? this.goal.plan_version : undefined;
-    const sent = act(this.goal.id, ["waiting", this.wait.id, verdict], body, version);
+    const version = isPlanApproval(this.pending) ? this.goal.plan_version : undefined;
+    const sent = act(this.goal.id, ["waiting", this.pending.id, verdict], body, version);
     // A slow reply is not waited for once the goal itself shows the outcome.
     const { goal, error } = await Promise.race([
       sent.then(
@@ -105,22 +105,22 @@ function isSame(decision, verdict, { args = null, reason = null, result, text })
   );
 }
 
-function outcomeIn(goal, { wait, goal: seen }) {
+function outcomeIn(goal, { pending, goal: seen }) {
   const last = (test) => goal.decisions.findLast(test);
-  const decision = last((made) => made.entry === wait.id);
-  if (isPlanApproval(wait) && (decision ?? goal).plan_version !== seen.plan_version) {
+  const decision = last((made) => made.entry === pending.id);
+  if (isPlanApproval(pending) && (decision ?? goal).plan_version !== seen.plan_version) {
     const edit = goal.decisions.find((made) => made.plan_version > seen.plan_version);
     return { text: `Out of date: the plan was changed${edit ? ` ${byWhom(edit)}` : ""}.` };
   }
   if (decision) return { decision, text: describeDecision(decision) };
-  const cancel = last((made) => made.action === "cancel" && Date.parse(made.at) >= Date.parse(wait.since));
+  const cancel = last((made) => made.action === "cancel" && Date.parse(made.at) >= Date.parse(pending.since));
   if (cancel) return { text: `Not decided: the goal was cancelled ${byWhom(cancel)}.` };
-  if (Date.parse(wait.expires_at) <= now())
+  if (Date.parse(pending.expires_at) <= now())
     return { text: "Expired: nobody decided in time, so it was rejected." };
   if (hasEnded(goal))
     return { text: `Not decided: the goal has ${goal.status === "cancelled" ? "been " : ""}${goal.status}.` };
   return {
-    text: wait.kind === "provider" ? "The provider was tried again." : "Not decided: its step has changed.",
+    text: pending.kind === "provider" ? "The provider was tried again." : "Not decided: its step has changed.",
   };
 }
 

@@ -32,18 +32,18 @@ export async function control(goal, action, body, version) {
 }
 
 /**
- * Waits for a worker to check the arguments that were edited for `wait`, since only it has the tool.
- * Returns the wait that asks again if it refused them.
+ * Waits for a worker to check the arguments that were edited for `pending`, since only it has the tool.
+ * Returns the entry that asks again if it refused them.
  */
-export async function refusalOfEdit(goalId, wait) {
+export async function refusalOfEdit(goalId, pending) {
   for (const end = Date.now() + EDIT_CHECKED_WITHIN_MS; Date.now() < end;) {
-    const { status, transcript } = await get(goalPath(goalId, "steps", wait.step));
+    const { status, transcript } = await get(goalPath(goalId, "steps", pending.step));
     const edit = transcript.findLastIndex((entry) => entry.type === "decision" && entry.args);
     if (transcript.slice(edit + 1).some((entry) => entry.call === transcript[edit].call)) return null;
     if (status === "blocked") {
       const { waiting } = await get(goalPath(goalId));
       return waiting.find(
-        ({ step, reason }) => step === wait.step && reason.startsWith("The edited arguments"),
+        ({ step, reason }) => step === pending.step && reason.startsWith("The edited arguments"),
       );
     }
     if (!["pending", "in_progress"].includes(status)) return null;

@@ -7,10 +7,10 @@ import { isPlanApproval } from "./request.js";
 
 const UNSCROLLED_STEPS = 20;
 
-export function subject({ goal, wait }) {
-  if (wait.kind === "question") return h("p.prose", wait.args?.question ?? wait.reason);
-  const reason = h("p.prose", wait.reason);
-  return [reason, isPlanApproval(wait) ? plan(goal) : wait.tool && toolCall(wait.tool, wait.args)];
+export function subject({ goal, pending }) {
+  if (pending.kind === "question") return h("p.prose", pending.args?.question ?? pending.reason);
+  const reason = h("p.prose", pending.reason);
+  return [reason, isPlanApproval(pending) ? plan(goal) : pending.tool && toolCall(pending.tool, pending.args)];
 }
 
 /** A tool's name with its arguments. */
