@@ -2,6 +2,7 @@
 
 FORMAT_VERSION = 1
 FORMAT_KEY = "goalq:format"
+MIGRATIONS_KEY = "goalq:migrations"
 PREFIX = f"goalq:v{FORMAT_VERSION}:"
 
 # One of each for a goal, deleted together when it expires.
@@ -41,7 +42,6 @@ SHARED_PARTS = (
     "listed",  # sorted set by tenant and status (or "all", "attention"): goals in order of arrival
     "idempotency",  # hash by tenant: key -> goal
     "tagged",  # sorted set by the start of a tag: goals by their metadata
-    "indexed",  # hash: tenant -> the time up to which its goals are in `tagged`
     "ended",  # sorted set: the ended goals that are still in Redis, by when each ended
     "archive",  # hash: the archive's id and URL; under "error", why a worker could not use it
     "archiving",  # by goal: exists while a worker moves it to the archive

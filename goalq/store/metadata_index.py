@@ -11,14 +11,11 @@ import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from goalq import redis_keys
 from goalq.redis_keys import key
 from goalq.serialization.json_codec import as_text, dumps
-from goalq.store.store import Store
 
 # A goal with more keys than this gets one tag that every filter looks under.
 MOST_KEYS = 32
-_SLICE = 64
 
 
 class Source(NamedTuple):
@@ -50,30 +47,6 @@ def sources(tenant: str, name: str, value: Any) -> list[Source]:
     return [
         Source(key("tagged", each[:3]), each[3:]) for each in (tag(tenant, name, value), _digest([tenant]))
     ]
-
-
-def catch_up(store: Store, tenant: str) -> None:
-    """Index the goals that goalq 0.1 has submitted since the last time. A submission indexes its own goal."""
-    while ranks := _unchecked(store, tenant):
-        ids = [rank.partition(":")[2] for rank in ranks]
-        specs = _specs(store, ids)
-        goals = [
-            {"id": goal_id, "rank": rank, "tags": tags_of_spec(tenant, spec)}
-            for goal_id, rank, spec in zip(ids, ranks, specs, strict=True)
-            if spec
-        ]
-        store.run("index_goals", {"tenant": tenant, "goals": goals, "through": ranks[-1]})
-
-
-def _unchecked(store: Store, tenant: str) -> list[str]:
-    through = store.read(lambda redis: redis.hget(key("indexed"), tenant))
-    # In a rank a colon follows the time, and a semicolon sorts after it.
-    start, listed = b"(" + through + b";" if through else "-", redis_keys.listed(tenant, "all")
-    return [rank.decode() for rank in store.read(lambda r: r.zrangebylex(listed, start, "+", 0, _SLICE))]
-
-
-def _specs(store: Store, ids: list[str]) -> list[bytes | None]:
-    return store.snapshot(lambda redis: [redis.hget(key("goal", goal_id), "spec") for goal_id in ids])
 
 
 def _digest(parts: list[str]) -> str:

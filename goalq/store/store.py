@@ -14,6 +14,7 @@ from goalq import redis_keys
 from goalq.connection import connect, describe, diagnosis
 from goalq.connection.clients import SILENCE_SECONDS
 from goalq.errors import GoalqError, SetupError, StoreFull, StoreUnavailable
+from goalq.store import migrations
 from goalq.store.records import Window
 from goalq.store.scripting import large_values, scripts
 from goalq.store.scripting.script_connection import ScriptConnection
@@ -77,7 +78,7 @@ class Store:
         return other
 
     def open(self) -> None:
-        """Check that Redis answers and holds a format that this version reads."""
+        """Check that Redis answers and holds a format that this version reads, and migrate it if need be."""
         if "format" not in self._checked:
             self._attempt(self._check_format, min(self._retry_seconds, FIRST_RETRY_TIMEOUT_SECONDS))
             self._checked.add("format")
@@ -171,11 +172,15 @@ class Store:
         return SetupError(f"The server at {where} is not a usable Redis: {error}")
 
     def _check_format(self, redis: Any) -> None:
-        found = redis.get(redis_keys.FORMAT_KEY)
+        with redis.pipeline(transaction=False) as pipeline:
+            found, done = pipeline.get(redis_keys.FORMAT_KEY).smembers(redis_keys.MIGRATIONS_KEY).execute()
         if found is None:
+            redis.sadd(redis_keys.MIGRATIONS_KEY, *migrations.MIGRATIONS)
             redis.set(redis_keys.FORMAT_KEY, redis_keys.FORMAT_VERSION, nx=True)
         elif found != str(redis_keys.FORMAT_VERSION).encode():
             raise SetupError(
                 f"Redis at {describe(self.url)} holds goalq's format {found.decode(errors='replace')}, "
                 f"newer than the format {redis_keys.FORMAT_VERSION} that this version reads. Upgrade goalq."
             )
+        else:
+            migrations.migrate(redis, lambda *call: scripts.ScriptCall([Write(*call)]).send(self._wire), done)

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from goalq.store.history import retention
 from goalq.testing import replay
 from tests.formats import tools
 from tests.formats.opening import opened
@@ -85,9 +84,7 @@ def test_every_goal_can_be_exported_replayed_archived_and_erased(client):
     assert {"finished", "running", "cut-off"} < exports.keys()
     assert [name for name, export in exports.items() if not replay(export, prompts=False)] == []
 
-    store, folder, cursor = client.store, Path(client.settings.archive_url), "0"
-    while (cursor := retention.find_ended(store, cursor)) != "0":
-        pass
+    store, folder = client.store, Path(client.settings.archive_url)
     archive_all(store, *exports)
     assert {name: client.handle(name).export() for name in exports} == exports
     assert [found.id for found in client.list(metadata={"order": 17}).goals] == ["finished"]

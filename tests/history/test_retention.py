@@ -2,7 +2,7 @@
 
 import pytest
 
-from goalq import Client, StoreFull, redis_keys
+from goalq import Client, StoreFull
 from goalq.settings import Settings
 from goalq.store import metadata_index
 from goalq.store.goals import listing
@@ -29,17 +29,16 @@ def listed(client, **filters):
     return [goal.id for goal in client.list(**filters).goals]
 
 
-def test_a_lower_setting_applies_to_ended_goals_but_not_to_those_with_their_own(client, redis_server):
+def test_a_lower_setting_applies_to_ended_goals_but_not_to_those_with_their_own(client):
     own = [ended(client, keep_seconds=3600) for _ in range(70)]
-    usual, by_older_goalq, running = ended(client), ended(client), client.submit("A goal").id
-    redis_server.client.zrem(redis_keys.key("ended"), by_older_goalq)
+    usual, running = [ended(client), ended(client)], client.submit("A goal").id
 
     def left_by(archiver):
         archiver.tick()
         maintenance.sweep(client.store, 60)
         return set(listed(client, limit=100))
 
-    assert left_by(Archiver(client.store, Settings())) == {*own, usual, by_older_goalq, running}
+    assert left_by(Archiver(client.store, Settings())) == {*own, *usual, running}
     archiver = Archiver(client.store, Settings(keep_seconds=0.001))
     until(lambda: left_by(archiver) == {*own, running}, "two goals to be deleted")
 
@@ -80,14 +79,3 @@ def test_pages_of_several_filters_miss_nothing(client, monkeypatch, oldest_first
     while after := pages[-1].next:
         pages.append(client.list(metadata={"a": 0, "b": 0}, limit=1, after=after, oldest_first=oldest_first))
     assert [goal.id for page in pages for goal in page.goals] == ids[::6][:: 1 if oldest_first else -1]
-
-
-def test_goals_that_an_older_goalq_submits_in_between_are_found(client, redis_server):
-    first, indexed = client.submit("A goal", metadata={"k": 1}).id, redis_keys.key("indexed")
-    before = redis_server.client.hgetall(indexed)
-    older = client.submit("A goal", metadata={"k": 1}).id
-    [tagged] = redis_server.client.keys(redis_keys.key("tagged", "*"))
-    redis_server.client.zpopmax(tagged)
-    redis_server.client.hset(indexed, mapping=before)
-    last = client.submit("A goal", metadata={"k": 1}).id
-    assert listed(client, metadata={"k": 1}) == [last, older, first]

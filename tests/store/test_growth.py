@@ -59,7 +59,7 @@ def test_large_goals_end_and_expire_in_small_scripts(redis_server, client, comma
     growth.sweep_until_empty(client)
     assert max(commands) < MOST_COMMANDS
     lasting = [name for name in redis_server.client.keys("goalq:*") if redis_server.client.ttl(name) == -1]
-    assert sorted(lasting) == [redis_keys.FORMAT_KEY, redis_keys.key("stats")]
+    assert sorted(lasting) == [redis_keys.FORMAT_KEY, redis_keys.MIGRATIONS_KEY, redis_keys.key("stats")]
 
 
 def test_sweeps_end_a_large_goal_at_its_deadline_in_small_scripts(redis_url, commands):

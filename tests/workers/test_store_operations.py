@@ -47,7 +47,7 @@ def test_ended_goals_expire_and_leave_no_key_behind(redis_server):
         with pytest.raises(goalq.NotFound, match="expired"):
             handles[0].get()
     lasting = [name for name in redis_server.client.keys("goalq:*") if redis_server.client.ttl(name) == -1]
-    assert sorted(lasting) == [redis_keys.FORMAT_KEY, redis_keys.key("stats")]
+    assert sorted(lasting) == [redis_keys.FORMAT_KEY, redis_keys.MIGRATIONS_KEY, redis_keys.key("stats")]
     assert not any(handle.id in name for name in redis_server.client.keys("*") for handle in handles)
 
 

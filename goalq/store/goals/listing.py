@@ -78,7 +78,6 @@ def _filters(store: Store, tenant: str, status: str | None, metadata: Mapping[st
     listed = [Source(redis_keys.listed(tenant, name)) for name in names]
     if not metadata:
         return [listed]
-    metadata_index.catch_up(store, tenant)
     filters = [metadata_index.sources(tenant, *pair) for pair in metadata.items()] + [listed] * bool(status)
 
     def size(sources: Filter) -> int:

@@ -3,11 +3,6 @@
 from goalq.store.store import Store
 
 
-def find_ended(store: Store, cursor: str) -> str:
-    """Add one slice of the goals that goalq 0.1 ended to the set of ended goals. The last cursor is "0"."""
-    return str(store.run("find_ended", {"cursor": cursor}).fields["cursor"])
-
-
 def expire_early(store: Store, keep_seconds: float, offset: int) -> tuple[int, bool]:
     """Have one slice of the goals that ended over `keep_seconds` ago deleted.
 

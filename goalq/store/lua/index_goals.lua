@@ -1,9 +1,10 @@
--- Index goals that an older goalq submitted, and note that all are indexed up to `args.through`.
+-- Add goals of format 1 to the index by metadata, and to the set `ended`. See migrations.py.
 even_if_full()
 for _, goal in ipairs(args.goals) do
-  if call('ZSCORE', listing(args, 'all'), goal.rank) then add_tags(goal.id, goal.rank, goal.tags) end
+  local g = load_goal(goal.id)
+  if g and g.rank == goal.rank then
+    add_tags(g.id, g.rank, goal.tags)
+    if FINAL[g.status] then call('ZADD', key.ended(), 'NX', int(g.finished), g.id) end
+  end
 end
-if arrival(args.through) > (call('HGET', key.indexed(), args.tenant) or '') then
-  call('HSET', key.indexed(), args.tenant, arrival(args.through))
-end
-return commit()
+return {'{}'}

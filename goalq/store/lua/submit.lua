@@ -39,7 +39,7 @@ g.spent = {calls = 0, tokens = 0, cost = 0}
 g.created = now
 g.exact_arguments = true
 g.rank = string.format('%010d%06d:%s', tonumber(clock[1]), tonumber(clock[2]), g.id)
-index_new_goal(g, args.tags or {})
+add_tags(g.id, g.rank, args.tags or {})
 call('ZADD', listing(g, 'all'), 0, g.rank)
 if g.idempotency_key then call('HSET', key.idempotency(g.tenant), g.idempotency_key, g.id) end
 if g.deadline_seconds then

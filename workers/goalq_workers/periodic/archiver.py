@@ -23,8 +23,6 @@ INTERVAL_SECONDS = 0.5
 # With nothing to do, the archive is asked this often whether it is there.
 CHECK_SECONDS = 30
 AFTER_FAILURE_SECONDS = 2
-# Workers of goalq 0.1 may go on ending goals during a deploy.
-SEARCH_SECONDS = 3600
 RESTART_SECONDS = 10
 GOALS_AT_ONCE = 8
 
@@ -39,14 +37,13 @@ class Archiver(PeriodicThread):
             objects_at(settings.archive_url)  # A mistyped URL stops the worker's start.
         # A default must not cut short what a submitter's own setting has asked for.
         self._keep = settings.keep_seconds if "keep_seconds" in settings.model_fields_set else None
-        self._cursor = "0"
-        self._next_search = self._next_check = self._next_restart = 0.0
+        self._next_check = self._next_restart = 0.0
         self._passed = self._kept = 0
         self._failing = False
 
     def tick(self) -> float:
         """Do one slice of each task. Returns 0 if any has more to do."""
-        more = self._find_ended() | self._expire_early()
+        more = self._expire_early()
         try:
             more |= self._use_archive()
         except ArchiveUnavailable as error:
@@ -60,14 +57,6 @@ class Archiver(PeriodicThread):
             status.clear_error(self._store)
             self._failing = False
         return 0 if more else INTERVAL_SECONDS
-
-    def _find_ended(self) -> bool:
-        if not (self._settings.archive_url or self._keep) or time.monotonic() < self._next_search:
-            return False
-        self._cursor, self._kept = retention.find_ended(self._store, self._cursor), 0
-        if self._cursor == "0":
-            self._next_search = time.monotonic() + SEARCH_SECONDS
-        return self._cursor != "0"
 
     def _expire_early(self) -> bool:
         if self._keep is None:

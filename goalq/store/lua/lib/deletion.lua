@@ -11,7 +11,6 @@ local function remove_keys(g)
   end
   call('UNLINK', unpack(names))
   call('ZREM', listing(g, 'all'), g.rank)
-  if call('EXISTS', listing(g, 'all')) == 0 then call('HDEL', key.indexed(), g.tenant) end
   call('ZREM', key.ended(), g.id)
   call('ZREM', key.traces(), g.id)
   set_timer(g, nil, nil)

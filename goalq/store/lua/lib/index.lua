@@ -13,12 +13,3 @@ local function remove_tags(rank, tags)
 end
 
 local function arrival(rank) return string.sub(rank, 1, 16) end
-
--- Call it before the goal is listed. If an older goalq submitted the one before, `catch_up` has work left.
-local function index_new_goal(g, tags)
-  add_tags(g.id, g.rank, tags)
-  local previous = call('ZRANGE', listing(g, 'all'), -1, -1)[1]
-  if not previous or arrival(previous) <= (call('HGET', key.indexed(), g.tenant) or '') then
-    call('HSET', key.indexed(), g.tenant, arrival(g.rank))
-  end
-end
