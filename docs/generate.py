@@ -1,6 +1,9 @@
-"""Rewrite the tables of docs/reference that come from the code: python -m docs.generate
+"""Rewrite what derives from the code, which is docs/reference's tables and `submit`'s keywords.
 
-A page marks each table's place with `<!-- generated: NAME -->` and `<!-- end -->`. NAME is a key of TABLES.
+    python -m docs.generate
+
+A page marks each place with `<!-- generated: NAME -->` and `<!-- end -->`, and a module with the same words
+in comments. NAME is a key of TABLES.
 """
 
 import ast
@@ -10,7 +13,7 @@ import re
 from collections.abc import Callable, Iterable
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
@@ -24,8 +27,9 @@ from goalq_api.http import create_app
 from goalq_api.http.options import Options
 from goalq_api.local_model.options import LocalModel
 
-PAGES = sorted((Path(__file__).parent / "reference").glob("*.md"))
-REGION = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
+ROOT = Path(__file__).parents[1]
+PAGES = [*sorted(ROOT.glob("docs/reference/*.md")), ROOT / "goalq/goal/fields.py"]
+REGION = re.compile(r"((?:<!--|#) generated: ([\w ]+?)(?: -->)?\n).*?(<!-- end -->| *# end)", re.DOTALL)
 
 
 def table(heading: list[str], rows: Iterable[list[str]]) -> str:
@@ -102,6 +106,33 @@ def _usage(name: str) -> str:
     return " ".join([name, *(each.metavar or each.name.upper() for each in arguments)])
 
 
+def keywords() -> str:
+    """Write the body of a TypedDict with a goal's fields."""
+    types = {name: _keyword_type(info.annotation) for name, info in GoalSpec.model_fields.items()}
+    # These also take a pydantic class, and one tool's name.
+    types |= {"output_schema": "dict[str, Any] | type", "tools": "list[str] | str"}
+    return "\n".join(
+        f"    {name}: {kind if kind == 'Any' else kind.removesuffix(' | None') + ' | None'}"
+        for name, kind in types.items()
+        if name != "goal"
+    )
+
+
+def _keyword_type(annotation: Any) -> str:
+    """Write a type that is made of JSON's own. Any other has several forms, which `parse_spec` checks."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Literal:
+        return f"Literal[{', '.join(map(json.dumps, arguments))}]"
+    if origin is Annotated:
+        return _keyword_type(arguments[0])
+    parts = [_keyword_type(argument) for argument in arguments]
+    if origin is dict or (origin is list and parts != ["Any"]):
+        return f"{origin.__name__}[{', '.join(parts)}]"
+    if parts and "Any" not in parts:
+        return " | ".join(parts)
+    return {str: "str", int: "int", float: "float", bool: "bool", type(None): "None"}.get(annotation, "Any")
+
+
 TABLES: dict[str, Callable[[], str]] = {
     "commands": commands,
     "routes": routes,
@@ -109,6 +140,7 @@ TABLES: dict[str, Callable[[], str]] = {
     "http options": lambda: fields(Options, "Key"),
     "local options": lambda: fields(LocalModel, "Key"),
     "goal fields": lambda: fields(GoalSpec),
+    "goal keywords": keywords,
     "budgets": lambda: fields(Budgets),
     "step fields": lambda: fields(Step),
     "schedule fields": lambda: fields(Timing),

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import suppress
 from functools import wraps
 from itertools import islice
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
 from redis.exceptions import RedisError
 
@@ -17,6 +17,7 @@ from goalq.client.deadline import Deadline
 from goalq.client.handle import Handle
 from goalq.connection import connect_async
 from goalq.goal import Event, Goal
+from goalq.goal.fields import GoalFields
 from goalq.goal.spec import DEFAULT_TENANT
 from goalq.redis_keys import key
 from goalq.settings import Settings
@@ -66,7 +67,7 @@ class AsyncClient:
     close = _mirror(Client.close)
 
     async def submit(
-        self, goal: str | None = None, *, idempotency_key: str | None = None, **fields: Any
+        self, goal: str | None = None, *, idempotency_key: str | None = None, **fields: Unpack[GoalFields]
     ) -> "AsyncHandle":
         """Enqueue a goal, with the fields of `GoalSpec`. Once this returns, the goal is stored."""
         handle = await asyncio.to_thread(self.sync.submit, goal, idempotency_key=idempotency_key, **fields)

@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,18 +14,17 @@ from goalq.batch.goals import RowGoals
 from goalq.batch.results import as_csv, as_json_lines
 from goalq.batch.rows import Rows
 from goalq.broker.publisher import Publisher
-from goalq.client.base import BaseClient
 from goalq.client.deadline import Deadline
 from goalq.client.decisions import decider
 from goalq.client.handle import Handle
 from goalq.connection.diagnosis import FULL
 from goalq.errors import Conflict, InvalidInput, NotFound, StoreFull
-from goalq.goal.parse import parse_spec
 from goalq.goal.spec import GoalSpec
 from goalq.serialization.json_codec import dumps
 from goalq.store import batches, control, submit
 from goalq.store.goals import queries
 from goalq.store.store import Store
+from goalq.store.templates import TemplateRepository
 from goalq.template import Template
 from goalq.validation import validate_fields
 
@@ -122,33 +122,26 @@ class BatchHandle:
         return goal.status == "failed" or goal.error == batches.CANCELLED
 
 
-class BatchClient(BaseClient):
-    """The part of the client that submits and finds batches."""
+@dataclass(frozen=True)
+class BatchSubmitter:
+    """Checks a batch's rows, and stores a goal for each."""
 
+    store: Store
     publisher: Publisher
+    tenant: str
+    keep_seconds: float
+    templates: TemplateRepository
 
-    def submit_batch(
-        self, rows: Rows, goal: str | None = None, *, idempotency_key: str | None = None, **fields: Any
-    ) -> BatchHandle:
-        """Submit a goal for each row of a CSV or JSON Lines file, or of a list of mappings.
-
-        It takes the fields of `BatchLimits` and of `GoalSpec`. A row's columns are the `params` of the plan
-        or template, and `${params.COLUMN}` in `goal`, `context` and `metadata`. Every row is checked before
-        any is stored. The same rows and fields give the same batch, unless `idempotency_key` differs.
-        """
-        return self.enqueue_batch(rows, {"goal": goal, **fields}, idempotency_key=idempotency_key)
-
-    def enqueue_batch(
+    def submit(
         self,
         rows: Rows,
         fields: Mapping[str, Any],
-        *,
-        idempotency_key: str | None = None,
-        max_open: int | None = None,
-        parse: Callable[[dict[str, Any]], GoalSpec] = parse_spec,
-        progress: Callable[[int, int], object] | None = None,
+        idempotency_key: str | None,
+        max_open: int | None,
+        parse: Callable[[dict[str, Any]], GoalSpec],
+        progress: Callable[[int, int], object] | None,
     ) -> BatchHandle:
-        """`submit_batch`, with the caller's own check of the fields. `progress` gets rows stored, and all."""
+        """Store the rows that the batch does not have yet."""
         submit.check_name("tenant", self.tenant)
         submit.check_name("idempotency_key", idempotency_key)
         limits = _parse_limits({name: fields.get(name) for name in BatchLimits.model_fields})
@@ -158,7 +151,7 @@ class BatchClient(BaseClient):
         goals = RowGoals(rows, own, self._template_for_batch, parse)
         content = _digest([self.tenant, goals.definition, [row.columns for row in goals.rows]])
         identity = _digest([self.tenant, idempotency_key]) if idempotency_key else content, content
-        keep, total = self.settings.keep_seconds, len(goals.rows)
+        keep, total = self.keep_seconds, len(goals.rows)
         id, stored, windows = batches.create(
             self.store, self.tenant, identity, total, limits, keep=round(keep * 1000), max_open=max_open
         )
@@ -176,21 +169,13 @@ class BatchClient(BaseClient):
                 ) from None
             if progress:
                 progress(number, total)
-        handle = self.batch(id)
+        handle = BatchHandle(self.store, self.publisher, self.tenant, id)
         handle.existed = stored > 0
         return handle
 
-    def batch(self, id: str) -> BatchHandle:
-        """Return the handle of a batch, without reading it."""
-        return BatchHandle(self.store, self.publisher, self.tenant, id)
-
-    def list_batches(self, limit: int = 20) -> list[Batch]:
-        """Return the tenant's batches, newest first."""
-        return batches.newest(self.store, self.tenant, limit)
-
     def _template_for_batch(self, name: str) -> Template:
         try:
-            return self.get_template(name)
+            return self.templates.get(name)
         except NotFound as error:
             raise InvalidInput(f"{error} Rows are checked here, so save it or set GOALQ_TEMPLATES.") from None
 

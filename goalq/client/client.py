@@ -1,32 +1,49 @@
 """The synchronous client."""
 
 import copy
-from collections.abc import Mapping
-from typing import Any, Self
+from collections.abc import Callable, Collection, Mapping
+from datetime import datetime
+from typing import Any, Self, Unpack
 
+from goalq import limits
+from goalq.batch import Batch
+from goalq.batch.rows import Rows
 from goalq.broker.publisher import Publisher
-from goalq.client.batches import BatchClient
-from goalq.client.erasure import ErasingClient
+from goalq.client.batches import BatchHandle, BatchSubmitter
+from goalq.client.decisions import decider
+from goalq.client.erasure import selection_of
 from goalq.client.handle import Handle
 from goalq.client.trace_context import current_traceparent
 from goalq.connection import resolve_url
+from goalq.errors import Conflict, InvalidInput
+from goalq.experience import GOAL_CHARACTERS, TEXT_CHARACTERS, Experience, experience
+from goalq.experience.similarity import similarity
 from goalq.files.attachments import read_local
 from goalq.goal import Goal
+from goalq.goal.erasure import Erased, Erasure
+from goalq.goal.fields import GoalFields
 from goalq.goal.parse import parse_spec
 from goalq.goal.spec import DEFAULT_TENANT, GoalSpec
 from goalq.review import Review
 from goalq.schedule import Schedule, Timing
 from goalq.schedule.parse import parse_schedule
 from goalq.settings import Settings, load_settings
-from goalq.store import schedules, signals
+from goalq.store import batches, schedules, signals
+from goalq.store import experience as kept
 from goalq.store import submit as submission
-from goalq.store.goals import listing
+from goalq.store.goals import listing, queries
+from goalq.store.history import erasure
 from goalq.store.history import review as reviews
 from goalq.store.store import Store
+from goalq.store.templates import TemplateRepository
+from goalq.template import Template
+from goalq.template.from_goal import worked_steps
+from goalq.template.parameterise import parameterise
+from goalq.template.parse import parse_template
 from goalq.waits.models import SignalReceipt
 
 
-class Client(BatchClient, ErasingClient):
+class Client:
     """Submits and reads one tenant's goals. Any number of threads may share it."""
 
     def __init__(
@@ -38,10 +55,12 @@ class Client(BatchClient, ErasingClient):
         self.store = Store(resolve_url(self.settings), archive_url=settings.archive_url)
         self.publisher = Publisher(self.store)
 
-    def submit(self, goal: str | None = None, *, idempotency_key: str | None = None, **fields: Any) -> Handle:
+    def submit(
+        self, goal: str | None = None, *, idempotency_key: str | None = None, **fields: Unpack[GoalFields]
+    ) -> Handle:
         """Enqueue a goal, with the fields of `GoalSpec`. Once this returns, the goal is stored."""
-        fields["files"] = read_local(fields.get("files"))
-        return self.enqueue(parse_spec({"goal": goal, **fields}), idempotency_key=idempotency_key)
+        spec = parse_spec({"goal": goal, **fields, "files": read_local(fields.get("files"))})
+        return self.enqueue(spec, idempotency_key=idempotency_key)
 
     def enqueue(
         self,
@@ -100,6 +119,135 @@ class Client(BatchClient, ErasingClient):
         """Delete a schedule. Goals that it has submitted continue."""
         schedules.remove(self.store, self.tenant, id)
 
+    def submit_batch(
+        self, rows: Rows, goal: str | None = None, *, idempotency_key: str | None = None, **fields: Any
+    ) -> BatchHandle:
+        """Submit a goal for each row of a CSV or JSON Lines file, or of a list of mappings.
+
+        It takes the fields of `BatchLimits` and of `GoalSpec`. A row's columns are the `params` of the plan
+        or template, and `${params.COLUMN}` in `goal`, `context` and `metadata`. Every row is checked before
+        any is stored. The same rows and fields give the same batch, unless `idempotency_key` differs.
+        """
+        return self.enqueue_batch(rows, {"goal": goal, **fields}, idempotency_key=idempotency_key)
+
+    def enqueue_batch(
+        self,
+        rows: Rows,
+        fields: Mapping[str, Any],
+        *,
+        idempotency_key: str | None = None,
+        max_open: int | None = None,
+        parse: Callable[[dict[str, Any]], GoalSpec] = parse_spec,
+        progress: Callable[[int, int], object] | None = None,
+    ) -> BatchHandle:
+        """`submit_batch`, with the caller's own check of the fields. `progress` gets rows stored, and all."""
+        submitter = BatchSubmitter(
+            self.store, self.publisher, self.tenant, self.settings.keep_seconds, self._templates
+        )
+        return submitter.submit(rows, fields, idempotency_key, max_open, parse, progress)
+
+    def batch(self, id: str) -> BatchHandle:
+        """Return the handle of a batch, without reading it."""
+        return BatchHandle(self.store, self.publisher, self.tenant, id)
+
+    def list_batches(self, limit: int = 20) -> list[Batch]:
+        """Return the tenant's batches, newest first."""
+        return batches.newest(self.store, self.tenant, limit)
+
+    def save_template(
+        self,
+        name: str,
+        plan: Any = None,
+        *,
+        goal_id: str | None = None,
+        params: Mapping[str, Any] | None = None,
+        description: str | None = None,
+    ) -> Template:
+        """Save `plan`, or the plan that a completed goal followed, in place of any template of that name.
+
+        With `goal_id`, `params` names the values in that goal which are to become parameters.
+        """
+        submission.check_name("tenant", self.tenant)
+        if (plan is None) == (goal_id is None):
+            raise InvalidInput("A template is saved from exactly one of a plan and a goal.")
+        if params and goal_id is None:
+            raise InvalidInput("Example values go with a goal. A plan declares its own `params`.")
+        template = parse_template(plan if goal_id is None else self._followed(goal_id, params or {}), name)
+        if description is not None:
+            template = parse_template(template.as_data() | {"description": description}, name)
+        self._templates.put(template)
+        return template
+
+    def get_template(self, name: str) -> Template:
+        """Read a template. Raises NotFound."""
+        return self._templates.get(name)
+
+    def list_templates(self) -> list[Template]:
+        """List the tenant's saved templates and those in the `templates` folder, by name."""
+        return self._templates.all()
+
+    def remove_template(self, name: str) -> None:
+        """Delete a saved template. Raises NotFound, or Conflict if it is a file."""
+        self._templates.remove(name)
+
+    def list_experience(self, about: str | None = None) -> list[Experience]:
+        """List the tenant's experience, newest first.
+
+        With `about`, list the entries that share words with it, closest first.
+        """
+        entries = kept.newest_first(self.store, self.tenant)
+        if about is None:
+            return entries
+        scored = zip(similarity(about, [entry.goal for entry in entries]), entries, strict=True)
+        return [entry for score, entry in sorted(scored, key=lambda pair: -pair[0]) if score]
+
+    def add_lesson(self, text: str, about: str | None = None) -> Experience:
+        """Save a lesson for the planner of goals that resemble `about` (by default, the lesson itself)."""
+        submission.check_name("tenant", self.tenant)
+        if not (isinstance(text, str) and text.strip() and len(text) <= TEXT_CHARACTERS):
+            raise InvalidInput(f"A lesson is text of 1 to {TEXT_CHARACTERS:,} characters.")
+        entry = experience("lesson", (about or text)[:GOAL_CHARACTERS], text)
+        kept.put(self.store, self.tenant, [entry])
+        return entry
+
+    def remove_experience(self, id: str) -> None:
+        """Delete one entry. Raises NotFound."""
+        kept.remove(self.store, self.tenant, id)
+
+    def clear_experience(self) -> int:
+        """Delete all of the tenant's experience, and return how many entries there were."""
+        return kept.clear(self.store, self.tenant)
+
+    def delete(
+        self,
+        id: str | None = None,
+        *,
+        metadata: Mapping[str, Any] | None = None,
+        ended_before: datetime | str | None = None,
+        dry_run: bool = False,
+        among: Collection[str] | None = None,
+        by: str | None = None,
+    ) -> Erased:
+        """Erase one goal, or every goal that has all of `metadata` and ended before `ended_before`.
+
+        A goal that has not ended is cancelled first. Nothing of it stays in Redis or the archive, and there
+        is no undo. `dry_run` only reports what would go; pass its `goals` as `among` to erase no others.
+        """
+        selection = selection_of(self.tenant, id, metadata, ended_before, among)
+        if dry_run:
+            return erasure.preview(self.store, selection)
+        eraser = erasure.Eraser(self.store, selection, decider(by))
+        try:
+            return eraser.run()
+        finally:
+            self.publisher.publish(eraser.windows)
+
+    def list_erasures(self, limit: int = 100) -> list[Erasure]:
+        """Return who erased goals of this tenant, and when, newest first."""
+        if limit < 1:
+            raise InvalidInput("The limit must be at least 1.")
+        return erasure.log_of(self.store, self.tenant, limit)
+
     def list(
         self,
         *,
@@ -120,6 +268,17 @@ class Client(BatchClient, ErasingClient):
         other = copy.copy(self)
         other.tenant = tenant
         return other
+
+    @property
+    def _templates(self) -> TemplateRepository:
+        return TemplateRepository(self.store, self.tenant, self.settings.templates)
+
+    def _followed(self, goal_id: str, examples: Mapping[str, Any]) -> dict[str, Any]:
+        limits.check_value(dict(examples), "The example values")
+        goal = queries.goal(self.store, goal_id, self.tenant)
+        if goal.status != "completed":
+            raise Conflict(f"Goal {goal_id} is {goal.status}. Only a completed goal's plan can be saved.")
+        return parameterise(goal.goal, worked_steps(queries.plan_state(self.store, goal_id)), examples)
 
     def close(self) -> None:
         """Close the connections to Redis."""

@@ -1,0 +1,46 @@
+"""The keywords of `submit`, for editors and type checkers. `python -m docs.generate` writes them."""
+
+from typing import Any, Literal, TypedDict
+
+
+class GoalFields(TypedDict, total=False):
+    """The fields of `GoalSpec`, which describes each. One that takes a model also takes its JSON form."""
+
+    # generated: goal keywords
+
+    max_replans: int | None
+    max_iterations: int | None
+    max_parallel: int | None
+    max_model_calls: int | None
+    max_tokens: int | None
+    max_cost: float | None
+    deadline_seconds: float | None
+    plan: Any
+    strategy: Literal["auto", "react", "plan", "hierarchical", "progressive", "reflect", "tree"] | None
+    strategy_options: Any
+    context: Any
+    instructions: str | None
+    model: str | None
+    files: Any
+    follows: str | None
+    metadata: dict[str, Any] | None
+    tools: list[str] | str | None
+    output_schema: dict[str, Any] | type | None
+    webhook: str | None
+    notify: Any
+    queue: str | None
+    priority: Literal["low", "normal", "high"] | None
+    on_exhausted: Literal["fail", "ask"] | None
+    on_failure: Literal["finish", "stop"] | None
+    approve_plan: bool | None
+    approval_seconds: float | None
+    verify: bool | None
+    revisable: bool | None
+    experience: bool | None
+    template: str | None
+    params: dict[str, Any] | None
+    keep_seconds: float | None
+    step_retries: int | None
+    step_timeout_seconds: float | None
+
+    # end
