@@ -19,7 +19,7 @@ GOAL_PARTS = (
     "parked",  # sorted set: ready steps that max_parallel or a plan's approval holds back
     "failures",  # set: steps that failed or asked for a revision, and that no patch has dealt with
     "waiting",  # hash: entry id -> what a person must decide
-    "effects",  # hash: call key -> how many steps made the call; key:job -> outcome, newline, call
+    "effects",  # hash: the ledger of writes; see lib/effects.lua
     "messages",  # hash: id -> its number, newline, time, newline, a message sent to the running goal
     "artifacts",  # hash: name -> description
     "files",  # hash: name -> bytes

@@ -14,7 +14,7 @@ from goalq.goal import Conversation, Event, Goal, RetryPreview, SideEffect, Step
 from goalq.goal.spec import Budgets
 from goalq.model.prompt import Prompt
 from goalq.store import control
-from goalq.store.goals import chain, events, messages, queries, results
+from goalq.store.goals import chain, events, ledger, messages, queries, results
 from goalq.store.history import export, prompts
 from goalq.store.monitoring import health
 from goalq.store.records import ANSWER, PLAN, REPLAN, step_job
@@ -109,8 +109,8 @@ class Handle:
         return export.export(self._store, self.id, self._tenant)
 
     def effects(self) -> list[SideEffect]:
-        """List the unsafe calls that the goal has made, and those that were rejected."""
-        return list(queries.effects(self._own(), self.id).values())
+        """List the goal's writes and its rejected calls, oldest first."""
+        return ledger.effects(self._own(), self.id)
 
     def artifact(self, name: str) -> bytes:
         """Read a file that the goal saved."""

@@ -1,6 +1,7 @@
 """Goals: what is submitted, and what is reported."""
 
 from goalq.goal.decision_kinds import DecisionKind
+from goalq.goal.effects import SideEffect
 from goalq.goal.models import (
     FINAL_STATUSES,
     Artifact,
@@ -13,7 +14,6 @@ from goalq.goal.models import (
     GoalSummary,
     Message,
     RetryPreview,
-    SideEffect,
     StepReport,
     Turn,
     Usage,

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from goalq.goal.decision_kinds import DECISION_KINDS, Choice, DecisionKind, Kind
+from goalq.goal.effects import SideEffect
 from goalq.plan.models import Step
 from goalq.plan.state import StepStatus
 from goalq.serialization.timestamps import Moment
@@ -223,15 +224,6 @@ class Event(BaseModel):
     goal_id: str
     step: str | None = None
     data: dict[str, Any] = Field(default_factory=dict)
-
-
-class SideEffect(BaseModel):
-    """An unsafe tool call that a goal has made, or that a person rejected."""
-
-    tool: str
-    args: dict[str, Any]
-    step: str
-    outcome: Literal["unknown", "returned", "raised", "rejected"]
 
 
 class RetryPreview(BaseModel):

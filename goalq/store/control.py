@@ -10,7 +10,7 @@ from goalq.errors import Conflict, NotFound
 from goalq.goal import RetryPreview
 from goalq.plan.state import PlanState
 from goalq.store import archiving
-from goalq.store.goals import queries
+from goalq.store.goals import ledger, queries
 from goalq.store.goals.decisions import log_entry
 from goalq.store.jobs.lease import encode
 from goalq.store.jobs.plan_changes import PlanChange, StalePlan, raise_if_refused
@@ -79,8 +79,8 @@ def preview_retry(store: Store, goal_id: str, step_id: str | None) -> RetryPrevi
         steps=[name for name in state.steps if name in again],
         effects=[
             effect
-            for effect in queries.effects(store, goal_id).values()
-            if effect.step in again and effect.outcome != "rejected"
+            for effect in ledger.effects(store, goal_id)
+            if effect.step in again and effect.effect == "unsafe" and effect.stands
         ],
     )
 
@@ -100,9 +100,9 @@ def retry(
     change = _redo(state, goal_id, step_id)
     again = {step.id for step in change.steps}
     raised = [
-        field
-        for field, effect in queries.effects(store, goal_id).items()
-        if effect.outcome == "raised" and effect.step in again
+        entry.field
+        for entry in ledger.read(store, goal_id).entries
+        if entry.binds and entry.outcome == "raised" and entry.step in again
     ]
     args = {"goal": goal_id, **change.arguments(), "budgets": dict(budgets), "forgive": raised}
     args["awaits_provider"] = any(

@@ -5,7 +5,7 @@ from typing import overload
 
 from pydantic import BaseModel, Field
 
-from goalq.goal import FINAL_STATUSES, GoalStatus, SideEffect, Usage, Waiting
+from goalq.goal import FINAL_STATUSES, GoalStatus, Usage, Waiting
 from goalq.goal.models import WaitType
 from goalq.plan.state import StepStatus
 
@@ -67,6 +67,8 @@ class GoalRecord(BaseModel):
     fingerprint: str | None = None
     """A digest of what was submitted."""
     has_effects: bool = False
+    writes: int = 0
+    """The count of its ledger."""
     decisions: int = 0
     followed_by: list[str] = Field(default_factory=list)
     messages: int = 0
@@ -184,12 +186,6 @@ class JobRecord(BaseModel):
         if self.wait and self.phase == "delayed":
             return self.wait.ends_at
         return self.handover.waits_until if self.handover and self.phase != "running" else None
-
-
-class LedgerEntry(SideEffect):
-    """A side effect, with the signature that its tool had at the time."""
-
-    signature: str | None = None
 
 
 class PendingDecision(Waiting):

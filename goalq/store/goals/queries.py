@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from goalq.errors import NotFound
-from goalq.goal import Artifact, Goal, GoalSummary, SideEffect, StepReport, Waiting
+from goalq.goal import Artifact, Goal, GoalSummary, StepReport, Waiting
 from goalq.plan import Plan, StoredStep
 from goalq.plan.state import PlanState, StepStatus
 from goalq.redis_keys import key
@@ -15,7 +15,6 @@ from goalq.store.records import (
     PLAN,
     GoalRecord,
     JobRecord,
-    LedgerEntry,
     PendingDecision,
     moment,
     step_job,
@@ -188,18 +187,6 @@ def transcript(store: Store, goal_id: str, job: str) -> list[Entry]:
         else []
     )
     return [ENTRY.validate_python(json.loads(entry)) for entry in entries if entry]
-
-
-def effects(store: Store, goal_id: str) -> dict[str, SideEffect]:
-    """Read the goal's unsafe and rejected calls, by their fields in the ledger."""
-    return {field: SideEffect(**dict(entry)) for field, entry in ledger(store, goal_id).items()}
-
-
-def ledger(store: Store, goal_id: str) -> dict[str, LedgerEntry]:
-    """The same as `effects`, with all that the ledger keeps of each call."""
-    stored = read_one(store, goal_id, lambda redis: redis.hgetall(key("effects", goal_id)))
-    lines = ((field.decode(), *stored[field].split(b"\n", 1)) for field in sorted(stored) if b":" in field)
-    return {field: LedgerEntry(**json.loads(call), outcome=ended.decode()) for field, ended, call in lines}
 
 
 def _pending(waiting: Hash) -> list[PendingDecision]:

@@ -9,6 +9,7 @@ from uuid import uuid4
 
 from goalq.errors import ArchiveUnavailable, GoalqError
 from goalq.goal import Artifact, Usage
+from goalq.goal.effects import EffectOutcome
 from goalq.model.calls import Quote
 from goalq.plan import StoredStep
 from goalq.serialization.json_codec import dumps
@@ -21,7 +22,6 @@ from goalq.store.store import Reply, Store
 from goalq.transcript import ENTRY, Called, Decided, Entry, Failed, Noted, Replied, Returned
 
 Repeats = Literal["any", "own", "none"]
-EffectOutcome = Literal["returned", "raised", "unknown", "rejected", "nothing"]
 
 # Events are for watching. Larger arguments are in the transcript alone.
 EVENT_ARGS_BYTES = 2000
@@ -66,6 +66,9 @@ class Intent:
     tool: str
     args: dict[str, Any]
     signature: str
+    effect: str
+    undoable: bool = False
+    rejected_by: str | None = None
 
 
 class Lease:
@@ -189,10 +192,8 @@ class Lease:
         """
         small = len(dumps(entry.args)) <= EVENT_ARGS_BYTES
         event = {"tool": entry.tool, "call": entry.call, "args": entry.args if small else None}
-        unsafe = entry.effect == "unsafe"
-        args = {"key": intent.key, "repeats": repeats, "effect": entry.effect, "under_way": later}
-        args |= {"tool": intent.tool, "signature": intent.signature, "compared": compared}
-        description = self._describe(intent) if unsafe else ""
+        args = {**_ledger_args(intent, entry), "repeats": repeats, "under_way": later, "compared": compared}
+        description = self._describe(intent, entry.call) if intent.effect != "read" else ""
         return self._append("tool_started", entry, args, dumps(event), description, later=later)
 
     def returned(
@@ -200,8 +201,9 @@ class Lease:
     ) -> None:
         """Record how a tool call ended. With `later`, the record goes with the next write."""
         event = {"tool": entry.tool, "call": entry.call, "error": entry.error}
-        args = {"key": intent.key, "outcome": outcome, "tool": intent.tool, "signature": intent.signature}
-        description = self._describe(intent) if outcome else ""
+        outcome = outcome if intent.effect != "read" or outcome == "rejected" else None
+        args = {**_ledger_args(intent, entry), "outcome": outcome}
+        description = self._describe(intent, entry.call, entry.error) if outcome else ""
         self._append("tool_finished", entry, args, dumps(event), description, later=later)
 
     def flush(self) -> None:
@@ -286,9 +288,14 @@ class Lease:
         self._length += 1
         return True
 
-    def _describe(self, intent: Intent) -> str:
-        step = step_of(self.offer.job)
-        return dumps({"tool": intent.tool, "args": intent.args, "step": step, "signature": intent.signature})
+    def _describe(self, intent: Intent, call: str, error: str | None = None) -> str:
+        facts = vars(intent) | {"key": None, "step": step_of(self.offer.job), "call": call, "error": error}
+        return dumps({name: value for name, value in facts.items() if value is not None})
+
+
+def _ledger_args(intent: Intent, entry: Called | Returned) -> dict[str, Any]:
+    names = ("key", "tool", "signature", "effect")
+    return {"call": entry.call, **{name: getattr(intent, name) for name in names}}
 
 
 def encode(entry: Entry) -> str:

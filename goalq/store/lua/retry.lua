@@ -31,7 +31,7 @@ end
 g.error, g.error_code, g.ending, g.ending_cursor = nil, nil, nil, nil
 
 -- The person has seen these calls fail, and asks for them again.
-for _, field in ipairs(args.forgive) do forget_effect(g, field) end
+for _, field in ipairs(args.forgive) do forgive_effect(g, field) end
 if #args.steps > 0 then write_steps(g, 'retry') end
 log_decision(g)
 

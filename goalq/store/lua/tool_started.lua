@@ -9,15 +9,11 @@ local ended = is_over(g) or (g.deadline and now >= g.deadline)
 if ended and not args.under_way then return refuse('ended') end
 if g.drafting and args.effect ~= 'read' then return refuse('drafting') end
 if g.has_effects and args.repeats ~= 'none' and not args.under_way then
-  local field = args.repeats == 'own' and effect_field(j, args.key) or args.key
-  if call('HEXISTS', key.effects(g.id), field) == 1 then return refuse('repeat') end
+  if is_repeat(g, j) then return refuse('repeat') end
   if args.effect ~= 'read' and not args.compared and signatures_differ(g) then return refuse('signature') end
 end
 even_if_full()
 append(g, j, ARGV[2])
-if args.effect == 'unsafe' then
-  j.earlier_outcome = read_effect(g, effect_field(j, args.key))
-  write_effect(g, j, args.key, 'unknown', ARGV[4])
-end
+if args.effect ~= 'read' then start_effect(g, j, ARGV[4]) end
 emit(g, 'tool.called', step_id(j), ARGV[3])
 return commit()

@@ -12,7 +12,7 @@ from goalq.serialization.json_codec import as_text, dumps
 from goalq_planner.prompting.earlier_goals import shortened
 from goalq_planner.prompting.files import previews
 from goalq_planner.prompting.goal_context import EarlierGoal, GoalContext
-from goalq_planner.prompting.truncate import clip, label, listing
+from goalq_planner.prompting.truncate import clip, fitted, label, listing
 
 GOAL_BUDGETS = 5
 """The goal's text gets this many character budgets, so that it is cut only after a context overflow."""
@@ -21,6 +21,7 @@ _OUTCOMES = {
     "returned": "done",
     "raised": "raised an error, and may have taken effect",
     "unknown": "outcome unknown",
+    "refused": "refused by the tool, and did nothing",
     "rejected": "rejected by a person",
 }
 _TAUGHT = {"lesson": "A lesson from", "plan": "A plan that worked for"}
@@ -96,7 +97,7 @@ def earlier_goal(earlier: EarlierGoal | None, max_chars: int, *, can_read: bool 
 
 
 def effects_so_far(effects: Sequence[SideEffect], max_chars: int) -> str:
-    """Return the section that lists the goal's unsafe calls and how each ended."""
+    """Return the section that lists the goal's writes in order, and how each ended."""
     title = "Actions so far (repeating one needs a person's approval)"
     return section(title, _effect_lines(effects, max_chars // 6))
 
@@ -107,7 +108,16 @@ def shape(title: str, schema: dict[str, Any] | None, max_chars: int) -> str:
 
 
 def _effect_lines(effects: Sequence[SideEffect], max_chars: int) -> str:
-    # When not all fit, those that did not plainly succeed matter most, and then the latest.
-    ranked = sorted(effects, key=lambda effect: effect.outcome != "returned")[::-1]
-    lines = [f"- {effect.tool} {dumps(effect.args)}: {_OUTCOMES[effect.outcome]}" for effect in ranked]
-    return listing(lines, max_chars, "actions")
+    """List the effects in order. If not all fit, keep those that did not plainly succeed, then the latest."""
+    lines = [f"- {effect.tool} {dumps(effect.args)}: {_state(effect)}" for effect in effects]
+    ranked = sorted(range(len(lines)), key=lambda place: effects[place].outcome != "returned")[::-1]
+    shown = fitted([lines[place] for place in ranked], max_chars)
+    rest = [f"[{len(lines) - len(shown):,} more actions left out]"] if len(shown) < len(lines) else []
+    return "\n".join([*(line for _, line in sorted(zip(ranked, shown, strict=False))), *rest])
+
+
+def _state(effect: SideEffect) -> str:
+    if effect.undone:
+        return "done, and then undone"
+    repeatable = effect.effect == "idempotent" and effect.stands
+    return _OUTCOMES[effect.outcome] + (" (safe to repeat)" if repeatable else "")

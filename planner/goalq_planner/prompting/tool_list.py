@@ -11,6 +11,7 @@ from goalq_planner.prompting.tool_instructions import tool_instructions
 from goalq_planner.prompting.truncate import label, listing
 
 _LONGEST_RESULT = 600
+_MARKS = {"read": "", "idempotent": " [side effect, safe to repeat]", "unsafe": " [side effect]"}
 
 
 def tool_list(toolbox: Toolbox, max_chars: int, total: int = 0) -> str:
@@ -48,9 +49,8 @@ def _tools(toolbox: Toolbox, max_chars: int) -> str:
 def tool_line(tool: Tool, prose: int = 1_000) -> str:
     """Describe a tool in one line, with at most `prose` characters of its description."""
     signature = _fields(plain(tool.parameters), prose // 5)
-    effect = " [side effect]" if tool.effect == "unsafe" else ""
     description = f": {label(tool.description, prose)}" if prose and tool.description else ""
-    return f"- {tool.name}({signature}){effect}{description}{_returns(tool.output_schema)}"
+    return f"- {tool.name}({signature}){_MARKS[tool.effect]}{description}{_returns(tool.output_schema)}"
 
 
 def _returns(output_schema: dict[str, Any] | None) -> str:

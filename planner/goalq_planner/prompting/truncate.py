@@ -28,17 +28,24 @@ def label(text: str, max_chars: int) -> str:
 
 def listing(lines: Sequence[str], max_chars: int, noun: str, separator: str = "\n") -> str:
     """Join as many lines as fit, clipping the longest, and end with a count of the rest."""
+    shown = fitted(lines, max_chars, separator)
+    rest = [f"[{len(lines) - len(shown):,} more {noun} left out]"] if len(shown) < len(lines) else []
+    return separator.join(shown + rest)
+
+
+def fitted(lines: Sequence[str], max_chars: int, separator: str = "\n") -> list[str]:
+    """Return the first lines, as many as fit, with the longest clipped."""
     each = max(
         fair_share([len(line) + len(separator) for line in lines], max_chars), min(max_chars // 2, 400)
     )
     shown: list[str] = []
     for line in lines:
-        shown.append(clip(line, each - len(separator)))
-        max_chars -= len(shown[-1]) + len(separator)
+        clipped = clip(line, each - len(separator))
+        max_chars -= len(clipped) + len(separator)
         if max_chars < 0:
-            shown[-1] = f"[{len(lines) - len(shown) + 1:,} more {noun} left out]"
             break
-    return separator.join(shown)
+        shown.append(clipped)
+    return shown
 
 
 def fair_share(sizes: Sequence[int], max_chars: int) -> int:

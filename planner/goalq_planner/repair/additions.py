@@ -15,7 +15,11 @@ def as_additions(
 
     The goal's ledger stops only an identical call, and a second email is seldom worded like the first.
     """
-    calls = [(effect.tool, effect.args) for effect in effects]
+    calls = [
+        (effect.tool, effect.args)
+        for effect in effects
+        if effect.effect != "idempotent" or effect.rejected_by
+    ]
     used = {tool for tool, _ in calls}
     # As written too: the ledger holds a reference's value, and a new step has only the reference.
     calls += [(step.tool, step.args) for step in state.steps.values() if step.tool and step.tool in used]

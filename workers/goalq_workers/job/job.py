@@ -13,7 +13,7 @@ from goalq.goal import SideEffect
 from goalq.goal.spec import GoalSpec
 from goalq.model.steering import instructions_for
 from goalq.plan import StoredStep
-from goalq.store.goals import queries
+from goalq.store.goals import ledger
 from goalq.store.jobs.lease import Claimed, Lease
 from goalq.store.templates import TemplateRepository
 from goalq.template import Template
@@ -99,8 +99,8 @@ class Job:
         return PromptRecorder(self.lease, self.record, self.runtime.redact)
 
     def effects(self) -> list[SideEffect]:
-        """Read the unsafe calls that the goal has made."""
-        return list(queries.effects(self.store, self.goal.id).values()) if self.goal.has_effects else []
+        """Read the goal's writes and rejected calls, in order."""
+        return ledger.effects(self.store, self.goal.id) if self.goal.has_effects else []
 
     def goal_context(self, effects: Sequence[SideEffect] = ()) -> GoalContext:
         """Return what every prompt says about the goal."""

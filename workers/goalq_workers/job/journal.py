@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from goalq.goal import Usage
+from goalq.goal.effects import EffectOutcome
 from goalq.model.calls import ModelReply
 from goalq.model.errors import ContextOverflow
-from goalq.store.jobs.lease import EffectOutcome, Intent, Lease, Repeats
+from goalq.store.jobs.lease import Intent, Lease, Repeats
 from goalq.store.scripting.large_values import ValueTooLarge
 from goalq.transcript import Called, Decided, Entry, Noted, Replied, Returned
 

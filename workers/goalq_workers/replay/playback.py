@@ -193,11 +193,11 @@ class Playback(Tracing):
             raise JobFailed(attempt.failure.error_code, attempt.failure.error)
 
     def _may_have_had_effect(self, call: Called) -> bool:
-        """No error says. But such a call stays in the ledger, and needs approval to be repeated."""
+        """No error says. But the ledger does, and such a call needs approval to be repeated."""
         recording = self._recording
         entries = (entry for track in recording.tracks.values() for entry in track.entries)
         return any(
-            (effect.tool, effect.args, effect.outcome) == (call.tool, call.args, "raised")
+            (effect.tool, effect.args) == (call.tool, call.args) and effect.outcome in ("raised", "unknown")
             for effect in recording.effects
         ) or any(isinstance(entry, Decided) and entry.shown == call.args for entry in entries)
 

@@ -15,7 +15,7 @@ from goalq.goal.spec import GoalSpec
 from goalq.redis_keys import key
 from goalq.serialization.decoding import decode
 from goalq.store import document
-from goalq.store.goals import decisions, queries
+from goalq.store.goals import decisions, ledger, queries
 from goalq.store.history import prompts
 from goalq.store.history.prompts import Recorded
 from goalq.store.history.review import all_events
@@ -98,7 +98,7 @@ class Recording:
         self.spec = GoalSpec.model_validate(fields | {"plan": queries.submitted_plan(store, goal_id)})
         claims = (each.claimed_at for each in prompts.of_job(store, goal_id, REPLAN, missing_ok=True))
         self.timeline = Timeline(all_events(store, goal_id), claims)
-        self.effects = list(queries.effects(store, goal_id).values())
+        self.effects = ledger.effects(store, goal_id)
         self.tracks: dict[str, Track] = {}
         for state in store.read(lambda redis: redis.hvals(key("jobs", goal_id))):
             job = JobRecord.model_validate_json(state)

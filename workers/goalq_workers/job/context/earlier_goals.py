@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from goalq.errors import JobFailed, NotFound
-from goalq.store.goals import chain, queries
+from goalq.store.goals import chain, ledger, queries
 from goalq.store.records import GoalRecord, step_job
 from goalq.store.store import Store
 from goalq.transcript import Called, Decided, Entry, Returned
@@ -70,7 +70,7 @@ def _read(store: Store, record: GoalRecord) -> EarlierGoal:
         goal.goal,
         goal.status,
         goal.answer,
-        list(queries.effects(store, goal.id).values()) if record.has_effects else [],
+        ledger.effects(store, goal.id) if record.has_effects else [],
         context=queries.submitted_fields(store, goal.id, record.tenant).get("context"),
         messages=[message.text for message in goal.messages],
         calls=[call for transcript in transcripts for call in _calls(transcript)],

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from goalq.store.goals import queries
+from goalq.store.goals import ledger, queries
 from goalq.store.jobs.lease import Intent, Repeats
 from goalq.store.records import step_of
 from goalq.tools.base import Tool
@@ -107,10 +107,10 @@ def is_repeat(job: Job, call: BoundCall, intent: Intent, repeats: Repeats) -> bo
     written = {name: value for name, value in call.args.items() if name in call.written}
     comparable = {intent.signature} - {UNKNOWN_SIGNATURE}
     return any(
-        field.startswith(intent.key)
+        entry.key == intent.key
         or (entry.signature not in comparable and may_be_same_call(entry.args, written))
-        for field, entry in queries.ledger(job.store, job.goal.id).items()
-        if entry.tool == intent.tool and (repeats != "own" or entry.step == step)
+        for entry in ledger.read(job.store, job.goal.id).entries
+        if entry.binds and entry.tool == intent.tool and (repeats != "own" or entry.step == step)
     )
 
 

@@ -4,7 +4,10 @@ import hashlib
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+from goalq.errors import NoJsonForm, ToolError
+from goalq.goal.effects import EffectOutcome
 from goalq.serialization.json_codec import dumps
+from goalq.tools.errors import NothingHappened, OutcomeUnknown, ToolTimedOut
 from goalq.transcript import Called, Decided, Returned
 from goalq_workers.job.journal import CallEntry
 
@@ -30,6 +33,12 @@ class CallRecord:
         for before, entry in zip([None, *history], history, strict=False):
             self._read(entry, before)
 
+    def effect(self, now: str = "read") -> str:
+        """The strongest effect that the call has had, or has under a tool whose effect is `now`."""
+        if self.unsafe or now == "unsafe":
+            return "unsafe"
+        return next((start.effect for start in self.starts if start.effect != "read"), now)
+
     def _read(self, entry: CallEntry, before: CallEntry | None) -> None:
         if isinstance(entry, Returned):
             self.interrupted = False
@@ -45,6 +54,15 @@ class CallRecord:
             self.starts.append(entry)
             self.interrupted |= entry.effect != "read"
             self.unsafe |= entry.effect == "unsafe"
+
+
+def outcome_of(error: ToolError) -> EffectOutcome:
+    """What the ledger says of a call that ended with this error."""
+    if isinstance(error, NothingHappened):
+        return "refused"
+    if isinstance(error, ToolTimedOut | OutcomeUnknown):
+        return "unknown"
+    return "returned" if isinstance(error, NoJsonForm) else "raised"
 
 
 def idempotency_key(goal_id: str, tool: str, args: Arguments) -> str:

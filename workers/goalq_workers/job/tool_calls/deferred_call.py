@@ -10,11 +10,12 @@ from typing import Any
 from pydantic import BaseModel
 
 from goalq.errors import NoJsonForm, ToolError
+from goalq.goal.effects import EffectOutcome
 from goalq.serialization.json_codec import as_text
-from goalq.store.jobs.lease import EffectOutcome, Intent
+from goalq.store.jobs.lease import Intent
 from goalq.store.records import JobWait
 from goalq.tools.base import Tool
-from goalq.tools.errors import NothingHappened, OutcomeUnknown, ToolRefused, ToolTimedOut
+from goalq.tools.errors import OutcomeUnknown, ToolRefused, ToolTimedOut
 from goalq.transcript import Called, Returned
 from goalq.waits.celery_tool import NOT_READY, CeleryTool
 from goalq.waits.models import Wait
@@ -22,7 +23,7 @@ from goalq_workers.job import routing
 from goalq_workers.job.interrupts import Delay, NeedsDecision, Suspend, backoff
 from goalq_workers.job.job import Job
 from goalq_workers.job.tool_calls.call_arguments import signature_for
-from goalq_workers.job.tool_calls.call_record import CallRecord, recorded_key
+from goalq_workers.job.tool_calls.call_record import CallRecord, outcome_of, recorded_key
 
 # A sleep that ends sooner than this counts as work under way. See `JobWait.dormant`.
 SHORT_SLEEP_MS = 60_000
@@ -76,14 +77,12 @@ def finish(job: Job, call: str, tool: Tool | None, *, later: bool) -> Returned:
         if record.unsafe and isinstance(error, ToolTimedOut | OutcomeUnknown):
             reason = f"{entry.error.rstrip('.')}. Check whether it had its effect. Approving sends it again."
             raise NeedsDecision("unknown_outcome", call, reason, start.tool, start.args) from None
-        if isinstance(error, SignalTimeout):
-            outcome = "unknown"
-        elif not isinstance(error, NoJsonForm):
-            outcome = "nothing" if isinstance(error, NothingHappened) else "raised"
+        outcome = "unknown" if isinstance(error, SignalTimeout) else outcome_of(error)
+        if not isinstance(error, SignalTimeout | NoJsonForm):
             entry.retry = tool is not None and len(record.failures) < tool.retries
     key = recorded_key(job.goal.id, start)
-    intent = Intent(key, start.tool, start.args, signature_for(job, tool, key, start.args))
-    job.journal.returned(entry, intent, outcome if record.unsafe else None, later=later)
+    intent = Intent(key, start.tool, start.args, signature_for(job, tool, key, start.args), record.effect())
+    job.journal.returned(entry, intent, outcome, later=later)
     if entry.retry:
         raise Delay(backoff(len(record.failures)), f"Tool {start.tool!r} will be retried. {entry.error}")
     return entry

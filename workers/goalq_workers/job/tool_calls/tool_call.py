@@ -12,16 +12,17 @@ from typing import Any
 
 from goalq.errors import NoJsonForm, ToolError
 from goalq.goal import DecisionKind
+from goalq.goal.effects import EffectOutcome
 from goalq.logs import logging_ids
 from goalq.rate_limit.limiter import RateLimited
 from goalq.serialization.json_codec import dumps
 from goalq.store.goals import results
 from goalq.store.jobs.fencing import SignatureChanged
-from goalq.store.jobs.lease import EffectOutcome, Intent, Repeats
+from goalq.store.jobs.lease import Intent, Repeats
 from goalq.store.records import step_of
 from goalq.tools.base import Tool
 from goalq.tools.context import Call
-from goalq.tools.errors import BadArguments, NothingHappened, OutcomeUnknown, ToolTimedOut
+from goalq.tools.errors import BadArguments, OutcomeUnknown, ToolTimedOut
 from goalq.tools.toolbox import Toolbox
 from goalq.transcript import Called, Decided, Returned
 from goalq.waits.models import Wait
@@ -37,7 +38,7 @@ from goalq_workers.job.tool_calls.call_arguments import (
     key_of,
     signature_for,
 )
-from goalq_workers.job.tool_calls.call_record import CallRecord, idempotency_key, recorded_key
+from goalq_workers.job.tool_calls.call_record import CallRecord, idempotency_key, outcome_of, recorded_key
 from goalq_workers.periodic.announcer import signature_of
 from goalq_workers.tools.builtin.ask_user import ask_user
 
@@ -102,8 +103,7 @@ def _end_as_decided(
 ) -> Returned:
     """Record a person's rejection, answer or result. It is about what they saw, so it needs no tool."""
     entry = Returned(call=request.call, tool=request.tool, result=decision.result)
-    unsafe = record.unsafe or (tool is not None and tool.effect == "unsafe")
-    outcome: EffectOutcome | None = "returned" if unsafe else None
+    outcome: EffectOutcome | None = "returned"
     if decision.verdict == "reject":
         entry.error, entry.error_code = f"The call was {rejection(decision)}", "rejected"
         outcome = None if decision.kind == "question" else "rejected"
@@ -112,7 +112,9 @@ def _end_as_decided(
     if record.starts and (record.interrupted or not record.edits):
         key, args = recorded_key(job.goal.id, record.starts[0]), record.starts[-1].args
         written = record.written
-    intent = Intent(key, request.tool, args, signature_for(job, tool, key, written))
+    signature, effect = signature_for(job, tool, key, written), record.effect(tool.effect if tool else "read")
+    by = decision.by if outcome == "rejected" else None
+    intent = Intent(key, request.tool, args, signature, effect, rejected_by=by)
     return job.journal.returned(entry, intent, outcome, later=_is_whole_step(job, request))
 
 
@@ -155,11 +157,11 @@ class _ToolCall:
     @cached_property
     def _intent(self) -> Intent:
         job, tool, bound = self._job, self._tool, self._bound
-        key = key_of(job, bound)
+        key, effect = key_of(job, bound), self._record.effect(tool.effect)
         if not bound.resumes and key == idempotency_key(job.goal.id, tool.name, self._args):
-            return Intent(key, tool.name, self._args, signature_of(tool))
+            return Intent(key, tool.name, self._args, signature_of(tool), effect)
         written = self._record.written if bound.resumes else bound.written
-        return Intent(key, tool.name, self._args, signature_for(job, tool, key, written))
+        return Intent(key, tool.name, self._args, signature_for(job, tool, key, written), effect)
 
     def go_on(self) -> Returned:
         record, last = self._record, self._record.last
@@ -209,9 +211,7 @@ class _ToolCall:
         if isinstance(result, Wait):
             deferred_call.begin(job, entry.call, tool, result)
             return deferred_call.finish(job, entry.call, tool, later=self._whole_step)
-        return self._record_end(
-            "returned" if self._unsafe else None, result=job.runtime.redact.in_data(result)
-        )
+        return self._record_end("returned", result=job.runtime.redact.in_data(result))
 
     def _record_start(self, entry: Called, repeats: Repeats) -> bool:
         """False if the call would repeat one in the goal's ledger."""
@@ -244,14 +244,13 @@ class _ToolCall:
             and not isinstance(error, NoJsonForm)
             and self._job.seconds_left() > 0
         )
-        outcome = _outcome_of(error) if self._unsafe else None
-        returned = self._record_end(outcome, error=message, error_code=error.code, retry=again)
+        returned = self._record_end(outcome_of(error), error=message, error_code=error.code, retry=again)
         if again:
             raise Delay(backoff(failures), f"Tool {self._tool.name!r} will be retried. {message}")
         self._job.check_time()
         return returned
 
-    def _record_end(self, outcome: EffectOutcome | None, **ending: Any) -> Returned:
+    def _record_end(self, outcome: EffectOutcome, **ending: Any) -> Returned:
         entry = Returned(call=self._request.call, tool=self._tool.name, **ending)
         return self._job.journal.returned(entry, self._intent, outcome, later=self._whole_step)
 
@@ -281,12 +280,6 @@ class _ToolCall:
         step_id, metadata = step_of(job.record.name) or "", copy.deepcopy(job.spec.metadata)
         hooks = partial(revisions.note, job.journal), partial(tool_usage.record, job)
         return Call(job.goal.id, step_id, self._tool.name, metadata, self._intent.key, _Files(job), *hooks)
-
-
-def _outcome_of(error: ToolError) -> EffectOutcome:
-    if isinstance(error, NothingHappened):
-        return "nothing"
-    return "returned" if isinstance(error, NoJsonForm) else "raised"
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,65 @@
+"""Reads a goal's ledger: its writes and its rejected calls, in order. `lib/effects.lua` writes it."""
+
+import json
+from dataclasses import dataclass
+
+from goalq.goal import SideEffect
+from goalq.redis_keys import key
+from goalq.store.goals.reader import read_goal
+from goalq.store.records import moment
+from goalq.store.store import Store
+
+
+class LedgerEntry(SideEffect):
+    """A side effect, with all that the ledger keeps of it."""
+
+    field: str
+    """Where the entry is stored."""
+    number: int = 0
+    """Its place in the order. Entries that goalq 0.2 and earlier stored have none, and come first."""
+    binds: bool = False
+    """Whether the same call would now be a repeat, which needs approval."""
+    signature: str | None = None
+    """That of its tool, at the time."""
+    ending: int | None = None
+    """Where the call's end is in its step's transcript."""
+
+    @property
+    def key(self) -> str:
+        """The digest of the goal, tool and arguments, by which a repeat is known."""
+        return self.field.partition(":")[0]
+
+    def public(self) -> SideEffect:
+        """Return the entry as users see it."""
+        return SideEffect(**dict(self))
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """A goal's ledger, as it was at one moment."""
+
+    count: int
+    """How many times a write has started or been rejected. A start that finds another count has raced."""
+    entries: list[LedgerEntry]
+
+
+def read(store: Store, goal_id: str) -> Ledger:
+    """Read the whole ledger, oldest entry first."""
+    state, stored = read_goal(
+        store,
+        goal_id,
+        lambda redis: [redis.hget(key("goal", goal_id), "state"), redis.hgetall(key("effects", goal_id))],
+    )
+    entries = [_entry(field.decode(), stored[field]) for field in sorted(stored) if b":" in field]
+    return Ledger(json.loads(state or "{}").get("writes", 0), sorted(entries, key=lambda entry: entry.number))
+
+
+def effects(store: Store, goal_id: str) -> list[SideEffect]:
+    """List the goal's side effects in order, without the calls that their tools refused."""
+    return [entry.public() for entry in read(store, goal_id).entries if entry.outcome != "refused"]
+
+
+def _entry(field: str, stored: bytes) -> LedgerEntry:
+    head, call = stored.split(b"\n", 1)
+    state = {"outcome": head.decode(), "binds": True} if head.isalpha() else json.loads(head)
+    return LedgerEntry(**json.loads(call), **state, field=field, started_at=moment(state.get("at")))
