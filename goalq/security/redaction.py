@@ -108,7 +108,7 @@ def _in_table(value: Any, name: str = "", parent: str = "") -> Iterator[str]:
 
 
 def _in_setting(value: str, name: str, parent: str) -> Iterator[str]:
-    if name == "api_key_env":
+    if name in ("api_key_env", "secret_env"):
         yield read_variable(value) or ""
         return
     value = _VARIABLE.sub(lambda match: read_variable(match[1]) or "", os.path.expandvars(value))

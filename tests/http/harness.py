@@ -51,7 +51,8 @@ class Site(httpx2.Client):
 
 @contextmanager
 def serving(redis_url, *, http=None, **settings):
-    app = create_app(Settings(redis_url=redis_url, **{"tables": {"http": http or {}}, **settings}))
+    http = {"queues": ["*"], "notify_tasks": ["*"]} if http is None else http
+    app = create_app(Settings(redis_url=redis_url, **{"tables": {"http": http}, **settings}))
     server, listener = Server(app), listen("127.0.0.1", 0)
     thread = threading.Thread(target=server.run, args=([listener],))
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"

@@ -13,7 +13,7 @@ from goalq_api.http import create_app
 from tests.http.harness import OTHER, OWN, bearer, ok, problem, serving
 from tests.workers.harness import step
 
-PUBLIC = {"GET /healthz", "GET /metrics"}
+PUBLIC = {"GET /healthz"}
 MARK = "only-the-owner"
 # The bodies of the routes that need one.
 BODIES = {
@@ -124,7 +124,7 @@ def test_another_tenant_cannot_wait_on_a_goal_or_save_its_plan(site):
 
 
 def test_the_public_routes_need_no_key_and_show_no_goal(site, owned):
-    for path in ("/", "/openapi.json", "/healthz", "/metrics"):
+    for path in ("/", "/openapi.json", "/healthz"):
         response = httpx2.get(site.base_url.join(path), trust_env=False)
         assert response.status_code == 200
         assert MARK not in response.text and owned["goals/{id}"] not in response.text

@@ -103,8 +103,8 @@ def test_a_recovered_lease_is_counted(redis_url):
         assert scrape(site)["lease_recoveries_total"] == 1
 
 
-def test_metrics_name_no_tenant_or_goal_and_can_need_a_key(redis_url):
-    with serving(redis_url, api_keys=KEYS, http={"metrics_need_key": True}) as site:
+def test_metrics_name_no_tenant_or_goal_and_need_a_key(redis_url):
+    with serving(redis_url, api_keys=KEYS) as site:
         site.service.client.for_tenant("other").submit("x", queue="goalq.run.4711")
         text = site.get("/metrics", headers=OWN).text
         assert 'queue="goalq.run.*"} 1.0' in text and "4711" not in text and "other" not in text

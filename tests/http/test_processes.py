@@ -97,7 +97,9 @@ def test_curl_submits_follows_through_a_reconnection_and_the_webhook_verifies(fl
         assert ended == json.loads(curled(url)) and ended["answer"]["refunded"] == 129
 
         # A stop ends the open streams, instead of waiting for them.
-        with curl(submitted(goals, {"goal": "x", "queue": "idle"}) + "/events") as stream:
+        with curl(
+            submitted(goals, {"plan": [{"id": "a", "task": "x"}], "approve_plan": True}) + "/events"
+        ) as stream:
             assert next(frames(stream.stdout))["type"] == "goal.queued"
             api.terminate()
             assert (stream.wait(), api.wait()) == (0, 0)

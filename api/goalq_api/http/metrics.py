@@ -11,6 +11,7 @@ from goalq.store.archive import status as archive
 from goalq.store.goals.listing import ATTENTION
 from goalq.store.monitoring import counters, queue_depths
 from goalq_api.http.dependencies import Service
+from goalq_api.http.options import ANY
 
 # The metric's name: the store's counter, and what it counts.
 _PLAIN = {
@@ -57,7 +58,7 @@ class Metrics:
         depth = GaugeMetricFamily("goalq_queue_depth", "Ready jobs that wait for a thread.", labels=labels)
         age = GaugeMetricFamily("goalq_queue_age_seconds", "The longest wait among them.", labels=labels)
         messages = GaugeMetricFamily("goalq_queue_messages", "Messages in the broker.", labels=labels)
-        always = self._service.options.queues or (DEFAULT_QUEUE,)
+        always = [name for name in self._service.options.queues or () if name != ANY] or [DEFAULT_QUEUE]
         for name, queue in sorted(queue_depths.measure(self._store, always).items()):
             depth.add_metric([name], queue.depth)
             age.add_metric([name], queue.age_seconds)

@@ -175,10 +175,14 @@ class Cleared(BaseModel):
 
 
 class Info(BaseModel):
-    """The server's version, the key's tenant and Flower's URL."""
+    """The server's version, the caller's key and Flower's URL."""
 
     version: str
+    key: str
     tenant: str
+    can: list[str]
+    roles: list[str] | None
+    """Null on a server with no keys, where the caller may decide for every role."""
     flower_url: str | None
 
 

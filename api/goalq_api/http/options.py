@@ -2,6 +2,10 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from goalq_api.http.auth import ListedKey
+
+ANY = "*"
+
 
 class Options(BaseModel):
     """Limits and permissions of the HTTP API. Each limit is for one tenant."""
@@ -17,8 +21,10 @@ class Options(BaseModel):
     keepalive_seconds: float = Field(15, gt=0)
     """The longest silence on a stream."""
     queues: tuple[str, ...] | None = None
-    """The only queues that a goal may name. Unset: any."""
+    """The only queues that a goal may name, or `*`. Unset: with keys the default queue, and else any."""
     notify_tasks: tuple[str, ...] | None = None
-    """The only tasks that `notify` may name. Unset: any but goalq's and Celery's own."""
-    metrics_need_key: bool = False
-    """Whether `/metrics` needs a key, of any tenant."""
+    """The only tasks that `notify` may name, or `*`. Unset: with keys none, and else any."""
+    metrics_need_key: bool = True
+    """Whether `/metrics` needs a key that can `read`, on a server that has keys."""
+    keys: tuple[ListedKey, ...] = ()
+    """[Keys with rights and roles](../how-to/http.md#keys-and-tenants)."""

@@ -29,7 +29,7 @@ _STATUSES: dict[type[errors.GoalqError], tuple[int, int | None]] = {
 }
 _MEANINGS = {
     401: "The key is missing or wrong.",
-    403: "A server without keys refuses other machines, and other sites' pages.",
+    403: "The key lacks a right or role. A server without keys refuses other machines and sites.",
     404: "The tenant has no such thing.",
     409: "The goal's state does not allow it.",
     413: "The body is larger than 5 MB.",

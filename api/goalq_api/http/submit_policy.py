@@ -8,7 +8,9 @@ from goalq.goal.parse import parse_spec
 from goalq.goal.spec import GoalSpec
 from goalq.redis_keys import PRIVATE_QUEUE_PREFIX
 from goalq.security import allowlist
+from goalq.settings import DEFAULT_QUEUE
 from goalq_api.http.dependencies import Service
+from goalq_api.http.options import ANY
 
 # A queue's name is a key in Redis, so it must not be that of a key of goalq, kombu or Celery.
 _QUEUE = re.compile(r"\w[\w.-]*")
@@ -20,16 +22,26 @@ def permitted_spec(service: Service, fields: Any) -> GoalSpec:
     """Validate a goal, and refuse a queue, task or webhook that HTTP callers may not use."""
     spec, options = parse_spec(fields), service.options
     _check_queue("queue", spec.queue)
-    if options.queues is not None and spec.queue not in options.queues:
+    usual = service.settings.tables.get("defaults", {}).get("queue", DEFAULT_QUEUE)
+    queues = _permitted(service, options.queues, usual)
+    queue = spec.queue if "queue" in spec.model_fields_set else usual
+    if not {ANY, queue} & set(queues):
         raise InvalidInput(
-            f"The queue {spec.queue!r} is not one of this server's: {', '.join(options.queues)}."
+            f"The queue {queue!r} is not one of this server's [http] queues: {', '.join(queues)}."
         )
     if spec.webhook and not allowlist.allows(service.settings.webhook_hosts, spec.webhook):
         raise InvalidInput("The webhook's host is not one that the operator lists in GOALQ_WEBHOOK_HOSTS.")
     if spec.notify:
         _check_queue("notify.queue", spec.notify.queue)
-        _check_callback(spec.notify.task, options.notify_tasks)
+        _check_callback(spec.notify.task, _permitted(service, options.notify_tasks))
     return spec
+
+
+def _permitted(service: Service, listed: tuple[str, ...] | None, *unlisted: str) -> tuple[str, ...]:
+    """What the operator lists. With no list, a server that has keys allows only `unlisted`."""
+    if listed is not None:
+        return listed
+    return unlisted if service.keys else (ANY,)
 
 
 def _check_queue(field: str, name: str) -> None:
@@ -39,10 +51,10 @@ def _check_queue(field: str, name: str) -> None:
         raise InvalidInput(f"`{field}` cannot be {name[:80]!r}: that name is reserved.")
 
 
-def _check_callback(task: str, listed: tuple[str, ...] | None) -> None:
+def _check_callback(task: str, listed: tuple[str, ...]) -> None:
     if task.startswith(_NOT_CALLBACKS):
         raise InvalidInput(f"`notify.task` must be a task of your own app, not {task[:80]!r}.")
-    if listed is not None and task not in listed:
+    if not {ANY, task} & set(listed):
         raise InvalidInput(
             f"The task {task[:80]!r} is not one that the operator lists in [http] notify_tasks."
         )

@@ -9,17 +9,18 @@ from goalq_api.cli.flags import Given, with_flags
 from goalq_api.cli.graceful_shutdown import on_signals
 from goalq_api.cli.setting_flags import LOGS, REDIS, settings_from
 from goalq_api.http import create_app
+from goalq_api.http.options import Options
 from goalq_api.http.server import Server, allow_many_connections, listen
 
 Port = Annotated[int, typer.Option(min=0, max=65535, metavar="P", help="0 picks a free one.")]
-Host = Annotated[str, typer.Option(metavar="ADDRESS", help="Any but loopback needs GOALQ_API_KEYS.")]
+Host = Annotated[str, typer.Option(metavar="ADDRESS", help="Any but loopback needs API keys.")]
 
 
 @with_flags(given=REDIS | LOGS)
 def serve(port: Port = 8000, host: Host = "127.0.0.1", *, given: Given) -> None:
     """Serve the HTTP API and the web page. Goals run on workers, which `goalq worker` starts."""
     settings = settings_from(given)
-    if settings.api_keys is None and not is_loopback(host):
+    if not (settings.api_keys or settings.table("http", Options).keys) and not is_loopback(host):
         raise SetupError(f"Serving on {host!r} needs keys. Set GOALQ_API_KEYS to name:secret.")
     app = create_app(settings)
     app.state.service.client.store.open()

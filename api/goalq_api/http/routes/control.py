@@ -12,9 +12,10 @@ from goalq.plan import Patch
 from goalq.plan.parse import parse_patch
 from goalq.store.goals import queries
 from goalq_api.http.bodies import Data, reply
-from goalq_api.http.dependencies import ClientDep, who
+from goalq_api.http.dependencies import Caller, ClientDep, Service, ServiceDep, who
 from goalq_api.http.models import Answer, Approval, Cancellation, Rejection, Retry
 from goalq_api.http.openapi import takes
+from goalq_api.http.problems import HttpProblem
 from goalq_api.http.routes import tenant_router
 from goalq_api.plan_edit import edit_plan
 
@@ -50,9 +51,11 @@ def retry_goal(client: ClientDep, id: str, data: Data, version: Version = None) 
 
 
 @router.post("/goals/{id}/waiting/{entry}/approve", response_model=Goal, **takes(Approval, required=False))
-def approve(client: ClientDep, id: str, entry: str, data: Data, version: Version = None) -> Response:
+def approve(
+    service: ServiceDep, client: ClientDep, id: str, entry: str, data: Data, version: Version = None
+) -> Response:
     """Approve a call or plan. `args` edits the call; `result` records an unknown outcome."""
-    handle, approval = _waiting(client, id, entry), data.read_as(Approval)
+    handle, approval = _waiting(service, client, id, entry), data.read_as(Approval)
     # A call can have returned null, so here null does not mean unset.
     result = approval.result if "result" in data else NO_RESULT
     handle.approve(entry, args=approval.args, result=result, by=who(client, approval.by), version=version)
@@ -60,17 +63,21 @@ def approve(client: ClientDep, id: str, entry: str, data: Data, version: Version
 
 
 @router.post("/goals/{id}/waiting/{entry}/reject", response_model=Goal, **takes(Rejection, required=False))
-def reject(client: ClientDep, id: str, entry: str, data: Data, version: Version = None) -> Response:
+def reject(
+    service: ServiceDep, client: ClientDep, id: str, entry: str, data: Data, version: Version = None
+) -> Response:
     """Reject a call or plan. A task step is told the `reason` and continues; a tool step fails."""
-    handle, rejection = _waiting(client, id, entry), data.read_as(Rejection)
+    handle, rejection = _waiting(service, client, id, entry), data.read_as(Rejection)
     handle.reject(entry, rejection.reason, by=who(client, rejection.by), version=version)
     return reply(handle.get())
 
 
 @router.post("/goals/{id}/waiting/{entry}/answer", response_model=Goal, **takes(Answer))
-def answer(client: ClientDep, id: str, entry: str, data: Data, version: Version = None) -> Response:
+def answer(
+    service: ServiceDep, client: ClientDep, id: str, entry: str, data: Data, version: Version = None
+) -> Response:
     """Answer a question with `text`."""
-    handle, given = _waiting(client, id, entry), data.read_as(Answer)
+    handle, given = _waiting(service, client, id, entry), data.read_as(Answer)
     handle.answer(entry, given.text, by=who(client, given.by), version=version)
     return reply(handle.get())
 
@@ -94,14 +101,18 @@ def _tenants_goal(client: Client, id: str) -> Handle:
     return client.handle(id)
 
 
-def _waiting(client: Client, id: str, entry: str) -> Handle:
-    """Return the goal's handle, if `entry` is in its `waiting`.
+def _waiting(service: Service, client: Caller, id: str, entry: str) -> Handle:
+    """Return the goal's handle, if `entry` is in its `waiting` and the key has its role.
 
     A handle also accepts a step's id, but then a repeated request would decide the step's next call.
     """
     handle = _tenants_goal(client, id)
-    if all(pending.id != entry for pending in queries.pending_decisions(client.store, id)):
+    pending = next((each for each in queries.pending_decisions(client.store, id) if each.id == entry), None)
+    if pending is None:
         raise Conflict(
             f"The goal's `waiting` has no entry with the id {entry[:80]!r}. It may be decided already."
         )
+    if service.keys and pending.role and pending.role not in client.key.roles:
+        detail = f"This needs the role {pending.role!r}, which the key {client.key.name!r} does not have."
+        raise HttpProblem(403, "forbidden", detail)
     return handle

@@ -1,5 +1,7 @@
 """Routes for health checks, metrics and the server's version."""
 
+from typing import Any
+
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
@@ -20,10 +22,15 @@ HEALTH_SECONDS = 0.5
 
 @router.get("/v1/info", response_model=Info, responses=documented(401, 429))
 async def get_info(service: ServiceDep, client: ClientDep, request: Request) -> Response:
-    """Read the version, the key's tenant and Flower's URL."""
-    return reply(
-        Info(version=request.app.version, tenant=client.tenant, flower_url=service.settings.flower_url)
-    )
+    """Read the version, the key's name, tenant, rights and roles, and Flower's URL."""
+    key, flower = client.key, service.settings.flower_url
+    about: dict[str, Any] = {
+        "key": key.name,
+        "tenant": key.tenant,
+        "can": key.can,
+        "roles": key.roles if service.keys else None,
+    }
+    return reply(Info(version=request.app.version, flower_url=flower, **about))
 
 
 @router.get("/healthz", response_model=Health, responses=documented(503))
@@ -35,11 +42,11 @@ def get_health(service: ServiceDep) -> Response:
     return reply(Health())
 
 
-@router.get("/metrics", response_class=PlainTextResponse, responses=documented(401, 503))
-def get_metrics(service: ServiceDep, credentials: Credentials) -> Response:
+@router.get("/metrics", response_class=PlainTextResponse, responses=documented(401, 403, 503))
+def get_metrics(service: ServiceDep, request: Request, credentials: Credentials) -> Response:
     """Read Prometheus metrics for all workers together."""
     if service.options.metrics_need_key:
-        service.tenant_of(credentials)
+        service.admit(request, credentials)
     try:
         return Response(
             generate_latest(Metrics(service)), headers=PRIVATE, media_type=CONTENT_TYPE_PLAIN_0_0_4
