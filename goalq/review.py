@@ -119,6 +119,8 @@ def _read(goal: Goal, state: PlanState) -> set[str]:
 
 
 def _why_unused(step: StepReport) -> str:
+    if step.skipped_by:
+        return "not taken: its condition was false"
     return "no completed step read its result" if step.status == "completed" else "it failed"
 
 

@@ -5,18 +5,17 @@ tree is walked, so no result can change what the expression means.
 """
 
 import ast
-import json
-import math
 import operator
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from goalq.errors import JobFailed
+from goalq.plan import comparison
 from goalq.plan.models import Step
 from goalq.plan.references import ITEM, REFERENCE, fill_in, names_under, resolve
 from goalq.serialization.json_codec import as_text
-from goalq.validation import describe_value
 
 MAX_CHARACTERS = 10_000
 MAX_DEPTH = 50
@@ -29,11 +28,13 @@ _ORDERINGS: dict[type[ast.cmpop], Callable[[Any, Any], bool]] = {
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
 }
+Resolver = Callable[[str], Any]
+
 _SYNTAX = "Use references, numbers, 'quoted text', lists, true, false, null, comparisons, in, and, or and not"
 
 
 class BadCondition(JobFailed):
-    """A `when` cannot be parsed, or compares values that have no order."""
+    """A `when` cannot be parsed, or cannot read one of its values."""
 
     def __init__(self, message: str) -> None:
         super().__init__("bad_condition", message)
@@ -59,7 +60,11 @@ class Condition:
 
     def holds(self, values: Mapping[str, Any]) -> bool:
         """Evaluate the condition. `values` has what its references name."""
-        return _is_true(self._value(self._tree, values))
+        return self.holds_with(lambda text: resolve(text, values))
+
+    def holds_with(self, resolver: Resolver) -> bool:
+        """Evaluate the condition, with a function that fills in a text's references."""
+        return self._is_true(self._tree, resolver)
 
     def _placeholder(self, match: re.Match[str]) -> str:
         """Stand in for a reference with a name of the same length, so that places stay right."""
@@ -96,28 +101,42 @@ class Condition:
                 piece = self._text[place : place + 40]
                 raise BadCondition(f"{piece!r} at character {place + 1} is not allowed. {_SYNTAX}")
 
-    def _value(self, node: ast.expr, values: Mapping[str, Any]) -> Any:
+    def _value(self, node: ast.expr, values: Resolver) -> Any:
         match node:
             case ast.Constant(str(text)):
-                return as_text(resolve(text, values))
+                # With the space, a quoted reference is filled in as text.
+                return values(f" {text}")[1:]
             case ast.Name(name):
-                return (
-                    _WORDS[name] if name in _WORDS else resolve(self._references[self._place(node)], values)
-                )
+                return _WORDS[name] if name in _WORDS else values(self._references[self._place(node)])
             case ast.BoolOp(op, parts):
                 combine = all if isinstance(op, ast.And) else any
-                return combine(_is_true(self._value(part, values)) for part in parts)
+                return combine(self._is_true(part, values) for part in parts)
             case ast.UnaryOp(ast.Not(), operand):
-                return not _is_true(self._value(operand, values))
+                return not self._is_true(operand, values)
             case ast.Compare(first, ops, others):
                 sides = [self._value(side, values) for side in (first, *others)]
-                return all(map(_compare, sides, ops, sides[1:]))
+                with self._naming(node):
+                    return all(map(_compare, sides, ops, sides[1:]))
             case ast.List(items) | ast.Tuple(items):
                 return [self._value(item, values) for item in items]
             case ast.Dict(keys, items):
                 pairs = zip(keys, items, strict=True)
                 return {ast.literal_eval(key): self._value(item, values) for key, item in pairs if key}
         return ast.literal_eval(node)
+
+    def _is_true(self, node: ast.expr, values: Resolver) -> bool:
+        with self._naming(node):
+            return comparison.is_true(self._value(node, values))
+
+    @contextmanager
+    def _naming(self, node: ast.expr) -> Iterator[None]:
+        """Refuse an unreadable value by the references in this part of the condition."""
+        try:
+            yield
+        except comparison.Unreadable as error:
+            places = (self._place(part) for part in ast.walk(node) if isinstance(part, ast.Name))
+            names = " and ".join(self._references[place] for place in places if place in self._references)
+            raise BadCondition(f"in {names}, {error}" if names else str(error)) from None
 
 
 def applies_to_items(step: Step) -> bool:
@@ -142,53 +161,10 @@ def _spaces(match: re.Match[str]) -> str:
     return " " * len(match[0])
 
 
-def _from_text(value: Any) -> Any:
-    """Read text as the JSON value that it spells, if any. A task's result and a CSV cell are always text."""
-    if not isinstance(value, str):
-        return value
-    if (word := value.strip().lower()) in _WORDS:
-        return _WORDS[word]
-    try:
-        parsed = json.loads(value)
-    except (ValueError, RecursionError):
-        return value
-    return value if isinstance(parsed, float) and not math.isfinite(parsed) else parsed
-
-
-def _is_true(value: Any) -> bool:
-    return bool(_from_text(value))
-
-
-def _alike(left: Any, right: Any) -> tuple[Any, Any]:
-    """Compare two texts as texts. Beside any other value, a text is read as JSON."""
-    both_text = isinstance(left, str) and isinstance(right, str)
-    return (left, right) if both_text else (_from_text(left), _from_text(right))
-
-
-def _equal(left: Any, right: Any) -> bool:
-    left, right = _alike(left, right)
-    return bool(left == right) and isinstance(left, bool) == isinstance(right, bool)
-
-
 def _compare(left: Any, op: ast.cmpop, right: Any) -> bool:
     if isinstance(op, ast.In | ast.NotIn):
-        return _contains(right, left) == isinstance(op, ast.In)
+        return comparison.contains(right, left) == isinstance(op, ast.In)
     if type(op) not in _ORDERINGS:
-        return _equal(left, right) == isinstance(op, ast.Eq | ast.Is)
-    left, right = _alike(left, right)
-    if left is None or right is None:
-        return False
-    try:
-        return _ORDERINGS[type(op)](left, right)
-    except TypeError:
-        raise BadCondition(f"it cannot order {describe_value(left)} and {describe_value(right)}") from None
-
-
-def _contains(container: Any, item: Any) -> bool:
-    if isinstance(parsed := _from_text(container), list | dict):
-        return any(_equal(item, member) for member in parsed)
-    if isinstance(container, str):
-        return item is not None and as_text(item) in container
-    if container is None:
-        return False
-    raise BadCondition(f"`in` needs a list, an object or text, but has {describe_value(container)}")
+        return comparison.equal(left, right) == isinstance(op, ast.Eq | ast.Is)
+    pair = comparison.ordered(left, right)
+    return pair is not None and _ORDERINGS[type(op)](*pair)

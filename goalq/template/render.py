@@ -8,8 +8,8 @@ from typing import Any
 from goalq import limits
 from goalq.errors import InvalidInput, JobFailed
 from goalq.plan import Plan, Step
-from goalq.plan.conditions import fill_in_condition
-from goalq.plan.references import fill_in, names_under, resolve_text
+from goalq.plan.conditions import Condition, fill_in_condition
+from goalq.plan.references import fill_in, names_in, names_under, resolve_text
 from goalq.serialization.json_codec import as_text, dumps
 from goalq.serialization.json_schema import mismatches
 from goalq.suggestions import Suggester
@@ -69,6 +69,9 @@ def _filled(step: Step, values: Mapping[str, Any]) -> Step:
     written |= fill_in({key: written[key] for key in filled_fields(written) - {"when"}}, PARAMS, values)
     if step.when is not None:
         written["when"] = fill_in_condition(step.when, PARAMS, values)
+        if not any(names_in(written["when"])):
+            # It is decided now too, while a value that it cannot read still has its parameter's name.
+            Condition(step.when).holds({PARAMS: values})
     for fields in (written, written.get("fallback", {})):
         prose = (FILLED_FIELDS - {"args", "fallback"}) & fields.keys()
         fields.update({key: as_text(fields[key]) for key in prose})

@@ -1,6 +1,9 @@
+from datetime import date
+from decimal import Decimal
+
 import pytest
 
-from goalq.errors import InvalidPlan
+from goalq.errors import InvalidInput, InvalidPlan
 from goalq.plan.conditions import BadCondition, Condition
 from goalq.plan.graph import dependency_graph
 from goalq.plan.load import read_plan_file
@@ -41,6 +44,55 @@ VALUES = {
 )
 def test_a_condition_has_its_plain_meaning(text, expected):
     assert Condition(text).holds(VALUES) is expected
+
+
+@pytest.mark.parametrize(
+    ("a", "test", "b", "expected"),
+    [
+        ("1000.00", "<=", "200.00", False),
+        ("90.00", "<=", "200.00", True),
+        (" 1E+3", ">", "２００", True),
+        (Decimal("0.10"), "==", 0.1, True),
+        (Decimal("200.00"), "in", ["200"], True),
+        ("200.00", "==", "200.0", False),
+        ("2026-01-05T09:00:00+08:00", "<", "2026-01-05T02:00:00Z", True),
+        ("2026-01-05T23:00:00", "<=", date(2026, 1, 5), True),
+        ("9:30", "<", "17:00", True),
+        ("apple", "<", "pear", True),
+        ("Yes", "==", True, True),
+        ("No", "or", "否", False),
+        (" ", "or", "0.00", False),
+        ("kim@example.com", "and", "TRK-17", True),
+    ],
+)
+def test_values_compare_as_what_they_are(a, test, b, expected):
+    assert Condition(f"${{a}} {test} ${{b}}").holds({"a": a, "b": b}) is expected
+
+
+@pytest.mark.parametrize(
+    ("a", "test", "b"),
+    [
+        ("1,000.00", "<=", "200.00"),
+        ("$1000", "<=", "$200"),
+        ("12/01/2025", "<", "01/02/2026"),
+        ("2026-01-05T09:00:00Z", "<", "2026-01-05T10:00:00"),
+        ("0,00", "!=", 0),
+        ("Nein", "!=", False),
+        ("declined", "and", True),
+    ],
+)
+def test_a_value_with_no_single_reading_is_refused_by_name(a, test, b):
+    with pytest.raises(BadCondition) as refusal:
+        Condition(f"${{row.a}} {test} ${{row.b}}").holds({"row": {"a": a, "b": b}})
+    assert "${row.a}" in str(refusal.value) and a in str(refusal.value)
+
+
+def test_a_parameter_that_its_condition_cannot_read_is_refused_before_anything_runs():
+    steps = [{"id": "a", "tool": "t", "when": "${params.approved}"}]
+    template = parse_template({"params": {"approved": {}}, "steps": steps})
+    assert not Condition(fill(template, {"approved": "No"}).steps[0].when).holds({})
+    with pytest.raises(InvalidInput, match=r"params\.approved.*Nein"):
+        fill(template, {"approved": "Nein"})
 
 
 def test_values_without_an_order_are_named():

@@ -1,10 +1,30 @@
 """Steps with `when`, through whole goals."""
 
+from dataclasses import dataclass
+from decimal import Decimal
+
+import goalq
 from goalq.store.goals import queries
 from goalq.template.from_goal import worked_steps
 from tests.workers.harness import done, held, release, statuses, step, task, until_held, until_status
 
 LOST = "${order.state} == 'lost'"
+
+
+@dataclass
+class Bill:
+    total: Decimal
+    paid: Decimal
+    code: str
+
+
+@goalq.tool(effect="read")
+def bills() -> list[Bill]:
+    """List the bills."""
+    return [Bill(Decimal("1000.00"), Decimal("200"), "07"), Bill(Decimal("90.00"), Decimal("90"), "7.0")]
+
+
+MORE_TOOLS = (bills,)
 
 
 def order(state):
@@ -118,3 +138,39 @@ def test_a_template_saved_from_a_planned_step_keeps_that_steps_condition(stage):
     saved = [each.model_dump(exclude_defaults=True) for each in steps[1:]]
     assert stage.run(order("lost"), *saved).answer == "sent to ann"
     assert done(stage.run(order("found"), *saved)) == ["echo"]
+
+
+def test_declared_amounts_are_numbers_in_results_and_in_items_and_declared_text_is_text(stage):
+    each = {"for_each": "${b}", "args": {"value": "${item.total}"}}
+    goal = stage.run(
+        step("b", "bills"),
+        step("within", args={"value": 1}, when="${b.0.total} <= ${b.0.paid}"),
+        step("settled", when="${item.total} == ${item.paid}", **each),
+        step("like_last", when="${item.total} == ${b.-1.paid}", **each),
+        step("coded", when="${item.code} == '7'", **each),
+    )
+    assert goal.answer == {"settled": [None, "90.00"], "like_last": [None, "90.00"], "coded": [None, None]}
+    assert stage.client.review(goal.id).unused["within"].startswith("not taken")
+
+
+def test_items_that_were_ruled_out_or_failed_go_no_further(stage):
+    goal = stage.run(
+        step("kept", for_each=["ann", "bob"], when="${item} != 'bob'", args={"value": "${item}"}),
+        step("passed_on", args={"value": "${kept}"}),
+        step("mail", "email", for_each="${passed_on}", args={"to": "Dear ${item}"}),
+        step("tried", "fail", for_each=[0, 9], args={"times": "${item}"}, min_success=1),
+        step("never", when="false"),
+        step("again", "email", for_each="${tried}", args={"to": "Dear ${item}"}),
+        step(
+            "written",
+            "email",
+            for_each=["${never}", "cy"],
+            args={"to": "Dear ${item}"},
+            soft_depends_on=["never"],
+        ),
+        step("nulls", for_each=[None, 1], args={"value": "${item}"}),
+        step("real", for_each="${nulls}", args={"value": "got ${item}"}),
+    )
+    mails = sorted(what for what in done(goal) if what.startswith("email"))
+    assert mails == ["email Dear ann", "email Dear cy", "email Dear recovered"]
+    assert goal.step("real").result == ["got null", "got 1"]

@@ -139,6 +139,6 @@ class _SchemaGenerator(GenerateJsonSchema):
     def decimal_schema(self, schema: Any) -> JsonSchemaValue:
         """Leave out the long pattern that pydantic gives for a Decimal's digits."""
         if self.mode == "serialization":
-            return {"type": "string"}
+            return {"type": "string", "format": "decimal"}
         choices = super().decimal_schema(schema).get("anyOf", [{"type": "number"}])
         return {"anyOf": [choices[0], {"type": "string"}]}

@@ -82,12 +82,37 @@ def _items(turn: StrategyContext) -> list[Any]:
         raise JobFailed(
             "not_a_list", f"for_each needs a list, but {step.for_each} is {describe_value(value)}."
         )
+    if None in items:
+        gaps = _gaps(turn, items)
+        items = [item for index, item in enumerate(items) if index not in gaps]
     size = f"The for_each list {label(as_text(step.for_each), 200)} has {len(items):,} items"
     if len(items) >= limits.STEPS:
         raise LimitExceeded(f"{size}, each of them a step; the limit is {limits.STEPS:,} steps.")
     if len(items) < (step.min_success or 0):
         raise JobFailed("too_few_items", f"{size}, fewer than the min_success of {step.min_success}.")
     return items
+
+
+def _gaps(turn: StrategyContext, items: list[Any]) -> set[int]:
+    """Return the places of the nulls that stand for steps or items that were ruled out, or failed."""
+    written, absent = turn.step.for_each, {*turn.inputs.errors, *turn.inputs.skipped}
+    if isinstance(written, list):
+        sources = (_sources(turn.step.model_copy(update={"for_each": [entry]})) for entry in written)
+        return {index for index, names in enumerate(sources) if items[index] is None and names & absent}
+    # The list may have come through other steps, such as a template's, so its maker is found by its result.
+    state = turn.plan.state()
+    makers = {
+        name: step.state["items"]
+        for name, step in state.steps.items()
+        if step.for_each is not None and len(step.state.get("items", ())) == len(items)
+    }
+    return {
+        index
+        for name, result in turn.plan.results(list(makers)).items()
+        if result == items
+        for index, child in enumerate(makers[name])
+        if state.statuses[child] != "completed"
+    }
 
 
 def _shared(turn: StrategyContext, count: int) -> dict[str, Any]:

@@ -1,11 +1,9 @@
 """Decides a step's `when`, on the worker that has claimed the step."""
 
-from collections import ChainMap
-
 from goalq.errors import JobFailed
 from goalq.plan import StoredStep
 from goalq.plan.conditions import BadCondition, Condition, applies_to_items
-from goalq_workers.job.context.inputs import StoredResults
+from goalq_workers.job.context.typed_references import TypedReferences
 from goalq_workers.job.interrupts import SkipStep
 from goalq_workers.job.job import Job
 
@@ -22,8 +20,7 @@ def check_condition(job: Job, step: StoredStep) -> None:
 
 
 def _holds(job: Job, step: StoredStep, text: str) -> bool:
-    results = StoredResults(job.store, job.goal.id, step.dependencies)
     try:
-        return Condition(text).holds(ChainMap(step.bound, results))  # type: ignore[arg-type]
+        return Condition(text).holds_with(TypedReferences(job, step).resolve)
     except BadCondition as error:
         raise JobFailed(error.code, f"The condition `{text}` cannot be decided: {error.message}.") from None
