@@ -24,7 +24,7 @@ def check_step_count(count: int) -> None:
         raise LimitExceeded(f"The plan has {count:,} steps; the limit is {STEPS:,} steps.")
 
 
-def check_value(value: Any, what: str) -> None:
+def check_value(value: Any, what: str, most: int = REQUEST_BYTES) -> None:
     """Refuse data that is too deep or too large.
 
     A part that is referred to many times (a YAML alias) counts each time. The walk stops at the
@@ -34,7 +34,7 @@ def check_value(value: Any, what: str) -> None:
     stack = [(value, 1)]
     while stack:
         item, depth = stack.pop()
-        if isinstance(item, dict | list | tuple):
+        if isinstance(item, dict | list | tuple | set | frozenset):
             if depth > NESTING:
                 raise LimitExceeded(f"{what} is nested too deeply; the limit on nesting is {NESTING}.")
             parts = [*item, *item.values()] if isinstance(item, dict) else item
@@ -42,5 +42,6 @@ def check_value(value: Any, what: str) -> None:
             stack.extend((part, depth + 1) for part in parts)
         else:
             size += len(item.encode(errors="replace")) + 2 if isinstance(item, str) else 1
-        if size > REQUEST_BYTES:
-            raise LimitExceeded(f"{what} is too large; the limit on its size, written out in full, is 5 MB.")
+        if size > most:
+            limit = f"the limit on its size, written out in full, is {most // 10**6} MB"
+            raise LimitExceeded(f"{what} is too large; {limit}.")

@@ -7,7 +7,7 @@ from collections.abc import Collection, Container, Iterator, Sequence
 from goalq.errors import Fault, InvalidPlan
 from goalq.plan.conditions import BadCondition, Condition
 from goalq.plan.cycles import Edges, cycles, reverse
-from goalq.plan.models import Step
+from goalq.plan.models import STEP_KINDS, Step
 from goalq.plan.references import ITEM, is_reference, names_under, referenced
 from goalq.serialization.json_schema import schema_fault
 from goalq.suggestions import Suggester
@@ -82,27 +82,26 @@ def written_faults(steps: Sequence[Step], known: Collection[str]) -> list[Fault]
 
 
 def _work_problems(step: Step) -> Iterator[tuple[str, str]]:
-    if step.template is not None:
-        if step.task is not None or step.tool is not None or step.expand or step.strategy is not None:
-            yield "template_and_more", "runs a template, so it cannot have a task, a tool or a strategy"
-    elif step.task is None and step.tool is None:
-        yield "no_task_or_tool", "has neither a task nor a tool; give it one of them"
-    elif step.task is not None and step.tool is not None:
+    kinds = [kind for kind in STEP_KINDS if getattr(step, kind) is not None]
+    kind, work = step.action
+    if kinds == ["task", "tool"]:
         yield "task_and_tool", "has both a task and a tool; keep the tool to call it directly, or the task"
-    elif step.task is not None and not step.task.strip():
-        yield "blank_task", "has a blank task"
-    elif step.tool is not None and not step.tool.strip():
-        yield "blank_tool", "has a blank tool name"
-    elif step.tool is not None and (step.expand or step.strategy not in (None, "auto")):
-        yield "strategy_on_tool", "calls a tool directly, so it cannot have expand or a strategy"
-    if step.args and step.tool is None and step.template is None:
+    elif len(kinds) > 1:
+        yield f"{kinds[-1]}_and_more", f"has {' and '.join(map(repr, kinds))}; keep one of them"
+    elif work is None:
+        yield "no_task_or_tool", "has neither a task nor a tool nor code; give it one of them"
+    elif not work.strip():
+        yield f"blank_{kind}", f"has a blank {kind!r}"
+    elif kind != "task" and (step.expand or step.strategy not in (None, "auto")):
+        yield f"strategy_on_{kind}", "is not a task, so it cannot have expand or a strategy"
+    if step.args and set(kinds) <= {"task"}:
         yield "args_without_tool", "has args but no tool to pass them to"
 
 
 def _option_problems(step: Step) -> Iterator[tuple[str, str]]:
     if not step.id.strip() or any(character < " " for character in step.id):
         yield "bad_id", "needs an id that is not blank and has no line break or control character"
-    if step.tools is not None and step.task is None:
+    if step.tools is not None and step.task is None and step.code is None:
         yield "tools_without_task", "has tools but no task; to call one tool directly, write tool"
     if step.for_each is None and step.min_success is not None:
         yield "min_success_without_for_each", "has min_success but no for_each"

@@ -16,7 +16,7 @@ from pydantic import (
 from pydantic_core import PydanticCustomError
 
 Strategy = Literal["auto", "react", "plan", "hierarchical", "progressive", "reflect", "tree"]
-StepKind = Literal["task", "tool", "template"]
+StepKind = Literal["task", "tool", "template", "code"]
 Author = Literal["person", "planner", "replanner"]
 
 STEP_KINDS: tuple[StepKind, ...] = get_args(StepKind)
@@ -80,7 +80,7 @@ class StrategyOptions(BaseModel):
 
 
 class Step(BaseModel):
-    """One node of a plan: a `task` for a ReAct loop, or a `tool` or a `template` to run with `args`."""
+    """One node of a plan: a `task` for a ReAct loop, or a `tool`, `template` or `code` run with `args`."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
@@ -92,8 +92,10 @@ class Step(BaseModel):
     """A tool to call once, with no model call."""
     template: Annotated[str | None, Mark.WORK] = None
     """A template to run."""
+    code: Annotated[str | None, Mark.WORK] = None
+    """Python to run in a sandbox, with no model call. Its last expression is its result."""
     args: Annotated[dict[str, Any], Mark.WORK | Mark.REFERENCES] = Field(default_factory=dict)
-    """The tool's arguments, or the template's parameters."""
+    """The tool's arguments, the template's parameters or the code's variables."""
     depends_on: Annotated[list[str], Mark.WIRING] = Field(default_factory=list)
     """An id, or a list of ids, that must complete first."""
     soft_depends_on: Annotated[list[str], Mark.WIRING] = Field(default_factory=list)
@@ -101,7 +103,7 @@ class Step(BaseModel):
     agent: Annotated[str | None, Mark.WORK] = None
     """The agent whose instructions, tools, model and queue the step uses."""
     tools: Annotated[list[str] | None, Mark.LIMIT] = None
-    """The only tools that a task is shown and may call. Unset: all that its goal and agent allow."""
+    """The only tools that a task or code may call. Unset: for a task all that are allowed, for code none."""
     serves: Annotated[str | None, Mark.PROSE | Mark.REFERENCES] = None
     """What it provides of all that the goal asks for. If any step has this, a model writes the answer."""
     expected_output: Annotated[str | None, Mark.PROSE | Mark.REFERENCES] = None
@@ -172,7 +174,7 @@ class Step(BaseModel):
 
     @property
     def action(self) -> tuple[StepKind, str | None]:
-        """Its kind, with the task's text or the name of what it runs."""
+        """Its kind, with its task or code, or the name of what it runs."""
         return self.kind, getattr(self, self.kind)
 
     @property

@@ -9,17 +9,15 @@ from pydantic import BaseModel
 from goalq import limits
 from goalq.errors import Fault, InvalidPlan
 from goalq.plan.graph import graph_faults
-from goalq.plan.models import Patch, Plan, Step
+from goalq.plan.models import STEP_KINDS, Patch, Plan, Step
 from goalq.validation import FieldError, describe_value, validate_fields
 
-TEXT_KEYS = frozenset({"id", "task", "tool", "template", "agent", "expected_output", "goal", "when"})
+TEXT_KEYS = frozenset({"id", *STEP_KINDS, "agent", "expected_output", "goal", "when"})
 ID_LIST_KEYS = frozenset({"depends_on", "soft_depends_on", "remove"})
 
 # Faults that would only echo a field that was misspelt or unreadable, and so is absent.
 _ECHOES = {
-    "task": ("no_task_or_tool",),
-    "tool": ("no_task_or_tool", "args_without_tool"),
-    "template": ("no_task_or_tool", "args_without_tool"),
+    **dict.fromkeys(STEP_KINDS, ("no_task_or_tool", "args_without_tool", "tools_without_task")),
     "args": ("bad_arguments",),
     "agent": ("unknown_tool",),
     "for_each": ("min_success_without_for_each",),

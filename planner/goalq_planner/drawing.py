@@ -21,7 +21,7 @@ def mermaid(plan: Plan) -> str:
     lines = ["flowchart TD"]
     for step in plan.steps:
         text = _MERMAID_SYNTAX.sub(lambda match: f"#{ord(match[0])};", _caption(step))
-        lines.append(f'    {node[step.id]}[["{text}"]]' if step.tool else f'    {node[step.id]}["{text}"]')
+        lines.append(f'    {node[step.id]}["{text}"]' if step.task else f'    {node[step.id]}[["{text}"]]')
     for step in plan.steps:
         soft = set(step.soft_depends_on)
         for needed in edges[step.id]:
@@ -58,6 +58,7 @@ def _after(step: Step, dependencies: list[str]) -> str:
 def _caption(step: Step) -> str:
     work = f"{step.tool}()" if step.tool else label(step.task or "", _LABEL_CHARS)
     work = f"template {step.template}" if step.template else work
+    work = f"code {label(step.code, _LABEL_CHARS)}" if step.code else work
     notes = ", ".join(_notes(step))
     return _printable(f"{step.id}: {work} ({notes})" if notes else f"{step.id}: {work}")
 

@@ -42,7 +42,7 @@ class LessonWriter:
         # A planner cannot use templates, and a strategy that wraps the whole goal is no plan.
         if len(text) > TEXT_CHARACTERS or any(step.template or is_whole_goal(step) for step in steps):
             return []
-        tools = sorted({step.tool for step in steps if step.tool})
+        tools = sorted({name for step in steps for name in [step.tool, *(step.tools or ())] if name})
         return [experience("plan", self._goal, text, self._goal_id, tools=tools)]
 
     def lesson(self, lines: Sequence[str]) -> list[Experience]:
@@ -83,8 +83,8 @@ class LessonWriter:
         ]
 
     def _work(self, step: Step) -> str:
-        if step.task:
-            return f'"{self._safe(step.task, _MAX_CHARS)}"'
+        if text := step.task or step.code:
+            return f'"{self._safe(text, _MAX_CHARS)}"'
         return self._call(step.tool or step.template or "", step.args)
 
     def _call(self, tool: str, args: Mapping[str, Any]) -> str:

@@ -11,27 +11,26 @@ from goalq.plan.references import ITEM, fill_in, is_literal
 from goalq.suggestions import Suggester
 from goalq.tools.toolbox import Toolbox
 from goalq.waits.builtin import WAIT_TOOLS, wait_tool, wait_tools_in, with_wait_tools
+from goalq_planner.checks.code import code_problems
 
 _NAMES_SHOWN = 20
 _FAULTS_SHOWN = 10
 
 
 def tool_faults(steps: Sequence[Step], toolbox: Toolbox | None) -> list[Fault]:
-    """Return an error for each unknown or forbidden tool or agent, and for each bad argument."""
-    if toolbox is None:
-        return []
-    rules = _Rules(toolbox)
+    """Return an error for each unknown or forbidden tool or agent, each bad argument, and bad code."""
+    rules = _Rules(toolbox) if toolbox else None
     return [
         Fault(kind, step.id, f"Step {step.id!r} {problem}")
         for step in steps
-        for kind, problem in rules.problems(step)
+        for kind, problem in (*(rules.problems(step) if rules else ()), *code_problems(step, toolbox))
     ]
 
 
 def given_tool_faults(steps: Sequence[Step], toolbox: Toolbox | None) -> list[Fault]:
     """Check the tools of steps that a person wrote, which may always sleep and wait for signals.
 
-    Without a toolbox only those waits are checked. One with other arguments may be the user's own tool.
+    Without a toolbox only code and those waits are checked. A wait with other arguments may be a user's tool.
     """
     if toolbox is not None:
         return tool_faults(steps, with_wait_tools(toolbox, wait_tools_in(steps)))
@@ -42,7 +41,7 @@ def given_tool_faults(steps: Sequence[Step], toolbox: Toolbox | None) -> list[Fa
         and step.args
         and step.args.keys() <= wait_tool(step.tool).parameters["properties"].keys()
     ]
-    return given_tool_faults(waits, Toolbox()) if waits else []
+    return [*(given_tool_faults(waits, Toolbox()) if waits else []), *tool_faults(steps, None)]
 
 
 def option_problems(options: StrategyOptions, toolbox: Toolbox) -> Iterator[tuple[str, str]]:

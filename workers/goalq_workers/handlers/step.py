@@ -1,4 +1,4 @@
-"""A step: one tool call, a ReAct loop, or one turn of its strategy."""
+"""A step: one tool call, some code, a ReAct loop, or one turn of its strategy."""
 
 from collections.abc import Callable
 from functools import partial
@@ -18,6 +18,7 @@ from goalq_workers.handlers.condition import check_condition
 from goalq_workers.handlers.strategy import run_strategy
 from goalq_workers.handlers.verify import POOR_QUALITY
 from goalq_workers.job import routing
+from goalq_workers.job.code import CodeRun
 from goalq_workers.job.context.inputs import inputs_of, purpose, results_of
 from goalq_workers.job.interrupts import NeedsDecision
 from goalq_workers.job.job import Job
@@ -26,6 +27,7 @@ from goalq_workers.react.loop import Loop
 
 ABSENT = "absent"
 CALL = "call"
+READ = "read"
 START = "start"
 
 
@@ -88,18 +90,30 @@ def _check_vital(job: Job, step: StoredStep) -> None:
 
 def _call(job: Job, step: StoredStep) -> Any:
     tool = str(step.tool)
-    named = referenced(step, {*step.dependencies, *step.bound})
-    wanted = [name for name in named if name not in step.bound]
-    args = resolve(step.args, _results(job, wanted) | step.bound)
     # A person who writes the same call in two steps means both.
     repeats: Repeats = "own" if step.author == "person" and step.parent is None else "any"
     needs_approval = step.approval or tool in step.guarded
-    returned = call_tool(job, ToolCallRequest(CALL, tool, args, needs_approval, repeats))
+    returned = call_tool(job, ToolCallRequest(CALL, tool, _arguments(job, step), needs_approval, repeats))
     if returned.error is not None:
         raise JobFailed(returned.error_code or "tool_error", returned.error)
-    if step.output_schema is not None and (faults := mismatches(returned.result, step.output_schema)):
+    return _fitting(step, returned.result)
+
+
+def _run_code(job: Job, step: StoredStep) -> Any:
+    routing.require_for_step(job, routing.tool_needs(step.tools))
+    return _fitting(step, CodeRun(job, READ, step.tools or ()).result(str(step.code), _arguments(job, step)))
+
+
+def _arguments(job: Job, step: StoredStep) -> Any:
+    named = referenced(step, {*step.dependencies, *step.bound})
+    wanted = [name for name in named if name not in step.bound]
+    return resolve(step.args, _results(job, wanted) | step.bound)
+
+
+def _fitting(step: StoredStep, result: Any) -> Any:
+    if step.output_schema is not None and (faults := mismatches(result, step.output_schema)):
         raise JobFailed("bad_output", f"The result does not fit the step's output_schema. {' '.join(faults)}")
-    return returned.result
+    return result
 
 
 def _results(job: Job, names: list[str]) -> dict[str, Any]:
@@ -123,4 +137,5 @@ _RUNNERS: dict[StepKind, Callable[[Job, StoredStep], Any]] = {
     "task": lambda job, step: Loop(job, step).run(),
     "tool": _call,
     "template": _run_template,
+    "code": _run_code,
 }

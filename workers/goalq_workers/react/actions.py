@@ -1,10 +1,7 @@
 """Carrying out the tool calls of one turn."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
-from contextvars import copy_context
-from functools import cached_property
-from threading import Thread
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
 
 from goalq.errors import JobFailed
 from goalq.model.calls import ModelCall, ToolCall
@@ -15,11 +12,11 @@ from goalq.transcript import Called, Decided, Returned
 from goalq_planner.prompting import paging
 from goalq_workers.job.job import Job
 from goalq_workers.job.tool_calls.call_arguments import canonical
+from goalq_workers.job.tool_calls.together import together
 from goalq_workers.job.tool_calls.tool_call import ToolCallRequest, call_tool, refuse
 from goalq_workers.react.conversation import Conversation, Observation
 from goalq_workers.react.tools import FIND_TOOLS, ShownTools
 
-READS_AT_ONCE = 16
 _ALREADY_MADE = "\n[You already made this exact call, so it was not made again. This was its result.]"
 
 
@@ -57,12 +54,13 @@ class Actions:
     def observe(self, turn: int, calls: Sequence[ToolCall]) -> list[Observation]:
         """Run a turn's calls in order, and return their results. Adjacent `read` calls run in parallel."""
         named = [(f"call-{turn + 1}-{index + 1}", call) for index, call in enumerate(calls)]
-        return [seen for batch in self._batches(named) for seen in _together(self._observe, batch)]
+        batches = ([partial(self._observe, *each) for each in batch] for batch in self._batches(named))
+        return [seen for batch in batches for seen in together(batch)]
 
     def _batches(self, named: list[tuple[str, ToolCall]]) -> Iterator[list[tuple[str, ToolCall]]]:
         batch: list[tuple[str, ToolCall]] = []
         for name, call in named:
-            if batch and not (self._reads(call) and self._reads(batch[-1][1]) and len(batch) < READS_AT_ONCE):
+            if batch and not (self._reads(call) and self._reads(batch[-1][1])):
                 yield batch
                 batch = []
             batch.append((name, call))
@@ -144,24 +142,3 @@ def _answer(own: FunctionTool[..., str], call: ToolCall) -> str:
 
 def _order(name: str) -> list[int]:
     return [int(part) for part in name.split("-")[1:]]
-
-
-def _together(
-    observe: Callable[[str, ToolCall], Observation], batch: list[tuple[str, ToolCall]]
-) -> list[Observation]:
-    """Every call ends before any exit is raised, so that none is left running without its lease."""
-    if len(batch) == 1:
-        return [observe(*batch[0])]
-    futures: list[Future[Observation]] = [Future() for _ in batch]
-
-    def fill(future: Future[Observation], name: str, call: ToolCall) -> None:
-        try:
-            future.set_result(observe(name, call))
-        except BaseException as error:
-            future.set_exception(error)
-
-    for future, named in zip(futures, batch, strict=True):
-        Thread(target=copy_context().run, args=(fill, future, *named), daemon=True).start()
-    for future in futures:
-        future.exception()
-    return [future.result() for future in futures]

@@ -46,12 +46,14 @@ def call(tool: str, args: dict[str, Any], max_width: int | None = 60) -> str:
 
 
 def work(step: StepReport, max_width: int | None = 60) -> str:
-    """Describe a step's task or call on one line."""
-    name = step.tool or step.template
-    text = call(name, step.args, None) if name else step.task or ""
+    """Describe a step's work on one line. With no `max_width`, its code follows on lines of its own."""
+    text = step.task or call(step.tool or step.template or step.kind, step.args, None)
     if step.for_each is not None:
         text += f" for each of {as_text(step.for_each)}"
-    return one_line(f"{text} when {step.when}" if step.when else text, max_width)
+    text += f" when {step.when}" if step.when else ""
+    if step.code and max_width is None:
+        return "\n    ".join([one_line(text), *map(escape_controls, step.code.splitlines())])
+    return one_line(f"{text}: {step.code}" if step.code else text, max_width)
 
 
 def count(number: int, noun: str) -> str:

@@ -60,7 +60,7 @@ export function brief(text, maxChars = 300) {
 
 /** What a step does, in a line. */
 export function work(step) {
-  if (!step.tool) return brief(step.task ?? "");
+  if (!step.tool) return brief(step.task ?? step.code ?? "");
   const given = Object.entries(step.args).map(([name, value]) => `${name}=${stringify(value)}`);
   return brief(`${step.tool}(${given.join(", ")})`);
 }

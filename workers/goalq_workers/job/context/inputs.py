@@ -89,5 +89,5 @@ def _inputs(results: StoredResults, errors: dict[str, str], steps: Mapping[str, 
 
 def purpose(step: StoredStep) -> str:
     """Describe a step's work in one line, for a prompt."""
-    work = _PURPOSES.get(step.role) or step.task or f"{step.tool or step.template}({dumps(step.args)})"
+    work = _PURPOSES.get(step.role) or step.task or step.code or f"{step.action[1]}({dumps(step.args)})"
     return f"for the item {label(as_text(step.bound[ITEM]), 100)}: {work}" if ITEM in step.bound else work

@@ -41,11 +41,12 @@ function plannedStep(step) {
     step.for_each && `for each of ${asText(step.for_each)}`,
     step.tools && `tools: ${step.tools.join(", ") || "none"}`,
   );
-  const called = step.tool ?? step.template;
+  const called = step.tool ?? step.template ?? (step.code && "code");
   return h(
     "li",
     h("b.id", step.id),
     h("small", ` ${terms}`),
     called ? toolCall(called, step.args) : h("p.prose", step.task),
+    step.code && h("pre.value", step.code),
   );
 }

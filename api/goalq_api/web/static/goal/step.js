@@ -25,7 +25,8 @@ export function stepPanel(page, step) {
       badge(step.status),
       h("a.close", { href: goalAddress(goal.id), "aria-label": "Close" }, "×"),
     ),
-    step.tool ? h(".call", h("b", step.tool), value(step.args)) : value(step.task ?? ""),
+    step.task ? value(step.task) : h(".call", h("b", step.tool ?? step.template ?? "code"), value(step.args)),
+    step.code && h("pre.value", step.code),
     h(
       "dl.facts",
       facts(page, step)

@@ -1,0 +1,151 @@
+"""Checks a `code` step before anything runs: its syntax, its names, and its use of the tools' types."""
+
+import ast
+import json
+import keyword
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from goalq.code import sandbox
+from goalq.code.sandbox import BAD_CODE, PARALLEL, Diagnostic, at_line, identifier
+from goalq.plan import Step
+from goalq.tools.base import Tool
+from goalq.tools.toolbox import Toolbox
+from goalq_planner.prompting.plain_schema import plain
+
+_FAULTS_SHOWN = 5
+# The checker's other rules also refuse code that works, such as a use of a value that could be None.
+_CERTAIN = {
+    "invalid-syntax",
+    "import-not-found",
+    "unresolved-import",
+    "unresolved-reference",
+    "missing-argument",
+    "unknown-argument",
+    "too-many-positional-arguments",
+}
+_PRELUDE = f"""
+import datetime as _datetime, decimal as _decimal, typing as _typing
+def {PARALLEL}(tool: _typing.Any, calls: _typing.Any) -> list[_typing.Any]: ...
+"""
+_ANY = "_typing.Any"
+_ARGUMENT_TYPES = {
+    "string": "str | _datetime.date | _datetime.time | _decimal.Decimal",
+    "integer": "int | float | _decimal.Decimal",
+    "number": "float | _decimal.Decimal",
+    "boolean": "bool",
+    "array": f"_typing.Iterable[{_ANY}]",
+}
+
+
+def code_problems(step: Step, toolbox: Toolbox | None) -> Iterator[tuple[str, str]]:
+    """Yield a kind and the end of a sentence for each fault. Unknown tools take and return anything."""
+    if not (step.code and step.code.strip()):
+        return
+    tools = toolbox.tools if toolbox else {}
+    listed = {name: tools.get(name) for name in step.tools or ()}
+    for name, tool in listed.items():
+        if tool and tool.effect != "read":
+            advice = "Return what it needs, and call it in a step of its own."
+            yield BAD_CODE, f"lists {name!r}, but code can call only read tools. {advice}"
+    functions = {identifier(name): tool for name, tool in listed.items()}
+    for name in step.args:
+        if not _is_name(name) or name.startswith("_") or name in functions:
+            yield BAD_CODE, f"has the argument {name!r}, which cannot be the name of a variable."
+    stubs = _Stubs(functions, [name for name in step.args if _is_name(name)])
+    for found in _faults(step.code, stubs.text, tuple(functions))[:_FAULTS_SHOWN]:
+        advice = _advice(found, tools) if found.rule == "unresolved-reference" else ""
+        yield BAD_CODE, f"has bad code at {at_line(step.code, found.line)}: {found.message}.{advice}"
+
+
+@lru_cache(maxsize=256)
+def _faults(code: str, stubs: str, functions: tuple[str, ...]) -> list[Diagnostic]:
+    found = [each for each in sandbox.diagnostics(code, stubs) if _is_fault(each, code, functions)]
+    return found or list(_no_result(code))
+
+
+def _is_fault(found: Diagnostic, code: str, functions: Sequence[str]) -> bool:
+    if found.rule == "invalid-argument-type":
+        return any(f"function `{name}`" in found.message for name in functions)
+    if found.rule == "unresolved-reference":  # The checker sees no declaration that starts with `_`.
+        return not any(f"`{name}`" in found.message for name in functions)
+    if found.rule == "unresolved-attribute":
+        return "None" not in found.message and found.message.startswith(("Module", "Object"))
+    if found.rule == "invalid-key" and (key := re.match(r'Unknown key "(.*?)"', found.message)):
+        # Code may give a row a key of its own.
+        name = re.escape(key[1])
+        return not re.search(rf"""["']{name}["']\s*(\]\s*=(?!=)|[:,])|\b{name}=(?!=)""", code)
+    return found.rule in _CERTAIN
+
+
+def _no_result(code: str) -> Iterator[Diagnostic]:
+    """Code that ends in a statement gives None, which a condition would take for false."""
+    try:
+        body = ast.parse(code).body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):  # The sandbox reads a newer Python.
+        return
+    match body[-1:]:
+        case [ast.Expr(ast.Call(ast.Name(name)))] if name != "print":
+            return
+        case [ast.Expr(value)] if not (isinstance(value, ast.Call) and isinstance(value.func, ast.Name)):
+            return
+    message = "The last line must be an expression, not indented and not printed, which is the result"
+    yield Diagnostic("no-result", body[-1].end_lineno or 1 if body else 1, message)
+
+
+def _advice(found: Diagnostic, tools: Mapping[str, Tool]) -> str:
+    for name, tool in tools.items():
+        if f"`{identifier(name)}`" in found.message:
+            return ' List it in "tools".' if tool.effect == "read" else " Code can call only read tools."
+    return ' Import it, or pass it in "args".'
+
+
+def _is_name(name: str) -> bool:
+    return name.isidentifier() and not keyword.iskeyword(name)
+
+
+class _Stubs:
+    """Declares a step's functions and variables for the type checker."""
+
+    def __init__(self, functions: Mapping[str, Tool | None], variables: Sequence[str]) -> None:
+        self._lines = [_PRELUDE]
+        for name, tool in functions.items():
+            if tool:
+                returned = self._result(plain(tool.output_schema or {}))
+                self._lines.append(f"def {name}({_parameters(plain(tool.parameters))}) -> {returned}: ...")
+        untyped = [*variables, *(name for name, tool in functions.items() if not tool and _is_name(name))]
+        self.text = "\n".join([*self._lines, *(f"{name}: {_ANY}" for name in untyped)])
+
+    def _result(self, schema: dict[str, Any]) -> str:
+        """Only a result's lists and keys are declared."""
+        options = [option for option in schema.get("anyOf", [schema]) if option.get("type") != "null"]
+        schema = options[0] if len(options) == 1 else {}
+        if "items" in schema:
+            return f"list[{self._result(schema['items'])}]"
+        if "properties" not in schema or schema["additionalProperties"]:
+            return _ANY
+        fields = [
+            f"{json.dumps(key, ensure_ascii=False)}: {self._result(part)}"
+            for key, part in schema["properties"].items()
+        ]
+        name = f"Result{len(self._lines)}"
+        self._lines.append(f'{name} = _typing.TypedDict("{name}", {{{", ".join(fields)}}})')
+        return name
+
+
+def _parameters(schema: dict[str, Any]) -> str:
+    fields = schema.get("properties", {})
+    if not fields or not all(map(_is_name, fields)) or schema["additionalProperties"]:
+        return f"*args: {_ANY}, **kwargs: {_ANY}"
+    written: list[str] = []
+    for name, field in fields.items():
+        required = name in schema["required"]
+        if required and "*" not in written and any(each.endswith("...") for each in written):
+            written.append("*")
+        types = [_ARGUMENT_TYPES.get(option.get("type", ""), _ANY) for option in field.get("anyOf", [field])]
+        written.append(
+            f"{name}: {_ANY if _ANY in types else ' | '.join([*types, 'None'])}" + " = ..." * (not required)
+        )
+    return ", ".join(written)
