@@ -17,7 +17,9 @@ from goalq_api.evaluation import report
 from goalq_api.evaluation.results import Result, ResultFolder
 
 _USAGE = {"model_calls", "prompt_tokens", "completion_tokens"}
-_PUBLISHED = dict.fromkeys(("id", "correct", "status", "partial", "seconds"), True) | {"usage": _USAGE}
+_PUBLISHED = dict.fromkeys(("id", "correct", "status", "partial", "seconds", "task_steps"), True) | {
+    "usage": _USAGE
+}
 
 
 def scores_in(path: Path) -> Iterator[dict[str, Any]]:

@@ -1,11 +1,14 @@
 """The systems under test. Each gets the same model, tools, temperature and caps."""
 
 import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import groupby
 from uuid import uuid4
 
 import goalq
-from bench.public_tasks.tasks import Task, ToolSpec, recording_tools
+from bench.public_tasks.tasks import Recorder, Task, ToolSpec
 from goalq import redis_keys
 from goalq.client import Client
 from goalq.goal import Usage
@@ -15,7 +18,7 @@ from goalq.tools.base import Tool
 from goalq.tools.errors import BadArguments
 from goalq_api.evaluation.outcomes import outcome_of
 from goalq_api.evaluation.reply_cache import GOAL_HEADER
-from goalq_api.evaluation.results import Outcome, ToolCall
+from goalq_api.evaluation.results import Outcome
 from goalq_workers.worker import Worker
 
 SYSTEMS = ("auto", "react", "pydantic-ai", "gold")
@@ -35,26 +38,25 @@ def reply(text: str) -> str:
     return text
 
 
-def run(system: str, task: Task, settings: Settings, caps: Caps) -> Outcome:
-    """Run a task. The outcome's calls are those that reached the tools, whatever the system says."""
-    calls: list[ToolCall] = []
-    tools = recording_tools(task, calls)
-    if system == "gold":
-        tools.append(reply)
+def run(system: str, tasks: Iterable[Task], settings: Settings, caps: Caps) -> Iterator[Outcome]:
+    """Run the tasks in turn. An outcome has the calls that reached the tools, whatever the system says."""
+    for _, (first, *rest) in groupby(tasks, lambda task: task.tools):
+        recorder = Recorder(first, [])
+        with _system(system, recorder.tools, settings, caps) as run_task:
+            for task in (first, *rest):
+                recorder.serve(task, calls := [])
+                yield run_task(task).model_copy(update={"calls": calls})
+
+
+@contextmanager
+def _system(
+    system: str, tools: list[Tool], settings: Settings, caps: Caps
+) -> Iterator[Callable[[Task], Outcome]]:
     if system == "pydantic-ai":
-        outcome = _run_pydantic_ai(task, tools, settings, caps)
-    else:
-        outcome = _run_goalq(system, task, tools, settings, caps)
-    return outcome.model_copy(update={"calls": calls})
-
-
-def _run_goalq(system: str, task: Task, tools: list[Tool], settings: Settings, caps: Caps) -> Outcome:
-    # Tasks define different tools under one name, so each has its own worker.
-    queue = redis_keys.private_queue(str(uuid4()))
-    fields = {"goal": task.goal, "tools": [tool.name for tool in tools], "max_model_calls": caps.model_calls}
-    fields |= {"plan": task.gold_plan} if system == "gold" else {"strategy": system}
-    fields |= {"instructions": task.instructions} if task.instructions and system != "gold" else {}
-    fields |= {"max_iterations": caps.model_calls} if caps.model_calls > Budgets().max_iterations else {}
+        yield lambda task: _run_pydantic_ai(task, tools, settings, caps)
+        return
+    # Tasks define different tools under one name, so each set of tools has its own worker.
+    queue, tools = redis_keys.private_queue(str(uuid4())), [*tools, *[reply] * (system == "gold")]
     options = {"max_output_tokens": caps.output_tokens, "extra_body": {"temperature": 0}}
     # With a streamed plan, which steps start early would depend on timing.
     settings = settings.model_copy(
@@ -64,9 +66,17 @@ def _run_goalq(system: str, task: Task, tools: list[Tool], settings: Settings, c
             "stream_answers": False,
         }
     )
-    with Client(settings=settings) as client, Worker(settings, tools, queues=[queue], concurrency=8):
-        handle = client.submit(**fields, queue=queue)
+
+    def run_task(task: Task) -> Outcome:
+        fields = {"tools": [tool.name for tool in tools], "max_model_calls": caps.model_calls}
+        fields |= {"plan": task.gold_plan} if system == "gold" else {"strategy": system}
+        fields |= {"instructions": task.instructions} if task.instructions and system != "gold" else {}
+        fields |= {"max_iterations": caps.model_calls} if caps.model_calls > Budgets().max_iterations else {}
+        handle = client.submit(task.goal, **fields, queue=queue)
         return outcome_of(handle, handle.wait())
+
+    with Client(settings=settings) as client, Worker(settings, tools, queues=[queue], concurrency=8):
+        yield run_task
 
 
 def _run_pydantic_ai(task: Task, tools: list[Tool], settings: Settings, caps: Caps) -> Outcome:

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -20,7 +21,7 @@ class ToolSpec:
     name: str
     description: str
     parameters: dict[str, Any]
-    function: Callable[..., Any]
+    function: Callable[..., Any] = field(compare=False)
     output_schema: dict[str, Any] | None = None
     options: dict[str, Any] = field(default_factory=dict)
     """goalq's options for it, such as `effect`."""
@@ -37,24 +38,36 @@ class Task:
     instructions: str | None = None
     gold_plan: dict[str, Any] | None = None
     """The gold calls as a goalq plan."""
+    template: str | None = None
+    """The wording that it shares with other tasks of its set."""
 
 
 def recording_tools(task: Task, calls: list[ToolCall]) -> list[Tool]:
     """Make the task's tools, each of which appends to `calls` when it really runs."""
-    lock = Lock()
+    return Recorder(task, calls).tools
 
-    def recording(spec: ToolSpec):
-        def function(**args):
-            with lock:
-                result = spec.function(**args)
-                calls.append(ToolCall(tool=spec.name, args=args, result=result))
-                return result
 
-        return goalq.tool_from_schema(
-            spec.name, spec.description, spec.parameters, function, spec.output_schema, **spec.options
-        )
+class Recorder:
+    """Tools that serve one task at a time, and note its calls. Tasks with the same tools share them."""
 
-    return [recording(spec) for spec in task.tools]
+    def __init__(self, task: Task, calls: list[ToolCall]) -> None:
+        self._lock = Lock()
+        self.serve(task, calls)
+        self.tools: list[Tool] = [
+            goalq.tool_from_schema(
+                t.name, t.description, t.parameters, partial(self._call, t.name), t.output_schema, **t.options
+            )
+            for t in task.tools
+        ]
+
+    def serve(self, task: Task, calls: list[ToolCall]) -> None:
+        self._functions, self._calls = {spec.name: spec.function for spec in task.tools}, calls
+
+    def _call(self, name: str, /, **args: Any) -> Any:
+        with self._lock:
+            result = self._functions[name](**args)
+            self._calls.append(ToolCall(tool=name, args=args, result=result))
+            return result
 
 
 def digest(*parts: Any) -> str:

@@ -32,6 +32,7 @@ def describe(goal: Goal, calls: list[ToolCall]) -> Outcome:
         error=goal.error or next((pending.reason for pending in goal.waiting), None),
         calls=calls,
         usage=goal.usage,
+        task_steps=sum(step.kind == "task" for step in goal.steps) if goal.steps else None,
         seconds=round((goal.finished_at - goal.created_at).total_seconds(), 1) if goal.finished_at else 0,
     )
 

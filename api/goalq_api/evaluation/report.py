@@ -90,7 +90,8 @@ _FIGURES: dict[str, Callable[[Sequence[Result]], str]] = {
     "wrong, but completed and not partial": _share(lambda result: result.unnoticed_miss),
     "tokens for each right case": lambda results: show_tokens(tokens_for_each_right(results)),
     "tokens, mean": lambda results: f"{mean(map(_tokens, results)):,.0f}",
-    "model calls, mean": lambda results: f"{mean(result.usage.model_calls for result in results):.1f}",
+    "model calls, mean": lambda results: f"{mean(result.usage.model_calls for result in results):.2f}",
+    "plans with no task": lambda results: f"{sum(r.task_steps == 0 for r in results)} of {len(results)}",
     "cost, total": _cost,
     "seconds, median": lambda results: f"{median(result.seconds for result in results):.1f}",
 }

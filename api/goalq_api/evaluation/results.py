@@ -32,6 +32,8 @@ class Outcome(BaseModel):
     calls: list[ToolCall] = Field(default_factory=list)
     usage: Usage = Field(default_factory=Usage)
     seconds: float = 0
+    task_steps: int | None = None
+    """How many of its steps were tasks for a model. None if it had no plan."""
 
 
 class Result(Outcome):
