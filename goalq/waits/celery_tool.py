@@ -2,13 +2,16 @@
 
 import inspect
 import logging
-from contextlib import ExitStack
-from datetime import date, time
-from decimal import Decimal
+import traceback
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
 from typing import Any, Unpack
-from uuid import UUID, uuid4
+from uuid import uuid4
+
+from pydantic import BaseModel
 
 from goalq.errors import ToolError, describe_error
+from goalq.serialization.json_codec import as_text
 from goalq.serialization.jsonable import to_json
 from goalq.tools.base import ToolOptions, read_options
 from goalq.tools.context import current_call
@@ -19,8 +22,7 @@ from goalq.waits.models import Wait
 log = logging.getLogger(__name__)
 
 NOT_READY: Any = object()
-# Celery's JSON serializer hands these to the task as they are.
-_SENT_AS_THEY_ARE = (date, time, Decimal, UUID)
+_UNREADABLE = ("DecodeError", "ContentDisallowed")
 _CUT_SHORT = ("WorkerLostError", "TimeLimitExceeded", "SoftTimeLimitExceeded", "Terminated")
 
 
@@ -38,17 +40,20 @@ class CeleryTool(FunctionTool[..., Any]):
     ) -> None:
         super().__init__(task.run, name, description, options)
         self.task, self._queue, self._waits = task, queue, wait
-        self._defaults = {p.name: p.default for p in inspect.signature(task.run).parameters.values()}
+        self._parameters = inspect.signature(task.run).parameters
 
     def run(self, arguments: dict[str, Any]) -> Any:
         """Send the task, or run it here if its app is eager."""
         kwargs = {
-            name: value if isinstance(value, _SENT_AS_THEY_ARE) else to_json(value)
+            name: _sendable(value, self.task.serializer)
             for name, value in arguments.items()
-            if value is not self._defaults[name]
+            if value is not self._parameters[name].default
         }
         if self.task.app.conf.task_always_eager:
-            return self.task.apply(kwargs=kwargs, headers=_headers(), throw=True).result
+            eager = self.task.apply_async((), kwargs, headers=_headers(), throw=False)
+            if not eager.successful():
+                raise _failure(eager.state, eager.result)
+            return eager.result
         task_id = self._send(kwargs)
         return Wait(task_id=task_id) if self._waits else {"task_id": task_id}
 
@@ -57,15 +62,18 @@ class CeleryTool(FunctionTool[..., Any]):
         try:
             meta = self.task.backend.get_task_meta(task_id, cache=False)
         except Exception as error:
-            log.warning("The result of task %s cannot be read yet: %s", task_id, describe_error(error))
-            return NOT_READY
+            if type(error).__name__ in _UNREADABLE:
+                raise OutcomeUnknown(f"The task's result cannot be read: {describe_error(error)}") from error
+            if (meta := _meta_being_read(error)) is None:
+                log.warning("The result of task %s cannot be read yet: %s", task_id, describe_error(error))
+                return NOT_READY
         if meta["status"] in ("FAILURE", "REVOKED"):
-            raise _failure(meta["result"])
+            raise _failure(meta["status"], meta["result"])
         return to_json(meta["result"]) if meta["status"] == "SUCCESS" else NOT_READY
 
     def _send(self, kwargs: dict[str, Any]) -> str:
         task_id = str(uuid4())
-        options = {"headers": _headers(), "ignore_result": not self._waits, "add_to_parent": False}
+        options = {"headers": _headers(), "task_id": task_id, "add_to_parent": False}
         options |= {"queue": self._queue} if self._queue else {}
         with ExitStack() as resources:
             try:
@@ -76,10 +84,11 @@ class CeleryTool(FunctionTool[..., Any]):
                 raise NothingHappened(f"The task's broker is unreachable: {describe_error(error)}") from error
             try:
                 # Celery's own retry would publish the task again when only the broker's reply was lost.
-                self.task.apply_async((), kwargs, task_id, connection=connection, retry=False, **options)
+                sent = self.task.apply_async((), kwargs, connection=connection, retry=False, **options)
             except Exception as error:
                 raise OutcomeUnknown(f"Task {task_id} may have been sent: {describe_error(error)}") from error
-        return task_id
+        # A task that allows one instance of itself answers with the id of the one that is under way.
+        return str(getattr(sent, "id", task_id))
 
 
 def celery_tool(
@@ -105,16 +114,43 @@ def celery_tool(
             f"celery_tool cannot limit how many of {task.name!r} run at once. "
             "Give the task a queue whose workers have that concurrency."
         )
-    if wait and not task.app.conf.task_always_eager and not _stores_results(task.app):
-        raise BadTool(
-            f"The app of task {task.name!r} has no result backend that goalq can read. "
-            "Set its result_backend to a store such as Redis or a database, or pass wait=False."
-        )
+    if wait and not task.app.conf.task_always_eager:
+        _check_stores_results(task)
     return CeleryTool(task, queue, wait, name, description, read_options(name, given))
 
 
-def _failure(error: BaseException) -> ToolError:
+def _sendable(value: Any, serializer: str) -> Any:
+    """Return the value itself if the task's serializer takes it. Any part that it does not becomes JSON."""
+    from kombu.exceptions import EncodeError  # Slow to import.
+    from kombu.serialization import dumps
+
+    with suppress(EncodeError):
+        dumps(value, serializer)
+        return value
+    if isinstance(value, BaseModel):
+        return _sendable(value.model_dump(by_alias=True), serializer)
+    if isinstance(value, Mapping):
+        return {as_text(to_json(key)): _sendable(item, serializer) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [_sendable(item, serializer) for item in value]
+    return to_json(value)
+
+
+def _meta_being_read(error: Exception) -> dict[str, Any] | None:
+    """Return the stored state, if Celery raised because its result is not an exception.
+
+    A task stores such a state with `update_state(state="FAILURE", meta=...)`. Celery has no way to read it.
+    """
+    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
+    return next((f.f_locals["meta"] for f in frames if f.f_code.co_name == "meta_from_decoded"), None)
+
+
+def _failure(state: str, error: Any) -> ToolError:
     """Sort a task's exception, as its backend rebuilt it, by what is known of the task's effect."""
+    if state == "REVOKED" and str(error) != "expired":  # It may have been running, and may be still.
+        return OutcomeUnknown(f"The Celery task was revoked: {error}")
+    if not isinstance(error, BaseException):
+        return ToolRaised(f"The Celery task ended as {state}: {error}")
     if isinstance(error, NothingHappened | OutcomeUnknown):
         return error
     if type(error).__name__ == "NotRegistered":
@@ -124,10 +160,19 @@ def _failure(error: BaseException) -> ToolError:
     return ToolRaised(describe_error(error))
 
 
-def _stores_results(app: Any) -> bool:
-    """The rpc backend replies only to the thread that sent the task, so another worker could not read it."""
-    backend = app.backend_cls or app.conf.result_backend
-    return bool(backend) and not str(backend).startswith(("rpc", "disabled"))
+def _check_stores_results(task: Any) -> None:
+    backend = task.app.backend_cls or task.app.conf.result_backend
+    # The rpc backend replies only to the thread that sent the task, so another worker could not read it.
+    if not backend or str(backend).startswith(("rpc", "disabled")):
+        raise BadTool(
+            f"The app of task {task.name!r} has no result backend that goalq can read. "
+            "Set its result_backend to a store such as Redis or a database, or pass wait=False."
+        )
+    if task.ignore_result:  # Workers on Celery 5.5 obey this, whatever the message asks for.
+        raise BadTool(
+            f"Task {task.name!r} stores no result, so goalq cannot tell when it ends. "
+            "Give the task ignore_result=False, or pass wait=False."
+        )
 
 
 def _headers() -> dict[str, str]:

@@ -1,15 +1,28 @@
 """LangChain tools, passed as they are."""
 
+import asyncio
+import json
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 import pytest
-from langchain_core.tools import BaseTool, InjectedToolArg, InjectedToolCallId, StructuredTool, Tool, tool
-from pydantic import BaseModel
+from langchain_core.messages.tool import ToolMessage, ToolOutputMixin
+from langchain_core.runnables import RunnableConfig, RunnableLambda
+from langchain_core.tools import (
+    BaseTool,
+    InjectedToolArg,
+    InjectedToolCallId,
+    StructuredTool,
+    Tool,
+    ToolException,
+    tool,
+)
+from pydantic import BaseModel, field_validator
 
 import goalq
 from goalq.settings import Settings
-from goalq.tools.errors import BadArguments, BadTool, NothingHappened
+from goalq.tools.errors import BadArguments, BadTool, NothingHappened, ToolRaised
 from goalq.tools.toolbox import Toolbox
 from goalq_workers.testing import local_goalq
 from goalq_workers.tools.loading import load_toolbox
@@ -84,6 +97,127 @@ def test_every_kind_can_be_called(source, args, result):
     assert invoke(converted(source), args) == result
 
 
+def charge(amount: int) -> dict:
+    """Charge a card."""
+    if amount > 100:
+        raise ToolException("card declined")
+    return {"charged": amount}
+
+
+async def acharge(amount: int) -> dict:
+    """Charge a card."""
+    return charge(amount)
+
+
+class Limited(BaseModel):
+    amount: int
+
+    @field_validator("amount")
+    @classmethod
+    def small(cls, amount):
+        assert amount <= 100
+        return amount
+
+
+class Charge(BaseTool):
+    name: str = "charge"
+    description: str = "Charge a card."
+    handle_tool_error: bool = True
+    calls: int = 0
+
+
+class OnlyAsync(Charge):
+    def _run(self, *args, **kwargs):
+        raise NotImplementedError(f"{self.name} is async")
+
+    async def _arun(self, amount: int, run_manager=None) -> dict:
+        assert run_manager
+        return charge(amount)
+
+
+class EmptyRun(OnlyAsync):
+    def _run(self, amount: int):
+        """Not used."""
+
+
+class OnlySync(Charge):
+    def _run(self, amount: int, config: RunnableConfig) -> dict:
+        self.calls += 1
+        return charge(amount)
+
+    async def _arun(self, amount: int):
+        raise NotImplementedError
+
+
+@dataclass
+class Command(ToolOutputMixin):
+    update: dict
+
+
+def as_message(amount: int, call_id: Annotated[str, InjectedToolCallId]):
+    """Charge a card."""
+    return ToolMessage(f"{amount}", tool_call_id=call_id, status="error" if amount > 100 else "success")
+
+
+def as_command(amount: int, call_id: Annotated[str, InjectedToolCallId]):
+    """Charge a card."""
+    return Command({"messages": [as_message(amount, call_id)]})
+
+
+def with_artifact(amount: int):
+    """Charge a card."""
+    return charge(amount), object()
+
+
+def id_beside_schema(amount: int, tool_call_id: Annotated[str, InjectedToolCallId]):
+    """Charge a card."""
+    return charge(amount) | {"id": tool_call_id}
+
+
+make = StructuredTool.from_function
+KINDS = {
+    "raises": make(charge),
+    "handles its error": make(charge, handle_tool_error=True),
+    "words its error": make(charge, handle_tool_error=lambda error: f"Sorry: {error}"),
+    "handles validation": make(charge, args_schema=Limited, handle_validation_error="Too much"),
+    "coroutine": make(coroutine=acharge, handle_tool_error="Declined"),
+    "both": make(charge, acharge, handle_tool_error=True),
+    "only _arun": OnlyAsync(),
+    "empty _run": EmptyRun(),
+    "only _run": OnlySync(),
+    "message": make(as_message),
+    "command": make(as_command),
+    "artifact": make(with_artifact, response_format="content_and_artifact", handle_tool_error=True),
+    "id beside a schema": make(id_beside_schema, args_schema=Limited, handle_validation_error=True),
+    "runnable": RunnableLambda(lambda given: charge(**given)).as_tool(Limited, name="charge"),
+}
+
+
+@pytest.mark.parametrize("amount", [5, 500])
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_kind_ends_as_it_does_at_home(kind, amount):
+    source, args = KINDS[kind], {"amount": amount}
+    call = {"type": "tool_call", "name": source.name, "id": "key", "args": args}
+    try:
+        home = source.invoke(call) if kind == "only _run" else asyncio.run(source.ainvoke(call))
+    except Exception as error:
+        home = ToolMessage(str(error).splitlines()[0], tool_call_id="key", status="error")
+    home = home.update["messages"][0] if kind == "command" else home
+    assert (home.status == "error") == (amount == 500)
+    if home.status == "error":
+        with pytest.raises(ToolRaised, match=home.content):
+            invoke(converted(source), args)
+    else:
+        is_text = kind in ("message", "command")
+        assert invoke(converted(source), args) == (home.content if is_text else json.loads(home.content))
+
+
+def test_a_tool_keeps_its_own_state():
+    source = OnlySync()
+    invoke(converted(source), {"amount": 1})
+    assert source.calls == 1
+
+
 def test_goalqs_errors_pass_through():
     with pytest.raises(NothingHappened):
         invoke(converted(Shout()), {"text": ""})
@@ -96,6 +230,20 @@ def test_an_argument_that_only_an_agent_can_inject_is_refused():
 
     with pytest.raises(BadTool, match="'pay' needs its agent to inject 'user'"):
         converted(pay)
+    with pytest.raises(BadTool, match="inject 'user'"):
+        converted(make(pay.func, args_schema=Limited))
+
+
+def test_a_null_for_an_optional_argument_is_left_out_at_any_depth():
+    inner = {"type": "object", "properties": {"n": {"type": "integer"}, "may": {"type": ["string", "null"]}}}
+    schema = inner | {"properties": inner["properties"] | {"rows": {"type": "array", "items": inner}}}
+    nulls = {"n": None, "may": None}
+    found = converted(StructuredTool(name="echo", args_schema=schema, func=dict))
+    assert found.canonical(nulls | {"rows": [nulls]}) == {"may": None, "rows": [{"may": None}]}
+    with pytest.raises(BadArguments, match="'n' is not valid"):
+        converted(StructuredTool(name="echo", args_schema=inner | {"required": ["n"]}, func=dict)).canonical(
+            nulls
+        )
 
 
 def test_a_module_offers_its_tools_but_not_those_that_it_wraps():

@@ -3,6 +3,8 @@
 import importlib
 import subprocess
 import sys
+from datetime import date
+from decimal import Decimal
 from types import SimpleNamespace
 
 import pytest
@@ -10,6 +12,7 @@ from celery import Celery
 
 import goalq
 from goalq.errors import SetupError
+from goalq.serialization.jsonable import to_json
 from goalq.settings import Settings
 from goalq.tools.toolbox import Toolbox
 from goalq_workers.testing import local_goalq
@@ -17,9 +20,18 @@ from goalq_workers.user_apps import app_for_task, notify_app
 from tests.support.fleet import ROOT
 from tests.support.redis_server import RedisServer
 from tests.support.waiting import free_port, until
+from tests.tools.calls import invoke
 from tests.workers.harness import echo, step
 
 APP = "tests.workers.celery_shop"
+DAY, AMOUNT = date(2030, 1, 1), Decimal("9.5")
+KINDS = [
+    ("nested", lambda _: {"days": [DAY], "amounts": {"a": [AMOUNT]}}),
+    ("validated", lambda m: {"line": m.Line(due=DAY, amount=AMOUNT)}),
+    ("single", lambda _: {"n": 1}),
+    ("gives_up", lambda _: {"n": 1}),
+    ("own_state", lambda _: {"state": "FAILURE", "meta": {"exc_type": "Stock", "exc_message": "no stock"}}),
+]
 
 
 def app_with_task(**options):
@@ -51,6 +63,8 @@ def shop(tmp_path_factory):
             goalq.celery_tool(module.ship, name="ship_never", queue="never", timeout=0.2),
             goalq.celery_tool(module.ship, name="start_shipping", wait=False),
             goalq.celery_tool(app_with_task(broker=nowhere, backend=nowhere)),
+            goalq.celery_tool(module.terminated, retries=1),
+            *(goalq.celery_tool(getattr(module, name)) for name in {kind for kind, _ in KINDS}),
         ]
         quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
         command = [sys.executable, "-m", "celery", "-A", APP, "worker", "-P", "solo", "-Q", "shop", *quiet]
@@ -63,7 +77,9 @@ def shop(tmp_path_factory):
                 return client.submit("Ship", plan=[step("a", tool, args=args)], notify=notify)
 
             try:
-                yield SimpleNamespace(submit=submit, log=module.log, broker=theirs.client, ours=ours.client)
+                yield SimpleNamespace(
+                    submit=submit, module=module, log=module.log, broker=theirs.client, ours=ours.client
+                )
             finally:
                 worker.kill()
 
@@ -73,6 +89,34 @@ def test_a_task_gets_typed_arguments_and_one_key_through_its_own_retry(shop):
     assert goal.answer == {"ok": True, "weekday": 1}
     first, second = shop.log.lrange("shipped:flaky-1", 0, -1)
     assert first == second
+
+
+@pytest.mark.parametrize(("name", "arguments"), KINDS, ids=[name for name, _ in KINDS])
+def test_each_kind_of_task_ends_as_it_does_at_home(shop, name, arguments):
+    home = getattr(shop.module, name).delay(**arguments(shop.module))
+    report = shop.submit(name, **to_json(arguments(shop.module))).wait(60).step("a")
+    until(home.ready)
+    assert (report.status == "completed") == home.successful()
+    assert report.result == home.result if home.successful() else str(home.result) in report.error
+
+
+@pytest.mark.parametrize("serializer", ["json", "pickle"])
+def test_an_eager_task_retries_and_gets_what_its_serializer_gives(serializer):
+    app = Celery("eager", set_as_current=False, broker="memory://", task_always_eager=True)
+
+    @app.task(bind=True, shared=False, serializer=serializer)
+    def again(self, pair: tuple[date, int]) -> str:
+        if not self.request.retries:
+            raise self.retry(countdown=0)
+        return repr(pair)
+
+    assert invoke(goalq.celery_tool(again), {"pair": ["2030-01-01", 2]}) == again.delay((DAY, 2)).result
+
+
+def test_an_unsafe_task_that_was_terminated_is_not_sent_again(shop):
+    (wait,) = shop.submit("terminated", order="A-9").wait(60).waiting
+    assert wait.kind == "unknown_outcome" and "revoked" in wait.reason
+    assert shop.log.llen("shipped:A-9") == 1
 
 
 def test_a_queued_task_holds_no_thread_and_is_sent_once_through_a_cancel_and_a_retry(shop):
@@ -93,6 +137,9 @@ def test_a_queued_task_holds_no_thread_and_is_sent_once_through_a_cancel_and_a_r
     [
         ("ship", {"order": "lost-3"}, "LookupError: no order lost-3", ["raised"]),
         ("ship", {"order": "closed-4"}, "refused", []),
+        ("own_state", {"state": "FAILURE", "meta": {"why": "no stock"}}, "no stock", ["raised"]),
+        ("own_state", {"state": "FAILURE", "meta": "no stock"}, "no stock", ["raised"]),
+        ("own_state", {"state": "FAILURE"}, "ended as FAILURE", ["raised"]),
         ("add", {"a": 1}, "broker is unreachable", []),
     ],
 )
@@ -133,9 +180,10 @@ def test_notify_app_names_the_app_for_every_task(shop):
         (print, {}, "takes a task"),
         (app_with_task(), {}, "no result backend"),
         (app_with_task(backend="rpc://"), {}, "no result backend"),
+        (app_with_task(backend="cache+memory://", task_ignore_result=True), {}, "ignore_result=False"),
         (app_with_task(), {"wait": False, "max_concurrency": 2}, "Give the task a queue"),
     ],
-    ids=["function", "no backend", "rpc", "max_concurrency"],
+    ids=["function", "no backend", "rpc", "ignore_result", "max_concurrency"],
 )
 def test_a_tool_that_could_not_work_is_refused_when_it_is_made(task, options, words):
     with pytest.raises(SetupError, match=words):

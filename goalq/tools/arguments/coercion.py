@@ -37,17 +37,18 @@ _SCALARS = {
 _TIME_FORMATS = ("date", "date-time", "time", "duration")
 
 
-def coerce(value: Any, schema: Schema, *, float_to_string: bool = True) -> Any:
+def coerce(value: Any, schema: Schema, *, float_to_string: bool = True, omit_nulls: bool = False) -> Any:
     """Return the JSON value converted to the types that `schema` asks for. It may still be invalid.
 
     Without `float_to_string`, 1.1 stays a number: someone may have written it as the version 1.10.
+    With `omit_nulls`, a null is left out where its property is optional and cannot be null.
     """
-    return _Coercion(schema, float_to_string).convert(value, [schema])
+    return _Coercion(schema, float_to_string, omit_nulls).convert(value, [schema])
 
 
 class _Coercion:
-    def __init__(self, root: Schema, float_to_string: bool) -> None:
-        self._root, self._float_to_string = root, float_to_string
+    def __init__(self, root: Schema, float_to_string: bool, omit_nulls: bool) -> None:
+        self._root, self._float_to_string, self._omit_nulls = root, float_to_string, omit_nulls
 
     def convert(self, value: Any, schemas: list[Any]) -> Any:
         choices = [choice for schema in schemas for choice in self._choices(schema, ())]
@@ -58,10 +59,17 @@ class _Coercion:
 
     def _convert_children(self, value: Any, choices: list[Schema]) -> Any:
         if isinstance(value, dict):
-            return {k: self.convert(v, [_property(c, k) for c in choices]) for k, v in value.items()}
+            kept = {k: v for k, v in value.items() if v is not None or not self._omits_null(k, choices)}
+            return {k: self.convert(v, [_property(c, k) for c in choices]) for k, v in kept.items()}
         if isinstance(value, list):
             return [self.convert(v, [_item(c, at) for c in choices]) for at, v in enumerate(value)]
         return value
+
+    def _omits_null(self, name: str, objects: list[Schema]) -> bool:
+        if not self._omit_nulls or any(name in _list(each.get("required")) for each in objects):
+            return False
+        shapes = [shape for each in objects for shape in self._choices(_property(each, name), ())]
+        return bool(shapes) and not any(_allows(shape, None) for shape in shapes)
 
     def _candidates(self, value: Any, choices: list[Schema]) -> Iterator[Any]:
         """Yield the value, then what it can be converted to, best first."""

@@ -43,8 +43,7 @@ class ArgumentSchema:
             given = to_json({k: v for k, v in args.items() if k not in unresolved})
         except NoJsonForm as error:
             return {}, [*errors, str(error)]
-        given = coerce(given, self._schema, float_to_string=float_to_string)
-        given = {k: v for k, v in given.items() if not self._is_default_null(k, v) or self._fits(k, v)}
+        given = coerce(given, self._schema, float_to_string=float_to_string, omit_nulls=True)
         for where, message in self._errors(given):
             if where or not unresolved:
                 subject = f"Argument {where!r} is" if where else "The arguments are"
