@@ -2,36 +2,63 @@
 
 import codecs
 import io
+import re
+from itertools import islice
 
 from goalq.errors import InvalidInput
 
-# A few characters fit several legacy encodings. A close call goes to those that most of our users have.
-_WEIGHTS = {"gb18030": 2, "cp1252": 2}
-_MIN_CONFIDENCE = 0.005
+_MARKUP_OR_WIDE = re.compile(rb"\s*<|\xff\xfe|\xfe\xff")
+_WORD_BEYOND_ASCII = re.compile(rb"(?<![A-Za-z])[A-Za-z]*+[\x80-\xff][0-9@-\xff]*+")
+_WORDS_SAMPLED = 20_000
 
 
-def decode(raw: bytes, name: str, *, keep_newlines: bool = False, truncated: bool = False) -> str:
-    """Return the text of `raw`, in the encoding that chardet finds, with "\\n" for every line ending.
+class UnsureEncoding(InvalidInput):
+    """The bytes are text, but fit several encodings."""
+
+
+def decode(
+    raw: bytes,
+    name: str,
+    *,
+    encoding: str | None = None,
+    keep_newlines: bool = False,
+    truncated: bool = False,
+) -> str:
+    """Return the text of `raw`, in `encoding` or the one that chardet finds, with "\\n" for every line end.
 
     If `truncated`, the last character may be incomplete. Raises InvalidInput, which starts with `name`.
     """
-    import chardet
-
-    guesses = chardet.detect_all(
-        raw,
-        ignore_threshold=True,
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
-        max_bytes=len(raw) + 1,
-        compat_names=False,
-    )
-    best = max(guesses, key=lambda guess: guess["confidence"] * _WEIGHTS.get(guess["encoding"] or "", 1))
-    encoding = best["confidence"] >= _MIN_CONFIDENCE and best["encoding"]
+    encoding = encoding or _detect(raw, name)
     try:
-        text = codecs.getincrementaldecoder(encoding or "utf-8")().decode(raw, final=not truncated)
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
+        text = codecs.getincrementaldecoder(encoding)().decode(raw, final=not truncated)
+    except UnicodeError as error:
+        line = raw.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise InvalidInput(
-            f"{name}, line {line}: this is binary, damaged, or in an unknown encoding; save it as UTF-8."
+            f"{name}, line {line}: this is binary, damaged, or not in {encoding}. "
+            "Give its encoding, or save it as UTF-8."
         ) from None
     # Joining or converting files can leave more than one byte-order mark.
     return io.StringIO(text.lstrip("\ufeff"), newline="" if keep_newlines else None).read()
+
+
+def _detect(raw: bytes, name: str) -> str:
+    """Return chardet's answer, unless it has more confidence in other readings than in that one."""
+    import chardet
+
+    # Figures say nothing of the encoding, and in a table they drown the few words that do.
+    words = b",".join(word[0] for word in islice(_WORD_BEYOND_ASCII.finditer(raw), _WORDS_SAMPLED))
+    sample = raw if not words or _MARKUP_OR_WIDE.match(raw) or b"\0" in raw else words
+    guesses = chardet.detect_all(
+        sample, ignore_threshold=True, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True
+    )
+    readings: dict[str, tuple[str, float]] = {}
+    for guess in guesses:
+        encoding = guess["encoding"] or "utf-8"
+        readings.setdefault(sample.decode(encoding, "replace"), (encoding, guess["confidence"]))
+    (best, confidence), *others = readings.values()
+    if confidence < sum(other for _, other in others):
+        raise UnsureEncoding(
+            f"{name} could be in {best}, {others[0][0]} or another encoding. "
+            "Give its encoding, or save it as UTF-8."
+        )
+    return best

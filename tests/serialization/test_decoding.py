@@ -39,3 +39,21 @@ def test_the_whole_file_counts():
 def test_binary_is_refused_by_name():
     with pytest.raises(InvalidInput, match=r"^a\.png, line 1: this is binary"):
         decode(b"\x89PNG\r\n\x1a\n\0\0", "a.png")
+
+
+@pytest.mark.parametrize(
+    ("header", "encoding"),
+    [("numéro,quantité", "cp1252"), ("Nr,Größe", "cp1252"), ("番号,金額", "cp932"), ("商品,价格", "gbk")],
+)
+def test_figures_do_not_drown_the_words(header, encoding):
+    text = header + "".join(f"\n{n},{n * 3}.5" for n in range(500))
+    assert decode(text.encode(encoding), "a.csv") == text
+
+
+def test_a_close_call_asks_for_the_encoding():
+    text = "订单号,金额"
+    with pytest.raises(InvalidInput, match=r"a\.txt could be in GB18030, .* Give its encoding"):
+        decode(text.encode("gbk"), "a.txt")
+    assert decode(text.encode("gbk"), "a.txt", encoding="gbk") == text
+    with pytest.raises(InvalidInput, match=r"line 2: .* not in utf-8"):
+        decode(f"a\n{text}".encode("gbk"), "a.txt", encoding="utf-8")

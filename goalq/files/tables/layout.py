@@ -1,0 +1,102 @@
+"""Tells a table's header and rows from the titles, totals and notes round them."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date
+from decimal import Decimal
+from statistics import median_high
+
+from goalq.errors import InvalidInput
+from goalq.files.tables.cells import Cell, Line, cell_text, column_key, dates, numbers
+
+HEAD = 50
+"""The header is looked for in this many lines that are not empty."""
+
+_YEAR = re.compile(r"(19|20)\d\d")
+_TOTAL = re.compile(
+    r"((grand |sub-? ?)?totals?|sum|(gesamt|zwischen)?summe|gesamt|totale|totaal"
+    r"|итого|합계|[合总總小共] *[计計]|总和)\s*([:：(（].*)?",
+    re.IGNORECASE,
+)
+
+
+def matches(line: Line, wanted: set[str]) -> int:
+    """How many of the wanted columns a line names."""
+    return len(wanted & {column_key(cell_text(cell)[:200]) for cell in line.cells}) if wanted else 0
+
+
+def find_header(head: Sequence[Line], wanted: set[str], place: Callable[[int], str]) -> Line:
+    """Return the line with the most wanted columns, or else the first that is as wide as the table."""
+    best = max(head, key=lambda line: (matches(line, wanted), line.filled))
+    if matches(best, wanted):
+        return best
+    usual = median_high(line.filled for line in head)
+    # A column of row labels, such as pandas' index, often has no name.
+    start = min(next(n for n, cell in enumerate(line.cells) if cell != "") for line in head)
+    header = next(line for line in head if line.filled + (line.cells[start : start + 1] == [""]) >= usual)
+    below = head[head.index(header) :]
+    for before, line, after in zip(below, below[1:], below[2:], strict=False):
+        is_set_apart = line.number > before.number + 1 and line.filled == header.filled
+        is_wider = line.filled > header.filled + (header.cells[start : start + 1] == [""])
+        is_names = not _has_figures(line) and line.cells != header.cells
+        if is_names and (is_wider or (is_set_apart and _has_figures(after))):
+            raise InvalidInput(
+                f"{place(header.number)}: this could be the header, and so could {line.number}. "
+                "Give header_row."
+            )
+    if any(numbers(text) and not _YEAR.fullmatch(text) for text in map(cell_text, header.cells)):
+        raise InvalidInput(
+            f"{place(header.number)}: this looks like data, not names of columns. "
+            "Give header_row, which is 0 if there is none."
+        )
+    return header
+
+
+def not_rows(lines: Sequence[Line], width: int, place: Callable[[int], str]) -> Iterator[tuple[int, str]]:
+    """Yield the number of each line of units, totals or notes, and what it is. Raises InvalidInput."""
+    if width < 2:
+        return
+    if len(lines) > 1 and _is_units(*lines[:2]):
+        yield lines[0].number, "a row of units"
+        lines = lines[1:]
+    end = len(lines)
+    while end and lines[end - 1].filled == 1 and not _has_figures(lines[end - 1]):
+        end -= 1
+    if not (0 < end < len(lines) and lines[end].number > lines[end - 1].number + 1):
+        end = len(lines)
+    all_rows: list[Line] = []
+    since = 0
+    for index, line in enumerate(lines[:end]):
+        label = next(cell for cell in line.cells if cell != "")
+        is_last, is_named = index == end - 1, isinstance(label, str) and _TOTAL.fullmatch(label)
+        is_bare = is_last and index > 1 and line.filled < width and _is_figure(label) and line.cells[0] == ""
+        if (is_named or is_bare) and (_adds_up(line, all_rows[since:]) or _adds_up(line, all_rows)):
+            since = len(all_rows)
+            yield line.number, "a row of totals"
+        elif is_named and (is_last or line.filled < width) and _has_figures(line):
+            raise InvalidInput(f"{place(line.number)}: {label!r} starts a row of totals. Remove it.")
+        else:
+            all_rows.append(line)
+    yield from ((line.number, "a note below the table") for line in lines[end:])
+
+
+def _is_units(line: Line, below: Line) -> bool:
+    under = [figure for cell, figure in zip(line.cells, below.cells, strict=True) if cell != ""]
+    return line.filled < below.filled and not _has_figures(line) and all(map(_is_figure, under))
+
+
+def _adds_up(total: Line, rows: Sequence[Line]) -> bool:
+    for index, cell in enumerate(total.cells):
+        for mark, expected in numbers(cell_text(cell)).items():
+            above = (numbers(cell_text(row.cells[index])) for row in rows)
+            if expected and sum(found.get(mark, 0) for found in above) == expected:
+                return True
+    return False
+
+
+def _has_figures(line: Line) -> bool:
+    return any(map(_is_figure, line.cells))
+
+
+def _is_figure(cell: Cell) -> bool:
+    return isinstance(cell, int | Decimal | date) or bool(numbers(cell) or dates(cell))

@@ -1,0 +1,128 @@
+"""Reads the sheets of an xlsx workbook as lines of cells."""
+
+import re
+from collections.abc import Iterator, Mapping
+from datetime import date, timedelta
+from decimal import Decimal
+from typing import Any, NamedTuple
+from xml.etree import ElementTree
+
+from goalq.errors import LimitExceeded
+from goalq.files import office
+from goalq.files.tables.cells import Cell, Line, tidy
+
+MAX_UNPACKED_BYTES = 100_000_000
+MAX_CELLS = 5_000_000
+"""From A1 to the last row and column in use, since all of that area is held in memory."""
+
+_FILLED_CELL = re.compile(rb""" r=["']([A-Z]+)(\d+)["'][^>]*(?<!/)>""")
+_SHARED_TEXT = re.compile(rb' t="s"[^>]*>\s*<(?:\w+:)?v>(\d+)')
+_NOT_CALCULATED = re.compile(
+    rb'<c (r="\w+")(?![^>]*t="str")[^>]*><f\b[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
+)
+
+
+class Sheet(NamedTuple):
+    """A sheet's rows that are not empty."""
+
+    name: str
+    hidden: bool
+    lines: list[Line]
+
+
+def is_workbook(name: str, data: bytes | str) -> bool:
+    """Whether the content is an xlsx file, or the name says that it should be."""
+    if isinstance(data, str):
+        return False
+    if data.startswith(b"PK\x03\x04"):
+        return b"xl/workbook.xml" in data or name.lower().endswith((".xlsx", ".xlsm"))
+    return data.startswith(office.OLD_OR_LOCKED) and name.lower().endswith((".xlsx", ".xlsm", ".xls"))
+
+
+def read_sheets(name: str, data: bytes) -> tuple[list[Sheet], list[str]]:
+    """Return the sheets, and sentences on what else the workbook holds. Raises InvalidInput."""
+    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    parts = office.unpack(name, data, MAX_UNPACKED_BYTES)
+    with office.reading(name):
+        left_out = office.not_text(parts) + _prepare(name, parts)
+        with CalamineWorkbook.from_filelike(office.pack(parts)) as book:
+            parts.clear()
+            return [
+                Sheet(about.name, about.visible != SheetVisibleEnum.Visible, list(_lines(book, about.name)))
+                for about in book.sheets_metadata
+                if about.typ == SheetTypeEnum.WorkSheet
+            ], left_out
+
+
+def _prepare(name: str, parts: dict[str, bytes]) -> list[str]:
+    """Check the sheets' size, and write into them what calamine would drop without a word."""
+    sheets = {path: xml for path, xml in parts.items() if re.search(rb"<(\w+:)?worksheet\b", xml[:2000])}
+    _check_size(name, sheets, parts.get("xl/sharedStrings.xml", b""))
+    padded, formulas = _padded_styles(parts.get("xl/styles.xml")), 0
+    for path, xml in sheets.items():
+        xml, count = _NOT_CALCULATED.subn(rb'<c \1 t="str"><v>#NOT_CALCULATED!</v></c>', xml)
+        formulas += count
+        if padded:
+            cell = rb'<c (r="\w+") s="(%s)"(?: t="n")?><v>(\d+)</v>' % b"|".join(padded)
+            xml = re.sub(cell, lambda c: b'<c %s t="str"><v>%s</v>' % (c[1], c[3].zfill(padded[c[2]])), xml)
+        parts[path] = xml
+    others = {
+        f"{formulas:,} of its formulas have no saved value; open it in a spreadsheet and save it.": formulas,
+        "Its comments were not read.": any(re.search(r"/comments?\d*\.xml$", path) for path in parts),
+        "Its text boxes were not read.": any(b"txBody>" in parts[p] for p in parts if "/drawings/" in p),
+    }
+    return [sentence for sentence, holds in others.items() if holds]
+
+
+def _check_size(name: str, sheets: Mapping[str, bytes], shared: bytes) -> None:
+    sizes = [len(text) for text in re.split(rb"</(?:\w+:)?si>|<si/>", shared)]
+    cells = text = 0
+    for xml in sheets.values():
+        rows, columns = 0, set()
+        for cell in _FILLED_CELL.finditer(xml):
+            columns.add(cell[1])
+            rows = max(rows, int(cell[2]))
+        width = max((sum((c - 64) * 26**n for n, c in enumerate(col[::-1])) for col in columns), default=0)
+        cells += rows * width
+        text += sum(sizes[int(index[1])] for index in _SHARED_TEXT.finditer(xml))
+    office.check_size(name, text, MAX_UNPACKED_BYTES)
+    if cells > MAX_CELLS:
+        raise LimitExceeded(
+            f"{name} spans {cells:,} cells; the limit is {MAX_CELLS:,}. Look for a stray cell far away."
+        )
+
+
+def _padded_styles(styles: bytes | None) -> dict[bytes, int]:
+    """Return the digits of each style that shows 7 as 007, by the style's index."""
+    root = ElementTree.fromstring(styles or b"<none/>")
+    codes = {each.get("numFmtId"): each.get("formatCode", "") for each in root.iterfind("{*}numFmts/*")}
+    used = (codes.get(style.get("numFmtId"), "") for style in root.iterfind("{*}cellXfs/*"))
+    return {b"%d" % index: len(code) for index, code in enumerate(used) if re.fullmatch("00+", code)}
+
+
+def _lines(book: Any, name: str) -> Iterator[Line]:
+    sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    # A label that is merged down several rows is true of each. An amount would be counted again.
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+        if top < len(rows) and left < len(rows[top]) and not isinstance(rows[top][left], int | float):
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left] if row.count("") < len(row) else ""
+    for number, row in enumerate(rows, 1):
+        if (line := Line(number, [*map(_cell, row)])).filled:
+            yield line
+
+
+def _cell(value: Any) -> Cell:
+    if isinstance(value, str):
+        return tidy(value)
+    if isinstance(value, float):
+        # A spreadsheet shows 15 digits. Those after them are the error of binary arithmetic.
+        return int(value) if value.is_integer() else Decimal(f"{value:.15g}")
+    if isinstance(value, int | date):
+        return value
+    if isinstance(value, timedelta):
+        minutes, seconds = divmod(round(value.total_seconds()), 60)
+        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    return str(getattr(value, "value", value))
