@@ -28,7 +28,18 @@ T = TypeVar("T")
 
 DEFAULT_QUEUE = "goalq"
 CONFIG_FILE = "goalq.toml"
-TABLES = ("agents", "http", "local", "mcp", "mcpServers", "models", "roles", "tool_limits", "webhooks")
+TABLES = (
+    "agents",
+    "defaults",
+    "http",
+    "local",
+    "mcp",
+    "mcpServers",
+    "models",
+    "roles",
+    "tool_limits",
+    "webhooks",
+)
 
 log = logging.getLogger(__name__)
 
@@ -81,6 +92,8 @@ class Settings(BaseModel):
     """A folder or an object store (`s3://bucket`) for large values and ended goals. Unset: all in Redis."""
     archive_after_seconds: float = Field(3600, ge=0)
     """How long an ended goal stays in Redis before it moves to the archive."""
+    sync_writes: bool = True
+    """Start a tool's write only once its record is on disk, where Redis can tell."""
     record_prompts: bool = True
     """Keep each request that is sent to a model with its goal."""
     signal_keep_seconds: float = Field(7 * 24 * 3600, gt=0, le=10**9)

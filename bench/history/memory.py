@@ -37,9 +37,7 @@ def bytes_per_goal(folder, goals, metadata="two", idempotency_keys=False):
         def add(numbers):
             for number in numbers:
                 spec = parse_spec({"goal": f"Refund order {number}", "metadata": METADATA[metadata](number)})
-                envelope = Envelope(
-                    settings.keep_seconds, idempotency_key=f"order-{number}" if idempotency_keys else None
-                )
+                envelope = Envelope(settings, idempotency_key=f"order-{number}" if idempotency_keys else None)
                 goal_id = submit(store, spec, envelope)[0]
                 control.cancel(store, goal_id, "The goal was cancelled.")
             while status.read(store).ended_goals:

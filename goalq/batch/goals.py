@@ -54,7 +54,7 @@ class RowGoals:
             shared.setdefault("goal", unnamed_goal(str(shared["template"])))
         self._base = parse(shared)
         self._template = get_template(self._base.template) if self._base.template else _as_template(plan)
-        self._text = self._base.model_dump(include=FILLED_FIELDS)
+        self._text = self._base.model_dump(include=FILLED_FIELDS, exclude_unset=True)
         self._declared = self._template.params if self._template else {}
         self._schemas: dict[str, dict[str, Any]] = {n: {} for n in names_under(PARAMS, self._text) if n}
         self._schemas |= self._declared

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from goalq.goal import GoalStatus, Usage
+from goalq.goal import GoalStatus, RetryPreview, Usage
 from goalq.serialization.timestamps import Moment
 
 DEFAULT_CONCURRENCY = 64
@@ -85,3 +85,25 @@ class RowResult(BaseModel):
     error: str | None = None
     error_code: str | None = None
     usage: Usage = Field(default_factory=Usage)
+
+
+class RowRetry(RetryPreview):
+    """What a retry would run again in one row."""
+
+    row: int
+
+
+class BatchRetryPreview(BaseModel):
+    """What a retry of a batch would do."""
+
+    rows: int
+    """How many rows would go on."""
+    repeats: list[RowRetry]
+    """Those of them that may make an unsafe call again."""
+    secrets: list[str]
+    """The secrets that must be given again."""
+
+    @property
+    def seen(self) -> dict[int, int]:
+        """The `plan_version` of each of `repeats`, by row. Pass it to `retry` to consent to just these."""
+        return {repeat.row: repeat.plan_version for repeat in self.repeats}

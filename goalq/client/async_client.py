@@ -167,6 +167,7 @@ class AsyncBatchHandle:
 
     get = _mirror(BatchHandle.get)
     save_results = _mirror(BatchHandle.save_results)
+    preview_retry = _mirror(BatchHandle.preview_retry)
     retry = _mirror(BatchHandle.retry)
     cancel = _mirror(BatchHandle.cancel)
 

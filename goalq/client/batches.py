@@ -11,6 +11,7 @@ from typing import Any
 
 from goalq.batch import Batch, BatchLimits, RowResult
 from goalq.batch.goals import RowGoals
+from goalq.batch.models import BatchRetryPreview, RowRetry
 from goalq.batch.results import as_csv, as_json_lines
 from goalq.batch.rows import Rows
 from goalq.broker.publisher import Publisher
@@ -19,10 +20,14 @@ from goalq.client.decisions import decider
 from goalq.client.handle import Handle
 from goalq.connection.diagnosis import FULL
 from goalq.errors import Conflict, InvalidInput, NotFound, StoreFull
+from goalq.goal import RetryPreview
 from goalq.goal.spec import GoalSpec
 from goalq.serialization.json_codec import dumps
+from goalq.settings import Settings
 from goalq.store import batches, control, submit
 from goalq.store.goals import queries
+from goalq.store.goals import secrets as goal_secrets
+from goalq.store.records import GoalRecord
 from goalq.store.store import Store
 from goalq.store.templates import TemplateRepository
 from goalq.template import Template
@@ -79,22 +84,46 @@ class BatchHandle:
         except OSError as error:
             raise InvalidInput(f"Cannot write {path}: {error.strerror}.") from None
 
-    def retry(self, /, *, by: str | None = None, **limits: float | None) -> int:
+    def preview_retry(self) -> BatchRetryPreview:
+        """Return how many rows `retry` would continue, and the unsafe calls that they may make again."""
+        goals = dict(self._to_retry())
+        previews = {row: self._preview(goal) for row, goal in goals.items()}
+        return BatchRetryPreview(
+            rows=len(goals),
+            repeats=[RowRetry(row=row, **dict(found)) for row, found in previews.items() if found],
+            secrets=sorted(
+                {name for goal in goals.values() for name in goal_secrets.gone(self._store, goal)}
+            ),
+        )
+
+    def retry(
+        self,
+        /,
+        *,
+        by: str | None = None,
+        seen: Mapping[int, int] | None = None,
+        secrets: Mapping[str, str] | None = None,
+        **limits: float | None,
+    ) -> int:
         """Continue the failed rows from their failures. Returns how many there were.
 
         Rows that the batch's cancellation stopped, or that wait for the model's provider, go on too.
-        Keywords set new `BatchLimits`, and `row_max_tokens` and `row_max_cost` each row's own budgets.
+        With `seen`, a preview's own, a row that may repeat a call goes on only if that preview showed it so.
+        Other keywords set new `BatchLimits`, and `row_max_tokens` and `row_max_cost` each row's own budgets.
         """
         budgets = {field: limits.pop(name) for name, field in ROW_BUDGETS.items() if name in limits}
         _parse_limits(budgets)
+        goals = dict(self._to_retry())
+        for goal in goals.values():
+            goal_secrets.renewed(self._store, goal, secrets)  # So that a refusal changes nothing.
         self._publisher.publish(batches.resume(self._store, self._tenant, self.id, _parse_limits(limits)))
         retried = 0
-        for row in self._rows(self.get(), "failed", "cancelled", "waiting"):
+        for row, goal in goals.items():
             # The goal may have been erased, or retried by someone else.
             with suppress(NotFound, Conflict):
-                handle = Handle(self._store, self._publisher, self._tenant, batches.goal_id(self.id, row))
-                if self._can_go_on(handle.id):
-                    handle.retry(None, by=by, version=None, **budgets)
+                if seen is None or seen.get(row) == goal.version or not self._preview(goal):
+                    handle = Handle(self._store, self._publisher, self._tenant, goal.id)
+                    handle.retry(None, by=by, version=goal.version, secrets=secrets, **budgets)
                     retried += 1
         return retried
 
@@ -112,11 +141,22 @@ class BatchHandle:
     def _rows(self, batch: Batch, *statuses: str) -> list[int]:
         return batches.rows_with(self._store, batch, self._tenant, statuses)
 
-    def _can_go_on(self, goal_id: str) -> bool:
-        goal = queries.record(self._store, goal_id, self._tenant)
+    def _to_retry(self) -> Iterator[tuple[int, GoalRecord]]:
+        for row in self._rows(self.get(), "failed", "cancelled", "waiting"):
+            with suppress(NotFound):  # It has been erased.
+                goal = queries.record(self._store, batches.goal_id(self.id, row), self._tenant)
+                if self._can_go_on(goal):
+                    yield row, goal
+
+    def _preview(self, goal: GoalRecord) -> RetryPreview | None:
+        """What a retry of the row would do, if that may repeat a call."""
+        preview = control.preview_retry(self._store, goal.id, None) if goal.has_effects else None
+        return preview if preview and preview.effects else None
+
+    def _can_go_on(self, goal: GoalRecord) -> bool:
         if goal.status == "waiting":
             return any(
-                pending.kind == "provider" for pending in queries.pending_decisions(self._store, goal_id)
+                pending.kind == "provider" for pending in queries.pending_decisions(self._store, goal.id)
             )
         # A row that a person cancelled by itself stays cancelled.
         return goal.status == "failed" or goal.error == batches.CANCELLED
@@ -129,7 +169,7 @@ class BatchSubmitter:
     store: Store
     publisher: Publisher
     tenant: str
-    keep_seconds: float
+    settings: Settings
     templates: TemplateRepository
 
     def submit(
@@ -151,16 +191,15 @@ class BatchSubmitter:
         goals = RowGoals(rows, own, self._template_for_batch, parse)
         content = _digest([self.tenant, goals.definition, [row.columns for row in goals.rows]])
         identity = _digest([self.tenant, idempotency_key]) if idempotency_key else content, content
-        keep, total = self.keep_seconds, len(goals.rows)
+        keep, total = self.settings.keep_seconds, len(goals.rows)
         id, stored, windows = batches.create(
             self.store, self.tenant, identity, total, limits, keep=round(keep * 1000), max_open=max_open
         )
         self.publisher.publish(windows)
         for number, row in enumerate(goals.rows[stored:], stored + 1):
-            spec = goals.spec(row)
-            spec = spec.model_copy(update={"metadata": {"batch": id} | spec.metadata})
+            spec, goal_id = goals.spec(row), batches.goal_id(id, number)
             place = {"batch": id, "number": number, "columns": dumps(row.columns)}
-            envelope = submit.Envelope(keep, self.tenant, batches.goal_id(id, number), row=place)
+            envelope = submit.Envelope(self.settings, self.tenant, goal_id, origin={"batch": id}, row=place)
             try:
                 self.publisher.publish(submit.submit(self.store, spec, envelope)[1])
             except StoreFull:

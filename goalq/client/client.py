@@ -72,9 +72,8 @@ class Client:
         trace: str | None = None,
     ) -> Handle:
         """Enqueue a spec that `parse_spec` has already validated."""
-        keep, trace = self.settings.keep_seconds, trace or current_traceparent()
-        folder = self.settings.templates
-        envelope = submission.Envelope(keep, self.tenant, goal_id, idempotency_key, max_open, trace, folder)
+        trace = trace or current_traceparent()
+        envelope = submission.Envelope(self.settings, self.tenant, goal_id, idempotency_key, max_open, trace)
         accepted, windows = submission.submit(self.store, spec, envelope)
         self.publisher.publish(windows)
         return self.handle(accepted)
@@ -141,9 +140,7 @@ class Client:
         progress: Callable[[int, int], object] | None = None,
     ) -> BatchHandle:
         """`submit_batch`, with the caller's own check of the fields. `progress` gets rows stored, and all."""
-        submitter = BatchSubmitter(
-            self.store, self.publisher, self.tenant, self.settings.keep_seconds, self._templates
-        )
+        submitter = BatchSubmitter(self.store, self.publisher, self.tenant, self.settings, self._templates)
         return submitter.submit(rows, fields, idempotency_key, max_open, parse, progress)
 
     def batch(self, id: str) -> BatchHandle:

@@ -13,8 +13,11 @@ from goalq.errors import InvalidInput, NotFound
 from goalq.goal import Conversation, Event, Goal, RetryPreview, SideEffect, StepReport
 from goalq.goal.spec import Budgets
 from goalq.model.prompt import Prompt
+from goalq.security.redaction import Redactor
+from goalq.settings import Settings
 from goalq.store import control
 from goalq.store.goals import chain, events, ledger, messages, queries, results
+from goalq.store.goals import secrets as goal_secrets
 from goalq.store.history import export, prompts
 from goalq.store.monitoring import health
 from goalq.store.records import ANSWER, PLAN, REPLAN, step_job
@@ -126,7 +129,9 @@ class Handle:
         The same `idempotency_key` gives one message, however often it is sent.
         """
         check_name("idempotency key", idempotency_key)
-        self._publisher.publish(messages.send(self._own(), self.id, text, decider(by), idempotency_key))
+        self._publisher.publish(
+            messages.send(self._own(), self.id, self._redacted(text), decider(by), idempotency_key)
+        )
 
     def cancel(self, reason: str | None = None, *, by: str | None = None) -> None:
         """Stop the goal. Nothing new starts, and running steps stop at their next call."""
@@ -144,11 +149,13 @@ class Handle:
         *,
         by: str | None = None,
         version: int | None = None,
+        secrets: Mapping[str, str] | None = None,
         **budgets: float | None,
     ) -> None:
         """Continue from the failure, or redo `step` and its descendants. Other keywords set new `Budgets`.
 
-        With `version`, raises Conflict unless that is still the goal's `plan_version`.
+        With `version`, raises Conflict unless that is still the goal's `plan_version`. A goal that has
+        ended needs its `secrets` again.
         """
         try:
             raised = Budgets.model_validate({name: v for name, v in budgets.items() if v is not None})
@@ -156,7 +163,9 @@ class Handle:
             faults = (f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors())
             raise InvalidInput(f"The budgets are not valid. {'; '.join(faults)}.") from None
         changed = raised.model_dump(exclude_unset=True)
-        self._publisher.publish(control.retry(self._own(), self.id, step, changed, decider(by), version))
+        self._publisher.publish(
+            control.retry(self._own(), self.id, step, changed, decider(by), version, secrets)
+        )
 
     def approve(
         self,
@@ -198,7 +207,13 @@ class Handle:
     def _decide(self, target: str | None, by: str | None, version: int | None, **fields: Any) -> None:
         pending = find_pending(queries.pending_decisions(self._own(), self.id), target)
         decision = decision_on(pending, by, **fields)
+        decision.reason, decision.result = self._redacted([decision.reason, decision.result])
         self._publisher.publish(control.decide(self._store, self.id, pending, decision, version))
+
+    def _redacted(self, value: Any) -> Any:
+        """Hide the goal's secrets in what a person typed."""
+        kept = goal_secrets.read(self._store, queries.record(self._store, self.id, self._tenant))
+        return Redactor(Settings()).with_secrets(kept.values()).in_data(value) if kept else value
 
     def _own(self) -> Store:
         """The store, once the goal is known to be this tenant's."""

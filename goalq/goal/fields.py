@@ -24,6 +24,7 @@ class GoalFields(TypedDict, total=False):
     files: Any
     follows: str | None
     metadata: dict[str, Any] | None
+    secrets: dict[str, str] | None
     tools: list[str] | str | None
     output_schema: dict[str, Any] | type | None
     webhook: str | None

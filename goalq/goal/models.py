@@ -234,3 +234,5 @@ class RetryPreview(BaseModel):
     steps: list[str]
     effects: list[SideEffect]
     """The unsafe calls that those steps have made, and so may make again."""
+    secrets: list[str] = Field(default_factory=list)
+    """The secrets that must be given again."""

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from goalq import limits
 from goalq.errors import InvalidInput
 from goalq.files.attachments import read_sent
+from goalq.goal.secrets import check_kept_apart, parse_secrets
 from goalq.goal.spec import GoalSpec
 from goalq.plan import Plan
 from goalq.plan.parse import parse_plan
@@ -25,6 +26,7 @@ def parse_spec(fields: Mapping[str, Any]) -> GoalSpec:
     if not isinstance(fields, Mapping):
         raise InvalidInput(f"{_SUBJECT} should be an object with a goal, but is {describe_value(fields)}.")
     given = dict(fields)
+    secrets = parse_secrets(given.pop("secrets", None))
     sent = given.pop("files", None)
     files = [] if sent is None else read_sent(sent)
     _check_limits(given)
@@ -43,7 +45,8 @@ def parse_spec(fields: Mapping[str, Any]) -> GoalSpec:
     # Models and dataclasses can be measured only now that they are JSON.
     steps = plan.model_dump(exclude_unset=True)["steps"] if plan else []
     limits.check_value({**fitting, "steps": steps}, _SUBJECT)
-    return GoalSpec(**fitting, plan=plan, files=files)
+    check_kept_apart(secrets, {**fitting, "plan": steps})
+    return GoalSpec(**fitting, plan=plan, files=files, secrets=secrets)
 
 
 def unnamed_goal(template: str) -> str:

@@ -1,6 +1,8 @@
 """The fields of a submitted goal. Their docstrings become docs/reference/fields.md."""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Mapping
+from enum import Enum, auto
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
@@ -11,6 +13,15 @@ from goalq.settings import DEFAULT_QUEUE
 Priority = Literal["low", "normal", "high"]
 
 DEFAULT_TENANT = "default"
+
+
+class FieldMark(Enum):
+    """Where a goal's field may come from, if the goal leaves it out."""
+
+    OWN = auto()
+    """Not from `[defaults]`."""
+    INHERITED = auto()
+    """From the goal that it follows."""
 
 
 def _not_reserved(queue: str) -> str:
@@ -56,9 +67,9 @@ class Budgets(BaseModel):
 class GoalSpec(Budgets):
     """A goal as it is submitted: what to do, where, and within which budgets."""
 
-    goal: str
+    goal: Annotated[str, FieldMark.OWN]
     """The request, in any language. Optional with `plan` or `template`."""
-    plan: Plan | None = None
+    plan: Annotated[Plan | None, FieldMark.OWN] = None
     """A ready plan, so that no planner is called."""
     strategy: Strategy = "auto"
     """How the goal is planned and run."""
@@ -66,17 +77,19 @@ class GoalSpec(Budgets):
     """Options for the strategy, such as `depth`."""
     context: Any = None
     """Facts for the model: text or JSON."""
-    instructions: str | None = Field(None, max_length=100_000)
+    instructions: Annotated[str | None, FieldMark.INHERITED] = Field(None, max_length=100_000)
     """Rules for every role of this goal, such as a refund policy. Up to 100,000 characters."""
     model: str | None = Field(None, min_length=1, max_length=200)
     """The model for every role, from those that the workers are set up for. An agent keeps its own."""
-    files: list[Attachment] = Field(default_factory=list)
+    files: Annotated[list[Attachment], FieldMark.OWN] = Field(default_factory=list)
     """Attachments, which become the goal's artifacts."""
-    follows: str | None = None
+    follows: Annotated[str | None, FieldMark.OWN] = None
     """The id of an earlier goal. This one knows the requests, tool results and answers of its chain."""
-    metadata: dict[str, Any] = Field(default_factory=dict)
+    metadata: Annotated[dict[str, Any], FieldMark.INHERITED] = Field(default_factory=dict)
     """Data for tools, notifications and filters. No model sees it."""
-    tools: list[str] | None = None
+    secrets: Annotated[dict[str, str], FieldMark.OWN] = Field(default_factory=dict, exclude=True, repr=False)
+    """Texts for tools alone, such as a customer's token. They are never shown, and go when the goal ends."""
+    tools: Annotated[list[str] | None, FieldMark.INHERITED] = None
     """The only tools that the goal may use. Unset: all."""
     output_schema: dict[str, Any] | None = None
     """The answer's JSON schema, or a pydantic class. The answer stays JSON."""
@@ -102,9 +115,9 @@ class GoalSpec(Budgets):
     """Let every task step ask for the plan to be revised."""
     experience: bool | None = None
     """Whether the goal uses and adds to its tenant's experience. Unset: the worker's setting."""
-    template: str | None = None
+    template: Annotated[str | None, FieldMark.OWN] = None
     """A template's name, in place of `plan`."""
-    params: dict[str, Any] = Field(default_factory=dict)
+    params: Annotated[dict[str, Any], FieldMark.OWN] = Field(default_factory=dict)
     """The template's parameters."""
     keep_seconds: float | None = Field(None, gt=0, le=10**9)
     """How long the goal is kept after it ends. Unset: `GOALQ_KEEP_SECONDS`."""
@@ -112,3 +125,12 @@ class GoalSpec(Budgets):
     """`retries` for steps that set none."""
     step_timeout_seconds: float | None = Field(None, gt=0, le=10**9)
     """`timeout_seconds` for steps that set none."""
+
+    @classmethod
+    def marked(cls, mark: FieldMark) -> set[str]:
+        """Name the fields that have this mark."""
+        return {name for name, field in cls.model_fields.items() if mark in field.metadata}
+
+    def or_else(self, values: Mapping[str, Any]) -> Self:
+        """Return the spec with `values`, which are valid already, for the fields that it left out."""
+        return self.model_copy(update={n: v for n, v in values.items() if n not in self.model_fields_set})

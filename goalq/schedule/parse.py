@@ -20,6 +20,8 @@ def parse_schedule(fields: Mapping[str, Any], goal: GoalSpec) -> ScheduleSpec:
     """
     if goal.files:
         raise InvalidInput("A schedule takes no files. Have a tool fetch them each time.")
+    if goal.secrets:
+        raise InvalidInput("A schedule takes no secrets, since it would keep them. Have a tool look them up.")
     fitting, errors = validate_fields(Timing, fields)
     if errors:
         raise InvalidInput("\n".join(f"The schedule {error.problem}" for error in errors))
@@ -30,7 +32,9 @@ def parse_schedule(fields: Mapping[str, Any], goal: GoalSpec) -> ScheduleSpec:
     if timing.at is None and timing.first_after(datetime.now(UTC)) is None:
         raise InvalidInput(f"The cron line {timing.cron!r} names no time in the next 50 years.")
     settled = {"id": timing.id or uuid4().hex[:12], "at": timing.at and _instant(timing.at, zone)}
-    return ScheduleSpec(**dict(timing) | settled, goal=goal.model_dump(exclude_defaults=True))
+    # A field that was given its usual value still wins over `[defaults]`.
+    given = goal.model_dump(include=goal.model_fields_set - {"plan", "files"})
+    return ScheduleSpec(**dict(timing) | settled, goal=given | goal.model_dump(exclude_defaults=True))
 
 
 def _zone(name: str) -> ZoneInfo:

@@ -1,17 +1,21 @@
-"""Keep keys and passwords out of errors, events and logs."""
+"""Keep keys, passwords and goals' secrets out of errors, events and logs."""
 
+import copy
 import json
 import logging
 import os
 import re
+import threading
 import traceback
-from collections.abc import Callable, Iterator
-from typing import Any
-from urllib.parse import quote, unquote
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, Self
+from urllib.parse import quote, quote_plus, unquote
+from weakref import WeakSet
 
 from goalq.settings import Settings, read_variable
 
 HIDDEN = "[redacted]"
+SHORTEST_UNMISTAKABLE = 8
 
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,200}:)([^\s/\"]{1,500})(?=@)")
 _URL_TOKEN = re.compile(r"://([^\s/:@]+)@|[?&][\w-]*(?:key|token|secret|password|sig)=([^&#\s]+)", re.I)
@@ -19,6 +23,32 @@ _SECRET_NAME = re.compile(r"key|token|secret|passw|auth|credential|cookie|(?:\b|
 _RANDOM_LOOKING = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+=-]{20,}")
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)[^}]*\}")
 _PLACEHOLDERS = frozenset({"anything", "changeme", "not-needed", "password", "placeholder", "whatever"})
+
+
+class _GoalSecrets:
+    """Hides one goal's secrets: in every log record too, for as long as this object is in use."""
+
+    def __init__(self, values: Collection[str]) -> None:
+        whole = {value.strip() for value in values}
+        # The token of `Bearer TOKEN` is echoed alone too.
+        tokens = {last for value in whole if not _could_be_data(last := value.rpartition(" ")[2])}
+        forms = {form for secret in whole | tokens for form in (*_forms(secret), quote_plus(secret))}
+        self._pattern = re.compile("|".join(map(_pattern, sorted(forms, key=len, reverse=True))), re.ASCII)
+        with _in_use_lock:
+            _in_use.add(self)
+
+    def __call__(self, text: str) -> str:
+        return self._pattern.sub(HIDDEN, text)
+
+
+_in_use: WeakSet[_GoalSecrets] = WeakSet()
+_in_use_lock = threading.RLock()
+
+
+def _pattern(secret: str) -> str:
+    """A short secret, such as a PIN, is not looked for inside longer words and numbers."""
+    escaped = re.escape(secret)
+    return escaped if len(secret) >= SHORTEST_UNMISTAKABLE else rf"(?<![^\W_]){escaped}(?![^\W_])"
 
 
 class Redactor:
@@ -29,24 +59,45 @@ class Redactor:
         # Longest first, so that a secret which contains another is hidden whole.
         self._secrets = sorted(secrets, key=len, reverse=True)
         self._unmistakable = [secret for secret in self._secrets if not _could_be_data(secret)]
+        self._of_goal: _GoalSecrets | None = None
+
+    def with_secrets(self, values: Collection[str]) -> Self:
+        """Return a redactor that hides a goal's secrets too."""
+        other = copy.copy(self)
+        other._of_goal = _GoalSecrets(values) if values else None
+        return other
 
     def __call__(self, text: str) -> str:
         """Return the text with its secrets hidden."""
+        text = self._of_goal(text) if self._of_goal else text
         for secret in self._secrets:
             text = text.replace(secret, HIDDEN)
         return without_url_passwords(text)
 
     def in_data(self, value: Any) -> Any:
         """Redact a JSON value. Secrets that could be ordinary data are left alone."""
-        if not self._unmistakable:
+        if not (self._unmistakable or self._of_goal):
             return value
         if isinstance(value, dict):
             return {self.in_data(name): self.in_data(part) for name, part in value.items()}
         if isinstance(value, list):
             return [self.in_data(part) for part in value]
+        if (
+            self._of_goal
+            and type(value) in (str, int)
+            and (hidden := self._of_goal(str(value))) != str(value)
+        ):
+            value = hidden
         for secret in self._unmistakable if isinstance(value, str) else ():
             value = value.replace(secret, HIDDEN)
         return value
+
+    def in_file(self, data: bytes) -> bytes:
+        """Redact a file, if it is UTF-8 text."""
+        try:
+            return str(self.in_data(data.decode())).encode()
+        except UnicodeDecodeError:
+            return data
 
     def in_prompt(self, value: Any) -> Any:
         """Return a JSON value as `in_data` does, and with the password of any URL hidden too."""
@@ -64,7 +115,9 @@ def without_url_passwords(text: str) -> str:
 
 def _could_be_data(secret: str) -> bool:
     """A short word or number, such as the password `postgres`, turns up in honest results."""
-    return len(secret) < 8 or (len(secret) < 16 and (secret.isalpha() or secret.isdigit()))
+    return len(secret) < SHORTEST_UNMISTAKABLE or (
+        len(secret) < 16 and (secret.isalpha() or secret.isdigit())
+    )
 
 
 def _is_telling(secret: str) -> bool:
@@ -125,7 +178,14 @@ def _in_setting(value: str, name: str, parent: str) -> Iterator[str]:
 class _RedactingFactory:
     def __init__(self, make: Callable[..., logging.LogRecord], redact: Callable[[str], str]) -> None:
         self.make = make
-        self._redact = redact
+        self._of_settings = redact
+
+    def _redact(self, text: str) -> str:
+        with _in_use_lock:
+            of_goals = list(_in_use)
+        for hide in of_goals:
+            text = hide(text)
+        return self._of_settings(text)
 
     def __call__(self, *args: Any, **kwargs: Any) -> logging.LogRecord:
         record = self.make(*args, **kwargs)

@@ -11,6 +11,7 @@ from goalq.goal import RetryPreview
 from goalq.plan.state import PlanState
 from goalq.store import archiving
 from goalq.store.goals import ledger, queries
+from goalq.store.goals import secrets as goal_secrets
 from goalq.store.goals.decisions import log_entry
 from goalq.store.jobs.lease import encode
 from goalq.store.jobs.plan_changes import PlanChange, StalePlan, raise_if_refused
@@ -76,6 +77,7 @@ def preview_retry(store: Store, goal_id: str, step_id: str | None) -> RetryPrevi
     again = {*(step.id for step in change.steps), *change.remove}
     return RetryPreview(
         plan_version=state.version,
+        secrets=goal_secrets.gone(store, queries.record(store, goal_id)),
         steps=[name for name in state.steps if name in again],
         effects=[
             effect
@@ -92,6 +94,7 @@ def retry(
     budgets: Mapping[str, Any],
     by: str = "goalq",
     version: int | None = None,
+    secrets: Mapping[str, str] | None = None,
 ) -> list[Window]:
     """Continue from the failures, and redo `step_id`. With `version`, only if the plan has that version."""
     state = queries.plan_state(store, goal_id)
@@ -108,6 +111,7 @@ def retry(
     args["awaits_provider"] = any(
         pending.kind == "provider" for pending in queries.pending_decisions(store, goal_id)
     )
+    args["secrets"] = goal_secrets.renewed(store, queries.record(store, goal_id), secrets)
     args["decision"] = log_entry("retry", by, step=step_id)
     archiving.restore(store, goal_id)
     reply = store.run("retry", args, *change.definitions())

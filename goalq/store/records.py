@@ -66,6 +66,8 @@ class GoalRecord(BaseModel):
     missing: list[str] = []
     fingerprint: str | None = None
     """A digest of what was submitted."""
+    secrets: list[str] = []
+    """The names of its secrets."""
     has_effects: bool = False
     writes: int = 0
     """The count of its ledger."""

@@ -1,8 +1,8 @@
 """Accepting a goal."""
 
 import hashlib
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 from uuid import uuid4
 
@@ -10,11 +10,13 @@ from goalq.connection.diagnosis import FULL, is_nearly_full
 from goalq.errors import IdempotencyConflict, InvalidInput, NotFound, QueueFull, StoreFull
 from goalq.files.attachments import Attachment
 from goalq.goal import Artifact
+from goalq.goal.defaults import inherited, read_defaults
 from goalq.goal.parse import unnamed_goal
 from goalq.goal.spec import DEFAULT_TENANT, Budgets, GoalSpec
 from goalq.serialization.json_codec import dumps
+from goalq.settings import Settings
 from goalq.store import archiving, metadata_index
-from goalq.store.goals import queries
+from goalq.store.goals import queries, secrets
 from goalq.store.records import Window
 from goalq.store.store import Store
 from goalq.store.templates import TemplateRepository, UnknownTemplate
@@ -28,15 +30,16 @@ _PRIORITY = {"high": 0, "normal": 1, "low": 2}
 class Envelope:
     """What comes with a goal besides its own fields."""
 
-    keep_seconds: float
+    settings: Settings
+    """The submitter's: its `keep_seconds`, folder of templates and `[defaults]` apply."""
     tenant: str = DEFAULT_TENANT
     goal_id: str | None = None
     idempotency_key: str | None = None
     max_open: int | None = None
     """How many unfinished goals the tenant may have."""
     trace: str | None = None
-    templates: Path | None = None
-    """The folder of templates, if the submitter has it."""
+    origin: Mapping[str, str] = field(default_factory=dict)
+    """Metadata that names its batch or schedule."""
     row: dict[str, Any] | None = None
     """For a row of a batch: the `batch`'s id, the row's `number`, and its `columns` as JSON."""
 
@@ -53,15 +56,14 @@ def submit(store: Store, spec: GoalSpec, envelope: Envelope) -> tuple[str, list[
     check_follows(store, spec.follows, envelope.tenant)
     if spec.follows is not None:
         archiving.restore(store, spec.follows)  # It gets a link to this goal, and its steps will read it.
-    fields = spec.model_dump(exclude_defaults=True)
-    # From what was submitted, so that a second try finds its goal even if the template has changed.
-    state = _state(spec, envelope, fields)
-    if spec.template is not None:
-        filled = with_plan(spec, TemplateRepository(store, envelope.tenant, envelope.templates))
-        fields = filled.model_dump(exclude_defaults=True)
+    # The fingerprint is of what was submitted, so a second try finds its goal whatever has changed since.
+    submitted = spec.model_dump(exclude_defaults=True)
+    spec = _completed(store, spec, envelope)
+    state, fields = _state(spec, envelope, submitted), spec.model_dump(exclude_defaults=True)
     plan, context = fields.pop("plan", None), fields.pop("context", None)
     args: dict[str, Any] = {"state": state, "max_open": envelope.max_open, "full": store.read(is_nearly_full)}
     args["follows"] = spec.follows
+    args["secrets"] = secrets.to_keep(spec.secrets)
     args["row"] = envelope.row
     args["tags"] = metadata_index.tags(envelope.tenant, spec.metadata)
     files = [part for file in spec.files for part in _as_artifact(file)]
@@ -78,6 +80,15 @@ def submit(store: Store, spec: GoalSpec, envelope: Envelope) -> tuple[str, list[
     if reply.refused:
         raise QueueFull(f"The tenant already has its limit of {envelope.max_open} unfinished goals.")
     return reply.fields["goal"], reply.windows
+
+
+def _completed(store: Store, spec: GoalSpec, envelope: Envelope) -> GoalSpec:
+    """Fill in what the goal left out: from its template, else the goal that it follows, else `[defaults]`."""
+    spec = with_plan(spec, TemplateRepository(store, envelope.tenant, envelope.settings.templates))
+    if spec.follows is not None:
+        spec = spec.or_else(inherited(queries.submitted_fields(store, spec.follows, envelope.tenant)))
+    spec = spec.or_else(read_defaults(envelope.settings))
+    return spec.model_copy(update={"metadata": {**envelope.origin, **spec.metadata}})
 
 
 def with_plan(spec: GoalSpec, repository: TemplateRepository) -> GoalSpec:
@@ -101,16 +112,16 @@ def _as_artifact(file: Attachment) -> tuple[str, str, bytes]:
     return file.name, about.model_dump_json(), file.data
 
 
-def _state(spec: GoalSpec, envelope: Envelope, fields: dict[str, Any]) -> dict[str, Any]:
+def _state(spec: GoalSpec, envelope: Envelope, submitted: dict[str, Any]) -> dict[str, Any]:
     return {
         **{name: getattr(spec, name) for name in Budgets.model_fields},
         "id": envelope.goal_id or new_goal_id(),
         "tenant": envelope.tenant,
         "idempotency_key": envelope.idempotency_key,
-        "fingerprint": hashlib.sha256(dumps([envelope.tenant, fields], sort_keys=True).encode()).hexdigest()[
-            :32
-        ],
-        "keep": round((spec.keep_seconds or envelope.keep_seconds) * 1000),
+        "fingerprint": hashlib.sha256(
+            dumps([envelope.tenant, submitted], sort_keys=True).encode()
+        ).hexdigest()[:32],
+        "keep": round((spec.keep_seconds or envelope.settings.keep_seconds) * 1000),
         "keeps_own": spec.keep_seconds and True,
         "trace": envelope.trace,
         "queue": spec.queue,

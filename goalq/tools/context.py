@@ -1,6 +1,6 @@
 """What a running tool can know of its call, and the files of its goal."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -28,7 +28,7 @@ class Files(Protocol):
 
 @dataclass(frozen=True)
 class Call:
-    """The tool call under way: its goal, step, metadata and idempotency key."""
+    """The tool call under way: its goal, step, metadata, secrets and idempotency key."""
 
     goal_id: str
     step_id: str
@@ -39,6 +39,8 @@ class Call:
     files: Files = field(repr=False)
     revise: Callable[[str, bool], None] = field(default=lambda reason, disproves: None, repr=False)
     report: Callable[[UsageReport], None] = field(default=lambda usage: None, repr=False)
+    secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """The goal's `secrets`."""
 
 
 class NoCurrentCall(GoalqError, RuntimeError):

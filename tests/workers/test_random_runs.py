@@ -12,6 +12,7 @@ from goalq.goal.spec import GoalSpec
 from goalq.plan import StoredStep
 from goalq.plan.series_parallel import Chain, steps_of
 from goalq.redis_keys import key
+from goalq.settings import Settings
 from goalq.store import control, submit
 from goalq.store.goals import queries
 from goalq.store.jobs.lease import Lease, Offer, Refused
@@ -37,7 +38,7 @@ class Run(Publisher):
         self.max_parallel = self.rng.choice([None, None, None, 1, 3])
         self.queue, self.running, self.completed, self.seen = [], [], Counter(), Counter()
         spec = GoalSpec(goal="random", max_parallel=self.max_parallel)
-        self.id, windows = submit.submit(store, spec, submit.Envelope(60))
+        self.id, windows = submit.submit(store, spec, submit.Envelope(Settings(keep_seconds=60)))
         self.publish(windows)
 
     def publish(self, windows):

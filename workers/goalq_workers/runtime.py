@@ -12,6 +12,7 @@ from goalq.broker.publisher import Publisher
 from goalq.connection import durability_warnings
 from goalq.connection.diagnosis import WORKER_COMMANDS
 from goalq.errors import SetupError, describe_error
+from goalq.goal.defaults import read_defaults
 from goalq.model.gateway import Gateway
 from goalq.security.redaction import Redactor, redact_logs
 from goalq.settings import Settings
@@ -56,8 +57,9 @@ def open_runtime(app: Any, settings: Settings, extra: Iterable[Item]) -> Iterato
     """Connect to Redis, load the tools and start the background threads, until the block ends."""
     redact = Redactor(settings)
     redact_logs(redact)
-    # Checked now, or a typo would show only by failing a notification.
+    # Checked now, or a typo would show only by failing a notification or a submission.
     settings.table("webhooks", WebhookOptions)
+    read_defaults(settings)
     with ExitStack() as resources:
         # A job waits out any outage: it may hold a paid reply or the result of an unsafe call.
         store = Store(str(settings.redis_url), retry_seconds=math.inf, archive_url=settings.archive_url)

@@ -8,6 +8,7 @@ from typing import Any
 from goalq import limits
 from goalq.errors import InvalidInput, LimitExceeded
 from goalq.serialization.decoding import decode
+from goalq.settings import read_variable
 
 
 def names(values: Sequence[str], _flag: str = "") -> list[str]:
@@ -61,6 +62,19 @@ def pairs(values: Sequence[str], flag: str) -> dict[str, Any]:
             found[key] = text
         else:
             raise InvalidInput(f"{flag} takes KEY=VALUE or a JSON object, not {value[:50]!r}.")
+    return found
+
+
+def secrets(values: Sequence[str], flag: str) -> dict[str, Any]:
+    """Read values as `pairs` does. A NAME alone is that of a variable, which keeps its value out of `ps`."""
+    found: dict[str, Any] = {}
+    for value in values:
+        if "=" in value[1:] or value.lstrip().startswith(("{", "@")):
+            found |= pairs([value], flag)
+        elif secret := read_variable(value):
+            found[value] = secret
+        else:  # Not quoted: it may be the secret itself.
+            raise InvalidInput(f"{flag} takes NAME=VALUE, @FILE, or the name of a variable that is set.")
     return found
 
 

@@ -30,6 +30,16 @@ BUDGETS = {
     "deadline_seconds": Flag("Fail if not ended by then.", float, "S"),
 }
 
+SECRETS = {
+    "secrets": Flag(
+        "For tools alone: a variable's name, NAME=VALUE or @FILE.",
+        list[str],
+        "NAME",
+        "--secret",
+        flag_parsers.secrets,
+    )
+}
+
 # What the planner is told.
 PLANNING = {
     "strategy": Flag(f"One of {', '.join(get_args(Strategy))}.", metavar="NAME"),
@@ -58,6 +68,7 @@ GOAL = {
     "metadata": Flag(
         "For tools, never for the model. Or JSON.", list[str], "KEY=VALUE", read=flag_parsers.pairs
     ),
+    **SECRETS,
     "queue": Flag("The queue whose workers run it.", metavar="NAME"),
     "priority": Flag("low, normal or high.", metavar="LEVEL"),
     **BUDGETS,

@@ -7,6 +7,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from goalq.client import Client
 from goalq.errors import SetupError
+from goalq.goal.defaults import read_defaults
 from goalq.goal.spec import DEFAULT_TENANT
 from goalq.security.allowlist import is_entry
 from goalq.security.redaction import Redactor
@@ -40,6 +41,7 @@ class Service:
                     "GOALQ_WEBHOOK_HOSTS takes hosts, such as example.com:8443 or *.example.com."
                 )
         self.settings = settings
+        self.defaults = read_defaults(settings)
         self.options = settings.table("http", Options)
         self.keys = Keys(settings, self.options.keys)
         self.redact = Redactor(settings)

@@ -67,7 +67,14 @@ class Cancellation(Attributed):
     reason: str | None = Field(None, max_length=2000)
 
 
-class Retry(Attributed, Budgets):
+class Resumption(Attributed):
+    """A request that makes an ended goal go on."""
+
+    secrets: dict[str, str] | None = None
+    """Its secrets, which went when it ended."""
+
+
+class Retry(Resumption, Budgets):
     """A request to retry a goal. Each budget that is given replaces the goal's own."""
 
     step: str | None = None
@@ -94,8 +101,11 @@ class NewBatch(_BatchBudgets, GoalSpec):
     """The text of a CSV or JSON Lines file, in place of `rows`."""
 
 
-class BatchRetry(Attributed, _BatchBudgets):
+class BatchRetry(Resumption, _BatchBudgets):
     """Each limit that is given replaces the batch's own."""
+
+    seen: dict[int, int] | None = None
+    """The `plan_version` of each of a preview's `repeats`, by row. No other row then repeats a call."""
 
 
 class Batches(BaseModel):

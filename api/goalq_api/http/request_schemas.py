@@ -64,7 +64,7 @@ def schemas() -> dict[str, Schema]:
         goal["anyOf"] = [{"required": [field]} for field in ("goal", "plan", "template")]
         goal["properties"]["plan"]["anyOf"].insert(1, {"type": "array", "items": reference(Step)})
     del named["Attachment"], named["NewSchedule"]["properties"]["files"]
-    del named["NewBatch"]["properties"]["files"]
+    del named["NewBatch"]["properties"]["files"], named["NewSchedule"]["properties"]["secrets"]
     for schema in (named["Step"], named["Patch"]):
         for field in ID_LIST_KEYS.intersection(schema["properties"]):
             schema["properties"][field] |= _IDS

@@ -22,7 +22,7 @@ def permitted_spec(service: Service, fields: Any) -> GoalSpec:
     """Validate a goal, and refuse a queue, task or webhook that HTTP callers may not use."""
     spec, options = parse_spec(fields), service.options
     _check_queue("queue", spec.queue)
-    usual = service.settings.tables.get("defaults", {}).get("queue", DEFAULT_QUEUE)
+    usual = service.defaults.get("queue", DEFAULT_QUEUE)
     queues = _permitted(service, options.queues, usual)
     queue = spec.queue if "queue" in spec.model_fields_set else usual
     if not {ANY, queue} & set(queues):

@@ -15,6 +15,7 @@ if not stalled and (FINAL[g.status] or next(args.budgets) == nil) then return re
 
 even_if_full()
 g.last_request = args.request
+keep_secrets(g)
 for name, value in pairs(args.budgets) do g[name] = value end
 if g.deadline_seconds and (args.budgets.deadline_seconds or now >= g.deadline) then
   g.deadline = now + math.ceil(g.deadline_seconds * 1000)

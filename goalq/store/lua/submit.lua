@@ -37,6 +37,7 @@ for _, counter in ipairs({'version', 'steps', 'replans', 'failures', 'partial', 
 end
 g.spent = {calls = 0, tokens = 0, cost = 0}
 g.created = now
+keep_secrets(g)
 g.exact_arguments = true
 g.rank = string.format('%010d%06d:%s', tonumber(clock[1]), tonumber(clock[2]), g.id)
 add_tags(g.id, g.rank, args.tags or {})

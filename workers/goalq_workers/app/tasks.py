@@ -48,8 +48,7 @@ def submit(task: Any, /, goal: str | None = None, **fields: Any) -> str:
     """Store a goal that a plain Celery producer sent. A second delivery finds the same goal."""
     runtime: Runtime = task.app.goalq.runtime()
     tenant, key = fields.pop("tenant", None) or DEFAULT_TENANT, fields.pop("idempotency_key", None)
-    keep, folder = runtime.settings.keep_seconds, runtime.settings.templates
-    envelope = submission.Envelope(keep, tenant, task.request.id, key, templates=folder)
+    envelope = submission.Envelope(runtime.settings, tenant, task.request.id, key)
     accepted, windows = submission.submit(runtime.store, parse_spec({"goal": goal, **fields}), envelope)
     runtime.publisher.publish(windows)
     return accepted

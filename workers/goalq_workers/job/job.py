@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +14,7 @@ from goalq.goal import SideEffect
 from goalq.goal.spec import GoalSpec
 from goalq.model.steering import instructions_for
 from goalq.plan import StoredStep
-from goalq.store.goals import ledger
+from goalq.store.goals import ledger, secrets
 from goalq.store.jobs.lease import Claimed, Lease
 from goalq.store.templates import TemplateRepository
 from goalq.template import Template
@@ -38,6 +39,9 @@ class Job:
     """
 
     def __init__(self, runtime: Runtime, lease: Lease, claimed: Claimed, spec: GoalSpec) -> None:
+        self.secrets = secrets.read(runtime.store, claimed.goal)
+        if self.secrets:  # Whatever this job redacts then loses the goal's secrets too.
+            runtime = replace(runtime, redact=runtime.redact.with_secrets(self.secrets.values()))
         self.runtime, self.lease, self.spec = runtime, lease, spec
         self.store = runtime.store
         self.goal, self.record, self.earlier_error = claimed.goal, claimed.job, claimed.earlier_error

@@ -12,7 +12,6 @@ from uuid import NAMESPACE_URL, uuid5
 from goalq.broker.publisher import Publisher
 from goalq.errors import Conflict, IdempotencyConflict, InvalidInput, NotFound, QueueFull, StoreFull
 from goalq.goal.parse import parse_spec
-from goalq.goal.spec import GoalSpec
 from goalq.schedule import Schedule
 from goalq.settings import Settings
 from goalq.store import control, schedules, submit
@@ -74,12 +73,14 @@ class Scheduler(PeriodicThread):
 
     def _submit(self, turn: ScheduleLease, goal_id: str, time: datetime) -> None:
         schedule = turn.schedule
-        keep, folder = self._settings.keep_seconds, self._settings.templates
-        envelope = submit.Envelope(keep, turn.tenant, goal_id, max_open=turn.max_open, templates=folder)
+        origin = {"schedule": schedule.id, "scheduled_for": time.isoformat().replace("+00:00", "Z")}
+        envelope = submit.Envelope(
+            self._settings, turn.tenant, goal_id, max_open=turn.max_open, origin=origin
+        )
         try:
             # A conflict means that the goal was stored before the schedule's fields were replaced.
             with suppress(IdempotencyConflict):
-                self._publisher.publish(submit.submit(self._store, _spec(schedule, time), envelope)[1])
+                self._publisher.publish(submit.submit(self._store, parse_spec(schedule.goal), envelope)[1])
         except (QueueFull, StoreFull) as error:
             turn.save(turn.now + LOOK_AGAIN, note=f"{time.isoformat()} waits. {error}")
         except InvalidInput as error:
@@ -122,8 +123,3 @@ def _skip(turn: ScheduleLease, time: datetime, reason: str) -> None:
     schedule, note = turn.schedule, f"{time.isoformat()} was skipped: {reason}."
     turn.save(turn.now, due=schedule.first_after(time), note=note)
     log.info("Schedule %r: %s", schedule.id, note, extra={"schedule_id": schedule.id, "tenant": turn.tenant})
-
-
-def _spec(schedule: Schedule, time: datetime) -> GoalSpec:
-    origin = {"schedule": schedule.id, "scheduled_for": time.isoformat().replace("+00:00", "Z")}
-    return parse_spec(schedule.goal | {"metadata": origin | schedule.goal.get("metadata", {})})

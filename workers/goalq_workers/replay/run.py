@@ -154,7 +154,7 @@ def _submit(store: Store, recording: Recording, driver: Driver) -> str:
     }
     files = [file.model_copy(update={"data": content[file.name]}) for file in recording.spec.files]
     spec = recording.spec.model_copy(update={**_LEFT_OUT, "files": files})
-    envelope = Envelope(LEASE_SECONDS, record.tenant, f"replay-of-{record.id}"[:255])
+    envelope = Envelope(Settings(keep_seconds=LEASE_SECONDS), record.tenant, f"replay-of-{record.id}"[:255])
     goal_id, windows = submit(store, spec, envelope)
     # No tool runs, and prompts show the images that tools saved.
     for about in recording.goal.artifacts:

@@ -17,13 +17,16 @@ from goalq.connection import locate
 from goalq.errors import InvalidInput, SetupError
 from goalq.serialization.model_dump import json_form
 from goalq_api.cli import exit_codes, terminal
+from goalq_api.cli.commands.control import DryRun
 from goalq_api.cli.commands.wait import Timeout
 from goalq_api.cli.flags import AsJson, Flag, Given, retyped, with_flags
-from goalq_api.cli.goal_flags import GOAL
+from goalq_api.cli.goal_flags import GOAL, SECRETS
 from goalq_api.cli.graceful_shutdown import interruptible
 from goalq_api.cli.setting_flags import STORE, client_from, settings_from
 from goalq_api.cli.views import batches as view
+from goalq_api.cli.views.report import batch_retry_preview
 
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before unsafe calls are made again.")]
 BatchId = Annotated[str, typer.Argument(metavar="ID", help="The batch's id.")]
 RowsFile = Annotated[str, typer.Argument(metavar="ROWS", help="A CSV or JSON Lines file; - is stdin.")]
 Text = Annotated[str | None, typer.Option(metavar="TEXT", help="Each row's goal, with ${params.COLUMN}.")]
@@ -146,11 +149,23 @@ def results(batch_id: BatchId, output: Output = None, status: Status = None, *, 
 
 
 @commands.command()
-@with_flags(limits=LIMITS, given=STORE)
-def retry(batch_id: BatchId, *, limits: Given, given: Given) -> None:
+@with_flags(limits=LIMITS | SECRETS, given=STORE)
+def retry(
+    batch_id: BatchId, dry_run: DryRun = False, yes: Yes = False, *, limits: Given, given: Given
+) -> None:
     """Continue the failed rows from their failures, with any limits changed. Completed rows stay."""
     with client_from(given) as client:
-        retried = client.batch(batch_id).retry(**limits)
+        handle = client.batch(batch_id)
+        preview = handle.preview_retry()
+        if dry_run or preview.repeats:
+            terminal.emit("\n".join(batch_retry_preview(preview)))
+        if dry_run:
+            return
+        if preview.repeats and not yes:
+            terminal.confirm(
+                "Make these calls again?", "These calls would be made again.", "Nothing was retried."
+            )
+        retried = handle.retry(seen=preview.seen, **limits)
     terminal.say(f"Rows retried: {retried:,}.")
 
 

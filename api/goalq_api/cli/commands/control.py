@@ -11,7 +11,7 @@ from goalq.client.handle import NO_RESULT
 from goalq.errors import Conflict
 from goalq_api.cli import flag_parsers, terminal
 from goalq_api.cli.flags import Given, GoalId, with_flags
-from goalq_api.cli.goal_flags import BUDGETS
+from goalq_api.cli.goal_flags import BUDGETS, SECRETS
 from goalq_api.cli.setting_flags import STORE, client_from
 from goalq_api.cli.views.report import retry_preview
 from goalq_api.cli.views.result import is_private, resume_command
@@ -69,7 +69,7 @@ def cancel(goal_id: GoalId, reason: Reason = None, by: By = None, *, given: Give
         handle.cancel(reason, by=by)
 
 
-@with_flags(budgets=BUDGETS, given=STORE)
+@with_flags(budgets=BUDGETS | SECRETS, given=STORE)
 def retry(
     goal_id: GoalId,
     step: Redone = None,

@@ -1,6 +1,5 @@
 """`goalq delete` and `goalq erasures`."""
 
-import sys
 from functools import partial
 from typing import Annotated
 
@@ -10,7 +9,6 @@ from goalq.errors import InvalidInput
 from goalq.goal.erasure import Erased
 from goalq.serialization.model_dump import json_form
 from goalq_api.cli import flag_parsers, terminal
-from goalq_api.cli.exit_codes import FAILED
 from goalq_api.cli.flags import AsJson, Given, with_flags
 from goalq_api.cli.setting_flags import STORE, client_from
 from goalq_api.cli.views.formatting import count
@@ -81,14 +79,10 @@ def erasures(limit: Limit = 20, as_json: AsJson = False, *, given: Given) -> Non
 def _confirmed(preview: Erased) -> list[str]:
     """Return the goals that the person has agreed to erase, or exit."""
     if preview.goals or preview.lessons:
-        if not terminal.is_interactive():
-            raise InvalidInput(
-                f"This would erase {_described(preview)}. Add --yes to go ahead, or --dry-run to list them."
-            )
-        terminal.say(f"Erase {_described(preview)}? There is no undo. [y/N] ", end="")
-        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-            terminal.say("Nothing was erased.")
-            sys.exit(FAILED)
+        what = _described(preview)
+        terminal.confirm(
+            f"Erase {what}? There is no undo.", f"This would erase {what}.", "Nothing was erased."
+        )
     return preview.goals
 
 

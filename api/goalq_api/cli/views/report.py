@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from textwrap import indent
 
+from goalq.batch.models import BatchRetryPreview
 from goalq.goal import Decision, Event, Goal, Message, RetryPreview, SideEffect, StepReport
 from goalq_api.cli.views import formatting
 
@@ -38,6 +39,15 @@ def retry_preview(preview: RetryPreview) -> Iterator[str]:
     steps = formatting.some(preview.steps, most=50) or "no step"
     yield f"At version {preview.plan_version} of the plan, this would run again: {steps}."
     yield from _section("Side effects that may be repeated", map(_effect, preview.effects))
+    yield from _section("Secrets to give again", preview.secrets)
+
+
+def batch_retry_preview(preview: BatchRetryPreview) -> Iterator[str]:
+    """Describe what a retry of a batch would do."""
+    yield f"{formatting.count(preview.rows, 'row')} would go on."
+    calls = (f"row {each.row}, {_effect(effect)}" for each in preview.repeats for effect in each.effects)
+    yield from _section("Side effects that may be repeated", calls)
+    yield from _section("Secrets to give again", preview.secrets)
 
 
 def _effect(effect: SideEffect) -> str:

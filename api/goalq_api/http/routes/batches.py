@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from fastapi import Header, Query, Response
 
 from goalq.batch import Batch
-from goalq.batch.models import RowStatus
+from goalq.batch.models import BatchRetryPreview, RowStatus
 from goalq.batch.results import as_csv
 from goalq.batch.rows import RowFile
 from goalq.errors import InvalidInput
@@ -86,6 +86,12 @@ def get_results(client: ClientDep, id: str, status: RowStatus | None = None) -> 
     text = as_csv(client.batch(id).results(status=status))
     headers = PRIVATE | {"Content-Disposition": 'attachment; filename="results.csv"'}
     return Response(text.encode("utf-8-sig", errors="replace"), headers=headers, media_type="text/csv")
+
+
+@router.get("/batches/{id}/retry", response_model=BatchRetryPreview)
+def preview_batch_retry(client: ClientDep, id: str) -> Response:
+    """Count the rows that a retry would continue, and list the unsafe calls that they may make again."""
+    return reply(client.batch(id).preview_retry())
 
 
 @router.post("/batches/{id}/retry", response_model=Batch, **takes(BatchRetry, required=False))

@@ -28,6 +28,13 @@ local function drop_open_jobs(g)
   return cursor == '0' or g.idle + g.busy + g.blocked == 0
 end
 
+-- Keep `args.secrets`, if there are any, until the goal ends.
+local function keep_secrets(g)
+  if not args.secrets then return end
+  g.secrets = args.secrets.names
+  call('SET', key.secrets(g.id), args.secrets.values)
+end
+
 -- A large goal stays `ending` until all its open jobs are dropped. Each sweep goes on with that.
 local function end_goal(g, status)
   if g.idle + g.busy + g.blocked > 0 and not drop_open_jobs(g) then
@@ -36,7 +43,7 @@ local function end_goal(g, status)
   end
   if g.ending then call('SREM', key.ending(), g.id) end
   g.ending, g.ending_cursor = nil, nil
-  call('UNLINK', key.canvases(g.id))
+  call('UNLINK', key.canvases(g.id), key.secrets(g.id))
   loaded[g.id].canvases = {}
   g.finished = now
   set_status(g, status, g.error and {error = g.error, error_code = g.error_code})

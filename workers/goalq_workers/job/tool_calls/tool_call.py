@@ -278,8 +278,12 @@ class _ToolCall:
     def _call(self) -> Call:
         job = self._job
         step_id, metadata = step_of(job.record.name) or "", copy.deepcopy(job.spec.metadata)
-        hooks = partial(revisions.note, job.journal), partial(tool_usage.record, job)
-        return Call(job.goal.id, step_id, self._tool.name, metadata, self._intent.key, _Files(job), *hooks)
+
+        def revise(reason: str, disproves: bool) -> None:
+            revisions.note(job.journal, job.runtime.redact(reason), disproves)
+
+        about = job.goal.id, step_id, self._tool.name, metadata, self._intent.key
+        return Call(*about, _Files(job), revise, partial(tool_usage.record, job), dict(job.secrets))
 
 
 @dataclass(frozen=True)
@@ -287,7 +291,7 @@ class _Files:
     job: Job
 
     def save(self, name: str, data: bytes, content_type: str) -> None:
-        self.job.lease.save_artifact(name, data, content_type)
+        self.job.lease.save_artifact(name, self.job.runtime.redact.in_file(data), content_type)
 
     def load(self, name: str) -> bytes:
         return results.artifact(self.job.store, self.job.goal.id, name)[1]
