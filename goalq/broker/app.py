@@ -27,8 +27,24 @@ class _App(AppWithOwnPools):
     def send_task(self, name: str, args: Any = None, kwargs: Any = None, **options: Any) -> Any:
         if name in _OFFERS:
             # A list in Redis needs no declaring, and ids need none of Celery's careful `repr`.
-            options |= {"declare": (), "argsrepr": "()", "kwargsrepr": repr(kwargs)}
+            options |= {"declare": (), "kwargsrepr": repr(kwargs)}
+            options["argsrepr"] = options.get("argsrepr") or _place_in_canvas(options)
         return super().send_task(name, args, kwargs, **options)
+
+
+def _place_in_canvas(options: dict[str, Any]) -> str:
+    """Name a message's group, chord and chain. Flower shows this in place of its empty arguments."""
+    group, body, chain = (options.get(name) for name in ("group_id", "chord", "chain"))
+    # A chord's body has the id of its group too, but no place in it.
+    places = [f"group {group[:8]}"] if group and options.get("group_index") is not None else []
+    places += [f"chord to {_first_task(body)}"] if body else []
+    places += [f"chain to {_first_task(chain[-1])}"] if chain else []
+    return f"({', '.join(places)})"
+
+
+def _first_task(signature: dict[str, Any]) -> str:
+    """Name a task by its step, and a canvas by its kind."""
+    return str(signature["kwargs"].get("step") or signature.get("subtask_type") or signature["task"])
 
 
 def make_app(url: str) -> Any:
@@ -73,9 +89,8 @@ def offer(app: Any, window: Window, job: WindowJob, canvas: str | None = None) -
     ids = {"goal": window.goal, "step": step, "canvas": canvas, "notice": job.job if kind == NOTICE else None}
     signature = task_signature(app, TASKS[kind], ids, job.queue, window.level)
     if step is not None:
-        signature.link_error(
-            task_signature(app, TASKS[REPLAN], {"goal": window.goal}, window.queue, window.level)
-        )
+        errback = task_signature(app, TASKS[REPLAN], {"goal": window.goal}, window.queue, window.level)
+        signature.link_error(errback.set(argsrepr="(errback)"))
     return signature
 
 

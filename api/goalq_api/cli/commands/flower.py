@@ -68,6 +68,7 @@ def _configure(host: str, port: int, login: str | None) -> None:
             f"Flower can stop workers, so serving it on {host!r} needs GOALQ_FLOWER_PASSWORD or --basic-auth."
         )
     options.address, options.port, options.basic_auth = host, port, [login] if login else []
+    options.tasks_columns = "name,uuid,state,args,kwargs,received,runtime,worker"
     # goalq's workers always send events, and Flower would keep broadcasting a request for them.
     options.enable_events = False
     # It warns eight times when there is no worker yet, and again for those that stop with it.
