@@ -86,7 +86,7 @@ def make_app(url: str) -> Any:
 def offer(app: Any, window: Window, job: WindowJob, canvas: str | None = None) -> Any:
     """Build the task signature that offers a job. It carries only ids, and a step's errback is the replan."""
     kind, step = kind_of(job.job), step_of(job.job)
-    ids = {"goal": window.goal, "step": step, "canvas": canvas, "notice": job.job if kind == NOTICE else None}
+    ids = {"step": step, "goal": window.goal, "canvas": canvas, "notice": job.job if kind == NOTICE else None}
     signature = task_signature(app, TASKS[kind], ids, job.queue, window.level)
     if step is not None:
         errback = task_signature(app, TASKS[REPLAN], {"goal": window.goal}, window.queue, window.level)

@@ -10,26 +10,29 @@ import pytest
 
 from docs import generate
 from goalq.testing import ScriptedModel
+from tests.public_api.surface import RELEASES, programs, user_docs
 from tests.support.fleet import Fleet
 from tests.support.redis_server import RedisServer
 
 ROOT = Path(__file__).parents[2]
 MANUAL = sorted(ROOT.glob("docs/**/*.md"))
-PAGES = [ROOT / "README.md", *MANUAL, *sorted(ROOT.glob("examples/**/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *MANUAL, *sorted(ROOT.glob("examples/**/*.md"))]
 
 
 def text(page):
     return page.read_text(encoding="utf-8")
 
 
-EXAMPLES = {
-    f"{page.relative_to(ROOT)}-{number}": code
-    for page in PAGES
-    if page.name != "tutorial.md"  # Its files need each other, so test_tutorial.py runs them.
-    for number, code in enumerate(
-        re.findall(r"^```python\n(.*?)^```", text(page), re.DOTALL | re.MULTILINE), 1
-    )
-}
+def examples():
+    """Today's programs, and those of each release that the manual no longer has."""
+    found = {code: name for name, code in programs(user_docs(ROOT)).items()}
+    for commit, release in RELEASES.items():
+        for name, code in release["programs"].items():
+            found.setdefault(code, f"{commit}:{name}")
+    return {name: code for code, name in found.items()}
+
+
+EXAMPLES = examples()
 
 
 @pytest.fixture(scope="module")

@@ -10,11 +10,12 @@ from pathlib import Path
 import pytest
 
 from goalq.testing import ScriptedModel
+from tests.public_api.surface import RELEASES
 from tests.support.redis_server import server_program
 
-PAGE = Path(__file__).parents[2] / "docs/tutorial.md"
-# The one `bash` block, which installs goalq and names a model, is left out.
-BLOCKS = re.findall(r"^```(python|sh|text)\n(.*?)^```", PAGE.read_text(encoding="utf-8"), re.S | re.M)
+TODAY = (Path(__file__).parents[2] / "docs/tutorial.md").read_text(encoding="utf-8")
+PAGES = {release["tutorial"]: commit for commit, release in RELEASES.items() if release["tutorial"]}
+PAGES[TODAY] = "today"
 END = "-- end of block --"
 
 
@@ -39,14 +40,17 @@ def run_in_one_shell(commands, env):
 
 
 @pytest.mark.timeout(300)
-def test_the_tutorial_prints_what_it_shows():
+@pytest.mark.parametrize("page", PAGES, ids=PAGES.values())
+def test_the_tutorial_prints_what_it_shows(page):
+    # The one `bash` block, which installs goalq and names a model, is left out.
+    blocks = re.findall(r"^```(python|sh|text)\n(.*?)^```", page, re.S | re.M)
     server_program()
-    for kind, code in BLOCKS:
+    for kind, code in blocks:
         if kind == "python":
             Path(code.splitlines()[0].removeprefix("# ")).write_text(code, encoding="utf-8")
     steps = [
         (code, shown if below == "text" else "")
-        for (kind, code), (below, shown) in pairwise([*BLOCKS, ("", "")])
+        for (kind, code), (below, shown) in pairwise([*blocks, ("", "")])
         if kind == "sh"
     ]
 

@@ -1,39 +1,60 @@
-"""Describes the public names, signatures, flags, routes, settings and tasks of the installed goalq.
+"""Describes what a checkout's user docs show: names, signatures, flags, routes, settings, tasks, programs.
 
-`python -m tests.public_api.surface > tests/public_api/releases/COMMIT.json` saves a release's. A saved
-file is never written again.
+With a release installed, `python -m tests.public_api.surface CHECKOUT` prints what to save as
+`releases/COMMIT.json`. A saved file is never written again.
 """
 
 import contextlib
 import dataclasses
 import inspect
 import json
+import re
+import sys
 from importlib import import_module
+from pathlib import Path
 
 from pydantic import BaseModel
 
 import goalq
 
-NAMES = {
-    "goalq.client": "AsyncClient AsyncHandle Client Handle",
-    "goalq.connection": "Location celery_config connect connect_async describe durability_warnings locate "
-    "resolve_url",
-    "goalq.errors": "Fault",
-    "goalq.goal": "Artifact Event Goal GoalSummary StepReport Usage Waiting",
-    "goalq.model.calls": "ModelReply ModelRequest",
-    "goalq.model.gateway": "Gateway",
-    "goalq.plan": "Patch Plan Step",
-    "goalq.settings": "Settings",
-    "goalq.testing": "Call Raw Request ScriptedModel call memory_redis",
-    "goalq.transcript": "Called Decided Failed Noted Replied Returned",
-    "goalq_api.cli": "main",
-    "goalq_api.http": "create_app",
-    "goalq_planner.analysis": "PlanAnalysis analyse",
-    "goalq_planner.checks": "check_data",
-    "goalq_planner.drawing": "mermaid outline",
-    "goalq_workers.testing": "local_goalq",
-    "goalq_workers.tracing": "Tracing open_tracing",
+RELEASES = {
+    path.stem: json.loads(path.read_text(encoding="utf-8"))
+    for path in sorted(Path(__file__).with_name("releases").glob("*.json"))
 }
+NOT_FOR_USERS = {"architecture.md", "performance.md", "new-strategy.md"}
+PROGRAM = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+def user_docs(checkout):
+    """The text of each page by its path."""
+    pages = [checkout / "README.md", *sorted(checkout.glob("docs/**/*.md"))]
+    pages += sorted(checkout.glob("examples/**/*.md"))
+    return {
+        page.relative_to(checkout).as_posix(): page.read_text(encoding="utf-8")
+        for page in pages
+        if page.name not in NOT_FOR_USERS
+    }
+
+
+def programs(docs):
+    """The Python blocks that run by themselves. The tutorial's need each other."""
+    return {
+        f"{path}-{number}": code
+        for path, text in docs.items()
+        if not path.endswith("tutorial.md")
+        for number, code in enumerate(PROGRAM.findall(text), 1)
+    }
+
+
+def shown_names(text):
+    """Yield `module:name` for what `goalq` exports, and for what the text imports or names by its path."""
+    yield from (f"goalq:{name}" for name in goalq.__all__)
+    for module, names in re.findall(r"from (goalq[\w.]*) import ([\w, ]+)", text):
+        yield from (f"{module}:{name.split()[0]}" for name in names.split(","))
+    for module, name in re.findall(r"\b(goalq\w*(?:\.\w+)+)\.(\w+)", text):
+        with contextlib.suppress(ImportError, AttributeError):  # Such as `goalq.Client.submit`, or a metric.
+            getattr(import_module(module), name)
+            yield f"{module}:{name}"
 
 
 def parameters(function):
@@ -56,14 +77,15 @@ def members(cls):
     return found | {field.name: [] for field in fields} | {"__init__": parameters(cls)}
 
 
-def python_names():
-    names = {"goalq": " ".join(goalq.__all__), **NAMES}
+def python_names(names):
+    """The parameters of each `module:name` that exists, and of a class's members."""
     found = {}
-    for module, name in ((module, name) for module, line in names.items() for name in line.split()):
-        value = getattr(import_module(module), name)
-        found[f"{module}:{name}"] = parameters(value) if inspect.isfunction(value) else []
+    for path in names:
+        module, name = path.split(":")
+        if (value := getattr(import_module(module), name, None)) is not None:
+            found[path] = parameters(value) if inspect.isfunction(value) else []
         if inspect.isclass(value):
-            found |= {f"{module}:{name}.{member}": shape for member, shape in members(value).items()}
+            found |= {f"{path}.{member}": shape for member, shape in members(value).items()}
     return found
 
 
@@ -92,7 +114,7 @@ def routes(settings):
     return sorted(found)
 
 
-def surface():
+def surface(names):
     from goalq.settings import Settings, variable
     from goalq_workers.worker import Worker
 
@@ -100,12 +122,27 @@ def surface():
     with contextlib.closing(Worker(settings).app) as app:
         tasks = {name: parameters(task.run) for name, task in app.tasks.items() if name.startswith("goalq.")}
     return {
-        "signatures": python_names() | tasks,
+        "signatures": python_names(names) | tasks,
         "commands": command_line(),
         "routes": routes(settings),
         "variables": sorted(variable(field) for field in Settings.model_fields if field != "tables"),
     }
 
 
+def released(checkout):
+    """The surface without the members that the docs never mention, and with the docs' programs."""
+    docs = user_docs(checkout)
+    text = "\n".join(docs.values())
+    found, words = surface(set(shown_names(text))), set(re.findall(r"\w+", text))
+
+    def is_shown(path):
+        *_, owner, name = re.split(r"[.:]", path)
+        return f"{owner}(" in text if name == "__init__" else name in words
+
+    found["signatures"] = {path: shape for path, shape in found["signatures"].items() if is_shown(path)}
+    return found | {"programs": programs(docs), "tutorial": docs.get("docs/tutorial.md")}
+
+
 if __name__ == "__main__":
-    print(json.dumps(surface(), sort_keys=True).replace(']], "', ']],\n"').replace('[], "', '[],\n"'))
+    saved = json.dumps(released(Path(sys.argv[1])), sort_keys=True, ensure_ascii=False)
+    print(saved.replace(']], "', ']],\n"').replace('[], "', '[],\n"').replace('\\n", "', '\\n",\n"'))

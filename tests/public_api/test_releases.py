@@ -1,23 +1,22 @@
-"""A program written against any release still finds every name, parameter, flag, route and task."""
-
-import json
-from pathlib import Path
+"""A program written against a release's user docs still finds every name, parameter, flag and route."""
 
 import pytest
 
-from tests.public_api.surface import surface
+from tests.public_api.surface import RELEASES, surface
 
-RELEASES = sorted(Path(__file__).with_name("releases").glob("*.json"))
+REMOVED = {"GOALQ_LOCAL_START"}
+"""Each has its upgrade step in the changelog."""
 
 
 @pytest.fixture(scope="module")
 def today():
-    return surface()
+    paths = (path.partition(":") for release in RELEASES.values() for path in release["signatures"])
+    return surface({f"{module}:{name.partition('.')[0]}" for module, _, name in paths if name})
 
 
-@pytest.fixture(params=RELEASES, ids=lambda path: path.stem)
+@pytest.fixture(params=RELEASES)
 def released(request):
-    return json.loads(request.param.read_text())
+    return RELEASES[request.param]
 
 
 def accepts_the_same_calls(old, new):
@@ -42,7 +41,7 @@ def test_every_name_and_signature_is_kept(released, today):
 @pytest.mark.parametrize("kind", ["commands", "routes", "variables"])
 def test_every_flag_route_and_variable_is_kept(released, today, kind):
     assert released[kind]
-    assert set(released[kind]) - set(today[kind]) == set()
+    assert set(released[kind]) - set(today[kind]) <= REMOVED
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def draw(folder, picture):
                 fleet.start()
                 for steps in (DIAMOND, FAILING):
                     client.submit(plan={"steps": steps}).wait(60)
-                page = browser.new_page(viewport={"width": 2000, "height": 950})
+                page = browser.new_page(viewport={"width": 2150, "height": 950})
                 page.goto(f"{url.rstrip('/')}/tasks")
                 expect(page.locator("tbody tr")).to_have_count(TASKS)
                 page.screenshot(path=picture)
