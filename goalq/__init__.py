@@ -41,6 +41,11 @@ if TYPE_CHECKING:
     from goalq.tools.errors import OutcomeUnknown as OutcomeUnknown
     from goalq.tools.hooks import around_tool_call as around_tool_call
     from goalq.tools.hooks import on_worker_start as on_worker_start
+    from goalq.tools.policy import ProposedCall as ProposedCall
+    from goalq.tools.policy import Verdict as Verdict
+    from goalq.tools.policy import ask as ask
+    from goalq.tools.policy import deny as deny
+    from goalq.tools.policy import policy as policy
     from goalq.tools.schema_tool import tool_from_schema as tool_from_schema
     from goalq.tools.tool import tool as tool
     from goalq.waits.celery_tool import celery_tool as celery_tool
@@ -61,6 +66,7 @@ _EXPORTS = {
     "tools.context": "current_call load_artifact report_usage revise_plan save_artifact",
     "tools.errors": "NothingHappened OutcomeUnknown",
     "tools.hooks": "around_tool_call on_worker_start",
+    "tools.policy": "ProposedCall Verdict ask deny policy",
     "tools.schema_tool": "tool_from_schema",
     "tools.tool": "tool",
     "waits.celery_tool": "celery_tool",

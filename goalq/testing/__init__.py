@@ -10,11 +10,12 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from goalq.embedded.memory_redis.server import memory_redis
+    from goalq.testing.policies import verdict
     from goalq.testing.tool_calls import calling
 
     replay: Callable[..., Any]
 
-__all__ = ["Call", "Raw", "Request", "ScriptedModel", "call", "calling", "memory_redis", "replay"]
+__all__ = ["Call", "Raw", "Request", "ScriptedModel", "call", "calling", "memory_redis", "replay", "verdict"]
 
 
 def __getattr__(name: str) -> Any:
@@ -27,6 +28,10 @@ def __getattr__(name: str) -> Any:
         from goalq.testing.tool_calls import calling
 
         return calling
+    if name == "verdict":
+        from goalq.testing.policies import verdict
+
+        return verdict
     if name == "replay":
         # It needs the workers' code, which this package must not load for any other name.
         return import_module("goalq_workers.replay").replay

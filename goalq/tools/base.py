@@ -5,7 +5,7 @@ import inspect
 import logging
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, Literal, Self, TypedDict
 
@@ -34,6 +34,8 @@ class ToolOptions(BaseModel):
     retries: int = Field(0, ge=0)
     max_concurrency: int | None = Field(None, ge=1)
     calls_per_minute: float | None = Field(None, gt=0)
+    untrusted: bool = False
+    free_text: Sequence[str] = ()
 
 
 class ToolKeywords(TypedDict, total=False):
@@ -46,6 +48,8 @@ class ToolKeywords(TypedDict, total=False):
     retries: int
     max_concurrency: int | None
     calls_per_minute: float | None
+    untrusted: bool
+    free_text: Sequence[str]
 
 
 def read_options(name: str, keywords: Mapping[str, Any]) -> ToolOptions:
@@ -96,6 +100,9 @@ class Tool(ABC):
         self.retries = options.retries
         self.max_concurrency = options.max_concurrency
         self.calls_per_minute = options.calls_per_minute
+        self.untrusted = options.untrusted
+        self.free_text = self._parameters_named(options.free_text)
+        self.may_need_approval = options.approval is not False
         self._failed = options.failed
         self._approval = approval_rule(
             name, options.approval, [*parameters.get("properties", ()), *self._bound]
@@ -168,6 +175,21 @@ class Tool(ABC):
         limited.max_concurrency = max_concurrency or self.max_concurrency
         limited.calls_per_minute = calls_per_minute or self.calls_per_minute
         return limited
+
+    def trusting(self, untrusted: bool | None, free_text: Sequence[str] | None) -> Self:
+        """Return a copy in which the options that are given replace the tool's own."""
+        changed = copy.copy(self)
+        changed.untrusted = self.untrusted if untrusted is None else untrusted
+        changed.free_text = self.free_text if free_text is None else self._parameters_named(free_text)
+        return changed
+
+    def _parameters_named(self, names: Sequence[str]) -> tuple[str, ...]:
+        takes = self.parameters.get("properties", {})
+        if unknown := [name for name in names if name not in takes]:
+            raise BadTool(
+                f"The free_text of tool {self.name!r} names {unknown[0]!r}. It takes: {', '.join(takes)}."
+            )
+        return tuple(names)
 
     def _approval_arguments(self, args: Mapping[str, Any]) -> dict[str, Any]:
         return {**self._bound, **self.typed(args)}

@@ -34,7 +34,7 @@ class CallHook:
 
 def on_worker_start(function: Callable[[], object]) -> StartHook:
     """Run `function` once in each worker process, before it takes any work."""
-    _check(function, "on_worker_start", "no arguments")
+    check_hook(function, "on_worker_start", "no arguments")
     if inspect.isgeneratorfunction(function):
         raise BadTool("An @on_worker_start hook must not yield: its body would never run.")
     return StartHook(function)
@@ -42,12 +42,13 @@ def on_worker_start(function: Callable[[], object]) -> StartHook:
 
 def around_tool_call(function: Callable[[Call], Iterator[Any] | AbstractContextManager[Any]]) -> CallHook:
     """Wrap each tool call in a generator that yields once, or in a context manager that is returned."""
-    _check(function, "around_tool_call", "one argument, the call", None)
+    check_hook(function, "around_tool_call", "one argument, the call", None)
     factory: Any = function
     return CallHook(contextmanager(factory) if inspect.isgeneratorfunction(function) else cast(Any, function))
 
 
-def _check(function: Callable[..., Any], kind: str, takes: str, *arguments: object) -> None:
+def check_hook(function: Callable[..., Any], kind: str, takes: str, *arguments: object) -> None:
+    """Raise BadTool unless the function is a plain one that can be called with `arguments`."""
     subject = f"The @{kind} hook {getattr(function, '__name__', function)!r}"
     inner = inspect.unwrap(function)
     if inspect.iscoroutinefunction(inner) or inspect.isasyncgenfunction(inner):

@@ -128,6 +128,8 @@ def tool(function: Any = None, /, **options: Any) -> Any:
         timeout: seconds for one call.
         retries: further tries after a failure. An unsafe call of unknown outcome still waits for a person.
         max_concurrency, calls_per_minute: limits across all workers.
+        untrusted: its results hold text that outsiders wrote.
+        free_text: the parameters that may take such text without approval.
     """
     if function is None:
         return functools.partial(tool, **options)

@@ -9,6 +9,7 @@ from goalq.tools.base import Tool
 from goalq.tools.errors import BadTool
 from goalq.tools.hooks import CallHook, StartHook
 from goalq.tools.langchain import LangChainTool, is_langchain_tool
+from goalq.tools.policy import Policy
 from goalq.tools.tool import tool
 
 
@@ -21,19 +22,20 @@ class ForeignTool(Protocol):
         """Call the tool."""
 
 
-OwnItem = Tool | Agent | StartHook | CallHook
+OwnItem = Tool | Agent | StartHook | CallHook | Policy
 Item = OwnItem | ForeignTool
 Named = TypeVar("Named", Tool, Agent)
 
 
 @dataclass(frozen=True)
 class Toolbox:
-    """A worker's tools and agents by name, and its hooks."""
+    """A worker's tools and agents by name, and its hooks and policies."""
 
     tools: Mapping[str, Tool] = field(default_factory=dict)
     agents: Mapping[str, Agent] = field(default_factory=dict)
     start_hooks: tuple[StartHook, ...] = ()
     call_hooks: tuple[CallHook, ...] = ()
+    policies: tuple[Policy, ...] = ()
 
     @classmethod
     def of(cls, *items: Item) -> "Toolbox":
@@ -47,6 +49,7 @@ class Toolbox:
             _by_name("agents", [item for item in items if isinstance(item, Agent)]),
             tuple(dict.fromkeys(item for item in items if isinstance(item, StartHook))),
             tuple(dict.fromkeys(item for item in items if isinstance(item, CallHook))),
+            tuple(dict.fromkeys(item for item in items if isinstance(item, Policy))),
         )
 
     def lacking(self, names: Iterable[str] | None) -> list[str]:

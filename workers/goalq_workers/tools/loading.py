@@ -28,6 +28,8 @@ class _Limits(BaseModel):
 
     max_concurrency: int | None = Field(None, ge=1)
     calls_per_minute: float | None = Field(None, gt=0)
+    untrusted: bool | None = None
+    free_text: list[str] | None = None
 
 
 @contextmanager
@@ -83,7 +85,8 @@ def _with_limits(toolbox: Toolbox, settings: Settings) -> Toolbox:
     tools = dict(toolbox.tools)
     for name, limits in settings.table("tool_limits", dict[str, _Limits]).items():
         if name in tools:
-            tools[name] = tools[name].limited(limits.max_concurrency, limits.calls_per_minute)
+            limited = tools[name].limited(limits.max_concurrency, limits.calls_per_minute)
+            tools[name] = limited.trusting(limits.untrusted, limits.free_text)
         else:  # No error, because workers with different tools may share one file.
             log.warning("[tool_limits.%s] names no tool that is loaded here.", name)
     return replace(toolbox, tools=tools)

@@ -33,7 +33,7 @@ def fetch_tool(hosts: Sequence[str], *, max_bytes: int = MAX_BYTES, seconds: flo
             "*.example.com, with no scheme or path."
         )
 
-    @tool(effect="read", description=f"Get the text at a URL on: {', '.join(hosts)}.")
+    @tool(effect="read", untrusted=True, description=f"Get the text at a URL on: {', '.join(hosts)}.")
     async def fetch(url: str) -> str:
         try:
             # Read timeouts alone would let a server that drips bytes go on for ever.

@@ -30,7 +30,7 @@ def file_tools(folder: Path) -> list[Tool]:
             return data.decode(encoding, "replace").removeprefix("\ufeff")
         return decode(data, path, keep_newlines=True)
 
-    @tool(effect="idempotent")
+    @tool(effect="idempotent", free_text=["content"])
     def write_file(path: str, content: str) -> str:
         """Create or replace a text file in the workspace. Returns its path."""
         workspace.write(path, content.encode())

@@ -34,6 +34,8 @@ class Rules(BaseModel):
     retries: int | None = Field(default=None, ge=0)
     max_concurrency: int | None = Field(default=None, ge=1)
     calls_per_minute: float | None = Field(default=None, gt=0)
+    untrusted: bool | None = None
+    free_text: list[str] | None = None
 
     @field_validator("failed")
     @classmethod

@@ -138,8 +138,13 @@ def _with_checksum(name: str, origin: str) -> str:
 
 
 def _rules(config: ServerConfig, listed: types.Tool) -> dict[str, Any]:
-    hinted = {"effect": _hinted_effect(listed.annotations)} if config.trust_annotations else {}
-    return hinted | config.given() | config.tools.get(listed.name, Rules()).given()
+    hints, parameters = listed.annotations, [*field(listed, "input_schema").get("properties", ())]
+    hinted: dict[str, Any] = {"effect": _hinted_effect(hints)} if config.trust_annotations else {}
+    hinted["untrusted"] = bool(hints and field(hints, "open_world_hint"))
+    hinted["free_text"] = parameters if hints and field(hints, "read_only_hint") else []
+    shared = hinted | config.given()
+    shared["free_text"] = [name for name in shared["free_text"] if name in parameters]
+    return shared | config.tools.get(listed.name, Rules()).given()
 
 
 def _hinted_effect(hints: types.ToolAnnotations | None) -> Effect:
