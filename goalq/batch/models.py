@@ -82,6 +82,7 @@ class RowResult(BaseModel):
     columns: dict[str, Any] = Field(default_factory=dict)
     answer: Any = None
     partial: bool = False
+    missing: list[str] = Field(default_factory=list)
     error: str | None = None
     error_code: str | None = None
     usage: Usage = Field(default_factory=Usage)

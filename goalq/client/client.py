@@ -256,7 +256,8 @@ class Client:
     ) -> listing.Page:
         """List goals, newest first.
 
-        The status "attention" finds those in which anything waits for a person.
+        The status "attention" finds those in which anything waits for a person, and "partial" those that
+        completed in part.
         """
         return listing.page(self.store, self.tenant, status, metadata or {}, limit, after, oldest_first)
 

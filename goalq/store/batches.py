@@ -146,6 +146,7 @@ def result(store: Store, batch: Batch, row: int) -> RowResult:
         columns=json.loads(columns),
         answer=json.loads(answer or "null"),
         partial=goal.partial > 0 or bool(goal.missing),
+        missing=goal.missing,
         error=goal.error if goal.ended else None,
         error_code=goal.error_code if goal.ended else None,
         usage=goal.usage,

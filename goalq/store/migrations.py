@@ -29,7 +29,7 @@ def _stored_goals(redis: Any) -> Iterator[list[tuple[dict[str, Any], bytes]]]:
 
 
 def _index_goals(redis: Any, run: RunScript) -> None:
-    """Format 1 indexed goals neither by their metadata nor by their end."""
+    """Format 1 indexed goals neither by their metadata nor by their end, and 0.2 not as partial."""
     for found in _stored_goals(redis):
         goals = [{"id": g["id"], "rank": g["rank"], "tags": tags_of_spec(g["tenant"], s)} for g, s in found]
         run("index_goals", {"goals": goals})

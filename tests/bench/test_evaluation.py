@@ -5,8 +5,8 @@ import pytest
 
 import goalq
 from bench.evaluation import shop_tools
+from goalq.goal.expect import is_answer
 from goalq_api.evaluation.cases import load_cases
-from goalq_api.evaluation.expectations import is_answer
 
 
 def test_half_of_the_goals_and_of_the_failures_are_in_chinese():

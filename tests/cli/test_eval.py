@@ -2,6 +2,7 @@ import json
 import re
 import signal
 import threading
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -145,3 +146,13 @@ def test_an_export_is_a_case_whose_tools_do_not_run(goalq, use_model):
     assert "0 of 1" in planned.out and "a replay of its export" in planned.out
     assert '"order":"A"' in Path(re.search(r"requests: (\S+)", planned.out)[1]).read_text()
     assert Path("refunds.txt").read_text() == "B"
+
+
+def test_a_case_that_waits_for_a_signal_is_scored(goalq, use_model, monkeypatch):
+    monkeypatch.setattr("goalq_api.evaluation.outcomes.SIGNAL_PATIENCE", timedelta(seconds=0.2))
+    plan = [{"id": "paid", "tool": "wait_for", "args": {"signal": "paid:1"}}]
+    write([{"plan": plan, "expect": {"status": status}} for status in ("waiting", "completed")])
+    with ScriptedModel() as model:
+        use_model(model)
+        ran = goalq(*EVAL)
+    assert "1 of 2" in ran.out and "waiting: It waits for the signal 'paid:1'" in ran.out

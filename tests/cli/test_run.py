@@ -139,3 +139,13 @@ def test_run_works_without_celerys_event_loop_as_on_windows(goalq, store, plan_f
     steps = [{"id": name, "tool": "calculator", "args": {"expression": "6 * 7"}} for name in "ab"]
     ran = goalq("run", "Multiply", "--plan", plan_file(steps[0], steps[1] | {"depends_on": ["a"]}))
     assert (ran.status, ran.out.strip()) == (0, "42")
+
+
+def test_a_goal_with_something_missing_exits_with_4_and_is_listed(goalq, store, tools, plan_file, use_model):
+    plan = plan_file({"id": "a", "tool": "echo", "args": {"text": "tea"}, "serves": "tea"})
+    with ScriptedModel(answer="Tea.\nMISSING: cake") as model:
+        use_model(model)
+        ran = goalq("run", "--plan", plan, "--tools", tools)
+    assert (ran.status, ran.out, "Missing: cake" in ran.err) == (4, "Tea.\n", True)
+    (listed,) = goalq("list", "--status", "partial", "--json").json["goals"]
+    assert listed["missing"] == ["cake"]

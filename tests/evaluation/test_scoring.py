@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 from goalq.errors import InvalidInput
+from goalq.goal.expect import is_answer
 from goalq_api.evaluation.cases import load_cases
-from goalq_api.evaluation.expectations import Expect, is_answer
+from goalq_api.evaluation.expectations import Expect
 from goalq_api.evaluation.report import mcnemar_p_value, wilson_interval
 from goalq_api.evaluation.results import Outcome, ResultFolder, ToolCall
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from goalq.errors import GoalqError, InvalidPlan
 from goalq_api.cli import terminal
 
-OK, FAILED, BAD_INPUT, NOT_ENDED = 0, 1, 2, 3
+OK, FAILED, BAD_INPUT, NOT_ENDED, PARTIAL = 0, 1, 2, 3, 4
 
 
 @contextmanager

@@ -10,15 +10,9 @@ from pydantic import BaseModel, Field, ValidationError
 
 from goalq.errors import InvalidInput
 from goalq.goal import Usage
+from goalq.goal.expect import RecordedCall
 
-
-class ToolCall(BaseModel):
-    """A call that reached a tool."""
-
-    tool: str
-    args: dict[str, Any] = Field(default_factory=dict)
-    result: Any = None
-    error: str | None = None
+ToolCall = RecordedCall
 
 
 class Outcome(BaseModel):

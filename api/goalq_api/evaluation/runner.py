@@ -17,7 +17,7 @@ from goalq.settings import Settings
 from goalq.tools.toolbox import Toolbox
 from goalq_api.evaluation.cases import Case
 from goalq_api.evaluation.conversation import render
-from goalq_api.evaluation.outcomes import outcome_of
+from goalq_api.evaluation.outcomes import outcome_of, stuck_on_signal
 from goalq_api.evaluation.reply_cache import ReplyCache
 from goalq_api.evaluation.results import Outcome, Result, ResultFolder, write_atomically
 
@@ -75,11 +75,11 @@ class Runner:
                 running.append((waiting[0], self._start(waiting.popleft())))
             case, handle = running.popleft()
             try:
-                goal = handle.wait(_POLL_SECONDS)
+                goal = stuck_on_signal(self.client.store, handle) or handle.wait(_POLL_SECONDS)
             except TimeoutError:
                 running.append((case, handle))
                 continue
-            result = self._finish(case, partial(outcome_of, handle, goal))
+            result = self._finish(case, partial(outcome_of, self.client.store, handle, goal))
             self.folder.file(case.id, ".running").unlink(missing_ok=True)
             yield result
 

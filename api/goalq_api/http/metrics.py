@@ -16,6 +16,7 @@ from goalq_api.http.options import ANY
 # The metric's name: the store's counter, and what it counts.
 _PLAIN = {
     "goals_submitted": ("goals:submitted", "Goals accepted."),
+    "goals_partial": ("goals:partial", "Completed goals that were partial."),
     "model_calls": ("model_calls", "Replies from models."),
     "goals_archived": ("goals_archived", "Goals moved to the archive."),
     "replans": ("replans", "Patches made by the replanner."),

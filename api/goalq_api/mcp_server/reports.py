@@ -19,7 +19,7 @@ def summary(goal: GoalSummary) -> dict[str, Any]:
         "goal": label(goal.goal, 200),
         "status": goal.status,
         "created_at": goal.created_at.isoformat(),
-    }
+    } | _without_empty({"partial": goal.partial})
 
 
 def report(goal: Goal) -> dict[str, Any]:
@@ -27,7 +27,7 @@ def report(goal: Goal) -> dict[str, Any]:
     steps = goal.steps
     if len(steps) > STEPS_SHOWN:
         steps = sorted(steps, key=lambda step: _UNFINISHED_FIRST.index(step.status))[:STEPS_SHOWN]
-    details = goal.model_dump(mode="json", include={"error", "error_code", "partial", "missing"})
+    details = goal.model_dump(mode="json", include={"error", "error_code", "missing"})
     details |= {
         "step_counts": dict(Counter(step.status for step in goal.steps)),
         "steps": [_step(step) for step in steps],

@@ -88,7 +88,7 @@ class GoalTools:
 
     async def list_goals(
         self,
-        status: GoalStatus | Literal["attention"] | None = None,
+        status: GoalStatus | Literal["attention", "partial"] | None = None,
         limit: Annotated[int, Field(ge=1, le=100)] = 20,
         after: Annotated[str | None, Field(description="The `next` of the page before.")] = None,
     ) -> Report:

@@ -20,6 +20,8 @@ from goalq.store.store import Store
 
 ATTENTION = "attention"
 """In place of a status: the goals in which anything waits for a person, even if other steps run."""
+PARTIAL = "partial"
+"""In place of a status: the completed goals that are partial."""
 MAX_LIMIT = 1000
 # With several filters, one page looks at this many entries of the rarest, so that no request takes long.
 SCAN_LIMIT = 100_000
@@ -48,7 +50,7 @@ def page(
     oldest_first: bool = False,
 ) -> Page:
     """Return the goals that have the status and all of the metadata."""
-    statuses = (*get_args(GoalStatus), ATTENTION)
+    statuses = (*get_args(GoalStatus), ATTENTION, PARTIAL)
     if status is not None and status not in statuses:
         raise InvalidInput(f"The status {status!r} is not one of {', '.join(statuses)}.")
     if not 1 <= limit <= MAX_LIMIT:

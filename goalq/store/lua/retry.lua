@@ -23,6 +23,7 @@ end
 set_timer(g, nil, g.deadline)
 if FINAL[g.status] then
   call('ZREM', listing(g, g.status), g.rank)
+  call('ZREM', listing(g, 'partial'), g.rank)
   call('HDEL', key.goal(g.id), 'answer')
   call('ZREM', key.ended(), g.id)
   call('DEL', key.archiving(g.id))

@@ -10,7 +10,8 @@ from goalq_api.cli.setting_flags import STORE, client_from
 from goalq_api.cli.views import formatting
 
 Status = Annotated[
-    str | None, typer.Option(metavar="NAME", help="A status, or attention: anything waits for a person.")
+    str | None,
+    typer.Option(metavar="NAME", help="A status, partial, or attention: anything waits for a person."),
 ]
 Metadata = Annotated[
     list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only goals with this metadata.")
@@ -49,7 +50,7 @@ def list_goals(
 def _row(goal: GoalSummary) -> list[str]:
     return [
         goal.id,
-        goal.status,
+        "partial" if goal.partial and goal.status == "completed" else goal.status,
         f"{goal.created_at.astimezone():%m-%d %H:%M}",
         formatting.span(goal.created_at, goal.finished_at),
         formatting.tokens(goal.usage),

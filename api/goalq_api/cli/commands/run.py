@@ -36,7 +36,7 @@ def run(
 ) -> None:
     """Run one goal on a worker and a queue of its own, and print its answer.
 
-    Exit status: 0 completed, 1 ended otherwise, 2 bad input or set-up, 3 not ended yet.
+    Exit status: 0 completed, 1 ended otherwise, 2 bad input or set-up, 3 not ended yet, 4 not all done.
     """
     if concurrency != DEFAULT_CONCURRENCY:
         given["concurrency"] = concurrency

@@ -28,7 +28,9 @@ def conclude(goal: Goal, given: Given, as_json: bool = False) -> NoReturn:
         terminal.emit(formatting.in_full(goal.answer))
     if not goal.ended:
         raise typer.Exit(exit_codes.NOT_ENDED)
-    raise typer.Exit(exit_codes.OK if goal.status == "completed" else exit_codes.FAILED)
+    if goal.status != "completed":
+        raise typer.Exit(exit_codes.FAILED)
+    raise typer.Exit(exit_codes.PARTIAL if goal.missing else exit_codes.OK)
 
 
 def next_steps(goal: Goal, given: Given) -> Iterator[str]:

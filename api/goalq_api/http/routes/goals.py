@@ -66,15 +66,15 @@ def as_typed(header: str) -> str:
 def list_goals(
     client: ClientDep,
     request: Request,
-    status: Literal[GoalStatus, "attention", ""] = "",
+    status: Literal[GoalStatus, "attention", "partial", ""] = "",
     limit: Annotated[int, Query(ge=1, le=listing.MAX_LIMIT)] = 20,
     after: str = "",
     oldest_first: bool = False,
 ) -> Response:
     """List goals, newest first unless `oldest_first`. Pass a page's `next` as `after`.
 
-    The status `attention` finds goals in which anything waits for a person. `metadata.KEY=VALUE` filters by
-    metadata.
+    The status `attention` finds goals in which anything waits for a person, and `partial` those that
+    completed in part. `metadata.KEY=VALUE` filters by metadata.
     """
     metadata = metadata_filter(request, _LIST_PARAMETERS)
     return reply(

@@ -20,7 +20,7 @@ local function settle_batches()
     local used, share = g.usage or {cost = 0}, {}
     local amounts = {
       [status] = 1,
-      partial = status == 'completed' and (g.partial > 0 or g.missing) and 1,
+      partial = is_partial(g, status) and 1,
       active = status == 'running' and g.busy > (g.dormant or 0) and 1,
       reservations = not loaded[g.id].deleted and g.reservations,
       spent_tokens = g.spent.tokens, spent_cost = g.spent.cost,

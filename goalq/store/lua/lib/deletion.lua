@@ -20,6 +20,7 @@ end
 -- Remove the rest: the goal's place in lists and indexes, and its objects in the archive.
 local function forget_goal(g, tags)
   call('ZREM', listing(g, g.status), g.rank)
+  call('ZREM', listing(g, 'partial'), g.rank)
   remove_tags(g.rank, tags)
   if g.idempotency_key then call('HDEL', key.idempotency(g.tenant), g.idempotency_key) end
   purge_later(g.rank, now)

@@ -35,6 +35,10 @@ local function keep_secrets(g)
   call('SET', key.secrets(g.id), args.secrets.values)
 end
 
+local function index_if_partial(g, status)
+  return is_partial(g, status) and call('ZADD', listing(g, 'partial'), 0, g.rank) or nil
+end
+
 -- A large goal stays `ending` until all its open jobs are dropped. Each sweep goes on with that.
 local function end_goal(g, status)
   if g.idle + g.busy + g.blocked > 0 and not drop_open_jobs(g) then
@@ -46,7 +50,9 @@ local function end_goal(g, status)
   call('UNLINK', key.canvases(g.id), key.secrets(g.id))
   loaded[g.id].canvases = {}
   g.finished = now
-  set_status(g, status, g.error and {error = g.error, error_code = g.error_code})
+  local partial = index_if_partial(g, status)
+  if partial then count('goals:partial') end
+  set_status(g, status, g.error and {error = g.error, error_code = g.error_code} or partial and {partial = true})
   set_timer(g, nil, now + g.keep)
   call('ZADD', key.ended(), int(now), g.id)
   count('goals:' .. status)

@@ -163,6 +163,8 @@ local function split_timer_name(name) return string.match(name, '^([^\n]*)\n(.*)
 
 local function signal_name(g, name) return g.tenant .. '\n' .. name end
 
+local function is_partial(g, status) return status == 'completed' and (g.partial > 0 or g.missing ~= nil) end
+
 local function listing(g, status) return key.listed(status .. ':' .. g.tenant) end
 
 -- Note a command that removes the goal's data from a shared key, such as 'HDEL', name, field.

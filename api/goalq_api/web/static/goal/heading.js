@@ -45,7 +45,7 @@ export function heading({ goal, fields }) {
 
 /** Until a goal has completed, it may still fail for the step that it went on without. */
 function partialNote({ status, partial, missing }) {
-  const why = missing.length ? "its answer lacks something" : "it went on without a step that failed";
+  const why = missing.length ? "something was not done" : "it went on without a step that failed";
   return partial && status === "completed" && h("span.attention", `partial: ${why}`);
 }
 
@@ -69,7 +69,7 @@ export function outcome(page) {
     goal.status === "completed" && [
       goal.missing.length > 0 &&
         section(
-          "Asked for, and not provided",
+          "Not done",
           "waiting",
           h(
             "ul",

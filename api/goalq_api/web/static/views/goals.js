@@ -9,7 +9,7 @@ import { goalAddress, goalsAddress } from "../routes.js";
 import { brief, cost, count, duration, moment, tokens } from "../format.js";
 
 const PAGE_SIZE = 50;
-const STATUSES = ["queued", "planning", "running", "waiting", "completed", "failed", "cancelled"];
+const STATUSES = ["queued", "planning", "running", "waiting", "completed", "partial", "failed", "cancelled"];
 const STATUS_CHOICES = [
   ["", "all"],
   ["attention", "needs a person"],
@@ -85,7 +85,7 @@ function notes(goal) {
     goal.error && h("span.error.line", brief(goal.error)),
     goal.waiting.length > 0 && h("span.attention.line", brief(goal.waiting[0].reason)),
     goal.replans > 0 && h("span", count(goal.replans, "replan")),
-    goal.partial && goal.status === "completed" && h("span", "partial"),
+    goal.partial && goal.status === "completed" && h("span.attention.line", brief(["partial", ...goal.missing.slice(0, 1)].join(": "))),
     metadataChips(goal.metadata).slice(0, 4),
   );
 }
