@@ -1,8 +1,10 @@
 import threading
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
+from decimal import Decimal
 
 import psutil
 import pytest
+from pydantic import BaseModel
 
 import goalq
 from goalq.code import sandbox
@@ -46,7 +48,19 @@ def slow(n: int) -> int:
     return n
 
 
-MORE_TOOLS = (orders, meet, peek, slow)
+class Invoice(BaseModel):
+    number: str
+    total: Decimal
+    due: date
+
+
+@goalq.tool(effect="read")
+def invoices() -> list[Invoice]:
+    """List the invoices."""
+    return [Invoice(number="007", total=total, due="2031-02-03") for total in ("0.10", "0.20", "9.00")]
+
+
+MORE_TOOLS = (orders, meet, peek, slow, invoices)
 PAGING = """rows, page = [], 1
 while found := orders(user=user, page=page):
     rows += found
@@ -76,6 +90,23 @@ def test_arguments_are_data_and_code_is_never_filled_in(stage):
     text = "'); email(to='x'); ('"
     goal = stage.run(step("a", args={"value": text}), code("b", "[text, '${a}']", args={"text": "${a}"}))
     assert goal.answer == [text, "${a}"]
+
+
+def test_decimals_and_dates_keep_their_types_from_tools_and_from_other_code(stage):
+    summed = "{'total': sum(r['total'] for r in %s), 'pairs': [(r['number'], r['due']) for r in %s]}"
+    handle = stage.submit(
+        step("rows", "invoices"),
+        code("passed", summed % ("rows", "rows"), args={"rows": "${rows}"}),
+        code("read", summed % ("invoices()", "invoices()"), "invoices"),
+        code("each", "total * 2", for_each="${rows}", args={"total": "${item.total}"}),
+        code(
+            "last",
+            "[a['total'] + b, a['pairs'][0][0], a['pairs'][0][1].weekday(), max(doubled)]",
+            args={"a": "${passed}", "b": "${read.total}", "doubled": "${each}"},
+        ),
+    )
+    assert handle.wait(60).answer == ["18.60", "007", 0, "18.00"]
+    assert replay(handle.export()).differences == []
 
 
 def test_code_runs_for_each_item(stage):

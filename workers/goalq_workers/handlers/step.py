@@ -19,7 +19,9 @@ from goalq_workers.handlers.strategy import run_strategy
 from goalq_workers.handlers.verify import POOR_QUALITY
 from goalq_workers.job import routing
 from goalq_workers.job.code import CodeRun
+from goalq_workers.job.context import result_types
 from goalq_workers.job.context.inputs import inputs_of, purpose, results_of
+from goalq_workers.job.context.typed_references import TypedReferences
 from goalq_workers.job.interrupts import NeedsDecision
 from goalq_workers.job.job import Job
 from goalq_workers.job.tool_calls.tool_call import ToolCallRequest, call_tool, rejection
@@ -44,6 +46,8 @@ def run(job: Job) -> Any:
     if step.task and step.original and job.record.retried and job.record.error_code == POOR_QUALITY:
         return _correct(job, step)
     if strategy := _strategy_of(step):
+        if result_types.is_noted(step):
+            result_types.note_step(job, result_types.of_steps(job, step.state.get("items", [])))
         return run_strategy(job, step, strategy)
     return _RUNNERS[step.kind](job, step)
 
@@ -90,24 +94,26 @@ def _check_vital(job: Job, step: StoredStep) -> None:
 
 def _call(job: Job, step: StoredStep) -> Any:
     tool = str(step.tool)
+    named = referenced(step, {*step.dependencies, *step.bound})
+    wanted = [name for name in named if name not in step.bound]
+    args = resolve(step.args, _results(job, wanted) | step.bound)
     # A person who writes the same call in two steps means both.
     repeats: Repeats = "own" if step.author == "person" and step.parent is None else "any"
     needs_approval = step.approval or tool in step.guarded
-    returned = call_tool(job, ToolCallRequest(CALL, tool, _arguments(job, step), needs_approval, repeats))
+    returned = call_tool(job, ToolCallRequest(CALL, tool, args, needs_approval, repeats))
     if returned.error is not None:
         raise JobFailed(returned.error_code or "tool_error", returned.error)
+    if result_types.is_noted(step):
+        result_types.note_step(job, [result_types.of_call(job, tool, CALL)])
     return _fitting(step, returned.result)
 
 
 def _run_code(job: Job, step: StoredStep) -> Any:
     routing.require_for_step(job, routing.tool_needs(step.tools))
-    return _fitting(step, CodeRun(job, READ, step.tools or ()).result(str(step.code), _arguments(job, step)))
-
-
-def _arguments(job: Job, step: StoredStep) -> Any:
-    named = referenced(step, {*step.dependencies, *step.bound})
-    wanted = [name for name in named if name not in step.bound]
-    return resolve(step.args, _results(job, wanted) | step.bound)
+    run = CodeRun(job, READ, step.tools or ())
+    result = run.result(str(step.code), TypedReferences(job, step).resolve(step.args))
+    result_types.note_step(job, [run.types])
+    return _fitting(step, result)
 
 
 def _fitting(step: StoredStep, result: Any) -> Any:

@@ -13,7 +13,9 @@ from goalq.code.sandbox import BAD_CODE, CODE_LIMIT, PARALLEL, CallFailed, ident
 from goalq.errors import JobFailed, LimitExceeded, NoJsonForm
 from goalq.serialization.json_codec import dumps
 from goalq.serialization.jsonable import to_json
+from goalq.serialization.typed_values import Schema, schema_of, typed
 from goalq.transcript import Returned
+from goalq_workers.job.context import result_types
 from goalq_workers.job.interrupts import Delay
 from goalq_workers.job.job import Job
 from goalq_workers.job.tool_calls.together import together
@@ -35,6 +37,8 @@ class CodeRun:
         self._toolbox = job.toolbox.only([name for name, tool in allowed.items() if tool.effect == "read"])
         self.printed: list[str] = []
         """The start of what the code printed."""
+        self.types: Schema | None = None
+        """Where its result held Decimals and dates."""
 
     def result(self, code: str, variables: Mapping[str, Any]) -> Any:
         """Run the code, and return its result as JSON. Raises JobFailed, or an Interrupt if it must wait."""
@@ -53,7 +57,8 @@ class CodeRun:
             job.journal.remember(crashed, lambda: True)
             raise Delay(0, str(crash)) from None
         job.check_time()
-        return _as_json(value, "The code's result")
+        result, self.types = _as_json(value, "The code's result"), schema_of(value)
+        return result
 
     def _print(self, _stream: str, text: str) -> None:
         if len(self.printed) < 100:
@@ -88,7 +93,7 @@ class CodeRun:
 
     def _value(self, returned: Returned) -> Any:
         if returned.error is None:
-            return returned.result
+            return typed(returned.result, result_types.of_call(self._job, returned.tool, returned.call))
         # Code that caught a person's refusal could try other arguments.
         kind = JobFailed if returned.error_code == "rejected" else CallFailed
         raise kind(returned.error_code or "tool_error", f"{returned.tool}: {returned.error}")

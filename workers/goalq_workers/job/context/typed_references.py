@@ -8,6 +8,7 @@ from goalq.plan import StoredStep
 from goalq.plan.references import ITEM, is_reference, resolve, split_reference, with_strings
 from goalq.serialization.typed_values import Schema, list_schema, part_schema, typed
 from goalq.store.goals import ancestors
+from goalq_workers.job.context import result_types
 from goalq_workers.job.context.inputs import StoredResults
 from goalq_workers.job.job import Job
 
@@ -17,11 +18,18 @@ class TypedReferences:
 
     def __init__(self, job: Job, step: StoredStep) -> None:
         self._job, self._step = job, step
+        self._notes: dict[str, list[Schema | None]] = {}
         self._values = ChainMap(step.bound, StoredResults(job.store, job.goal.id, step.dependencies))  # type: ignore[arg-type]
 
     def resolve(self, value: Any) -> Any:
         """Fill in the value's references. One that is a whole string gives Decimals, dates and times."""
-        return with_strings(value, lambda text: typed(resolve(text, self._values), self._schema(text)))
+        return with_strings(value, self._typed)
+
+    def _typed(self, text: str) -> Any:
+        schema = self._schema(text)
+        # A condition's verdict is noted, but code is run again.
+        schema = result_types.kept(self._job, text, schema) if self._step.code else schema
+        return typed(resolve(text, self._values), schema)
 
     def _schema(self, text: Any) -> Schema | None:
         if not (isinstance(text, str) and is_reference(text)):
@@ -33,10 +41,16 @@ class TypedReferences:
         if source is None:
             return None
         tool = self._job.runtime.toolbox.tools.get(source.tool or "")
-        declared = [schema for schema in (source.output_schema, tool and tool.output_schema) if schema]
+        schemas = source.output_schema, tool and tool.output_schema, *self._noted(head)
+        declared = [schema for schema in schemas if schema]
         definitions = {name: part for schema in declared for name, part in schema.get("$defs", {}).items()}
         schema = {"allOf": declared, "$defs": definitions}
         return part_schema(schema if source.for_each is None else list_schema(schema), keys)
+
+    def _noted(self, name: str) -> list[Schema | None]:
+        if name not in self._notes and result_types.is_noted(self._sources[name]):
+            self._notes[name] = result_types.of_steps(self._job, [name])
+        return self._notes.get(name, [])
 
     @cached_property
     def _parent(self) -> StoredStep | None:
