@@ -11,7 +11,7 @@ from math import inf
 
 import goalq
 from bench.chaos.changing_goals import REMINDER
-from bench.chaos.goals import Errand
+from bench.chaos.goals import CODE, READS, Errand
 from bench.chaos.ledger import Ledger, Line
 from bench.chaos.model import MODEL
 from bench.chaos.owner import is_blamed
@@ -25,12 +25,13 @@ DISORDER = "steps out of order"
 TWICE = "unsafe effects made twice"
 UNAPPROVED = "effects without approval"
 REPEATED = "recorded calls repeated"
+REREAD = "recorded reads of code made again"
 DIED = "workers that died unharmed"
 ARGUMENTS = "calls with other arguments than the recorded ones"
 UNRENEWED = "silent connections that stopped a heartbeat"
 STALE = "writes accepted under a lost lease"
 RULES = (LOST, DISORDER, TWICE, UNAPPROVED, REPEATED, ARGUMENTS, STALE, UNRENEWED, DIED)
-RULES += (SIGNAL_LOST, WOKE_TWICE, WRONG_BRANCH)
+RULES += (SIGNAL_LOST, WOKE_TWICE, WRONG_BRANCH, REREAD)
 
 # How soon a worker that wakes makes the call for which the store had cleared it before it froze.
 WAKING_SECONDS = 3
@@ -58,11 +59,14 @@ class Audit:
         self._recorded = {receipt for entry in entries for receipt in _receipts(entry)}
         self._replies = {_receipts(entry)[0] for entry in entries if isinstance(entry, Replied)}
         self._calls = ledger.of(goal_id, "began")
+        self.readers = {call.worker for call in self._calls if call.step == CODE}
+        """The workers that made the reads of its code step."""
         self.stragglers = 0
         """Calls that a worker, on waking, made after its successor had."""
 
     def breaches(self) -> list[Breach]:
         found = [*self._outcome(), *self._order(), *self._effects(), *self._repeats(), *self._arguments()]
+        found += self._reads() if self.readers and self.goal.step(CODE).status == "completed" else ()
         if self._errand.kind == KIND and self.goal.status == "completed" and not is_blamed(self.goal):
             found += wait_breaches(self._handle, self._ledger)
         return [Breach(rule, f"Goal {self.goal.id} ({self._errand.kind}): {what}") for rule, what in found]
@@ -134,6 +138,12 @@ class Audit:
             elif any(args.get(name, was) != was for name, was in first.setdefault(line.step, args).items()):
                 yield ARGUMENTS, f"{line.step} got {first[line.step]}, and then {line.args}."
 
+    def _reads(self) -> Iterator[tuple[str, str]]:
+        """The code's result is made of its recorded reads, each recorded once."""
+        ends = [entry.result for entry in self._transcripts[CODE] if isinstance(entry, Returned)]
+        if len(ends) != READS or sorted(ends) != sorted(self.goal.step(CODE).result):
+            yield REREAD, f"its code recorded {ends}, and returned {self.goal.step(CODE).result}."
+
     def _repeats(self) -> Iterator[tuple[str, str]]:
         kept: dict[tuple[str, str], Line] = {}
         # What a person found out was recorded only then, and not when the call ended.
@@ -144,7 +154,7 @@ class Audit:
                 if call.receipt not in self._recorded and self._slept_through(call, first):
                     self.stragglers += 1
                 else:
-                    yield REPEATED, self._repeat(call, first)
+                    yield REREAD if call.step == CODE else REPEATED, self._repeat(call, first)
             elif call.receipt in self._recorded:
                 kept[call.step, call.key] = call
 

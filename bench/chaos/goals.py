@@ -20,6 +20,12 @@ ANSWER = "All is done."
 REJECTED = "bribe"
 # A task step that every plan has. It looks something up, sends an email and reports.
 LETTER = "letter"
+# A code step, which returns the receipts of its reads: some one by one, and some at once.
+CODE = "code"
+READS = 7
+_CODE = f"""receipts = [look(topic=f"page {{n}}") for n in range({READS - 3})]
+receipts += parallel(look, [{{"topic": topic}} for topic in "ab"])
+receipts + [look(topic=receipts[0])]"""
 _TURNS = 3
 _PIECE_SECONDS = 0.03
 _FAULTY = {"id": "faulty", "tool": "no_such_tool"}
@@ -44,7 +50,7 @@ def step(name: str, tool: str, *after: str) -> Step:
 
 def errand(kind: str, steps: list[Step], drafts: int = 0, answer: Any = ANSWER) -> Errand:
     """`drafts` is how many tries the planner needs, at most two. With none, the plan comes with the goal."""
-    tools = {each["id"]: each.get("tool", "task") for each in steps}
+    tools = {each["id"]: each.get("tool", "task") for each in steps if "code" not in each}
     tasks = list(tools.values()).count("task")
     repairs = [
         step(each["id"], "look", *each["depends_on"]) for each in steps if each.get("tool") == "broken"
@@ -106,6 +112,7 @@ def mix(rng: random.Random) -> Iterator[Errand]:
         yield errand("corrected plan", with_letter(_graph(rng)), drafts=2)
         yield errand("replan", with_letter(_ending_in("broken", rng)), drafts=rng.randrange(2))
         bribe = {**step(REJECTED, "pay"), "optional": True}
-        yield errand("approvals", with_letter([bribe, *_ending_in("pay", rng)]))
+        code = {"id": CODE, "code": _CODE, "tools": ["look"]}
+        yield errand("approvals and code", with_letter([bribe, *_ending_in("pay", rng), code]))
         for name, case in (next(strategies) for _ in range(3)):
             yield Errand(name, case.fields, case.reply, case.answer, case.calls)

@@ -54,7 +54,8 @@ WAIT_MUTANTS = {
         "    delivery = _note(",
     ),
 }
-MUTANTS = CRASH_MUTANTS | DEPLOY_MUTANTS | WAIT_MUTANTS
+CODE_MUTANTS = {"no-replay": Mutant("goalq_workers.job.code:CodeRun._read", "-{digest}", "-{id(self)}")}
+MUTANTS = CRASH_MUTANTS | DEPLOY_MUTANTS | WAIT_MUTANTS | CODE_MUTANTS
 
 
 def check(name: str) -> Mutant:

@@ -26,6 +26,8 @@ def _contents(counts: Counter[str], size: Size) -> list[tuple[str, int, int]]:
         ("  workers drained in them", counts["drain"], 0),
         ("times that a worker's connections went silent", counts["silence"], size.silences),
         ("keyed requests that were repeated and absorbed", counts["absorbed"], 0),
+        ("code steps", counts["code"], waits),
+        ("  of which went on in another worker", counts["code_resumed"], waits * size.kills // 8),
         ("sleeps", counts["sleep"], waits),
         ("signals received", counts["wait_for"], waits),
         ("  of which had raced a timeout", counts["race won"], waits),

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 
 import goalq
@@ -42,7 +42,7 @@ class Size:
     """Whether every goal calls the tools that deploys change. Otherwise about one in five does."""
 
     def faults(self, rng: random.Random) -> list[str]:
-        faults = [("kill_sender", "kill")[index % 2] for index in range(self.kills)]
+        faults = list(islice(cycle(("kill_sender", "kill", "kill_sender", "kill_reader")), self.kills))
         faults += ["freeze"] * self.freezes + ["restart"] * self.restarts + ["silence"] * self.silences
         faults += ["deploy"] * self.deploys
         return rng.sample(faults, len(faults))
@@ -197,6 +197,7 @@ def audit_all(scene: Scene, breaches: list[Breach]) -> Findings:
         findings.kinds[errand.kind] += 1
         findings.counts.update(goals=1, steps=len(audit.goal.steps))
         findings.counts.update(blamed=int(is_blamed(audit.goal)), stragglers=audit.stragglers)
+        findings.counts.update(code=int(bool(audit.readers)), code_resumed=int(len(audit.readers) > 1))
         findings.counts.update(
             waiting_goals.outcomes(audit.goal) if errand.kind == waiting_goals.KIND else ()
         )

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from bench.chaos.deploys import Rollout
-from bench.chaos.goals import LETTER
+from bench.chaos.goals import CODE, LETTER, READS
 from bench.chaos.ledger import Line
 from bench.chaos.model import MODEL
 from bench.chaos.scene import LEASE_SECONDS, PROXIED, Scene
@@ -79,6 +79,7 @@ class Saboteur:
         aims: dict[str, tuple[Callable[[Line], bool], Callable[[Line], None]]] = {
             "kill": (lambda call: True, self._kill),
             "kill_sender": (lambda call: call.name == "send", self._kill_sender),
+            "kill_reader": (self._follows_a_read, self._kill),
             "freeze": (self._precedes_an_email, self._pause),
             # A worker that has never reached Redis takes its address for wrong, and exits.
             "restart": (lambda call: self._scene.ready, self._restart_redis),
@@ -96,6 +97,10 @@ class Saboteur:
         """The worst moment to fall asleep, since the worker wakes up about to send it."""
         sent = self._ledger.of(call.goal, "effect", call.step)
         return self._freeze is None and (call.step, call.name) == (LETTER, MODEL) and not sent
+
+    def _follows_a_read(self, call: Line) -> bool:
+        """The code step has recorded reads, and more to make."""
+        return call.step == CODE and 2 <= len(self._ledger.of(call.goal, "began", CODE)) <= READS - 3
 
     def _kill(self, call: Line) -> None:
         self._scene.kill(call.worker)
