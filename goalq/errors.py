@@ -22,6 +22,10 @@ class LimitExceeded(InvalidInput):
     code = "limit_exceeded"
 
 
+class NeedsReadOption(InvalidInput):
+    """A file can be read once the caller gives, or corrects, one of its read options."""
+
+
 @dataclass(frozen=True)
 class Fault:
     """One validation error in a plan or a patch. `message` is a sentence that names the step."""

@@ -1,57 +1,56 @@
-"""A cell's text as the value of a typed parameter. Text that no type asks to convert stays as typed."""
+"""A column's cells as the values of a typed parameter. Text that no type asks to convert stays as typed."""
 
-import re
-import unicodedata
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
+from goalq.batch.rows import Row
 from goalq.errors import InvalidInput
+from goalq.files.options import ReadOptions
+from goalq.files.tables.cells import ERROR, cell_text, column_key
+from goalq.files.tables.columns import Column, Kind
 
-_TRUTH = {"true": True, "yes": True, "是": True, "false": False, "no": False, "否": False}
-_NUMBERS = [
-    # Each is a way to write a number, and its decimal mark.
-    (re.compile(r"[+-]?(\d+|[1-9]\d{0,2}([, \xa0\u202f']\d{3})+)(\.\d+)?", re.ASCII), "."),
-    (re.compile(r"[+-]?(\d+|[1-9]\d{0,2}([. \xa0\u202f']\d{3})+)(,\d+)?", re.ASCII), ","),
-]
-_LONGEST_NUMBER = 100
+key = lru_cache(maxsize=1024)(column_key)
 
 
-def typed(name: str, cell: Any, schema: dict[str, Any], decimal_comma: bool) -> Any:
-    """Read a number or a boolean as spreadsheets write it. Raises InvalidInput if it is ambiguous.
+def read_param(rows: Sequence[Row], name: str, schema: dict[str, Any], options: ReadOptions) -> None:
+    """Set the param in each row that gives it. Raises InvalidInput if its column has two readings."""
+    kinds = _kinds(schema)
+    cells = [_cell(row.columns | row.stored if kinds else row.columns, name) for row in rows]
+    column = Column(name, cells, lambda index: rows[index].place, options)
+    for kind in kinds:
+        column = replace(column, cells=column.read_as(kind))
+    for row, value in zip(rows, column.cells, strict=True):
+        if value in (None, ""):
+            continue
+        if isinstance(value, str) and ERROR.fullmatch(value):
+            raise InvalidInput(f"{row.place}: {name!r} is {value}, from a formula that has no value.")
+        if kinds == ["date"] and not isinstance(value, date):
+            raise InvalidInput(f"{row.place}: {name!r} is {cell_text(value)[:60]!r}, which is not a date.")
+        row.params[name] = _as_json(value, schema, kinds)
 
-    `decimal_comma` says that other cells of the column have one, so that `1.234` may be a whole number.
-    """
+
+def _kinds(schema: dict[str, Any]) -> list[Kind]:
     declared = schema.get("type", [])
-    kinds = {declared} if isinstance(declared, str) else set(declared)
-    if not isinstance(cell, str):
-        return str(cell) if kinds == {"string"} and type(cell) is int else cell
-    if "string" in kinds:
-        return cell
-    if "boolean" in kinds and cell.casefold() in _TRUTH:
-        return _TRUTH[cell.casefold()]
-    if not kinds & {"number", "integer"}:
-        return cell
-    readings = _readings(cell)
-    if "number" not in kinds:
-        readings = {mark: int(value) for mark, value in readings.items() if value % 1 == 0}
-    if len(set(readings.values())) > 1 and ("," in cell or decimal_comma):
-        low, high = sorted(readings.values(), key=abs)
-        raise InvalidInput(
-            f"{name!r} is {cell!r}, which could be {low} or {high}. Write it with no grouping."
-        )
-    return next(iter(readings.values()), cell)
+    types = {declared} if isinstance(declared, str) else set(declared)
+    if "string" in types:
+        return ["date"] if schema.get("format") in ("date", "date-time") else []
+    kinds: list[Kind] = ["number", "integer", "boolean"]
+    return [kind for kind in kinds if kind in types]
 
 
-def has_decimal_comma(cell: Any) -> bool:
-    """Whether the cell can only be a number with a decimal comma."""
-    return isinstance(cell, str) and "," in cell and list(_readings(cell)) == [","]
+def _as_json(value: Any, schema: dict[str, Any], kinds: list[Kind]) -> Any:
+    if isinstance(value, Decimal):
+        return int(value) if "number" not in kinds and value == int(value) else float(value)
+    if isinstance(value, date):
+        return value.isoformat()
+    return str(value) if type(value) is int and schema.get("type") in ("string", ["string"]) else value
 
 
-def _readings(cell: str) -> dict[str, int | float]:
-    readings: dict[str, int | float] = {}
-    if re.search("[０-９]", cell):
-        cell = unicodedata.normalize("NFKC", cell)
-    for pattern, mark in _NUMBERS:
-        if len(cell) <= _LONGEST_NUMBER and pattern.fullmatch(cell):
-            digits = re.sub(rf"[^\d{mark}-]", "", cell).replace(mark, ".")
-            readings[mark] = float(digits) if "." in digits else int(digits)
-    return readings
+def _cell(cells: dict[str, Any], name: str) -> Any:
+    if name in cells:
+        return cells[name]
+    return next((cell for column, cell in cells.items() if key(column) == key(name)), None)

@@ -1,13 +1,13 @@
 """Turning a batch's fields and one of its rows into a goal."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
 from typing import Any
 
 from goalq import limits
-from goalq.batch.cells import has_decimal_comma, typed
-from goalq.batch.rows import Row, Rows, column_key, read_rows
+from goalq.batch.cells import key, read_param
+from goalq.batch.rows import Row, Rows, read_rows
 from goalq.errors import InvalidInput, JobFailed
+from goalq.files.options import parse_options
 from goalq.goal.parse import UNNAMED_GOAL, parse_spec, unnamed_goal
 from goalq.goal.spec import GoalSpec
 from goalq.plan import Plan
@@ -23,7 +23,6 @@ FILLED_FIELDS = {"goal", "context", "metadata"}
 """The goal's own fields in which `${params.COLUMN}` is filled in."""
 
 _ERRORS_SHOWN = 10
-_key = lru_cache(maxsize=1024)(column_key)
 
 
 class RowGoals:
@@ -39,6 +38,7 @@ class RowGoals:
         """`fields` are a goal's. Their `params` stand in for empty cells and absent columns."""
         shared = {name: value for name, value in fields.items() if value is not None}
         plan, self._defaults = shared.pop("plan", None), shared.pop(PARAMS, {})
+        options = parse_options(shared.pop("read_options", None), "`read_options`")
         self._has_goal = "goal" in shared
         if not isinstance(self._defaults, Mapping):
             raise InvalidInput("`params` must map each parameter's name to a value.")
@@ -58,16 +58,18 @@ class RowGoals:
         self._declared = self._template.params if self._template else {}
         self._schemas: dict[str, dict[str, Any]] = {n: {} for n in names_under(PARAMS, self._text) if n}
         self._schemas |= self._declared
-        self.rows = read_rows(rows, self._schemas)
+        self.rows = read_rows(rows, self._schemas, options)
         self._check_columns()
-        self._decimal_comma = {
-            name: any(has_decimal_comma(_cell(row, name)) for row in self.rows) for name in self._declared
-        }
+        for name, schema in self._schemas.items():
+            read_param(self.rows, name, schema, options)
         self._check_rows()
         self.definition = [self._base.model_dump(exclude_defaults=True), dict(self._defaults)]
         """All that was submitted besides the rows. It leaves out a named template, which may change."""
         if self._template and not self._base.template:
             self.definition.append(self._template.as_data())
+        # The other options show in the rows' columns. These change what the same columns mean.
+        if meaning := options.model_dump(include={"decimal", "date_order"}, exclude_none=True):
+            self.definition.append(meaning)
 
     def spec(self, row: Row) -> GoalSpec:
         """Make the goal for a row."""
@@ -89,8 +91,8 @@ class RowGoals:
     def _values(self, row: Row) -> dict[str, Any]:
         values = {}
         for name, schema in self._schemas.items():
-            if (cell := _cell(row, name)) not in (None, ""):
-                values[name] = typed(name, cell, schema, self._decimal_comma.get(name, False))
+            if name in row.params:
+                values[name] = row.params[name]
             elif name in self._defaults or "default" in schema:
                 values[name] = self._defaults.get(name, schema.get("default"))
             else:
@@ -107,7 +109,7 @@ class RowGoals:
                 )
         columns = list(dict.fromkeys(column for row in self.rows for column in row.columns))
         for name, schema in self._schemas.items():
-            matches = [name] if name in columns else [c for c in columns if _key(c) == _key(name)]
+            matches = [name] if name in columns else [c for c in columns if key(c) == key(name)]
             if len(matches) > 1:
                 raise InvalidInput(f"The columns {_listed(matches)} both match {name!r}. Rename one.")
             if not matches and name not in self._defaults and "default" not in schema:
@@ -136,12 +138,6 @@ def _as_template(plan: Any) -> Template | None:
         limits.check_value(dict(data), "The plan")
         data = {**data, PARAMS: [name for name in names_under(PARAMS, dict(data)) if name]}
     return parse_template(data)
-
-
-def _cell(row: Row, name: str) -> Any:
-    if name in row.columns:
-        return row.columns[name]
-    return next((cell for column, cell in row.columns.items() if _key(column) == _key(name)), None)
 
 
 def _listed(columns: Sequence[str]) -> str:

@@ -1,4 +1,4 @@
-"""Writing a batch's results as CSV or JSON Lines: each row's own columns, then its outcome."""
+"""Writing a batch's results as CSV, xlsx or JSON Lines: each row's own columns, then its outcome."""
 
 import csv
 import io
@@ -12,6 +12,8 @@ from goalq.serialization.json_codec import as_text, dumps
 # A spreadsheet runs a cell that starts with one of these, in their full-width forms too.
 _FORMULA = re.compile(r"[\t\r\n]|[\s\x00-\x1f\ufeff]*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?\d[\d.,]*([eE][+-]?\d+)?", re.ASCII)
+_LONGEST_CELL = 32_767
+_CUT = " [Cut to fit a cell. Results in CSV or JSON Lines have it whole.]"
 
 
 def as_csv(results: Iterable[RowResult]) -> str:
@@ -24,6 +26,22 @@ def as_csv(results: Iterable[RowResult]) -> str:
             writer.writerow(map(_cell, record))
         writer.writerow(map(_cell, record.values()))
     return text.getvalue()
+
+
+def as_xlsx(results: Iterable[RowResult]) -> bytes:
+    """Format results as a workbook, in which text is stored as text and so is never a formula."""
+    import xlsxwriter
+
+    records = list(_records(results))
+    with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
+        sheet, as_typed = book.add_worksheet("Results"), book.add_format({"num_format": "@"})
+        for row, cells in enumerate([*records[:1], *(record.values() for record in records)]):
+            for column, value in enumerate(cells):
+                if isinstance(value, bool) or (isinstance(value, int | float) and abs(value) < 10**15):
+                    sheet.write(row, column, value)
+                elif value not in (None, ""):
+                    sheet.write_string(row, column, _fitted(as_text(value)), as_typed)
+    return file.getvalue()
 
 
 def as_json_lines(results: Iterable[RowResult]) -> str:
@@ -53,6 +71,16 @@ def _outcome(row: RowResult) -> dict[str, Any]:
         "cost": row.usage.cost,
         "goal_id": row.goal_id,
     }
+
+
+def _fitted(text: str) -> str:
+    """Return the text as a workbook's cell can hold it."""
+    # XlsxWriter would copy such a text into the file as XML.
+    text = f"{text} " if text.startswith("<r>") and text.endswith("</r>") else text
+    wide = text.encode("utf-16-le", "replace")
+    if len(wide) > 2 * _LONGEST_CELL:
+        wide = wide[: 2 * (_LONGEST_CELL - len(_CUT))] + _CUT.encode("utf-16-le")
+    return wide.decode("utf-16-le", "replace")
 
 
 def _cell(value: Any) -> str:

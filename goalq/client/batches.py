@@ -12,7 +12,7 @@ from typing import Any
 from goalq.batch import Batch, BatchLimits, RowResult
 from goalq.batch.goals import RowGoals
 from goalq.batch.models import BatchRetryPreview, RowRetry
-from goalq.batch.results import as_csv, as_json_lines
+from goalq.batch.results import as_csv, as_json_lines, as_xlsx
 from goalq.batch.rows import Rows
 from goalq.broker.publisher import Publisher
 from goalq.client.deadline import Deadline
@@ -72,15 +72,20 @@ class BatchHandle:
         return (batches.result(self._store, batch, row) for row in rows if row > after)
 
     def save_results(self, path: str | os.PathLike[str], *, status: str | None = None) -> None:
-        """Write the results to a CSV file or, if the name ends in `.jsonl`, a JSON Lines file."""
+        """Write the results to a file: as xlsx or JSON Lines if its name says so, or else as CSV."""
         path, results = Path(path), self.results(status=status)
-        if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
-            raise InvalidInput(f"Results cannot be written as a workbook. Name the file {path.stem}.csv.")
-        is_json = path.suffix.lower() in (".jsonl", ".ndjson", ".json")
-        # Excel takes a file with no byte-order mark for the system's legacy encoding.
-        text = as_json_lines(results) if is_json else "\ufeff" + as_csv(results)
+        suffix = path.suffix.lower()
+        if suffix in (".xls", ".xlsm", ".ods"):
+            raise InvalidInput(f"Results cannot be written as {suffix}. Name the file {path.stem}.xlsx.")
+        if suffix == ".xlsx":
+            content = as_xlsx(results)
+        elif suffix in (".jsonl", ".ndjson", ".json"):
+            content = as_json_lines(results).encode(errors="replace")
+        else:
+            # Excel takes a file with no byte-order mark for the system's legacy encoding.
+            content = as_csv(results).encode("utf-8-sig", errors="replace")
         try:
-            path.write_bytes(text.encode(errors="replace"))
+            path.write_bytes(content)
         except OSError as error:
             raise InvalidInput(f"Cannot write {path}: {error.strerror}.") from None
 

@@ -10,9 +10,10 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from goalq.errors import InvalidInput, LimitExceeded
-from goalq.files.images import IMAGE_TYPES
+from goalq.errors import InvalidInput, LimitExceeded, NeedsReadOption
+from goalq.files.kinds import IMAGE_TYPES, by_content, extension
 from goalq.files.names import check_name, guess_type
+from goalq.files.options import NO_OPTIONS, ReadOptions, parse_options
 from goalq.validation import describe_value
 
 MAX_FILES = 50
@@ -30,7 +31,10 @@ class Attachment(BaseModel):
     content_type: str
     size: int
     sha256: str
+    options: ReadOptions = NO_OPTIONS
     data: bytes | None = Field(default=None, exclude=True, repr=False)
+    left_out: list[str] = Field(default_factory=list, exclude=True)
+    """What no model will be shown of it. Its artifact keeps this."""
 
     @property
     def is_image(self) -> bool:
@@ -40,18 +44,13 @@ class Attachment(BaseModel):
 
 def attach(name: str | None, data: bytes) -> Attachment:
     """Describe a file. Its content decides its type before its name does."""
-    import filetype  # Slow to import, and most goals have no files.
-
-    kind, digest = filetype.guess(data), hashlib.sha256(data).hexdigest()
-    name = f"file-{digest[:8]}.{kind.extension if kind else 'txt'}" if name is None else name
+    kind, digest = by_content(data), hashlib.sha256(data).hexdigest()
+    name = f"file-{digest[:8]}.{extension(kind) if kind else 'txt'}" if name is None else name
     check_name(name)
     if len(data) > MAX_FILE_BYTES:
         raise LimitExceeded(f"{name} is too large; the limit on a file is {MAX_FILE_BYTES // 10**6} MB.")
-    content_type = guess_type(name)
-    # Many signatures are a few letters that a text file can start with too, such as "BM" or "MZ".
-    if kind and (kind.mime in (*IMAGE_TYPES, "application/pdf") or b"\0" in data[:1000]):
-        content_type = kind.mime
-    elif content_type in IMAGE_TYPES:
+    content_type = kind or guess_type(name)
+    if not kind and content_type in IMAGE_TYPES:
         raise InvalidInput(f"{name} is named like an image, but is not a PNG, JPEG, GIF or WebP file.")
     return Attachment(name=name, content_type=content_type, size=len(data), sha256=digest, data=data)
 
@@ -65,11 +64,31 @@ def read_local(files: Any) -> list[Attachment]:
     return _checked(map(_local, sorted(files, key=str) if isinstance(files, set) else files))
 
 
-def read_sent(files: Any) -> list[Attachment]:
-    """Read the `files` of a request. It may come from another machine, so it can name no path."""
+def read_sent(files: Any, options: Any = None) -> list[Attachment]:
+    """Read the `files` of a request. It may come from another machine, so it can name no path.
+
+    `options` are for every file, under those that a file has of its own.
+    """
     if not isinstance(files, list):
         raise InvalidInput(f"`files` should be a list of {_AS_JSON}, but is {describe_value(files)}.")
-    return _checked(map(_sent, files))
+    shared = parse_options(options, "`read_options`")
+    return [_examined(file, shared) for file in _checked(map(_sent, files))]
+
+
+def _examined(file: Attachment, shared: ReadOptions) -> Attachment:
+    """Read the file once, to refuse what its caller can cure, and to learn what will be left out."""
+    if file.is_image or file.data is None:
+        return file
+    from goalq.files.text import read_file
+
+    options = shared.model_copy(update=file.options.model_dump(exclude_defaults=True))
+    try:
+        left_out = read_file(file.name, file.data, file.content_type, options).left_out
+    except (LimitExceeded, NeedsReadOption):
+        raise
+    except InvalidInput as error:
+        left_out = [str(error)]
+    return file.model_copy(update={"options": options, "left_out": left_out})
 
 
 def _checked(files: Iterator[Attachment]) -> list[Attachment]:
@@ -94,6 +113,8 @@ def _is_named_content(value: Any) -> bool:
 
 
 def _local(file: Any) -> Attachment:
+    if isinstance(file, Mapping) and file.keys() - {"name", "read_options"} == {"path"}:
+        return _with_options(_local((file.get("name"), file["path"])), file.get("read_options"))
     if isinstance(file, Attachment | Mapping):
         return _sent(file)
     name, source = file if isinstance(file, tuple) and len(file) == 2 else (None, file)
@@ -109,6 +130,10 @@ def _local(file: Any) -> Attachment:
     return attach(name, content.encode() if isinstance(content, str) else content)
 
 
+def _with_options(file: Attachment, given: Any) -> Attachment:
+    return file.model_copy(update={"options": parse_options(given, f"`read_options` of {file.name}")})
+
+
 def _read_path(path: Path) -> bytes:
     try:
         with path.expanduser().open("rb") as file:
@@ -121,16 +146,23 @@ def _read_path(path: Path) -> bytes:
 def _sent(file: Any) -> Attachment:
     if isinstance(file, Attachment):
         return file
+    if isinstance(file, Mapping) and "read_options" in file:
+        content = {key: value for key, value in file.items() if key != "read_options"}
+        return _with_options(_sent(content), file["read_options"])
+    return attach(*sent_content(file))
+
+
+def sent_content(file: Any) -> tuple[str, bytes]:
+    """Return the name and bytes of a file that is given as JSON. Raises InvalidInput."""
     fields = (
         {key: value for key, value in file.items() if value is not None} if isinstance(file, Mapping) else {}
     )
     texts = all(isinstance(value, str) for value in fields.values())
     if not texts or fields.keys() not in ({"name", "base64"}, {"name", "text"}):
-        raise InvalidInput(f"Each of `files` should be {_AS_JSON}, but one is {describe_value(file)}.")
+        raise InvalidInput(f"A file should be {_AS_JSON}, but one is {describe_value(file)}.")
     if "text" in fields:
-        return attach(fields["name"], fields["text"].encode(errors="replace"))
+        return fields["name"], fields["text"].encode(errors="replace")
     try:
-        data = base64.b64decode("".join(fields["base64"].split()), validate=True)
+        return fields["name"], base64.b64decode("".join(fields["base64"].split()), validate=True)
     except ValueError:
         raise InvalidInput(f"The `base64` of the file {fields['name'][:80]!r} is not base64.") from None
-    return attach(fields["name"], data)

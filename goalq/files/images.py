@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
-"""The formats that all providers with vision take."""
+from goalq.files.kinds import IMAGE_TYPES, by_content, extension
+
 MAX_IMAGE_BYTES = 20_000_000
 
 # How each of those formats starts in base64.
@@ -30,12 +30,10 @@ class Image(NamedTuple):
 
 def as_image(data: bytes) -> Image | None:
     """Return the image that `data` is, or None."""
-    import filetype  # Slow to import, and most goals have no files.
-
-    kind = filetype.image_match(data)
-    if kind is None or kind.mime not in IMAGE_TYPES:
+    kind = by_content(data)
+    if kind is None or kind not in IMAGE_TYPES:
         return None
-    return Image(f"image-{hashlib.sha256(data).hexdigest()[:8]}.{kind.extension}", data, kind.mime)
+    return Image(f"image-{hashlib.sha256(data).hexdigest()[:8]}.{extension(kind)}", data, kind)
 
 
 def encoded_images(text: str) -> Iterator[Image]:

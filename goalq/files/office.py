@@ -4,11 +4,11 @@ import io
 import re
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from goalq.errors import InvalidInput, LimitExceeded, describe_error
 
-OLD_OR_LOCKED = b"\xd0\xcf\x11\xe0"
+_OLD_OR_LOCKED = b"\xd0\xcf\x11\xe0"
 _NOT_TEXT = {
     "image": r"/media/[^/]+$",
     "chart": r"/charts/chart[^/]*\.xml$",
@@ -28,9 +28,18 @@ def reading(name: str) -> Iterator[None]:
         raise InvalidInput(f"{name} is damaged ({describe_error(error)}).") from None
 
 
+def holds(name: str, data: bytes, folder: str, suffixes: tuple[str, ...]) -> bool:
+    """Whether a file is an archive with this folder, or is named so and cannot be opened."""
+    if not data.startswith((b"PK\x03\x04", _OLD_OR_LOCKED)):
+        return False
+    with suppress(InvalidInput), reading(name), zipfile.ZipFile(io.BytesIO(data)) as archive:
+        return any(path.startswith(folder) for path in archive.namelist())
+    return name.lower().endswith(suffixes)
+
+
 def unpack(name: str, data: bytes, max_bytes: int) -> dict[str, bytes]:
     """Return the archive's parts by path. Those that are not XML are left empty. Raises InvalidInput."""
-    if data.startswith(OLD_OR_LOCKED):
+    if data.startswith(_OLD_OR_LOCKED):
         raise InvalidInput(
             f"{name} needs a password, or is in a format from before 2007. Save it as plain xlsx or docx."
         )

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from goalq.errors import InvalidInput
-from goalq.validation import validate_fields
+from goalq.validation import describe_value, validate_fields
 
 
 class ReadOptions(BaseModel):
@@ -45,8 +45,15 @@ class ReadOptions(BaseModel):
         return separator
 
 
-def parse_options(given: Mapping[str, Any], subject: str) -> ReadOptions:
+NO_OPTIONS = ReadOptions()
+
+
+def parse_options(given: Any, subject: str) -> ReadOptions:
     """Validate a caller's options. Raises InvalidInput, which starts with `subject`."""
+    if given is None or isinstance(given, ReadOptions):
+        return given or NO_OPTIONS
+    if not isinstance(given, Mapping):
+        raise InvalidInput(f"{subject} should be an object, but is {describe_value(given)}.")
     fitting, misfits = validate_fields(ReadOptions, given)
     if misfits:
         problems = (misfit.problem.replace(" error, should", " should") for misfit in misfits)

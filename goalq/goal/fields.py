@@ -22,6 +22,7 @@ class GoalFields(TypedDict, total=False):
     instructions: str | None
     model: str | None
     files: Any
+    read_options: Any
     follows: str | None
     metadata: dict[str, Any] | None
     secrets: dict[str, str] | None

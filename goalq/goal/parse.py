@@ -28,7 +28,7 @@ def parse_spec(fields: Mapping[str, Any]) -> GoalSpec:
     given = dict(fields)
     secrets = parse_secrets(given.pop("secrets", None))
     sent = given.pop("files", None)
-    files = [] if sent is None else read_sent(sent)
+    files = read_sent([] if sent is None else sent, given.pop("read_options", None))
     _check_limits(given)
     data = given.pop("plan", None)
     plan = None if data is None else _plan(data, given)

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from goalq.files.attachments import Attachment
+from goalq.files.options import ReadOptions
 from goalq.plan import Plan, Strategy, StrategyOptions
 from goalq.settings import DEFAULT_QUEUE
 
@@ -83,6 +84,8 @@ class GoalSpec(Budgets):
     """The model for every role, from those that the workers are set up for. An agent keeps its own."""
     files: Annotated[list[Attachment], FieldMark.OWN] = Field(default_factory=list)
     """Attachments, which become the goal's artifacts."""
+    read_options: ReadOptions | None = None
+    """[How to read](../how-to/files.md#read-options) the attachments, or a batch's file."""
     follows: Annotated[str | None, FieldMark.OWN] = None
     """The id of an earlier goal. This one knows the requests, tool results and answers of its chain."""
     metadata: Annotated[dict[str, Any], FieldMark.INHERITED] = Field(default_factory=dict)

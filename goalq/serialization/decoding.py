@@ -5,15 +5,11 @@ import io
 import re
 from itertools import islice
 
-from goalq.errors import InvalidInput
+from goalq.errors import InvalidInput, NeedsReadOption
 
 _MARKUP_OR_WIDE = re.compile(rb"\s*<|\xff\xfe|\xfe\xff")
 _WORD_BEYOND_ASCII = re.compile(rb"(?<![A-Za-z])[A-Za-z]*+[\x80-\xff][0-9@-\xff]*+")
 _WORDS_SAMPLED = 20_000
-
-
-class UnsureEncoding(InvalidInput):
-    """The bytes are text, but fit several encodings."""
 
 
 def decode(
@@ -28,12 +24,13 @@ def decode(
 
     If `truncated`, the last character may be incomplete. Raises InvalidInput, which starts with `name`.
     """
+    refusal = NeedsReadOption if encoding else InvalidInput
     encoding = encoding or _detect(raw, name)
     try:
         text = codecs.getincrementaldecoder(encoding)().decode(raw, final=not truncated)
     except UnicodeError as error:
         line = raw.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise InvalidInput(
+        raise refusal(
             f"{name}, line {line}: this is binary, damaged, or not in {encoding}. "
             "Give its encoding, or save it as UTF-8."
         ) from None
@@ -57,7 +54,7 @@ def _detect(raw: bytes, name: str) -> str:
         readings.setdefault(sample.decode(encoding, "replace"), (encoding, guess["confidence"]))
     (best, confidence), *others = readings.values()
     if confidence < sum(other for _, other in others):
-        raise UnsureEncoding(
+        raise NeedsReadOption(
             f"{name} could be in {best}, {others[0][0]} or another encoding. "
             "Give its encoding, or save it as UTF-8."
         )

@@ -3,15 +3,18 @@
 import csv
 import io
 import json
+import zipfile
 
 import pytest
 
 from goalq.batch import RowResult
 from goalq.batch.goals import RowGoals
-from goalq.batch.results import as_csv, as_json_lines
+from goalq.batch.results import as_csv, as_json_lines, as_xlsx
 from goalq.batch.rows import MAX_ROWS, RowFile
 from goalq.errors import InvalidInput
+from goalq.files.tables import read_table
 from goalq.plan.references import resolve
+from tests.files.samples import workbook
 
 PLAN = {
     "params": {"order_id": None, "amount": "number", "urgent": {"type": "boolean", "default": False}},
@@ -44,6 +47,11 @@ def specs(content, **fields):
         TABLE.replace("1200,,", '"1,200.00"'),
         TABLE.replace("\n1.10", "\norder_id,amount,urgent,备注\n1.10"),
         "\n".join(map(json.dumps, VALUES)),
+        "\n".join(map(json.dumps, VALUES)).encode("utf-16"),
+        pytest.param(TABLE.replace("客户要求尽快退款", "x" * 140_000), id="long cell"),
+        pytest.param(
+            workbook(Notes=[["Read me"]], Rows=[[*VALUES[0]], *(v.values() for v in VALUES)]), id="xlsx"
+        ),
         VALUES,
     ],
 )
@@ -58,9 +66,13 @@ def test_files_as_people_save_them_give_the_same_goals(content):
             TABLE + "9,lots\n,1\n",
             r"line 4: .*bad value for 'amount'.*\nrows.csv, line 5: 'order_id' is empty",
         ),
-        (TABLE + '9,"1,200"\n', "line 4: 'amount' is '1,200', which could be 1.2 or 1200"),
-        ("order_id;amount\n1;2,5\n2;1.200\n", "line 3: 'amount' is '1.200', which could be 1.2 or 1200"),
-        (TABLE + "合计,1212.5,,\n", "line 4: '合计' starts a row of totals"),
+        ('order_id,amount\n8,3\n9,"1,200"\n', "line 3: 'amount' is '1,200', which could be 1200 or 1.2"),
+        ("order_id;amount\n1;950\n2;25.000\n", "line 3: 'amount' is '25.000', which could be 25 or 25000"),
+        (TABLE + '9,"1,5"\n', "line 4: 'amount' is '1,5', but another row has '12.5'"),
+        (TABLE + "合计,1212.5,,\n", "line 4: this looks like a row of totals"),
+        ("order_id,amount\nA,5\nB,6\nTotal,11\n", "line 4: this looks like a row of totals"),
+        ("order_id,amount\nA,5\nB,6\nTotal,12\n", "line 4: 'Total' starts a row of totals"),
+        (TABLE + "#N/A,1\n", "line 4: 'order_id' is #N/A, from a formula"),
         (TABLE + "9,1,true,a,b\n", "line 4: it has 5 cells, but the header has 4"),
         (TABLE + '9,1,true,"open\n10,2\n', "line 4: not valid CSV"),
         (TABLE.replace("amount", "amuont"), "no column 'amount'. Did you mean 'amuont'"),
@@ -80,6 +92,48 @@ def test_a_whole_number_is_read_however_it_is_written():
     plan = {"params": {"n": "integer"}, "steps": PLAN["steps"]}
     found = specs('n\n1200.0\n"1,200"\n１２００\n1 200\n', plan=plan)
     assert [repr(spec.plan.steps[0].args["values"]["n"]) for spec in found] == ["1200"] * 4
+
+
+@pytest.mark.parametrize(
+    ("schema", "cells", "options", "values"),
+    [
+        ("integer", "1.200 1.000 25.000 950", {}, [1200, 1000, 25000, 950]),
+        ("number", "2,5 1.200", {}, [2.5, 1200]),
+        ("number", "25.000", {"decimal": ","}, [25000]),
+        ("boolean", "No y 1", {}, [False, True, True]),
+        ({"type": "string", "format": "date"}, "1/2/2024 13/2/2024", {}, ["2024-02-01", "2024-02-13"]),
+        ({"type": "string", "format": "date"}, "1/2/2024", {"date_order": "mdy"}, ["2024-01-02"]),
+    ],
+)
+def test_a_typed_column_has_one_reading(schema, cells, options, values):
+    plan = {"params": {"n": schema}, "steps": PLAN["steps"]}
+    found = specs("id;n" + "".join(f"\na;{cell}" for cell in cells.split()), plan=plan, read_options=options)
+    assert [repr(spec.plan.steps[0].args["values"]["n"]) for spec in found] == [*map(repr, values)]
+
+
+def test_a_header_may_start_with_an_empty_cell():
+    assert [spec.goal for spec in specs(",name\n0,Ann\n1,Bo\n2,Cy\n", goal="Greet ${params}")] == [
+        f'Greet {{"column 1":"{n}","name":"{name}"}}' for n, name in enumerate(["Ann", "Bo", "Cy"])
+    ]
+
+
+def test_results_in_a_workbook_stay_text():
+    answers = [
+        "=1+1",
+        "{=A1}",
+        "<r>&</r>",
+        "a_x0041_\x01b",
+        "https://example.com",
+        "😀" * 20_000,
+        10**20,
+        -2.5,
+    ]
+    data = as_xlsx(RowResult(row=1, status="completed", columns={"=id": "007"}, answer=a) for a in answers)
+    assert b"<f" not in zipfile.ZipFile(io.BytesIO(data)).read("xl/worksheets/sheet1.xml")
+    rows = read_table("r.xlsx", data).records()
+    *short, long, large, number = (row["answer"] for row in rows)
+    assert (short, large, number, rows[0]["=id"]) == (answers[:5], str(10**20), "-2.5", "007")
+    assert long.endswith("have it whole.]")
 
 
 def test_columns_fill_the_goal_and_stay_data():

@@ -2,7 +2,9 @@
 
 import base64
 import io
+import zipfile
 
+import xlsxwriter
 from pypdf import PdfWriter
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
@@ -12,14 +14,32 @@ PNG = base64.b64decode(
 JPEG = b"\xff\xd8\xff\xe0\x00\x10JFIF\x00" + bytes(range(256))
 
 
+def workbook(finish=None, **sheets):
+    with xlsxwriter.Workbook(file := io.BytesIO(), {"default_date_format": "dd/mm/yyyy"}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate(map(list, rows)):
+                sheet.write_row(number, 0, row)
+        if finish:
+            finish(book, sheet)
+    return file.getvalue()
+
+
+def edited(data, path, edit):
+    with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(file := io.BytesIO(), "w", 8) as new:
+        for name in old.namelist():
+            new.writestr(name, edit(old.read(name)) if name == path else old.read(name))
+    return file.getvalue()
+
+
 def pdf(*pages, password=None):
     writer = PdfWriter()
     for text in pages:
         page, content = writer.add_blank_page(300, 100), DecodedStreamObject()
-        font = _dictionary(
+        font = dictionary(
             Type=NameObject("/Font"), Subtype=NameObject("/Type1"), BaseFont=NameObject("/Courier")
         )
-        page[NameObject("/Resources")] = _dictionary(Font=_dictionary(F1=font))
+        page[NameObject("/Resources")] = dictionary(Font=dictionary(F1=font))
         content.set_data(f"BT /F1 12 Tf 10 50 Td ({text}) Tj ET".encode())
         page.replace_contents(content)
     if password is not None:
@@ -28,5 +48,10 @@ def pdf(*pages, password=None):
     return file.getvalue()
 
 
-def _dictionary(**entries):
-    return DictionaryObject({NameObject(f"/{name}"): value for name, value in entries.items()})
+def dictionary(**entries):
+    return DictionaryObject(
+        {
+            NameObject(f"/{name}"): NameObject(value) if type(value) is str else value
+            for name, value in entries.items()
+        }
+    )

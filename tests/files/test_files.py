@@ -9,7 +9,7 @@ from goalq.errors import InvalidInput, LimitExceeded
 from goalq.files import attachments
 from goalq.files.attachments import attach, read_local
 from goalq.files.images import as_image, encoded_images, without_encoded_images
-from goalq.files.text import text_of_file
+from goalq.files.text import read_file
 from goalq.goal.parse import parse_spec
 from goalq_api.evaluation.cases import load_cases
 from tests.files.samples import JPEG, PNG, pdf
@@ -18,7 +18,7 @@ TABLE = "商品,价格\r\n绿茶,4.5\r\n"
 
 
 def text_of(name, data):
-    return text_of_file(name, data, attach(name, data).content_type)
+    return read_file(name, data, attach(name, data).content_type).text
 
 
 def test_python_takes_paths_bytes_and_open_files():
@@ -106,8 +106,8 @@ def test_a_pdf_reads_page_by_page(password):
 
 @pytest.mark.parametrize(
     ("data", "words"),
-    [(pdf("a", password="x"), "password"), (pdf(""), "scan"), (pdf("a")[:60], "damaged")],
-    ids=["locked", "scanned", "cut"],
+    [(pdf("a", password="x"), "password"), (pdf("a")[:60], "damaged")],
+    ids=["locked", "cut"],
 )
 def test_a_pdf_without_text_says_why(data, words):
     with pytest.raises(InvalidInput, match=words):

@@ -4,16 +4,15 @@ import csv
 import io
 import random
 import tracemalloc
-import zipfile
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 import pytest
-import xlsxwriter
 
 from goalq.errors import InvalidInput, LimitExceeded
 from goalq.files.options import ReadOptions, parse_options
 from goalq.files.tables import read_table
+from tests.files.samples import edited, workbook
 
 TABLE = "id,name,amount\n007,Ann,12.5\n008,Bo,3\n009,Cy,4\n"
 ROWS = [
@@ -31,24 +30,6 @@ def records(content, **options):
 def column(*cells, **options):
     text = "n;x\n" + "".join(f"{n};{cell}\n" for n, cell in enumerate(cells))
     return [row["x"] for row in records(text, **options)]
-
-
-def workbook(finish=None, **sheets):
-    with xlsxwriter.Workbook(file := io.BytesIO(), {"default_date_format": "dd/mm/yyyy"}) as book:
-        for name, rows in sheets.items():
-            sheet = book.add_worksheet(name)
-            for number, row in enumerate(rows):
-                sheet.write_row(number, 0, row)
-        if finish:
-            finish(book, sheet)
-    return file.getvalue()
-
-
-def edited(data, path, edit):
-    with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(file := io.BytesIO(), "w", 8) as new:
-        for name in old.namelist():
-            new.writestr(name, edit(old.read(name)) if name == path else old.read(name))
-    return file.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -141,9 +122,12 @@ def test_a_column_has_one_reading(cells, values):
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        (["950", "25.000"], "line 3: 'x' is '25.000', which could be 25 or 25000. Give decimal"),
+        (
+            ["950", "25.000"],
+            "line 3: 'x' is '25.000', which could be 25 or 25000. Give the read option decimal",
+        ),
         (["1,5", "2.5"], "line 3: 'x' is '2.5', but another row has '1,5'"),
-        (["01/02/2024"], "could be 2024-02-01 or 2024-01-02. Give date_order"),
+        (["01/02/2024"], "could be 2024-02-01 or 2024-01-02. Give the read option date_order"),
         (["$1", "€1"], "line 3: 'x' is '€1', but another row has '\\$1'"),
     ],
 )

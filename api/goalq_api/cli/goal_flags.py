@@ -7,6 +7,7 @@ import typer
 
 from goalq.errors import InvalidInput, InvalidPlan
 from goalq.files.attachments import read_local
+from goalq.files.options import ReadOptions
 from goalq.goal.parse import parse_spec
 from goalq.goal.spec import GoalSpec
 from goalq.plan import Strategy
@@ -51,6 +52,13 @@ PLANNING = {
         "Rules for every role: text or @FILE.", metavar="TEXT", read=flag_parsers.text_or_file
     ),
     "files": Flag("A file to attach.", list[str], "PATH", "--file", lambda paths, _: read_local(paths)),
+    "read_options": Flag(
+        f"How to read files: {', '.join(ReadOptions.model_fields)}.",
+        list[str],
+        "KEY=VALUE",
+        "--read-option",
+        flag_parsers.pairs,
+    ),
     "tools": Flag("The only tools that it may use.", list[str], "NAME", "--allow-tool", flag_parsers.names),
     "output_schema": Flag("The answer's JSON schema, or its file.", metavar="JSON", read=flag_parsers.schema),
 }

@@ -99,6 +99,8 @@ class NewBatch(_BatchBudgets, GoalSpec):
     """An object for each row."""
     csv: str | None = None
     """The text of a CSV or JSON Lines file, in place of `rows`."""
+    file: dict[str, str] | None = None
+    """The `name` and `base64` of a CSV, xlsx or JSON Lines file, in place of `rows`."""
 
 
 class BatchRetry(Resumption, _BatchBudgets):

@@ -42,6 +42,7 @@ _FILE = {
         "name": {"type": "string"},
         "base64": {"type": ["string", "null"]},
         "text": {"type": ["string", "null"]},
+        "read_options": {"anyOf": [{"$ref": REFERENCE.format(model="ReadOptions")}, {"type": "null"}]},
     },
     "required": ["name"],
 }

@@ -109,7 +109,9 @@ def _read(form: FormData) -> Submission:
         elif not isinstance(part, UploadFile):
             raise InvalidInput(f"The part {name!r} has no file name. With curl, write -F {name}=@PATH.")
         elif part.filename or part.size:  # A browser sends an empty part when no file was chosen.
-            uploads.append(((part.filename or "").replace("\\", "/").rpartition("/")[2], part.file))
+            # Browsers and curl write a quote in a file's name as %22.
+            path = (part.filename or "").replace("%22", '"').replace("\\", "/")
+            uploads.append((path.rpartition("/")[2], part.file))
     try:
         files = attachments.read_local(uploads)
     except LimitExceeded as error:

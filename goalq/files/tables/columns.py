@@ -82,7 +82,7 @@ class Column:
             ways = [w for w in ways if all(n[w] == int(n[w]) for n in readings.values())] or ways[:1]
         for text, found in readings.items():
             if (first := found[ways[0]]) != (last := found[ways[-1]]):
-                cure = f"Give {option} as {ways[0]!r} or {ways[-1]!r}."
+                cure = f"Give the read option {option} as {ways[0]!r} or {ways[-1]!r}."
                 raise self._error(text, f"which could be {_plain(first)} or {_plain(last)}. {cure}")
         return ways[0]
 

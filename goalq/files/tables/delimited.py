@@ -39,7 +39,9 @@ def _find_separator(name: str, text: str, wanted: set[str]) -> str:
         scores[separator] = (found, lines if width > 1 else 0, width)
     best, rival = sorted(scores, key=scores.__getitem__, reverse=True)[:2]
     if scores[best] == scores[rival] and scores[best][1]:
-        raise InvalidInput(f"{name} could have {best!r} or {rival!r} between its cells. Give its separator.")
+        raise InvalidInput(
+            f"{name} could have {best!r} or {rival!r} between its cells. Give the read option separator."
+        )
     return best
 
 
@@ -71,7 +73,7 @@ def _has_quoting(name: str, text: str, separator: str, *, stated: bool) -> bool:
             if rows and (is_tsv or (len(spanned) + width > 4 and not stated)):
                 raise InvalidInput(
                     f"{name}, line {line.number}: a quote joins it to line {last}, though each line looks "
-                    "like a row. Check its quotes. If it is one cell, give the separator."
+                    "like a row. Check its quotes. If it is one cell, give the read option separator."
                 )
     except InvalidInput:
         if is_tsv:

@@ -42,12 +42,12 @@ def find_header(head: Sequence[Line], wanted: set[str], place: Callable[[int], s
         if is_names and (is_wider or (is_set_apart and _has_figures(after))):
             raise InvalidInput(
                 f"{place(header.number)}: this could be the header, and so could {line.number}. "
-                "Give header_row."
+                "Give the read option header_row."
             )
     if any(numbers(text) and not _YEAR.fullmatch(text) for text in map(cell_text, header.cells)):
         raise InvalidInput(
             f"{place(header.number)}: this looks like data, not names of columns. "
-            "Give header_row, which is 0 if there is none."
+            "Give the read option header_row, which is 0 if there is none."
         )
     return header
 

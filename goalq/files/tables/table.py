@@ -8,6 +8,7 @@ from itertools import chain, islice
 from typing import Any
 
 from goalq.errors import InvalidInput, LimitExceeded
+from goalq.files.kinds import by_content
 from goalq.files.options import ReadOptions
 from goalq.files.tables import delimited, layout, workbook
 from goalq.files.tables.cells import Line, cell_text, column_key
@@ -73,11 +74,11 @@ def read_table(
     lines: Iterable[Line]
     if isinstance(data, bytes) and workbook.is_workbook(name, data):
         sheets, table.left_out = workbook.read_sheets(name, data)
-        table.sheet, _, lines = choose_sheet(name, sheets, table.options.sheet, keys)
+        table.sheet, _, lines = workbook.choose_sheet(name, sheets, table.options.sheet, keys)
         table.sheets = [sheet.name for sheet in sheets]
-        table.left_out += other_sheets(sheets, [table.sheet])
-    elif table.options.sheet is not None:
-        raise InvalidInput(f"{name} is not a workbook, so it has no sheet {table.options.sheet[:80]!r}.")
+        table.left_out += workbook.other_sheets(sheets, [table.sheet])
+    elif isinstance(data, bytes) and (kind := by_content(data)):
+        raise InvalidInput(f"{name} is of the type {kind}. Save it as CSV or xlsx.")
     else:
         text = decode(data, name, encoding=table.options.encoding) if isinstance(data, bytes) else data
         lines = delimited.read_lines(name, text, table.options.separator, keys)
@@ -87,40 +88,6 @@ def read_table(
     if len(table.lines) > max_rows or len(read) > max_rows + layout.HEAD:
         raise LimitExceeded(f"{name} has too many rows; the limit is {max_rows:,} rows.")
     return table
-
-
-def choose_sheet(
-    name: str, sheets: Sequence[workbook.Sheet], stated: str | None, wanted: set[str]
-) -> workbook.Sheet:
-    """Return the stated sheet, or the only one that holds the wanted columns, or the only table."""
-    if stated is not None:
-        for sheet in sheets:
-            if sheet.name.strip().casefold() == stated.strip().casefold():
-                return sheet
-        raise InvalidInput(f"{name} has no sheet {stated[:80]!r}. It has {_names(sheets)}.")
-
-    def score(sheet: workbook.Sheet) -> tuple[int, ...]:
-        head = sheet.lines[: layout.HEAD]
-        found = max((layout.matches(line, wanted) for line in head), default=0)
-        return bool(head), not sheet.hidden, found, sum(line.filled > 1 for line in head) > 1
-
-    if not sheets:
-        raise InvalidInput(f"{name} has no sheets of cells.")
-    top = max(map(score, sheets))
-    best = [sheet for sheet in sheets if score(sheet) == top]
-    if len(best) > 1 and best[0].lines:
-        raise InvalidInput(f"{name} has tables in the sheets {_names(best)}. Give the sheet to read.")
-    return best[0]
-
-
-def other_sheets(sheets: Sequence[workbook.Sheet], read: Collection[str]) -> list[str]:
-    """Say which sheets hold something and were not read."""
-    others = [sheet for sheet in sheets if sheet.lines and sheet.name not in read]
-    return [f"These sheets were not read: {_names(others)}."] if others else []
-
-
-def _names(sheets: Sequence[workbook.Sheet]) -> str:
-    return ", ".join(f"{sheet.name!r}{' (hidden)' * sheet.hidden}" for sheet in sheets)
 
 
 def _fill(table: Table, lines: list[Line], wanted: set[str]) -> None:

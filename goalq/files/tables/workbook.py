@@ -1,14 +1,15 @@
 """Reads the sheets of an xlsx workbook as lines of cells."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
-from goalq.errors import LimitExceeded
+from goalq.errors import InvalidInput, LimitExceeded, NeedsReadOption
 from goalq.files import office
+from goalq.files.tables import layout
 from goalq.files.tables.cells import Cell, Line, tidy
 
 MAX_UNPACKED_BYTES = 100_000_000
@@ -30,13 +31,9 @@ class Sheet(NamedTuple):
     lines: list[Line]
 
 
-def is_workbook(name: str, data: bytes | str) -> bool:
+def is_workbook(name: str, data: bytes) -> bool:
     """Whether the content is an xlsx file, or the name says that it should be."""
-    if isinstance(data, str):
-        return False
-    if data.startswith(b"PK\x03\x04"):
-        return b"xl/workbook.xml" in data or name.lower().endswith((".xlsx", ".xlsm"))
-    return data.startswith(office.OLD_OR_LOCKED) and name.lower().endswith((".xlsx", ".xlsm", ".xls"))
+    return office.holds(name, data, "xl/", (".xlsx", ".xlsm", ".xls"))
 
 
 def read_sheets(name: str, data: bytes) -> tuple[list[Sheet], list[str]]:
@@ -53,6 +50,38 @@ def read_sheets(name: str, data: bytes) -> tuple[list[Sheet], list[str]]:
                 for about in book.sheets_metadata
                 if about.typ == SheetTypeEnum.WorkSheet
             ], left_out
+
+
+def choose_sheet(name: str, sheets: Sequence[Sheet], stated: str | None, wanted: set[str]) -> Sheet:
+    """Return the stated sheet, or the only one that has any wanted column, or the only table."""
+    if stated is not None:
+        for sheet in sheets:
+            if sheet.name.strip().casefold() == stated.strip().casefold():
+                return sheet
+        raise NeedsReadOption(f"{name} has no sheet {stated[:80]!r}. It has {_names(sheets)}.")
+
+    def score(sheet: Sheet) -> tuple[int, ...]:
+        head = sheet.lines[: layout.HEAD]
+        found = any(layout.matches(line, wanted) for line in head)
+        return bool(head), not sheet.hidden, found, sum(line.filled > 1 for line in head) > 1
+
+    if not sheets:
+        raise InvalidInput(f"{name} has no sheets of cells.")
+    top = max(map(score, sheets))
+    best = [sheet for sheet in sheets if score(sheet) == top]
+    if len(best) > 1 and best[0].lines:
+        raise InvalidInput(f"{name} has tables in the sheets {_names(best)}. Give the read option sheet.")
+    return best[0]
+
+
+def other_sheets(sheets: Sequence[Sheet], read: Collection[str]) -> list[str]:
+    """Say which sheets hold something and were not read."""
+    others = [sheet for sheet in sheets if sheet.lines and sheet.name not in read]
+    return [f"These sheets were not read: {_names(others)}."] if others else []
+
+
+def _names(sheets: Sequence[Sheet]) -> str:
+    return ", ".join(f"{sheet.name!r}{' (hidden)' * sheet.hidden}" for sheet in sheets)
 
 
 def _prepare(name: str, parts: dict[str, bytes]) -> list[str]:

@@ -28,10 +28,12 @@ from goalq_api.cli.views.report import batch_retry_preview
 
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before unsafe calls are made again.")]
 BatchId = Annotated[str, typer.Argument(metavar="ID", help="The batch's id.")]
-RowsFile = Annotated[str, typer.Argument(metavar="ROWS", help="A CSV or JSON Lines file; - is stdin.")]
+RowsFile = Annotated[str, typer.Argument(metavar="ROWS", help="A CSV, xlsx or JSON Lines file; - is stdin.")]
 Text = Annotated[str | None, typer.Option(metavar="TEXT", help="Each row's goal, with ${params.COLUMN}.")]
 Key = Annotated[str | None, typer.Option(metavar="KEY", help="A new key runs the same rows as a new batch.")]
-Output = Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="A .csv or .jsonl file.")]
+Output = Annotated[
+    Path | None, typer.Option("--output", "-o", metavar="FILE", help="A .csv, .xlsx or .jsonl.")
+]
 Status = Annotated[str | None, typer.Option(metavar="NAME", help="Only such rows, such as failed.")]
 
 LIMITS = {

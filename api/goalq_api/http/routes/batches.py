@@ -2,15 +2,16 @@
 
 from functools import partial
 from itertools import islice
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import Header, Query, Response
 
 from goalq.batch import Batch
 from goalq.batch.models import BatchRetryPreview, RowStatus
-from goalq.batch.results import as_csv
-from goalq.batch.rows import RowFile
+from goalq.batch.results import as_csv, as_xlsx
+from goalq.batch.rows import RowFile, Rows
 from goalq.errors import InvalidInput
+from goalq.files.attachments import sent_content
 from goalq_api.http.bodies import PRIVATE, Data, reply
 from goalq_api.http.dependencies import ClientDep, ServiceDep, who
 from goalq_api.http.models import Attributed, Batches, BatchRetry, NewBatch, RowPage
@@ -20,6 +21,8 @@ from goalq_api.http.routes.goals import as_typed
 from goalq_api.http.submit_policy import permitted_spec
 
 router = tenant_router("batches")
+
+_XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 Limit = Annotated[int, Query(ge=1, le=1000)]
 
@@ -33,22 +36,28 @@ def submit_batch(
         str | None, Header(alias="Idempotency-Key", min_length=1, max_length=255)
     ] = None,
 ) -> Response:
-    """Submit a goal for each of `rows`, or each row of `csv`.
+    """Submit a goal for each of `rows`, or each row of `csv` or `file`.
 
     The same body gives the same batch, unless `Idempotency-Key` differs.
     """
     fields: dict[str, Any] = data.parsed(NewBatch, dict)
-    rows, csv = fields.pop("rows", None), fields.pop("csv", None)
-    if (rows is None) == (csv is None):
-        raise InvalidInput("Give either `rows`, a list of objects, or `csv`, the text of a file.")
     handle = client.enqueue_batch(
-        RowFile("csv", csv) if rows is None else list(rows),
+        _take_rows(fields),
         fields,
         idempotency_key=idempotency_key and as_typed(idempotency_key),
         max_open=service.options.max_open_goals,
         parse=partial(permitted_spec, service),
     )
     return reply(handle.get(), 202, {"Location": f"/v1/batches/{handle.id}"})
+
+
+def _take_rows(fields: dict[str, Any]) -> Rows:
+    rows, csv, file = (fields.pop(name, None) for name in ("rows", "csv", "file"))
+    if [rows, csv, file].count(None) != 2:
+        raise InvalidInput("Give either `rows`, a list of objects; `csv`, the text of a file; or `file`.")
+    if rows is not None:
+        return list(rows)
+    return RowFile("csv", csv) if file is None else RowFile(*sent_content(file))
 
 
 @router.get("/batches", response_model=Batches)
@@ -79,13 +88,18 @@ def list_rows(
 @router.get(
     "/batches/{id}/results",
     response_class=Response,
-    responses={200: {"description": "The file, as an attachment.", "content": {"text/csv": {}}}},
+    responses={200: {"description": "The file, as an attachment.", "content": {"text/csv": {}, _XLSX: {}}}},
 )
-def get_results(client: ClientDep, id: str, status: RowStatus | None = None) -> Response:
-    """Download every row with its outcome, as CSV."""
-    text = as_csv(client.batch(id).results(status=status))
-    headers = PRIVATE | {"Content-Disposition": 'attachment; filename="results.csv"'}
-    return Response(text.encode("utf-8-sig", errors="replace"), headers=headers, media_type="text/csv")
+def get_results(
+    client: ClientDep, id: str, status: RowStatus | None = None, format: Literal["csv", "xlsx"] = "csv"
+) -> Response:
+    """Download every row with its outcome, as CSV or xlsx."""
+    results = client.batch(id).results(status=status)
+    headers = PRIVATE | {"Content-Disposition": f'attachment; filename="results.{format}"'}
+    if format == "xlsx":
+        return Response(as_xlsx(results), headers=headers, media_type=_XLSX)
+    content = as_csv(results).encode("utf-8-sig", errors="replace")
+    return Response(content, headers=headers, media_type="text/csv")
 
 
 @router.get("/batches/{id}/retry", response_model=BatchRetryPreview)
