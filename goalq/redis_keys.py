@@ -21,6 +21,7 @@ GOAL_PARTS = (
     "waiting",  # hash: entry id -> what a person must decide
     "effects",  # hash: the ledger of writes; see lib/effects.lua
     "messages",  # hash: id -> its number, newline, time, newline, a message sent to the running goal
+    "doubts",  # hash: a digest -> its number, newline, the doubts about one plan, patch or turn
     "artifacts",  # hash: name -> description
     "files",  # hash: name -> bytes
     "prompts",  # hash: index:job -> a request to a model; #digest -> a piece that requests share

@@ -1,6 +1,7 @@
 """Goals: what is submitted, and what is reported."""
 
 from goalq.goal.decision_kinds import DecisionKind
+from goalq.goal.doubts import Doubt
 from goalq.goal.effects import SideEffect
 from goalq.goal.models import (
     FINAL_STATUSES,
@@ -27,6 +28,7 @@ __all__ = [
     "Decision",
     "DecisionAction",
     "DecisionKind",
+    "Doubt",
     "Event",
     "Goal",
     "GoalStatus",

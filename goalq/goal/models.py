@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from goalq.goal.decision_kinds import DECISION_KINDS, Choice, DecisionKind, Kind
+from goalq.goal.doubts import Doubt
 from goalq.goal.effects import SideEffect
 from goalq.plan.models import Step
 from goalq.plan.state import StepStatus
@@ -196,6 +197,8 @@ class Goal(GoalSummary):
     """Approvals, rejections, answers, edits, cancels and retries, oldest first."""
     messages: list[Message] = Field(default_factory=list)
     """What was sent to it while it ran, oldest first."""
+    doubts: list[Doubt] = Field(default_factory=list)
+    """What its models were asked about their plans and calls, and what became of each, oldest first."""
     follows: str | None = None
     """The id of the goal that this one follows."""
     followed_by: list[str] = Field(default_factory=list)

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from goalq.goal.doubts import DOUBT
 from goalq.rate_limit.limiter import Limits
 from goalq.settings import Settings, read_variable
 
@@ -150,12 +151,12 @@ class Routes:
 
     def model_for(self, role: str) -> str | None:
         """Return the name of the model that serves a role."""
-        planning = self._settings.planner_model if role in ("planner", "replanner") else None
+        planning = self._settings.planner_model if role in ("planner", "replanner", DOUBT) else None
         return self.role(role).model or planning or self._settings.model
 
     def role(self, role: str) -> RoleOptions:
-        """Return a role's table, which may be empty."""
-        return self._roles.get(role) or RoleOptions()
+        """Return a role's table, which may be empty. Without one of its own, `doubt` has the planner's."""
+        return self._roles.get(role) or (self.role("planner") if role == DOUBT else RoleOptions())
 
     def in_use(self) -> list[Route]:
         """The routes of all roles, that of steps first."""

@@ -105,7 +105,7 @@ class Step(BaseModel):
     tools: Annotated[list[str] | None, Mark.LIMIT] = None
     """The only tools that a task or code may call. Unset: for a task all that are allowed, for code none."""
     serves: Annotated[str | None, Mark.PROSE | Mark.REFERENCES] = None
-    """What it provides of all that the goal asks for. If any step has this, a model writes the answer."""
+    """The goal's asks that it provides, one to a line. If any step has this, a model writes the answer."""
     expected_output: Annotated[str | None, Mark.PROSE | Mark.REFERENCES] = None
     """Tells the model, in prose, what result is wanted."""
     output_schema: Annotated[dict[str, Any] | None, Mark.LIMIT] = None
@@ -178,6 +178,11 @@ class Step(BaseModel):
         return self.kind, getattr(self, self.kind)
 
     @property
+    def asks(self) -> list[str]:
+        """The asks that it serves."""
+        return (self.serves or "").splitlines()
+
+    @property
     def dependencies(self) -> list[str]:
         """The ids of its hard and its soft dependencies."""
         return [*self.depends_on, *self.soft_depends_on]
@@ -192,7 +197,14 @@ class Step(BaseModel):
         return self.model_copy(update=plain | work | {"tools": self.tools if work["task"] else None})
 
 
-class StoredStep(Step):
+class CheckedStep(Step):
+    """A model's step, once the doubts about it have been put to that model."""
+
+    doubted: list[str] = Field(default_factory=list)
+    """The arguments whose doubt was dismissed or never answered."""
+
+
+class StoredStep(CheckedStep):
     """A step as a goal holds it. Its dependencies include those that its references imply."""
 
     id: str

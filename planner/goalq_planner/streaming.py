@@ -8,11 +8,12 @@ from goalq.limits import check_step_count
 from goalq.plan import Step, StoredStep
 from goalq.plan.graph import written_faults
 from goalq.serialization.json_codec import dumps
+from goalq_planner.checks.doubts import ArgumentCheck
+from goalq_planner.checks.findings import examine
 from goalq_planner.checks.tools import tool_faults
 from goalq_planner.parsing.extract_json import BrokenJson, closing, json_value, json_values
-from goalq_planner.parsing.plans import read_asks, serving
-from goalq_planner.parsing.references import with_sound_references
-from goalq_planner.parsing.steps import read_steps
+from goalq_planner.parsing.plans import Written, read_asks
+from goalq_planner.parsing.steps import read_drafts
 from goalq_planner.prompting.goal_context import GoalContext
 from goalq_planner.prompting.structured_output import InvalidReply
 from goalq_planner.stored_steps import to_stored_steps
@@ -39,6 +40,7 @@ class Draft:
         self._written: dict[str, Step] = {}
         self._read = ""
         self._fitting: set[str] = set()
+        self._arguments = ArgumentCheck(goal_context)
 
     def new_steps(self, content: str) -> list[StoredStep]:
         """The steps that can start now, given the reply so far."""
@@ -69,14 +71,15 @@ class Draft:
         try:
             check_step_count(len(self._fitting) + 1)
             # Steps without ids may turn out to be a sequence.
-            steps = read_steps([step for step in json_values(text) if "id" in step], self._toolbox)
-            steps = with_sound_references(
-                [serving(s, self._asks) for s in steps], self._goal_context, self._written
-            )
+            drafts = read_drafts([step for step in json_values(text) if "id" in step], self._toolbox)
+            found = examine(Written(drafts, self._asks), self._toolbox, self._arguments, self._written)
         except (BrokenJson, InvalidReply, LimitExceeded):
             return []
-        self._written |= {step.id: step for step in steps}
-        return steps
+        self._written |= {step.id: step for step in found.steps}
+        # The other asks' steps are still to come. One that serves no ask may yet be given those.
+        if found.faults or any(not doubt.ask for doubt in found.doubts):
+            return []
+        return [step for step in found.steps if step.serves or not self._asks]
 
     def _can_start(self, step: Step) -> bool:
         """A sound step that needs only steps before it, and changes neither the world nor the plan."""
@@ -120,6 +123,8 @@ def still_fitting(stored: Mapping[str, StoredStep], plan: Sequence[StoredStep]) 
 
 
 def _same(one: StoredStep | None, other: StoredStep) -> bool:
+    """A step that is found to serve a further ask need not run again."""
+    one = one and one.model_copy(update={"serves": other.serves})
     # To Python, 1 equals true.
     return one == other and _data(one) == _data(other)
 

@@ -7,16 +7,16 @@ from goalq.agents import Agent
 from goalq.errors import JobFailed
 from goalq.goal import SideEffect
 from goalq.model.errors import Outage
+from goalq.plan import Plan
 from goalq.serialization.json_schema import mismatches, schema_fault
 from goalq.tools.tool import tool
 from goalq.tools.toolbox import Toolbox
 from goalq_planner.checks.plans import check_plan
 from goalq_planner.parsing.plans import read_plan
-from goalq_planner.planning.request import plan_request
 from goalq_planner.prompting.goal_context import EarlierGoal, GoalContext
 from goalq_planner.prompting.reply_schemas import LARGEST, patch_schema, plan_schema
 from goalq_planner.prompting.sections import examples
-from goalq_planner.prompting.structured_output import ask_until_valid
+from goalq_planner.strategies.first_plan import first_plan
 from tests.planner.fakes import TOOLBOX, Model, reply
 
 GOAL_CONTEXT = GoalContext("Compare tea and coffee", TOOLBOX)
@@ -24,7 +24,7 @@ GOOD = {"steps": [{"id": "a", "task": "Compare them"}]}
 
 
 def make_plan(goal_context, model):
-    return ask_until_valid(plan_request(goal_context), model)
+    return first_plan(replace(goal_context, strategy="plan"), model)
 
 
 def many_tools(count):
@@ -63,8 +63,8 @@ def test_the_examples_are_valid_plans():
     plans = [turn["content"] for turn in examples("planner_examples") if turn["role"] == "assistant"]
     assert len(plans) >= 2
     for plan in plans:
-        assert list(json.loads(plan)) == plan_schema(TOOLBOX)["required"]
-        assert check_plan(read_plan(plan, TOOLBOX), None) == []
+        assert list(json.loads(plan)) == ["asks", "steps"]
+        assert check_plan(Plan(steps=read_plan(plan, TOOLBOX).steps), None) == []
 
 
 def test_a_faulty_plan_goes_back_with_all_its_faults():
@@ -160,6 +160,12 @@ def test_the_schema_is_valid_and_compact_for_any_number_of_tools(count):
     assert len(json.dumps(schema)) < LARGEST
     call = {"id": "a", "tool": "look_up_59", "args": {"key": "k"}}
     assert (mismatches({"asks": {"a": "it"}, "steps": [call]}, schema) == []) == bool(count)
+    assert mismatches({"needs": "Which key?"}, schema) == []
+
+
+def test_a_schema_that_cannot_hold_the_arguments_does_not_grow_with_the_tools():
+    assert plan_schema(many_tools(29)) == plan_schema(many_tools(60))
+    assert len(json.dumps(plan_schema(many_tools(29)))) < 1_200
 
 
 def test_a_faulty_plan_that_the_model_copies_is_not_shown_to_it_again():
@@ -167,19 +173,3 @@ def test_a_faulty_plan_that_the_model_copies_is_not_shown_to_it_again():
     make_plan(GOAL_CONTEXT, model)
     assert ["oolong" in prompt for prompt in model.prompts] == [False, True, False]
     assert "'prise'" in model.requests[2].messages[-1]["content"]
-
-
-@pytest.mark.parametrize(
-    ("tool", "args", "asks", "sent_back"),
-    [
-        ("order", {"lines": []}, "a", True),
-        ("order", {"lines": []}, "ab", False),
-        ("order", {"lines": []}, "", False),
-        ("price", {"item": "tea"}, "a", False),
-    ],
-)
-def test_a_side_effect_that_is_repeated_unasked_goes_back(tool, args, asks, sent_back):
-    steps = [{"id": name, "tool": tool, "args": args} for name in "ab"]
-    model = Model({"asks": dict.fromkeys(asks, "it"), "steps": steps}, GOOD)
-    make_plan(GOAL_CONTEXT, model)
-    assert ("Step 'b' repeats the side effect of step 'a'" in model.prompts[-1]) == sent_back

@@ -4,14 +4,16 @@ import pytest
 from pydantic import BaseModel
 
 import goalq
+from goalq.errors import JobFailed
 from goalq.plan import Plan
 from goalq.serialization.json_codec import dumps
 from goalq.tools.toolbox import Toolbox
 from goalq_planner.checks.plans import check_given_plan
 from goalq_planner.planning.request import plan_request
 from goalq_planner.prompting.goal_context import GoalContext
-from goalq_planner.prompting.structured_output import InvalidReply
+from goalq_planner.strategies.first_plan import first_plan
 from goalq_planner.streaming import Draft
+from tests.planner.fakes import Model
 
 
 class Line(BaseModel):
@@ -71,151 +73,127 @@ SOURCES = [
 ]
 
 
-def reply(args, asks=True):
-    steps = [*SOURCES, {"id": "z", "tool": "use", "args": args}]
-    return dumps({"asks": {"z": "it"}, "steps": steps} if asks else {"steps": steps})
+def reply(args, **fields):
+    return dumps({"steps": [*SOURCES, {"id": "z", "tool": "use", "args": args, **fields}]})
 
 
-def read(args, goal="Do it", asks=True):
-    return plan_request(GoalContext(goal, TOOLBOX)).read(reply(args, asks)).steps[-1].args
+def read(args, goal="Do it", **fields):
+    """Return the last step's arguments, and what the model, which changes nothing, was then asked."""
+    model = Model(reply(args, **fields), {})
+    plan = first_plan(GoalContext(goal, TOOLBOX, strategy="plan"), model)
+    return plan.steps[-1].args, "".join(request.messages[-1]["content"] for request in model.requests[1:])
+
+
+def faults(args, **fields):
+    with pytest.raises(JobFailed) as raised:
+        first_plan(GoalContext("Do it", TOOLBOX, strategy="plan"), Model(reply(args, **fields)))
+    return raised.value.message
 
 
 def test_the_planner_is_shown_what_tools_return():
-    prompt = plan_request(GoalContext("Do it", TOOLBOX)).prompt(10_000)[-1]["content"]
+    @goalq.tool
+    def stock() -> dict[str, int]:
+        """Count the stock."""
+
+    prompt = plan_request(GoalContext("Do it", TOOLBOX.plus(stock))).prompt(10_000)[-1]["content"]
     assert "Find an order. Returns {total: number, customer: string, lines: [{sku: string}]}" in prompt
-    assert "Read a file. Returns {content: string}" in prompt
-
-
-@pytest.mark.parametrize("asks", [True, False])
-@pytest.mark.parametrize(
-    ("written", "meant"),
-    [
-        ("{step_1}", "${step_1}"),
-        ("{{step_1.output}}", "${step_1}"),
-        ("{{ step_1.result.rows[0] }}", "${step_1.rows[0]}"),
-        ("${{step_1}}", "${step_1}"),
-        ("$step_1", "${step_1}"),
-        ("<step_1_result>", "${step_1}"),
-        ("[step_1]", "${step_1}"),
-        ("Total: <step_1_result>, [a_result.total].", "Total: ${step_1}, ${a.total}."),
-        ("{step1}", "${step_1}"),
-        ("$var1.name$", "${step_1.name}"),
-        ("$2", "${2}"),
-        ("{result_of_step_2}", "${2}"),
-        ("a.customer", "${a.customer}"),
-        ("Dear {a.customer}, you paid $a.total.", "Dear ${a.customer}, you paid ${a.total}."),
-        ("客户{a.customer}付了$a.total元", "客户${a.customer}付了${a.total}元"),
-    ],
-)
-def test_another_notation_for_a_reference_is_understood(written, meant, asks):
-    assert read({"body": written}, asks=asks) == {"body": meant}
+    assert "Count the stock. Returns {[any key]: integer}" in prompt
+    assert "Use a value. Returns string" in prompt
 
 
 @pytest.mark.parametrize(
     "text",
     [
-        *("It costs $2 a day", "a.txt", r"\frac{a}{f}", "Hello {name}", "echo $HOME", "x{2}", "<a>hi</a>"),
+        *("#E1", "<result from a>", "{step_1}", "{{step_7.output}}", "{{ name }}", "$step_1", "[step_1]"),
+        *("$var1.name$", "a.customer", "Dear {a.customer}", "客户{a.customer}付了", "Dear [insert name],"),
+        *("<order id>", "${$}{order_id}", "Total: {{ find_order(number='A-1') }}", "$anything()"),
+        *("${2.output}",),
+    ],
+)
+def test_text_like_a_placeholder_is_queried_and_never_changed(text):
+    args, asked = read({"body": text})
+    assert args == {"body": text}
+    assert "Step 'z'" in asked
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
         *(
-            "See [2] and [a]",
-            "rows[step_1]",
-            "[step_1](https://example.com)",
-            "<test_result>ok</test_result>",
+            "It costs $2 a day",
+            "$2.50",
+            "awk '{print $2}'",
+            r"\frac{a}{f}",
+            "Hello {name}",
+            "x{2}",
+            "#E1F5FE",
         ),
+        *("<a>hi</a>", "See [2]", "rows[step_1]", "[step_1](https://example.com)", "[0-9]{2}", "[URGENT] Hi"),
+        *("SELECT ${2} WHERE id = $2", "echo ${$}{HOME} $PATH", "f'{len(rows)}' or find_order(1)"),
+        *("${f}\nmore", "${a.lines[0].sku}", "${step_1.result}"),
     ],
 )
-def test_text_that_only_looks_like_one_stays(text):
-    assert read({"body": text}) == {"body": text}
+def test_other_text_costs_no_call(text):
+    assert read({"body": text}) == ({"body": text}, "")
 
 
-def second_of(first, second):
-    content = dumps({"asks": {second["id"]: "it"}, "steps": [first, second]})
-    return plan_request(GoalContext("Do it", TOOLBOX)).read(content).steps[-1].args
+def test_a_placeholder_that_the_user_wrote_costs_no_call():
+    assert read({"body": "{step_1}"}, goal="Save the template {step_1}") == ({"body": "{step_1}"}, "")
 
 
 @pytest.mark.parametrize(
-    "code",
+    ("args", "fault"),
     [
-        "a = 2\nprint(f'{a}')",
-        "for a in *.txt; do echo $a; done",
-        "<?php $a = 1; echo $a;",
-        "var1=x; echo $var1 {var1}",
-        "def show(a, b):\n    return f'{a}'",
+        ({"body": "${a.number}"}, "no field 'number'. The fields there are: total, customer, lines."),
+        ({"body": "${a.lines.sku}"}, "That value is a list"),
+        ({"body": "${a.total.euros}"}, "That value is a plain number"),
+        ({"body": "${a.lines}"}, "passes the list ${a.lines} as 'body', which takes one value"),
+        ({"total": "${a}"}, "passes the whole of ${a} as 'total'"),
+        ({"body": "${my_location}"}, "no step has that id"),
     ],
 )
-def test_a_variable_that_the_text_itself_defines_stays(code):
-    assert read({"body": code}) == {"body": code}
+def test_a_reference_that_leads_nowhere_is_sent_back(args, fault):
+    assert fault in faults(args)
+
+
+@pytest.mark.parametrize("key", ["condition", "if", "only_if"])
+def test_an_unknown_key_that_holds_a_reference_is_sent_back(key):
+    assert f"unknown key {key!r}" in faults({}, **{key: "${a.total} < 200"})
 
 
 @pytest.mark.parametrize(
-    ("text", "meant"),
+    ("written", "meant"),
     [
-        ("It costs $2.50", None),
-        ("$2.50", None),
-        ("It costs $2,000", None),
-        ("[0-9]{2} or (ab){2}", None),
-        ("SELECT ${2} WHERE id = $2", None),
-        ("$2 * 3", "${2} * 3"),
+        ({"body": "${f}"}, {"body": "${f.content}"}),
+        ({"amounts": "${a.total}"}, {"amounts": ["${a.total}"]}),
     ],
 )
-def test_a_number_is_no_step_in_a_price_a_pattern_or_a_query(text, meant):
-    second = {"id": "3", "tool": "use", "args": {"body": text}, "depends_on": ["2"]}
-    assert second_of({"id": "2", "tool": "anything"}, second) == {"body": meant or text}
+def test_a_reference_with_one_reading_is_fitted_to_its_parameter(written, meant):
+    assert read(written) == (meant, "")
 
 
 @pytest.mark.parametrize(
     ("tool", "parameter", "meant"), [("invert", "matrix", "${a}"), ("pack", "lines", "${a.lines}")]
 )
 def test_a_list_is_not_wrapped_in_another(tool, parameter, meant):
-    first, second = ({"id": n, "tool": tool, "args": {parameter: v}} for n, v in (("a", []), ("b", "${a}")))
-    assert second_of(first, second) == {parameter: meant}
+    steps = [{"id": n, "tool": tool, "args": {parameter: v}} for n, v in (("a", []), ("b", "${a}"))]
+    assert first_plan(GoalContext("Do it", TOOLBOX), Model({"steps": steps})).steps[1].args == {
+        parameter: meant
+    }
 
 
-def test_a_placeholder_that_the_user_wrote_stays():
-    assert read({"body": "{step_1}"}, goal="Save the template {step_1}") == {"body": "{step_1}"}
+@pytest.mark.parametrize(("items", "queried"), [("${a.lines}", True), ("${a.customer}", False)])
+def test_a_list_of_one_reference_stays_and_is_queried_if_that_is_a_list(items, queried):
+    assert bool(read({"body": "Hi ${item}"}, for_each=[items])[1]) == queried
 
 
-@pytest.mark.parametrize(
-    ("args", "fault"),
-    [
-        ({"body": "{{step_7.output}}"}, "the placeholder {{step_7.output}}, which names no earlier step"),
-        ({"body": "{previous_result}"}, "names no earlier step"),
-        ({"body": "${a.name}"}, "no field 'name'. The fields there are: total, customer, lines."),
-        ({"body": "${a.lines.sku}"}, "That value is a list"),
-        ({"body": "${a.total.euros}"}, "That value is a plain number"),
-        ({"body": "${a.lines}"}, "passes the list ${a.lines} as 'body', which takes one value"),
-        ({"amount": "${a}"}, "passes the whole of ${a} as 'amount'"),
-    ],
-)
-def test_a_reference_that_leads_nowhere_is_sent_back(args, fault):
-    with pytest.raises(InvalidReply) as raised:
-        read(args)
-    assert fault in " ".join(raised.value.faults)
+def test_a_step_starts_early_only_as_the_whole_plan_has_it():
+    def started(body):
+        draft = Draft(GoalContext("Do it", TOOLBOX), {}, tasks=True)
+        return {step.id: step.args for step in draft.new_steps(reply({"body": body})[:-2])}
 
-
-@pytest.mark.parametrize(
-    ("written", "meant"),
-    [
-        ({"body": "${f}\nmore"}, {"body": "${f.content}\nmore"}),
-        ({"body": "${f.result}"}, {"body": "${f.content}"}),
-        ({"total": "${a}"}, {"total": "${a.total}"}),
-        ({"amounts": "${a.total}"}, {"amounts": ["${a.total}"]}),
-        ({"body": "${2.output}"}, {"body": "${2}"}),
-        ({"body": "${step_1.result}"}, {"body": "${step_1.result}"}),
-        ({"body": "${a.lines[0].sku}"}, {"body": "${a.lines[0].sku}"}),
-    ],
-)
-def test_a_reference_is_fitted_to_its_parameter(written, meant):
-    assert read(written) == meant
-
-
-def test_a_reply_without_asks_keeps_its_references_as_written():
-    assert read({"body": "${f}\nmore"}, asks=False) == {"body": "${f}\nmore"}
-
-
-def test_a_step_that_starts_early_is_the_step_of_the_whole_plan():
-    draft = Draft(GoalContext("Do it", TOOLBOX), {}, tasks=True)
-    last = draft.new_steps(reply({"body": "{{f}}"})[:-2])[-1]
-    assert (last.id, last.args, last.serves) == ("z", {"body": "${f.content}"}, "it")
+    assert started("${f}")["z"] == {"body": "${f.content}"}
+    assert list(started("{{f}}")) == ["a", "f", "step_1", "2"]
 
 
 @pytest.mark.parametrize(("field", "refused"), [("totl", True), ("total", False), ("undeclared", False)])
@@ -223,57 +201,3 @@ def test_a_persons_plan_is_refused_only_for_a_misspelt_field(field, refused):
     plan = Plan(steps=[SOURCES[0], {"id": "z", "tool": "use", "args": {"amount": f"${{a.{field}}}"}}])
     faults = check_given_plan(plan, TOOLBOX)
     assert ["Did you mean 'total'?" in fault.message for fault in faults] == [True] * refused
-
-
-def test_a_longer_word_of_the_users_does_not_make_a_placeholder_text():
-    assert read({"body": "$a.customer"}, goal="Fill in $a.customers") == {"body": "${a.customer}"}
-
-
-def test_a_placeholder_may_name_a_dependency_that_is_written_later():
-    first = {"id": "z", "tool": "use", "args": {"body": "{{a.customer}}"}, "depends_on": ["a"]}
-    plan = plan_request(GoalContext("Do it", TOOLBOX)).read(dumps({"steps": [first, SOURCES[0]]}))
-    assert plan.steps[0].args == {"body": "${a.customer}"}
-
-
-def test_a_reference_to_an_argument_becomes_its_value_and_keeps_the_order():
-    written = reply({"body": "Order ${a.number}", "total": "${f.content}"})
-    step = plan_request(GoalContext("Do it", TOOLBOX)).read(written).steps[-1]
-    assert (step.args, step.depends_on) == ({"body": "Order A-1", "total": "${f.content}"}, ["a"])
-
-
-def test_a_constant_written_as_a_reference_is_that_constant():
-    assert read({"total": "${7.5}", "amount": "${true}", "body": "${2}"}) == {
-        "total": 7.5,
-        "amount": True,
-        "body": "${2}",
-    }
-
-
-@pytest.mark.parametrize(
-    ("written", "fault"),
-    [
-        ("${find_order('A-1').total}", "calls 'find_order' inside an argument"),
-        ("${$}{find_order('A-1')}", "calls 'find_order' inside an argument"),
-        ("Total: {{ find_order(number='A-1') }}", "calls 'find_order' inside an argument"),
-        ("$anything()", "calls 'anything' inside an argument"),
-        ("${$}{order_id}", r"passes \${order_id}, which is no step's result"),
-        ("${my_location}", r"passes \${my_location}, which is no step's result. Write the value in plain"),
-    ],
-)
-def test_a_call_or_an_escaped_reference_as_an_argument_is_sent_back(written, fault):
-    with pytest.raises(InvalidReply, match=fault):
-        read({"body": written})
-
-
-@pytest.mark.parametrize(
-    ("written", "goal", "asks"),
-    [
-        ("echo ${$}{HOME}", "Do it", True),
-        ("f'{len(rows)}' or find_order(1)", "Do it", True),
-        ("${$}{HOME}", "Send the text ${HOME}", True),
-        ("{{find_order(1)}}", "Save the template {{find_order(1)}}", True),
-        ("${$}{HOME}", "Do it", False),
-    ],
-)
-def test_code_and_the_users_own_text_may_look_like_a_call_or_a_reference(written, goal, asks):
-    assert read({"body": written}, goal, asks) == {"body": written}

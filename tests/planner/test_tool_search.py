@@ -3,7 +3,7 @@ import pytest
 import goalq
 from goalq.tools.toolbox import Toolbox
 from goalq_planner.planning.request import plan_request
-from goalq_planner.planning.tool_search import SHOWN_IN_FULL, likely_tools
+from goalq_planner.planning.tool_search import MOST_SHOWN, likely_tools
 from goalq_planner.prompting.goal_context import GoalContext
 
 
@@ -21,8 +21,9 @@ TOOLBOX = Toolbox.of(*FILLERS, *WANTED)
 
 
 def test_a_small_toolbox_is_shown_whole():
-    small = Toolbox.of(*FILLERS[:SHOWN_IN_FULL])
+    small = Toolbox.of(*FILLERS[:MOST_SHOWN])
     assert likely_tools(small, "anything") is small
+    assert len(likely_tools(Toolbox.of(*FILLERS[: MOST_SHOWN + 1]), "anything").tools) == MOST_SHOWN
 
 
 @pytest.mark.parametrize(
@@ -33,10 +34,10 @@ def test_a_small_toolbox_is_shown_whole():
         ("Read every pressure gauge, and send an invoice", {"sendInvoice"}),
     ],
 )
-def test_a_fifth_of_a_large_one_holds_the_tools_that_the_goal_needs(goal, needed):
+def test_the_likeliest_of_a_large_one_hold_the_tools_that_the_goal_needs(goal, needed):
     picked = likely_tools(TOOLBOX, goal).tools
     assert needed <= picked.keys()
-    assert len(picked) <= len(TOOLBOX.tools) / 5 + 1
+    assert len(picked) == MOST_SHOWN
 
 
 def test_the_planner_is_told_of_the_others_and_may_use_any():

@@ -8,13 +8,15 @@ from tests.workers.harness import TOOLS, Stage, gates
 
 @pytest.fixture(scope="module")
 def shared_stage(request, tmp_path_factory):
-    """A module's MORE_TOOLS and SETTINGS go to its worker."""
+    """A module's MORE_TOOLS and SETTINGS go to its worker. Only ROLES can make it script `doubt`."""
     stage = Stage()
     tools = (*TOOLS, *getattr(request.module, "MORE_TOOLS", ()))
     settings = {"concurrency": 64, **getattr(request.module, "SETTINGS", {})}
     with (
         RedisServer(tmp_path_factory.mktemp("redis")) as stage.redis,
-        ScriptedModel(stage.reply) as stage.model,
+        ScriptedModel(
+            stage.reply, **dict.fromkeys(getattr(request.module, "ROLES", ()), stage.reply)
+        ) as stage.model,
         local_goalq(*tools, model=stage.model, redis_url=stage.redis.url, **settings) as stage.client,
     ):
         yield stage

@@ -6,6 +6,7 @@ import goalq
 from goalq.plan import Patch
 from goalq.testing import Raw, call
 from goalq_api.plan_edit import edit_plan
+from goalq_workers.replay import replay
 from tests.support.waiting import until
 from tests.workers.harness import done, held, note, release, step, task
 
@@ -43,23 +44,14 @@ def test_the_answer_is_written_from_every_thing_asked_and_not_only_the_last(stag
     assert "): xs3cret" in request.text
 
 
-@pytest.mark.parametrize("more", [[AGE], [EMAIL, AGE]])
-def test_the_planner_is_asked_for_the_step_that_one_of_its_asks_lacks(stage, more):
-    asks = {"a": "an email to Ann", "b": "my age"}
-    stage.script(planner=in_turn({"asks": asks, "steps": [EMAIL]}, {"steps": more}), answer="Sent; 41.")
-    goal = run(stage)
-    first, second = stage.calls(goal, "planner")
-    assert second.text.endswith('- "b": my age')
-    assert (first.body.get("stream"), second.body.get("stream")) == (True, None)
-    assert sorted(done(goal)) == ["echo", "email ann"]
-    assert [part.serves for part in goal.steps] == list(asks.values())
-
-
-@pytest.mark.parametrize(("fields", "emails"), [({}, []), ({"instructions": "Tell sales"}, ["email sales"])])
-def test_a_side_effect_that_the_planner_made_up_is_not_made(stage, fields, emails):
-    plan = {"asks": {"b": "my age"}, "steps": [AGE, EMAIL | {"args": {"to": "sales"}}]}
-    stage.script(planner=plan, answer="41.")
-    assert sorted(done(run(stage, **fields))) == ["echo", *emails]
+def test_an_unscripted_doubt_is_dismissed_and_is_no_call(stage):
+    plan = {"steps": [step("a", "email", args={"to": "ann@example.com"}), task("b", "a")]}
+    stage.script(planner=plan, step=lambda r: "Done." if r.turn else call("email", to="bo@example.com"))
+    handle = stage.client.submit(GOAL, max_model_calls=3)
+    goal = handle.wait(60)
+    assert (goal.answer, goal.usage.model_calls, len(stage.calls(goal))) == ("Done.", 3, 3)
+    assert [(doubt.step, doubt.outcome) for doubt in goal.doubts] == [("a", "dismissed"), ("b", "dismissed")]
+    assert replay(handle.export()).differences == []
 
 
 def test_steps_are_added_for_what_is_missing(stage):
@@ -218,12 +210,6 @@ def test_the_asks_of_a_steps_own_plan_do_not_change_a_given_plans_answer(stage):
     stage.script(planner={"asks": {"b": "my age"}, "steps": [AGE]}, answer="Rewritten.")
     goal = stage.run(task("t", expand=True), step("z", args={"value": {"age": "${t}"}}))
     assert (goal.answer, stage.calls(goal, "answer")) == ({"age": 41}, [])
-
-
-def test_a_steps_own_plan_may_name_the_steps_inputs_in_another_notation(stage):
-    stage.script(planner={"steps": [step("c", "email", args={"to": "{{who.output}}"})]})
-    goal = stage.run(step("who", args={"value": "ann"}), task("t", ["who"], expand=True))
-    assert done(goal) == ["echo", "email ann"]
 
 
 def test_a_placeholder_in_the_goals_instructions_is_text(stage):

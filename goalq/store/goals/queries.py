@@ -9,7 +9,7 @@ from goalq.goal import Artifact, Goal, GoalSummary, StepReport, Waiting
 from goalq.plan import Plan, StoredStep
 from goalq.plan.state import PlanState, StepStatus
 from goalq.redis_keys import key
-from goalq.store.goals import decisions, messages
+from goalq.store.goals import decisions, doubts, messages
 from goalq.store.goals.reader import read_goal, read_one
 from goalq.store.records import (
     PLAN,
@@ -43,8 +43,8 @@ def record(store: Store, goal_id: str, tenant: str | None = None) -> GoalRecord:
 
 def goal(store: Store, goal_id: str, tenant: str | None = None) -> Goal:
     """Read a whole goal, as it was at one moment. Raises NotFound."""
-    parts = ("jobs", "steps", "results", "errors", "waiting", "artifacts")
-    (state, spec, answer), jobs, steps, results, errors, waiting, artifacts = read_goal(
+    parts = ("jobs", "steps", "results", "errors", "waiting", "artifacts", "doubts")
+    (state, spec, answer), jobs, steps, results, errors, waiting, artifacts, raised = read_goal(
         store,
         goal_id,
         lambda redis: [
@@ -58,6 +58,7 @@ def goal(store: Store, goal_id: str, tenant: str | None = None) -> Goal:
         answer=json.loads(answer or "null"),
         decisions=decisions.of_goal(store, found),
         messages=messages.of_goal(store, found),
+        doubts=doubts.parse(raised),
         follows=json.loads(spec).get("follows"),
         followed_by=found.followed_by,
         stopping=found.ended and found.busy > 0,

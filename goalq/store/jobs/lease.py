@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import Any, Literal
 from uuid import uuid4
 
@@ -144,6 +145,11 @@ class Lease:
     def note(self, entry: Noted | Returned) -> None:
         """Add an entry to the transcript."""
         self._append("note", entry, {})
+
+    def record_doubts(self, doubts: list[dict[str, Any]], conversation: int) -> None:
+        """Keep doubts with the goal. The same ones are kept once for each `conversation` of the job."""
+        name = sha256(dumps([self.offer.job, conversation, doubts]).encode()).hexdigest()[:16]
+        self._fence.run("record_doubts", {"name": name}, dumps(doubts))
 
     def waited(self, seconds: float, reason: str) -> None:
         """Record that the job has just slept for a rate limit, so that this does not count as running."""

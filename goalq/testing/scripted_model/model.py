@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from email.message import Message as Headers
 from typing import Self
 
+from goalq.goal.doubts import DOUBT, UNSCRIPTED
 from goalq.testing.scripted_model.protocol import Raw, Reply, Request, response_to
 from goalq.testing.scripted_model.server import LoopbackServer
 
@@ -20,6 +21,8 @@ class ScriptedModel:
     A keyword scripts the role of that name, and `script` all other roles. Each call runs on a thread
     of its own, so a script may block. If a script raises, or a role has none, the call is refused
     for good and the error is raised again when the block ends. `pages` are served to GET, by path.
+
+    Only its keyword scripts `doubt`. Without that, doubts are dismissed and count as no call.
     """
 
     name = "scripted"
@@ -72,6 +75,8 @@ class ScriptedModel:
             return Raw(400, {"error": {"message": f"The script raised {type(error).__name__}."}})
 
     def _complete(self, request: Request) -> Raw:
+        if request.role == DOUBT and DOUBT not in self._roles:
+            return response_to(request, UNSCRIPTED)
         self.requests.append(request)
         script = self._roles.get(request.role, self._script)
         if script is None:

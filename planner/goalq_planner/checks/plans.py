@@ -9,6 +9,7 @@ from goalq.plan.graph import graph_faults
 from goalq.plan.parse import examine_plan
 from goalq.plan.state import PlanState
 from goalq.tools.toolbox import Toolbox
+from goalq_planner.checks.branches import Branches
 from goalq_planner.checks.patches import patch_faults
 from goalq_planner.checks.results import ResultShapes, reference_faults
 from goalq_planner.checks.tools import given_tool_faults, tool_faults
@@ -16,7 +17,7 @@ from goalq_planner.checks.tools import given_tool_faults, tool_faults
 
 def check_plan(plan: Plan, toolbox: Toolbox | None) -> list[Fault]:
     """Check a plan's size, graph and tools. Without a toolbox, tools and agents are not checked."""
-    return _limit_faults(plan) or [*graph_faults(plan.steps), *tool_faults(plan.steps, toolbox)]
+    return _limit_faults(plan) or [*_graph_faults(plan), *tool_faults(plan.steps, toolbox)]
 
 
 def check_given_plan(plan: Plan, toolbox: Toolbox | None) -> list[Fault]:
@@ -25,12 +26,15 @@ def check_given_plan(plan: Plan, toolbox: Toolbox | None) -> list[Fault]:
         return faults
     shapes = ResultShapes({step.id: step for step in plan.steps}, toolbox or Toolbox())
     typos = reference_faults(plan.steps, shapes, only_typos=True)
-    return [*graph_faults(plan.steps), *given_tool_faults(plan.steps, toolbox), *typos]
+    return [*_graph_faults(plan), *given_tool_faults(plan.steps, toolbox), *typos]
 
 
 def check_patch(patch: Patch, state: PlanState, toolbox: Toolbox | None) -> list[Fault]:
     """Check a patch against the plan that it would change."""
-    return _limit_faults(patch) or [*patch_faults(patch, state), *tool_faults(patch.steps, toolbox)]
+    if faults := _limit_faults(patch):
+        return faults
+    branches = Branches({**state.steps, **{step.id: step for step in patch.steps}})
+    return [*patch_faults(patch, state), *branches.faults(patch.steps), *tool_faults(patch.steps, toolbox)]
 
 
 def check_data(data: Any, toolbox: Toolbox | None) -> tuple[Plan | None, list[Fault]]:
@@ -39,6 +43,10 @@ def check_data(data: Any, toolbox: Toolbox | None) -> tuple[Plan | None, list[Fa
     The plan is None if its shape is at fault. Input past a limit raises LimitExceeded.
     """
     return examine_plan(data, lambda plan: check_given_plan(plan, toolbox))
+
+
+def _graph_faults(plan: Plan) -> list[Fault]:
+    return graph_faults(plan.steps) or Branches({step.id: step for step in plan.steps}).faults(plan.steps)
 
 
 def _limit_faults(written: Plan | Patch) -> list[Fault]:

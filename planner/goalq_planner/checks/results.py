@@ -28,13 +28,13 @@ class ResultShapes:
     """The schemas of some steps' results. An empty schema means that the shape is unknown."""
 
     def __init__(self, steps: Mapping[str, Step], toolbox: Toolbox) -> None:
-        self.steps, self._toolbox = steps, toolbox
+        self.steps, self.toolbox = steps, toolbox
         self._by_tool: dict[str, Schema] = {}
 
     def of_step(self, step_id: str) -> Schema:
         """Return the schema of a step's whole result."""
         step = self.steps.get(step_id)
-        tool = self._toolbox.tools.get(step.tool or "") if step else None
+        tool = self.toolbox.tools.get(step.tool or "") if step else None
         if step is None or tool is None or step.fallback:
             return {}
         if tool.name not in self._by_tool:
@@ -50,9 +50,12 @@ class ResultShapes:
             schema, keys = _part(schema, keys)
         return schema
 
-    def has_field(self, step_id: str, field: str) -> bool:
-        """Whether the step's result is declared to have this field."""
-        return field in without_null(self.of_step(step_id)).get("properties", ())
+    def is_text(self, step_id: str) -> bool:
+        """Whether the step's result is known to be text."""
+        step = self.steps.get(step_id)
+        if step and step.task and step.for_each is None:
+            return step.output_schema is None and not (step.expand or step.fallback)
+        return self.of_step(step_id).get("type") == "string"
 
 
 def without_null(schema: Schema) -> Schema:

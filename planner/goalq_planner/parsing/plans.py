@@ -1,19 +1,25 @@
 """Finds the plan or the patch in a reply: bare, in a code fence, amid prose, or as a numbered list."""
 
+import json
 import re
-from collections.abc import Container, Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from goalq.errors import JobFailed
-from goalq.plan import Patch, Plan, Step
+from goalq.plan import Step
+from goalq.plan.models import STEP_KINDS
 from goalq.serialization.json_codec import as_text
 from goalq.tools.toolbox import Toolbox
+from goalq_planner.parsing.declines import raise_if_declined
 from goalq_planner.parsing.extract_json import BrokenJson, json_values
-from goalq_planner.parsing.steps import plain_keys, read_ids, read_steps
+from goalq_planner.parsing.steps import Draft, plain_keys, read_drafts, read_ids, validated
 from goalq_planner.prompting.structured_output import InvalidReply
 from goalq_planner.prompting.truncate import clip, label
 
 _LONGEST_ASK = 200
+_PLANNED_KINDS = set(STEP_KINDS) - {"template"}
 _LISTS = ("steps", "plan", "tasks", "subtasks", "sub_tasks", "步骤")
 _PART = re.compile(r"(.{1,80}?)(?:[-_]|(?<!\d))\d{1,4}")
 _ITEM = re.compile(
@@ -22,9 +28,79 @@ _ITEM = re.compile(
 )
 
 
-def read_plan(content: str, toolbox: Toolbox) -> Plan:
-    """Return the plan in a model's reply. Raises InvalidReply."""
+@dataclass(frozen=True)
+class Written:
+    """A plan or a patch as a model wrote it."""
+
+    drafts: list[Draft]
+    asks: Mapping[str, str] = field(default_factory=dict)
+    """What it says that the goal asks for, by id."""
+    remove: list[str] | None = None
+    """None in a plan."""
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """Its steps, each with the text of the asks that it serves. Raises InvalidReply."""
+        return validated(
+            [
+                draft | {"serves": text} if (text := self._serves(draft)) is not None else draft
+                for draft in self.drafts
+            ]
+        )
+
+    def unserved(self) -> dict[str, str]:
+        """Return the asks that no step serves."""
+        served = {name for draft in self.drafts for name in self._served_by(draft)}
+        return {name: ask for name, ask in self.asks.items() if name not in served}
+
+    def serving(self, asks: Collection[str]) -> "Written":
+        """Return the plan with these asks given to the steps that serve none, or else to all."""
+        names = [name for name, ask in self.unserved().items() if ask in asks]
+        all_serve = all(map(self._served_by, self.drafts))
+        drafts = [
+            draft | {"serves": [*own, *names]} if all_serve or not own else draft
+            for draft in self.drafts
+            for own in [self._served_by(draft)]
+        ]
+        return replace(self, drafts=drafts)
+
+    def patched(self, patch: "Written") -> "Written":
+        """Return it with the patch's steps in place of those with the same ids, and without those removed."""
+        drafts = {step.id: draft for step, draft in zip(self.steps, self.drafts, strict=True)}
+        removed = [name for name in patch.remove or () if name not in drafts]
+        kept = {name: draft for name, draft in drafts.items() if name not in (patch.remove or ())}
+        for step, draft in zip(patch.steps, patch.drafts, strict=True):
+            served = self._served_by(drafts.get(step.id, draft))
+            kept[step.id] = {"serves": served} | draft if self.asks else draft
+        remove = None if self.remove is None else list(dict.fromkeys(self.remove + removed))
+        return Written(list(kept.values()), self.asks, remove)
+
+    def text(self) -> str:
+        """Return it as JSON, with a step to a line."""
+        asks = f'"asks": {_json(self.asks)},\n' if self.asks else ""
+        steps = ",\n".join(map(_json, self.drafts))
+        remove = "" if self.remove is None else f', "remove": {_json(self.remove)}'
+        return f'{{{asks}"steps": [\n{steps}\n]{remove}}}'
+
+    def _served_by(self, draft: Draft) -> list[str]:
+        """The asks that a step names in `serves`, and that of its id: `a` for `a`, `a1` and `a_2`."""
+        own = as_text(draft["id"])
+        if own not in self.asks and (part := _PART.fullmatch(own)):
+            own = part[1]
+        names = [own, *map(as_text, read_ids(draft.get("serves")))]
+        return [name for name in dict.fromkeys(names) if name in self.asks]
+
+    def _serves(self, draft: Draft) -> str | None:
+        asks = [self.asks[name] for name in self._served_by(draft)]
+        return (
+            "\n".join(asks or map(as_text, read_ids(draft["serves"]))) if asks or "serves" in draft else None
+        )
+
+
+def read_plan(content: str, toolbox: Toolbox) -> Written:
+    """Return the plan in a model's reply. Raises InvalidReply, or Declined."""
     values = _values(content)
+    _raise_unless_planned(values[-1] if values else None)
     listed = _numbered_list(content)
     # A list of strings is the plan only if it is all that the reply holds.
     sure = bool(listed) or len(values) > 1
@@ -37,45 +113,33 @@ def read_plan(content: str, toolbox: Toolbox) -> Plan:
     written = found[-1] if found else listed
     if not written:
         raise InvalidReply("The plan has no steps; it needs at least one.")
-    steps = read_steps(written, toolbox, in_order=True)
     asks = next((asks for value in reversed(values) if (asks := read_asks(value))), {})
-    served = {ask_served_by(step.id, asks) for step in steps}
-    if unserved := [name for name in asks if name not in served]:
-        raise InvalidReply(
-            *(f"No step has the id {name!r}, so nothing provides {asks[name]!r}." for name in unserved)
-        )
-    return Plan(steps=[serving(_without_stray_options(step), asks) for step in steps])
-
-
-def _without_stray_options(step: Step) -> Step:
-    """Told that `min_success` needs a `for_each`, a small model adds one instead of removing it."""
-    is_stray = step.for_each is None and step.min_success is not None
-    return step.model_copy(update={"min_success": None}) if is_stray else step
+    return Written(read_drafts(written, toolbox, in_order=True), asks)
 
 
 def read_asks(reply: Any) -> dict[str, str]:
-    """Return the things that a planner's reply says the goal asks for, by the ids of their steps."""
+    """Return the things that a planner's reply says the goal asks for, by their ids."""
     asks = reply.get("asks") if isinstance(reply, dict) else None
     if not isinstance(asks, dict):
         return {}
     return {name: label(as_text(thing), _LONGEST_ASK) or name for name, thing in asks.items()}
 
 
-def ask_served_by(step_id: str, asks: Container[str]) -> str | None:
-    """Return the entry of `asks` that a step serves: its own id, or `a` for the steps `a1` and `a_2`."""
-    part = _PART.fullmatch(step_id)
-    return next((name for name in (step_id, part and part[1]) if name and name in asks), None)
+def read_patch(content: str, toolbox: Toolbox) -> Written:
+    """Return the replanner's patch. Raises InvalidReply, or JobFailed if it gives up."""
+    if (patch := _patch_in(content, toolbox)) is None:
+        raise InvalidReply('The reply holds no patch; reply with JSON: {"steps":[...],"remove":[...]}.')
+    return replace(patch, asks={}, remove=patch.remove or [])
 
 
-def serving(step: Step, asks: Mapping[str, str]) -> Step:
-    """Return the step with `serves` set to the thing that it provides."""
-    name = ask_served_by(step.id, asks)
-    return step.model_copy(update={"serves": asks[name]}) if name else step
+def read_correction(content: str, toolbox: Toolbox) -> Written:
+    """Return the patch with which a model answers faults or doubts. A reply without one changes nothing."""
+    return _patch_in(content, toolbox) or Written([])
 
 
-def read_patch(content: str, toolbox: Toolbox) -> Patch:
-    """Return the patch in a model's reply. Raises InvalidReply, or JobFailed if the model gives up."""
+def _patch_in(content: str, toolbox: Toolbox) -> Written | None:
     for value in reversed(_values(content)):
+        _raise_unless_planned(value)
         fields = plain_keys(value) if isinstance(value, dict) else {}
         if isinstance(fields.get("patch"), dict):
             value = fields = plain_keys(fields["patch"])
@@ -85,8 +149,20 @@ def read_patch(content: str, toolbox: Toolbox) -> Patch:
         if not all(isinstance(name, str) for name in remove):
             raise InvalidReply('"remove" must be a list of step ids.')
         if steps is not None or remove:
-            return Patch(steps=read_steps(steps or [], toolbox), remove=list(dict.fromkeys(remove)))
-    raise InvalidReply('The reply holds no patch; reply with JSON: {"steps":[...],"remove":[...]}.')
+            removed = list(dict.fromkeys(remove)) if "remove" in fields else None
+            return Written(read_drafts(steps or [], toolbox), read_asks(value), removed)
+    return None
+
+
+def _raise_unless_planned(reply: Any) -> None:
+    """Beside steps and no `asks`, `needs` is a note: the plans that goalq 0.1 recorded open with one."""
+    if not (isinstance(reply, dict) and reply.get("steps") and "asks" not in reply):
+        raise_if_declined(reply)
+
+
+def _json(value: Any) -> str:
+    """With spaces, as in the examples: small models lose their place in compact JSON."""
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _reason(fields: dict[str, Any]) -> str:
@@ -122,7 +198,7 @@ def _steps_in(value: Any, *, sure: bool) -> list[Any] | None:
 
 
 def _is_step(value: Any) -> bool:
-    return isinstance(value, dict) and bool({"task", "tool"} & value.keys()) and "steps" not in value
+    return isinstance(value, dict) and not value.keys().isdisjoint(_PLANNED_KINDS) and "steps" not in value
 
 
 def _numbered_list(content: str) -> list[str]:

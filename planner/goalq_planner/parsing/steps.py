@@ -10,9 +10,10 @@ from pydantic import ValidationError
 from goalq.errors import LimitExceeded
 from goalq.limits import check_step_count
 from goalq.plan import Step
-from goalq.plan.references import is_reference
+from goalq.plan.models import STEP_KINDS
 from goalq.serialization.json_codec import as_text
 from goalq.tools.toolbox import Toolbox
+from goalq_planner.parsing.declines import NO_VALUE
 from goalq_planner.prompting.structured_output import InvalidReply
 
 _OTHER_NAMES = {
@@ -22,11 +23,13 @@ _OTHER_NAMES = {
     "args": ("arguments", "parameters", "params", "tool_args", "tool_input", "input", "inputs"),
     "depends_on": ("dependencies", "dependency", "depends", "deps", "dep", "after", "requires"),
 }
-_NO_NAME = ("none", "null", "n/a")
+
+Draft = dict[str, Any]
+"""A step as a model wrote it, before it is validated."""
 
 
-def read_steps(written: list[Any], toolbox: Toolbox, *, in_order: bool = False) -> list[Step]:
-    """Convert a reply's steps to `Step`s. Raises InvalidReply.
+def read_drafts(written: list[Any], toolbox: Toolbox, *, in_order: bool = False) -> list[Draft]:
+    """Return a reply's steps with their keys under our names. Raises InvalidReply.
 
     With `in_order`, the steps of a list that has no ids and no dependencies run in sequence.
     """
@@ -38,7 +41,12 @@ def read_steps(written: list[Any], toolbox: Toolbox, *, in_order: bool = False) 
     if in_order and _only_listed(written, drafts):
         for before, draft in pairwise(drafts):
             draft["depends_on"] = [before["id"]]
-    return _validated(drafts)
+    return drafts
+
+
+def unknown_keys(draft: Draft) -> Draft:
+    """Return the keys of a draft that are no field of a step, with their values."""
+    return {key: value for key, value in draft.items() if key not in Step.model_fields}
 
 
 def read_ids(written: Any) -> Any:
@@ -62,19 +70,18 @@ def _draft(item: Any, number: int, toolbox: Toolbox) -> dict[str, Any]:
     if not isinstance(item, dict):
         raise InvalidReply(f"Step {number} must be an object with an id and a task or a tool.")
     written = plain_keys(item)
-    draft = {name: written[name] for name in Step.model_fields if name in written}
+    draft = dict(written)
     for name, others in _OTHER_NAMES.items():
-        key = next((key for key in others if key in written and _suits(name, key, written[key])), None)
-        if key and name not in draft:
-            draft[name] = written[key]
+        for key in (key for key in others if key in written and _suits(name, key, written[key])):
+            draft.pop(key, None)
+            draft.setdefault(name, written[key])
     draft["id"] = _id(draft.get("id", number))
     for name in {"depends_on", "soft_depends_on", "tools"} & draft.keys():
         draft[name] = read_ids(draft[name])
     if isinstance(draft.get("when"), bool):
         draft["when"] = as_text(draft["when"])
-    match draft.get("for_each"):
-        case [str(only)] if is_reference(only):  # Meant as the list, since nobody goes over one item.
-            draft["for_each"] = only
+    if "for_each" not in draft:  # Alone it means nothing.
+        draft.pop("min_success", None)
     return _of_one_kind(draft, toolbox)
 
 
@@ -87,16 +94,17 @@ def _suits(name: str, key: str, value: Any) -> bool:
 
 def _of_one_kind(draft: dict[str, Any], toolbox: Toolbox) -> dict[str, Any]:
     for name, known in (("tool", toolbox.tools), ("agent", toolbox.agents)):
-        if isinstance(draft.get(name), str) and draft[name].lower() in _NO_NAME and draft[name] not in known:
+        if isinstance(draft.get(name), str) and draft[name].lower() in NO_VALUE and draft[name] not in known:
             del draft[name]
-    if "task" in draft or "tool" in draft:
+    # A planner is shown no templates, so beside other work this is its own note.
+    if sum(kind in draft for kind in STEP_KINDS) > 1:
         draft.pop("template", None)
     if "task" in draft and "tool" in draft:
         # With its arguments, the task only describes the call. Without them, the tool is only a hint.
         tool = toolbox.tools.get(as_text(draft["tool"]))
         callable_now = draft.get("args") or (tool and not tool.parameters.get("required"))
         del draft["task" if callable_now else "tool"]
-    if "task" not in draft:
+    if "tool" in draft:
         draft.pop("tools", None)
     return draft
 
@@ -113,11 +121,12 @@ def _only_listed(written: list[Any], drafts: list[dict[str, Any]]) -> bool:
     return not (in_our_form or ordered or "${" in as_text(drafts))
 
 
-def _validated(drafts: list[dict[str, Any]]) -> list[Step]:
+def validated(drafts: list[Draft]) -> list[Step]:
+    """Convert drafts to steps, without their unknown keys. Raises InvalidReply."""
     steps, faults = [], []
     for draft in drafts:
         try:
-            steps.append(Step.model_validate(draft))
+            steps.append(Step.model_validate({key: draft[key] for key in Step.model_fields if key in draft}))
         except ValidationError as error:
             faults += [
                 f"Step {draft['id']!r}, {found['loc'][0]}: {found['msg']}." for found in error.errors()

@@ -12,11 +12,8 @@ from goalq.tools.base import Tool
 from goalq.tools.toolbox import Toolbox
 from goalq_planner.prompting.tool_list import tool_line
 
-SHOWN_IN_FULL = 64
-"""A toolbox with up to this many tools is shown whole."""
-SHARE = 0.195
-"""The part of a larger one that is shown, by the size of the tools' definitions."""
-MOST_PICKED = 100
+MOST_SHOWN = 64
+"""A planner or a task is shown this many tools at most."""
 
 _CLAUSE_END = re.compile(r"[.!?;,]\s|[。！？；，\n]|\b(?:and|then)\b")
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
@@ -30,16 +27,7 @@ _K1, _B = 1.2, 0.75
 def likely_tools(toolbox: Toolbox, text: str) -> Toolbox:
     """Return the toolbox, or the part of a large one that `text` most likely needs."""
     tools = tuple(toolbox.tools.values())
-    if len(tools) <= SHOWN_IN_FULL:
-        return toolbox
-    index = _index(tools)
-    budget = SHARE * sum(index.sizes.values())
-    picked: list[str] = []
-    for name in index.ranked(text):
-        if index.sizes[name] <= budget and len(picked) < MOST_PICKED:
-            budget -= index.sizes[name]
-            picked.append(name)
-    return toolbox.only(set(picked))
+    return toolbox if len(tools) <= MOST_SHOWN else toolbox.only(set(_index(tools).ranked(text)[:MOST_SHOWN]))
 
 
 def search(toolbox: Toolbox, text: str) -> list[Tool]:
@@ -74,7 +62,7 @@ class _Index:
         return Counter(scores)
 
     def ranked(self, text: str) -> list[str]:
-        """Return every name, by its best place in several rankings times the size of its definition.
+        """Return every name, by its best place in several rankings, and then by the size of its definition.
 
         Each clause has its own ranking, so that a long request cannot crowd out a short one. Another is for
         the likeliest tools' own words, since a goal seldom mentions the tools that look up their inputs.
@@ -86,7 +74,7 @@ class _Index:
         for weight, query in queries:
             for place, (name, _) in enumerate(self.scores(query).most_common(), 1):
                 places[name] = min(places[name], place * weight)
-        return sorted(places, key=lambda name: places[name] * self.sizes[name])
+        return sorted(places, key=places.__getitem__)
 
 
 @lru_cache(maxsize=16)

@@ -7,6 +7,7 @@ from typing import Any
 
 from goalq.experience import Experience
 from goalq.goal import SideEffect
+from goalq.goal.doubts import Doubt
 from goalq.plan import Strategy
 from goalq.serialization.json_codec import as_text
 from goalq.tools.toolbox import Toolbox
@@ -62,6 +63,10 @@ class GoalContext:
     files: Sequence[GoalFile] = ()
     instructions: str | None = None
     """The goal's and the planner role's. No prompt is built with them: they are added as it is sent."""
+    messages: Callable[[], Sequence[str]] = tuple
+    """The messages that were sent to the goal. They too are added to a prompt as it is sent."""
+    record_doubts: Callable[[Sequence[Doubt]], None] = lambda _: None
+    """Puts doubts, with their outcomes, in the goal's record."""
 
     @property
     def given_text(self) -> str:

@@ -29,6 +29,8 @@ def _form(schema: dict[str, Any], root: dict[str, Any], depth: int) -> dict[str,
         return {"enum": schema.get("enum") or [schema["const"]]}
     if kind == "object" and schema.get("properties"):
         return _object(schema, root, depth)
+    if kind == "object" and (values := _plain(schema.get("additionalProperties"), root, depth + 1)):
+        return {"type": "object", "additionalProperties": values}
     if kind == "array":
         items = {} if "prefixItems" in schema else _plain(schema.get("items"), root, depth + 1)
         return {"type": "array", "items": items}

@@ -1,15 +1,20 @@
 """JSON schemas for a planner's and a replanner's reply, narrowed by the goal's tools and agents."""
 
+from collections.abc import Sequence
+from copy import deepcopy
 from typing import Any
 
 from goalq.serialization.json_codec import dumps
 from goalq.tools.toolbox import Toolbox
+from goalq_planner.parsing.declines import CODES
 from goalq_planner.prompting.plain_schema import plain
 
 Schema = dict[str, Any]
 
 LARGEST = 6_000
-"""Past this many characters the schema names the tools alone: some providers bill it as prompt."""
+"""Past this many characters the schema leaves arguments to the checks: providers bill it as prompt."""
+LONGEST_NAMES = 300
+"""Such a schema lists the tools' names only up to this many characters, since the prompt has them too."""
 
 _TEXT: Schema = {"type": "string"}
 _IDS: Schema = {"type": "array", "items": _TEXT}
@@ -22,8 +27,21 @@ def plan_schema(toolbox: Toolbox, *, all_shown: bool = True) -> Schema:
     """Return the schema of a plan. A planner that was shown every tool must list each task's `tools`."""
     steps = {"type": "array", "items": _step(toolbox, lists_tools=all_shown), "minItems": 1}
     # `asks` comes first: a model that has listed all that the goal asks for seldom leaves a part out.
-    fields = {"asks": {"type": "object", "additionalProperties": _TEXT}, "steps": steps}
-    return {**_closed(fields, list(fields)), "$defs": _DEFINITIONS}
+    asks = {"type": "object", "additionalProperties": _TEXT}
+    fields = {"asks": asks, **dict.fromkeys(CODES, _TEXT), "steps": steps}
+    return {**_closed(fields, []), "$defs": _DEFINITIONS}
+
+
+def correction_schema(schema: Schema, ids: Sequence[str] | None = None) -> Schema:
+    """Turn a plan's or a patch's schema into that of a correction of it.
+
+    `ids` are all that its steps may have, which keeps a model from copying its other steps.
+    """
+    step = deepcopy(schema["properties"]["steps"]["items"])
+    for kind in step.get("anyOf", [step]) if ids else ():
+        kind["properties"]["id"] = {"type": "string", "enum": ids}
+    steps = {"type": "array", "items": step} | ({"maxItems": len(ids)} if ids else {})
+    return schema | _closed({"needs": _TEXT, "steps": steps, "remove": _IDS}, [])
 
 
 def patch_schema(toolbox: Toolbox) -> Schema:
@@ -35,11 +53,11 @@ def patch_schema(toolbox: Toolbox) -> Schema:
 def _step(toolbox: Toolbox, *, lists_tools: bool = False) -> Schema:
     names = sorted(toolbox.tools)
     calls = [_tool_step([name], _arguments(toolbox.tools[name].parameters)) for name in names]
+    tools = {"type": "array", "items": {"type": "string", "enum": names}} if names else _IDS
     if len(dumps(calls)) > LARGEST:
-        calls = [_tool_step(names if len(dumps(names)) <= LARGEST else None, {"type": "object"})]
+        named = len(dumps(names)) <= LONGEST_NAMES
+        calls, tools = [_tool_step(names if named else None, {"type": "object"})], tools if named else _IDS
     agent = {"agent": {"type": "string", "enum": sorted(toolbox.agents)}} if toolbox.agents else {}
-    named = names and len(dumps(names)) <= LARGEST
-    tools = {"type": "array", "items": {"type": "string", "enum": names}} if named else _IDS
     fields = {"id": _TEXT, "task": _TEXT, "tools": tools, "depends_on": _IDS, **agent}
     required = ["id", "task", *["tools"] * lists_tools, "depends_on"]
     task = _closed({**fields, "optional": {"type": "boolean"}}, required)
@@ -80,8 +98,9 @@ def _with_references(schema: Schema) -> Schema:
     bare = {key: value for key, value in schema.items() if key not in ("description", "format")}
     if "properties" in bare:
         bare["properties"] = {name: _value(field) for name, field in bare["properties"].items()}
-    if "items" in bare:
-        bare["items"] = _value(bare["items"])
+    for key in ("items", "additionalProperties"):
+        if isinstance(bare.get(key), dict):
+            bare[key] = _value(bare[key])
     return bare
 
 

@@ -14,12 +14,22 @@ T = TypeVar("T")
 CORRECTIONS = 2
 
 
+@dataclass(frozen=True)
+class PatchWanted:
+    """Asks for a patch of a faulty reply, in place of all of it again."""
+
+    faulty: str
+    """What is to be patched, as the model is shown it."""
+    instruction: str
+    schema: dict[str, Any] | None
+
+
 class InvalidReply(Exception):
     """A reply that the model must correct. Each of `faults` is a sentence that it can act on."""
 
-    def __init__(self, *faults: str) -> None:
+    def __init__(self, *faults: str, patch: PatchWanted | None = None) -> None:
         super().__init__(*faults)
-        self.faults = faults
+        self.faults, self.patch = faults, patch
 
 
 @dataclass(frozen=True)
@@ -44,6 +54,11 @@ class _Rejected:
     faults: Sequence[str]
     repeated: bool
     """Whether the reply before it was the same."""
+    patch: PatchWanted | None
+
+    @property
+    def said(self) -> str:
+        return self.patch.faulty if self.patch else self.reply.content
 
 
 def ask_until_valid(
@@ -64,8 +79,10 @@ def ask_until_valid(
             return request.read(_content(reply))
         except InvalidReply as invalid:
             # Only the latest attempt is shown again: earlier ones cost tokens and invite a repeat.
-            repeated = rejected is not None and rejected.reply.content == reply.content
-            rejected, faults = _Rejected(reply, invalid.faults, repeated), invalid.faults
+            said = invalid.patch.faulty if invalid.patch else reply.content
+            repeated = rejected is not None and rejected.said == said
+            patch = None if repeated else invalid.patch
+            rejected, faults = _Rejected(reply, invalid.faults, repeated, patch), invalid.faults
     raise JobFailed(
         request.error_code,
         f"The model gave no usable {request.wanted} in {1 + CORRECTIONS} attempts: "
@@ -80,7 +97,7 @@ def smaller(max_chars: int, overflow: ContextOverflow) -> int:
     return max(max_chars // 2, MIN_CHARS)
 
 
-def echoed(reply: ModelReply, content: str) -> ChatMessage:
+def _echoed(reply: ModelReply, content: str) -> ChatMessage:
     """Return a reply as a turn of the conversation, with this content."""
     # Endpoints refuse an empty assistant turn, and tool calls that nothing answers.
     fields = {key: value for key, value in reply.message.items() if key != "tool_calls"}
@@ -94,7 +111,8 @@ def _ask_within(
     max_chars: int,
     shrink: bool,
 ) -> tuple[ModelReply, int]:
-    refused = None
+    refused, patch = None, rejected.patch if rejected else None
+    schema = patch.schema if patch else request.schema
     while True:
         messages = request.prompt(max_chars)
         if rejected:
@@ -106,7 +124,11 @@ def _ask_within(
         try:
             return call_model(
                 ModelRequest(
-                    request.role, messages, schema=request.schema, writes_answer=request.writes_answer
+                    request.role,
+                    messages,
+                    schema=schema,
+                    writes_answer=request.writes_answer,
+                    amends_plan=bool(patch),
                 )
             ), max_chars
         except ContextOverflow as overflow:
@@ -132,8 +154,9 @@ def _corrected(
     if rejected.repeated and isinstance(last["content"], str):
         note = f"An earlier {wanted} had these faults. Avoid them:\n{listed}"
         return [*prompt[:-1], {**last, "content": f"{last['content']}\n\n{note}"}]
+    closing = rejected.patch.instruction if rejected.patch else f"Reply with the whole corrected {wanted}."
     return [
         *prompt,
-        echoed(reply, clip(reply.content.strip(), max_chars // 8 if reply.cut_off else max_chars)),
-        {"role": "user", "content": f"Faults:\n{listed}\nReply with the whole corrected {wanted}."},
+        _echoed(reply, clip(rejected.said.strip(), max_chars // 8 if reply.cut_off else max_chars)),
+        {"role": "user", "content": f"Faults:\n{listed}\n{closing}"},
     ]

@@ -54,9 +54,9 @@ def tool_line(tool: Tool, prose: int = 1_000) -> str:
 
 
 def _returns(output_schema: dict[str, Any] | None) -> str:
-    """Describe a tool's result, unless it is plain text or has no declared shape."""
+    """Describe a tool's result, unless it has no declared shape."""
     shown = _type(plain(output_schema or {}), 0)
-    return "" if shown in ("any", "string", "object") else f" Returns {label(shown, _LONGEST_RESULT)}"
+    return "" if shown in ("any", "object") else f" Returns {label(shown, _LONGEST_RESULT)}"
 
 
 def _agent(toolbox: Toolbox, name: str) -> str:
@@ -81,6 +81,8 @@ def _type(schema: dict[str, Any], prose: int) -> str:
         return "|".join(_type(option, prose) for option in schema["anyOf"])
     if "items" in schema:
         return f"[{_type(schema['items'], prose)}]"
+    if isinstance(values := schema.get("additionalProperties"), dict):
+        return f"{{[any key]: {_type(values, prose)}}}"
     if "properties" in schema:
         return f"{{{_fields(schema, prose)}}}"
     return str(schema.get("format") or schema.get("type", "any"))

@@ -1,5 +1,6 @@
 """A plan part-way through its run, as the replanner reads it: what is nearest the failures comes first."""
 
+from goalq.plan.models import Mark, Step
 from goalq.plan.state import PlanState
 from goalq.serialization.json_codec import as_text, dumps
 from goalq_planner.prompting.goal_context import StepInputs
@@ -8,8 +9,11 @@ from goalq_planner.prompting.truncate import DEFAULT_CHARS, clip, listing
 
 RESULTS_SHOWN = 30
 
-_FIELDS = {"id", "task", "tool", "args", "depends_on", "soft_depends_on", "agent", "optional", "for_each"}
-_FIELDS |= {"template", "tools", "when", "assumes", "risk"}
+# All that says what a step does and when, and what a replanner may need to change or heed.
+_FIELDS = {*Step.fields(Mark.WORK | Mark.WIRING), "optional", "tools", "assumes", "risk"} - {
+    "expand",
+    "strategy",
+}
 
 
 class ReplanPrompt:

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from goalq.errors import JobFailed
+from goalq.errors import Fault, InvalidPlan, JobFailed
 from goalq.model.calls import ChatMessage, ModelCall
 from goalq.plan import Patch
 from goalq.plan.state import PlanState
 from goalq.tools.toolbox import Toolbox
 from goalq_planner.checks.plans import check_patch
 from goalq_planner.parsing.plans import read_patch
-from goalq_planner.parsing.references import with_sound_references
+from goalq_planner.planning.corrections import checked
 from goalq_planner.planning.tool_search import likely_tools
 from goalq_planner.prompting.goal_context import GoalContext, StepInputs
 from goalq_planner.prompting.reply_schemas import patch_schema
@@ -22,9 +22,9 @@ from goalq_planner.prompting.sections import (
     recalled,
     section,
 )
-from goalq_planner.prompting.structured_output import InvalidReply, StructuredRequest, ask_until_valid
+from goalq_planner.prompting.structured_output import StructuredRequest, ask_until_valid
 from goalq_planner.prompting.tool_list import tool_list
-from goalq_planner.prompting.truncate import clip, listing
+from goalq_planner.prompting.truncate import DEFAULT_CHARS, clip, listing
 from goalq_planner.repair.escalation import Revision, repeats_a_failed_patch, wider_cause
 from goalq_planner.repair.normalise import normalise_patch
 from goalq_planner.repair.prompt import ReplanPrompt
@@ -55,19 +55,9 @@ def make_patch(
             f"{wider} {instructions('replan_rest')}" if wider else instructions("replan_locally"),
         ]
 
-    request = StructuredRequest(
-        role="replanner",
-        wanted="patch",
-        prompt=partial(
-            _prompt, goal_context, tools, ReplanPrompt(shown, inputs, everything=bool(wider)), closing
-        ),
-        read=partial(_checked, state, shown, goal_context),
-        error_code="invalid_patch",
-        schema=patch_schema(tools),
-    )
-    if any(step.for_each or step.when for step in state.steps.values()):
-        request = PlannerOptions().offered_in(request)
-    return ask_until_valid(request, call_model)
+    situation = ReplanPrompt(shown, inputs, everything=bool(wider))
+    accept = partial(_accepted, state, shown, goal_context.toolbox)
+    return _ask(goal_context, tools, shown, situation, closing, accept, call_model)
 
 
 def make_addition(
@@ -84,15 +74,36 @@ def make_addition(
         named = listing([f"- {name}" for name in missing], max_chars // 6, "things")
         return [section("Still missing", named), instructions("replan_missing")]
 
+    accept = partial(_accepted_addition, state, goal_context.toolbox)
+    return _ask(
+        goal_context, tools, state, ReplanPrompt(as_shown(state), inputs), closing, accept, call_model
+    )
+
+
+def _ask(
+    goal_context: GoalContext,
+    tools: Toolbox,
+    state: PlanState,
+    situation: ReplanPrompt,
+    closing: Callable[[int], list[str]],
+    accept: Callable[[Patch], Patch],
+    call_model: ModelCall,
+) -> Patch:
     request = StructuredRequest(
         role="replanner",
         wanted="patch",
-        prompt=partial(_prompt, goal_context, tools, ReplanPrompt(as_shown(state), inputs), closing),
-        read=partial(_checked_addition, state, goal_context),
+        prompt=partial(_prompt, goal_context, tools, situation, closing),
+        read=partial(read_patch, toolbox=goal_context.toolbox),
         error_code="invalid_patch",
         schema=patch_schema(tools),
     )
-    return ask_until_valid(request, call_model)
+    if any(step.for_each or step.when for step in state.steps.values()):
+        request = PlannerOptions().offered_in(request)
+
+    def seen() -> list[str]:
+        return [*situation.sections(DEFAULT_CHARS), *closing(DEFAULT_CHARS)]
+
+    return ask_until_valid(checked(request, goal_context, call_model, accept, state.steps, seen), call_model)
 
 
 def _tools_to_show(goal_context: GoalContext, state: PlanState) -> Toolbox:
@@ -127,34 +138,32 @@ def _prompt(
     )
 
 
-def _read(content: str, shown: PlanState, goal_context: GoalContext) -> Patch:
-    patch = read_patch(content, goal_context.toolbox)
-    steps = with_sound_references(patch.steps, goal_context, shown.steps)
-    return normalise_patch(Patch(steps=steps, remove=patch.remove), shown)
-
-
-def _checked_addition(state: PlanState, goal_context: GoalContext, content: str) -> Patch:
+def _accepted_addition(state: PlanState, toolbox: Toolbox, written: Patch) -> Patch:
     done = [step for name, step in state.steps.items() if state.statuses[name] == "completed"]
-    patch = Patch(steps=_read(content, state, goal_context).steps)
+    patch = Patch(steps=normalise_patch(written, state).steps)
     repeated = [step.id for step in patch.steps if any(map(step.same_work, done))]
     if len(repeated) == len(patch.steps):
         raise JobFailed("gave_up", "The replanner found no step to add.")
     faults = [f"Step {name!r} repeats a completed step. Leave it out." for name in repeated]
-    if faults := faults + [fault.message for fault in check_patch(patch, state, goal_context.toolbox)]:
-        raise InvalidReply(*faults)
+    if faults := faults + [fault.message for fault in check_patch(patch, state, toolbox)]:
+        raise _invalid(faults)
     return patch
 
 
-def _checked(state: PlanState, shown: PlanState, goal_context: GoalContext, content: str) -> Patch:
-    patch = without_orphans(_read(content, shown, goal_context), state)
+def _accepted(state: PlanState, shown: PlanState, toolbox: Toolbox, written: Patch) -> Patch:
+    patch = without_orphans(normalise_patch(written, shown), state)
     faults = [*_neglected(patch, state), *_futile(patch, state)]
     patch = relink_parents(patch, state)
-    faults += (fault.message for fault in check_patch(patch, state, goal_context.toolbox))
+    faults += (fault.message for fault in check_patch(patch, state, toolbox))
     if repeats_a_failed_patch(patch, state):
         faults.append("The same patch was tried before, and failed. Do something else, or give up.")
     if faults:
-        raise InvalidReply(*faults)
+        raise _invalid(faults)
     return patch
+
+
+def _invalid(messages: Sequence[str]) -> InvalidPlan:
+    return InvalidPlan([Fault("bad_patch", None, message) for message in messages])
 
 
 def _futile(patch: Patch, state: PlanState) -> Iterator[str]:

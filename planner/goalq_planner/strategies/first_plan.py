@@ -1,15 +1,13 @@
 """Makes a goal's first plan, according to its strategy."""
 
-from dataclasses import replace
-
-from goalq.errors import JobFailed
+from goalq.errors import InvalidPlan, JobFailed
 from goalq.goal.spec import GoalSpec
 from goalq.model.calls import ModelCall
-from goalq.plan import Plan, Step, StrategyOptions
+from goalq.plan import Patch, Plan, Step, StrategyOptions
+from goalq_planner.checks.plans import check_plan
 from goalq_planner.checks.tools import option_problems
-from goalq_planner.planning.missing_steps import WithMissingSteps
+from goalq_planner.planning.corrections import checked
 from goalq_planner.planning.request import plan_request
-from goalq_planner.planning.translated_values import with_original_words
 from goalq_planner.planning.whole_goal import REACT, WHOLE_GOAL
 from goalq_planner.prompting.goal_context import GoalContext
 from goalq_planner.prompting.structured_output import ask_until_valid
@@ -58,9 +56,10 @@ def _planned(
     planner_options = PlannerOptions(name, can_expand, calls_left, width, extras_for(spec) if spec else ())
     request = planner_options.offered_in(plan_request(goal_context))
 
-    def read(content: str) -> Plan:
-        return Plan(steps=planner_options.kept_in(request.read(content).steps))
+    def accept(written: Patch) -> Plan:
+        plan = Plan(steps=planner_options.kept_in(written.steps))
+        if faults := check_plan(plan, goal_context.toolbox):
+            raise InvalidPlan(faults)
+        return plan
 
-    plan = ask_until_valid(replace(request, read=read), WithMissingSteps(call_model))
-    can_spare_a_call = planner_options.covers(plan.steps)
-    return with_original_words(plan, goal_context, call_model) if can_spare_a_call else plan
+    return ask_until_valid(checked(request, goal_context, call_model, accept), call_model)

@@ -1,7 +1,6 @@
 """`expand`, `plan` and `hierarchical`: a step is planned when it is ready, from the results so far."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from goalq.plan.state import PlanState, StepStatus
@@ -10,7 +9,7 @@ from goalq_planner.prompting.structured_output import ask_until_valid
 from goalq_planner.strategies.base import CALLS_PER_TASK, PLANNED, StrategyContext, StrategyDefinition
 from goalq_planner.strategies.children import expand_into
 from goalq_planner.strategies.planner_options import WIDTH
-from goalq_planner.strategies.subplans import as_children, options_for, read_steps, subplan_request
+from goalq_planner.strategies.subplans import as_children, subplan_request
 
 EXPECTED_CHILDREN = 3
 MODEL_CALLS = 1 + EXPECTED_CHILDREN * CALLS_PER_TASK
@@ -20,9 +19,7 @@ def expand(turn: StrategyContext) -> Any:
     """Plan the step's task into child steps, and join their results once they have ended."""
     if not turn.is_first:
         return _join(turn)
-    planner_options = options_for(turn, WIDTH)
-    request = subplan_request(turn, turn.inputs, partial(read_steps, turn, planner_options))
-    steps = ask_until_valid(planner_options.offered_in(request), turn.call_model)
+    steps = ask_until_valid(subplan_request(turn, turn.inputs, WIDTH), turn.call_model)
     return expand_into(turn, as_children(turn, steps), {PLANNED: True})
 
 

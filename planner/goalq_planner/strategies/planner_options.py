@@ -108,7 +108,7 @@ class PlannerOptions:
 
     def _widened(self, schema: dict[str, Any]) -> dict[str, Any]:
         schema = deepcopy(schema)
-        schema["$defs"]["list"] = _LIST
+        schema["$defs"] |= {"list": _LIST, "ids": {"type": "array", "items": _TEXT}}
         step = schema["properties"]["steps"]["items"]
         for fields in (kind["properties"] for kind in step.get("anyOf", [step])):
             fields["for_each"] = {"$ref": "#/$defs/list"}
@@ -120,6 +120,9 @@ class PlannerOptions:
             if "task" in fields and "verify" in self.extras:
                 fields["expected_output"] = _TEXT
             fields["when"] = _TEXT
+            fields["soft_depends_on"] = {"$ref": "#/$defs/ids"}
+            if "asks" in schema["properties"]:
+                fields["serves"] = {"$ref": "#/$defs/ids"}
             if "foresee" in self.extras:
                 fields.update(risk=_TEXT, fallback=_FALLBACK)
             if "task" in fields and "foresee" in self.extras:

@@ -1,12 +1,13 @@
 """`progressive`: plan a few steps, look at their results, and then plan more or finish."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from goalq.plan import Step
 from goalq.serialization.json_codec import as_text, dumps
+from goalq_planner.parsing.declines import raise_if_declined
 from goalq_planner.parsing.extract_json import BrokenJson, json_values
 from goalq_planner.parsing.results import read_result_text
 from goalq_planner.prompting.sections import instructions, section
@@ -14,8 +15,7 @@ from goalq_planner.prompting.structured_output import InvalidReply, StructuredRe
 from goalq_planner.strategies.base import PLANNED, StrategyContext, StrategyDefinition
 from goalq_planner.strategies.children import expand_into
 from goalq_planner.strategies.hierarchical import MODEL_CALLS
-from goalq_planner.strategies.planner_options import PlannerOptions
-from goalq_planner.strategies.subplans import as_children, options_for, read_steps, subplan_request
+from goalq_planner.strategies.subplans import as_children, subplan_request
 
 ROUNDS = 10
 WIDTH = 5
@@ -38,26 +38,20 @@ def progressive(turn: StrategyContext) -> Any:
 
 
 def _request(turn: StrategyContext) -> StructuredRequest[Any]:
-    planner_options = options_for(turn, WIDTH)
     if turn.is_first:
-        request = subplan_request(turn, turn.inputs, partial(read_steps, turn, planner_options))
-        return planner_options.offered_in(request, instructions("progressive"))
+        return subplan_request(turn, turn.inputs, WIDTH, rules=[instructions("progressive")])
     must_finish = turn.step.state["round"] >= (turn.options.rounds or ROUNDS)
     later = section(
         "Steps that you planned and that have not run", "\n".join(map(dumps, turn.step.state["later"]))
     )
     notes = [instructions("reviser_last")] if must_finish else [later, instructions("reviser")]
-    read = partial(_read, turn, None if must_finish else planner_options)
-    revising = planner_options.offered_in(
-        subplan_request(turn, turn.plan.inputs(turn.step.dependencies), read, *notes)
-    )
+    revising = subplan_request(turn, turn.plan.inputs(turn.step.dependencies), WIDTH, *notes)
+    read = partial(_read, turn, None if must_finish else revising.read)
     # The plan's schema would leave no way to finish.
-    return replace(revising, role="reviser", wanted="reply", schema=None)
+    return replace(revising, role="reviser", wanted="reply", read=read, schema=None)
 
 
-def _read(
-    turn: StrategyContext, planner_options: PlannerOptions | None, content: str
-) -> list[Step] | _Finished:
+def _read(turn: StrategyContext, read_steps: Callable[[str], list[Step]] | None, content: str) -> Any:
     try:
         replies = [value for value in json_values(content) if isinstance(value, dict)]
     except BrokenJson as error:
@@ -65,11 +59,13 @@ def _read(
     reply = replies[-1] if replies else {}
     if reply.get("answer") is not None and not reply.get("steps"):
         return _finished(reply["answer"], turn.step.output_schema)
-    if planner_options is None:
-        raise InvalidReply('No round is left for more steps; reply with {"answer":...}.')
     if not reply.get("steps"):
+        raise_if_declined(reply)
+    if read_steps is None:
+        raise InvalidReply('No round is left for more steps; reply with {"answer":...}.')
+    if not (reply.get("steps") or reply.get("remove")):
         raise InvalidReply('Reply with {"answer":...} to finish, or with {"steps":[...]} to go on.')
-    return read_steps(turn, planner_options, content)
+    return read_steps(content)
 
 
 def _finished(answer: Any, schema: dict[str, Any] | None) -> _Finished:

@@ -1,26 +1,27 @@
 """Asks for a plan for one step, and turns it into that step's children."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any
 
+from goalq.errors import InvalidPlan
 from goalq.model.calls import ChatMessage
-from goalq.plan import Plan, Step, StoredStep
+from goalq.plan import Patch, Plan, Step, StoredStep
+from goalq.plan.models import Fallback, Mark
 from goalq.plan.references import ITEM, referenced, with_implied
+from goalq.serialization.json_codec import as_text
 from goalq_planner.checks.plans import check_plan
-from goalq_planner.parsing.plans import read_plan
-from goalq_planner.parsing.references import with_sound_references
+from goalq_planner.planning.corrections import checked
 from goalq_planner.planning.request import plan_request
 from goalq_planner.prompting import step_results
 from goalq_planner.prompting.goal_context import StepInputs
 from goalq_planner.prompting.sections import section
-from goalq_planner.prompting.structured_output import InvalidReply, StructuredRequest
-from goalq_planner.prompting.truncate import clip, fair_share
+from goalq_planner.prompting.structured_output import StructuredRequest
+from goalq_planner.prompting.truncate import DEFAULT_CHARS, clip, fair_share
 from goalq_planner.strategies.base import StrategyContext
 from goalq_planner.strategies.planner_options import DEPTH, PlannerOptions
-
-T = TypeVar("T")
 
 _REFERENCE = re.compile(r"\$\{[^{}\n]+\}")
 
@@ -35,16 +36,19 @@ def options_for(turn: StrategyContext, width: int) -> PlannerOptions:
 
 
 def subplan_request(
-    turn: StrategyContext, inputs: StepInputs, read: Callable[[str], T], *notes: str
-) -> StructuredRequest[T]:
-    """Return the planner's request, narrowed to the step's task and with the results so far."""
+    turn: StrategyContext, inputs: StepInputs, width: int, *notes: str, rules: Sequence[str] = ()
+) -> StructuredRequest[list[Step]]:
+    """Return the planner's request, narrowed to the step's task and with the results so far.
+
+    Its steps keep the model's ids, and may use the step's inputs and its earlier children.
+    """
     # The children of an agent's step are all that agent's.
     toolbox = replace(turn.goal_context.toolbox, agents={}) if turn.step.agent else turn.goal_context.toolbox
     schema = turn.step.output_schema
     goal_context = replace(
         turn.goal_context, toolbox=toolbox, output_schema=schema, effects=turn.plan.effects()
     )
-    request: StructuredRequest[Any] = plan_request(goal_context, turn.task)
+    request, planner_options = plan_request(goal_context, turn.task), options_for(turn, width)
 
     def prompt(max_chars: int) -> list[ChatMessage]:
         *start, last = request.prompt(max_chars)
@@ -58,30 +62,33 @@ def subplan_request(
         ]
         return [*start, {**last, "content": "\n\n".join(filter(None, [last["content"], *more]))}]
 
-    return replace(request, prompt=prompt, read=read)
+    def seen() -> list[str]:
+        # A value that a model put in the task has no more source for that.
+        task = turn.task if turn.step.author == "person" else as_text(turn.step.bound)
+        return [_shown(inputs, DEFAULT_CHARS), task]
 
-
-def read_steps(turn: StrategyContext, planner_options: PlannerOptions, content: str) -> list[Step]:
-    """Read and check a reply's steps, keeping the model's ids. Raises InvalidReply.
-
-    They may use the step's inputs and its earlier children.
-    """
-    toolbox = turn.goal_context.toolbox
     outer = {name: name for name in turn.step.dependencies}
     # A model goes on calling an earlier child by the id that it gave it.
     earlier = {name.rpartition(":")[2]: name for name in turn.children} | outer
     stored = {step.id: step for step in turn.plan.steps(list(outer))} if outer else {}
     known = {called: stored[name] for called, name in earlier.items() if name in stored}
-    steps = planner_options.kept_in(
-        with_sound_references(read_plan(content, toolbox).steps, turn.goal_context, known)
-    )
+    offered = planner_options.offered_in(replace(request, prompt=prompt), *rules)
+    accept = partial(_accepted, turn, planner_options, earlier)
+    return checked(offered, turn.goal_context, turn.call_model, accept, known, seen)
+
+
+def _accepted(
+    turn: StrategyContext, planner_options: PlannerOptions, earlier: dict[str, str], written: Patch
+) -> list[Step]:
+    toolbox, outer = turn.goal_context.toolbox, turn.step.dependencies
+    steps = planner_options.kept_in(written.steps)
     own = {step.id: step.id for step in steps}
     steps = [_renamed(step, earlier | own) for step in steps]
     if turn.step.agent:
         steps = [step.model_copy(update={"agent": turn.step.agent}) for step in steps]
     ended = [StoredStep(id=name, task="ended") for name in outer if name not in own]
     if faults := check_plan(Plan(steps=[*steps, *ended]), toolbox):
-        raise InvalidReply(*(fault.message for fault in faults))
+        raise InvalidPlan(faults)
     return [with_implied(step, {*outer, *own}) for step in steps]
 
 
@@ -121,18 +128,19 @@ def _renamed(step: Step, names: Mapping[str, str]) -> Step:
         return match[0].replace("${", "", 1).replace(heads[0], "${" + names[heads[0]], 1).lstrip()
 
     def rename(value: Any, has_item: bool = step.for_each is not None) -> Any:
+        if isinstance(value, Fallback):
+            return value.model_copy(update=rename(dict(value), has_item))
         if isinstance(value, dict):
             return {key: rename(item, has_item) for key, item in value.items()}
         if isinstance(value, list):
             return [rename(item, has_item) for item in value]
         return _REFERENCE.sub(lambda m: reference(m, has_item), value) if isinstance(value, str) else value
 
-    update = {key: [names.get(n, n) for n in getattr(step, key)] for key in ("depends_on", "soft_depends_on")}
-    work = {"task": rename(step.task), "args": rename(step.args), "for_each": rename(step.for_each, False)}
-    work["when"] = rename(step.when)
-    if instead := step.fallback:
-        work["fallback"] = instead.model_copy(update=rename({"task": instead.task, "args": instead.args}))
-    return step.model_copy(update=update | work)
+    update: dict[str, Any] = {key: rename(getattr(step, key)) for key in Step.fields(Mark.REFERENCES)}
+    update |= {
+        key: [names.get(n, n) for n in getattr(step, key)] for key in ("depends_on", "soft_depends_on")
+    }
+    return step.model_copy(update=update | {"for_each": rename(step.for_each, False)})
 
 
 def _shown(inputs: StepInputs, max_chars: int) -> str:

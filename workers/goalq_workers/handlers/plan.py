@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from goalq.errors import JobFailed
-from goalq.plan import Step
+from goalq.plan import Plan, Step
 from goalq.store.jobs.plan_changes import PlanChange
 from goalq.suggestions import Suggester
+from goalq_planner.prompting.goal_context import GoalContext
 from goalq_planner.stored_steps import to_stored_steps
 from goalq_planner.strategies.first_plan import first_plan
 from goalq_workers.handlers.given_plan import given_plan
@@ -13,6 +14,7 @@ from goalq_workers.handlers.plan_streaming import PlanStreamer
 from goalq_workers.handlers.strategy import calls_left
 from goalq_workers.handlers.vision import check_vision
 from goalq_workers.job import routing
+from goalq_workers.job.declines import until_accepted
 from goalq_workers.job.interrupts import AbortGoal, NeedsDecision
 from goalq_workers.job.job import Job
 from goalq_workers.job.model_calls.budgets import model_fault, price_fault
@@ -46,7 +48,11 @@ def _plan(job: Job) -> PlanChange:
         return PlanChange("plan", to_stored_steps(plan.steps, "person", job.toolbox))
     _check_prices(job, None)
     drafter = PlanStreamer(job)
-    plan = first_plan(job.goal_context(), drafter, job.spec.strategy_options, calls_left(job), job.spec)
+
+    def make(goal_context: GoalContext) -> Plan:
+        return first_plan(goal_context, drafter, job.spec.strategy_options, calls_left(job), job.spec)
+
+    plan = until_accepted(job, job.goal_context(), make)
     return drafter.whole(to_stored_steps(plan.steps, "planner", job.toolbox))
 
 

@@ -17,6 +17,7 @@ from goalq_planner.prompting.goal_context import StepInputs
 from goalq_planner.strategies.base import Expansion, StrategyContext, StrategyFunction
 from goalq_planner.strategies.planner_options import extras_for
 from goalq_workers.job.context.inputs import inputs_of, results_of
+from goalq_workers.job.declines import until_accepted
 from goalq_workers.job.job import Job
 from goalq_workers.job.model_calls.roles import role_model_call
 from goalq_workers.job.revisions import revise_plan
@@ -28,11 +29,10 @@ def run_strategy(job: Job, step: StoredStep, strategy: StrategyFunction) -> Any:
     # Only a task can ask for a revision, so a planner must not take it for a tool that a step can call.
     tools = job.toolbox.only(job.toolbox.tools.keys() - {revise_plan.name})
     goal_context = replace(job.goal_context(), toolbox=tools)
-    outcome = strategy(
-        StrategyContext(
-            step, goal_context, options, role_model_call(job), _StorePlanReader(job), extras_for(job.spec)
-        )
+    turn = StrategyContext(
+        step, goal_context, options, role_model_call(job), _StorePlanReader(job), extras_for(job.spec)
     )
+    outcome = until_accepted(job, goal_context, lambda told: strategy(replace(turn, goal_context=told)))
     return (
         PlanChange("expand", outcome.steps, version=outcome.version)
         if isinstance(outcome, Expansion)

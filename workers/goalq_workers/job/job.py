@@ -10,17 +10,19 @@ from typing import Any
 from goalq.agents import Agent
 from goalq.errors import JobFailed
 from goalq.experience import Experience
-from goalq.goal import SideEffect
+from goalq.goal import Doubt, SideEffect
 from goalq.goal.spec import GoalSpec
 from goalq.model.steering import instructions_for
 from goalq.plan import StoredStep
-from goalq.store.goals import ledger, secrets
+from goalq.store.goals import ledger, messages, secrets
 from goalq.store.jobs.lease import Claimed, Lease
+from goalq.store.records import PLAN
 from goalq.store.templates import TemplateRepository
 from goalq.template import Template
 from goalq.tools.toolbox import Toolbox
 from goalq.waits.builtin import wait_tools_in, with_wait_tools
 from goalq_planner.prompting.goal_context import EarlierGoal, GoalContext
+from goalq_workers.job.context.answers import answers_to_planner
 from goalq_workers.job.context.earlier_goals import followed
 from goalq_workers.job.context.files import goal_files
 from goalq_workers.job.context.retrieve_experience import closest
@@ -29,6 +31,7 @@ from goalq_workers.job.journal import Journal
 from goalq_workers.job.prompt_recorder import PromptRecorder
 from goalq_workers.job.revisions import revise_plan
 from goalq_workers.runtime import Runtime
+from goalq_workers.tools.builtin.ask_user import ask_user
 from goalq_workers.tools.builtin.optional import with_optional_tools
 
 
@@ -66,10 +69,15 @@ class Job:
         self.check_time()
 
     @cached_property
+    def goal_toolbox(self) -> Toolbox:
+        """The tools that the goal may use."""
+        toolbox = with_optional_tools(self.runtime.toolbox, self.runtime.settings, self.spec.tools)
+        return toolbox.only(self.spec.tools)
+
+    @cached_property
     def toolbox(self) -> Toolbox:
         """The tools that this job may use: the goal's, of those its agent's, and of those its step's."""
-        toolbox = with_optional_tools(self.runtime.toolbox, self.runtime.settings, self.spec.tools)
-        toolbox = toolbox.only(self.spec.tools).only(self.agent.tools if self.agent else None)
+        toolbox = self.goal_toolbox.only(self.agent.tools if self.agent else None)
         toolbox = toolbox.only(self._listed_tools())
         toolbox = with_wait_tools(toolbox, wait_tools_in([self.step] if self.step else []))
         access = self.step.tool_access if self.step else "all"
@@ -112,7 +120,9 @@ class Job:
         about = spec.context, spec.strategy, spec.output_schema, self._followed
         files = goal_files(self.store, self.goal.id, spec.files)
         rules = "\n".join(instructions_for("planner", spec, self.runtime.gateway.routes)) or None
-        return GoalContext(spec.goal, self.toolbox, *about, effects, self._recall, files, rules)
+        goal = "\n".join([spec.goal, *self._answers])
+        hooks = self._messages, self._record_doubts
+        return GoalContext(goal, self.toolbox, *about, effects, self._recall, files, rules, *hooks)
 
     def template(self, name: str) -> Template:
         """Read one of the tenant's templates."""
@@ -122,6 +132,23 @@ class Job:
     def uses_experience(self) -> bool:
         """Whether experience is on, by the goal's choice or else the worker's."""
         return self.runtime.settings.experience if self.spec.experience is None else self.spec.experience
+
+    @cached_property
+    def _answers(self) -> list[str]:
+        """The plan's own job adds each answer as it comes to its question again."""
+        was_asked = (
+            self.goal.decisions and self.record.name != PLAN and ask_user.name in self.goal_toolbox.tools
+        )
+        return answers_to_planner(self.store, self.goal.id) if was_asked else []
+
+    def _messages(self) -> list[str]:
+        was_sent = self.goal.messages or self.journal.remembers("message:1")
+        return [message.text for message in messages.read(self.store, self.goal.id)] if was_sent else []
+
+    def _record_doubts(self, doubts: Sequence[Doubt]) -> None:
+        own = {"step": self.step.id} if self.step else {}
+        if stored := [doubt.model_dump() | own for doubt in doubts]:
+            self.lease.record_doubts(self.runtime.redact.in_data(stored), self.record.base)
 
     def _recall(self) -> list[Experience]:
         """Noted in the transcript, where a person can see what the planner was told."""

@@ -9,12 +9,14 @@ from goalq.serialization.json_codec import as_text, dumps
 from goalq.tools.errors import BadArguments
 from goalq.tools.tool import FunctionTool, tool
 from goalq.transcript import Called, Decided, Returned
+from goalq_planner.planning.call_doubts import CheckedCall
 from goalq_planner.prompting import paging
 from goalq_workers.job.job import Job
 from goalq_workers.job.tool_calls.call_arguments import canonical
 from goalq_workers.job.tool_calls.together import together
 from goalq_workers.job.tool_calls.tool_call import ToolCallRequest, call_tool, refuse
 from goalq_workers.react.conversation import Conversation, Observation
+from goalq_workers.react.doubts import Doubts
 from goalq_workers.react.tools import FIND_TOOLS, ShownTools
 
 _ALREADY_MADE = "\n[You already made this exact call, so it was not made again. This was its result.]"
@@ -30,9 +32,11 @@ class Actions:
     """Runs the tool calls of a ReAct loop."""
 
     def __init__(
-        self, job: Job, conversation: Conversation, call_model: ModelCall, shown: ShownTools
+        self, job: Job, conversation: Conversation, call_model: ModelCall, shown: ShownTools, doubts: Doubts
     ) -> None:
         self._job, self._conversation, self._call_model, self._shown = job, conversation, call_model, shown
+        self._doubts = doubts
+        self._checked: dict[str, CheckedCall] = {}
 
     @cached_property
     def read_result(self) -> FunctionTool[..., str]:
@@ -54,6 +58,7 @@ class Actions:
     def observe(self, turn: int, calls: Sequence[ToolCall]) -> list[Observation]:
         """Run a turn's calls in order, and return their results. Adjacent `read` calls run in parallel."""
         named = [(f"call-{turn + 1}-{index + 1}", call) for index, call in enumerate(calls)]
+        self._checked = self._doubts.check(turn, dict(named))
         batches = ([partial(self._observe, *each) for each in batch] for batch in self._batches(named))
         return [seen for batch in batches for seen in together(batch)]
 
@@ -77,15 +82,27 @@ class Actions:
             return Observation(call.id, name, _answer(self.read_result, call))
         if call.name == FIND_TOOLS and self._shown.can_search and not call.fault:
             return Observation(call.id, name, _answer(self._shown.find_tools, call))
+        checked, remark = self._checked.get(name) or CheckedCall(call.arguments), ""
+        if checked.withdrawn is None and checked.args != call.arguments:
+            call = call.model_copy(update={"arguments": checked.args})
+            remark = f"\n[A check corrected the arguments to {dumps(checked.args)}.]"
         if earlier := self._same_unsafe_call(name, call):
             return Observation(call.id, name, earlier.result, _ALREADY_MADE)
-        returned = self._call(name, call)
+        returned = self._call(name, call, checked)
         value = returned.result if returned.error is None else f"Error: {returned.error}"
-        return Observation(call.id, name, value, self._edit_remark(name))
+        return Observation(call.id, name, value, self._edit_remark(name) or remark)
 
-    def _call(self, name: str, call: ToolCall) -> Returned:
+    def _call(self, name: str, call: ToolCall, checked: CheckedCall) -> Returned:
         job = self._job
-        request = ToolCallRequest(name, call.name, call.arguments, needs_approval=self._is_guarded(call.name))
+        request = ToolCallRequest(
+            name,
+            call.name,
+            call.arguments,
+            needs_approval=self._is_guarded(call.name),
+            doubted=checked.doubted,
+        )
+        if checked.withdrawn is not None and not job.journal.history(name):
+            return refuse(job, request, "withdrawn", f"The call was not made. {checked.withdrawn}")
         if call.fault and not job.journal.history(name):
             return refuse(job, request, BadArguments.code, call.fault)
         return call_tool(job, request)

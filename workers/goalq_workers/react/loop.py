@@ -11,7 +11,9 @@ from goalq.model.errors import ContextOverflow
 from goalq.plan import StoredStep
 from goalq.serialization.json_codec import dumps
 from goalq.transcript import Called
+from goalq_planner.parsing.declines import decline_in
 from goalq_planner.parsing.results import read_result_text
+from goalq_planner.parsing.text_calls import call_in_text
 from goalq_planner.prompting import step as step_prompt
 from goalq_planner.prompting.goal_context import Progress
 from goalq_planner.prompting.paging import is_partial
@@ -24,6 +26,7 @@ from goalq_workers.job.model_calls import answer_stream
 from goalq_workers.job.model_calls.roles import role_model_call
 from goalq_workers.react.actions import Actions, give_up
 from goalq_workers.react.conversation import Conversation, Turn
+from goalq_workers.react.doubts import Doubts
 from goalq_workers.react.tools import ShownTools
 
 # A wrong format is corrected once before the replanner gets it. An empty or cut-off reply counts half.
@@ -61,7 +64,8 @@ class Loop:
         self._images = Images(job.store, job.goal.id, job.spec.files, shown)
         self._conversation = Conversation(opening, readable)
         self._tools = ShownTools(job.toolbox, f"{task}\n{goal_context.topic}")
-        self._actions = Actions(job, self._conversation, self._call_model, self._tools)
+        self._doubts = Doubts(job, step, task, goal_context, self._conversation, self._call_model)
+        self._actions = Actions(job, self._conversation, self._call_model, self._tools, self._doubts)
         self._stream = answer_stream.for_step(job, step, self._call_model)
         self._seen: Counter[int] = Counter()
         self._corrections = 0.0
@@ -73,13 +77,27 @@ class Loop:
             if reply.tool_calls:
                 self._act(turn, reply)
                 continue
-            result, faults = read_result_text(reply.content, self._step.output_schema)
+            if declined := decline_in(reply.content, self._step):
+                self._conversation.add(Turn(reply, correction=self._doubts.reply_to(declined)))
+                continue
+            result, faults = self._result(reply.content)
             if not faults and not reply.cut_off:
                 self._stream.finish(result)
                 return result
             self._correct(reply, [_CUT_OFF] if reply.cut_off else faults)
         limit = self._job.goal.max_iterations
         raise JobFailed("max_iterations", f"The step had no result after its max_iterations of {limit}.")
+
+    def _result(self, content: str) -> tuple[Any, list[str]]:
+        schema = self._step.output_schema
+        result, faults = read_result_text(content, schema)
+        if (faults or not schema) and (
+            tool := call_in_text(content, {*self._job.toolbox.tools, give_up.name})
+        ):
+            faults = [
+                f"You wrote a call of {tool} as text, so it did not run. Call it, or reply with the result."
+            ]
+        return result, faults
 
     def _effects_to_tell(self) -> list[SideEffect]:
         """Only a step that comes after a failure is told, and not of the calls in its own conversation."""

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from goalq.errors import JobFailed, NoJsonForm, ToolError
+from goalq.goal.doubts import DOUBT, UNSCRIPTED
 from goalq.model.calls import ModelCall, ModelReply, ModelRequest
 from goalq.model.errors import ContextOverflow, ModelError
 from goalq.model.prompt import Prompt
@@ -54,6 +55,8 @@ class Playback(Tracing):
     def model_call(self, request: ModelRequest, complete: ModelCall) -> ModelReply:
         """Return the recorded reply, and compare the prompt."""
         attempt = self._track.attempt
+        if request.role == DOUBT and not attempt.replies[DOUBT]:
+            return ModelReply(content=UNSCRIPTED, message={})
         if not attempt.replies[request.role]:
             self._compare(request, attempt.failure_at)
             raise self._past_the_end("model_call", f"asks the {request.role} model once more than it did.")

@@ -23,6 +23,9 @@ def report(
         yield from formatting.table(rows, right=(2, 3, 4, 5, 6), elastic=(7, 8))
     yield from _section("Errors", (f"{step.id}: {step.error}" for step in goal.steps if step.error))
     yield from _section("Changes to the plan", _changes(goal, events))
+    yield from _section(
+        "Doubts", (formatting.one_line(f"{d.outcome}: {d.message}", 600) for d in goal.doubts)
+    )
     yield from _section("Waiting", pending)
     yield from _section("Messages", map(_message, goal.messages))
     yield from _section("Decisions", map(_decision, goal.decisions))

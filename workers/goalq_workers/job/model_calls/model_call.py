@@ -3,8 +3,10 @@
 import math
 import random
 from dataclasses import replace
+from itertools import count
 
 from goalq.errors import JobFailed
+from goalq.goal.doubts import DOUBT, UNSCRIPTED
 from goalq.model.calls import ModelReply, ModelRequest, Quote
 from goalq.model.errors import (
     AccountProblem,
@@ -37,9 +39,30 @@ class RecordedModelCall:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._outages = job.record.outages
+        self._doubts = count(1)
 
     def __call__(self, request: ModelRequest) -> ModelReply:
         """Return the recorded reply, or else make the call and record it."""
+        return self._doubt(request) if request.role == DOUBT else self._call(request)
+
+    def _doubt(self, request: ModelRequest) -> ModelReply:
+        """A doubt never fails or holds up a goal. Its call's failure is noted, and gives an empty reply."""
+        made: list[ModelReply] = []
+
+        def stand_in() -> str | None:
+            try:
+                made.append(self._call(request))
+            except (ModelError, NeedsDecision, Delay, AbortGoal) as stop:
+                if not _is_failed_call(stop):
+                    raise
+                return ""
+            return UNSCRIPTED if made[0].content == UNSCRIPTED else None
+
+        if (content := self._job.journal.remember(f"{DOUBT}:{next(self._doubts)}", stand_in)) is not None:
+            return ModelReply(content=content, message={})
+        return made[0] if made else self._call(request)
+
+    def _call(self, request: ModelRequest) -> ModelReply:
         job = self._job
         if reply := job.journal.recorded_reply(request.role):
             return reply.unless_refused()
@@ -56,6 +79,9 @@ class RecordedModelCall:
                 job.journal.overflowed(request.role)
             job.check_time()
             raise self._exit_for(error) from None
+        if request.role == DOUBT and reply.content == UNSCRIPTED:
+            job.lease.refund(maybe_billed=False)
+            return reply
         self._record_prompt(request, reply)
         job.journal.replied(request.role, reply)
         self._outages = 0
@@ -143,3 +169,10 @@ class RecordedModelCall:
         # The goal shows why it waits. It goes on trying by itself only where trying is free.
         again = None if error.maybe_billed else OUTAGE_RECHECK_SECONDS
         return NeedsDecision("provider", PROVIDER, str(error), try_again_seconds=again)
+
+
+def _is_failed_call(stop: Exception) -> bool:
+    """Whether the call failed or has no budget. A rate limit is waited for, and other ends end the goal."""
+    if isinstance(stop, AbortGoal):
+        return stop.code in ("budget_exhausted", "unknown_price")
+    return stop.outage if isinstance(stop, Delay) else True

@@ -6,6 +6,7 @@ whole step shares round trips: its end goes with the step's, and so does the sta
 """
 
 import copy
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -59,6 +60,8 @@ class ToolCallRequest:
     args: dict[str, Any]
     needs_approval: bool = False
     repeats: Repeats = "any"
+    doubted: Sequence[str] = ()
+    """The arguments whose doubt was dismissed or never answered."""
 
 
 def call_tool(job: Job, request: ToolCallRequest, toolbox: Toolbox | None = None) -> Returned:

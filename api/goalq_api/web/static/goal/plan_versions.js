@@ -14,6 +14,12 @@ const CAUSES = {
   edit: "Edited by a person",
   retry: "Retried",
 };
+const OUTCOMES = {
+  corrected: "The model corrected this",
+  dismissed: "The model stood by this",
+  declined: "The model declined over this",
+  unanswered: "Not answered",
+};
 const DESCRIBED = 4;
 const LATEST_SPLITS = 20;
 
@@ -33,6 +39,7 @@ export function changesPanel(page) {
     unmetRequests(page),
     leftOut.size > 0 && h("p.quiet", `Not listed: ${count(leftOut.size, "earlier split")} into child steps.`),
     h("p.quiet", changes.length ? "Choose a step to see its transcript." : "None yet."),
+    doubtLog(page.goal),
     decisionLog(page.goal),
   );
 }
@@ -79,6 +86,12 @@ function unmetRequests({ goal, history }) {
       requests.map((reason) => cause(goal, reason)),
     )
   );
+}
+
+function doubtLog(goal) {
+  const line = (doubt) => h("li", h("strong", `${OUTCOMES[doubt.outcome]}: `), doubt.message);
+  const log = h("ol.decisions", { "aria-label": "Doubts" }, goal.doubts.map(line));
+  return goal.doubts.length > 0 && [h("h2", "Doubts"), log];
 }
 
 function decisionLog(goal) {
