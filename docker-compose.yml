@@ -26,6 +26,8 @@ services:
       - redis-server
       - --appendonly
       - "yes"
+      - --appendfsync
+      - always
       - --maxmemory-policy
       - noeviction
       - --requirepass

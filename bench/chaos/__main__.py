@@ -10,7 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from bench.chaos import report
-from bench.chaos.mutants import DEPLOY_MUTANTS, MUTANTS
+from bench.chaos.mutants import DEPLOY_MUTANTS, MUTANTS, POWER_MUTANTS
+from bench.chaos.power import run_power_cuts
 from bench.chaos.run import DEPLOYS, SHORT, WORKERS, Size, of_goals, run
 
 
@@ -22,6 +23,7 @@ def _arguments() -> argparse.Namespace:
         "--long", action="store_const", const=1000, dest="goals", help="the same as --goals 1000"
     )
     size.add_argument("--deploys", action="store_true", help="only deploys and silent connections")
+    size.add_argument("--power-cuts", type=int, metavar="N", help="only N simulated power cuts")
     parser.add_argument("--faults-of", type=int, metavar="N", help="with --goals: the faults of N goals")
     parser.add_argument(
         "--mutant", choices=MUTANTS, default="", help="take a safeguard out; the run must fail"
@@ -39,9 +41,30 @@ def _size(given: argparse.Namespace) -> Size:
     return DEPLOYS if given.deploys or given.mutant in DEPLOY_MUTANTS else SHORT
 
 
+def _power_cuts(given: argparse.Namespace, folder: Path) -> int:
+    findings = run_power_cuts(given.power_cuts or 1, folder, given.seed, given.mutant)
+    counted = {"power_cut": "power cuts", "goals": "goals", "effect": "unsafe effects"}
+    counted["found_done"] = "of them found by a person, their result being lost"
+    print(
+        f"seed {given.seed}",
+        *(f"{findings.counts[kind]:7}  {what}" for kind, what in counted.items()),
+        sep="\n",
+    )
+    for breach in findings.breaches[: report.BREACHES_SHOWN]:
+        print(f"BREACH ({breach.rule}) {breach.detail}")
+    if findings.breaches:
+        print(f"FAILED. The ledger, logs and store are in {folder}")
+        return 1
+    shutil.rmtree(folder)
+    print("PASSED")
+    return 0
+
+
 def main() -> int:
     given = _arguments()
     size, folder = _size(given), Path(tempfile.mkdtemp(prefix="goalq-chaos-"))
+    if given.power_cuts or given.mutant in POWER_MUTANTS:
+        return _power_cuts(given, folder)
     print(
         f"{WORKERS} workers, a scripted model, appendfsync {given.appendfsync}, seed {given.seed}\n",
         flush=True,

@@ -55,7 +55,10 @@ WAIT_MUTANTS = {
     ),
 }
 CODE_MUTANTS = {"no-replay": Mutant("goalq_workers.job.code:CodeRun._read", "-{digest}", "-{id(self)}")}
-MUTANTS = CRASH_MUTANTS | DEPLOY_MUTANTS | WAIT_MUTANTS | CODE_MUTANTS
+POWER_MUTANTS = {
+    "no-sync": Mutant("goalq.store.jobs.fencing:Fence._await_disk", "self._store.sync()", "pass"),
+}
+MUTANTS = CRASH_MUTANTS | DEPLOY_MUTANTS | WAIT_MUTANTS | CODE_MUTANTS | POWER_MUTANTS
 
 
 def check(name: str) -> Mutant:

@@ -11,7 +11,7 @@ def durability_warnings(redis: Redis) -> list[str]:
 
     Settings that the server will not show are skipped.
     """
-    facts = {**_if_allowed(redis.info, "memory"), **_if_allowed(redis.info, "persistence")}
+    facts = {**if_allowed(redis.info, "memory"), **if_allowed(redis.info, "persistence")}
     return [*_eviction(facts), *_persistence(redis, facts)]
 
 
@@ -28,7 +28,7 @@ def _eviction(facts: Mapping[str, Any]) -> Iterator[str]:
 def _persistence(redis: Redis, facts: Mapping[str, Any]) -> Iterator[str]:
     if facts.get("aof_enabled") != 0:
         return
-    snapshots = _if_allowed(redis.config_get, "save").get("save")
+    snapshots = if_allowed(redis.config_get, "save").get("save")
     if snapshots is None:
         risk = "has no append-only file: a crash loses all that no snapshot holds"
     elif snapshots:
@@ -38,7 +38,8 @@ def _persistence(redis: Redis, facts: Mapping[str, Any]) -> Iterator[str]:
     yield f"Redis {risk}. Set appendonly to yes."
 
 
-def _if_allowed(command: Callable[[str], Any], subject: str) -> Mapping[str, Any]:
+def if_allowed(command: Callable[[str], Any], subject: str) -> Mapping[str, Any]:
+    """Return the reply to INFO or CONFIG GET, or nothing if the server will not tell."""
     try:
         return dict(command(subject))
     except ResponseError:  # Hosted services rename CONFIG, and an ACL may forbid either command.

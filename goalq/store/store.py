@@ -68,6 +68,8 @@ class Store:
         self.redis = connect(url, reply_seconds)
         self._wire = ScriptConnection(self.redis.connection_pool)
         self._retry_seconds = retry_seconds
+        self.sync: Callable[[], None] | None = None
+        """Set by a worker whose writes must wait for the disk. See `goalq.store.disk`."""
         # Shared with the copies that `with_retry_timeout` makes.
         self._checked: set[str] = set()
 

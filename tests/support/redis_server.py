@@ -32,7 +32,8 @@ class RedisServer:
     def start(self):
         where = ["--bind", "127.0.0.1", "--port", str(self.port), "--dir", str(self.folder)]
         command = [*self.program, *where, "--save", "", "--appendonly", "yes", "--logfile", "redis.log"]
-        self.process = subprocess.Popen([*command, *self.options])
+        # With everysec, a Redis that has WAITAOF would make each write wait for up to a second.
+        self.process = subprocess.Popen([*command, "--appendfsync", "no", *self.options])
         until(self._answers, "Redis to start")
 
     def _answers(self):

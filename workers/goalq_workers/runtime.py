@@ -16,6 +16,7 @@ from goalq.goal.defaults import read_defaults
 from goalq.model.gateway import Gateway
 from goalq.security.redaction import Redactor, redact_logs
 from goalq.settings import Settings
+from goalq.store.disk import find_disk
 from goalq.store.store import Store
 from goalq.tools.toolbox import Item, Toolbox
 from goalq_workers.crash_isolation import Isolation
@@ -67,6 +68,7 @@ def open_runtime(app: Any, settings: Settings, extra: Iterable[Item]) -> Iterato
         store.check_setup(WORKER_COMMANDS)
         for warning in store.read(durability_warnings):
             log.warning(warning)
+        store.sync = find_disk(store, settings.sync_writes).sync
         toolbox = resources.enter_context(load_toolbox(settings, extra))
         _run_start_hooks(toolbox)
         notify_app(settings)

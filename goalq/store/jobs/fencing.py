@@ -46,7 +46,16 @@ class Fence:
         with self._sending:
             if self._unsent and (script not in _NEVER_REFUSED or may_be_refused(data)):
                 self._send()
-            return self._send(Write(script, self._identity | args, data))
+            reply = self._send(Write(script, self._identity | args, data))
+        if script == "tool_started" and args["effect"] != "read" and not reply.refused:
+            self._await_disk(args["index"])
+        return reply
+
+    def _await_disk(self, index: int) -> None:
+        """Return once the transcript's entry `index`, and so all that came before it, is on disk."""
+        if self._store.sync:
+            self._store.sync()
+            self.run("confirm_start", {"index": index})
 
     def later(self, script: str, args: dict[str, Any], *data: str | bytes) -> None:
         """Defer a script until the next write or `flush`."""

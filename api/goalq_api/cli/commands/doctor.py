@@ -12,6 +12,7 @@ from goalq.connection import durability_warnings, locate
 from goalq.errors import GoalqError
 from goalq.model.diagnostics import Finding, learned, probe
 from goalq.settings import DEFAULT_QUEUE, Settings
+from goalq.store.disk import find_disk
 from goalq.store.monitoring import health
 from goalq.store.store import FIRST_RETRY_TIMEOUT_SECONDS
 from goalq_api.cli import exit_codes, inspect_workers, terminal
@@ -76,6 +77,9 @@ def _redis(settings: Settings) -> Iterator[Finding]:
         version = client.store.read(_version)
         detail = f"{location.description} (version {version}, format {redis_keys.FORMAT_VERSION})."
         yield Finding("Redis", True, detail, " ".join(advice) or None)
+        if location.mode != "memory":
+            disk = find_disk(client.store, settings.sync_writes)
+            yield Finding("disk", True, disk.description, disk.advice)
         yield _workers(client)
         yield from learned(settings, client.store.redis)
 
