@@ -124,6 +124,8 @@ class Artifact(BaseModel):
     size: int
     content_type: str
     step: str | None = None
+    left_out: list[str] = Field(default_factory=list)
+    """Of an attachment, a sentence on each part that no model is shown."""
 
 
 class StepReport(Step):

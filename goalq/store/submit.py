@@ -108,7 +108,7 @@ def with_plan(spec: GoalSpec, repository: TemplateRepository) -> GoalSpec:
 def _as_artifact(file: Attachment) -> tuple[str, str, bytes]:
     if file.data is None:
         raise InvalidInput(f"The file {file.name!r} has a description but no content. Attach it again.")
-    about = Artifact(name=file.name, size=file.size, content_type=file.content_type)
+    about = Artifact(name=file.name, size=file.size, content_type=file.content_type, left_out=file.left_out)
     return file.name, about.model_dump_json(), file.data
 
 

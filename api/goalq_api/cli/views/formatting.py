@@ -103,6 +103,11 @@ def totals(goal: Goal) -> str:
     return ", ".join(filter(None, parts))
 
 
+def left_out(goal: Goal) -> list[str]:
+    """Return a line for each part of an attachment that no model is shown."""
+    return [one_line(f"{file.name}: {part}", 1000) for file in goal.artifacts for part in file.left_out]
+
+
 def verdict(goal: Goal) -> str:
     """Say in one line how a goal ended, or that it has not."""
     status = goal.status.capitalize() if goal.ended else f"Not ended: {goal.status}"

@@ -34,6 +34,7 @@ def report(
         "Artifacts",
         (f"{a.name} ({a.content_type}, {formatting.count(a.size, 'byte')})" for a in goal.artifacts),
     )
+    yield from _section("Not read", formatting.left_out(goal))
     yield from _section("Answer", [formatting.in_full(goal.answer)] if goal.status == "completed" else [])
 
 

@@ -46,6 +46,7 @@ def next_steps(goal: Goal, given: Given) -> Iterator[str]:
         )
     yield from waits.with_commands(goal, where)
     yield from (f"Missing: {formatting.one_line(name)}" for name in goal.missing)
+    yield from map("Not read: {}".format, formatting.left_out(goal))
     if goal.status == "failed":
         yield f"For the report: goalq show {goal.id}{where}"
     elif not goal.ended and is_private(goal):

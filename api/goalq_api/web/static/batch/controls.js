@@ -16,7 +16,8 @@ export function batchControls(batch) {
   return h(
     ".actions",
     stopped && button("Retry rows", () => retry(batch), "primary"),
-    button("Download CSV", () => attempt("The file was not saved", () => download(batch))),
+    button("Download CSV", () => attempt("The file was not saved", () => download(batch, "csv"))),
+    button("Download xlsx", () => attempt("The file was not saved", () => download(batch, "xlsx"))),
     !hasEnded(batch) && button("Cancel batch", () => cancel(batch)),
   );
 }
@@ -52,8 +53,8 @@ function cancel(batch) {
   });
 }
 
-async function download(batch) {
-  const href = URL.createObjectURL(await (await request(batchPath(batch.id, "results"))).blob());
-  h("a", { href, download: "results.csv" }).click();
+async function download(batch, format) {
+  const href = URL.createObjectURL(await (await request(batchPath(batch.id, `results?format=${format}`))).blob());
+  h("a", { href, download: `results.${format}` }).click();
   URL.revokeObjectURL(href);
 }

@@ -1,17 +1,24 @@
 // The list of batches.
 
 import { get } from "../api.js";
-import { badge, faultBanner } from "../components.js";
+import { badge, button, faultBanner } from "../components.js";
 import { draw, h } from "../dom.js";
 import { brief, cost, moment, tokens } from "../format.js";
 import { poll } from "../refresh.js";
 import { batchAddress } from "../routes.js";
 import { progressBar, progressText } from "./progress.js";
+import { openBatchForm } from "./submit.js";
 
 export function showBatches(main, _, signal) {
   document.title = "Batches · goalq";
   const show = (page, fault) =>
-    draw(main, h("h1.unseen", "Batches"), faultBanner(fault, page), page && listing(page.batches));
+    draw(
+      main,
+      h("h1.unseen", "Batches"),
+      faultBanner(fault, page),
+      h("p", button("New batch", openBatchForm)),
+      page && listing(page.batches),
+    );
   poll(
     () => get("v1/batches?limit=50", signal),
     show,
@@ -21,7 +28,7 @@ export function showBatches(main, _, signal) {
 }
 
 function listing(batches) {
-  if (!batches.length) return h("p.empty", "No batches yet. Submit one with goalq batch submit.");
+  if (!batches.length) return h("p.empty", "No batches yet.");
   const numbers = ["Submitted", "Tokens", "Cost"].map((name) => h("th.number", name));
   const head = h("tr", h("th", "Status"), h("th", "Batch"), numbers);
   return h("table.goals.card", h("thead", head), h("tbody", batches.map(row)));

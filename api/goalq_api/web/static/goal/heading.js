@@ -80,14 +80,13 @@ export function outcome(page) {
     ],
     arrivingAnswer(page),
     goal.artifacts.length > 0 &&
-      section(
-        "Files",
-        null,
+      section("Files", null, [
         h(
           ".actions",
           goal.artifacts.map((file) => download(goal, file)),
         ),
-      ),
+        goal.artifacts.flatMap(({ name, left_out }) => left_out.map((part) => h("p.quiet", `${name}: ${part}`))),
+      ]),
   );
 }
 

@@ -6,6 +6,7 @@ import { h } from "../dom.js";
 import { parse, randomToken, stringify, typed } from "../json.js";
 import { goalAddress } from "../routes.js";
 import { BUDGET_NAMES, budgetFields, budgetsIn } from "./budgets.js";
+import { loaded, readOptionFields, readOptionsIn } from "./files.js";
 
 const STRATEGIES = ["auto", "react", "plan", "hierarchical", "progressive", "reflect", "tree"];
 const TEXT_FIELDS = ["queue", "model", "instructions", "context"];
@@ -36,13 +37,13 @@ function openForm(title, carried, follows) {
     draft: `goal after ${follows}`,
     content: [follows && h("p.quiet", "It knows the earlier goal, and keeps its settings."), inputs(carried, picker)],
     async submit(form) {
-      const body = { ...specIn(form), ...(follows && { follows }) };
+      const body = { ...specIn(form), ...readOptionsIn(form), ...(follows && { follows }) };
       const files = [...picker.files];
       const text = stringify([body, files.map((file) => `${file.name} ${file.size} ${file.lastModified}`)]);
       if (unanswered.text !== text) unanswered = { text, key: randomToken() };
       const headers = { "Idempotency-Key": unanswered.key };
       const goal = await (files.length
-        ? postWithFiles("v1/goals", body, files, headers)
+        ? postWithFiles("v1/goals", body, await Promise.all(files.map(loaded)), headers)
         : post("v1/goals", body, headers));
       unanswered = {};
       location.hash = goalAddress(goal.id);
@@ -79,6 +80,7 @@ function inputs(carried, picker) {
       h("textarea", { name: "goal", rows: 4, required: true, placeholder: "What should be done?" }),
     ),
     field("Files", picker),
+    readOptionFields(),
     h("label.check", approval, "Let me approve the plan first"),
     h(
       "details",

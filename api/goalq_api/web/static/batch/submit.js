@@ -1,0 +1,40 @@
+// The form that submits a batch.
+
+import { post } from "../api.js";
+import { field, openDialog } from "../dialog.js";
+import { h } from "../dom.js";
+import { batchAddress } from "../routes.js";
+import { budgetsIn } from "../views/budgets.js";
+import { loaded, readOptionFields, readOptionsIn } from "../views/files.js";
+
+export function openBatchForm() {
+  const picker = h("input", { name: "file", type: "file", required: true });
+  const cap = (name, label, step) => field(label, h("input", { name, type: "number", min: 0, step }));
+  openDialog({
+    title: "New batch",
+    action: "Submit",
+    draft: "batch",
+    content: [
+      field("Rows, as CSV, xlsx or JSON Lines", picker),
+      field("Each row's goal", h("textarea", { name: "goal", rows: 3, placeholder: "Refund ${params.order}" })),
+      h(
+        ".fields",
+        field("Or a template", h("input", { name: "template" })),
+        cap("max_cost", "Max cost, all rows", "any"),
+        cap("max_tokens", "Max tokens, all rows", 1),
+      ),
+      readOptionFields(),
+    ],
+    async submit(form) {
+      const [goal, template] = [form.goal.trim() || null, form.template.trim() || null];
+      if (!goal && !template) throw new Error("Say what each row should do: give a goal or a template.");
+      const file = { name: picker.files[0].name, base64: await base64(await loaded(picker.files[0])) };
+      const batch = await post("v1/batches", { file, goal, template, ...budgetsIn(form), ...readOptionsIn(form) });
+      location.hash = batchAddress(batch.id);
+    },
+  });
+}
+
+async function base64(file) {
+  return btoa(Array.from(new Uint8Array(await file.arrayBuffer()), (byte) => String.fromCharCode(byte)).join(""));
+}
