@@ -73,6 +73,8 @@ class Settings(BaseModel):
     """`json` is for an endpoint that ignores `tools`."""
     stream_plans: bool = True
     """Start steps while the plan is still being written."""
+    check_answers: bool = False
+    """Make the `answer` call even if a plan's one task, its last step, could write the answer itself."""
     stream_answers: bool = True
     """Send the answer's text as events while a model writes it."""
     model_timeout_seconds: float = Field(300, gt=0)

@@ -28,6 +28,7 @@ class GoalFields(TypedDict, total=False):
     secrets: dict[str, str] | None
     tools: list[str] | str | None
     output_schema: dict[str, Any] | type | None
+    expect: Any
     webhook: str | None
     notify: Any
     queue: str | None

@@ -172,9 +172,9 @@ class GoalSummary(BaseModel):
     replans: int = 0
     plan_version: int = 0
     partial: bool = False
-    """It went on without a step that failed, or its answer lacks something that it asked for."""
+    """It went on without a step that failed, or something is `missing`."""
     missing: list[str] = Field(default_factory=list)
-    """What the goal asked for and no step provided."""
+    """What was not done: failed writes, lost asks, unread messages and items, and an unmet `expect`."""
     metadata: dict[str, Any] = Field(default_factory=dict)
     waiting: list[Waiting] = Field(default_factory=list)
     usage: Usage = Field(default_factory=Usage)

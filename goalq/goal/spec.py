@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from goalq.files.attachments import Attachment
 from goalq.files.options import ReadOptions
+from goalq.goal.expect import Expect
 from goalq.plan import Plan, Strategy, StrategyOptions
 from goalq.settings import DEFAULT_QUEUE
 
@@ -96,6 +97,8 @@ class GoalSpec(Budgets):
     """The only tools that the goal may use. Unset: all."""
     output_schema: dict[str, Any] | None = None
     """The answer's JSON schema, or a pydantic class. The answer stays JSON."""
+    expect: Expect | None = None
+    """The `calls`, `other_calls`, `answer` or `contains` that must hold, or else the goal is `partial`."""
     webhook: str | None = None
     """A URL that gets the goal when it ends or waits."""
     notify: Notify | None = None

@@ -19,6 +19,8 @@ class PlanState(BaseModel):
     error_codes: dict[str, str] = Field(default_factory=dict)
     not_taken: list[str] = Field(default_factory=list)
     """The skipped steps that a false condition ruled out. The other skipped steps were removed by a patch."""
+    missing: dict[str, list[str]] = Field(default_factory=dict)
+    """What completed steps left out of their results."""
     failures: list[str] = Field(default_factory=list)
     """The failed steps that no patch has dealt with yet."""
     revisions: list[str] = Field(default_factory=list)

@@ -69,6 +69,7 @@ class GoalRecord(BaseModel):
     secrets: list[str] = []
     """The names of its secrets."""
     has_effects: bool = False
+    has_failed_writes: bool = False
     writes: int = 0
     """The count of its ledger."""
     decisions: int = 0
@@ -153,6 +154,8 @@ class JobRecord(BaseModel):
     wait: JobWait | None = None
     """It holds only while the job is `delayed`: goalq 0.1 leaves it behind when it cancels the goal."""
     claimed_at: float = 0
+    missing: list[str] = []
+    """What a completed step left out of its result."""
     skipped_by: str | None = None
     """The step whose false condition ruled this one out."""
     ready_at: float | None = None

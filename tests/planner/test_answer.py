@@ -138,24 +138,6 @@ PRICED = call("a", serves="the first", args={"item": "A-17", "count": 1200, "sha
 
 
 @pytest.mark.parametrize(
-    ("goal", "others", "unused"),
-    [
-        ("Order 1,200 of a-17 at 0.50, and 30 of B22 at 4.5", [], "30, B22, 4.5"),
-        ("订购1200个A-17，再订30个B22，单价4.5元", [], "30, B22, 4.5"),
-        ("Order 1200 of A-17 within 30 km, at 50%", [], None),
-        ("Order parts 1, 2 and 3", [], None),
-        ("今天是2026年03月04日。\n11. 订购A-17\n12. 在2026-05-06 09:30前\n13、发货", [], None),
-        ("Order 1200 of A-17, and 30 of B22 at 4.5", [task("b")], None),
-    ],
-)
-def test_the_answers_writer_is_told_of_the_goals_values_that_no_step_used(goal, others, unused):
-    model = Model("Ordered.")
-    checked(goal, model, PRICED, *others)
-    told = re.search(r"No step used .*: (.*)", model.prompts[0])
-    assert (told and told[1]) == unused
-
-
-@pytest.mark.parametrize(
     ("said", "result", "missing"),
     [
         (
@@ -172,15 +154,3 @@ def test_the_answers_writer_is_told_of_the_goals_values_that_no_step_used(goal, 
 def test_what_a_sentence_calls_missing_is_missing_and_stays_in_the_answer(said, result, missing):
     written = checked("Order", Model(said), PRICED, result=result)
     assert (written.value, written.missing) == (said, missing)
-
-
-@pytest.mark.parametrize(
-    ("goal", "chinese"), [("订购 A-17 号零件", True), ("Order it for 张三 today", False)]
-)
-def test_the_answers_examples_are_in_the_language_of_the_goal(goal, chinese):
-    model = Model("Ordered.")
-    checked(goal, model, PRICED)
-    examples = [
-        message["content"] for message in model.requests[0].messages if message["role"] == "assistant"
-    ]
-    assert [not example.isascii() for example in examples] == [chinese, chinese]

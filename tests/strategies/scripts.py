@@ -146,10 +146,6 @@ _EACH = [
 ]
 
 
-def _double(request):
-    return call("give_up", reason="no price") if "null" in after("Your task", request) else work(request)
-
-
 # The best first thought leads nowhere, so a greedy search would miss both solutions.
 _SEARCH = {"proposer": propose, "evaluator": scoring({"a": 0.9, "b": 0.8, "bc": 1}), "step": follow}
 _DEAD_END = {**_SEARCH, "reflector": lambda request: f"Nothing follows from {thoughts(request)}."}
@@ -178,7 +174,7 @@ CASES = dict(
         ),
         _case("tree", "bc", 13, _SEARCH, strategy="tree"),
         _case("lats", "bc", 14, _DEAD_END, strategy="tree", strategy_options={"policy": "lats", "beam": 1}),
-        _case("for_each", ["8", "12", None, "4", "2"], 5, {"step": _double}, plan={"steps": _EACH}),
+        _case("for_each", ["8", "12", "4", "2"], 4, {"step": work}, plan={"steps": _EACH}),
     ]
 )
 

@@ -188,8 +188,8 @@ def test_an_added_step_that_fails_leaves_the_goal_partial_and_stops_its_dependan
     patches = in_turn({"steps": added}, {"give_up": "the source is down"})
     stage.script(planner=HALF_A_PLAN, answer="Sent.\nMISSING: my age", replanner=patches)
     goal = run(stage)
-    assert (goal.status, goal.answer, goal.missing) == ("completed", "Sent.", ["my age"])
-    assert done(goal) == ["email ann", "fail"]
+    assert (goal.status, goal.answer, goal.missing[1:]) == ("completed", "Sent.", ["my age"])
+    assert goal.missing[0].startswith("email(") and done(goal) == ["email ann", "fail"]
 
 
 def test_a_failed_call_to_the_replanner_leaves_the_goal_partial(stage):

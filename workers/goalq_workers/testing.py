@@ -32,7 +32,7 @@ def local_goalq(
     """
     if model is not None:
         endpoint = {"api_key": model.env["OPENAI_API_KEY"], "base_url": model.url, "model": model.name}
-        settings = endpoint | settings
+        settings = endpoint | {"check_answers": model.scripts_answers} | settings
     with ExitStack() as resources:
         chosen = Settings(redis_url=redis_url or resources.enter_context(memory_redis()), **settings)
         resources.enter_context(Worker(chosen, items, queues=queues, concurrency=concurrency))

@@ -72,6 +72,9 @@ GOAL = {
         "For the template, or a plan with params.", list[str], "KEY=VALUE", "--param", flag_parsers.pairs
     ),
     **PLANNING,
+    "expect": Flag(
+        'What it must do, such as {"calls": ["refund"]}.', metavar="JSON", read=flag_parsers.json_object
+    ),
     "follows": Flag("An earlier goal that this one knows about.", metavar="ID"),
     "metadata": Flag(
         "For tools, never for the model. Or JSON.", list[str], "KEY=VALUE", read=flag_parsers.pairs

@@ -140,6 +140,7 @@ def plan_state(store: Store, goal_id: str) -> PlanState:
         statuses=statuses,
         errors={name: errors[job].decode() for name, job in named.items() if job in errors},
         error_codes={step.id: job.error_code for job, step in ordered if job.error_code},
+        missing={step.id: job.missing for job, step in ordered if job.missing and job.phase == "completed"},
         not_taken=[step.id for job, step in ordered if job.phase == "not_taken"],
         failures=[name for name in open_ if statuses[name] == "failed"],
         revisions=[name for name in open_ if statuses[name] == "completed"],

@@ -1,6 +1,6 @@
 -- A job succeeded. ARGV[2]: its result. Replies whether its canvas may go on.
 -- A step that gives a reason for a revision (`args.revision`) holds its dependants until a replan has
--- looked at it. An answer names in `args.missing` what the goal asks for and did not get.
+-- looked at it. `args.missing` names what the answer, or the step's result, lacks.
 local g, j = owned()
 if not j then return refuse('lost') end
 even_if_full()
@@ -9,6 +9,7 @@ j.finished_at, j.error_code = now, nil
 move(g, j, 'completed', nil, {usage = j.usage, revision = args.revision})
 if is_step(j) then
   call('HSET', key.results(g.id), j.name, ARGV[2])
+  j.missing = args.missing
   g.completed = (g.completed or 0) + 1
   if args.revision then
     break_canvas(g, j.canvas)

@@ -55,7 +55,17 @@ class ScriptedModel:
     @property
     def env(self) -> dict[str, str]:
         """The variables that point goalq at this model."""
-        return {"OPENAI_API_KEY": "sk-scripted-key", "OPENAI_BASE_URL": self.url, "GOALQ_MODEL": self.name}
+        endpoint = {
+            "OPENAI_API_KEY": "sk-scripted-key",
+            "OPENAI_BASE_URL": self.url,
+            "GOALQ_MODEL": self.name,
+        }
+        return endpoint | ({"GOALQ_CHECK_ANSWERS": "true"} if self.scripts_answers else {})
+
+    @property
+    def scripts_answers(self) -> bool:
+        """Whether a script covers the role `answer`, which a task should then not take over."""
+        return self._roles.get("answer", self._script) is not None
 
     def calls(self, role: str) -> list[Request]:
         """Return the requests made so far in this role."""

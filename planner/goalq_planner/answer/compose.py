@@ -1,17 +1,20 @@
 """A goal's answer, from the results of its last steps."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from goalq.goal.expect import RecordedCall
 from goalq.model.calls import ChatMessage, ModelCall
-from goalq.plan import Step
+from goalq.plan import Step, StoredStep
+from goalq.plan.references import referenced
 from goalq.plan.state import PlanState
+from goalq.serialization.json_codec import dumps
 from goalq.serialization.json_schema import mismatches
 from goalq_planner.answer.missing import split_missing
 from goalq_planner.answer.superseded import superseded
-from goalq_planner.answer.unused_values import unused_values
+from goalq_planner.answer.unread_items import unread_results
 from goalq_planner.parsing.results import read_result_text
 from goalq_planner.planning.whole_goal import is_whole_goal
 from goalq_planner.prompting import step_results
@@ -26,7 +29,7 @@ from goalq_planner.prompting.sections import (
 )
 from goalq_planner.prompting.structured_output import InvalidReply, StructuredRequest, ask_until_valid
 from goalq_planner.prompting.summarise import reduce_texts
-from goalq_planner.prompting.truncate import DEFAULT_CHARS, listing
+from goalq_planner.prompting.truncate import DEFAULT_CHARS, label, listing
 
 LONGEST_RESULT = 8 * DEFAULT_CHARS
 """How much of one result an `answer` call reads. All of 10 MB would cost hundreds of calls."""
@@ -36,10 +39,22 @@ LONGEST_EARLIER_RESULT = 2_000
 
 @dataclass(frozen=True)
 class Answer:
-    """A goal's answer, and the things that the goal asks for and no step provided."""
+    """A goal's answer or a step's result, with what it lacks."""
 
     value: Any
     missing: Sequence[str] = ()
+    """What the model says that no step provided. More steps may cure that."""
+    unread: Sequence[str] = ()
+    """The items that the model was not shown."""
+
+
+@dataclass(frozen=True)
+class Record:
+    """What the steps really did, which their results may not tell."""
+
+    calls: Callable[[], Iterable[tuple[str, RecordedCall]]] = tuple
+    """Reads each call, after its step's id."""
+    shortfalls: Sequence[str] = ()
 
 
 def last_steps(state: PlanState) -> list[str]:
@@ -75,24 +90,40 @@ def result_is_answer(state: PlanState, step_id: str) -> bool:
     return last == [step_id] and not _is_checked(state, last)
 
 
-def make_answer(
-    goal_context: GoalContext, state: PlanState, inputs: StepInputs, call_model: ModelCall
-) -> Answer:
-    """Return the answer. A model writes it only if it has several results to join, or a shape to reach."""
+def answering_task(state: PlanState) -> str | None:
+    """Return the plan's one task if it follows all the other steps, and so can write the answer."""
     last = last_steps(state)
-    steps = _top_level(state)
-    if _is_checked(state, last):
+    tasks = [step for step in _top_level(state) if step.task]
+    if [task.id for task in tasks] != last or len(last) != 1 or not _is_checked(state, last):
+        return None
+    task = tasks[0]
+    return None if task.expand or task.for_each is not None or task.output_schema is not None else task.id
+
+
+def make_answer(
+    goal_context: GoalContext,
+    state: PlanState,
+    inputs: StepInputs,
+    call_model: ModelCall,
+    record: Record | None = None,
+    *,
+    answered_by: str | None = None,
+) -> Answer:
+    """Return the answer. A model writes it only if it has several results to join, or a shape to reach.
+
+    `answered_by` is a task that was told to write it.
+    """
+    last, record = last_steps(state), record or Record()
+    written = partial(_written, goal_context, state, call_model, record)
+    told = inputs.results.get(answered_by) if answered_by else None
+    stands = isinstance(told, str) and "MISSING" not in told and not record.shortfalls
+    if _is_checked(state, last) and not stands:
         replaced = _replaced(state)
-        return _written(
-            goal_context,
-            state,
-            inputs,
-            [s.id for s in steps if s.id not in replaced],
-            call_model,
-            checks=True,
+        return written(
+            inputs, [step.id for step in _top_level(state) if step.id not in replaced], checks=True
         )
     if len(last) > 1 and any(state.steps[name].task for name in _live(state)):
-        return _written(goal_context, state, inputs, last, call_model)
+        return written(inputs, last)
     results = {name: inputs.results[name] if _completed(state, name) else None for name in last}
     answer = results if len(last) > 1 else next(iter(results.values()), None)
     if goal_context.output_schema is None or not mismatches(answer, goal_context.output_schema):
@@ -101,7 +132,7 @@ def make_answer(
         value, faults = read_result_text(answer, goal_context.output_schema)
         if not faults:
             return Answer(value)
-    return _written(goal_context, state, replace(inputs, results=results), last, call_model)
+    return written(replace(inputs, results=results), last)
 
 
 def _top_level(state: PlanState) -> Sequence[Step]:
@@ -137,43 +168,64 @@ def _completed(state: PlanState, name: str) -> bool:
 def _written(
     goal_context: GoalContext,
     state: PlanState,
+    call_model: ModelCall,
+    record: Record,
     inputs: StepInputs,
     names: list[str],
-    call_model: ModelCall,
     *,
     checks: bool = False,
 ) -> Answer:
     """Have a model write the answer from these steps' results. With `checks`, it names what is missing."""
-    last = set(last_steps(state))
+    read = worked_on((step for step in state.steps.values() if _completed(state, step.id)), state.steps)
     results = [
-        step_results.completed(name, inputs, LONGEST_RESULT if name in last else LONGEST_EARLIER_RESULT)
+        step_results.completed(name, inputs, LONGEST_EARLIER_RESULT if name in read else LONGEST_RESULT)
         for name in names
         if _completed(state, name)
     ]
+    unread = unread_results(results, inputs, read)
     failures = [
         step_results.listed([step_results.failed(name, state.errors.get(name, "no reason recorded"), inputs)])
         for name in _live(state)
         if state.statuses[name] == "failed"
     ]
-    skipped = (
-        [step.serves for name in state.not_taken if (step := state.steps[name]).serves] if checks else []
-    )
+    skipped = [ask for name in state.not_taken for ask in state.steps[name].asks] if checks else []
+    notes = {
+        **_calls_and_tools(goal_context, record),
+        "Failed steps": failures,
+        "Not done, whatever a result says": [f"- {each}" for each in (*record.shortfalls, *unread)],
+        "Not needed, since their condition was false": skipped,
+    }
     schema = goal_context.output_schema
     # A reply that must be JSON has no place for the lines that name what is missing.
     checks = checks and schema is None
-    unused = unused_values(goal_context.goal, list(state.steps.values())) if checks else []
-    fitted = _fitted(results, goal_context.goal, call_model)
     request = StructuredRequest(
         role="answer",
         wanted="answer",
-        prompt=partial(_prompt, goal_context, fitted, failures, skipped, unused, checks),
+        prompt=partial(_prompt, goal_context, _fitted(results, goal_context.goal, call_model), notes, checks),
         read=partial(_read_checked, results) if checks else partial(_read, schema),
         error_code="bad_output",
         writes_answer=True,
         # Endpoints take only an object at a schema's root.
         schema=schema if schema and schema.get("type") == "object" else None,
     )
-    return ask_until_valid(request, call_model)
+    return replace(ask_until_valid(request, call_model), unread=unread)
+
+
+def worked_on(steps: Iterable[StoredStep], known: Container[str]) -> set[str]:
+    """Return the steps whose results these have read. A tool step reads only what it refers to."""
+    written = (step.original or step for step in steps)
+    return {
+        name for step in written for name in (step.dependencies if step.task else referenced(step, known))
+    }
+
+
+def _calls_and_tools(goal_context: GoalContext, record: Record) -> dict[str, list[str]]:
+    calls, tools = [], {}
+    for step, call in record.calls():
+        calls.append(f"- {step}: {call.tool}({label(dumps(call.args), 300)}){' failed' * bool(call.error)}")
+        if (tool := goal_context.toolbox.tools.get(call.tool)) and tool.description:
+            tools[tool.name] = f"- {tool.name}: {label(tool.description, 400)}"
+    return {"Calls that were made": calls, "Their tools": list(tools.values())}
 
 
 def _fitted(results: list[step_results.StepResult], goal: str, call_model: ModelCall) -> Callable[[int], str]:
@@ -194,9 +246,7 @@ def _fitted(results: list[step_results.StepResult], goal: str, call_model: Model
 def _prompt(
     goal_context: GoalContext,
     results: Callable[[int], str],
-    failures: list[str],
-    skipped: list[str],
-    unused: list[str],
+    notes: dict[str, list[str]],
     checks: bool,
     max_chars: int,
 ) -> list[ChatMessage]:
@@ -205,15 +255,10 @@ def _prompt(
         [
             *about_goal(goal_context, max_chars),
             section("Results", results(max_chars) or "none"),
-            section("Failed steps", listing(failures, max_chars // 6, "failed steps")),
-            section(
-                "Not needed, since their condition was false", listing(skipped, max_chars // 12, "steps")
-            ),
-            section(instructions("unused_values"), ", ".join(unused)),
+            *(section(title, listing(lines, max_chars // 8, "lines")) for title, lines in notes.items()),
             shape("Reply with JSON that fits this schema", goal_context.output_schema, max_chars),
         ],
-        # A small model answers in the language of its examples.
-        examples("answer_examples_zh" if goal_context.is_chinese else "answer_examples") if checks else (),
+        examples("answer_examples") if checks else (),
     )
 
 

@@ -1,6 +1,5 @@
 """The data that prompts are built from. It leaves out the goal's `metadata`, so no prompt can leak it."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,8 +11,6 @@ from goalq.plan import Strategy
 from goalq.serialization.json_codec import as_text
 from goalq.tools.toolbox import Toolbox
 from goalq_planner.prompting.files import GoalFile
-
-_HAN, _KANA, _WORD = re.compile(r"[\u4e00-\u9fff]"), re.compile(r"[\u3040-\u30fa]"), re.compile("[A-Za-z]+")
 
 
 @dataclass(frozen=True)
@@ -72,11 +69,6 @@ class GoalContext:
     def given_text(self) -> str:
         """All that the user wrote for this goal."""
         return as_text([self.goal, self.context, self.instructions])
-
-    @property
-    def is_chinese(self) -> bool:
-        """Whether the goal is written in Chinese, and does not just hold a Chinese name."""
-        return len(_HAN.findall(self.goal)) > len(_WORD.findall(self.goal)) and not _KANA.search(self.goal)
 
     @property
     def topic(self) -> str:

@@ -1,5 +1,7 @@
 """Fits a large value into a prompt, as a page or a summary. `room` is a budget in characters."""
 
+import json
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,12 +11,25 @@ from goalq.serialization.json_codec import as_text, dumps
 from goalq_planner.prompting.summarise import reduce_texts
 from goalq_planner.prompting.truncate import DEFAULT_CHARS, PARTIAL
 
-__all__ = ["DEFAULT_CHARS", "PARTIAL", "excerpt", "is_partial", "page", "summarise"]
+__all__ = [
+    "DEFAULT_CHARS",
+    "PARTIAL",
+    "excerpt",
+    "first_pages",
+    "is_partial",
+    "page",
+    "range_of",
+    "summarise",
+]
 
 SUMMARY_BATCHES = 50
 """One request for a summary reads at most this many batches of text, so that its cost has a bound."""
 
 _SHORTEST_PAGE = 20
+_RANGE = re.compile(re.escape(PARTIAL) + r"(?:a summary of )?characters (\d+)-(\d+) of .*\]\Z")
+_FIRST_PAGE = re.compile(
+    re.escape(PARTIAL) + r'characters 0-(\d+) of \d+\. More: read_result\(("(?:\\["\\]|[^"\\\x00-\x1f])*")'
+)
 
 
 def excerpt(name: str, value: Any, room: int, offset: int = 0) -> str:
@@ -42,6 +57,18 @@ def page(name: str, text: str, size: int, room: int, offset: int = 0) -> str:
 def is_partial(messages: Iterable[ChatMessage]) -> bool:
     """Whether the model has been told that something is shown only in part."""
     return any(PARTIAL in as_text(message.get("content")) for message in messages)
+
+
+def first_pages(messages: Iterable[ChatMessage]) -> dict[str, int]:
+    """Return the names of the values that the messages show in part, each with the end of its first page."""
+    found = (page for message in messages for page in _FIRST_PAGE.finditer(as_text(message.get("content"))))
+    return {json.loads(page[2]): int(page[1]) for page in found}
+
+
+def range_of(shown: str) -> tuple[int, int] | None:
+    """Return the characters that a page or a summary covers, or None for any other text."""
+    found = _RANGE.search(shown)
+    return (int(found[1]), int(found[2])) if found else None
 
 
 def summarise(name: str, value: Any, focus: str, ask: ModelCall, room: int, offset: int = 0) -> str:

@@ -16,6 +16,7 @@ from goalq.model.calls import ModelCall
 from goalq.plan import StoredStep, Strategy, StrategyOptions
 from goalq.plan.references import resolve_text
 from goalq.plan.state import PlanState
+from goalq_planner.answer.compose import Record
 from goalq_planner.prompting.goal_context import GoalContext, StepInputs
 
 
@@ -42,6 +43,9 @@ class PlanReader(Protocol):
 
     def effects(self) -> list[SideEffect]:
         """Return the goal's unsafe calls so far, and those that a person rejected."""
+
+    def record(self, ids: Sequence[str]) -> Record:
+        """Return the calls that these steps made, and the goal's writes that have failed."""
 
     def calls_left(self) -> int | None:
         """Estimate how many more model calls the goal's budgets cover. None means no limit."""

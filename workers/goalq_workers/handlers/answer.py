@@ -2,21 +2,25 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from goalq.errors import JobFailed
 from goalq.model.calls import ModelCall
 from goalq.model.errors import ModelError
 from goalq.plan.state import PlanState
-from goalq.store.goals import messages, queries
+from goalq.store.goals import calls, messages, queries
 from goalq.store.jobs.plan_changes import PlanChange
-from goalq_planner.answer.compose import Answer, make_answer
+from goalq_planner.answer.compose import Answer, Record, make_answer
+from goalq_planner.answer.missing import MOST_NAMED
 from goalq_planner.prompting.goal_context import StepInputs
+from goalq_planner.prompting.truncate import label
 from goalq_planner.repair.additions import as_additions
 from goalq_planner.repair.approval_guards import to_stored_repair
 from goalq_planner.repair.replan import make_addition
 from goalq_workers.handlers.replan import person_chose
 from goalq_workers.handlers.strategy import calls_left
 from goalq_workers.job.context.inputs import inputs_of_plan
+from goalq_workers.job.context.shortfalls import shortfalls
 from goalq_workers.job.interrupts import AbortGoal
 from goalq_workers.job.job import Job
 from goalq_workers.job.model_calls import answer_stream
@@ -29,28 +33,37 @@ UNREAD = "unread"
 
 
 def run(job: Job) -> Answer | PlanChange:
-    """Return the goal's answer."""
+    """Return the goal's answer, with all that is missing from it."""
     state = queries.plan_state(job.store, job.goal.id)
     inputs = inputs_of_plan(job.store, job.goal.id, state)
     call_model = answer_stream.for_answer(job, RecordedModelCall(job))
-    answer = make_answer(job.goal_context(), state, inputs, call_model)
+    record = Record(
+        partial(calls.of_steps, job.store, job.goal.id, list(state.steps)), shortfalls(job, state)
+    )
+    answer = make_answer(job.goal_context(), state, inputs, call_model, record)
     unread = _unread_messages(job)
-    if unread or (answer.missing and _may_add_steps(job, state)):
+    unmet, curable = _against_expect(job, state, answer, record)
+    wanted = unread or [
+        *curable,
+        *(answer.missing if answer.missing and _takes_models_word(job, state, record) else ()),
+    ]
+    if wanted and _may_replan(job, requested=bool(unread)):
         # A partial answer is better than a goal that fails while trying to complete it.
         with suppress(JobFailed, ModelError, AbortGoal):
-            return _addition(job, state, inputs, unread or answer.missing, call_model, requested=bool(unread))
+            return _addition(job, state, inputs, wanted, call_model, requested=bool(unread))
     call_model.finish(answer.value)
-    return answer
+    ignored = [f"No step acted on the message: {label(text, 300)}" for text in unread]
+    found = list(dict.fromkeys([*ignored, *unmet, *record.shortfalls, *answer.unread]))
+    more = [f"And {len(found) - MOST_NAMED:,} more."] if len(found) > MOST_NAMED else []
+    return Answer(answer.value, [*found[:MOST_NAMED], *more, *answer.missing])
 
 
 def _unread_messages(job: Job) -> list[str]:
-    """Return the messages that came after the goal's last model call, if a replan can still read them."""
+    """Return the messages that came after the goal's last model call."""
     goal = job.goal
-    if not (job.journal.remembers(UNREAD) or job.journal.replayed.get(UNREAD)):
-        if goal.messages == goal.messages_read or notes(job):
-            return []
-        if goal.replans >= goal.max_replans or job.runtime.gateway.missing():
-            return []
+    noted = job.journal.remembers(UNREAD) or job.journal.replayed.get(UNREAD)
+    if not noted and (goal.messages == goal.messages_read or notes(job)):
+        return []
 
     def read() -> list[str]:
         return [message.text for message in messages.of_goal(job.store, goal) if not message.read]
@@ -58,13 +71,33 @@ def _unread_messages(job: Job) -> list[str]:
     return list(job.journal.remember(UNREAD, read))
 
 
-def _may_add_steps(job: Job, state: PlanState) -> bool:
+def _against_expect(
+    job: Job, state: PlanState, answer: Answer, record: Record
+) -> tuple[list[str], list[str]]:
+    """Return what the goal's `expect` finds wrong, and the part of it that more steps may cure."""
+    expect = job.spec.expect
+    if expect is None:
+        return [], []
+    made = [call.model_copy(update={"result": None}) for _, call in record.calls()]
+    # An added step would have no condition, and a person has already said no.
+    barred = {state.steps[name].tool for name in state.not_taken}
+    barred |= {effect.tool for effect in job.effects() if effect.outcome == "rejected"}
+    absent = [str(call) for call in expect.unpaired(made)[0] if call.tool not in barred]
+    unmet = [label(miss, 300) for miss in expect.misses(answer.value, made)]
+    return unmet, [label(miss, 300) for miss in (*absent, *expect.answer_misses(answer.value))]
+
+
+def _takes_models_word(job: Job, state: PlanState, record: Record) -> bool:
     """What a person chose, or what the plan could do without, is only named as missing."""
-    left = calls_left(job)
-    if job.goal.replans >= job.goal.max_replans or (left is not None and left < CALLS_TO_ADD_STEPS):
-        return False
     # What a false condition ruled out looks missing to a model, and a new step has no such condition.
-    return not (job.goal.partial or state.not_taken or person_chose(job))
+    return not (job.goal.partial or record.shortfalls or state.not_taken or person_chose(job))
+
+
+def _may_replan(job: Job, *, requested: bool) -> bool:
+    if job.goal.replans >= job.goal.max_replans or job.runtime.gateway.missing():
+        return False
+    left = None if requested else calls_left(job)
+    return left is None or left >= CALLS_TO_ADD_STEPS
 
 
 def _addition(

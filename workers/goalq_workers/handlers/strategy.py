@@ -3,20 +3,23 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from goalq.goal import SideEffect
 from goalq.model.calls import ModelRequest
 from goalq.plan import StoredStep
 from goalq.plan.state import PlanState
-from goalq.store.goals import queries
+from goalq.store.goals import calls, queries
 from goalq.store.jobs.plan_changes import PlanChange
 from goalq.store.records import JobRecord
 from goalq_planner.analysis.estimate import PROMPT_TOKENS, RESULT_TOKENS
+from goalq_planner.answer.compose import Record
 from goalq_planner.prompting.goal_context import StepInputs
 from goalq_planner.strategies.base import Expansion, StrategyContext, StrategyFunction
 from goalq_planner.strategies.planner_options import extras_for
 from goalq_workers.job.context.inputs import inputs_of, results_of
+from goalq_workers.job.context.shortfalls import failed_before
 from goalq_workers.job.declines import until_accepted
 from goalq_workers.job.job import Job
 from goalq_workers.job.model_calls.roles import role_model_call
@@ -91,6 +94,11 @@ class _StorePlanReader:
 
     def effects(self) -> list[SideEffect]:
         return self._job.effects()
+
+    def record(self, ids: Sequence[str]) -> Record:
+        assert self._job.step
+        made = partial(calls.of_steps, self._store, self._goal_id, ids)
+        return Record(made, failed_before(self._job, self._job.step))
 
     def calls_left(self) -> int | None:
         return calls_left(self._job)

@@ -7,7 +7,8 @@ from typing import Any
 
 from goalq.model.calls import ChatMessage, ModelReply
 from goalq.serialization.json_codec import as_text
-from goalq_planner.prompting.paging import DEFAULT_CHARS, excerpt
+from goalq_planner.answer.unread_items import unread_items
+from goalq_planner.prompting.paging import DEFAULT_CHARS, excerpt, first_pages, range_of
 from goalq_planner.prompting.truncate import MIN_CHARS, clip
 
 
@@ -68,6 +69,27 @@ class Conversation:
     def is_long(self) -> bool:
         """Whether the messages are long enough to have overflowed a context."""
         return sum(len(as_text(message.get("content"))) for message in self.messages) > self.page_chars
+
+    def unread(self) -> list[str]:
+        """Name the lists that were shown in part, and that the model did not read to their ends.
+
+        Of a tool's results only the last counts, since a model may narrow a search instead of reading on.
+        """
+        calls = [pair for t in self._turns for pair in zip(t.reply.tool_calls, t.observations, strict=False)]
+        last = {call.name: seen for call, seen in calls}
+        if "run_code" in last:
+            return []
+        titles = {seen.name: f"the result of {name}" for name, seen in last.items()}
+        found: list[str] = []
+        for name, end in first_pages(self.messages).items():
+            if name not in self.readable or (name in self._observed and name not in titles):
+                continue
+            value, reads = self.readable[name], (pair for pair in calls if pair[0].name == "read_result")
+            pages = [seen.value for call, seen in reads if call.arguments.get("name") == name]
+            if as_text(value) not in pages:
+                shown = [(0, end), *filter(None, map(range_of, pages))]
+                found += unread_items(titles.get(name, repr(name)), value, shown)
+        return found
 
     def _render(self, turn: Turn, max_chars: int) -> list[ChatMessage]:
         if turn.correction is not None:

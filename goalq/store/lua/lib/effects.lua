@@ -88,6 +88,7 @@ local function end_effect(g, j, outcome, description)
   end
   if not entry.outcome or outcome == 'rejected' then number_effect(g, entry) end
   entry.outcome, entry.before, entry.ending = outcome, nil, args.index
+  if outcome ~= 'returned' then g.has_failed_writes = true end
   write_effect(g, field, entry, description)
 end
 

@@ -11,7 +11,7 @@ from goalq.model.calls import ModelCall, ModelReply, ModelRequest
 from goalq.plan import StoredStep
 from goalq.store.goals import queries
 from goalq.store.jobs.answer_text import AnswerText
-from goalq_planner.answer.compose import result_is_answer
+from goalq_planner.answer.compose import answering_task, result_is_answer
 from goalq_planner.answer.missing import without_missing
 from goalq_workers.job.job import Job
 
@@ -19,6 +19,8 @@ from goalq_workers.job.job import Job
 # answer takes few writes, and a person, who reads more slowly than a model writes, does not catch up.
 SHORTEST_GAP_SECONDS = 0.2
 GAP_SHARE = 0.5
+# While a goal's last step runs, so may its planner, a replan and some notifications.
+_BUSY_BESIDE_LAST = 20
 
 
 class AnswerStream:
@@ -63,7 +65,17 @@ def for_answer(job: Job, call_model: ModelCall) -> AnswerStream:
     return AnswerStream(job, call_model, lambda: True)
 
 
-def for_step(job: Job, step: StoredStep, call_model: ModelCall) -> AnswerStream:
+def is_told_to_answer(job: Job, step: StoredStep) -> bool:
+    """Whether this task is to write the goal's answer, in place of an `answer` call."""
+    goal = job.goal
+    # Most tasks can be ruled out without reading the plan.
+    may_be_last = goal.idle == 0 and goal.busy <= _BUSY_BESIDE_LAST and step.dependencies and not step.parent
+    if job.runtime.settings.check_answers or not may_be_last:
+        return False
+    return answering_task(queries.plan_state(job.store, goal.id)) == step.id
+
+
+def for_step(job: Job, step: StoredStep, call_model: ModelCall, *, told: bool = False) -> AnswerStream:
     """Return a task's stream, which is silent unless the task's result will be the answer as it stands."""
     goal = job.goal
 
@@ -72,6 +84,8 @@ def for_step(job: Job, step: StoredStep, call_model: ModelCall) -> AnswerStream:
             return False
         return result_is_answer(queries.plan_state(job.store, goal.id), step.id)
 
+    if told:
+        return AnswerStream(job, call_model, lambda: True)
     if step.parent or step.output_schema is not None or not job.runtime.settings.stream_answers:
         return AnswerStream(job, call_model, None)
     # A plan's first step can start before anyone knows that it is the only one.

@@ -90,9 +90,15 @@ def call_tool(job: Job, request: ToolCallRequest, toolbox: Toolbox | None = None
 
 
 def refuse(job: Job, request: ToolCallRequest, code: str, message: str) -> Returned:
-    """Record that the call ends with this error, and with no tool run."""
+    """Record that the call ends with this error, and with no tool run. A write goes in the ledger."""
+    entry = Returned(call=request.call, tool=request.tool, error=message, error_code=code)
+    tool = job.toolbox.tools.get(request.tool) or job.runtime.toolbox.tools.get(request.tool)
+    ran = any(isinstance(earlier, Called) for earlier in job.journal.history(request.call))
+    if tool is None or tool.effect == "read" or ran or code == "withdrawn":
+        return job.journal.returned(entry)
+    key = idempotency_key(job.goal.id, tool.name, request.args)
     return job.journal.returned(
-        Returned(call=request.call, tool=request.tool, error=message, error_code=code)
+        entry, Intent(key, tool.name, request.args, signature_of(tool), tool.effect), "refused"
     )
 
 
