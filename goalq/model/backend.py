@@ -26,6 +26,9 @@ class Completion:
     """The inference server that the response shows itself to come from."""
     lost_output: bool = False
     """Whether the model may have written more than arrived."""
+    commentary: bool = False
+    """Whether its text only says what the model is about to do."""
+    service_tier: Any = None
 
 
 class Backend(Protocol):

@@ -10,12 +10,17 @@ from goalq.goal import Usage
 from goalq.model.errors import ContentFiltered
 
 ChatMessage = dict[str, Any]
-"""A Chat Completions message. It may have the two fields below, which are goalq's own."""
+"""A Chat Completions message. It may have the fields below, which are goalq's own."""
 
 IMAGES = "goalq_images"
 """On a user message: its images, each with a `name`, a `content_type`, and whether a user `attached` it."""
 RESPONSE_ITEMS = "goalq_response_items"
 """On an assistant message: the `model` that wrote it, and its Responses API `items`, reasoning included."""
+SHARED = "goalq_shared"
+"""On a user message: how many characters at its start other requests have too, so that they are cached."""
+CACHE_MARK = "goalq_cache_mark"
+"""On a message that is about to be sent: the provider's field that ends a cached prefix there."""
+OWN_FIELDS = (IMAGES, RESPONSE_ITEMS, SHARED, CACHE_MARK)
 
 USUAL_CAP = 4096
 """The tokens that a reply may have at first, where a budget needs a cap on it."""
@@ -89,6 +94,11 @@ class ModelReply(BaseModel):
     cut_off: bool = False
     model: str = ""
     usage: Usage = Field(default_factory=Usage)
+
+    @property
+    def commentary(self) -> str:
+        """What the model is about to do, if that is all it said. It is no answer, so `content` is empty."""
+        return "" if self.content or self.tool_calls else str(self.message.get("content") or "")
 
     def unless_refused(self) -> "ModelReply":
         """Return this reply, or raise `ContentFiltered` if the model or a filter declined to give one."""

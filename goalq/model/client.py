@@ -18,14 +18,14 @@ from goalq.model.capabilities.providers import configured_capabilities, known_ca
 from goalq.model.capabilities.quirks import ENDPOINT, MODEL, Quirks
 from goalq.model.chat_completions.backend import ChatCompletionsBackend, server_of
 from goalq.model.endpoint import Endpoint, Response
-from goalq.model.errors import CapRefused, ContextOverflow, ModelError, NoVision, Outage
+from goalq.model.errors import CapRefused, ContextOverflow, ModelError, NoVision, Outage, RequestRefused
 from goalq.model.prices import PriceList
 from goalq.model.provider_errors import ProviderError, as_error, read_provider_error
 from goalq.model.replies import truncation
 from goalq.model.replies.dropped_tools import count_leaves_out_tools, template_lacks_tools
 from goalq.model.replies.read import read_reply
 from goalq.model.replies.streaming import StreamAccumulator
-from goalq.model.replies.usage import cache_write_tokens
+from goalq.model.replies.usage import read_billing
 from goalq.model.responses.backend import ResponsesBackend
 from goalq.model.routing import Route
 from goalq.model.shared_cache import SharedCache
@@ -69,12 +69,21 @@ class ModelClient:
         try:
             completion, attempt = self._negotiate(request, time.monotonic() + seconds)
         except ProviderError as error:
-            raise self.error_for(error) from None
+            refused = self.error_for(error)
+            if error.bad_image and (
+                names := [image["name"] for image in images_in(request.messages) if image["attached"]]
+            ):
+                refused = RequestRefused(f"{refused} Check the attached {', '.join(names)}.")
+            raise refused from None
         except TransportError as error:
             raise Outage(self.describe(error), maybe_billed=error.sent) from None
         as_actions = uses_json_actions(request, attempt.capabilities)
         reply = read_reply(completion, request, as_actions=as_actions)
-        usage = self._prices.priced(self.route, reply.usage, cache_write_tokens(completion.usage))
+        billing = read_billing(completion, reports_cost=attempt.capabilities.reports_cost)
+        usage = self._prices.priced(self.route, reply.usage, billing)
+        if billing.service_tier not in (None, "flex", attempt.capabilities.service_tier):
+            # An account's default tier shows only in replies, and budgets must reserve at its price.
+            self.quirks.learn({"service_tier": billing.service_tier}, MODEL, "Its replies say so.")
         if request.budgeted and request.max_tokens:
             self._compare_with_cap(reply, request.max_tokens)
         server = self._identify(completion.server, attempt.capabilities)
@@ -124,8 +133,9 @@ class ModelClient:
                 found = self._downgrade(error, request, attempt)
                 if found is None or len(made) == _MOST_REFUSALS:
                     raise
-                # A guess that is followed by another refusal has proved nothing.
-                made = [*(step for step in made if not step[0].guess), (found[0], error.message)]
+                # Nothing was proved by a guess that is refused, or by a change that leaves the same refusal.
+                made = [step for step in made if not step[0].guess and step[1] != error.message]
+                made.append((found[0], error.message))
                 attempt = found[1]
             else:
                 self._keep(made)

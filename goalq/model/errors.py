@@ -62,6 +62,12 @@ class ContentFiltered(ModelError):
     code = "content_filter"
 
 
+class PolicyViolation(ModelError):
+    """The provider blocked what the model was doing, and forbids trying again. The goal stops."""
+
+    code = "policy_violation"
+
+
 class CapRefused(ModelError):
     """The model takes no cap on a reply, and the goal has a budget that needs one. The goal stops."""
 

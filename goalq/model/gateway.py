@@ -9,9 +9,10 @@ from goalq.goal import Usage
 from goalq.http.exchange import TransportError
 from goalq.model import tokens
 from goalq.model.calls import ModelReply, ModelRequest, Quote
+from goalq.model.capabilities.models import Capabilities
 from goalq.model.client import ModelClient
 from goalq.model.errors import AccountProblem, ModelError, NoModel, Outage, RequestRefused, Throttled
-from goalq.model.prices import MILLION, PriceList, most_expensive
+from goalq.model.prices import MILLION, Billing, PriceList, most_expensive
 from goalq.model.provider_errors import ProviderError
 from goalq.model.routing import Route, Routes
 from goalq.model.shared_cache import SharedCache
@@ -66,16 +67,21 @@ class Gateway:
         model = request.model or self.routes.model_for(request.role)
         models = filter(None, (model, self.routes.to(model).fallback)) if model else ()
         routes = [self.routes.to(name) for name in models]
-        prices = most_expensive([self._prices.highest(route, size) for route in routes])
-        usable = (route for route in routes if not route.setup_error)
-        thinks_long = any(self.caller(route).capabilities().thinks_long for route in usable)
+        known = [Capabilities() if each.setup_error else self.caller(each).capabilities() for each in routes]
+        prices = most_expensive(
+            [
+                self._prices.highest(route, size, of.service_tier)
+                for route, of in zip(routes, known, strict=True)
+            ]
+        )
+        thinks_long = any(capabilities.thinks_long for capabilities in known)
         if prices is None:
             return Quote(size, None, None, None, thinks_long)
         return Quote(size, prices.input / MILLION, prices.output / MILLION, prices.currency, thinks_long)
 
     def priced(self, model: str, usage: Usage) -> Usage:
         """Return `usage` with its cost at the model's prices, if those are known."""
-        return self._prices.priced(self.routes.to(model), usage, 0)
+        return self._prices.priced(self.routes.to(model), usage, Billing())
 
     def missing(self) -> str | None:
         """A sentence that names the settings without which no goal can be run, or None."""

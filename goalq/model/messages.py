@@ -3,15 +3,17 @@
 import base64
 import hashlib
 import json
+from collections.abc import Collection
 from typing import Any
 
-from goalq.model.calls import IMAGES, RESPONSE_ITEMS, ChatMessage, ModelRequest, images_in
+from goalq.model.calls import IMAGES, OWN_FIELDS, ChatMessage, ModelRequest, images_in
 
-_STANDARD_FIELDS = ("role", "content", "tool_calls", "tool_call_id", IMAGES, RESPONSE_ITEMS)
+_STANDARD_FIELDS = ("role", "content", "tool_calls", "tool_call_id", *OWN_FIELDS)
 _STANDARD_CALL_FIELDS = ("id", "type", "function")
 # The value that Google documents for a call that its model did not write.
 _NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 _NOT_SHOWN = "\n[You cannot see images, so they are left out. Say so if the task depends on them.]"
+_REFUSED = "\n[Left out, as too large, damaged or in a format that you cannot see: {}. Say so if it matters.]"
 
 
 def with_instruction(messages: list[ChatMessage], text: str) -> list[ChatMessage]:
@@ -37,6 +39,19 @@ def without_images(messages: list[ChatMessage]) -> list[ChatMessage]:
         message | {"content": message["content"] + _NOT_SHOWN, IMAGES: []} if message.get(IMAGES) else message
         for message in messages
     ]
+
+
+def without_refused_images(messages: list[ChatMessage], names: Collection[str]) -> list[ChatMessage]:
+    """Replace the named images with a note that they are missing."""
+
+    def without(message: ChatMessage) -> ChatMessage:
+        refused = [image["name"] for image in images_in([message]) if image["name"] in names]
+        if not refused:
+            return message
+        kept = [image for image in message[IMAGES] if image["name"] not in names]
+        return message | {"content": message["content"] + _REFUSED.format(", ".join(refused)), IMAGES: kept}
+
+    return [without(message) for message in messages]
 
 
 def with_reasoning_content(messages: list[ChatMessage]) -> list[ChatMessage]:

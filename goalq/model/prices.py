@@ -1,11 +1,15 @@
 """What tokens cost: the user's table, or else the data that ships with genai-prices."""
 
 import threading
+from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from goalq.goal import Usage
+from goalq.model.capabilities.providers import known_capabilities
+from goalq.model.messages import mapping
 from goalq.model.routing import Prices, Route
 from goalq.model.shared_cache import SharedCache
 
@@ -14,6 +18,22 @@ if TYPE_CHECKING:
 
 MILLION = 1_000_000
 _KEEP_SECONDS = 3600
+# What a write to a cache costs, in prices of plain input: by default, and by its lifetime if that is long.
+_USUAL_WRITE = 1.25
+_LONG_WRITES = {"1h": 2.0, "12h": 2.5}
+
+
+@dataclass(frozen=True)
+class Billing:
+    """What a reply says of its price."""
+
+    cache_writes: int = 0
+    """How many of the prompt's tokens were written to a cache."""
+    long_writes: Mapping[str, int] = field(default_factory=dict)
+    """How many of those are kept for long, by their lifetime."""
+    service_tier: str | None = None
+    cost: float | None = None
+    """In USD."""
 
 
 class PriceList:
@@ -23,35 +43,51 @@ class PriceList:
         self._cache = cache
         self._loading = threading.Lock()
 
-    def highest(self, route: Route, prompt_tokens: int) -> Prices | None:
-        """The prices of a call of this size at the most expensive time of day."""
-        listed = self._listed(route)
-        if listed is None or isinstance(listed, Prices):
-            return listed
-        return most_expensive([_at_size(price, prompt_tokens) for price in _through_the_day(listed)])
+    def highest(self, route: Route, prompt_tokens: int, seen_tier: str | None = None) -> Prices | None:
+        """The prices of a call of this size at the dearest time of day, service tier and cache write."""
+        extra = route.options.extra_body
+        candidates: list[Prices | None] = []
+        for tier in {None, seen_tier, extra.get("service_tier")}:
+            listed = self._listed(route, tier)
+            if listed is None or isinstance(listed, Prices):
+                candidates.append(listed)
+            else:
+                candidates += [_at_size(price, prompt_tokens) for price in _through_the_day(listed, tier)]
+        options = mapping(extra.get("prompt_cache_options")) | mapping(extra.get("cache_control"))
+        long = _LONG_WRITES.get(str(options.get("ttl")), 0)
+        return most_expensive(
+            [
+                each
+                and each.model_copy(update={"cache_write": max(_write_price(each, route), long * each.input)})
+                for each in dict.fromkeys(candidates)
+            ]
+        )
 
-    def priced(self, route: Route, usage: Usage, cache_writes: int) -> Usage:
-        """Return `usage` with its cost. `cache_writes` of its prompt tokens were written to a cache."""
-        prices = self._listed(route)
+    def priced(self, route: Route, usage: Usage, billing: Billing) -> Usage:
+        """Return `usage` with its cost: by the user's table, or else as it was billed, or else as listed."""
+        if billing.cost is not None and not route.options.prices:
+            return usage.model_copy(update={"cost": billing.cost, "currency": "USD"})
+        prices = self._listed(route, billing.service_tier)
         if prices is not None and not isinstance(prices, Prices):
-            prices = _at_size(prices.get_prices(datetime.now(UTC)), usage.prompt_tokens)
+            prices = _at_size(_at_time(prices, datetime.now(UTC), billing.service_tier), usage.prompt_tokens)
         if prices is None:
             return usage
-        cached_price = prices.input if prices.cached_input is None else prices.cached_input
-        write_price = prices.input if prices.cache_write is None else prices.cache_write
-        uncached = usage.prompt_tokens - usage.cached_tokens
-        written = min(cache_writes, uncached)
-        prompt = (
-            (uncached - written) * prices.input + written * write_price + usage.cached_tokens * cached_price
+        left = usage.prompt_tokens - usage.cached_tokens
+        cost = usage.cached_tokens * (prices.input if prices.cached_input is None else prices.cached_input)
+        writes = [(count, _LONG_WRITES[ttl] * prices.input) for ttl, count in billing.long_writes.items()]
+        writes.append(
+            (max(billing.cache_writes - sum(billing.long_writes.values()), 0), _write_price(prices, route))
         )
-        cost = (prompt + usage.completion_tokens * prices.output) / MILLION
-        return usage.model_copy(update={"cost": cost, "currency": prices.currency})
+        for count, price in writes:
+            cost, left = cost + min(count, left) * price, max(left - count, 0)
+        cost += left * prices.input + usage.completion_tokens * prices.output
+        return usage.model_copy(update={"cost": cost / MILLION, "currency": prices.currency})
 
-    def _listed(self, route: Route) -> "Prices | ModelInfo | None":
+    def _listed(self, route: Route, tier: str | None) -> "Prices | ModelInfo | None":
         if route.options.prices or route.setup_error:
             return route.options.prices
         note = self._cache.read(f"{route.id}:price_list") or self._look_up(route)
-        if note["varies"]:
+        if note["varies"] or tier:
             return _find(route)
         return Prices(**note["prices"]) if note["prices"] else None
 
@@ -60,7 +96,7 @@ class PriceList:
             if note := self._cache.read(f"{route.id}:price_list"):
                 return note
             model = _find(route)
-            day = _through_the_day(model) if model else []
+            day = _through_the_day(model, None) if model else []
             found = {_at_size(price, size) for price in day for size in (0, 100 * MILLION)}
             flat = next(iter(found), None)
             note = {"varies": len(found) > 1, "prices": flat.model_dump() if flat else None}
@@ -93,9 +129,19 @@ def _find(route: Route) -> "ModelInfo | None":
     return None
 
 
-def _through_the_day(model: "ModelInfo") -> "list[ModelPrice]":
+def _through_the_day(model: "ModelInfo", tier: str | None) -> "list[ModelPrice]":
     now = datetime.now(UTC)
-    return [model.get_prices(now.replace(hour=hour)) for hour in range(24)]
+    return [_at_time(model, now.replace(hour=hour), tier) for hour in range(24)]
+
+
+def _at_time(model: "ModelInfo", time: datetime, tier: str | None) -> "ModelPrice":
+    return model.get_prices(time, {"service_tier": tier} if tier else None)
+
+
+def _write_price(prices: Prices, route: Route) -> float:
+    if prices.cache_write is not None:
+        return prices.cache_write
+    return prices.input * (_USUAL_WRITE if known_capabilities(route).cache_mark else 1)
 
 
 def _at_size(price: "ModelPrice", prompt_tokens: int) -> Prices | None:

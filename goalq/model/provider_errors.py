@@ -8,7 +8,15 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from goalq.http.retry_after import retry_after
-from goalq.model.errors import AccountProblem, ContextOverflow, ModelError, Outage, RequestRefused, Throttled
+from goalq.model.errors import (
+    AccountProblem,
+    ContextOverflow,
+    ModelError,
+    Outage,
+    PolicyViolation,
+    RequestRefused,
+    Throttled,
+)
 from goalq.model.routing import Route
 
 
@@ -54,11 +62,19 @@ _WANTS_RESPONSES = wording(
     r"chatCompletion operation does not work",
 )
 _REFUSES_IMAGES = wording(
-    r"support(s|ed)? (for )?(image|vision|multi-?modal)(?! (format|type))|not a (multi-?modal|vision|vlm)",
+    r"support(s|ed)? (for )?(image|vision|multi-?modal)|not a (multi-?modal|vision|vlm)",
     r"(image|vision)(_url| inputs?|s)? (is |are )?(not|only) supported|unknown variant `image_url`",
     r"required for image input|text-only|at most 0 image|不支持(图片|图像|多模态)",
 )
-_FLAGGED = wording(r"content_filter|content_policy|data_?inspection_?failed|was flagged|_policy\b")
+_FLAGGED = wording(r"content_filter|content_policy|data_?inspection_?failed|was flagged|(bio|cyber)_policy")
+_MISALIGNED = wording(r"misalignment_policy")
+_BAD_IMAGE = wording(
+    r"(invalid|unsupported|corrupt\w*|empty|truncated|a valid) (base64[ _])?image(?![ _](url\W+is only|input))",
+    r"(cannot|could not|unable to|failed to) (identify|process|decode|load|read) (the |input )?image",
+    r"image (format|type|size|dimension|resolution|length|width|height|data|file)|\bimage/\w+",
+    r"\bimages? (exceeds?|(is |are )?too (large|big|small))|too many images|at most [1-9]\d* image",
+    r"(图片|图像)(格式|尺寸|大小|过大|分辨率|解析)",
+)
 _OUT_OF_TOKENS = wording(r"output limit was reached")
 _RATE_LIMIT = wording(r"rate[ _-]?limit|too many requests|throttl|限流")
 # Refusals of a request's form that some servers send as 404 or 500.
@@ -69,6 +85,22 @@ _BAD_GENERATION = wording(r"tool_use_failed|json_validate_failed|output_parse_fa
 # A gateway that gave up waiting may have left the model at work.
 _TIMED_OUT = (408, 504, 524)
 _SHOWN_CHARACTERS = 500
+
+# A code here decides which wording an error counts as having, whatever its message says or quotes.
+_CODES = {
+    "misalignment_policy_violation": _MISALIGNED,
+    "(bio|cyber)_policy|(image_)?content_policy_violation": _FLAGGED,
+    "content_filter|data_?inspection_?failed": _FLAGGED,
+    r"(invalid|empty|unsupported)_(base64_)?image\w*|image_(too|parse|file)_\w+": _BAD_IMAGE,
+    "context_length_exceeded|exceed_context_size_error|request_too_large": _OVERFLOW,
+    "insufficient_quota|arrearage|billing_(error|hard_limit_reached|not_active)": _NO_QUOTA,
+    "invalid_?api_?key|authentication_error": _BAD_KEY,
+    "model_not_found|deploymentnotfound": _UNKNOWN_MODEL,
+    "data_residency_mismatch|unsupported_country_region_territory": _NOT_ALLOWED,
+    "rate_limit_exceeded|slow_down": _RATE_LIMIT,
+    "tool_use_failed|json_validate_failed|output_parse_failed": _BAD_GENERATION,
+    "(unsupported|unknown)_parameter|invalid_(function_parameters|json_schema|type)": _DISGUISED_REFUSAL,
+}
 
 
 @dataclass
@@ -87,21 +119,30 @@ class ProviderError(Exception):
         """Whether the message or the labels match."""
         return bool(pattern.search(f"{self.message} {self.labels}"))
 
+    def means(self, cause: re.Pattern[str]) -> bool:
+        """Whether this is the error's cause: by its code if that is a known one, and else by its wording."""
+        for label in self.labels.lower().split():
+            for codes, known in _CODES.items():
+                if re.fullmatch(codes, label):
+                    return known is cause
+        return self.says(cause)
+
     @property
     def overflow(self) -> bool:
         """Whether the request was too long."""
-        too_large = self.status == 413 or self.says(_OVERFLOW)
-        return too_large and (self.status != 429 or "too large" in self.message)
+        if self.status == 429:  # No wait makes room for a request that is larger than the limit.
+            return self.says(_OVERFLOW) and "too large" in self.message
+        return self.status == 413 or self.means(_OVERFLOW)
 
     @property
     def bad_key(self) -> bool:
         """Whether the key was refused."""
-        return self.status == 401 or self.says(_BAD_KEY)
+        return self.status == 401 or self.means(_BAD_KEY)
 
     @property
     def bad_generation(self) -> bool:
         """The model ran, and the endpoint threw away what it wrote."""
-        return self.says(_BAD_GENERATION)
+        return self.means(_BAD_GENERATION)
 
     @property
     def ran_out_of_tokens(self) -> bool:
@@ -121,14 +162,21 @@ class ProviderError(Exception):
     @property
     def refuses_images(self) -> bool:
         """Whether the model takes text only."""
-        return self.says(_REFUSES_IMAGES)
+        return self.says(_REFUSES_IMAGES) and not self.bad_image
+
+    @property
+    def bad_image(self) -> bool:
+        """Whether one of the request's images is damaged, too large, or in a format that is not taken."""
+        return self.means(_BAD_IMAGE) and not self.after_output
 
     @property
     def about_form(self) -> bool:
         """Whether the request might be taken in another form. The model did not run."""
-        other_causes = (_NO_QUOTA, _BAD_KEY, _UNKNOWN_MODEL, _FLAGGED)
-        refused = self.status in (400, 422) and not any(map(self.says, other_causes))
-        disguised = self.says(_DISGUISED_REFUSAL) or self.wants_responses or self.refuses_images
+        other_causes = (_NO_QUOTA, _BAD_KEY, _UNKNOWN_MODEL, _FLAGGED, _MISALIGNED)
+        refused = self.status in (400, 422) and not any(map(self.means, other_causes))
+        disguised = (
+            self.means(_DISGUISED_REFUSAL) or self.wants_responses or self.refuses_images or self.bad_image
+        )
         return (refused or disguised) and not self.after_output
 
 
@@ -144,6 +192,10 @@ def read_provider_error(status: int, headers: Mapping[str, str], text: str) -> P
     fields = error if isinstance(error, dict) else {}
     labels = " ".join(str(fields[name]) for name in ("code", "type", "param", "status") if fields.get(name))
     message = " ".join(_message(error).split()) or headers.get("location", "")
+    # OpenRouter says only that its provider returned an error, and passes that on beside it.
+    if isinstance(metadata := fields.get("metadata"), dict) and isinstance(metadata.get("raw"), str):
+        inner = read_provider_error(502, {}, metadata["raw"])
+        labels, message = f"{labels} {inner.labels}", f"{message}: {inner.message}"
     read = ProviderError(status, message, labels, text, headers)
     return read if status >= 300 else replace(read, status=_status_within(read))
 
@@ -163,9 +215,9 @@ def _status_within(error: ProviderError) -> int:
     """The status that an error sent as 200 stands for."""
     if code := re.search(r"\b[45]\d\d\b", error.labels):
         return int(code[0])
-    if error.says(_RATE_LIMIT):
+    if error.means(_RATE_LIMIT):
         return 429
-    return 400 if error.says(_FLAGGED) or re.search("invalid|image", error.labels, re.I) else 502
+    return 400 if error.means(_FLAGGED) or re.search("invalid|image", error.labels, re.I) else 502
 
 
 def as_error(error: ProviderError, route: Route) -> ModelError:
@@ -179,7 +231,9 @@ def _sorted(error: ProviderError, route: Route) -> ModelError:
     status = error.status
     said = f"({status}: {error.message[:_SHOWN_CHARACTERS] or error.labels or 'no reason given'})"
     who = f"{route.model} at {route.address}"
-    if error.says(_FLAGGED):
+    if error.means(_MISALIGNED):
+        return PolicyViolation(f"{who} blocked what the model was doing {said}. Review the goal's calls.")
+    if error.means(_FLAGGED):
         return RequestRefused(f"The content filter of {who} refused the request {said}.")
     if advice := _account_advice(error, route):
         return AccountProblem(f"{who} {advice[0]} {said}. {advice[1]}")
@@ -195,13 +249,13 @@ def _sorted(error: ProviderError, route: Route) -> ModelError:
 
 def _account_advice(error: ProviderError, route: Route) -> tuple[str, str] | None:
     passing = error.status == 429 and _PASSING_QUOTA.search(error.body) and "PerDay" not in error.body
-    if error.status == 402 or (error.says(_NO_QUOTA) and not passing):
+    if error.status == 402 or (error.means(_NO_QUOTA) and not passing):
         return "has no quota left", "Add credit or raise the quota."
-    if error.says(_NOT_ALLOWED):
+    if error.means(_NOT_ALLOWED):
         return "is not open to this account", "Change the account's settings, or use another model."
     if error.bad_key or error.status in (403, 407):
         return "refused the key", f"Check {route.key_variable}."
-    if error.says(_UNKNOWN_MODEL):
+    if error.means(_UNKNOWN_MODEL):
         return "is not a model that the endpoint knows", "Check GOALQ_MODEL and the other model settings."
     if error.wants_responses:
         return "needs the Responses API", "Use an endpoint that serves it, and do not set `api` to chat."

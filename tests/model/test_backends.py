@@ -143,7 +143,7 @@ def test_a_tuple_parameter_is_adapted_and_stays_a_native_tool(openai, connect, a
     gateway = connect(model, api=api)
     for _ in range(2):
         assert gateway.complete(ask(tools=(PRICE, PLOT))).tool_calls[0].arguments == {"point": [1, "a"]}
-    assert [request.tools for request in model.requests] == [["price", "plot"]] * 3
+    assert [request.tools for request in model.requests] == [["price", "plot"]] * 2
 
 
 def test_too_many_tools_change_only_the_requests_that_have_them(openai, connect, api, shared):

@@ -33,6 +33,9 @@ def test_an_ordinary_request_keeps_its_exact_body(serve, connect):
         (None, "gpt-4.1", {"api": "chat", "limit_field": "max_completion_tokens"}),
         ("https://shop.openai.azure.com/openai/v1", "gpt-5.6-sol", {"api": "responses"}),
         ("https://api.deepseek.com/v1", "deepseek-v4-pro", {"api": "chat", "schemas": "json_object"}),
+        ("https://gateway.example/v1", "qwen3.7-plus", {"limit_field": "max_completion_tokens"}),
+        ("https://dashscope.aliyuncs.com/v1", "glm-5", {"limit_field": "max_completion_tokens"}),
+        ("https://dashscope.aliyuncs.com/v1", "qwen-plus", {"limit_field": "max_tokens"}),
         ("https://api.openai.com.example.org/v1", "gpt-6-luna", {"api": "chat"}),
     ],
 )

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from goalq.model import messages as conversions
 from goalq.model.calls import ChatMessage, ModelRequest, ToolSchema
-from goalq.model.capabilities import tool_schemas
+from goalq.model.capabilities import prompt_cache, tool_schemas
 from goalq.model.capabilities.models import Capabilities
 from goalq.model.messages import text_of
 from goalq.model.tool_calls import json_mode
@@ -25,9 +25,10 @@ def adapt(request: ModelRequest, capabilities: Capabilities) -> ModelRequest:
         request = json_mode.rewrite(request)
     enforced = _can_enforce(request, capabilities)
     described = actions or (enforced and capabilities.schemas == "json_schema")
+    messages = _messages(request.messages if described else _with_schema(request), capabilities)
     return replace(
         request,
-        messages=_messages(request.messages if described else _with_schema(request), capabilities),
+        messages=prompt_cache.marked(messages, capabilities, goes_on=actions or bool(request.tools)),
         tools=tuple(_tool(tool, capabilities) for tool in request.tools),
         schema=request.schema if enforced else None,
         temperature=request.temperature if capabilities.temperature else None,
@@ -64,6 +65,7 @@ def _messages(messages: list[ChatMessage], capabilities: Capabilities) -> list[C
         conversions.with_short_ids: capabilities.short_ids,
         conversions.alternating: capabilities.alternate,
     }
+    messages = conversions.without_refused_images(messages, capabilities.refused_images)
     for convert, wanted in conversions_wanted.items():
         messages = convert(messages) if wanted else messages
     return messages
@@ -72,7 +74,7 @@ def _messages(messages: list[ChatMessage], capabilities: Capabilities) -> list[C
 def _tool(tool: ToolSchema, capabilities: Capabilities) -> ToolSchema:
     if tool.name in capabilities.untyped_tools:
         return tool_schemas.untyped(tool)
-    return tool_schemas.portable(tool) if capabilities.portable_tools else tool
+    return tool_schemas.portable(tool) if capabilities.portable_tools else tool_schemas.with_items(tool)
 
 
 def _cap(request: ModelRequest, capabilities: Capabilities) -> int | None:

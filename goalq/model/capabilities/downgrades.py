@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from goalq.model.calls import ModelRequest, ToolSchema
+from goalq.model.calls import ModelRequest, ToolSchema, images_in
 from goalq.model.capabilities.models import Capabilities
 from goalq.model.capabilities.quirks import (
     ENDPOINT,
@@ -31,6 +31,12 @@ _SCHEMAS = wording(
     r"structured output|guided|grammar",
 )
 _THIS_SCHEMA = wording(r"invalid schema|grammar|schema conversion|\$ref|\$defs|\bproperties\b|keyword")
+_TOO_COMPLEX = wording(
+    r"too many states|too much branching|(schema|grammar).{0,40}(too (complex|large|deep)|nesting)"
+)
+_CACHE_MARKS = wording(r"cache_control|prompt_cache|prompt caching")
+_IMAGE = wording(r"\bimage|mime|图片|图像")
+_MOST_SINGLE_IMAGES = 6
 _TEMPERATURE = wording(r"temperature")
 _STREAM = wording(r"(?<!up)stream|流式")
 _STREAM_USAGE = wording(r"stream_options|include_usage")
@@ -92,7 +98,9 @@ def downgrades_for(
     """Yield the changes that might answer the error, the likeliest first. `sent` is the adapted request."""
     if capabilities.api == "responses" and error.no_such_route:
         yield Downgrade({"serves_responses": False}, ENDPOINT)
-    if not error.about_form:
+    if error.bad_image or error.status == 413:
+        yield from _about_an_image(request, capabilities)
+    if not error.about_form or error.bad_image:
         return
     if error.overflow:
         yield from _leave_room(error, sent)
@@ -100,13 +108,32 @@ def downgrades_for(
         yield Downgrade({"vision": False})
     elif error.says(_TOOL_SCHEMA):
         yield from _about_a_tool(error, request)
+    elif error.says(_TOO_COMPLEX):
+        yield Downgrade(_weaker_schemas(capabilities), schema_scope(request))
+        yield Downgrade({"untyped_tools": [tool.name for tool in request.tools]}, schema_scope(request))
     else:
+        if error.says(_CACHE_MARKS):
+            yield Downgrade({"cache_mark": None})
+        if error.says(_IMAGE):
+            yield from _about_an_image(request, capabilities)
         yield from _about_the_protocol(error)
         yield from _about_parameters(error, request, capabilities)
         yield from _about_the_cap(error, sent, capabilities)
         yield from _about_tools(error)
         yield from _about_messages(error)
-        yield from _guesses(error, request)
+        yield from _guesses(error, request, capabilities)
+
+
+def _about_an_image(request: ModelRequest, capabilities: Capabilities) -> Iterator[Downgrade]:
+    """Few errors say which image, so each of the tools' is left out in turn, newest first, and then all."""
+    names = [image["name"] for image in images_in(request.messages) if not image["attached"]]
+    trials = list(dict.fromkeys([(), *((name,) for name in names[::-1][:_MOST_SINGLE_IMAGES]), tuple(names)]))
+    for trial in trials[trials.index(tuple(capabilities.refused_images)) + 1 :]:
+        yield Downgrade({"refused_images": trial}, REQUEST)
+
+
+def _weaker_schemas(capabilities: Capabilities) -> dict[str, Any]:
+    return {"schemas": "json_object" if capabilities.schemas == "json_schema" else "prompt"}
 
 
 def _leave_room(error: ProviderError, sent: ModelRequest) -> Iterator[Downgrade]:
@@ -138,8 +165,7 @@ def _about_parameters(
 ) -> Iterator[Downgrade]:
     if error.says(_SCHEMAS):
         scope = MODEL if error.says(_UNSUPPORTED) else schema_scope(request)
-        weaker = "json_object" if capabilities.schemas == "json_schema" else "prompt"
-        yield Downgrade({"schemas": weaker}, REQUEST if error.says(_THIS_SCHEMA) else scope)
+        yield Downgrade(_weaker_schemas(capabilities), REQUEST if error.says(_THIS_SCHEMA) else scope)
     if error.says(_TEMPERATURE):
         any_value = error.says(_UNSUPPORTED) and not error.says(_OUT_OF_RANGE)
         yield Downgrade({"temperature": False}, MODEL if any_value else temperature_scope(request))
@@ -202,9 +228,12 @@ def _about_messages(error: ProviderError) -> Iterator[Downgrade]:
         yield Downgrade({"json_actions": True})  # A template with two roles has none for tools.
 
 
-def _guesses(error: ProviderError, request: ModelRequest) -> Iterator[Downgrade]:
+def _guesses(error: ProviderError, request: ModelRequest, capabilities: Capabilities) -> Iterator[Downgrade]:
     if _UNEXPLAINED.search(error.message):
         yield Downgrade({"may_stream": False}, guess=True)
         yield Downgrade({"schemas": "prompt"}, schema_scope(request), guess=True)
         yield Downgrade({"temperature": False}, temperature_scope(request), guess=True)
         yield Downgrade({"portable_tools": True}, guess=True)
+        yield from _about_an_image(request, capabilities)
+    # A gateway that takes no marks, or no lists of parts, can word that in any way.
+    yield Downgrade({"cache_mark": None}, guess=True)

@@ -42,6 +42,8 @@ class Capabilities:
     """Tools whose schemas are refused in any form, and so go in their descriptions."""
 
     vision: bool = True
+    refused_images: Sequence[str] = ()
+    """The names of the images that one request goes without."""
     own_fields: bool = True
     """Whether a reply's non-standard fields may be sent back."""
     reasoning_items: bool = True
@@ -50,6 +52,13 @@ class Capabilities:
     needs_thought_signature: bool = False
     short_ids: bool = False
     alternate: bool = False
+
+    cache_mark: Literal["cache_control", "prompt_cache_breakpoint"] | None = None
+    """The field that ends a prefix to cache. None if the provider caches by itself, or not at all."""
+    service_tier: str | None = None
+    """The tier that the account's calls have been served in, if it is not the standard one."""
+    reports_cost: bool = False
+    """Whether a reply's usage has the `cost` that was billed, in USD."""
 
     def changed(self, changes: Mapping[str, Any]) -> "Capabilities":
         """Return a copy with these values. Unknown names, learned by a newer goalq, are ignored."""

@@ -3,6 +3,7 @@
 Only what the model is shown changes. Arguments are still checked against the tool's own schema.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -16,9 +17,14 @@ _HOLDS_SCHEMAS = ("items", "additionalProperties", *_COMBINATORS)
 _HOLDS_NAMED_SCHEMAS = ("properties", "$defs", "definitions")
 
 
+def with_items(tool: ToolSchema) -> ToolSchema:
+    """Give every array its `items`, without which OpenAI refuses it. A tuple keeps its `prefixItems`."""
+    return replace(tool, parameters=_arrays(tool.parameters, _given_items))
+
+
 def portable(tool: ToolSchema) -> ToolSchema:
-    """Give every array its `items`, and make the root a plain object with `properties`."""
-    schema = _with_items(tool.parameters)
+    """Make every array a plain list, and the root a plain object with `properties`."""
+    schema = _arrays(tool.parameters, _as_list)
     choices = [mapping(choice) for keyword in _COMBINATORS for choice in schema.get(keyword, ())]
     properties = {
         name: shape for part in (*choices, schema) for name, shape in mapping(part.get("properties")).items()
@@ -34,21 +40,25 @@ def untyped(tool: ToolSchema) -> ToolSchema:
     return ToolSchema(tool.name, description, {"type": "object", "properties": {name: {} for name in names}})
 
 
-def _with_items(schema: Any) -> Any:
+def _arrays(schema: Any, convert: Callable[[dict[str, Any]], dict[str, Any]]) -> Any:
     if isinstance(schema, list):
-        return [_with_items(item) for item in schema]
+        return [_arrays(item, convert) for item in schema]
     if not isinstance(schema, dict):
         return schema
-    schema = _as_list(schema) if "array" in _types(schema) else dict(schema)
+    schema = convert(schema) if "array" in _types(schema) else dict(schema)
     for keyword in schema.keys() & _HOLDS_SCHEMAS:
-        schema[keyword] = _with_items(schema[keyword])
+        schema[keyword] = _arrays(schema[keyword], convert)
     for keyword in schema.keys() & _HOLDS_NAMED_SCHEMAS:
-        schema[keyword] = {name: _with_items(shape) for name, shape in mapping(schema[keyword]).items()}
+        schema[keyword] = {name: _arrays(shape, convert) for name, shape in mapping(schema[keyword]).items()}
     return schema
 
 
 def _types(schema: dict[str, Any]) -> list[Any]:
     return schema["type"] if isinstance(schema.get("type"), list) else [schema.get("type")]
+
+
+def _given_items(array: dict[str, Any]) -> dict[str, Any]:
+    return {**array, "items": array["items"] if "items" in array else _as_list(array)["items"]}
 
 
 def _as_list(array: dict[str, Any]) -> dict[str, Any]:

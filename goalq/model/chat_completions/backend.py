@@ -4,7 +4,8 @@ from typing import Any
 
 from goalq.http.exchange import TransportError
 from goalq.model.backend import Completion, error_in_success, event_data, is_stream, json_object
-from goalq.model.calls import IMAGES, RESPONSE_ITEMS, ChatMessage, ModelRequest
+from goalq.model.calls import CACHE_MARK, OWN_FIELDS, ChatMessage, ModelRequest
+from goalq.model.capabilities import prompt_cache
 from goalq.model.capabilities.models import Capabilities
 from goalq.model.chat_completions.deltas import add_delta
 from goalq.model.endpoint import Response
@@ -35,6 +36,7 @@ class ChatCompletionsBackend:
             body["stream"] = True
             if capabilities.stream_usage:
                 body["stream_options"] = {"include_usage": True}
+        body |= prompt_cache.body_fields(request, capabilities)
         return body | route.options.extra_fields(request.max_tokens if request.budgeted else None)
 
     def read(self, response: Response, route: Route) -> Completion:
@@ -52,7 +54,13 @@ class ChatCompletionsBackend:
                     "sent something other than a chat completion; check the base URL", sent=True
                 )
         message = mapping(choice.get("message"))
-        return Completion(message, choice.get("finish_reason"), usage, server_of(response, body))
+        # Gateways in front of Claude may put its text in one choice, and its calls in the next.
+        if not message.get("tool_calls") and route.options.extra_body.get("n", 1) == 1:
+            for other in body["choices"][1:] if choice else ():
+                calls = mapping(mapping(other).get("message")).get("tool_calls") or []
+                message["tool_calls"] = [*(message.get("tool_calls") or ()), *calls]
+        finish, tier = choice.get("finish_reason"), body.get("service_tier")
+        return Completion(message, finish, usage, server_of(response, body), service_tier=tier)
 
     def read_event(self, event: dict[str, Any]) -> tuple[str, bool]:
         """Return what one chunk adds to the content, and whether it ends the reply."""
@@ -72,9 +80,11 @@ def server_of(response: Response, body: dict[str, Any]) -> str | None:
 
 
 def _message(message: ChatMessage, request: ModelRequest) -> ChatMessage:
-    sent = {name: value for name, value in message.items() if name not in (IMAGES, RESPONSE_ITEMS)}
-    if images := [{"type": "image_url", "image_url": {"url": url}} for url in image_urls(message, request)]:
+    sent = {name: value for name, value in message.items() if name not in OWN_FIELDS}
+    images = [{"type": "image_url", "image_url": {"url": url}} for url in image_urls(message, request)]
+    if images or CACHE_MARK in message:
         sent["content"] = [{"type": "text", "text": message["content"]}, *images]
+        sent["content"][-1] |= message.get(CACHE_MARK, {})
     return sent
 
 
@@ -97,6 +107,7 @@ def _from_stream(response: Response) -> Completion:
         add_delta(completion.message, mapping(choice.get("delta") or choice.get("message")))
         completion.finish_reason = choice.get("finish_reason") or completion.finish_reason
         completion.usage = mapping(chunk.get("usage") or choice.get("usage")) or completion.usage
+        completion.service_tier = chunk.get("service_tier") or completion.service_tier
         completion.server = completion.server or server_of(response, chunk)
     if completion.finish_reason is None and "[DONE]" not in events:
         completion.finish_reason, completion.lost_output = "length", True

@@ -19,8 +19,9 @@ from goalq.model.tool_calls.from_text import calls_in_text, with_untagged_calls
 _FILTERED = re.compile(r"content_filter|sensitive|refusal|safety|recitation|prohibited_content|blocklist")
 _UNFINISHED = frozenset(
     {"length", "max_tokens", "model_length", "model_context_window_exceeded"}
-    | {"insufficient_system_resource", "error", "abort"}
+    | {"insufficient_system_resource", "error", "abort", "network_error"}
 )
+_CALLED = re.compile(r"tool_(call|use)|function_call")
 _THINKING_OPENS = re.compile(r"<(?:think|thinking|thought)>|\[THINK\]")
 _THINKING_CLOSES = re.compile(r"</(?:think|thinking|thought)>|\[/THINK\]")
 _REBUILT_FIELDS = ("role", "content", "tool_calls", "function_call")
@@ -38,6 +39,8 @@ def read_reply(completion: Completion, request: ModelRequest, *, as_actions: boo
         content, wire_calls = (json_mode.read if as_actions else calls_in_text)(content, request.tools)
     if wire_calls:
         content, wire_calls = with_untagged_calls(content, wire_calls, request.tools)
+    # The model made a call, and the endpoint lost it or could not read it. What is left is no answer.
+    cut_off |= bool(request.tools and not wire_calls and _CALLED.search(finish))
     calls = list(_calls(wire_calls, request.messages, cut_off=cut_off))
     message = {name: value for name, value in given.items() if name not in _REBUILT_FIELDS and _is_set(value)}
     message = {"role": "assistant", "content": content} | message
@@ -45,7 +48,7 @@ def read_reply(completion: Completion, request: ModelRequest, *, as_actions: boo
         message["tool_calls"] = [echo for _, echo in calls]
         message["content"] = content or ("" if given.get("content") == "" else None)
     return ModelReply(
-        content=content,
+        content="" if completion.commentary and not calls else content,
         tool_calls=[call for call, _ in calls],
         message=message,
         cut_off=cut_off,

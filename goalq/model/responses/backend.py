@@ -9,13 +9,14 @@ from typing import Any
 from goalq.http.exchange import TransportError
 from goalq.model.backend import Completion, error_in_success, event_data, is_stream, json_object
 from goalq.model.calls import RESPONSE_ITEMS, ModelRequest
+from goalq.model.capabilities import prompt_cache
 from goalq.model.capabilities.models import Capabilities
 from goalq.model.endpoint import Response
 from goalq.model.messages import mapping, text_of
-from goalq.model.responses.items import to_items, to_message, worth_keeping
+from goalq.model.responses.items import is_commentary, to_items, to_message, worth_keeping
+from goalq.model.responses.stream import LAST_EVENTS, from_events
 from goalq.model.routing import Route
 
-_LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 _TEXT_EVENT = "response.output_text.delta"
 # An `extra_body` that was written for Chat Completions keeps working when the model moves here.
 _RENAMED = {"max_tokens": "max_output_tokens", "max_completion_tokens": "max_output_tokens"}
@@ -46,13 +47,16 @@ class ResponsesBackend:
             body["max_output_tokens"] = request.max_tokens
         if capabilities.stream or request.on_content:
             body["stream"] = True
+        body |= prompt_cache.body_fields(request, capabilities)
         return _with_extra(body, route.options.extra_fields(request.max_tokens if request.budgeted else None))
 
     def read(self, response: Response, route: Route) -> Completion:
         """Read a response, whole or streamed."""
-        body = _from_stream(response) if is_stream(response) else json_object(response.text)
+        events = map(json_object, event_data(response.text)) if is_stream(response) else None
+        body = json_object(response.text) if events is None else from_events(events)
         usage, output = mapping(body.get("usage")), body.get("output")
-        if body.get("error") or (output is None and body.keys() & {"message", "msg", "detail"}):
+        failed = body.get("error") or body.get("status") == "failed"
+        if failed or (output is None and body.keys() & {"message", "msg", "detail"}):
             raise error_in_success(response, body.get("error") or body, after_output=bool(output or usage))
         if not isinstance(output, list):
             raise TransportError("sent something other than a response; check the base URL", sent=True)
@@ -63,15 +67,25 @@ class ResponsesBackend:
         message = to_message(items)
         if worth_keeping(items):
             message[RESPONSE_ITEMS] = {"model": route.model, "items": items}
-        if body.get("status") in (None, "completed"):
-            return Completion(message, "stop", usage)
-        filtered = mapping(body.get("incomplete_details")).get("reason") == "content_filter"
-        return Completion(message, "content_filter" if filtered else "length", usage, lost_output=not usage)
+        reason = mapping(body.get("incomplete_details")).get("reason")
+        statuses = [
+            body.get("status"),
+            *(item.get("status") for item in items if item.get("type") != "reasoning"),
+        ]
+        whole = not reason and "incomplete" not in statuses and statuses[0] in (None, "completed")
+        return Completion(
+            message,
+            "stop" if whole else "content_filter" if reason == "content_filter" else "length",
+            usage,
+            lost_output=not (whole or usage),
+            commentary=is_commentary(items),
+            service_tier=body.get("service_tier"),
+        )
 
     def read_event(self, event: dict[str, Any]) -> tuple[str, bool]:
         """Return what one event adds to the content, and whether it ends the reply."""
-        kind = event.get("type")
-        return text_of(event.get("delta")) if kind == _TEXT_EVENT else "", kind in _LAST_EVENTS
+        kind = str(event.get("type"))
+        return text_of(event.get("delta")) if kind == _TEXT_EVENT else "", kind in LAST_EVENTS
 
 
 def _with_extra(body: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:
@@ -81,22 +95,3 @@ def _with_extra(body: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:
         name = _RENAMED.get(name, name)
         body[name] = mapping(body.get(name)) | value if isinstance(value, dict) else value
     return body
-
-
-def _from_stream(response: Response) -> dict[str, Any]:
-    """The response that the last event holds, or what arrived of it if the stream broke off."""
-    items: list[Any] = []
-    text = ""
-    for event in map(json_object, event_data(response.text)):
-        kind = event.get("type")
-        if kind == "error" or event.get("error"):
-            return {"error": event.get("error") or event, "output": items or text}
-        if kind in _LAST_EVENTS:
-            whole = mapping(event.get("response"))
-            # Some gateways leave the output out of the last event.
-            return whole | {"output": whole.get("output") or items}
-        if kind == "response.output_item.done":
-            items.append(event.get("item"))
-        elif kind == _TEXT_EVENT:
-            text += text_of(event.get("delta"))
-    return {"status": "incomplete", "output": [{"type": "message", "content": text}]}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from goalq.model.calls import RESPONSE_ITEMS, ChatMessage, ModelRequest
+from goalq.model.calls import CACHE_MARK, RESPONSE_ITEMS, ChatMessage, ModelRequest
 from goalq.model.messages import image_urls, mapping, text_of
 
 Item = dict[str, Any]
@@ -17,11 +17,17 @@ def to_items(request: ModelRequest, model: str, *, with_reasoning: bool) -> Iter
             yield {"type": "function_call_output", "call_id": message["tool_call_id"], "output": content}
         elif message["role"] == "assistant":
             yield from (with_reasoning and _original_items(message, model)) or _rebuilt_items(message)
-        elif urls := image_urls(message, request):
-            images = [{"type": "input_image", "image_url": url, "detail": "auto"} for url in urls]
-            yield {"role": message["role"], "content": [{"type": "input_text", "text": content}, *images]}
         else:
-            yield {"role": message["role"], "content": content}
+            urls = image_urls(message, request)
+            parts: list[Item] = [{"type": "input_text", "text": content}]
+            parts += [{"type": "input_image", "image_url": url, "detail": "auto"} for url in urls]
+            parts[-1] |= message.get(CACHE_MARK, {})
+            yield _message(message["role"], parts if urls or CACHE_MARK in message else content)
+
+
+def is_commentary(items: list[Item]) -> bool:
+    """Whether all their text only says what the model is about to do."""
+    return {item.get("phase") for item in items if item.get("type") == "message"} == {"commentary"}
 
 
 def to_message(items: list[Item]) -> ChatMessage:
@@ -41,7 +47,7 @@ def to_message(items: list[Item]) -> ChatMessage:
         if item.get("type") == "function_call"
     ]
     return {
-        "content": "".join(text_of(item.get("content")) for item in final),
+        "content": "\n\n".join(filter(None, dict.fromkeys(text_of(item.get("content")) for item in final))),
         "refusal": "".join(text_of(part.get("refusal")) for part in parts) or None,
         "tool_calls": calls,
     }
@@ -74,4 +80,8 @@ def _rebuilt_items(message: ChatMessage) -> list[Item]:
         {"type": "function_call", "call_id": call["id"], **call["function"]}
         for call in message.get("tool_calls") or ()
     ]
-    return [{"role": "assistant", "content": content}, *calls] if content else calls
+    return [_message("assistant", content), *calls] if content else calls
+
+
+def _message(role: str, content: str | list[Item]) -> Item:
+    return {"type": "message", "role": role, "content": content}  # llama.cpp requires the type.

@@ -2,12 +2,13 @@
 
 import base64
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from email.message import Message as Headers
 from typing import Any
 from urllib.parse import unquote
 
+from goalq.model.capabilities.prompt_cache import MARKS
 from goalq.serialization.json_codec import as_text, dumps
 from goalq.testing.scripted_model import responses
 
@@ -43,8 +44,8 @@ class Request:
     def messages(self) -> list[dict[str, Any]]:
         """The conversation as Chat Completions messages, whichever protocol carried it."""
         if "input" in self.body:
-            return responses.as_messages(self.body["input"])
-        return list(self.body.get("messages", ()))
+            return responses.as_messages(_unmarked(self.body["input"]))
+        return _unmarked(self.body.get("messages", ()))
 
     @property
     def images(self) -> list[bytes]:
@@ -76,6 +77,27 @@ class Request:
     def _header(self, name: str) -> str | None:
         value = self.headers.get(name)
         return None if value is None else unquote(value)
+
+
+def _unmarked(sent: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Take out the marks for a provider's cache, and join the message that was split to hold one."""
+    messages: list[dict[str, Any]] = []
+    was_split = False
+    for message in sent:
+        content: Any = message.get("content")
+        is_marked = isinstance(content, list) and len(content) == 1 and bool(content[0].keys() & MARKS)
+        content = _text(content) if is_marked else content
+        if was_split and message.get("role") == "user":
+            start = f"{messages.pop()['content']}\n\n"
+            is_list = isinstance(content, list)
+            content = (
+                [content[0] | {"text": start + content[0]["text"]}, *content[1:]]
+                if is_list
+                else start + content
+            )
+        messages.append(message | {"content": content} if "content" in message else message)
+        was_split = is_marked and message.get("role") == "user"
+    return messages
 
 
 @dataclass(frozen=True)
