@@ -61,6 +61,10 @@ _READ_ONLY = "Redis is a read-only replica. Point GOALQ_REDIS_URL at its master.
 _ACL_IN_SCRIPT = ("The user executing the script can't", "ACL failure in script")
 _CLUSTER_ERRORS = (exceptions.ClusterError, exceptions.AskError, exceptions.ClusterCrossSlotError)
 _CLUSTER = "Redis is in cluster mode, which Celery cannot use. Give goalq one server, or Sentinel."
+_SCRIPTS_REFUSED = (
+    "Redis refuses Lua scripts that declare no keys, as proxies in front of a cluster do. "
+    "Give goalq one server that is not sharded or serverless."
+)
 
 
 def setup_problem(redis: Redis, commands: Sequence[str] = WORKER_COMMANDS) -> SetupError | None:
@@ -82,6 +86,11 @@ def setup_problem(redis: Redis, commands: Sequence[str] = WORKER_COMMANDS) -> Se
         return _forbids("Lua scripts (EVAL)")
     if isinstance(forbidden, exceptions.ResponseError) and "unknown command" in str(forbidden):
         return SetupError("Redis has no EVAL command, and goalq needs Lua scripts.")
+    if isinstance(forbidden, exceptions.ResponseError):
+        cause = explain(forbidden) or SetupError(f"{_SCRIPTS_REFUSED} It said: {forbidden}")
+        # A script that asks about a command which the server lacks fails too.
+        if isinstance(cause, SetupError) and "acl_check_cmd" not in str(forbidden):
+            return cause
     if isinstance(forbidden, list) and forbidden:
         return _forbids(", ".join(" ".join(command.decode().split()[:2]) for command in forbidden))
     if isinstance(published, exceptions.NoPermissionError) and not isinstance(forbidden, list):
@@ -116,6 +125,8 @@ def explain(error: BaseException) -> GoalqError | None:
         return StoreUnavailable(_READ_ONLY)
     if isinstance(error, _CLUSTER_ERRORS) or "cluster mode" in message:
         return SetupError(_CLUSTER)
+    if "bad lua script" in message:  # Tair's proxy reads a script's text, so it may pass the test of one.
+        return SetupError(f"{_SCRIPTS_REFUSED} It said: {message}")
     if isinstance(error, exceptions.NoPermissionError) or any(part in message for part in _ACL_IN_SCRIPT):
         return _forbids(f"a command ({message})")
     return next((StoreUnavailable(cause) for part, cause in _REFUSALS.items() if part in message), None)

@@ -69,7 +69,7 @@ _REFUSES_IMAGES = wording(
 _FLAGGED = wording(r"content_filter|content_policy|data_?inspection_?failed|was flagged|(bio|cyber)_policy")
 _MISALIGNED = wording(r"misalignment_policy")
 _BAD_IMAGE = wording(
-    r"(invalid|unsupported|corrupt\w*|empty|truncated|a valid) (base64[ _])?image(?![ _](url\W+is only|input))",
+    r"(invalid|unsupported|corrupt\w*|empty|truncated|a valid) (base64[ _])?image(?![ _]input)",
     r"(cannot|could not|unable to|failed to) (identify|process|decode|load|read) (the |input )?image",
     r"image (format|type|size|dimension|resolution|length|width|height|data|file)|\bimage/\w+",
     r"\bimages? (exceeds?|(is |are )?too (large|big|small))|too many images|at most [1-9]\d* image",

@@ -140,6 +140,8 @@ def _secrets(settings: Settings) -> Iterator[str]:
     for url in (settings.redis_url, settings.base_url):
         yield from _in_url(url or "")
     yield from _in_table(settings.tables)
+    for name in ("GOALQ_ARCHIVE_SECRET_ACCESS_KEY", "GOALQ_ARCHIVE_SESSION_TOKEN"):
+        yield read_variable(name) or ""
 
 
 def _in_url(text: str) -> Iterator[str]:

@@ -116,3 +116,17 @@ def test_the_operator_can_allow_approvals(client):
         assert mcp("follow_goal", id=paying["id"])["answer"] == "Got 500"
         assert "decided already" in mcp("approve", **entry)
     assert client.get(paying["id"]).decisions[0].by == "goalq mcp"
+
+
+def test_text_that_is_json_is_taken_and_long_arguments_are_shortened(client):
+    with serving(client) as mcp:
+        for context in '["A-1"]', ["A-1"]:
+            goal = mcp("submit_goal", goal="Ask", context=context, wait_seconds=50)
+            assert mcp("cancel_goal", id=goal["id"], reason='["A-1"]')["status"] == "cancelled"
+        plan = [{"id": "a", "tool": "echo", "args": {"value": "茶" * 30_000}, "approval": True}]
+        report = mcp("follow_goal", id=client.submit("Echo", plan=plan).id)
+        assert len(json.dumps(report, ensure_ascii=False)) < 4000
+        where = {"id": report["id"], "entry": report["waiting"][0]["id"]}
+        first = mcp("read_result", **where)
+        whole = first["result"] + mcp("read_result", **where, offset=first["next_offset"])["result"]
+        assert json.loads(whole)["args"] == plan[0]["args"]

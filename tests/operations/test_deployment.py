@@ -62,6 +62,7 @@ def test_the_s3_server_becomes_the_archive_of_workers_and_api(tmp_path):
     assert all(
         {"GOALQ_ARCHIVE_URL", "GOALQ_REDIS_URL"} <= variables[name].keys() for name in ("worker", "api")
     )
+    assert not [name for name in variables["worker"] if name.startswith("AWS_")]
     assert [port["host_ip"] for port in services["s3"]["ports"]] == ["127.0.0.1"]
 
 

@@ -3,12 +3,13 @@
 from collections import Counter
 from typing import Any
 
-from goalq.goal import Goal, GoalSummary, StepReport
+from goalq.goal import Goal, GoalSummary, StepReport, Waiting
 from goalq.serialization.json_codec import as_text
 from goalq_planner.prompting.truncate import clip, label
 
 STEPS_SHOWN = 30
 PAGE_CHARS = 24_000
+FIELD_CHARS = 2000
 _UNFINISHED_FIRST = ("failed", "blocked", "in_progress", "pending", "completed", "skipped")
 
 
@@ -31,9 +32,7 @@ def report(goal: Goal) -> dict[str, Any]:
     details |= {
         "step_counts": dict(Counter(step.status for step in goal.steps)),
         "steps": [_step(step) for step in steps],
-        "waiting": [
-            pending.model_dump(mode="json", exclude_none=True) for pending in goal.waiting[:STEPS_SHOWN]
-        ],
+        "waiting": [_waiting(pending) for pending in goal.waiting[:STEPS_SHOWN]],
         "artifacts": [artifact.name for artifact in goal.artifacts[:STEPS_SHOWN]],
         "usage": goal.usage.model_dump(exclude_defaults=True),
     }
@@ -50,6 +49,13 @@ def page(value: Any, offset: int) -> dict[str, Any]:
     if offset == 0 and len(text) <= PAGE_CHARS:
         return {"result": value}
     return {"result": text[offset:end]} | ({"next_offset": end} if end < len(text) else {})
+
+
+def _waiting(pending: Waiting) -> dict[str, Any]:
+    fields = pending.model_dump(mode="json", exclude_none=True)
+    long = {name: text for name, value in fields.items() if len(text := as_text(value)) > FIELD_CHARS}
+    note = {"note": "It is shortened. Before a decision, read it whole with read_result and its `entry`."}
+    return fields | {name: clip(text, FIELD_CHARS) for name, text in long.items()} | (note if long else {})
 
 
 def _step(step: StepReport) -> dict[str, Any]:

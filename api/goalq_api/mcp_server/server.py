@@ -7,14 +7,14 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from mcp import types
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from goalq.client import AsyncClient
 from goalq.errors import Conflict, GoalqError
-from goalq.goal import Goal, GoalStatus
+from goalq.goal import Goal, GoalStatus, Waiting
 from goalq.goal.decision_kinds import Verdict
 from goalq.security.redaction import Redactor
-from goalq.serialization.json_codec import dumps
+from goalq.serialization.json_codec import as_text, dumps
 from goalq_api.mcp_server import reports
 from goalq_workers.tools.mcp.sdk import IS_VERSION_1
 
@@ -33,6 +33,8 @@ _PROGRESS_SECONDS = 1
 
 # Clients commonly give up on a request after a minute.
 WaitSeconds = Annotated[float, Field(ge=0, le=50, description="How long to wait for it to end.")]
+# Version 1 of the SDK parses any text that is JSON, unless its parameter is a plain `str`.
+Text = Annotated[str | None, BeforeValidator(lambda value: None if value is None else as_text(value))]
 Report = dict[str, Any]
 
 
@@ -48,16 +50,20 @@ class GoalTools:
         self,
         ctx: Context,
         goal: Annotated[str, Field(description="What to achieve, in plain language.")],
-        context: Annotated[str | dict[str, Any] | None, Field(description="Facts that it needs.")] = None,
-        follows: Annotated[str | None, Field(description="An earlier goal's id, to continue it.")] = None,
-        template: Annotated[str | None, Field(description="The name of a saved plan.")] = None,
+        context: Annotated[
+            str | dict[str, Any] | list[Any] | None, Field(description="Facts that it needs.")
+        ] = None,
+        follows: Annotated[Text, Field(description="An earlier goal's id, to continue it.")] = None,
+        template: Annotated[Text, Field(description="The name of a saved plan.")] = None,
         params: Annotated[dict[str, Any] | None, Field(description="The template's parameters.")] = None,
-        idempotency_key: Annotated[str | None, Field(description="The same key gives the same goal.")] = None,
+        idempotency_key: Annotated[Text, Field(description="The same key gives the same goal.")] = None,
         wait_seconds: WaitSeconds = 0,
     ) -> Report:
         """Start a goal, and return its id. It may have side effects, so never submit one twice."""
         given = {"context": context, "follows": follows, "template": template, "params": params}
-        fields = {name: value for name, value in given.items() if value is not None} | dict(self._fields)
+        fields: dict[str, Any] = {name: value for name, value in given.items() if value is not None} | dict(
+            self._fields
+        )
         handle = await self._client.submit(goal, idempotency_key=idempotency_key, **fields)
         return await self.follow_goal(ctx, handle.id, wait_seconds)
 
@@ -76,10 +82,13 @@ class GoalTools:
         return reports.report(goal)
 
     async def read_result(
-        self, id: str, step: str | None = None, offset: Annotated[int, Field(ge=0)] = 0
+        self, id: str, step: Text = None, entry: Text = None, offset: Annotated[int, Field(ge=0)] = 0
     ) -> Report:
-        """Read a goal's answer, or the result of one `step`. For a long one, go on from `next_offset`."""
+        """Read a goal's answer, a `step`'s result or an `entry` of `waiting`. Go on from `next_offset`."""
         handle = self._client.handle(id)
+        if entry is not None:
+            pending = await self._entry(id, entry)
+            return reports.page(pending.model_dump(mode="json", exclude_none=True), offset)
         if step is None:
             goal = await handle.get()
             return {"status": goal.status} | reports.page(goal.answer, offset)
@@ -90,7 +99,7 @@ class GoalTools:
         self,
         status: GoalStatus | Literal["attention", "partial"] | None = None,
         limit: Annotated[int, Field(ge=1, le=100)] = 20,
-        after: Annotated[str | None, Field(description="The `next` of the page before.")] = None,
+        after: Annotated[Text, Field(description="The `next` of the page before.")] = None,
     ) -> Report:
         """List goals, newest first. The status `attention` gives those that wait for a person."""
         page = await self._client.list(status=status, limit=limit, after=after)
@@ -107,7 +116,7 @@ class GoalTools:
         await self._client.handle(id).answer(entry, text, by=BY)
         return await self._report(id)
 
-    async def cancel_goal(self, id: str, reason: str | None = None) -> Report:
+    async def cancel_goal(self, id: str, reason: Text = None) -> Report:
         """Stop a goal. What it has already done is not undone."""
         await self._client.handle(id).cancel(reason, by=BY)
         return await self._report(id)
@@ -118,18 +127,21 @@ class GoalTools:
         await self._client.handle(id).approve(entry, by=BY, version=plan_version)
         return await self._report(id)
 
-    async def reject(self, id: str, entry: str, reason: str | None = None) -> Report:
+    async def reject(self, id: str, entry: str, reason: Text = None) -> Report:
         """Refuse the call or plan of an entry in a goal's `waiting`."""
         await self._check_entry(id, entry, "approve")
         await self._client.handle(id).reject(entry, reason, by=BY)
         return await self._report(id)
 
-    async def _check_entry(self, id: str, entry: str, usual: Verdict) -> None:
+    async def _entry(self, id: str, entry: str) -> Waiting:
         """Only by its id, or a repeated request would decide the step's next call."""
         waiting = {pending.id: pending for pending in (await self._client.get(id)).waiting}
         if entry not in waiting:
             raise Conflict(f"The goal's `waiting` has no entry {entry[:80]!r}. It may be decided already.")
-        pending = waiting[entry]
+        return waiting[entry]
+
+    async def _check_entry(self, id: str, entry: str, usual: Verdict) -> None:
+        pending = await self._entry(id, entry)
         if not pending.definition.by_agent or pending.choices[0].verdict != usual:
             raise Conflict(f"This tool cannot decide an entry of kind {pending.kind!r}. Tell a person.")
         if pending.role:

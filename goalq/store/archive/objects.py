@@ -16,13 +16,14 @@ from goalq.settings import read_variable
 TIMEOUT_SECONDS = 30
 _CONNECT_SECONDS = 3
 _SCHEMES = ("s3", "gs", "az")
-# obstore reads the environment, but not `.env`.
-_S3_VARIABLES = {
-    "access_key_id": "AWS_ACCESS_KEY_ID",
-    "secret_access_key": "AWS_SECRET_ACCESS_KEY",
-    "region": "AWS_REGION",
-    "endpoint": "AWS_ENDPOINT_URL",
+# Each is a variable after GOALQ_ARCHIVE_, or else after AWS_. obstore reads the environment, but not `.env`.
+_S3_LOGIN = {
+    "access_key_id": "ACCESS_KEY_ID",
+    "secret_access_key": "SECRET_ACCESS_KEY",
+    "token": "SESSION_TOKEN",
 }
+_S3_SERVER = {"region": "REGION", "endpoint": "ENDPOINT_URL"}
+_OWN = "GOALQ_ARCHIVE_"
 
 
 class Objects:
@@ -69,14 +70,28 @@ class Objects:
     def _open(self) -> Any:
         from obstore.store import from_url
 
-        variables = _S3_VARIABLES if self.url.startswith("s3:") else {}
-        config: Any = {name: value for name, var in variables.items() if (value := read_variable(var))}
+        s3 = _s3_options() if self.url.startswith("s3:") else {"config": {}}
         options: Any = {
             "timeout": timedelta(seconds=TIMEOUT_SECONDS),
             "connect_timeout": timedelta(seconds=_CONNECT_SECONDS),
-        } | ({"allow_http": True} if config.get("endpoint", "").startswith("http:") else {})
+        } | ({"allow_http": True} if s3["config"].get("endpoint", "").startswith("http:") else {})
         retries: Any = {"max_retries": 2, "retry_timeout": timedelta(seconds=_CONNECT_SECONDS)}
-        return from_url(self.url, config=config, client_options=options, retry_config=retries)
+        return from_url(self.url, client_options=options, retry_config=retries, **s3)
+
+
+def _s3_options() -> dict[str, Any]:
+    """A login is taken whole from one set of variables, since a token of another would be refused."""
+    server = {
+        name: read_variable(_OWN + var) or read_variable(f"AWS_{var}") for name, var in _S3_SERVER.items()
+    }
+    options: dict[str, Any] = {"config": {name: value for name, value in server.items() if value}}
+    for prefix in _OWN, "AWS_":
+        login = {name: read_variable(prefix + var) for name, var in _S3_LOGIN.items()}
+        if login["access_key_id"] and login["secret_access_key"]:
+            return options | {"credential_provider": (login | {"expires_at": None}).copy}
+        if prefix == _OWN and any(login.values()):
+            raise ArchiveUnavailable(f"Set both {_OWN}ACCESS_KEY_ID and {_OWN}SECRET_ACCESS_KEY, or neither.")
+    return options
 
 
 class _Folder(Objects):
@@ -120,7 +135,7 @@ def objects_at(url: str) -> Objects:
         # Not quoted: it may hold a password.
         raise SetupError(
             "GOALQ_ARCHIVE_URL must be a folder, or s3://, gs:// or az:// and a bucket. For S3, the server "
-            f"and the keys go in {', '.join(_S3_VARIABLES.values())}."
+            f"and the keys go in {_OWN}ENDPOINT_URL, {_OWN}ACCESS_KEY_ID and {_OWN}SECRET_ACCESS_KEY."
         )
     return _opened(url, os.getpid())
 

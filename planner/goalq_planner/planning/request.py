@@ -9,6 +9,7 @@ from goalq_planner.planning.tool_search import likely_tools
 from goalq_planner.prompting.goal_context import GoalContext
 from goalq_planner.prompting.reply_schemas import plan_schema
 from goalq_planner.prompting.sections import (
+    END_OF_SHARED,
     about_goal,
     conversation,
     effects_so_far,
@@ -39,6 +40,7 @@ def _prompt(goal_context: GoalContext, shown: Toolbox, task: str, max_chars: int
         [instructions("planner"), instructions("steps")],
         [
             tool_list(shown, max_chars, len(goal_context.toolbox.tools)),
+            END_OF_SHARED,
             recalled(goal_context, max_chars, "lesson", "plan"),
             *about_goal(goal_context, max_chars),
             effects_so_far(goal_context.effects, max_chars),

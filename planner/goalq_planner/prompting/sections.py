@@ -7,7 +7,7 @@ from itertools import cycle
 from typing import Any
 
 from goalq.goal import SideEffect
-from goalq.model.calls import ChatMessage
+from goalq.model.calls import SHARED, ChatMessage
 from goalq.serialization.json_codec import as_text, dumps
 from goalq_planner.prompting.earlier_goals import shortened
 from goalq_planner.prompting.files import previews
@@ -16,6 +16,8 @@ from goalq_planner.prompting.truncate import clip, fitted, label, listing
 
 GOAL_BUDGETS = 5
 """The goal's text gets this many character budgets, so that it is cut only after a context overflow."""
+END_OF_SHARED = "\0shared"
+"""Stands between a user message's sections, after those that other requests have too."""
 
 _OUTCOMES = {
     "returned": "done",
@@ -43,11 +45,11 @@ def conversation(
     system: Iterable[str], user: Iterable[str], shown: Sequence[ChatMessage] = ()
 ) -> list[ChatMessage]:
     """Build a system and a user message from their non-empty sections, with the examples between them."""
-    return [
-        {"role": "system", "content": "\n\n".join(filter(None, system))},
-        *shown,
-        {"role": "user", "content": "\n\n".join(filter(None, user))},
-    ]
+    parts = list(filter(None, user))
+    asked: ChatMessage = {"role": "user", "content": "\n\n".join(p for p in parts if p is not END_OF_SHARED)}
+    if END_OF_SHARED in parts:
+        asked[SHARED] = len("\n\n".join(parts[: parts.index(END_OF_SHARED)]))
+    return [{"role": "system", "content": "\n\n".join(filter(None, system))}, *shown, asked]
 
 
 def section(title: str, body: str | None) -> str:

@@ -8,6 +8,7 @@ from goalq_planner.prompting import earlier_goals, step_files, step_results
 from goalq_planner.prompting.goal_context import GoalContext, Progress, StepInputs
 from goalq_planner.prompting.paging import PARTIAL, excerpt
 from goalq_planner.prompting.sections import (
+    END_OF_SHARED,
     GOAL_BUDGETS,
     conversation,
     earlier_goal,
@@ -49,6 +50,7 @@ def opening(
         [
             *_background(goal_context, max_chars),
             section("Attached files", step_files.for_task(goal_context.files, task, max_chars)),
+            END_OF_SHARED,
             f"Progress: {progress.completed} of {progress.total} steps completed." if progress.total else "",
             effects_so_far(goal_context.effects, max_chars),
             section("Done before", _ancestors(inputs, max_chars // 6)),

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from goalq.model.calls import ModelRequest, ToolSchema
+from goalq.model.calls import SHARED, ModelRequest, ToolSchema
 from goalq.model.prompt import Prompt
 from goalq.security.redaction import Redactor
 from goalq.store.history import prompts
@@ -42,7 +42,10 @@ def as_prompt(request: ModelRequest, model: str, entry: int) -> Prompt:
         entry=entry,
         role=request.role,
         model=model,
-        messages=list(request.messages),
+        messages=[
+            {name: value for name, value in each.items() if name != SHARED} if SHARED in each else each
+            for each in request.messages
+        ],
         tools=[_definition(tool) for tool in request.tools],
         response_schema=request.schema,
         temperature=request.temperature,

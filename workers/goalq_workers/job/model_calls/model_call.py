@@ -16,6 +16,7 @@ from goalq.model.errors import (
     NoModel,
     NoVision,
     Outage,
+    PolicyViolation,
     Throttled,
 )
 from goalq.model.steering import steered
@@ -160,7 +161,7 @@ class RecordedModelCall:
             return Delay(error.seconds, str(error))
         if isinstance(error, AccountProblem):
             return NeedsDecision("provider", PROVIDER, str(error))
-        if isinstance(error, CapRefused | NoVision):
+        if isinstance(error, CapRefused | NoVision | PolicyViolation):
             return AbortGoal(error.code, str(error))
         if not isinstance(error, Outage):
             return error
