@@ -92,7 +92,7 @@ class Draft:
         ):
             return False
         if step.tool is None:
-            return self._tasks and step.task is not None
+            return step.code is not None or (self._tasks and step.task is not None)
         tool = self._toolbox.tools.get(step.tool)
         return tool is not None and tool.effect == "read"
 

@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 from bench.public_tasks import workbench
+from bench.public_tasks.__main__ import main
 from bench.public_tasks.tasks import recording_tools
+from goalq.testing import ScriptedModel
 from goalq_api.evaluation.results import Outcome
 
 TABLES = {
@@ -59,3 +61,14 @@ def test_a_run_is_scored_by_the_tables_that_it_leaves(number, calls, verdict):
     for name, args in calls:
         tools[name].run(args)
     assert task.check(Outcome(goal_id="g", status="completed")) == verdict
+
+
+def test_one_goal_of_each_template_is_run_and_reported(redis_url, monkeypatch, capsys):
+    find = {"id": "a", "code": "search_events(query='kim')", "tools": ["search_events"]}
+    cancel = {"id": "b", "tool": "delete_event", "for_each": "${a}", "args": {"event_id": "${item.event_id}"}}
+    with ScriptedModel(planner={"steps": [find, cancel]}, answer="Done.") as model:
+        for variable, value in ({"GOALQ_REDIS_URL": redis_url} | model.env).items():
+            monkeypatch.setenv(variable, value)
+        main(["workbench", ".", "--half", "all", "--each-template", "1", "--out", "runs"])
+    printed = " ".join(capsys.readouterr().out.split())
+    assert "right (95% interval) | 1 of 2" in printed and "plans with no task | 2 of 2" in printed

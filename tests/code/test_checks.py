@@ -71,6 +71,7 @@ def test_code_with_no_result_is_refused(code):
         "orders(user=user)[0]['note'].upper()",
         "mail_search(**{'from': user})",
         "parallel(orders, [{'user': user}])",
+        "list(map(int, ['1']))",
         "'${not.a.reference}'",
         "while True:\n    pass\n1",
     ],

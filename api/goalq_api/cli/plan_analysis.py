@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from goalq.errors import JobFailed, SetupError
+from goalq.files.tables import is_table
 from goalq.files.text import shown_text
 from goalq.goal.spec import GoalSpec
 from goalq.model.calls import ModelCall, ModelReply, ModelRequest
@@ -22,6 +23,7 @@ from goalq_api.cli.views import formatting
 from goalq_planner.analysis.critical_path import PlanAnalysis, analyse
 from goalq_planner.prompting.files import GoalFile
 from goalq_planner.prompting.goal_context import GoalContext
+from goalq_planner.prompting.tables import outline
 
 if TYPE_CHECKING:
     from goalq.model.gateway import Gateway
@@ -63,7 +65,11 @@ def failing_with(verdict: str) -> Iterator[None]:
 def goal_context_of(spec: GoalSpec, toolbox: Toolbox) -> GoalContext:
     """Return what the planner is told about a goal."""
     files = [
-        GoalFile(file, partial(shown_text, file.name, file.data or b"", file.content_type))
+        GoalFile(
+            file,
+            partial(shown_text, file.name, file.data or b"", file.content_type, file.options),
+            partial(outline, file, file.data or b"") if is_table(file.name) else None,
+        )
         for file in spec.files
     ]
     about = spec.context, spec.strategy, spec.output_schema

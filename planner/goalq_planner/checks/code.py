@@ -1,6 +1,7 @@
 """Checks a `code` step before anything runs: its syntax, its names, and its use of the tools' types."""
 
 import ast
+import builtins
 import json
 import keyword
 import re
@@ -21,7 +22,6 @@ _CERTAIN = {
     "invalid-syntax",
     "import-not-found",
     "unresolved-import",
-    "unresolved-reference",
     "missing-argument",
     "unknown-argument",
     "too-many-positional-arguments",
@@ -69,10 +69,10 @@ def _faults(code: str, stubs: str, functions: tuple[str, ...]) -> list[Diagnosti
 def _is_fault(found: Diagnostic, code: str, functions: Sequence[str]) -> bool:
     if found.rule == "invalid-argument-type":
         return any(f"function `{name}`" in found.message for name in functions)
-    if found.rule == "unresolved-reference":  # The checker sees no declaration that starts with `_`.
-        return not any(f"`{name}`" in found.message for name in functions)
-    if found.rule == "unresolved-attribute":
-        return "None" not in found.message and found.message.startswith(("Module", "Object"))
+    if (
+        found.rule == "unresolved-reference"
+    ):  # The checker lacks some built-ins, and names that start with `_`.
+        return not any(f"`{name}`" in found.message for name in (*functions, *dir(builtins)))
     if found.rule == "invalid-key" and (key := re.match(r'Unknown key "(.*?)"', found.message)):
         # Code may give a row a key of its own.
         name = re.escape(key[1])

@@ -99,6 +99,8 @@ def _of_one_kind(draft: dict[str, Any], toolbox: Toolbox) -> dict[str, Any]:
     # A planner is shown no templates, so beside other work this is its own note.
     if sum(kind in draft for kind in STEP_KINDS) > 1:
         draft.pop("template", None)
+    if "code" in draft and "tool" not in draft:  # The task only describes it.
+        draft.pop("task", None)
     if "task" in draft and "tool" in draft:
         # With its arguments, the task only describes the call. Without them, the tool is only a hint.
         tool = toolbox.tools.get(as_text(draft["tool"]))

@@ -17,10 +17,13 @@ LONGEST_NAMES = 300
 """Such a schema lists the tools' names only up to this many characters, since the prompt has them too."""
 
 _TEXT: Schema = {"type": "string"}
-_IDS: Schema = {"type": "array", "items": _TEXT}
+_IDS: Schema = {"$ref": "#/$defs/ids"}
 _REFERENCE: Schema = {"$ref": "#/$defs/result"}
 # Character classes, since grammar compilers disagree about escapes.
-_DEFINITIONS = {"result": {"type": "string", "pattern": '^[$][{][^{}"]+[}]$'}}
+_DEFINITIONS = {
+    "result": {"type": "string", "pattern": '^[$][{][^{}"]+[}]$'},
+    "ids": {"type": "array", "items": _TEXT},
+}
 
 
 def plan_schema(toolbox: Toolbox, *, all_shown: bool = True) -> Schema:
@@ -50,6 +53,11 @@ def patch_schema(toolbox: Toolbox) -> Schema:
     return {**_closed(fields, []), "$defs": _DEFINITIONS}
 
 
+def offers_code(toolbox: Toolbox) -> bool:
+    """Whether a planner is told of `code` steps. With no `read` tool they seldom earn their tokens."""
+    return any(tool.effect == "read" for tool in toolbox.tools.values())
+
+
 def _step(toolbox: Toolbox, *, lists_tools: bool = False) -> Schema:
     names = sorted(toolbox.tools)
     calls = [_tool_step([name], _arguments(toolbox.tools[name].parameters)) for name in names]
@@ -61,7 +69,9 @@ def _step(toolbox: Toolbox, *, lists_tools: bool = False) -> Schema:
     fields = {"id": _TEXT, "task": _TEXT, "tools": tools, "depends_on": _IDS, **agent}
     required = ["id", "task", *["tools"] * lists_tools, "depends_on"]
     task = _closed({**fields, "optional": {"type": "boolean"}}, required)
-    return {"anyOf": [*calls, task]} if calls else task
+    code = {"id": _TEXT, "code": _TEXT, "tools": _IDS, "args": {"type": "object"}, "depends_on": _IDS}
+    codes = [_closed(code, ["id", "code"])] if offers_code(toolbox) else []
+    return {"anyOf": [*calls, task, *codes]} if calls else task
 
 
 def _tool_step(names: list[str] | None, args: Schema) -> Schema:

@@ -1,6 +1,7 @@
 """Describes a goal's attachments to a step, whose model can page through them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 from goalq.serialization.json_codec import dumps
 from goalq_planner.prompting.files import GoalFile
@@ -23,9 +24,10 @@ def for_task(files: Sequence[GoalFile], task: str, max_chars: int) -> str:
 
     def entry(file: GoalFile) -> str:
         name = _PREFIX + file.about.name
+        more = f" {PARTIAL}read_result({dumps(name)})]"
         if file.about.name in texts:
-            return f"{file.heading}:\n{excerpt(name, texts[file.about.name], share)}"
-        return file.heading if file in shown else f"{file.heading} {PARTIAL}read_result({dumps(name)})]"
+            return file.entry(share, partial(excerpt, name), more)
+        return file.heading if file in shown else file.heading + more
 
     return "\n".join(map(entry, files))
 

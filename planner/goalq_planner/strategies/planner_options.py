@@ -108,7 +108,7 @@ class PlannerOptions:
 
     def _widened(self, schema: dict[str, Any]) -> dict[str, Any]:
         schema = deepcopy(schema)
-        schema["$defs"] |= {"list": _LIST, "ids": {"type": "array", "items": _TEXT}}
+        schema["$defs"]["list"] = _LIST
         step = schema["properties"]["steps"]["items"]
         for fields in (kind["properties"] for kind in step.get("anyOf", [step])):
             fields["for_each"] = {"$ref": "#/$defs/list"}

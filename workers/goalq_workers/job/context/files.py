@@ -2,13 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any
 
 from goalq.files.attachments import Attachment
-from goalq.files.images import IMAGE_TYPES, MAX_IMAGE_BYTES
+from goalq.files.images import MAX_IMAGE_BYTES
+from goalq.files.kinds import IMAGE_TYPES
+from goalq.files.tables import is_table
 from goalq.files.text import shown_text
 from goalq.goal import Artifact
 from goalq.model.calls import IMAGES, ChatMessage
@@ -16,6 +18,7 @@ from goalq.model.messages import text_of
 from goalq.store.goals import results
 from goalq.store.store import Store
 from goalq_planner.prompting.files import GoalFile
+from goalq_planner.prompting.tables import outline
 
 MOST_TOOL_IMAGES = 8
 """A conversation shows the latest this many of the images that tools made."""
@@ -29,15 +32,24 @@ _LONGEST_NAME = 255
 def goal_files(store: Store, goal_id: str, attachments: Sequence[Attachment]) -> list[GoalFile]:
     """Return the attachments for a prompt. Each is read only when its text is wanted."""
     return [
-        GoalFile(file, partial(_text, store, goal_id, file.name, file.content_type, file.sha256))
+        GoalFile(
+            file,
+            partial(_read, _text, store, goal_id, file.model_dump_json()),
+            partial(_read, outline, store, goal_id, file.model_dump_json()) if is_table(file.name) else None,
+        )
         for file in attachments
     ]
 
 
-@lru_cache(maxsize=16)
-def _text(store: Store, goal_id: str, name: str, content_type: str, _sha256: str) -> str:
-    """The digest is in the cache's key because a goal's id can be used again."""
-    return shown_text(name, results.artifact(store, goal_id, name)[1], content_type)
+@lru_cache(maxsize=32)
+def _read(reader: Callable[[Attachment, bytes], Any], store: Store, goal_id: str, about: str) -> Any:
+    """The file's digest is in the cache's key because a goal's id can be used again."""
+    file = Attachment.model_validate_json(about)
+    return reader(file, results.artifact(store, goal_id, file.name)[1])
+
+
+def _text(file: Attachment, data: bytes) -> str:
+    return shown_text(file.name, data, file.content_type, file.options)
 
 
 class Images:
