@@ -1,1 +1,1 @@
-"""How fast goalq runs, beside its peers. docs/performance.md gives the method."""
+"""How fast goalq runs, beside its peers. bench/README.md gives the method."""

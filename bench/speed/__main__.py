@@ -1,4 +1,4 @@
-"""Time goalq beside its peers, and print the figures as Markdown. docs/performance.md gives the method.
+"""Time goalq beside its peers, and print the figures as Markdown. bench/README.md gives the method.
 
 The exit status is 1 if a run failed. A missed target is a figure like any other.
 """
@@ -94,7 +94,7 @@ def publish(found: results.Results, chart: Path | None, page: Path | None) -> No
     if not found:
         print("None of these systems runs any of these measures.", file=sys.stderr)
         return
-    print(text := tables.report(found))
+    print(text := tables.report(found), tables.targets(found), sep="\n\n")
     if page:
         tables.rewrite(page, text)
     if chart:

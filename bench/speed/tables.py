@@ -20,7 +20,7 @@ def report(results: Results) -> str:
         for title, headings, lines in derived.tables(results)
         if lines
     ]
-    return "\n\n".join([_machine(results), *_targets(results), *tables])
+    return "\n\n".join([_machine(results), *tables])
 
 
 def around_markers(page: Path) -> tuple[str, str]:
@@ -48,14 +48,15 @@ def _distinct(values: Iterable[str]) -> str:
     return ", ".join(dict.fromkeys(values))
 
 
-def _targets(results: Results) -> list[str]:
+def targets(results: Results) -> str:
+    """The targets that the results bear on. They are for whoever runs the benchmark, not for the manual."""
     lines = []
     for target in TARGETS:
         if target.figure.split()[0] in results:
             value, verdict = target.judge(results)
             shown = "" if value is None else f"{value:.4g}"
             lines.append([target.subject, f"{target.relation} {target.bound:g}", shown, verdict])
-    return ["### Targets", _table(["measure", "target", "goalq", "verdict"], lines)] if lines else []
+    return f"### Targets\n\n{_table(['measure', 'target', 'goalq', 'verdict'], lines)}" if lines else ""
 
 
 def _figures(measure: Measure, rows: dict[str, Row]) -> str:

@@ -43,7 +43,7 @@ def test_a_run_in_parts_merges_its_figures_and_writes_the_page(tmp_path):
     text = page.read_text()
     assert text.startswith("Before") and text.endswith("After\n") and "Stale" not in text
     assert f"| goalq | {figures['chain']['goalq']['ms']:.2f} |" in text
-    assert "not judged: a quick run" in text
+    assert "not judged: a quick run" in tables.targets(figures)
 
 
 def test_task_steps_are_timed_and_a_finished_goal_is_copied():
@@ -109,12 +109,11 @@ def test_the_steady_rate_is_not_moved_by_the_ramps():
 
 @pytest.mark.parametrize(("ms", "verdict", "ahead"), [(1, "met", "none"), (3.1, "**missed**", "bare Celery")])
 def test_a_target_is_judged_and_a_winner_named(ms, verdict, ahead):
-    text = tables.report(
-        {"chain": {"goalq": {"ms": ms, **CIRCUMSTANCES}, "celery": {"ms": 2, **CIRCUMSTANCES}}}
-    )
+    figures = {"chain": {"goalq": {"ms": ms, **CIRCUMSTANCES}, "celery": {"ms": 2, **CIRCUMSTANCES}}}
+    text = tables.targets(figures)
     assert f"| at most 1.5 | {ms / 2:g} | {verdict} |" in text
     assert "| at most 0.2 |  | not measured |" in text
-    assert f"Ahead of goalq: {ahead}." in text
+    assert f"Ahead of goalq: {ahead}." in tables.report(figures)
 
 
 def test_every_target_names_figures_that_are_measured():

@@ -16,7 +16,13 @@ from tests.support.redis_server import RedisServer
 
 ROOT = Path(__file__).parents[2]
 MANUAL = sorted(ROOT.glob("docs/**/*.md"))
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *MANUAL, *sorted(ROOT.glob("examples/**/*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    ROOT / "bench/README.md",
+    *MANUAL,
+    *sorted(ROOT.glob("examples/**/*.md")),
+]
 
 
 def text(page):
