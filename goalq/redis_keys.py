@@ -36,6 +36,7 @@ SHARED_PARTS = (
     "signal",  # by tenant and name: its payload, which expires
     "waiters",  # set by tenant and signal: the jobs that wait for it
     "waking",  # set: signals that have arrived and still have waiters
+    "key_queue",  # sorted set by a digest: the goals of one concurrency key or schedule; the first holds it
     "lanes",  # hash: lane -> offers out
     "backlog",  # sorted set by lane: ready jobs that wait for their turn to be offered
     "drained",  # by broker list: when the newest claimed offer was made

@@ -7,13 +7,14 @@ from goalq.broker import result_backend
 from goalq.broker.internals.pools import AppWithOwnPools
 from goalq.connection import celery_config
 from goalq.settings import DEFAULT_QUEUE
-from goalq.store.records import ANSWER, NOTICE, PLAN, REPLAN, STEP, Window, WindowJob, kind_of, step_of
+from goalq.store.records import ANSWER, NOTICE, PLAN, REPLAN, STEP, UNDO, Window, WindowJob, kind_of, step_of
 
 TASKS = {
     PLAN: "goalq.plan",
     STEP: "goalq.step",
     REPLAN: "goalq.replan",
     ANSWER: "goalq.answer",
+    UNDO: "goalq.undo",
     NOTICE: "goalq.notify",
 }
 JOIN_TASK = "goalq.join"

@@ -110,6 +110,7 @@ class AsyncHandle:
     conversation = _mirror(Handle.conversation)
     send = _mirror(Handle.send)
     cancel = _mirror(Handle.cancel)
+    undo = _mirror(Handle.undo)
     preview_retry = _mirror(Handle.preview_retry)
     retry = _mirror(Handle.retry)
     approve = _mirror(Handle.approve)

@@ -136,12 +136,16 @@ class BatchHandle:
         """Start no more rows, and cancel those that have not ended."""
         slices = batches.cancel(self._store, self._tenant, self.id, decider(by))
         self._publisher.publish(next(slices))
-        for row in self._rows(self.get(), "running", "waiting"):
+        self._cancel_rows(by, "running", "waiting")
+        for windows in slices:
+            self._publisher.publish(windows)
+        self._cancel_rows(by, "queued")  # Those that wait for a key.
+
+    def _cancel_rows(self, by: str | None, *statuses: str) -> None:
+        for row in self._rows(self.get(), *statuses):
             with suppress(Conflict):  # It has just ended.
                 goal_id = batches.goal_id(self.id, row)
                 self._publisher.publish(control.cancel(self._store, goal_id, batches.CANCELLED, decider(by)))
-        for windows in slices:
-            self._publisher.publish(windows)
 
     def _rows(self, batch: Batch, *statuses: str) -> list[int]:
         return batches.rows_with(self._store, batch, self._tenant, statuses)
@@ -159,6 +163,8 @@ class BatchHandle:
         return preview if preview and preview.effects else None
 
     def _can_go_on(self, goal: GoalRecord) -> bool:
+        if goal.status == "waiting" and goal.undoing:
+            return goal.error_code == "budget_exhausted"
         if goal.status == "waiting":
             return any(
                 pending.kind == "provider" for pending in queries.pending_decisions(self._store, goal.id)

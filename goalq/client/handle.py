@@ -134,9 +134,13 @@ class Handle:
         )
 
     def cancel(self, reason: str | None = None, *, by: str | None = None) -> None:
-        """Stop the goal. Nothing new starts, and running steps stop at their next call."""
+        """Stop the goal. Nothing new starts, running steps stop at their next call, and writes are undone."""
         message = f"The goal was cancelled: {reason}" if reason else "The goal was cancelled."
         self._publisher.publish(control.cancel(self._own(), self.id, message, decider(by), reason))
+
+    def undo(self, *, by: str | None = None, secrets: Mapping[str, str] | None = None) -> None:
+        """Start to undo the writes of a goal that has ended, newest first. It then gets its status back."""
+        self._publisher.publish(control.undo(self._own(), self.id, decider(by), secrets))
 
     def preview_retry(self, step: str | None = None) -> RetryPreview:
         """Return the steps that `retry(step)` would run again, and the unsafe calls that they have made."""

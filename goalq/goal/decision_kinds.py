@@ -39,6 +39,7 @@ _APPROVE = Choice("Approve", "approve")
 _EDIT = Choice("Edit arguments", "approve", "args")
 _REJECT = Choice("Reject", "reject", "reason", "It does not run. A model may be shown your reason.")
 _END_GOAL = Choice("Reject", "reject", "reason", "The goal ends as failed. No model sees your reason.")
+_LEAVE = Choice("Leave it all", "reject", "reason", "Nothing more is undone, and the goal ends.")
 
 DECISION_KINDS: dict[str, Kind] = {
     "approval": Kind("Approval", (_APPROVE, _EDIT, _REJECT), by_agent=True),
@@ -62,6 +63,12 @@ DECISION_KINDS: dict[str, Kind] = {
             (Choice("Replan once more", "approve"), Choice("Advise", "answer", "text"), _END_GOAL),
             by_agent=True,
         ),
+    ),
+    "undo": Kind("Undo", (Choice("Undo", "approve"), _LEAVE)),
+    "undo_failed": Kind(
+        "Failed undo",
+        (Choice("Try again", "approve"), Choice("I have undone it", "approve", "result"), _LEAVE),
+        expires=False,
     ),
     "provider": Kind(
         "Model provider",

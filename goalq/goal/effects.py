@@ -35,6 +35,11 @@ class SideEffect(BaseModel):
         return self.outcome not in ("refused", "rejected") and not self.undone
 
     @property
+    def can_be_undone(self) -> bool:
+        """Whether an undo would reverse the call. One whose outcome is unknown is left to a person."""
+        return self.undoable and self.outcome == "returned" and not self.undone
+
+    @property
     def failed(self) -> bool:
         """Whether the tool ran, and raised or refused."""
         return self.outcome in ("raised", "refused")

@@ -35,6 +35,9 @@ class GoalFields(TypedDict, total=False):
     priority: Literal["low", "normal", "high"] | None
     on_exhausted: Literal["fail", "ask"] | None
     on_failure: Literal["finish", "stop"] | None
+    undo: Literal["auto", "ask", "never"] | None
+    concurrency_key: str | None
+    on_busy: Literal["wait", "skip", "replace"] | None
     approve_plan: bool | None
     approval_seconds: float | None
     verify: bool | None

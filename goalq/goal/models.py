@@ -13,7 +13,7 @@ from goalq.serialization.timestamps import Moment
 
 GoalStatus = Literal["queued", "planning", "running", "waiting", "completed", "failed", "cancelled"]
 WaitType = Literal["signal", "sleep", "celery_task", "worker"]
-DecisionAction = Literal["approve", "reject", "answer", "edit", "cancel", "retry"]
+DecisionAction = Literal["approve", "reject", "answer", "edit", "cancel", "retry", "undo"]
 
 FINAL_STATUSES = frozenset({"completed", "failed", "cancelled"})
 
@@ -177,6 +177,8 @@ class GoalSummary(BaseModel):
     """What was not done: failed writes, lost asks, unread messages and items, and an unmet `expect`."""
     metadata: dict[str, Any] = Field(default_factory=dict)
     waiting: list[Waiting] = Field(default_factory=list)
+    undoing: bool = False
+    """It has stopped, and ends once its writes are undone."""
     usage: Usage = Field(default_factory=Usage)
     tenant: str
     queue: str
@@ -207,6 +209,12 @@ class Goal(GoalSummary):
     """The ids of the last 20 goals that were submitted to follow this one, oldest first."""
     stopping: bool = False
     """The goal has ended, but a tool or model call that had started is still running."""
+    undone: list[SideEffect] = Field(default_factory=list)
+    """Its writes that were undone, oldest first."""
+    standing: list[SideEffect] = Field(default_factory=list)
+    """If it failed, was cancelled or was undone: its writes that still stand, or may."""
+    waits_for_goal: str | None = None
+    """The goal that holds its `concurrency_key`, while it waits for that."""
     plan_waits_for: str | None = None
     """What the check of its plan waits for, such as a worker that has one of the plan's tools."""
     stalled_by: str | None = None

@@ -111,6 +111,14 @@ class GoalSpec(Budgets):
     """With no replan left, fail or ask a person."""
     on_failure: Literal["finish", "stop"] = "finish"
     """What the unaffected branches do once the goal must fail."""
+    undo: Literal["auto", "ask", "never"] = "auto"
+    """Whether its writes are undone when it fails or is cancelled. `ask` waits for a person first."""
+    concurrency_key: Annotated[str | None, FieldMark.OWN, FieldMark.INHERITED] = Field(
+        None, min_length=1, max_length=255
+    )
+    """In a tenant, one goal with this key runs at a time, such as `order:A-1`."""
+    on_busy: Literal["wait", "skip", "replace"] = "wait"
+    """If another goal has the key: wait in order, end as `cancelled`, or cancel the earlier ones."""
     approve_plan: bool = False
     """Wait for a person to approve or edit the plan before any step runs."""
     approval_seconds: float | None = Field(None, gt=0, le=10**9)

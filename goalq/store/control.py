@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Any
 from uuid import uuid4
 
@@ -15,19 +15,27 @@ from goalq.store.goals import secrets as goal_secrets
 from goalq.store.goals.decisions import log_entry
 from goalq.store.jobs.lease import encode
 from goalq.store.jobs.plan_changes import PlanChange, StalePlan, raise_if_refused
-from goalq.store.records import PendingDecision, Window, step_of
+from goalq.store.records import GoalRecord, PendingDecision, Window, step_of
 from goalq.store.store import Store
 from goalq.transcript import Decided
 
 
 def cancel(
-    store: Store, goal_id: str, message: str, by: str = "goalq", reason: str | None = None
+    store: Store,
+    goal_id: str,
+    message: str,
+    by: str = "goalq",
+    reason: str | None = None,
+    *,
+    erased: bool = False,
 ) -> list[Window]:
     """End the goal, with `message` as its error. A large one takes a script for each slice of its steps."""
     args = {"goal": goal_id, "reason": message, "decision": log_entry("cancel", by, reason=reason)}
     windows: list[Window] = []
     while True:
-        reply = store.run("cancel", args)
+        reply = store.run("cancel", args | {"erased": erased})
+        if reply.refused == "undoing":
+            raise Conflict(f"Goal {goal_id} has stopped already, and ends once its writes are undone.")
         if reply.refused:
             stub = None if reply.detail else archiving.stub_of(store, goal_id)
             if (status := stub.status if stub else reply.detail) == "cancelled":
@@ -36,6 +44,25 @@ def cancel(
         windows += reply.windows
         if not reply.fields.get("again"):
             return windows
+
+
+def undo(store: Store, goal_id: str, by: str, secrets: Mapping[str, str] | None = None) -> list[Window]:
+    """Undo the writes of a goal that has ended. Undoing it twice is no error."""
+    goal = queries.record(store, goal_id)
+    if goal.undoing:
+        return []
+    if goal.ended and not any(entry.can_be_undone for entry in ledger.read(store, goal_id).entries):
+        if goal.undone:
+            return []
+        raise Conflict(f"Goal {goal_id} has nothing to undo: no call of a tool with an `undo` has returned.")
+    args = {"goal": goal_id, "request": uuid4().hex, "decision": log_entry("undo", by)}
+    archiving.restore(store, goal_id)
+    reply = store.run("undo", args | {"secrets": goal_secrets.renewed(store, goal, secrets)})
+    if reply.refused:
+        raise Conflict(
+            f"Goal {goal_id} is {reply.detail or 'gone'}. Cancel it to stop it and undo its writes."
+        )
+    return reply.windows
 
 
 def decide(
@@ -73,7 +100,7 @@ def stale_version(current: int, seen: int | None) -> StalePlan:
 def preview_retry(store: Store, goal_id: str, step_id: str | None) -> RetryPreview:
     """Work out what `retry` would run again, and change nothing."""
     state = queries.plan_state(store, goal_id)
-    change = _redo(state, goal_id, step_id)
+    change = _redo(state, goal_id, step_id, _undone(store, queries.record(store, goal_id)))
     again = {*(step.id for step in change.steps), *change.remove}
     return RetryPreview(
         plan_version=state.version,
@@ -100,7 +127,8 @@ def retry(
     state = queries.plan_state(store, goal_id)
     if version not in (None, state.version):
         raise stale_version(state.version, version)
-    change = _redo(state, goal_id, step_id)
+    goal = queries.record(store, goal_id)
+    change = _redo(state, goal_id, step_id, _undone(store, goal))
     again = {step.id for step in change.steps}
     raised = [
         entry.field
@@ -108,13 +136,15 @@ def retry(
         if entry.binds and entry.outcome == "raised" and entry.step in again
     ]
     args = {"goal": goal_id, **change.arguments(), "budgets": dict(budgets), "forgive": raised}
-    args["awaits_provider"] = any(
-        pending.kind == "provider" for pending in queries.pending_decisions(store, goal_id)
-    )
-    args["secrets"] = goal_secrets.renewed(store, queries.record(store, goal_id), secrets)
+    asked = {pending.kind: pending.id for pending in queries.pending_decisions(store, goal_id)}
+    args["awaits_provider"] = "provider" in asked
+    args |= {"undone": goal.undone, "undo_entry": asked.get("undo") or asked.get("undo_failed")}
+    args["secrets"] = goal_secrets.renewed(store, goal, secrets)
     args["decision"] = log_entry("retry", by, step=step_id)
     archiving.restore(store, goal_id)
     reply = store.run("retry", args, *change.definitions())
+    if reply.refused == "undoing":
+        raise Conflict(f"Goal {goal_id} is undoing its writes. Retry it once that has ended.")
     if reply.refused == "running":
         raise Conflict(f"Step {step_of(reply.detail)!r} is still running, so it cannot be redone yet.")
     if reply.refused == "nothing":
@@ -123,8 +153,14 @@ def retry(
     return reply.windows
 
 
-def _redo(state: PlanState, goal_id: str, step_id: str | None) -> PlanChange:
-    """Reset the failures and their failed children, and the named step with all that follows it."""
+def _undone(store: Store, goal: GoalRecord) -> set[str]:
+    """Name the steps with a write that was undone since the last retry."""
+    entries = ledger.read(store, goal.id).entries if goal.undone > goal.redone else []
+    return {entry.step for entry in entries if entry.undo_number > goal.redone}
+
+
+def _redo(state: PlanState, goal_id: str, step_id: str | None, undone: Iterable[str]) -> PlanChange:
+    """Reset the failures and their failed children, and the named and undone steps with all that follows."""
     live = state.live_steps()
     if step_id is not None and step_id not in live:
         raise NotFound(f"Goal {goal_id} has no step {step_id!r} to redo.")
@@ -138,17 +174,35 @@ def _redo(state: PlanState, goal_id: str, step_id: str | None) -> PlanChange:
         parent: [n for n in names if state.statuses[n] == "failed"] for parent, names in children.items()
     }
 
-    outdated = _reach([step_id] if step_id else [], dependants)
-    # Whatever was split up from inputs that now change is split up anew. The named step's own parents
+    named = {_in_plan(state, live, name) for name in undone} | ({step_id} if step_id else set())
+    outdated = _reach(named, dependants)
+    # Whatever was split up from inputs that now change is split up anew. A named step's other parents
     # keep their other children.
-    kept_parents = _reach([step_id] if step_id else [], {n: [s.parent] for n, s in live.items() if s.parent})
-    afresh = outdated - (kept_parents - {step_id})
+    parents = _reach(named, {n: [s.parent] for n, s in live.items() if s.parent}) - named
+    afresh = outdated - {
+        name
+        for name in parents
+        if outdated.isdisjoint({*(live[name].original or live[name]).dependencies} - {*children[name]})
+    }
     dropped = _reach((child for name in afresh for child in children[name]), children)
     again = (outdated | _reach(state.failures, failed_children)) - dropped
     steps = [
         (step.original if name in afresh else None) or step for name, step in live.items() if name in again
     ]
     return PlanChange("retry", steps, [name for name in live if name in dropped], state.version)
+
+
+def _in_plan(state: PlanState, live: Container[str], step_id: str) -> str:
+    """Return the step whose redo makes the undone write of `step_id` again: itself, or a parent."""
+    name: str | None = step_id
+    while name is not None and name not in live:
+        name = state.steps[name].parent
+    if name is None:
+        raise Conflict(
+            f"A write of step {step_id!r} was undone, and a repair has removed that step, so a retry would "
+            "go on without the write. Submit the goal again."
+        )
+    return name
 
 
 def _reach(starts: Iterable[str], links: Mapping[str, list[str]]) -> set[str]:

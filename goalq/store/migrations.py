@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from goalq.redis_keys import MIGRATIONS_KEY, PREFIX, key
+from goalq.store.concurrency_keys import queue_name
 from goalq.store.metadata_index import tags_of_spec
 
 RunScript = Callable[[str, dict[str, Any]], object]
@@ -36,7 +37,19 @@ def _index_goals(redis: Any, run: RunScript) -> None:
     redis.unlink(f"{PREFIX}indexed:")
 
 
-MIGRATIONS = {"index_goals": _index_goals}
+def _queue_scheduled_goals(redis: Any, run: RunScript) -> None:
+    """A schedule used to look at its last goal, which now holds the schedule's key until it ends."""
+    for found in _stored_goals(redis):
+        origins = ((g, json.loads(spec).get("metadata", {})) for g, spec in found if not g.get("finished"))
+        goals = [
+            {"id": g["id"], "key": queue_name(g["tenant"], "schedule", metadata["schedule"])}
+            for g, metadata in origins
+            if {"schedule", "scheduled_for"} <= metadata.keys()
+        ]
+        run("join_key", {"goals": goals})
+
+
+MIGRATIONS = {"queue_scheduled_goals": _queue_scheduled_goals, "index_goals": _index_goals}
 
 
 def migrate(redis: Any, run: RunScript, done: Collection[bytes]) -> None:

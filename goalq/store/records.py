@@ -9,7 +9,7 @@ from goalq.goal import FINAL_STATUSES, GoalStatus, Usage, Waiting
 from goalq.goal.models import WaitType
 from goalq.plan.state import StepStatus
 
-PLAN, REPLAN, ANSWER, NOTICE, STEP = "plan", "replan", "answer", "notice", "s"
+PLAN, REPLAN, ANSWER, UNDO, NOTICE, STEP = "plan", "replan", "answer", "undo", "notice", "s"
 
 _STATUS: dict[str, StepStatus] = {
     "running": "in_progress",
@@ -72,6 +72,17 @@ class GoalRecord(BaseModel):
     has_failed_writes: bool = False
     writes: int = 0
     """The count of its ledger."""
+    undoing: GoalStatus | None = None
+    """The status that it ends with, once its writes are undone."""
+    undo_requested: bool = False
+    """A person asked for this undo."""
+    undone: int = 0
+    """How many of its writes have been undone."""
+    redone: int = 0
+    """How many of those a retry has dealt with."""
+    keys: list[str] = []
+    """The queues of its concurrency key and its schedule."""
+    awaits_key: bool = False
     decisions: int = 0
     followed_by: list[str] = Field(default_factory=list)
     messages: int = 0
@@ -147,6 +158,10 @@ class JobRecord(BaseModel):
     """Leases in a row that expired with no call recorded as ended."""
     blamed: bool = False
     """Its worker died while it ran alone."""
+    queue: str | None = None
+    """Its queue, if that is not its goal's."""
+    agreed: bool = False
+    """For an undo: a person has approved it, although some writes will stand."""
     announces: GoalStatus | None = None
     """For a notification: the status that it announces."""
     error_code: str | None = None

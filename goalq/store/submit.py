@@ -1,13 +1,13 @@
 """Accepting a goal."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import uuid4
 
 from goalq.connection.diagnosis import FULL, is_nearly_full
-from goalq.errors import IdempotencyConflict, InvalidInput, NotFound, QueueFull, StoreFull
+from goalq.errors import Conflict, IdempotencyConflict, InvalidInput, NotFound, QueueFull, StoreFull
 from goalq.files.attachments import Attachment
 from goalq.goal import Artifact
 from goalq.goal.defaults import inherited, read_defaults
@@ -16,6 +16,7 @@ from goalq.goal.spec import DEFAULT_TENANT, Budgets, GoalSpec
 from goalq.serialization.json_codec import dumps
 from goalq.settings import Settings
 from goalq.store import archiving, metadata_index
+from goalq.store.concurrency_keys import queue_name
 from goalq.store.goals import queries, secrets
 from goalq.store.records import Window
 from goalq.store.store import Store
@@ -40,8 +41,14 @@ class Envelope:
     trace: str | None = None
     origin: Mapping[str, str] = field(default_factory=dict)
     """Metadata that names its batch or schedule."""
+    overlap: str = "allow"
+    """For a schedule's goal: what to do while an earlier one of that schedule has not ended."""
     row: dict[str, Any] | None = None
     """For a row of a batch: the `batch`'s id, the row's `number`, and its `columns` as JSON."""
+
+
+class ScheduleBusy(Conflict):
+    """The schedule's goal was not accepted, because the goal whose id is the message has not ended."""
 
 
 def new_goal_id() -> str:
@@ -65,6 +72,7 @@ def submit(store: Store, spec: GoalSpec, envelope: Envelope) -> tuple[str, list[
     args["follows"] = spec.follows
     args["secrets"] = secrets.to_keep(spec.secrets)
     args["row"] = envelope.row
+    args["key_queues"] = list(_key_queues(spec, envelope))
     args["tags"] = metadata_index.tags(envelope.tenant, spec.metadata)
     files = [part for file in spec.files for part in _as_artifact(file)]
     reply = store.run("submit", args, dumps(fields), dumps(context), dumps(plan) if plan else "", *files)
@@ -75,6 +83,8 @@ def submit(store: Store, spec: GoalSpec, envelope: Envelope) -> tuple[str, list[
         raise IdempotencyConflict(
             f"The {what} belongs to goal {reply.detail}, which was submitted with other fields."
         )
+    if reply.refused == "busy":
+        raise ScheduleBusy(reply.detail)
     if reply.refused == "full":
         raise StoreFull(f"The goal was not accepted. {FULL}")
     if reply.refused:
@@ -105,6 +115,16 @@ def with_plan(spec: GoalSpec, repository: TemplateRepository) -> GoalSpec:
     return spec.model_copy(update={"plan": plan, "goal": plan.goal if named else spec.goal})
 
 
+def _key_queues(spec: GoalSpec, envelope: Envelope) -> Iterator[dict[str, str]]:
+    if spec.concurrency_key is not None:
+        name = queue_name(envelope.tenant, "concurrency_key", spec.concurrency_key)
+        yield {"name": name, "on_busy": spec.on_busy}
+    if envelope.overlap != "allow":
+        # A schedule keeps its own times, so it stores no goal for one that is skipped or must wait.
+        name = queue_name(envelope.tenant, "schedule", envelope.origin["schedule"])
+        yield {"name": name, "on_busy": "replace" if envelope.overlap == "replace" else "refuse"}
+
+
 def _as_artifact(file: Attachment) -> tuple[str, str, bytes]:
     if file.data is None:
         raise InvalidInput(f"The file {file.name!r} has a description but no content. Attach it again.")
@@ -127,6 +147,7 @@ def _state(spec: GoalSpec, envelope: Envelope, submitted: dict[str, Any]) -> dic
         "queue": spec.queue,
         "priority": _PRIORITY[spec.priority],
         "stops_on_failure": spec.on_failure == "stop" or None,
+        "never_undoes": spec.undo == "never" or None,
         "announces": bool(spec.webhook or spec.notify) or None,
     }
 

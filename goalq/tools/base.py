@@ -15,6 +15,7 @@ from goalq.errors import describe_error
 from goalq.model.calls import ToolSchema
 from goalq.tools.approval import Approval, approval_rule
 from goalq.tools.errors import BadArguments, BadTool
+from goalq.tools.undo import read_undo
 
 Effect = Literal["read", "idempotent", "unsafe"]
 
@@ -30,6 +31,7 @@ class ToolOptions(BaseModel):
     effect: Effect = "unsafe"
     approval: Approval = False
     failed: Callable[[Any], object] | None = None
+    undo: Any = None
     timeout: float | None = Field(None, gt=0)
     retries: int = Field(0, ge=0)
     max_concurrency: int | None = Field(None, ge=1)
@@ -44,6 +46,7 @@ class ToolKeywords(TypedDict, total=False):
     effect: Effect
     approval: Approval
     failed: Callable[[Any], object] | None
+    undo: Any
     timeout: float | None
     retries: int
     max_concurrency: int | None
@@ -104,9 +107,9 @@ class Tool(ABC):
         self.free_text = self._parameters_named(options.free_text)
         self.may_need_approval = options.approval is not False
         self._failed = options.failed
-        self._approval = approval_rule(
-            name, options.approval, [*parameters.get("properties", ()), *self._bound]
-        )
+        arguments = [*parameters.get("properties", ()), *self._bound]
+        self._approval = approval_rule(name, options.approval, arguments)
+        self.undo = None if options.undo is None else read_undo(name, options.effect, options.undo, arguments)
 
     def __repr__(self) -> str:
         return f"<tool {self.name}>"
@@ -151,7 +154,7 @@ class Tool(ABC):
         if isinstance(self._approval, bool):
             return self._approval
         try:
-            return bool(self._approval(self._approval_arguments(args)))
+            return bool(self._approval(self.all_arguments(args)))
         except Exception as error:
             log.warning(
                 "The approval rule of %s failed, so a person decides: %s", self.name, describe_error(error)
@@ -191,7 +194,8 @@ class Tool(ABC):
             )
         return tuple(names)
 
-    def _approval_arguments(self, args: Mapping[str, Any]) -> dict[str, Any]:
+    def all_arguments(self, args: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the arguments as an approval rule or an undo gets them: typed, with those left out."""
         return {**self._bound, **self.typed(args)}
 
     def _raise_if_invalid(self, errors: list[str]) -> None:

@@ -54,8 +54,8 @@ class SchemaTool(Tool):
         """Call the function with the arguments as keywords."""
         return self.function(**arguments)
 
-    def _approval_arguments(self, args: Mapping[str, Any]) -> dict[str, Any]:
-        """A rule that names an argument which was left out gets the schema's default, or None."""
+    def all_arguments(self, args: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the typed arguments. One that was left out has the schema's default, or is None."""
         left_out = dict.fromkeys(self.parameters["properties"])
         return left_out | self._arguments.with_defaults(self.typed(args))
 

@@ -125,6 +125,7 @@ def tool(function: Any = None, /, **options: Any) -> Any:
         approval: True, or a function of the arguments, for calls that a person must approve.
         failed: a function of the result that is true if the tool refused and nothing happened. The call
             then fails with that result as its error, and can be made again.
+        undo: a function or a tool that reverses a call. It takes any of the call's arguments, and `result`.
         timeout: seconds for one call.
         retries: further tries after a failure. An unsafe call of unknown outcome still waits for a person.
         max_concurrency, calls_per_minute: limits across all workers.

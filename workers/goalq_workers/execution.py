@@ -15,11 +15,11 @@ from goalq.logs import logging_ids
 from goalq.store.jobs.fencing import GoalEnded, LeaseLost, PlanUnfinished
 from goalq.store.jobs.lease import ARCHIVE_PAUSE_SECONDS, Lease, Offer, Refused
 from goalq.store.jobs.plan_changes import PlanChange, StalePlan
-from goalq.store.records import ANSWER, NOTICE, PLAN, REPLAN, STEP, PendingDecision, kind_of, step_of
+from goalq.store.records import ANSWER, NOTICE, PLAN, REPLAN, STEP, UNDO, PendingDecision, kind_of, step_of
 from goalq.transcript import Decided, Failed
 from goalq_planner.answer.compose import Answer
 from goalq_planner.prompting.truncate import clip
-from goalq_workers.handlers import answer, notify, plan, replan, step
+from goalq_workers.handlers import answer, notify, plan, replan, step, undo
 from goalq_workers.handlers.record_experience import recording_experience
 from goalq_workers.handlers.verify import retries_allowed, verify
 from goalq_workers.job import revisions
@@ -35,6 +35,7 @@ WORK: dict[str, Callable[[Job], Any]] = {
     STEP: step.run,
     REPLAN: recording_experience(replan.run),
     ANSWER: recording_experience(answer.run),
+    UNDO: undo.run,
     NOTICE: notify.run,
 }
 CRASHES_BEFORE_ISOLATION = 2

@@ -29,6 +29,7 @@ COMMANDS = {
     "delete": ("delete:delete", "Erase goals by id, metadata or age."),
     "erasures": ("delete:erasures", "List who erased goals, and when."),
     "cancel": ("control:cancel", "Stop a goal."),
+    "undo": ("control:undo", "Undo the writes of a goal that has ended."),
     "retry": ("control:retry", "Continue from a failure, or redo a step."),
     "approve": ("control:approve", "Let a waiting call or plan go ahead."),
     "reject": ("control:reject", "Refuse a waiting call or plan."),

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from goalq.goal import SideEffect
 from goalq.redis_keys import key
-from goalq.store.goals.reader import read_goal
-from goalq.store.records import moment
+from goalq.store.goals.reader import read_goal, read_one
+from goalq.store.records import moment, step_job
 from goalq.store.store import Store
+from goalq.transcript import Returned
 
 
 class LedgerEntry(SideEffect):
@@ -23,6 +24,10 @@ class LedgerEntry(SideEffect):
     """That of its tool, at the time."""
     ending: int | None = None
     """Where the call's end is in its step's transcript."""
+    queue: str | None = None
+    """The queue of its step, if that is not its goal's."""
+    undo_number: int = 0
+    """Its place among the goal's undone writes."""
 
     @property
     def key(self) -> str:
@@ -42,6 +47,18 @@ class Ledger:
     """How many times a write has started or been rejected. A start that finds another count has raced."""
     entries: list[LedgerEntry]
 
+    def standing(self) -> list[LedgerEntry]:
+        """List the writes that took effect or may have, and are not undone.
+
+        One that raised counts as not made. Idempotent calls with one key had one effect, for which the
+        first that returned stands.
+        """
+        made = [entry for entry in self.entries if entry.stands and not entry.failed]
+        first: dict[str, LedgerEntry] = {}
+        for entry in sorted(made, key=lambda entry: entry.outcome != "returned"):
+            first.setdefault(entry.key, entry)
+        return [entry for entry in made if entry.effect != "idempotent" or first[entry.key] is entry]
+
 
 def read(store: Store, goal_id: str) -> Ledger:
     """Read the whole ledger, oldest entry first."""
@@ -51,12 +68,23 @@ def read(store: Store, goal_id: str) -> Ledger:
         lambda redis: [redis.hget(key("goal", goal_id), "state"), redis.hgetall(key("effects", goal_id))],
     )
     entries = [_entry(field.decode(), stored[field]) for field in sorted(stored) if b":" in field]
+    undone = {entry.key: entry.undo_number for entry in entries if entry.undone}
+    for entry in entries:
+        if entry.effect == "idempotent" and entry.stands and not entry.failed and entry.key in undone:
+            entry.undone, entry.undo_number = True, undone[entry.key]
     return Ledger(json.loads(state or "{}").get("writes", 0), sorted(entries, key=lambda entry: entry.number))
 
 
 def effects(store: Store, goal_id: str) -> list[SideEffect]:
     """List the goal's side effects in order, without the calls that their tools refused."""
     return [entry.public() for entry in read(store, goal_id).entries if entry.outcome != "refused"]
+
+
+def end_of(store: Store, goal_id: str, entry: LedgerEntry) -> Returned:
+    """Read the recorded end of a call that has returned."""
+    field = f"{entry.ending}:{step_job(entry.step)}"
+    stored = read_one(store, goal_id, lambda redis: redis.hget(key("transcript", goal_id), field))
+    return Returned.model_validate(json.loads(stored))
 
 
 def _entry(field: str, stored: bytes) -> LedgerEntry:

@@ -9,7 +9,8 @@ from goalq.goal import Artifact, Goal, GoalSummary, StepReport, Waiting
 from goalq.plan import Plan, StoredStep
 from goalq.plan.state import PlanState, StepStatus
 from goalq.redis_keys import key
-from goalq.store.goals import decisions, doubts, messages
+from goalq.store import concurrency_keys
+from goalq.store.goals import decisions, doubts, ledger, messages
 from goalq.store.goals.reader import read_goal, read_one
 from goalq.store.records import (
     PLAN,
@@ -53,6 +54,8 @@ def goal(store: Store, goal_id: str, tenant: str | None = None) -> Goal:
         ],
     )
     found = checked(state, goal_id, tenant)
+    stopped = found.undone or found.undoing or found.status in ("failed", "cancelled")
+    writes = ledger.read(store, goal_id) if stopped and found.has_effects else ledger.Ledger(0, [])
     return Goal(
         **dict(summary(found, spec, waiting)),
         answer=json.loads(answer or "null"),
@@ -62,6 +65,11 @@ def goal(store: Store, goal_id: str, tenant: str | None = None) -> Goal:
         follows=json.loads(spec).get("follows"),
         followed_by=found.followed_by,
         stopping=found.ended and found.busy > 0,
+        undone=[entry.public() for entry in writes.entries if entry.undone],
+        standing=[entry.public() for entry in writes.standing()],
+        waits_for_goal=store.read(lambda redis: concurrency_keys.holder(redis, found))
+        if found.awaits_key
+        else None,
         plan_waits_for=JobRecord.model_validate_json(jobs[PLAN.encode()]).waits_for,
         artifacts=[Artifact.model_validate_json(artifacts[name]) for name in sorted(artifacts)],
         steps=[_report(job, step, results, errors) for job, step in _in_order(jobs, steps)],
@@ -93,14 +101,15 @@ def summary(found: GoalRecord, spec: bytes, waiting: Hash) -> GoalSummary:
         id=found.id,
         goal=fields["goal"],
         status=found.status,
-        error=found.error if found.ended else None,
-        error_code=found.error_code if found.ended else None,
+        error=found.error if found.ended or found.undoing else None,
+        error_code=found.error_code if found.ended or found.undoing else None,
         replans=found.replans,
         plan_version=found.version,
         partial=found.partial > 0 or bool(found.missing),
         missing=found.missing,
         metadata=fields.get("metadata", {}),
         waiting=[Waiting.model_validate(dict(pending)) for pending in _pending(waiting)],
+        undoing=found.undoing is not None,
         usage=found.usage,
         tenant=found.tenant,
         queue=found.queue,

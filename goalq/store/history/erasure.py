@@ -109,7 +109,9 @@ class Eraser:
     def _erase_from_redis(self, goal: GoalRecord, queues: set[str]) -> bool:
         if not goal.ended:
             with suppress(Conflict):  # It has just ended.
-                self.windows += control.cancel(self._store, goal.id, "The goal was erased.", self._by)
+                self.windows += control.cancel(
+                    self._store, goal.id, "The goal was erased.", self._by, erased=True
+                )
                 self._erased.cancelled += 1
         if goal.status != "completed":
             jobs = self._store.read(lambda redis: redis.hvals(key("jobs", goal.id)))

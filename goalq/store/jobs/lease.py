@@ -16,6 +16,7 @@ from goalq.plan import StoredStep
 from goalq.serialization.json_codec import dumps
 from goalq.serialization.timestamps import iso_time
 from goalq.store.archive.values import ValueWriter, resolved
+from goalq.store.goals.ledger import LedgerEntry
 from goalq.store.jobs.fencing import Fence
 from goalq.store.jobs.plan_changes import PlanChange, raise_if_refused
 from goalq.store.records import GoalRecord, JobRecord, JobWait, PendingDecision, Window, moment, step_of
@@ -271,6 +272,15 @@ class Lease:
         args = {"entry": pending.id, "kind": pending.kind, "expires_ms": _ms(seconds)}
         self._fence.run("block", args, dumps(pending.model_dump()), encode(on_expiry) if on_expiry else "")
 
+    def undone(self, entry: LedgerEntry, *, agreed: bool) -> None:
+        """Record that this undo job has undone the entry, and whether a person has `agreed` to go on."""
+        names = {"field": entry.field, "tool": entry.tool, "call": entry.call}
+        self._fence.run("undo_progress", {**names, "agreed": agreed})
+
+    def undo_on(self, queue: str | None) -> None:
+        """Have this undo job's next offer go to `queue`, or with None to the goal's."""
+        self._fence.run("undo_progress", {"queue": queue})
+
     def skip(self) -> None:
         """Skip the step because its condition is false, and the steps that depend on it."""
         self._fence.run("skip", {})
@@ -295,12 +305,13 @@ class Lease:
         return True
 
     def _describe(self, intent: Intent, call: str, error: str | None = None) -> str:
-        facts = vars(intent) | {"key": None, "step": step_of(self.offer.job), "call": call, "error": error}
+        facts = vars(intent) | {"step": step_of(self.offer.job), "call": call, "error": error}
+        del facts["key"], facts["undoable"]
         return dumps({name: value for name, value in facts.items() if value is not None})
 
 
 def _ledger_args(intent: Intent, entry: Called | Returned) -> dict[str, Any]:
-    names = ("key", "tool", "signature", "effect")
+    names = ("key", "tool", "signature", "effect", "undoable")
     return {"call": entry.call, **{name: getattr(intent, name) for name in names}}
 
 

@@ -15,6 +15,8 @@ class Toolset(BaseModel):
     tools: dict[str, str]
     """Each tool's signature, by its name."""
     agents: list[str]
+    undos: list[str] = []
+    """The tools that have an undo."""
 
     @cached_property
     def id(self) -> str:

@@ -1,9 +1,11 @@
 -- Go on from where a goal failed, was cancelled or waits for its provider, with `args.budgets` raised.
--- `args.steps` (definitions in ARGV[2] onward) are done again from the start.
+-- `args.steps` (definitions in ARGV[2] onward) are done again from the start. An undo that asks a person,
+-- in `args.undo_entry`, is given up.
 local g = load_goal(args.goal)
 if not g then return refuse('missing') end
 if g.last_request == args.request then return commit() end
-if args.version ~= g.version then return refuse('stale') end
+if g.undoing and (load_job(g, 'undo') or {}).entry ~= (args.undo_entry or '') then return refuse('undoing') end
+if args.version ~= g.version or args.undone ~= (g.undone or 0) then return refuse('stale') end
 for _, step in ipairs(args.steps) do
   if load_job(g, step.job).phase == 'running' then return refuse('running', step.job) end
 end
@@ -20,16 +22,14 @@ for name, value in pairs(args.budgets) do g[name] = value end
 if g.deadline_seconds and (args.budgets.deadline_seconds or now >= g.deadline) then
   g.deadline = now + math.ceil(g.deadline_seconds * 1000)
 end
-set_timer(g, nil, g.deadline)
-if FINAL[g.status] then
-  call('ZREM', listing(g, g.status), g.rank)
-  call('ZREM', listing(g, 'partial'), g.rank)
+if FINAL[g.status] or g.undoing then
   call('HDEL', key.goal(g.id), 'answer')
-  call('ZREM', key.ended(), g.id)
-  call('DEL', key.archiving(g.id))
-  g.status, g.finished, g.missing = nil, nil, nil
-  set_status(g, g.version > 0 and not g.drafting and 'running' or 'queued')
+  g.missing = nil
 end
+if FINAL[g.status] then reopen(g) end
+if g.undoing then move(g, load_job(g, 'undo'), 'skipped') end
+set_timer(g, nil, g.deadline)
+g.undoing, g.undo_started, g.undo_requested, g.redone = nil, nil, nil, g.undone
 g.error, g.error_code, g.ending, g.ending_cursor = nil, nil, nil, nil
 
 -- The person has seen these calls fail, and asks for them again.

@@ -15,6 +15,18 @@ if earlier then
   if earlier.fingerprint ~= state.fingerprint then return refuse('differs', earlier.id) end
   return {cjson.encode({goal = earlier.id})}
 end
+local busy = {}
+for _, queue in ipairs(args.key_queues or {}) do
+  state.keys = state.keys or {}
+  table.insert(state.keys, queue.name)
+  local holder = key_holder(queue.name)
+  if holder then busy[queue.on_busy] = holder end
+  if holder and queue.on_busy == 'replace' then
+    state.replacing = state.replacing or {}
+    table.insert(state.replacing, {name = queue.name})
+  end
+end
+if busy.refuse then return refuse('busy', busy.refuse) end
 if args.full then return refuse('full') end
 if args.max_open then
   -- The rows that batches have queued are limited apart, so that they keep no single goal out.
@@ -55,6 +67,13 @@ if followed then
 end
 if args.row then add_row(g, args.row) end
 count('goals:submitted')
+join_key_queues(g)
 start_job(g, 'plan')
+if busy.skip then
+  g.error_code, g.error = 'skipped', 'The goal was skipped: goal ' .. busy.skip .. ' holds its concurrency_key.'
+  end_goal(g, 'cancelled')
+else
+  replace_earlier(g)
+end
 update_status(g)
 return commit({goal = g.id})

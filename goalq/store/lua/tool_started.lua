@@ -6,14 +6,14 @@ local g, j = owned()
 if not j then return refuse('lost') end
 if already_appended(j) then return commit() end
 local ended = is_over(g) or (g.deadline and now >= g.deadline)
-if ended and not args.under_way then return refuse('ended') end
-if g.drafting and args.effect ~= 'read' then return refuse('drafting') end
+if ended and not (args.under_way or is_undoing(g, j)) then return refuse('ended') end
+if g.drafting and args.effect ~= 'read' and is_step(j) then return refuse('drafting') end
 if g.has_effects and args.repeats ~= 'none' and not args.under_way then
   if is_repeat(g, j) then return refuse('repeat') end
   if args.effect ~= 'read' and not args.compared and signatures_differ(g) then return refuse('signature') end
 end
 even_if_full()
 append(g, j, ARGV[2])
-if args.effect ~= 'read' then start_effect(g, j, ARGV[4]) end
+if args.effect ~= 'read' and j.name ~= 'undo' then start_effect(g, j, ARGV[4]) end
 emit(g, 'tool.called', step_id(j), ARGV[3])
 return commit()

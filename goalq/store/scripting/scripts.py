@@ -20,6 +20,7 @@ _LIBRARY = (
     "batches",
     "phases",
     "graph",
+    "keys",
     "goal",
     "batching",
     "commit",

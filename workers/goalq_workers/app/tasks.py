@@ -10,7 +10,7 @@ from goalq.goal.parse import parse_spec
 from goalq.goal.spec import DEFAULT_TENANT
 from goalq.store import submit as submission
 from goalq.store.jobs.lease import Offer
-from goalq.store.records import ANSWER, NOTICE, PLAN, REPLAN, STEP, step_job
+from goalq.store.records import ANSWER, NOTICE, PLAN, REPLAN, STEP, UNDO, step_job
 from goalq_workers.execution import run_job
 from goalq_workers.runtime import Runtime
 
@@ -33,6 +33,11 @@ def replan(task: Any, goal: str) -> str:
 def answer(task: Any, goal: str) -> str:
     """Write a goal's answer."""
     return _take(task, goal, ANSWER)
+
+
+def undo(task: Any, goal: str) -> str:
+    """Undo a goal's writes."""
+    return _take(task, goal, UNDO)
 
 
 def notify(task: Any, goal: str, notice: str) -> str:
@@ -65,7 +70,8 @@ def register(app: Any) -> None:
     """Register goalq's tasks with a Celery app."""
     # Bound, because Celery would run an unbound errback inside the task that failed.
     options = {"bind": True, "shared": False, "before_start": _make_current, "throws": (GoalqError,)}
-    for kind, function in {PLAN: plan, STEP: step, REPLAN: replan, ANSWER: answer, NOTICE: notify}.items():
+    functions = {PLAN: plan, STEP: step, REPLAN: replan, ANSWER: answer, UNDO: undo, NOTICE: notify}
+    for kind, function in functions.items():
         app.task(function, name=TASKS[kind], **options)
     app.task(join, name=JOIN_TASK, **options)
     app.task(submit, name=SUBMIT_TASK, ignore_result=False, Request=_Submission, **options)

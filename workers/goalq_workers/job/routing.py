@@ -29,13 +29,13 @@ LONGEST_PAUSE_SECONDS = 2
 
 
 class Need(NamedTuple):
-    """A tool or an agent that a job needs its worker to have."""
+    """A tool, an agent or a tool's undo that a job needs its worker to have."""
 
-    kind: Literal["tool", "agent"]
+    kind: Literal["tool", "agent", "undo"]
     name: str
 
     def __str__(self) -> str:
-        return f"the {self.kind} {self.name!r}"
+        return f"the {'undo of' if self.kind == 'undo' else self.kind} {self.name!r}"
 
 
 def tool_needs(names: Iterable[str | None] | None) -> set[Need]:
@@ -172,12 +172,14 @@ def _deadline(job: Job, need: Need, announced: Sequence[Announcement], seconds: 
 
 def _is_here(job: Job, need: Need) -> bool:
     toolbox = job.runtime.toolbox
+    if need.kind == "undo":
+        return need.name in toolbox.tools and toolbox.tools[need.name].undo is not None
     return need.name in (toolbox.tools if need.kind == "tool" else toolbox.agents)
 
 
 def _has(announcement: Announcement, need: Need) -> bool:
     toolset = announcement.toolset
-    return need.name in (toolset.tools if need.kind == "tool" else toolset.agents)
+    return need.name in {"tool": toolset.tools, "agent": toolset.agents, "undo": toolset.undos}[need.kind]
 
 
 def _live(job: Job) -> list[Announcement]:
@@ -185,7 +187,7 @@ def _live(job: Job) -> list[Announcement]:
 
 
 def _queue(job: Job) -> str:
-    return (job.step and job.step.queue) or job.goal.queue
+    return job.record.queue or job.goal.queue
 
 
 def _has_private_queue(job: Job) -> bool:

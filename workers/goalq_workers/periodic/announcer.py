@@ -42,7 +42,8 @@ class Announcer(PeriodicThread):
         super().__init__()
         self._store, self._settings, self._draining = store.with_retry_timeout(0), settings, draining
         signatures = {name: signature_of(toolbox.tools[name]) for name in sorted(toolbox.tools)}
-        self._toolset = toolsets.Toolset(tools=signatures, agents=sorted(toolbox.agents))
+        undos = [name for name in signatures if toolbox.tools[name].undo]
+        self._toolset = toolsets.Toolset(tools=signatures, agents=sorted(toolbox.agents), undos=undos)
         # A private queue has no other worker to tell.
         self._queues = [queue for queue in queues if not queue.startswith(redis_keys.PRIVATE_QUEUE_PREFIX)]
 

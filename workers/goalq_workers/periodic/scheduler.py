@@ -10,12 +10,11 @@ from datetime import datetime, timedelta
 from uuid import NAMESPACE_URL, uuid5
 
 from goalq.broker.publisher import Publisher
-from goalq.errors import Conflict, IdempotencyConflict, InvalidInput, NotFound, QueueFull, StoreFull
+from goalq.errors import IdempotencyConflict, InvalidInput, QueueFull, StoreFull
 from goalq.goal.parse import parse_spec
 from goalq.schedule import Schedule
 from goalq.settings import Settings
-from goalq.store import control, schedules, submit
-from goalq.store.goals import queries
+from goalq.store import schedules, submit
 from goalq.store.jobs.fencing import LeaseLost
 from goalq.store.schedules import ScheduleLease
 from goalq.store.store import Store
@@ -60,13 +59,6 @@ class Scheduler(PeriodicThread):
         schedule = turn.schedule
         if schedule.missed == "skip" and (turn.now - time).total_seconds() > schedule.grace_seconds:
             return _skip(turn, time, "it was missed")
-        if schedule.overlap != "allow" and (unended := self._unended(schedule.last_goal)):
-            if schedule.overlap == "skip":
-                return _skip(turn, time, f"goal {unended} had not ended")
-            if schedule.overlap == "wait":
-                return turn.save(turn.now + LOOK_AGAIN, note=f"{time.isoformat()} waits for goal {unended}.")
-            turn.save()  # A turn that has lost its lease must cancel nothing.
-            self._cancel(unended, schedule)
         goal_id = str(uuid5(NAMESPACE_URL, f"{turn.tenant}\n{schedule.id}\n{schedule.created_at}\n{time}"))
         turn.save(due=schedule.first_after(time), pending=goal_id, pending_at=time)
         return self._submit(turn, goal_id, time)
@@ -75,12 +67,22 @@ class Scheduler(PeriodicThread):
         schedule = turn.schedule
         origin = {"schedule": schedule.id, "scheduled_for": time.isoformat().replace("+00:00", "Z")}
         envelope = submit.Envelope(
-            self._settings, turn.tenant, goal_id, max_open=turn.max_open, origin=origin
+            self._settings,
+            turn.tenant,
+            goal_id,
+            max_open=turn.max_open,
+            origin=origin,
+            overlap=schedule.overlap,
         )
         try:
             # A conflict means that the goal was stored before the schedule's fields were replaced.
             with suppress(IdempotencyConflict):
                 self._publisher.publish(submit.submit(self._store, parse_spec(schedule.goal), envelope)[1])
+        except submit.ScheduleBusy as holder:
+            if schedule.overlap == "skip":
+                return _skip(turn, time, f"goal {holder} had not ended")
+            note = f"{time.isoformat()} waits for goal {holder}."
+            turn.save(turn.now + LOOK_AGAIN, pending=None, due=time, note=note)
         except (QueueFull, StoreFull) as error:
             turn.save(turn.now + LOOK_AGAIN, note=f"{time.isoformat()} waits. {error}")
         except InvalidInput as error:
@@ -92,17 +94,6 @@ class Scheduler(PeriodicThread):
             )
             facts = {"goal_id": goal_id, "schedule_id": schedule.id, "tenant": turn.tenant}
             log.info("Schedule %r submitted goal %s.", schedule.id, goal_id, extra=facts)
-
-    def _unended(self, goal_id: str | None) -> str | None:
-        try:
-            return goal_id if goal_id and not queries.record(self._store, goal_id).ended else None
-        except NotFound:
-            return None
-
-    def _cancel(self, goal_id: str, schedule: Schedule) -> None:
-        with suppress(Conflict):
-            reason = f"The goal was cancelled: the next goal of schedule {schedule.id!r} replaces it."
-            self._publisher.publish(control.cancel(self._store, goal_id, reason))
 
     def _retire(self, turn: ScheduleLease) -> None:
         """A schedule with no time left stays readable for as long as a goal does."""
@@ -121,5 +112,5 @@ def _time_to_fire(schedule: Schedule, due: datetime, now: datetime) -> datetime:
 
 def _skip(turn: ScheduleLease, time: datetime, reason: str) -> None:
     schedule, note = turn.schedule, f"{time.isoformat()} was skipped: {reason}."
-    turn.save(turn.now, due=schedule.first_after(time), note=note)
+    turn.save(turn.now, pending=None, due=schedule.first_after(time), note=note)
     log.info("Schedule %r: %s", schedule.id, note, extra={"schedule_id": schedule.id, "tenant": turn.tenant})

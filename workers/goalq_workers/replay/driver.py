@@ -3,7 +3,7 @@
 import heapq
 import math
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
@@ -15,11 +15,11 @@ from goalq.goal.spec import Budgets
 from goalq.plan import StoredStep
 from goalq.redis_keys import key
 from goalq.store import control
-from goalq.store.goals import queries
+from goalq.store.goals import ledger, queries
 from goalq.store.jobs import maintenance
-from goalq.store.jobs.lease import Offer
+from goalq.store.jobs.lease import Lease, Offer
 from goalq.store.jobs.plan_changes import PlanChange
-from goalq.store.records import REPLAN, Window, step_of
+from goalq.store.records import REPLAN, UNDO, Window, step_of
 from goalq.store.store import Store
 from goalq_workers.execution import run_job
 from goalq_workers.replay.playback import Playback
@@ -41,7 +41,7 @@ class Driver(Publisher):
         self._ready: list[tuple[float, int, str]] = []
         self._arrivals = count()
         self._edits = deque(a for a in recording.actions if a[0].action == "edit" and "steps" in a[1])
-        self._retries = deque(action for action, _ in recording.actions if action.action == "retry")
+        self._retries = deque(action for action, _ in recording.actions if action.action in ("retry", "undo"))
         self._undecided: deque[str] = deque()
 
     def publish(self, windows: Iterable[Window]) -> None:
@@ -77,6 +77,9 @@ class Driver(Publisher):
             heapq.heappush(self._ready, (self._timeline.turn_of(job), next(self._arrivals), job))
 
     def _run_job(self, runtime: Runtime, goal_id: str, job: str) -> None:
+        if job == UNDO:
+            self._undo(goal_id)
+            return
         outcome, track = run_job(runtime, Offer(goal_id, job), "replay").outcome, self._recording.track(job)
         if (
             outcome in ("completed", "failed")
@@ -95,6 +98,19 @@ class Driver(Publisher):
             self._decide(goal_id, job)
         elif outcome in ("paused", "retrying") and job not in self._playback.stopped:
             self._wake(goal_id, job, waits=self._waits and outcome == "paused")
+
+    def _undo(self, goal_id: str) -> None:
+        """Mark the writes that the recording has undone. Nothing depends on how that was done."""
+        recorded: dict[tuple[str, str | None], deque[bool]] = defaultdict(deque)
+        for effect in self._recording.effects:
+            recorded[effect.step, effect.call].append(effect.undone)
+        lease = Lease(self._store, Offer(goal_id, UNDO))
+        lease.claim(LEASE_SECONDS, "replay")
+        for entry in ledger.read(self._store, goal_id).entries:
+            alike = recorded[entry.step, entry.call]
+            if entry.outcome != "refused" and alike and alike.popleft():
+                lease.undone(entry, agreed=True)
+        lease.complete(None)
 
     def _goes_on(self, goal_id: str, job: str) -> bool:
         """Whether the job is a step that has only added its children."""
@@ -128,5 +144,9 @@ class Driver(Publisher):
         """Only the budgets of the last retry are recorded, so every retry gets those."""
         record = vars(self._recording.record)
         budgets = {name: record[name] for name in Budgets.model_fields if record.get(name) is not None}
+        action = self._retries.popleft()
         with suppress(Conflict, NotFound):
-            self.publish(control.retry(self._store, goal_id, self._retries.popleft().step, budgets))
+            if action.action == "undo":
+                self.publish(control.undo(self._store, goal_id, action.by))
+            else:
+                self.publish(control.retry(self._store, goal_id, action.step, budgets))

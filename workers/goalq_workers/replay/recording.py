@@ -19,7 +19,7 @@ from goalq.store.goals import decisions, ledger, queries
 from goalq.store.history import prompts
 from goalq.store.history.prompts import Recorded
 from goalq.store.history.review import all_events
-from goalq.store.records import NOTICE, REPLAN, JobRecord, kind_of, step_of
+from goalq.store.records import NOTICE, REPLAN, UNDO, JobRecord, kind_of, step_of
 from goalq.store.store import Store
 from goalq.transcript import Called, Decided, Entry, Failed, Noted, Replied, Returned
 from goalq_workers.handlers.answer import UNREAD
@@ -102,7 +102,7 @@ class Recording:
         self.tracks: dict[str, Track] = {}
         for state in store.read(lambda redis: redis.hvals(key("jobs", goal_id))):
             job = JobRecord.model_validate_json(state)
-            if kind_of(job.name) != NOTICE:
+            if kind_of(job.name) not in (NOTICE, UNDO):
                 entries = queries.transcript(store, goal_id, job.name)
                 sent = prompts.of_job(store, goal_id, job.name)
                 first = self.timeline.first_entries.get(job.name, 0)

@@ -33,7 +33,7 @@ from goalq_workers.tools.rate_limits import ToolRateLimits
 _LEFT_OUT = dict.fromkeys(
     ("model", "webhook", "notify", "deadline_seconds", "approval_seconds", "keep_seconds")
 )
-_ENDED_FROM_OUTSIDE = ("cancelled", "deadline_exceeded")
+_ENDED_FROM_OUTSIDE = ("cancelled", "skipped", "deadline_exceeded")
 
 
 def replay(export: Source, *items: Item, model: Any = None, prompts: bool = True, **settings: Any) -> Replay:

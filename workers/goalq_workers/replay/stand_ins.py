@@ -9,6 +9,7 @@ from goalq.serialization.json_codec import as_text, dumps
 from goalq.tools.base import ToolOptions
 from goalq.tools.schema_tool import SchemaTool
 from goalq.tools.toolbox import Toolbox
+from goalq.tools.undo import Undo
 from goalq.transcript import Called, Decided, Returned
 from goalq.waits.builtin import WAIT_TOOLS
 from goalq_workers.replay.playback import Playback
@@ -28,6 +29,7 @@ class StandIn(SchemaTool):
         returns: Any,
         calls: list[Arguments],
         playback: Playback,
+        undoable: bool,
     ) -> None:
         name, description, parameters = (
             definition["name"],
@@ -37,6 +39,7 @@ class StandIn(SchemaTool):
         super().__init__(name, description, parameters, _never_run, None, ToolOptions(effect=effect))
         # As they were shown, since compacting a schema twice need not give the same text.
         self.parameters, self.schema = parameters, type(self.schema)(name, description, parameters)
+        self.undo = Undo(_never_run) if undoable else None
         self._returns, self._playback = returns, playback
         self._calls = {dumps(call, sort_keys=True): call for call in calls}
 
@@ -90,8 +93,9 @@ def recorded_toolbox(recording: Recording, playback: Playback) -> Toolbox:
     for step in recording.goal.steps:
         if step.agent and step.agent not in agents:
             agents[step.agent] = Agent(name=step.agent)
+    undoable = {effect.tool for effect in recording.effects if effect.undoable}
     tools = {
-        name: StandIn(definition, effect, returns, calls.get(name, []), playback)
+        name: StandIn(definition, effect, returns, calls.get(name, []), playback, name in undoable)
         for name, (definition, effect, returns) in shown.items()
         if name not in RESERVED_NAMES
     }

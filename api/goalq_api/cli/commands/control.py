@@ -64,9 +64,16 @@ def send(
 
 @with_flags(given=STORE)
 def cancel(goal_id: GoalId, reason: Reason = None, by: By = None, *, given: Given) -> None:
-    """Stop a goal. Nothing new starts, and running steps stop at their next call."""
+    """Stop a goal. Nothing new starts, running steps stop at their next call, and writes are undone."""
     with _steering(goal_id, given, "Cancelled.") as handle:
         handle.cancel(reason, by=by)
+
+
+@with_flags(fields=SECRETS, given=STORE)
+def undo(goal_id: GoalId, by: By = None, *, fields: Given, given: Given) -> None:
+    """Undo the writes of a goal that has ended, newest first."""
+    with _steering(goal_id, given, "Undoing.") as handle:
+        handle.undo(by=by, **fields)
 
 
 @with_flags(budgets=BUDGETS | SECRETS, given=STORE)

@@ -17,7 +17,9 @@ from goalq_api.cli.views.transcript import transcript
 
 StepId = Annotated[
     str | None,
-    typer.Option("--step", metavar="STEP", help="Print this step's transcript, or plan, replan or answer."),
+    typer.Option(
+        "--step", metavar="STEP", help="Print this step's transcript, or plan, replan, answer or undo."
+    ),
 ]
 Prompts = Annotated[
     bool, typer.Option("--prompts", help="Print what the model was told in each call of --step.")
@@ -40,7 +42,12 @@ def show(
         if as_json:
             terminal.emit_json(json_form(goal))
         else:
-            waiting = goal.waiting or goal.plan_waits_for or any(step.wait_type for step in goal.steps)
+            waiting = (
+                goal.waiting
+                or goal.plan_waits_for
+                or goal.waits_for_goal
+                or any(step.wait_type for step in goal.steps)
+            )
             pending = list(map(terminal.redacted, next_steps(goal, given))) if waiting else []
             terminal.emit("\n".join(report(goal, _history(client, goal_id), handle.effects(), pending)))
 
@@ -49,7 +56,7 @@ def _show_step(handle: Handle, name: str, as_json: bool) -> None:
     try:
         step = handle.step(name)
     except NotFound:
-        if name not in ("plan", "replan", "answer"):
+        if name not in ("plan", "replan", "answer", "undo"):
             raise
         step = None
     entries = handle.transcript(name) if step else handle.transcript(job=name)

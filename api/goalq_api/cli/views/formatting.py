@@ -113,7 +113,9 @@ def verdict(goal: Goal) -> str:
     status = goal.status.capitalize() if goal.ended else f"Not ended: {goal.status}"
     line = f"{status}{' in part' if goal.partial and goal.status == 'completed' else ''}"
     line += f" after {span(goal.created_at, goal.finished_at)}: {totals(goal)}."
-    return "\n".join(filter(None, [line, goal.error, goal.stalled_by]))
+    writes = {"Undone": goal.undone, "Not undone": goal.standing}
+    lists = [f"{title}: {some([e.tool for e in effects])}." for title, effects in writes.items() if effects]
+    return "\n".join(filter(None, [line, goal.error, goal.stalled_by, *lists]))
 
 
 def change(event: Event) -> str:

@@ -56,6 +56,8 @@ class Lines:
         data, status = event.data, event.type.removeprefix("step.")
         if event.type == "tool.called":
             return f"calls {formatting.call(data.get('tool', ''), data.get('args') or {}, 100)}"
+        if event.type == "tool.undone":
+            return f"its call of {data['tool']} is undone"
         if not event.type.startswith("step."):
             return None
         if status == "pending" and ("waits_for" in data or "waits_until" in data):

@@ -51,7 +51,7 @@ def next_steps(goal: Goal, given: Given) -> Iterator[str]:
         yield f"For the report: goalq show {goal.id}{where}"
     elif not goal.ended and is_private(goal):
         yield f"{'Then go' if goal.waiting else 'Go'} on with:\n  {resume_command(goal.id, given)}"
-    elif goal.status == "queued" and not goal.stalled_by:
+    elif goal.status == "queued" and not (goal.stalled_by or goal.waits_for_goal):
         yield f"No worker has taken it yet. If none is running: {inspect_workers.how_to_serve(goal.queue)}"
 
 

@@ -24,6 +24,8 @@ def describe(step: StepReport) -> str:
 
 def with_commands(goal: Goal, flags: str) -> Iterator[str]:
     """Describe each wait of the goal, with the command that sends its signal."""
+    if goal.waits_for_goal:
+        yield f"It waits for goal {goal.waits_for_goal}, which holds its concurrency_key."
     if goal.plan_waits_for:
         yield f"The plan waits for {goal.plan_waits_for}."
     waiting = [step for step in goal.steps if step.wait_type]

@@ -13,7 +13,7 @@ from goalq.plan.parse import parse_patch
 from goalq.store.goals import queries
 from goalq_api.http.bodies import Data, reply
 from goalq_api.http.dependencies import Caller, ClientDep, Service, ServiceDep, who
-from goalq_api.http.models import Answer, Approval, Cancellation, Rejection, Retry
+from goalq_api.http.models import Answer, Approval, Cancellation, Rejection, Resumption, Retry
 from goalq_api.http.openapi import takes
 from goalq_api.http.problems import HttpProblem
 from goalq_api.http.routes import tenant_router
@@ -32,6 +32,14 @@ def cancel_goal(client: ClientDep, id: str, data: Data) -> Response:
     """Cancel a goal. Nothing new starts, and running steps stop at their next call."""
     handle, cancellation = _tenants_goal(client, id), data.read_as(Cancellation)
     handle.cancel(cancellation.reason, by=who(client, cancellation.by))
+    return reply(handle.get())
+
+
+@router.post("/goals/{id}/undo", response_model=Goal, **takes(Resumption, required=False))
+def undo_goal(client: ClientDep, id: str, data: Data) -> Response:
+    """Start to undo the writes of a goal that has ended, newest first."""
+    handle, undo = _tenants_goal(client, id), data.read_as(Resumption)
+    handle.undo(by=who(client, undo.by), secrets=undo.secrets)
     return reply(handle.get())
 
 

@@ -1,4 +1,4 @@
-"""A goal's prompts and export, and erasure."""
+"""A goal's prompts, effects and export, and erasure."""
 
 from typing import Annotated, Any
 
@@ -6,6 +6,7 @@ from fastapi import Query, Request, Response
 from pydantic import BaseModel
 
 from goalq.errors import InvalidInput
+from goalq.goal import SideEffect
 from goalq.goal.erasure import Erased, Erasure
 from goalq.model.prompt import Prompt
 from goalq.serialization.json_codec import dumps
@@ -26,6 +27,12 @@ class Prompts(BaseModel):
     """A step's requests to models, oldest first."""
 
     prompts: list[Prompt]
+
+
+class Effects(BaseModel):
+    """A goal's writes and rejected calls, oldest first."""
+
+    effects: list[SideEffect]
 
 
 class Erasures(BaseModel):
@@ -49,6 +56,12 @@ def list_prompts(
         return get_step(client, id, f"{step}/prompts")
     sent = client.handle(id).prompts(step)
     return reply(Prompts(prompts=[prompt for prompt in sent if entry in (None, prompt.entry)]))
+
+
+@router.get("/goals/{id}/effects", response_model=Effects)
+def list_effects(client: ClientDep, id: str) -> Response:
+    """List a goal's writes in order, each with its outcome and whether it is undone."""
+    return reply(Effects(effects=client.handle(id).effects()))
 
 
 @router.get("/goals/{id}/export", response_model=dict[str, Any])

@@ -13,7 +13,7 @@ local function settle_batches()
 
   local function row_status(g)
     if FINAL[g.status] or g.status == 'waiting' then return g.status end
-    return g.admitted and 'running' or 'queued'
+    return (g.admitted or g.undoing) and 'running' or 'queued'
   end
 
   local function share_of(g, status)

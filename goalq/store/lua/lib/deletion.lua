@@ -35,6 +35,7 @@ local function delete_goal(g)
     if is_open(j) then move(g, j, 'dropped') end
     g.notices_dropped = (g.notices_dropped or 0) + 1
   end
+  hand_over_keys(g)
   forget_goal(g, call('HGET', key.goal(g.id), 'tags') or '')
   remove_keys(g)
   return true

@@ -59,6 +59,13 @@ local function number_effect(g, entry)
   entry.number, entry.at = g.writes, now
 end
 
+-- `g.undoable` counts the entries that an undo has to look at.
+local function count_undoable(g, entry)
+  local counts = entry.undoable and not entry.undone and (entry.outcome == 'returned' or entry.outcome == 'unknown')
+  local total = (g.undoable or 0) + (counts and 1 or 0) - (entry.counted and 1 or 0)
+  g.undoable, entry.counted = total > 0 and total or nil, counts or nil
+end
+
 local function write_effect(g, field, entry, description)
   local binds = entry.outcome == 'rejected' or (args.effect == 'unsafe' and entry.outcome ~= 'refused')
   if binds or not g.has_effects then
@@ -66,6 +73,7 @@ local function write_effect(g, field, entry, description)
   end
   if binds then g.signatures[args.tool] = args.signature end
   set_binding(g, field, entry, binds)
+  count_undoable(g, entry)
   save_effect(g, field, entry, description)
   g.has_effects = true
 end
@@ -73,6 +81,7 @@ end
 local function start_effect(g, j, description)
   local field, entry = find_effect(g, j)
   entry.before, entry.outcome = entry.outcome, 'unknown'
+  entry.undoable, entry.queue = args.undoable or nil, j.queue
   number_effect(g, entry)
   write_effect(g, field, entry, description)
 end
@@ -90,6 +99,18 @@ local function end_effect(g, j, outcome, description)
   entry.outcome, entry.before, entry.ending = outcome, nil, args.index
   if outcome ~= 'returned' then g.has_failed_writes = true end
   write_effect(g, field, entry, description)
+end
+
+local function mark_undone(g, field)
+  local entry, description = read_effect(g, field)
+  if entry.undone then return end
+  g.undone = (g.undone or 0) + 1
+  entry.undone, entry.undo_number = true, g.undone
+  set_binding(g, field, entry, false)
+  count_undoable(g, entry)
+  save_effect(g, field, entry, description)
+  local step = string.match(field, '^[^:]*:s:([^\n]*)')
+  emit(g, 'tool.undone', step, cjson.encode({tool = args.tool, call = args.call}))
 end
 
 -- The same call may be made again without approval.

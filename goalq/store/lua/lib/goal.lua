@@ -39,6 +39,52 @@ local function index_if_partial(g, status)
   return is_partial(g, status) and call('ZADD', listing(g, 'partial'), 0, g.rank) or nil
 end
 
+-- A goal with a change left over counts as busy, so that it neither ends nor looks stuck. The reply names it
+-- for the caller to continue, and sweeps do so if the caller dies.
+local function note_unfinished(g)
+  local unfinished = (g.releasing or g.unparking or g.resume_cursor or g.has_turn or g.replacing) and true or nil
+  if unfinished ~= g.unfinished then
+    g.unfinished, g.busy = unfinished, g.busy + (unfinished and 1 or -1)
+    call(unfinished and 'SADD' or 'SREM', key.unfinished(), g.id)
+  end
+  if unfinished and not may_reach_more() then unfinished_goal = g.id end
+end
+
+-- The next goals start in a script of their own, so that one goal's end never brings about another's.
+local function hand_over_keys(g)
+  for _, first in ipairs(leave_key_queues(g)) do
+    first.has_turn = true
+    note_unfinished(first)
+    unfinished_goal = first.id
+  end
+end
+
+local function finish_goal(g, status)
+  call('UNLINK', key.canvases(g.id), key.secrets(g.id))
+  loaded[g.id].canvases = {}
+  g.finished = now
+  local partial = index_if_partial(g, status)
+  if partial and not g.undo_requested then count('goals:partial') end
+  set_status(g, status, g.error and {error = g.error, error_code = g.error_code} or partial and {partial = true})
+  set_timer(g, nil, now + g.keep)
+  call('ZADD', key.ended(), int(now), g.id)
+  if not g.undo_requested then count('goals:' .. status) end
+  g.undoing, g.undo_started, g.undo_requested = nil, nil, nil
+  if g.busy == 0 then hand_over_keys(g) end
+end
+
+-- `g.undoing` is the status that the goal will end with. Its undo starts once its calls under way have ended.
+local function update_undo(g)
+  if not g.undo_started and g.busy == 0 and g.undoable then
+    g.undo_started = true
+    local j = job_or_new(g, 'undo')
+    j.queue, j.agreed = nil, nil
+    start_job(g, 'undo')
+  end
+  if g.idle + g.busy + g.blocked == 0 then return finish_goal(g, g.undoing) end
+  set_status(g, g.blocked > 0 and 'waiting' or g.awaits_key and 'queued' or 'running')
+end
+
 -- A large goal stays `ending` until all its open jobs are dropped. Each sweep goes on with that.
 local function end_goal(g, status)
   if g.idle + g.busy + g.blocked > 0 and not drop_open_jobs(g) then
@@ -47,15 +93,41 @@ local function end_goal(g, status)
   end
   if g.ending then call('SREM', key.ending(), g.id) end
   g.ending, g.ending_cursor = nil, nil
-  call('UNLINK', key.canvases(g.id), key.secrets(g.id))
-  loaded[g.id].canvases = {}
-  g.finished = now
-  local partial = index_if_partial(g, status)
-  if partial then count('goals:partial') end
-  set_status(g, status, g.error and {error = g.error, error_code = g.error_code} or partial and {partial = true})
-  set_timer(g, nil, now + g.keep)
-  call('ZADD', key.ended(), int(now), g.id)
-  count('goals:' .. status)
+  if status == 'completed' or g.never_undoes or not g.undoable then return finish_goal(g, status) end
+  g.undoing = status
+  set_timer(g, nil, nil)
+  update_undo(g)
+end
+
+-- Take an ended goal out of the ended ones, for a retry or an undo. It waits for its keys again.
+local function reopen(g)
+  call('ZREM', listing(g, g.status), g.rank)
+  call('ZREM', listing(g, 'partial'), g.rank)
+  call('ZREM', key.ended(), g.id)
+  call('DEL', key.archiving(g.id))
+  g.status, g.finished = nil, nil
+  set_timer(g, nil, nil)
+  join_key_queues(g)
+  set_status(g, g.version > 0 and not (g.drafting or g.awaits_key) and 'running' or 'queued')
+end
+
+-- Cancel the goals that stand before `g` in the queues `g.replacing`. The holder is last, so none of them starts.
+local function replace_earlier(g)
+  while g.replacing and may_reach_more() do
+    local queue = g.replacing[#g.replacing]
+    local before = '(' .. (queue.reached or call('ZSCORE', key.key_queue(queue.name), g.id))
+    local found = call('ZREVRANGEBYSCORE', key.key_queue(queue.name), before, '-inf', 'WITHSCORES', 'LIMIT', 0, 1)
+    local earlier = found[1] and load_goal(found[1])
+    queue.reached = found[2]
+    reach(STEPS_PER_SCRIPT / 8)
+    if not earlier then
+      table.remove(g.replacing)
+      g.replacing = g.replacing[1] and g.replacing
+    elseif not is_over(earlier) then
+      earlier.error_code, earlier.error = 'cancelled', 'The goal was cancelled: goal ' .. g.id .. ' replaces it.'
+      end_goal(earlier, 'cancelled')
+    end
+  end
 end
 
 -- The goal will fail, for the first cause given, once the work that can go on has ended.
@@ -65,7 +137,7 @@ end
 
 -- Steps are parked only under `max_parallel`, or until the plan's hold ends, which sets `g.unparking`.
 local function wake_parked(g)
-  while (g.max_parallel or g.unparking) and g.idle > 0 and has_free_slot(g, 0) do
+  while (g.max_parallel or g.unparking) and g.idle > 0 and has_free_slot(g, 0) and not g.awaits_key do
     local name = call('ZRANGE', key.parked(g.id), 0, 0)[1]
     if not name then break end
     if not may_reach_more() then
@@ -97,21 +169,13 @@ local function resume_steps(g)
   for _, j in ipairs(in_plan_order(found)) do resume(g, j) end
 end
 
--- A goal with a change left over counts as busy, so that it neither ends nor looks stuck. The reply names it
--- for the caller to continue, and sweeps do so if the caller dies.
-local function note_unfinished(g)
-  local unfinished = (g.releasing or g.unparking or g.resume_cursor) and true or nil
-  if unfinished ~= g.unfinished then
-    g.unfinished, g.busy = unfinished, g.busy + (unfinished and 1 or -1)
-    call(unfinished and 'SADD' or 'SREM', key.unfinished(), g.id)
-  end
-  if unfinished and not may_reach_more() then unfinished_goal = g.id end
-end
-
 local function update_status(g)
-  if is_over(g) then g.unparking, g.resume_cursor = nil, nil else wake_parked(g) end
+  if is_over(g) then g.unparking, g.resume_cursor, g.replacing = nil, nil, nil else wake_parked(g) end
   note_unfinished(g)
+  if g.undoing then return update_undo(g) end
+  if FINAL[g.status] and g.busy == 0 then hand_over_keys(g) end
   if is_over(g) then return end
+  if g.awaits_key then return set_status(g, 'queued') end
   local repairs = g.failures > 0 and not g.error and not g.drafting
   if repairs and not is_open(load_job(g, 'replan')) then start_job(g, 'replan') end
   if g.busy + g.blocked == 0 and not g.error then
@@ -134,7 +198,11 @@ local function continue_changes(id)
   local g = load_goal(id)
   if not (g and g.unfinished) then return call('SREM', key.unfinished(), id) end
   if g.releasing then release_dependants(g) end
-  if not is_over(g) then resume_steps(g) end
+  if not is_over(g) then
+    replace_earlier(g)
+    resume_steps(g)
+  end
+  if g.has_turn then take_turn(g) end
   update_status(g)
 end
 

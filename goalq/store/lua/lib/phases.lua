@@ -126,7 +126,7 @@ local function enter(g, j)
     local score = string.format('%.4f', g.created + g.backlogged / 4096)
     call('ZADD', key.backlog(lane_of(g, j)), score, timer_name(g, j))
   elseif j.phase == 'parked' then
-    call('ZADD', key.parked(g.id), int(j.order), j.name)
+    call('ZADD', key.parked(g.id), int(j.order or 0), j.name)
   elseif j.phase == 'blocked' then
     call('ZADD', listing(g, 'attention'), 0, g.rank)
   end
@@ -142,12 +142,12 @@ end
 -- Streamed text stands while its job completes, and while the answer's job passes on a last step's result.
 local function keeps_streamed_text(g, j, phase)
   local passes_on = j.name == 'answer' and g.streamed_by ~= 'answer' and phase ~= 'failed'
-  return phase == 'completed' or passes_on or is_notice(j)
+  return phase == 'completed' or passes_on or is_notice(j) or j.name == 'undo'
 end
 
 local function move(g, j, phase, due, data)
   if g.streamed_by and not keeps_streamed_text(g, j, phase) then reset_answer(g) end
-  if is_over(g) and COUNTER[phase] and not is_notice(j) then phase, due = 'dropped', nil end
+  if is_over(g) and COUNTER[phase] and not (is_notice(j) or is_undoing(g, j)) then phase, due = 'dropped', nil end
   local before = j.phase
   tally(g, changed(g, j), -1)
   leave(g, j)
@@ -178,6 +178,10 @@ end
 
 -- The one way in for a job that can run: at launch, after a patch, a decision, a wait or a crash.
 local function make_ready(g, j)
+  if g.awaits_key and not is_notice(j) then
+    if g.batch then set_timer(g, nil, nil) end
+    return move(g, j, 'parked')
+  end
   if g.batch and not g.admitted and not is_over(g) and not is_notice(j) and batch_of(g) then
     -- It is held until its batch lets the row in. The row's deadline starts then.
     queue_row(g, j)

@@ -12,13 +12,14 @@ local FINAL = {completed = true, failed = true, cancelled = true}
 
 local function int(number) return string.format('%.0f', number) end
 
--- A job is 'plan', 'replan', 'answer', 'notice:<n>', or 's:' and a step's id.
+-- A job is 'plan', 'replan', 'answer', 'undo', 'notice:<n>', or 's:' and a step's id.
 local function is_step(j) return string.sub(j.name, 1, 2) == 's:' end
 local function is_notice(j) return string.sub(j.name, 1, 7) == 'notice:' end
 local function step_id(j) return is_step(j) and string.sub(j.name, 3) or '' end
 
--- A goal is over once its end has begun, although a large one gets its final status a few scripts later.
-local function is_over(g) return FINAL[g.status] or g.ending end
+-- A goal is over once its end has begun. It gets its final status later if it is large, or has writes to undo.
+local function is_over(g) return FINAL[g.status] or g.ending or g.undoing end
+local function is_undoing(g, j) return g.undoing and j.name == 'undo' end
 
 local loaded, load_order = {}, {}
 

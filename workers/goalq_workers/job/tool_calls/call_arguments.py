@@ -85,8 +85,17 @@ def key_of(job: Job, call: BoundCall) -> str:
     takes = {*tool.parameters.get("properties", {}), *call.args}
     for start in _earlier_starts(job) if tool.effect != "read" else ():
         if start.tool == tool.name and is_same_call(start.args, call.args, call.written, takes):
-            return recorded_key(goal_id, start)
-    return idempotency_key(goal_id, tool.name, call.args)
+            return _not_undone(job, recorded_key(goal_id, start))
+    return _not_undone(job, idempotency_key(goal_id, tool.name, call.args))
+
+
+def _not_undone(job: Job, key: str) -> str:
+    """A write that was undone is made anew. Under its old key, a provider would take it for a repeat."""
+    entries = ledger.read(job.store, job.goal.id).entries if job.goal.undone else []
+    spent = {entry.key for entry in entries if entry.undone}
+    while key in spent:
+        key = idempotency_key(job.goal.id, key, {})
+    return key
 
 
 def signature_for(job: Job, tool: Tool | None, key: str, written: Arguments) -> str:

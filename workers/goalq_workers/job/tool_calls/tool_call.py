@@ -18,6 +18,7 @@ from goalq.logs import logging_ids
 from goalq.rate_limit.limiter import RateLimited
 from goalq.serialization.json_codec import dumps
 from goalq.store.goals import results
+from goalq.store.goals.ledger import LedgerEntry
 from goalq.store.jobs.fencing import SignatureChanged
 from goalq.store.jobs.lease import Intent, Repeats
 from goalq.store.records import step_of
@@ -60,6 +61,8 @@ class ToolCallRequest:
     args: dict[str, Any]
     needs_approval: bool = False
     repeats: Repeats = "any"
+    undoes: LedgerEntry | None = None
+    """The write that the call reverses. Such a call meets no rule or budget."""
     doubted: Sequence[str] = ()
     """The arguments whose doubt was dismissed or never answered."""
 
@@ -166,11 +169,15 @@ class _ToolCall:
     @cached_property
     def _intent(self) -> Intent:
         job, tool, bound = self._job, self._tool, self._bound
-        key, effect = key_of(job, bound), self._record.effect(tool.effect)
-        if not bound.resumes and key == idempotency_key(job.goal.id, tool.name, self._args):
+        effect, undoable = self._record.effect(tool.effect), tool.undo is not None
+        if write := self._request.undoes:
+            key = idempotency_key(job.goal.id, write.key, {"undoes": write.number})
             return Intent(key, tool.name, self._args, signature_of(tool), effect)
+        key = key_of(job, bound)
+        if not bound.resumes and key == idempotency_key(job.goal.id, tool.name, self._args):
+            return Intent(key, tool.name, self._args, signature_of(tool), effect, undoable)
         written = self._record.written if bound.resumes else bound.written
-        return Intent(key, tool.name, self._args, signature_for(job, tool, key, written), effect)
+        return Intent(key, tool.name, self._args, signature_for(job, tool, key, written), effect, undoable)
 
     def go_on(self) -> Returned:
         record, last = self._record, self._record.last
@@ -183,6 +190,8 @@ class _ToolCall:
                 raise self._unknown_outcome(_NOW_UNSAFE, record.starts[-1].args)
             if record.needed_approval and self._args != record.starts[-1].args:
                 raise self._ask_again("approval", "The arguments changed after the call was approved.")
+            return self._run("none")
+        if self._request.undoes:
             return self._run("none")
         if self._tool is ask_user:
             raise self._block("question", self._args["question"])
@@ -205,7 +214,8 @@ class _ToolCall:
     def _run(self, repeats: Repeats) -> Returned:
         job, tool, key = self._job, self._tool, self._intent.key
         job.before_call()
-        tool_usage.check_budgets(job)
+        if not self._request.undoes:
+            tool_usage.check_budgets(job)
         entry = Called(call=self._request.call, tool=tool.name, args=self._args, effect=tool.effect)
         entry.key = None if key == recorded_key(job.goal.id, entry) else key
         try:
@@ -286,7 +296,8 @@ class _ToolCall:
 
     def _call(self) -> Call:
         job = self._job
-        step_id, metadata = step_of(job.record.name) or "", copy.deepcopy(job.spec.metadata)
+        step_id = self._request.undoes.step if self._request.undoes else step_of(job.record.name) or ""
+        metadata = copy.deepcopy(job.spec.metadata)
 
         def revise(reason: str, disproves: bool) -> None:
             revisions.note(job.journal, job.runtime.redact(reason), disproves)

@@ -49,6 +49,27 @@ class Rules(BaseModel):
         return self.model_dump(include=set(Rules.model_fields), exclude_none=True)
 
 
+class UndoRule(BaseModel):
+    """The tool of the same server that reverses a call."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    tool: str
+    args: dict[str, Any] | None = None
+    """With references to the call's arguments and `result`. Unset: those that the tool takes by name."""
+
+
+class ToolRules(Rules):
+    """What the user says of one tool."""
+
+    undo: UndoRule | None = None
+
+    @field_validator("undo", mode="before")
+    @classmethod
+    def _may_be_a_name(cls, given: Any) -> Any:
+        return {"tool": given} if isinstance(given, str) else given
+
+
 class ServerConfig(Rules):
     """One entry of `mcpServers`: how to connect, and the options of its tools."""
 
@@ -65,7 +86,7 @@ class ServerConfig(Rules):
     trust_annotations: bool = False
     only: list[str] | None = None
     exclude: list[str] = []
-    tools: dict[str, Rules] = {}
+    tools: dict[str, ToolRules] = {}
 
     @model_validator(mode="after")
     def _has_one_address(self) -> Self:

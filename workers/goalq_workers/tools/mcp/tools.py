@@ -18,7 +18,8 @@ from goalq.serialization.json_codec import as_text
 from goalq.tools.base import Effect, Tool, ToolOptions
 from goalq.tools.errors import ToolRefused
 from goalq.tools.schema_tool import SchemaTool
-from goalq_workers.tools.mcp.config import Rules, ServerConfig
+from goalq.tools.undo import Undo
+from goalq_workers.tools.mcp.config import Rules, ServerConfig, ToolRules
 from goalq_workers.tools.mcp.connection import McpError, Server
 from goalq_workers.tools.mcp.refusals import RefusalRule
 from goalq_workers.tools.mcp.results import error_of, result_of, result_schema
@@ -33,9 +34,9 @@ _LOGGERS = ("httpx2", "httpx", "mcp.client.streamable_http", "mcp.client.sse")
 class McpTool(SchemaTool):
     """A tool of an MCP server."""
 
-    def __init__(self, name: str, server: Server, listed: types.Tool) -> None:
+    def __init__(self, name: str, server: Server, listed: types.Tool, undo: Any = None) -> None:
         self._server, self._listed = server, listed
-        rules = _rules(server.config, listed)
+        rules = _rules(server.config, listed) | {"undo": undo}
         self._refusal = RefusalRule(rules.pop("failed")) if "failed" in rules else None
         description, output_schema = (
             listed.description or listed.title or "",
@@ -82,12 +83,7 @@ def mcp_tools(configs: Mapping[str, ServerConfig], taken: Collection[str]) -> It
                 cleanup.callback(logger.removeFilter, server.mask)
         cleanup.callback(_stop, servers)
         starts = [asyncio.run_coroutine_threadsafe(server.start(), background.loop()) for server in servers]
-        offered = [
-            (s, listed)
-            for s, start in zip(servers, starts, strict=True)
-            for listed in _wanted(s, start.result())
-        ]
-        yield _named(offered, taken)
+        yield _named({s: start.result() for s, start in zip(servers, starts, strict=True)}, taken)
 
 
 def _stop(servers: list[Server]) -> None:
@@ -100,7 +96,8 @@ def _stop(servers: list[Server]) -> None:
 def _wanted(server: Server, listed: list[types.Tool]) -> list[types.Tool]:
     """A misspelt name is refused, or the approval that was meant for a tool would not apply."""
     only, names = server.config.only, [tool.name for tool in listed]
-    if unknown := [name for name in (*server.config.tools, *(only or ())) if name not in names]:
+    undos = [rules.undo.tool for rules in server.config.tools.values() if rules.undo]
+    if unknown := [name for name in (*server.config.tools, *undos, *(only or ())) if name not in names]:
         raise SetupError(
             f"MCP server {server.name!r} has no tool {unknown[0]!r}. It has: {', '.join(names)}."
         )
@@ -111,8 +108,9 @@ def _wanted(server: Server, listed: list[types.Tool]) -> list[types.Tool]:
     ]
 
 
-def _named(offered: list[tuple[Server, types.Tool]], taken: Collection[str]) -> list[Tool]:
+def _named(lists: Mapping[Server, list[types.Tool]], taken: Collection[str]) -> list[Tool]:
     """A tool keeps its name unless another has it too; then its server's name goes in front."""
+    offered = [(server, listed) for server, whole in lists.items() for listed in _wanted(server, whole)]
     uses = Counter([*taken, *(_plain(listed.name) for _, listed in offered)])
     tools: list[Tool] = []
     for server, listed in offered:
@@ -122,8 +120,17 @@ def _named(offered: list[tuple[Server, types.Tool]], taken: Collection[str]) -> 
             if uses[name]:
                 name = _with_checksum(name, f"{server.name}/{listed.name}")
             uses[name] += 1
-        tools.append(McpTool(name, server, listed))
+        tools.append(McpTool(name, server, listed, _undo(server, listed, lists[server])))
     return tools
+
+
+def _undo(server: Server, listed: types.Tool, whole: list[types.Tool]) -> Tool | Undo | None:
+    """A tool that `only` or `exclude` hides from models can still be an undo."""
+    rule = server.config.tools.get(listed.name, ToolRules()).undo
+    if rule is None:
+        return None
+    target = McpTool(_plain(rule.tool), server, next(each for each in whole if each.name == rule.tool))
+    return target if rule.args is None else Undo(target, args=rule.args)
 
 
 def _plain(name: str) -> str:
