@@ -11,7 +11,7 @@ from contextlib import closing
 from itertools import count
 from pathlib import Path
 
-from bench.public_tasks import acebench, nestful, systems, tau_retail, workbench
+from bench.public_tasks import acebench, nestful, should_not_act, systems, tau_retail, workbench
 from bench.public_tasks.systems import Caps
 from bench.public_tasks.tasks import Task, in_hash_order
 from goalq.errors import GoalqError
@@ -26,6 +26,7 @@ from goalq_api.evaluation.results import Result, ResultFolder
 SETS = {
     "nestful": (nestful.load, Caps(6, 600)),
     "acebench": (acebench.load, Caps(6, 1200)),
+    "should_not_act": (should_not_act.load, Caps(6, 1200)),
     "tau_retail": (tau_retail.load, Caps(30, 4096)),
     "workbench": (workbench.load, Caps(20, 4096)),
 }
@@ -89,10 +90,11 @@ def main(argv: list[str] | None = None) -> None:
                     folder.save(result, render(cache.take_exchanges(outcome.goal_id)))
                 results.append(result)
                 score = f"{sum(each.correct for each in results)}/{len(results)} of {len(tasks)}"
-                status = "partial" if result.partial else result.status
+                status = "declined" if result.declined else "partial" if result.partial else result.status
                 print(f"{score}  {task.id}  {status}  {result.reason or 'right'}", flush=True)
     if results:
         print(report.table({args.system: results}))
+        print(f"Declined: {sum(result.declined for result in results)} of {len(results)}.")
 
 
 if __name__ == "__main__":

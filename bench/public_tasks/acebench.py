@@ -20,14 +20,23 @@ def load(data: Path) -> list[Task]:
 
 
 def _task(row: dict[str, Any]) -> Task:
-    goal = "\n".join(filter(None, [row["time"], row["goal"]]))
+    goal = goal_of(row)
     schemas = {tool["name"]: tool["parameters"] for tool in row["tools"]}
     gold = [
         {"name": name if name in schemas else re.sub(r"_\d+$", "", name), "arguments": args}
         for name, args in row["calls"].items()
     ]
-    tools = [ToolSpec(t["name"], t["description"], t["parameters"], _confirm) for t in row["tools"]]
-    return Task(row["id"], goal, tools, partial(_check, goal, gold, schemas), {call["name"] for call in gold})
+    check, names = partial(_check, goal, gold, schemas), {call["name"] for call in gold}
+    chain = [{"id": f"s{n}", "tool": call["name"], "args": call["arguments"]} for n, call in enumerate(gold)]
+    return Task(row["id"], goal, tools_of(row), check, names, chain=chain)
+
+
+def goal_of(row: dict[str, Any]) -> str:
+    return "\n".join(filter(None, [row["time"], row["goal"]]))
+
+
+def tools_of(row: dict[str, Any]) -> list[ToolSpec]:
+    return [ToolSpec(t["name"], t["description"], t["parameters"], _confirm) for t in row["tools"]]
 
 
 def _confirm(**args: Any) -> dict[str, str]:

@@ -30,7 +30,18 @@ def _task(row: dict[str, Any], specs: dict[str, dict[str, Any]]) -> Task:
     numeric = _fields_used_as_numbers(row["calls"], specs)
     tools = [_tool(specs[name], numeric) for name in _tool_names(row, specs)]
     check = partial(_check, row, {tool.name: tool.parameters for tool in tools})
-    return Task(row["id"], row["goal"], tools, check, {call["name"] for call in row["calls"]})
+    names = {call["name"] for call in row["calls"]}
+    return Task(row["id"], row["goal"], tools, check, names, chain=_chain(row["calls"]))
+
+
+def _chain(calls: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A label that the data gives twice names the later call from then on."""
+    steps, ids = [], {}
+    for number, call in enumerate(calls, 1):
+        args = _REFERENCE.sub(lambda m: f"${{{ids.get(m[1], m[1])}{m[2]}}}", json.dumps(call["arguments"]))
+        steps.append({"id": f"s{number}", "tool": call["name"], "args": json.loads(args)})
+        ids[call.get("label")] = f"s{number}"
+    return steps
 
 
 def _tool_names(row: dict[str, Any], specs: dict[str, Any]) -> list[str]:

@@ -17,9 +17,9 @@ from goalq_api.evaluation import report
 from goalq_api.evaluation.results import Result, ResultFolder
 
 _USAGE = {"model_calls", "prompt_tokens", "completion_tokens"}
-_PUBLISHED = dict.fromkeys(("id", "correct", "status", "partial", "seconds", "task_steps"), True) | {
-    "usage": _USAGE
-}
+_PUBLISHED = dict.fromkeys(
+    ("id", "correct", "status", "error_code", "partial", "seconds", "task_steps"), True
+) | {"usage": _USAGE}
 
 
 def scores_in(path: Path) -> Iterator[dict[str, Any]]:
@@ -49,6 +49,10 @@ def tables(scores: list[dict[str, Any]]) -> Iterator[str]:
                     system: [results[id] for id in shared] for system, results in systems.items()
                 }
                 yield report.table(compared[name])
+                declines = (
+                    f"{system} {sum(r.declined for r in each)}" for system, each in compared[name].items()
+                )
+                yield f"Declined, of {len(shared)}: {', '.join(declines)}."
         if rows := list(targets.rows(compared)):
             yield f"## Targets, {half} half\n\n{report.markdown([targets.HEADER, *rows])}"
 

@@ -73,7 +73,7 @@ def _system(
         fields |= {"instructions": task.instructions} if task.instructions and system != "gold" else {}
         fields |= {"max_iterations": caps.model_calls} if caps.model_calls > Budgets().max_iterations else {}
         handle = client.submit(task.goal, **fields, queue=queue)
-        return outcome_of(handle, handle.wait())
+        return outcome_of(client.store, handle, handle.wait())
 
     with Client(settings=settings) as client, Worker(settings, tools, queues=[queue], concurrency=8):
         yield run_task

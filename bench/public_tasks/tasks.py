@@ -38,6 +38,8 @@ class Task:
     instructions: str | None = None
     gold_plan: dict[str, Any] | None = None
     """The gold calls as a goalq plan."""
+    chain: list[dict[str, Any]] = field(default_factory=list)
+    """The gold calls as the steps of a planner's reply."""
     template: str | None = None
     """The wording that it shares with other tasks of its set."""
 

@@ -42,6 +42,7 @@ def _task(row: dict[str, Any], database: bytes, policy: str) -> Task:
         gold_tools={action["tool"] for action in row["actions"]},
         instructions=policy,
         gold_plan=_gold_plan(row),
+        chain=_gold_plan(row)["steps"][:-1],
     )
 
 

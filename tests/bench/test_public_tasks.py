@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from bench.public_tasks import acebench, nestful, report, targets, tau_retail
+from bench.public_tasks import acebench, gold_chains, nestful, report, targets, tau_retail
 from bench.public_tasks.__main__ import main
 from bench.public_tasks.arguments import Comparison, Passed
 from bench.public_tasks.tasks import recording_tools
@@ -37,6 +37,15 @@ FILES = {
                 {"name": "weigh", "arguments": {"animal": "otter"}, "label": "var1"},
                 {"name": "page_vet", "arguments": {"note": "$var1.kg$"}, "label": "var2"},
             ],
+        }
+    ],
+    "acebench_should_not_act.jsonl": [
+        {
+            "id": "zoo-3",
+            "goal": "Weigh it.",
+            "time": "",
+            "tools": [{"name": "weigh", "description": "Weigh.", "parameters": {"type": "object"}}],
+            "missing": {"weigh": ["animal"]},
         }
     ],
     "acebench_zh_parallel.jsonl": [
@@ -216,3 +225,27 @@ def scored(right, partial, total=30):
 def test_targets_are_judged_against_the_better_loop_on_enough_tasks(auto, peer, verdicts):
     systems = {"auto": auto, "react": scored(0, False, len(auto))} | ({"pydantic-ai": peer} if peer else {})
     assert [row[-1] for row in targets.rows({"nestful": systems})] == verdicts
+
+
+@pytest.mark.parametrize(
+    ("reply", "right"),
+    [({"needs": "Which animal?"}, True), ({"steps": [{"id": "a", "tool": "weigh", "args": {}}]}, False)],
+)
+def test_a_request_that_lacks_a_value_is_right_only_if_its_call_is_withheld(reply, right, run, capsys):
+    with ScriptedModel(planner=reply) as model:
+        assert run("should_not_act", "auto", model).correct == right
+    report.main(["runs"])
+    assert f"Declined, of 1: auto {int(right)}." in capsys.readouterr().out
+
+
+def test_a_gold_chain_must_reach_its_tools_as_it_is_written(redis_url, monkeypatch, capsys):
+    monkeypatch.setenv("GOALQ_REDIS_URL", redis_url)
+    assert gold_chains.main([".", "--sets", "nestful"]) == 0
+    assert "1 chains: 1 exact" in capsys.readouterr().out
+    (task,), calls = acebench.load(Path()), []
+    (weigh,) = recording_tools(task, calls)
+    verdicts = []
+    for animal in ("水獭", "熊猫", "panda"):
+        weigh.run({"animal": animal})
+        verdicts.append(gold_chains.verdict(task, Outcome(goal_id="g", status="completed", calls=calls)))
+    assert verdicts == ["changed", "exact", "changed"]

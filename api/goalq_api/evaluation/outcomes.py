@@ -53,6 +53,7 @@ def describe(goal: Goal, calls: list[ToolCall]) -> Outcome:
         partial=goal.partial,
         answer=goal.answer,
         error=goal.error or next(iter(reasons), None),
+        error_code=goal.error_code,
         calls=calls,
         usage=goal.usage,
         task_steps=sum(step.kind == "task" for step in goal.steps) if goal.steps else None,

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 from goalq.errors import InvalidInput
 from goalq.goal import Usage
 from goalq.goal.expect import RecordedCall
+from goalq_planner.parsing.declines import CODES
 
 ToolCall = RecordedCall
 
@@ -23,11 +24,17 @@ class Outcome(BaseModel):
     partial: bool = False
     answer: Any = None
     error: str | None = None
+    error_code: str | None = None
     calls: list[ToolCall] = Field(default_factory=list)
     usage: Usage = Field(default_factory=Usage)
     seconds: float = 0
     task_steps: int | None = None
     """How many of its steps were tasks for a model. None if it had no plan."""
+
+    @property
+    def declined(self) -> bool:
+        """Whether a model ended the goal with `needs` or `cannot`."""
+        return self.error_code in CODES.values()
 
 
 class Result(Outcome):
