@@ -62,7 +62,7 @@ class _Index:
         return Counter(scores)
 
     def ranked(self, text: str) -> list[str]:
-        """Return every name, by its best place in several rankings, and then by the size of its definition.
+        """Return every name, by its best place in several rankings times the size of its definition.
 
         Each clause has its own ranking, so that a long request cannot crowd out a short one. Another is for
         the likeliest tools' own words, since a goal seldom mentions the tools that look up their inputs.
@@ -74,7 +74,7 @@ class _Index:
         for weight, query in queries:
             for place, (name, _) in enumerate(self.scores(query).most_common(), 1):
                 places[name] = min(places[name], place * weight)
-        return sorted(places, key=places.__getitem__)
+        return sorted(places, key=lambda name: places[name] * self.sizes[name])
 
 
 @lru_cache(maxsize=16)
