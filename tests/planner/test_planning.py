@@ -112,7 +112,8 @@ def test_other_errors_pass():
 
 
 def test_an_overflow_shrinks_the_prompt_and_says_what_is_left_out():
-    model = Model(GOOD, window=9_000)
+    make_plan(GoalContext("Read it", many_tools(1)), shortest := Model(GOOD))
+    model = Model(GOOD, window=len(shortest.prompts[0]) + 5_000)
     make_plan(GoalContext("Read it", many_tools(60), context="x" * 3_000_000), model)
     assert model.refused
     assert "characters left out" in model.prompts[0]
