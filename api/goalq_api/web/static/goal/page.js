@@ -10,6 +10,7 @@ import { brief, statusName } from "../format.js";
 import { stepAccounts } from "./accounts.js";
 import { changesPanel } from "./plan_versions.js";
 import { criticalPath } from "./critical_path.js";
+import { effectsCard } from "./effects.js";
 import { glance } from "./summary.js";
 import { graph } from "./graph.js";
 import { heading, outcome } from "./heading.js";
@@ -95,6 +96,7 @@ function body(page, requests) {
     glance(page),
     thread(page),
     outcome(page),
+    effectsCard(page),
     h(
       ".columns",
       h(".charts", graph(page), timeline(page)),

@@ -3,6 +3,7 @@
 import { h } from "../dom.js";
 import { stepLink, stepLinks } from "../components.js";
 import * as words from "../format.js";
+import { goalAddress } from "../routes.js";
 import { topLevel, usageOutsideSteps } from "./accounts.js";
 import { totals } from "./critical_path.js";
 import { KINDS, length } from "./spans.js";
@@ -85,6 +86,11 @@ function openRemark({ goal }, open, kind) {
 function betweenSteps({ goal, start, end }, failed) {
   if (goal.plan_waits_for) return `Its plan waits for ${goal.plan_waits_for}.`;
   if (goal.waiting.length) return "It waits for a person.";
+  if (goal.waits_for_goal) {
+    const holder = h("a.id", { href: goalAddress(goal.waits_for_goal) }, goal.waits_for_goal);
+    return h("span", "It waits for goal ", holder, ", which holds its concurrency key.");
+  }
+  if (goal.undoing) return "It has stopped, and its writes are being undone.";
   if (goal.status === "planning") return "A worker is making the plan.";
   if (goal.status === "running")
     return failed ? "A replan is due." : "No step is running: a replan or the answer is due.";

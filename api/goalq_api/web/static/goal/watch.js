@@ -5,6 +5,7 @@ import { follow, poll } from "../refresh.js";
 import { here } from "../routes.js";
 import { hasEnded } from "../format.js";
 import { formattedAnswer } from "./answer.js";
+import { effectsOf } from "./effects.js";
 import { History } from "./history.js";
 import { conversationOf } from "./thread.js";
 
@@ -20,6 +21,8 @@ export class Watch {
   /** The answer's Markdown, parsed. */
   formatted = null;
   conversation = null;
+  /** Its `effects`. */
+  writes = null;
   /** The fields that the goal was submitted with. */
   fields = null;
   #faults = { report: null, events: null };
@@ -50,6 +53,7 @@ export class Watch {
       // Without it, the answer is shown as it was written.
       this.formatted = await formattedAnswer(goal, this.formatted, signal).catch(() => null);
       this.conversation = await conversationOf(goal, this.conversation, signal).catch(() => this.conversation);
+      this.writes = await effectsOf(goal, this.history, this.writes, signal).catch(() => this.writes);
       return goal;
     };
     const loadStep = () => here().query.step && get(goalPath(id, "steps", here().query.step), signal);
