@@ -10,15 +10,18 @@ from datetime import datetime
 from math import inf
 
 import goalq
+from bench.chaos import undo_goals
 from bench.chaos.changing_goals import REMINDER
 from bench.chaos.goals import CODE, READS, Errand
 from bench.chaos.ledger import Ledger, Line
 from bench.chaos.model import MODEL
 from bench.chaos.owner import is_blamed
+from bench.chaos.tools import UNDO
+from bench.chaos.undo_audit import NOT_UNDONE, OVERLAP, WRONGLY_UNDONE, Span, undo_breaches
 from bench.chaos.wait_audit import SIGNAL_LOST, WOKE_TWICE, WRONG_BRANCH, wait_breaches
 from bench.chaos.waiting_goals import KIND
 from goalq.goal import StepReport
-from goalq.transcript import Called, Decided, Entry, Replied, Returned
+from goalq.transcript import Called, Decided, Entry, Failed, Replied, Returned
 
 LOST = "goals lost, stuck or wrong"
 DISORDER = "steps out of order"
@@ -31,13 +34,14 @@ ARGUMENTS = "calls with other arguments than the recorded ones"
 UNRENEWED = "silent connections that stopped a heartbeat"
 STALE = "writes accepted under a lost lease"
 RULES = (LOST, DISORDER, TWICE, UNAPPROVED, REPEATED, ARGUMENTS, STALE, UNRENEWED, DIED)
-RULES += (SIGNAL_LOST, WOKE_TWICE, WRONG_BRANCH, REREAD)
+RULES += (SIGNAL_LOST, WOKE_TWICE, WRONG_BRANCH, REREAD, NOT_UNDONE, WRONGLY_UNDONE, OVERLAP)
 
 # How soon a worker that wakes makes the call for which the store had cleared it before it froze.
 WAKING_SECONDS = 3
 CRASHES_TO_BLAME = 3
 _FAULTS = ("kill", "freeze", "thaw", "restart", "drain", "silence")
 _EFFECTFUL = ("send", "pay", "ship", "charge", "refund", "post", "mail", "export", "dispatch")
+_EFFECTFUL += tuple(prefix + name for prefix in ("", "undo_") for name in ("reserve", "authorise", "dawdle"))
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,14 @@ class Audit:
         for job in ("plan", "replan", "answer"):
             with suppress(goalq.NotFound):
                 entries += handle.transcript(job=job)
+        undos: list[Entry] = []
+        with suppress(goalq.NotFound):
+            undos = handle.transcript(job="undo")
+        entries += undos
+        self._transcripts |= {UNDO + step.id: undos for step in self.goal.steps}
+        self.blamed = is_blamed(self.goal) or any(
+            isinstance(entry, Failed) and entry.error_code == "worker_lost" for entry in undos
+        )
         self._recorded = {receipt for entry in entries for receipt in _receipts(entry)}
         self._replies = {_receipts(entry)[0] for entry in entries if isinstance(entry, Replied)}
         self._calls = ledger.of(goal_id, "began")
@@ -69,7 +81,16 @@ class Audit:
         found += self._reads() if self.readers and self.goal.step(CODE).status == "completed" else ()
         if self._errand.kind == KIND and self.goal.status == "completed" and not is_blamed(self.goal):
             found += wait_breaches(self._handle, self._ledger)
+        if self._errand.kind == undo_goals.KIND:
+            found += undo_breaches(self.goal, self._errand, self._ledger, blamed=self.blamed)
         return [Breach(rule, f"Goal {self.goal.id} ({self._errand.kind}): {what}") for rule, what in found]
+
+    def spans(self) -> Iterator[Span]:
+        """A call that a worker makes after it has lost its lease is not recorded, and not counted."""
+        lines = [line for line in self._ledger.by_goal[self.goal.id] if line.receipt in self._recorded]
+        places = [line.position for line in lines if line.kind == "began" or _settles(line)]
+        if places and (key := self._errand.fields.get("concurrency_key")):
+            yield Span(key, self.goal.id, min(places), max(places))
 
     def _outcome(self) -> Iterator[tuple[str, str]]:
         goal, errand = self.goal, self._errand

@@ -41,6 +41,7 @@ class Errand:
     """None if it depends on the workers that the goal meets."""
     effects: frozenset[str] = frozenset()
     """The steps that must have had their unsafe effect, once."""
+    status: str = "completed"
 
 
 def step(name: str, tool: str, *after: str) -> Step:

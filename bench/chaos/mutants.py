@@ -58,7 +58,28 @@ CODE_MUTANTS = {"no-replay": Mutant("goalq_workers.job.code:CodeRun._read", "-{d
 POWER_MUTANTS = {
     "no-sync": Mutant("goalq.store.jobs.fencing:Fence._await_disk", "self._store.sync()", "pass"),
 }
-MUTANTS = CRASH_MUTANTS | DEPLOY_MUTANTS | WAIT_MUTANTS | CODE_MUTANTS | POWER_MUTANTS
+_UNDO = "goalq_workers.handlers.undo"
+UNDO_MUTANTS = {
+    "no-undone-mark": Mutant("lib/effects", "entry.undone, entry.undo_number = true,", "entry.undo_number ="),
+    "no-undo-order": Mutant(f"{_UNDO}:run", "entry in reversed(standing) if", "entry in standing if"),
+    "no-undo-question": Mutant(
+        f"{_UNDO}:_cause_to_ask", "standing[-1]) is not entry", "standing[-1]) is None"
+    ),
+    "no-undo-failure": Mutant(
+        f"{_UNDO}:_undo",
+        "            return end.error is None\n",
+        "            return end.error is None\n        return True\n",
+    ),
+    "no-undo-after-calls": Mutant("lib/goal", "not g.undo_started and g.busy == 0", "not g.undo_started"),
+    "no-key-queue": Mutant("lib/keys", "true, not holds_keys(g) or nil", "true, nil"),
+    "no-key-during-calls": Mutant(
+        "lib/goal", "if g.busy == 0 then hand_over_keys(g) end", "hand_over_keys(g)"
+    ),
+    "no-key-during-undo": Mutant(
+        "lib/goal", "  g.undoing = status\n", "  g.undoing = status\n  hand_over_keys(g)\n"
+    ),
+}
+MUTANTS = CRASH_MUTANTS | DEPLOY_MUTANTS | WAIT_MUTANTS | UNDO_MUTANTS | CODE_MUTANTS | POWER_MUTANTS
 
 
 def check(name: str) -> Mutant:

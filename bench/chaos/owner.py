@@ -10,6 +10,7 @@ import goalq
 from bench.chaos.changing_goals import CARRIER, REMINDER
 from bench.chaos.goals import REJECTED, Errand
 from bench.chaos.ledger import Ledger
+from bench.chaos.tools import UNDO
 from goalq import redis_keys
 from goalq.goal import Goal, Waiting
 from goalq.goal.parse import parse_spec
@@ -28,6 +29,11 @@ def _mended(wait: Waiting) -> dict[str, str] | None:
     if "'carrier'" not in wait.reason or not wait.args:
         return None
     return {"topic": wait.args["topic"], **(CARRIER if "'carrier' is missing" in wait.reason else {})}
+
+
+def _step_of(wait: Waiting) -> str:
+    """The step's name in the ledger. An undo's `topic` is the step whose write it reverses."""
+    return wait.step or (UNDO + wait.args["topic"] if wait.args else "")
 
 
 class Owner:
@@ -68,14 +74,15 @@ class Owner:
             try:
                 self._decide(goal_id, wait, since)
             except goalq.GoalqError as error:
-                self._surprise(goal_id, wait, f"could not be decided: {error}")
+                stopped = wait.step and self.errands[goal_id].fields.get("on_failure") == "stop"
+                if not (stopped and isinstance(error, goalq.Conflict)):
+                    self._surprise(goal_id, wait, f"could not be decided: {error}")
 
     def _check(self, goal: Goal) -> None:
-        if (goal.status, goal.answer) != ("completed", self.errands[goal.id].answer) and not is_blamed(goal):
+        errand = self.errands[goal.id]
+        if (goal.status, goal.answer) != (errand.status, errand.answer) and not is_blamed(goal):
             found = f"the answer {goal.answer!r} and the error {goal.error!r}"
-            self.surprises.append(
-                f"Goal {goal.id} ({self.errands[goal.id].kind}) is {goal.status}, with {found}."
-            )
+            self.surprises.append(f"Goal {goal.id} ({errand.kind}) is {goal.status}, with {found}.")
 
     def _notices(self) -> list[Goal]:
         # Read without popping, since Redis may be killed before it replies.
@@ -91,6 +98,12 @@ class Owner:
         handle, step = self.client.handle(goal_id), wait.step or ""
         if wait.kind == "unknown_outcome":
             return self._look_into(goal_id, wait, since)
+        if wait.kind in ("undo", "undo_failed"):
+            leaves = self.errands[goal_id].fields.get("metadata", {}).get("left")
+            self._decided(
+                "left" if leaves else "agreed" if wait.kind == "undo" else "undo_retried", goal_id, wait
+            )
+            return handle.reject(wait.id) if leaves else handle.approve(wait.id)
         if not self._is_expected(goal_id, wait):
             return self._surprise(goal_id, wait, f"should not have been needed: {wait.reason}")
         rejects = step in (REJECTED, REMINDER)
@@ -112,7 +125,7 @@ class Owner:
         if wait.tool == "dispatch" and self.shop_has_tasks():
             return
         self._ledger.catch_up()
-        if effects := self._ledger.of(goal_id, "effect", wait.step):
+        if effects := self._ledger.of(goal_id, "effect", _step_of(wait)):
             self._decided("found_done", goal_id, wait)
             self.client.handle(goal_id).approve(wait.id, result=effects[0].receipt)
         elif time.time() - max(since, self._ledger.awake_since) >= self._doubt_seconds:
@@ -121,7 +134,7 @@ class Owner:
 
     def _decided(self, verdict: str, goal_id: str, wait: Waiting) -> None:
         del self._undecided[wait.id]
-        self._ledger.write(verdict, goal=goal_id, step=wait.step or "", args=json.dumps(wait.args))
+        self._ledger.write(verdict, goal=goal_id, step=_step_of(wait), args=json.dumps(wait.args))
 
     def _surprise(self, goal_id: str, wait: Waiting, what: str) -> None:
         self._undecided.pop(wait.id, None)

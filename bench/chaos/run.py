@@ -11,12 +11,21 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import goalq
-from bench.chaos import changing_tools, goals, mutants, outside, shop_app, waiting_goals
+from bench.chaos import (
+    changing_tools,
+    goals,
+    mutants,
+    outside,
+    shop_app,
+    undo_goals,
+    undo_tools,
+    waiting_goals,
+)
 from bench.chaos.audit import DIED, LOST, STALE, TWICE, UNRENEWED, WAKING_SECONDS, Audit, Breach
 from bench.chaos.changing_goals import changing_errand
-from bench.chaos.owner import is_blamed
 from bench.chaos.saboteur import Saboteur
 from bench.chaos.scene import Scene, open_scene
+from bench.chaos.undo_audit import Span, overlaps
 from tests.support.proxy import Proxy
 
 WORKERS, THREADS, OPEN_GOALS = 3, 16, 30
@@ -39,7 +48,7 @@ class Size:
     deploys: int
     silences: int
     changing_only: bool = False
-    """Whether every goal calls the tools that deploys change. Otherwise about one in five does."""
+    """Whether every goal calls the tools that deploys change. Otherwise one in eight does."""
 
     def faults(self, rng: random.Random) -> list[str]:
         faults = list(islice(cycle(("kill_sender", "kill", "kill_sender", "kill_reader")), self.kills))
@@ -48,7 +57,7 @@ class Size:
         return rng.sample(faults, len(faults))
 
 
-SHORT = Size(goals=42, kills=4, freezes=1, restarts=1, messages=3, deploys=1, silences=0)
+SHORT = Size(goals=56, kills=4, freezes=1, restarts=1, messages=3, deploys=1, silences=0)
 DEPLOYS = Size(
     goals=150, kills=0, freezes=0, restarts=0, messages=0, deploys=12, silences=2, changing_only=True
 )
@@ -87,7 +96,12 @@ def run(
         outside.shop_worker(folder / "shop", folder / "ledger.jsonl") as shop,
         open_scene(
             folder,
-            ["bench.chaos.tampering", changing_tools.__name__, "bench.chaos.waiting_tools"],
+            [
+                "bench.chaos.tampering",
+                changing_tools.__name__,
+                "bench.chaos.waiting_tools",
+                undo_tools.__name__,
+            ],
             {mutants.VARIABLE: mutant, shop_app.BROKER_VARIABLE: shop.url},
             call_seconds=CALL_SECONDS,
             doubt_seconds=WAKING_SECONDS,
@@ -106,12 +120,13 @@ def run(
 
 
 def _errands(size: Size, rng: random.Random) -> Iterator[goals.Errand]:
-    others = goals.mix(rng)
+    others, keyed = goals.mix(rng), undo_goals.pairs()
     while True:
         yield from islice(others, 0 if size.changing_only else 4)
         yield changing_errand()
         if not size.changing_only:
             yield waiting_goals.waiting_errand()
+            yield from next(keyed)
 
 
 def _work(scene: Scene, saboteur: Saboteur, size: Size, rng: random.Random) -> list[Breach]:
@@ -185,6 +200,7 @@ def audit_all(scene: Scene, breaches: list[Breach]) -> Findings:
     ledger, owner = scene.ledger, scene.owner
     ledger.catch_up()
     findings = Findings(list(breaches), Counter(ledger.counts))
+    spans: list[Span] = []
     for goal_id, errand in owner.errands.items():
         if goal_id in owner.open:
             continue
@@ -196,9 +212,13 @@ def audit_all(scene: Scene, breaches: list[Breach]) -> Findings:
         findings.breaches += [breach for breach in audit.breaches() if breach not in breaches]
         findings.kinds[errand.kind] += 1
         findings.counts.update(goals=1, steps=len(audit.goal.steps))
-        findings.counts.update(blamed=int(is_blamed(audit.goal)), stragglers=audit.stragglers)
+        findings.counts.update(blamed=int(audit.blamed), stragglers=audit.stragglers)
+        findings.counts.update(undone=len(audit.goal.undone), standing=len(audit.goal.standing))
+        spans += audit.spans()
         findings.counts.update(code=int(bool(audit.readers)), code_resumed=int(len(audit.readers) > 1))
         findings.counts.update(
             waiting_goals.outcomes(audit.goal) if errand.kind == waiting_goals.KIND else ()
         )
+    findings.counts.update(keyed=len(spans))
+    findings.breaches += [Breach(*found) for found in overlaps(spans)]
     return findings

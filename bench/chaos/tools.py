@@ -17,13 +17,16 @@ from tests.strategies.scripts import catalogue, price
 __all__ = ["catalogue", "price"]
 
 PACE_VARIABLE = "CHAOS_CALL_SECONDS"
+# In the ledger, this and a step's id name the undo of that step.
+UNDO = "undo:"
 
 _entry: ContextVar[dict[str, str]] = ContextVar("entry")
 
 
 @goalq.around_tool_call
 def keep_ledger(call: Any) -> Iterator[None]:
-    names = {"goal": call.goal_id, "step": call.step_id, "name": call.tool, "key": call.idempotency_key}
+    step = UNDO * call.tool.startswith("undo_") + call.step_id
+    names = {"goal": call.goal_id, "step": step, "name": call.tool, "key": call.idempotency_key}
     _entry.set(entry := {**names, "receipt": f"receipt-{uuid4().hex}"})
     ledger.write_as_worker("began", **entry)
     try:

@@ -22,6 +22,7 @@ def test_the_short_chaos_run_breaks_no_rule(tmp_path):
         "approvals and code",
         "changing tools",
         "waits",
+        "undo and keys",
     }
 
 
@@ -31,7 +32,9 @@ def test_the_run_fails_without_a_safeguard(mutant, tmp_path):
     assert broken - {audit.DIED}
 
 
-@pytest.mark.parametrize("mutant", mutants.DEPLOY_MUTANTS | mutants.WAIT_MUTANTS | mutants.CODE_MUTANTS)
+@pytest.mark.parametrize(
+    "mutant", mutants.DEPLOY_MUTANTS | mutants.WAIT_MUTANTS | mutants.UNDO_MUTANTS | mutants.CODE_MUTANTS
+)
 def test_a_mutant_that_takes_too_long_to_run_here_still_applies(mutant):
     assert mutants.check(mutant).text in mutants.MUTANTS[mutant].source
 
