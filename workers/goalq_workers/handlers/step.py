@@ -100,7 +100,8 @@ def _call(job: Job, step: StoredStep) -> Any:
     # A person who writes the same call in two steps means both.
     repeats: Repeats = "own" if step.author == "person" and step.parent is None else "any"
     needs_approval = step.approval or tool in step.guarded
-    returned = call_tool(job, ToolCallRequest(CALL, tool, args, needs_approval, repeats, step.doubted))
+    request = ToolCallRequest(CALL, tool, args, needs_approval, repeats, doubted=step.doubted)
+    returned = call_tool(job, request)
     if returned.error is not None:
         raise JobFailed(returned.error_code or "tool_error", returned.error)
     if result_types.is_noted(step):

@@ -7,7 +7,7 @@ whole step shares round trips: its end goes with the step's, and so does the sta
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property, partial
 from typing import Any
 
@@ -61,6 +61,7 @@ class ToolCallRequest:
     args: dict[str, Any]
     needs_approval: bool = False
     repeats: Repeats = "any"
+    _: KW_ONLY
     undoes: LedgerEntry | None = None
     """The write that the call reverses. Such a call meets no rule or budget."""
     doubted: Sequence[str] = ()
