@@ -7,7 +7,7 @@ from goalq.tools.toolbox import Toolbox
 from goalq_planner.parsing.plans import Written, read_plan
 from goalq_planner.planning.tool_search import likely_tools
 from goalq_planner.prompting.goal_context import GoalContext
-from goalq_planner.prompting.reply_schemas import plan_schema
+from goalq_planner.prompting.reply_schemas import offers_code, plan_schema
 from goalq_planner.prompting.sections import (
     END_OF_SHARED,
     about_goal,
@@ -37,7 +37,7 @@ def plan_request(goal_context: GoalContext, task: str = "") -> StructuredRequest
 
 def _prompt(goal_context: GoalContext, shown: Toolbox, task: str, max_chars: int) -> list[ChatMessage]:
     return conversation(
-        [instructions("planner"), instructions("steps")],
+        [instructions("planner"), instructions("steps"), instructions("code") * offers_code(shown)],
         [
             tool_list(shown, max_chars, len(goal_context.toolbox.tools)),
             END_OF_SHARED,

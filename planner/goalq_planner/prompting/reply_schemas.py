@@ -28,7 +28,11 @@ _DEFINITIONS = {
 
 def plan_schema(toolbox: Toolbox, *, all_shown: bool = True) -> Schema:
     """Return the schema of a plan. A planner that was shown every tool must list each task's `tools`."""
-    steps = {"type": "array", "items": _step(toolbox, lists_tools=all_shown), "minItems": 1}
+    steps = {
+        "type": "array",
+        "items": _step(toolbox, offers_code(toolbox), lists_tools=all_shown),
+        "minItems": 1,
+    }
     # `asks` comes first: a model that has listed all that the goal asks for seldom leaves a part out.
     asks = {"type": "object", "additionalProperties": _TEXT}
     fields = {"asks": asks, **dict.fromkeys(CODES, _TEXT), "steps": steps}
@@ -47,9 +51,13 @@ def correction_schema(schema: Schema, ids: Sequence[str] | None = None) -> Schem
     return schema | _closed({"needs": _TEXT, "steps": steps, "remove": _IDS}, [])
 
 
-def patch_schema(toolbox: Toolbox) -> Schema:
+def patch_schema(toolbox: Toolbox, *, with_code: bool = False) -> Schema:
     """Return the schema of a replanner's reply: steps to write, ids to remove, or a reason to give up."""
-    fields = {"steps": {"type": "array", "items": _step(toolbox)}, "remove": _IDS, "give_up": _TEXT}
+    fields = {
+        "steps": {"type": "array", "items": _step(toolbox, with_code)},
+        "remove": _IDS,
+        "give_up": _TEXT,
+    }
     return {**_closed(fields, []), "$defs": _DEFINITIONS}
 
 
@@ -58,7 +66,7 @@ def offers_code(toolbox: Toolbox) -> bool:
     return any(tool.effect == "read" for tool in toolbox.tools.values())
 
 
-def _step(toolbox: Toolbox, *, lists_tools: bool = False) -> Schema:
+def _step(toolbox: Toolbox, with_code: bool, *, lists_tools: bool = False) -> Schema:
     names = sorted(toolbox.tools)
     calls = [_tool_step([name], _arguments(toolbox.tools[name].parameters)) for name in names]
     tools = {"type": "array", "items": {"type": "string", "enum": names}} if names else _IDS
@@ -70,8 +78,8 @@ def _step(toolbox: Toolbox, *, lists_tools: bool = False) -> Schema:
     required = ["id", "task", *["tools"] * lists_tools, "depends_on"]
     task = _closed({**fields, "optional": {"type": "boolean"}}, required)
     code = {"id": _TEXT, "code": _TEXT, "tools": _IDS, "args": {"type": "object"}, "depends_on": _IDS}
-    codes = [_closed(code, ["id", "code"])] if offers_code(toolbox) else []
-    return {"anyOf": [*calls, task, *codes]} if calls else task
+    kinds = [*calls, task, *[_closed(code, ["id", "code"])] * with_code]
+    return {"anyOf": kinds} if len(kinds) > 1 else task
 
 
 def _tool_step(names: list[str] | None, args: Schema) -> Schema:

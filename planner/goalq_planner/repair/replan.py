@@ -89,15 +89,16 @@ def _ask(
     accept: Callable[[Patch], Patch],
     call_model: ModelCall,
 ) -> Patch:
+    with_code = any(step.code for step in state.steps.values())
     request = StructuredRequest(
         role="replanner",
         wanted="patch",
-        prompt=partial(_prompt, goal_context, tools, situation, closing),
+        prompt=partial(_prompt, goal_context, tools, with_code, situation, closing),
         read=partial(read_patch, toolbox=goal_context.toolbox),
         error_code="invalid_patch",
-        schema=patch_schema(tools),
+        schema=patch_schema(tools, with_code=with_code),
     )
-    if any(step.for_each or step.when for step in state.steps.values()):
+    if with_code or any(step.for_each or step.when for step in state.steps.values()):
         request = PlannerOptions().offered_in(request)
 
     def seen() -> list[str]:
@@ -110,14 +111,14 @@ def _tools_to_show(goal_context: GoalContext, state: PlanState) -> Toolbox:
     """Return the tools that the goal most likely needs, and those that its plan calls."""
     errors = [clip(state.errors.get(name, ""), 500) for name in state.failures[:10]]
     likely = likely_tools(goal_context.toolbox, "\n".join([goal_context.topic, *errors]))
-    return goal_context.toolbox.only(
-        {*likely.tools, *(step.tool for step in state.steps.values() if step.tool)}
-    )
+    used = (name for step in state.steps.values() for name in (step.tool, *(step.tools or ())) if name)
+    return goal_context.toolbox.only({*likely.tools, *used})
 
 
 def _prompt(
     goal_context: GoalContext,
     tools: Toolbox,
+    with_code: bool,
     situation: ReplanPrompt,
     request: Callable[[int], list[str]],
     max_chars: int,
@@ -126,6 +127,7 @@ def _prompt(
         [
             instructions("replanner"),
             instructions("steps"),
+            instructions("code") * with_code,
             tool_list(tools, max_chars, len(goal_context.toolbox.tools)),
         ],
         [
