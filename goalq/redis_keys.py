@@ -60,6 +60,7 @@ SHARED_PARTS = (
     "firings",  # sorted set: when each schedule must next be looked at
     "batch",  # by tenant and id: a batch's limits and totals
     "batch_rows",  # by tenant and id: one letter for the status of each row
+    "batch_work",  # by tenant and id: a short digest of each row's work
     "batch_queue",  # sorted set by tenant and id: the numbers of the rows that wait to start
     "batch_key",  # by digest of a batch's content or idempotency key: its id
     "batches",  # sorted set by tenant: its batches' ids, by age

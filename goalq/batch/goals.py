@@ -88,7 +88,16 @@ class RowGoals:
             if not self._has_goal and plan.goal and plan.goal.strip():
                 own["goal"] = plan.goal
         limits.check_goal_text(own["goal"])
-        return self._base.model_copy(update=own)
+        return self._base.model_copy(update=own).or_else(self._template.rules if self._template else {})
+
+    def work(self, row: Row) -> list[Any]:
+        """Return what tells the row's work from other work: no unused column, budget or other setting."""
+        spec, values = self.spec(row), self._values(row)
+        return [
+            spec.model_dump(include=FILLED_FIELDS),
+            spec.template or spec.model_dump(include={"plan"}),
+            values,
+        ]
 
     def _values(self, row: Row) -> dict[str, Any]:
         values = {}

@@ -10,6 +10,7 @@ from goalq.serialization.timestamps import Moment
 DEFAULT_CONCURRENCY = 64
 
 BatchStatus = Literal["running", "waiting", "interrupted", "completed", "failed", "cancelled"]
+RepeatedRows = Literal["skip", "run"]
 RowStatus = Literal["queued", "running", "waiting", "completed", "failed", "cancelled"]
 
 

@@ -18,6 +18,7 @@ from goalq.broker.publisher import Publisher
 from goalq.client.deadline import Deadline
 from goalq.client.decisions import decider
 from goalq.client.handle import Handle
+from goalq.client.repeated_rows import digest, rows_to_run
 from goalq.connection.diagnosis import FULL
 from goalq.errors import Conflict, InvalidInput, NotFound, StoreFull
 from goalq.goal import RetryPreview
@@ -199,15 +200,19 @@ class BatchSubmitter:
         own = {
             ROW_BUDGETS.get(n, n): value for n, value in fields.items() if n not in BatchLimits.model_fields
         }
+        choice = own.pop("repeated_rows", None)
         goals = RowGoals(rows, own, self._template_for_batch, parse)
-        content = _digest([self.tenant, goals.definition, [row.columns for row in goals.rows]])
+        anew = [choice] if choice == "run" else []
+        content = _digest([self.tenant, goals.definition, [row.columns for row in goals.rows], *anew])
         identity = _digest([self.tenant, idempotency_key]) if idempotency_key else content, content
-        keep, total = self.settings.keep_seconds, len(goals.rows)
+        given = [(digest(goals.work(row)), row) for row in goals.rows]
+        chosen = rows_to_run(self.store, self.tenant, identity[0], given, choice, keyed=bool(idempotency_key))
+        keep, total, work = self.settings.keep_seconds, len(chosen), [work for work, _ in chosen]
         id, stored, windows = batches.create(
-            self.store, self.tenant, identity, total, limits, keep=round(keep * 1000), max_open=max_open
+            self.store, self.tenant, identity, work, limits, keep=round(keep * 1000), max_open=max_open
         )
         self.publisher.publish(windows)
-        for number, row in enumerate(goals.rows[stored:], stored + 1):
+        for number, (_, row) in enumerate(chosen[stored:], stored + 1):
             spec, goal_id = goals.spec(row), batches.goal_id(id, number)
             place = {"batch": id, "number": number, "columns": dumps(row.columns)}
             envelope = submit.Envelope(self.settings, self.tenant, goal_id, origin={"batch": id}, row=place)

@@ -38,6 +38,7 @@ from goalq.store.store import Store
 from goalq.store.templates import TemplateRepository
 from goalq.template import Template
 from goalq.template.from_goal import worked_steps
+from goalq.template.models import RULES
 from goalq.template.parameterise import parameterise
 from goalq.template.parse import parse_template
 from goalq.waits.models import SignalReceipt
@@ -88,8 +89,7 @@ class Client:
 
     def signal(self, name: str, payload: Any = None) -> SignalReceipt:
         """Wake the steps that wait for `name`, now or later. The first payload under a name stands."""
-        keep = self.settings.signal_keep_seconds
-        return signals.send(self.store, self.tenant, name, payload, keep, self.publisher.publish)
+        return signals.send(self.store, self.tenant, name, payload, self.settings, self.publisher.publish)
 
     def review(self, id: str) -> Review:
         """Compare the goal's run so far with what its plan expected. No model is called."""
@@ -126,6 +126,7 @@ class Client:
         It takes the fields of `BatchLimits` and of `GoalSpec`. A row's columns are the `params` of the plan
         or template, and `${params.COLUMN}` in `goal`, `context` and `metadata`. Every row is checked before
         any is stored. The same rows and fields give the same batch, unless `idempotency_key` differs.
+        Rows that an earlier batch has run raise Conflict, unless `repeated_rows` is "skip" or "run".
         """
         return self.enqueue_batch(rows, {"goal": goal, **fields}, idempotency_key=idempotency_key)
 
@@ -276,7 +277,9 @@ class Client:
         goal = queries.goal(self.store, goal_id, self.tenant)
         if goal.status != "completed":
             raise Conflict(f"Goal {goal_id} is {goal.status}. Only a completed goal's plan can be saved.")
-        return parameterise(goal.goal, worked_steps(queries.plan_state(self.store, goal_id)), examples)
+        fields = queries.submitted_fields(self.store, goal_id, self.tenant)
+        plan = parameterise(goal.goal, worked_steps(queries.plan_state(self.store, goal_id)), examples)
+        return plan | {name: fields.get(name) for name in RULES}
 
     def close(self) -> None:
         """Close the connections to Redis."""

@@ -13,6 +13,7 @@ from goalq.errors import InvalidInput, NotFound
 from goalq.goal import Conversation, Event, Goal, RetryPreview, SideEffect, StepReport
 from goalq.goal.spec import Budgets
 from goalq.model.prompt import Prompt
+from goalq.plan.given_result import result_problems
 from goalq.security.redaction import Redactor
 from goalq.settings import Settings
 from goalq.store import control
@@ -182,9 +183,9 @@ class Handle:
     ) -> None:
         """Let a call or a plan run, a call with `args` in place of its own if given.
 
-        To decide only what a person saw, give the id of the entry in `waiting` as `step`, and for a plan
-        also the goal's `plan_version` as `version`. Raises Conflict if either is out of date.
-        For an unknown outcome, `result` records what happened instead of running the call again.
+        To decide only what a person saw, give the id of the entry in `waiting` as `step`, or the goal's
+        `plan_version` as `version`. Raises Conflict if either is out of date.
+        For an unknown outcome, `result` says that the call succeeded, and what it returned.
         """
         outcome = {} if result is NO_RESULT else {"has_result": True, "result": result}
         self._decide(
@@ -211,6 +212,13 @@ class Handle:
     def _decide(self, target: str | None, by: str | None, version: int | None, **fields: Any) -> None:
         pending = find_pending(queries.pending_decisions(self._own(), self.id), target)
         decision = decision_on(pending, by, **fields)
+        if pending.kind == "unknown_outcome" and decision.has_result and pending.step:
+            state = queries.plan_state(self._store, self.id)
+            is_whole_step = pending.step in state.steps and state.steps[pending.step].tool == pending.tool
+            if is_whole_step and (
+                problem := next(result_problems(state, pending.step, decision.result), None)
+            ):
+                raise InvalidInput(f"The result was not recorded. {problem}")
         decision.reason, decision.result = self._redacted([decision.reason, decision.result])
         self._publisher.publish(control.decide(self._store, self.id, pending, decision, version))
 

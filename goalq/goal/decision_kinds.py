@@ -39,6 +39,7 @@ _APPROVE = Choice("Approve", "approve")
 _EDIT = Choice("Edit arguments", "approve", "args")
 _REJECT = Choice("Reject", "reject", "reason", "It does not run. A model may be shown your reason.")
 _END_GOAL = Choice("Reject", "reject", "reason", "The goal ends as failed. No model sees your reason.")
+_AS_SUCCESS = "The call counts as a success: it is not made again, and the steps after it go ahead."
 _LEAVE = Choice("Leave it all", "reject", "reason", "Nothing more is undone, and the goal ends.")
 
 DECISION_KINDS: dict[str, Kind] = {
@@ -47,8 +48,8 @@ DECISION_KINDS: dict[str, Kind] = {
     "unknown_outcome": Kind(
         "Unknown outcome",
         (
-            Choice("Record what happened", "approve", "result"),
-            Choice("Run it again", "approve"),
+            Choice("It happened", "approve", "result", _AS_SUCCESS),
+            Choice("It did not: run it again", "approve"),
             Choice(_EDIT.label, "approve", "args", on_page=False),
             _REJECT,
         ),

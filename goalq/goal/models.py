@@ -45,7 +45,7 @@ class Waiting(BaseModel):
     since: Moment | None = None
     """When it began to wait."""
     expires_at: Moment | None = None
-    """When it is rejected if nobody has decided."""
+    """When it is rejected if nobody has decided, or the goal's deadline if that is sooner."""
     role: str | None = None
     """The role that an API key needs in order to decide it."""
 
@@ -81,6 +81,8 @@ class Decision(BaseModel):
     tool: str | None = None
     args: dict[str, Any] | None = None
     """The call's arguments, if the person edited them."""
+    refused: str | None = None
+    """Why those arguments were refused, so that the call was not made with them."""
     has_result: bool = False
     """Whether the person gave the call's result, so that the call was not made."""
     reason: str | None = None

@@ -63,7 +63,9 @@ def _plan(data: Any, given: dict[str, Any]) -> Plan:
     values, field_errors = validate_fields(GoalSpec, {"goal": "", "params": given.pop("params", None)})
     if field_errors:
         raise InvalidInput(f"{_SUBJECT} {field_errors[0].problem}")
-    return fill(parse_template(data), values.get("params", {}))
+    template = parse_template(data)
+    given |= {name: rule for name, rule in template.rules.items() if given.get(name) is None}
+    return fill(template, values.get("params", {}))
 
 
 def _check_limits(given: dict[str, Any]) -> None:

@@ -1,7 +1,7 @@
 """Batches in the store. lua/lib/batching.lua starts their rows and keeps their counts."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, get_args
 from uuid import uuid4
 
@@ -23,6 +23,7 @@ from goalq.store.store import Reply, Store
 
 CANCELLED = "The goal's batch was cancelled."
 INTERRUPTED_AFTER_SECONDS = 15
+DIGEST_BYTES = 12
 
 # As in lua/lib/batching.lua.
 _LETTERS = dict(zip("qrwcfx", get_args(RowStatus), strict=True))
@@ -34,15 +35,22 @@ def goal_id(batch_id: str, row: int) -> str:
 
 
 def create(
-    store: Store, tenant: str, identity: tuple[str, str], rows: int, limits: BatchLimits, **options: Any
+    store: Store,
+    tenant: str,
+    identity: tuple[str, str],
+    work: Sequence[bytes],
+    limits: BatchLimits,
+    **options: Any,
 ) -> tuple[str, int, list[Window]]:
     """Create a batch, or find the one that `identity` names: digests of its key and of its content.
 
     Returns its id and how many rows it has already. `options` are `keep`, in ms, and the tenant's `max_open`.
     """
-    new = {"id": str(uuid4()), "tenant": tenant, "rows": rows, "concurrency": DEFAULT_CONCURRENCY}
+    new = {"id": str(uuid4()), "tenant": tenant, "rows": len(work), "concurrency": DEFAULT_CONCURRENCY}
     new |= {"key": identity[0], "fingerprint": identity[1]}
-    reply = store.run("batch_create", {"batch": new, "limits": limits.model_dump(), **options})
+    reply = store.run(
+        "batch_create", {"batch": new, "limits": limits.model_dump(), **options}, b"".join(work)
+    )
     if reply.refused == "differs":
         raise IdempotencyConflict(
             f"The idempotency key belongs to batch {reply.detail}, which has other rows or fields."
@@ -54,6 +62,25 @@ def create(
             f"The batch would take the tenant past its limit of {options['max_open']:,} queued rows."
         )
     return reply.fields["id"], int(reply.fields["submitted"]), reply.windows
+
+
+def with_key(store: Store, digest: str) -> str | None:
+    """Return the id of the batch whose key has this digest."""
+    found = store.read(lambda redis: redis.get(key("batch_key", digest)))
+    return str(found.decode()) if found else None
+
+
+def ids(store: Store, tenant: str) -> list[str]:
+    """Return the ids of a tenant's batches, newest first. Some may have expired."""
+    return [
+        each.decode() for each in store.read(lambda redis: redis.zrevrange(key("batches", tenant), 0, -1))
+    ]
+
+
+def work_of(store: Store, tenant: str, batch_id: str) -> list[bytes]:
+    """Read the digest of each row's work. A batch that an earlier release stored has none."""
+    stored = store.read(lambda redis: redis.get(_key("batch_work", tenant, batch_id))) or b""
+    return [stored[start : start + DIGEST_BYTES] for start in range(0, len(stored), DIGEST_BYTES)]
 
 
 def get(store: Store, tenant: str, batch_id: str) -> Batch:

@@ -58,6 +58,7 @@ class GoalRecord(BaseModel):
     status: GoalStatus
     created: float
     finished: float | None = None
+    deadline: float | None = None
     version: int
     steps: int
     completed: int = 0

@@ -5,8 +5,10 @@ from typing import Any
 
 from goalq import limits
 from goalq.errors import InvalidInput, LimitExceeded, NoJsonForm
+from goalq.security.redaction import Redactor
 from goalq.serialization.json_codec import dumps
 from goalq.serialization.jsonable import to_json
+from goalq.settings import Settings
 from goalq.store.records import Window
 from goalq.store.store import Store
 from goalq.store.submit import check_name
@@ -18,13 +20,14 @@ def send(
     tenant: str,
     name: str,
     payload: Any,
-    keep_seconds: float,
+    settings: Settings,
     publish: Callable[[Sequence[Window]], None],
 ) -> SignalReceipt:
     """Store the signal and wake the steps that wait for it, a slice at a time."""
     check_name("tenant", tenant)
-    args = {"tenant": tenant, "name": checked_signal_name(name), "keep": max(keep_seconds * 1000, 1)}
-    encoded = _encoded(payload)
+    keep = max(settings.signal_keep_seconds * 1000, 1)
+    args = {"tenant": tenant, "name": checked_signal_name(name), "keep": keep}
+    encoded = _encoded(payload, Redactor(settings))
     reply = store.run("signal", args, encoded)
     receipt = SignalReceipt(name=name, duplicate=reply.fields["duplicate"], woken=reply.fields["waiters"])
     publish(reply.windows)
@@ -34,10 +37,10 @@ def send(
     return receipt
 
 
-def _encoded(payload: Any) -> bytes:
+def _encoded(payload: Any, redact: Redactor) -> bytes:
     limits.check_value(payload, "The payload")
     try:
-        encoded = dumps(to_json(payload)).encode()
+        encoded = dumps(redact.in_data(to_json(payload))).encode()
     except NoJsonForm as error:
         raise InvalidInput(f"The payload is not JSON data. {error}") from None
     if len(encoded) > limits.SIGNAL_PAYLOAD_BYTES:

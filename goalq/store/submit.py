@@ -106,11 +106,12 @@ def with_plan(spec: GoalSpec, repository: TemplateRepository) -> GoalSpec:
     if spec.template is None or spec.plan is not None:
         return spec
     try:
-        plan = fill(repository.get(spec.template), spec.params)
+        template = repository.get(spec.template)
     except UnknownTemplate as error:
         if repository.folder is None:
             return spec
         raise InvalidInput(str(error)) from None
+    plan, spec = fill(template, spec.params), spec.or_else(template.rules)
     named = plan.goal and plan.goal.strip() and spec.goal == unnamed_goal(spec.template)
     return spec.model_copy(update={"plan": plan, "goal": plan.goal if named else spec.goal})
 

@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from goalq.plan import Step
 
 PARAMS = "params"
+RULES = ("instructions", "tools")
+"""The fields that a template gives to its goal."""
 
 VALUE = "goalq.value"
 """The one built-in template. Its result is its argument `value`."""
@@ -22,7 +24,14 @@ class Template(BaseModel):
     goal: str | None = None
     params: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """A JSON schema for each parameter. One without a `default` is required."""
+    instructions: str | None = Field(None, max_length=100_000)
+    tools: list[str] | None = None
     steps: list[Step]
+
+    @property
+    def rules(self) -> dict[str, Any]:
+        """Its `instructions` and `tools`, for a goal that gives none."""
+        return self.model_dump(include=set(RULES), exclude_none=True)
 
     def as_data(self) -> dict[str, Any]:
         """Return the data that the template's file would hold."""

@@ -13,7 +13,7 @@ from goalq.plan.parse import examine_plan
 from goalq.plan.references import names_under
 from goalq.serialization.json_schema import mismatches, schema_fault
 from goalq.suggestions import Suggester
-from goalq.template.models import PARAMS, Template
+from goalq.template.models import PARAMS, RULES, Template
 from goalq.validation import describe_value, validate_fields
 
 UNNAMED = "unnamed"
@@ -21,7 +21,7 @@ FILLED_FIELDS = Step.fields(Mark.REFERENCES) - {"for_each"}
 
 _NAME = re.compile(r"\w[\w-]{0,99}")
 _NAME_RULE = "up to 100 letters, digits, _ and -"
-_OWN_KEYS = ("name", "description", PARAMS)
+_OWN_KEYS = ("name", "description", PARAMS, *RULES)
 
 
 def is_name(name: object) -> bool:
@@ -53,7 +53,7 @@ def examine_template(data: Any, check: Callable[[Plan], list[Fault]]) -> tuple[T
     own: dict[str, Any] = {}
     if isinstance(data, Mapping):
         limits.check_value(dict(data), "The template")
-        own = {"description": data.get("description"), PARAMS: _schemas(data.get(PARAMS))}
+        own = {key: data.get(key) for key in ("description", *RULES)} | {PARAMS: _schemas(data.get(PARAMS))}
         data = {key: value for key, value in data.items() if key not in _OWN_KEYS}
     fields, errors = validate_fields(Template, {**own, "name": UNNAMED, "steps": []})
     faults = [Fault(error.kind, None, f"The template {error.problem}") for error in errors]

@@ -9,7 +9,7 @@ from goalq import limits
 from goalq.errors import InvalidInput, JobFailed
 from goalq.plan import Plan, Step
 from goalq.plan.conditions import Condition, fill_in_condition
-from goalq.plan.references import fill_in, names_in, names_under, resolve_text
+from goalq.plan.references import escaped, fill_in, names_in, names_under, resolve_text
 from goalq.serialization.json_codec import as_text, dumps
 from goalq.serialization.json_schema import mismatches
 from goalq.suggestions import Suggester
@@ -30,6 +30,24 @@ def fill(template: Template, given: Mapping[str, Any]) -> Plan:
     limits.check_goal_text(goal or "")
     limits.check_value([step.model_dump(exclude_defaults=True) for step in steps], "The filled-in template")
     return Plan(goal=goal, steps=steps)
+
+
+def with_rules(plan: Plan, instructions: str | None = None, tools: list[str] | None = None) -> Plan:
+    """Write a template's `rules` into each of its tasks, for a goal that does not have them as its own."""
+
+    def told(task: str | None) -> str | None:
+        return (
+            f"{task}\n\nFollow these instructions:\n{escaped(instructions)}"
+            if task and instructions
+            else task
+        )
+
+    def ruled(step: Step) -> Step:
+        fallback = step.fallback and step.fallback.model_copy(update={"task": told(step.fallback.task)})
+        allowed = tools if step.task and step.tools is None and not step.agent else step.tools
+        return step.model_copy(update={"task": told(step.task), "tools": allowed, "fallback": fallback})
+
+    return Plan(goal=plan.goal, steps=list(map(ruled, plan.steps)))
 
 
 def parameter_problems(

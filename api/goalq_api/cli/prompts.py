@@ -8,8 +8,7 @@ from goalq.errors import Conflict, InvalidInput
 from goalq.goal import Goal, Waiting
 from goalq_api.cli import flag_parsers, terminal
 from goalq_api.cli.graceful_shutdown import interruptible
-from goalq_api.cli.views import formatting
-from goalq_api.cli.views.result import describe_pending
+from goalq_api.cli.views.result import describe_pending, planned
 
 
 def decide_here(handle: Handle, goal: Goal) -> bool:
@@ -21,7 +20,7 @@ def decide_here(handle: Handle, goal: Goal) -> bool:
     with suppress(KeyboardInterrupt, EOFError), interruptible():
         for pending in goal.waiting:
             if pending.is_plan_approval:
-                terminal.say("\n".join(f"  {step.id}: {formatting.work(step, None)}" for step in goal.steps))
+                terminal.say("\n".join(planned(goal)))
             terminal.say(describe_pending(pending))
             decided |= _decide(handle, pending, goal.plan_version if pending.is_plan_approval else None)
     return decided

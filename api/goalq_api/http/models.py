@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from goalq.batch import Batch, BatchLimits, RowResult
+from goalq.batch.models import RepeatedRows
 from goalq.experience import TEXT_CHARACTERS, Experience
 from goalq.goal import StepReport
 from goalq.goal.spec import Budgets, GoalSpec
@@ -101,6 +102,8 @@ class NewBatch(_BatchBudgets, GoalSpec):
     """The text of a CSV or JSON Lines file, in place of `rows`."""
     file: dict[str, str] | None = None
     """The `name` and `base64` of a CSV, xlsx or JSON Lines file, in place of `rows`."""
+    repeated_rows: RepeatedRows | None = None
+    """What to do with rows that an earlier batch has run. Unset: name them, and submit nothing."""
 
 
 class BatchRetry(Resumption, _BatchBudgets):

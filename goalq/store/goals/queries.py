@@ -108,7 +108,7 @@ def summary(found: GoalRecord, spec: bytes, waiting: Hash) -> GoalSummary:
         partial=found.partial > 0 or bool(found.missing),
         missing=found.missing,
         metadata=fields.get("metadata", {}),
-        waiting=[Waiting.model_validate(dict(pending)) for pending in _pending(waiting)],
+        waiting=[_shown(pending, found) for pending in _pending(waiting)],
         undoing=found.undoing is not None,
         usage=found.usage,
         tenant=found.tenant,
@@ -116,6 +116,11 @@ def summary(found: GoalRecord, spec: bytes, waiting: Hash) -> GoalSummary:
         created_at=moment(found.created),
         finished_at=moment(found.finished),
     )
+
+
+def _shown(pending: PendingDecision, goal: GoalRecord) -> Waiting:
+    ends = (pending.expires_at, None if goal.undoing else moment(goal.deadline))
+    return Waiting.model_validate(dict(pending) | {"expires_at": min(filter(None, ends), default=None)})
 
 
 def pending_decisions(store: Store, goal_id: str) -> list[PendingDecision]:

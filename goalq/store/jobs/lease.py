@@ -261,6 +261,14 @@ class Lease:
         reply = self._fence.run("read_signal", {"signal": name})
         return reply.fields["now"], reply.data[0] if reply.data else None
 
+    def replace_note(self, note: Noted) -> None:
+        """Overwrite the note of that name, in which a signal was delivered."""
+        self._fence.run("replace_note", {"name": note.name}, encode(note))
+
+    def refuse_edit(self, reason: str) -> None:
+        """Add to the log of decisions that the arguments which a person last gave this job were refused."""
+        self._fence.run("refuse_edit", {}, dumps(reason))
+
     def wait(self, wait: JobWait, wake_at: int | None, reason: str) -> None:
         """Give the job back until its signal arrives, or until `wake_at` on Redis's clock."""
         until = iso_time(moment(wait.ends_at)) if wait.ends_at else None

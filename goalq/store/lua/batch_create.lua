@@ -1,4 +1,5 @@
 -- Create a batch, or find the one with the same key. Replies with its id and how many rows it has.
+-- ARGV[2]: the digests of its rows' work.
 local new = args.batch
 local id = call('GET', key.batch_key(new.key))
 local b = id and load_batch(new.tenant .. '\n' .. id)
@@ -14,6 +15,7 @@ if not b then
   end
   call('ZADD', index, int(now), new.id)
   b = track_batch(new)
+  call('SET', key.batch_work(batch_name(b)), ARGV[2])
   b.created, b.keep, b.submitted, b.totals = now, args.keep, 0, {queued = 0}
 end
 if b.submitted < b.rows then b.added = now end

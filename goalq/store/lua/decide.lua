@@ -7,7 +7,7 @@ if args.version and args.version ~= g.version then return refuse('edited', g.ver
 even_if_full()
 log_decision(g)
 append(g, j, ARGV[2])
-j.last_request, j.outages = args.request, nil
+j.last_request, j.outages, j.decision = args.request, nil, g.decisions
 make_ready(g, j)
 update_status(g)
 return commit()

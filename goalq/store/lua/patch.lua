@@ -48,6 +48,15 @@ for _, name in ipairs(args.remove) do cut_short(name) end
 g.held, g.drafting = args.hold or g.held, args.draft
 if #args.steps + #args.remove > 0 then write_steps(g, args.cause) end
 log_decision(g)
+-- An edited plan is a new request, which a decision on the old one must not reach.
+local asked = args.cause == 'edit' and load_job(g, 'plan')
+if asked and asked.phase == 'blocked' then
+  local entry = string.sub(redis.sha1hex(args.request), 1, #asked.entry)
+  local pending = string.gsub(call('HGET', key.waiting(g.id), asked.entry), asked.entry, entry, 1)
+  call('HDEL', key.waiting(g.id), asked.entry)
+  call('HSET', key.waiting(g.id), entry, pending)
+  changed(g, asked).entry = entry
+end
 for _, name in ipairs(args.kept) do
   local j = load_job(g, name)
   if j.phase == 'idle' and j.unmet == 0 then make_ready(g, j) end

@@ -8,7 +8,7 @@ from goalq.errors import Fault, InvalidInput, InvalidPlan, JobFailed, NotFound
 from goalq.plan import Plan, Step, StoredStep
 from goalq.plan.references import escaped, is_literal, resolve, with_implied
 from goalq.template import VALUE, Template
-from goalq.template.render import fill, parameter_problems
+from goalq.template.render import fill, parameter_problems, with_rules
 from goalq.tools.toolbox import Toolbox
 from goalq_planner.checks.plans import check_given_plan
 from goalq_planner.checks.tools import given_tool_faults
@@ -37,12 +37,13 @@ def run_template(find: Find, turn: StrategyContext) -> Any:
     if step.level >= DEEPEST:
         raise JobFailed("bad_template", f"Templates are nested more than {DEEPEST} deep.")
     try:
-        plan = fill(find(step.template or ""), args)
+        template = find(step.template or "")
+        plan = fill(template, args)
     except InvalidInput as error:
         raise JobFailed("bad_arguments", str(error)) from None
     if faults := check_given_plan(plan, turn.goal_context.toolbox):
         raise InvalidPlan(faults)
-    return _round(turn, plan)
+    return _round(turn, with_rules(plan, **template.rules))
 
 
 def _round(turn: StrategyContext, plan: Plan) -> Expansion:

@@ -1,11 +1,15 @@
 """The first job of every goal: make its plan, or check the one that came with it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from goalq.errors import JobFailed
 from goalq.plan import Plan, Step
+from goalq.plan.models import Mark
+from goalq.serialization.json_codec import dumps
+from goalq.store.goals import queries
 from goalq.store.jobs.plan_changes import PlanChange
 from goalq.suggestions import Suggester
+from goalq.template import VALUE
 from goalq_planner.prompting.goal_context import GoalContext
 from goalq_planner.stored_steps import to_stored_steps
 from goalq_planner.strategies.first_plan import first_plan
@@ -37,10 +41,26 @@ def run(job: Job) -> PlanChange | None:
         job.lease.patch(change, keep_lease=True, hold=True)
     decision = job.journal.decision(PLAN)
     if decision is None:
-        raise NeedsDecision("plan", PLAN, "The plan needs approval before any step runs.")
+        raise NeedsDecision(
+            "plan", PLAN, "\n".join(["The plan needs approval before any step runs.", *_unseen(job)])
+        )
     if decision.verdict == "reject":
         raise JobFailed("rejected", f"The plan was {rejection(decision)}")
     return None
+
+
+def _unseen(job: Job) -> Iterator[str]:
+    """Name the calls that the plan can make, and that its steps do not show."""
+    steps = queries.plan_state(job.store, job.goal.id).live_steps().values()
+    if any(step.tools is None and (step.task or step.fallen_back().task) for step in steps):
+        writes = [name for name, tool in job.toolbox.tools.items() if tool.effect != "read"]
+        yield f"A task that lists no tools can make these writes: {', '.join(writes) or 'none'}."
+    named = list(dict.fromkeys(step.template for step in steps if step.template))
+    for name in named:
+        inner = [] if name == VALUE else job.template(name).steps
+        named += {step.template for step in inner if step.template} - set(named)
+        for step in inner:
+            yield f"The template {name!r} has the step {dumps(step.written(Mark.WORK | Mark.LIMIT))}"
 
 
 def _plan(job: Job) -> PlanChange:

@@ -44,6 +44,7 @@ LIMITS = {
     "row_max_cost": Flag("The most money for one row.", float, "AMOUNT"),
 }
 EACH_ROW = {name: flag for name, flag in GOAL.items() if name not in (*LIMITS, "files")}
+REPEATS = {"repeated_rows": Flag("skip or run the rows that an earlier batch has run.", metavar="WHAT")}
 
 commands = typer.Typer(
     name="batch",
@@ -55,7 +56,7 @@ commands = typer.Typer(
 
 
 @commands.command()
-@with_flags(fields=LIMITS | EACH_ROW, given=STORE)
+@with_flags(fields=LIMITS | REPEATS | EACH_ROW, given=STORE)
 def submit(
     rows: RowsFile, goal: Text = None, idempotency_key: Key = None, *, fields: Given, given: Given
 ) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 from rich.cells import cell_len, set_cell_size
 
 from goalq.goal import Event, Goal, StepReport, Usage
+from goalq.plan import Step
 from goalq.security.control_chars import escape_controls
 from goalq.serialization.json_codec import as_text
 from goalq_api.cli import terminal
@@ -45,12 +46,18 @@ def call(tool: str, args: dict[str, Any], max_width: int | None = 60) -> str:
     return one_line(f"{tool}({given})", max_width)
 
 
-def work(step: StepReport, max_width: int | None = 60) -> str:
+def work(step: Step, max_width: int | None = 60) -> str:
     """Describe a step's work on one line. With no `max_width`, its code follows on lines of its own."""
     text = step.task or call(step.tool or step.template or step.kind, step.args, None)
     if step.for_each is not None:
         text += f" for each of {as_text(step.for_each)}"
     text += f" when {step.when}" if step.when else ""
+    if step.tools is not None and max_width is None:
+        text += f" (tools: {', '.join(step.tools) or 'none'})"
+    if step.fallback:
+        text += (
+            f"; if it fails, {step.fallback.task or call(str(step.fallback.tool), step.fallback.args, None)}"
+        )
     if step.code and max_width is None:
         return "\n    ".join([one_line(text), *map(escape_controls, step.code.splitlines())])
     return one_line(f"{text}: {step.code}" if step.code else text, max_width)

@@ -38,6 +38,7 @@ def next_steps(goal: Goal, given: Given) -> Iterator[str]:
     where = retyped(given, STORE)
     for pending in goal.waiting:
         yield describe_pending(pending)
+        yield from planned(goal) if pending.is_plan_approval else ()
         yield from (
             f"  goalq {choice.verdict} {goal.id} {_target(goal, pending)}{_INPUTS.get(choice.input, '')} "
             f"{_seen(goal, pending)}{where}"
@@ -70,7 +71,13 @@ def describe_pending(pending: Waiting) -> str:
     subject = "The goal" if pending.step is None else f"Step {pending.step!r}"
     call = f"\n  {pending.tool}({json.dumps(pending.args, ensure_ascii=False)})" if pending.tool else ""
     kind = pending.definition.title.lower() + (f", for the role {pending.role!r}" if pending.role else "")
-    return f"{subject} waits ({kind}): {formatting.one_line(pending.reason)}{call}"
+    reason = "\n  ".join(map(formatting.one_line, pending.reason.splitlines()))
+    return f"{subject} waits ({kind}): {reason}{call}"
+
+
+def planned(goal: Goal) -> Iterator[str]:
+    """Describe in full each step of a plan that waits for approval."""
+    return (f"  {step.id}: {formatting.work(step, None)}" for step in goal.steps if step.status != "skipped")
 
 
 def _seen(goal: Goal, pending: Waiting) -> str:

@@ -93,7 +93,7 @@ local function settle_batches()
     b.at_rest = open == 0 and (b.at_rest or now) or nil
     b.finished = (b.submitted == b.rows or b.cancelled) and b.at_rest or nil
     call('SET', key.batch(name), cjson.encode(b))
-    for _, part in ipairs({key.batch(name), key.batch_rows(name), key.batch_key(b.key)}) do
+    for _, part in ipairs({key.batch(name), key.batch_rows(name), key.batch_work(name), key.batch_key(b.key)}) do
       if b.at_rest then
         call('PEXPIREAT', part, int(math.max(b.at_rest, b.added) + b.keep))
       elseif was_at_rest then

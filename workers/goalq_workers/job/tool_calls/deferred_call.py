@@ -16,7 +16,7 @@ from goalq.store.jobs.lease import Intent
 from goalq.store.records import JobWait
 from goalq.tools.base import Tool
 from goalq.tools.errors import OutcomeUnknown, ToolRefused, ToolTimedOut
-from goalq.transcript import Called, Returned
+from goalq.transcript import Called, Noted, Returned
 from goalq.waits.celery_tool import NOT_READY, CeleryTool
 from goalq.waits.models import Wait
 from goalq_workers.job import routing
@@ -92,7 +92,11 @@ def _result(job: Job, start: Called, tool: Tool | None) -> Any:
     pending = _Pending.model_validate(job.journal.remember(_note(job, start.call, "wait"), dict))
     delivery = _note(job, start.call, "signal")
     if job.journal.remembers(delivery):
-        return job.journal.remember(delivery, dict)
+        delivered = job.journal.remember(delivery, dict)
+        # The sender knew neither this worker's secrets nor the goal's.
+        if (redacted := job.runtime.redact.in_data(delivered)) != delivered:
+            job.lease.replace_note(Noted(name=delivery, value=redacted))
+        return redacted
     now, payload = job.lease.read_signal(pending.signal)
     if payload is not None:
         return json.loads(payload)

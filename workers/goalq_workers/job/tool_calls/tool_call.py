@@ -205,6 +205,7 @@ class _ToolCall:
         job, call = self._job, self._request.call
         if error := self._bound.edit_error:
             routing.try_other_signatures(job, [self._tool.name], f"{call}:{len(self._record.edits)}")
+            job.lease.refuse_edit(job.runtime.redact(str(error)))
             raise self._ask_again(decision.kind, f"The edited arguments do not fit. {error}")
         told = self._note_name(len(job.journal.history(call)) - 1)
         added = job.journal.remember(told, dict) if job.journal.remembers(told) else {}
