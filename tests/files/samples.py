@@ -12,6 +12,8 @@ PNG = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
 )
 JPEG = b"\xff\xd8\xff\xe0\x00\x10JFIF\x00" + bytes(range(256))
+WORD = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+LINK = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 
 
 def workbook(finish=None, **sheets):
@@ -29,6 +31,27 @@ def edited(data, path, edit):
     with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(file := io.BytesIO(), "w", 8) as new:
         for name in old.namelist():
             new.writestr(name, edit(old.read(name)) if name == path else old.read(name))
+    return file.getvalue()
+
+
+def paragraph(text):
+    return f"<w:p><w:r><w:t>{text}</w:t></w:r></w:p>"
+
+
+def docx(body, **parts):
+    def links(**targets):
+        listed = (f'<Relationship Id="{k}" Type="{LINK}/{k}" Target="{to}"/>' for k, to in targets.items())
+        return f'<Relationships xmlns="http://schemas.openxmlformats.org/package/2006/relationships">{"".join(listed)}</Relationships>'
+
+    spaces = f'xmlns:w="{WORD}" xmlns:mc="http://schemas.openxmlformats.org/markup-compatibility/2006"'
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("_rels/.rels", links(officeDocument="word/document.xml"))
+        archive.writestr("word/_rels/document.xml.rels", links(**{kind: f"{kind}.xml" for kind in parts}))
+        archive.writestr("word/document.xml", f"<w:document {spaces}><w:body>{body}</w:body></w:document>")
+        for kind, xml in parts.items():
+            tag = {"header": "hdr"}.get(kind, kind)
+            archive.writestr(f"word/{kind}.xml", f"<w:{tag} {spaces}>{xml}</w:{tag}>")
+        archive.writestr("word/media/logo.png", PNG)
     return file.getvalue()
 
 

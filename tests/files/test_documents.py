@@ -1,7 +1,6 @@
 """PDF, docx, xlsx and eml attachments: their text, and what is named as left out."""
 
 import io
-import zipfile
 from email.message import EmailMessage
 
 import pytest
@@ -13,10 +12,7 @@ from goalq.files import pdf as pdf_reader
 from goalq.files.attachments import read_local
 from goalq.files.text import shown_text
 from goalq.goal.parse import parse_spec
-from tests.files.samples import PNG, dictionary, pdf, workbook
-
-WORD = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
-LINK = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+from tests.files.samples import PNG, dictionary, docx, paragraph, pdf, workbook
 
 
 def attached(files, **options):
@@ -89,27 +85,6 @@ def test_what_a_pdf_holds_besides_text_is_named_before_its_text():
         "There is no text on page 1; it may be a scan.",
     ]
     assert text.startswith(f"[{left_out[0]}")
-
-
-def paragraph(text):
-    return f"<w:p><w:r><w:t>{text}</w:t></w:r></w:p>"
-
-
-def docx(body, **parts):
-    def links(**targets):
-        listed = (f'<Relationship Id="{k}" Type="{LINK}/{k}" Target="{to}"/>' for k, to in targets.items())
-        return f'<Relationships xmlns="http://schemas.openxmlformats.org/package/2006/relationships">{"".join(listed)}</Relationships>'
-
-    spaces = f'xmlns:w="{WORD}" xmlns:mc="http://schemas.openxmlformats.org/markup-compatibility/2006"'
-    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("_rels/.rels", links(officeDocument="word/document.xml"))
-        archive.writestr("word/_rels/document.xml.rels", links(**{kind: f"{kind}.xml" for kind in parts}))
-        archive.writestr("word/document.xml", f"<w:document {spaces}><w:body>{body}</w:body></w:document>")
-        for kind, xml in parts.items():
-            tag = {"header": "hdr"}.get(kind, kind)
-            archive.writestr(f"word/{kind}.xml", f"<w:{tag} {spaces}>{xml}</w:{tag}>")
-        archive.writestr("word/media/logo.png", PNG)
-    return file.getvalue()
 
 
 def test_a_word_document_is_read_with_its_tables_header_and_changes():
