@@ -81,7 +81,15 @@ def _examined(file: Attachment, shared: ReadOptions) -> Attachment:
         return file
     from goalq.files.text import read_file
 
-    options = shared.model_copy(update=file.options.model_dump(exclude_defaults=True))
+    own = file.options.model_dump(exclude_defaults=True)
+    # One encoding is given for all of the files, but is meant for those that need it.
+    if (
+        shared.encoding
+        and b"\0" not in file.data
+        and file.data.decode(errors="replace").encode() == file.data
+    ):
+        own.setdefault("encoding", None)
+    options = shared.model_copy(update=own)
     try:
         left_out = read_file(file.name, file.data, file.content_type, options).left_out
     except (LimitExceeded, NeedsReadOption):

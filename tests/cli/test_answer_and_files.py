@@ -6,6 +6,7 @@ import threading
 from pathlib import Path
 
 from goalq.testing import ScriptedModel
+from tests.files.samples import workbook
 
 
 def test_a_file_is_attached_and_a_terminal_shows_the_answer_as_it_comes(store, use_model):
@@ -30,6 +31,14 @@ def test_a_file_is_attached_and_a_terminal_shows_the_answer_as_it_comes(store, u
             seen.set()
             assert process.communicate(timeout=60)[0].count(b"is listed: True.") == 1
     os.close(screen)
+
+
+def test_read_options_are_given_and_what_was_not_read_is_reported(goalq, store):
+    Path("a.xlsx").write_bytes(workbook(May=[[1]], June=[[2]]))
+    submitted = goalq("submit", "Check", "--file", "a.xlsx", "--read-option", "sheet=May")
+    assert "a.xlsx: These sheets were not read: 'June'." in goalq("show", submitted.out.strip()).out
+    refused = goalq("submit", "Check", "--file", "a.xlsx", "--read-option", "encoding=gkb")
+    assert (refused.status, "encoding should be an encoding" in refused.err) == (2, True)
 
 
 def test_a_missing_file_is_named(goalq, store):

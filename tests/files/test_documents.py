@@ -164,8 +164,6 @@ def test_an_unsure_encoding_is_asked_for_and_a_file_may_have_its_own(tmp_path):
     (path := tmp_path / "a.csv").write_bytes("订单号,金额".encode("gbk"))
     with pytest.raises(InvalidInput, match="Give its encoding"):
         attached([path])
-    files = attached(
-        [path, {"name": "b.csv", "text": "é", "read_options": {"encoding": "utf-8"}}], encoding="gbk"
-    )
+    files = attached([path, {"name": "b.csv", "text": "é"}], encoding="gbk")
     assert [shown_text(f.name, f.data, f.content_type, f.options) for f in files] == ["订单号,金额", "é"]
     assert attached([{"path": path, "read_options": {"encoding": "gbk"}}])[0].options.encoding == "gbk"

@@ -92,6 +92,7 @@ def test_two_readings_are_refused_until_the_caller_chooses(content, message, opt
         ('id,address\n1,"High St\nLondon, UK"\n', [["1", "High St\nLondon, UK"]]),
         (",name\n0,Ann\n1,Bo\n", [["0", "Ann"], ["1", "Bo"]]),
         ("name,2023,2024\nTotal,1,2\nShell,3,4\n", [["Total", "1", "2"], ["Shell", "3", "4"]]),
+        ("name,n,sum\nA,1,5\nTotal,1,7\nB,2,2\n", [["A", "1", "5"], ["Total", "1", "7"], ["B", "2", "2"]]),
         pytest.param(f"id,note\n1,{'x' * 140_000}\n", [["1", "x" * 140_000]], id="long cell"),
     ],
 )
@@ -191,6 +192,11 @@ def test_a_table_in_any_locale_is_read_back_equal_or_refused(locale):
         order = "mdy" if locale == "en_US" else "dmy"
         assert records(data, encoding=encoding, decimal=mark, date_order=order) == rows
     assert refused < 30
+
+
+def test_short_rows_under_a_wide_header_are_not_padded_past_the_limit():
+    with pytest.raises(LimitExceeded, match="too many cells"):
+        records(",".join(f"c{n}" for n in range(5000)) + "\na" * 5000, separator=",", header_row=1)
 
 
 def test_a_workbook_gives_what_its_cells_show():

@@ -18,6 +18,7 @@ _FALSE = ["false", "no", "否", "falsch", "faux", "falso", "ложь"]
 TRUTH = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
 
 _PLAIN_INTEGER = re.compile(r"-?\d{1,100}", re.ASCII)
+_PLAIN_FRACTION = re.compile(r"-?\d{1,100}\.\d\d?", re.ASCII)
 _DIGITS = {
     ".": re.compile(r"(\d*|[1-9]\d{0,2}(([, '’])\d{3}(\3\d{3})*|(,\d\d)+,\d{3}))(\.\d+)?(?<=\d)", re.ASCII),
     ",": re.compile(r"(\d+|[1-9]\d{0,2}([. '’])\d{3}(\2\d{3})*)(,\d+)?", re.ASCII),
@@ -76,6 +77,8 @@ def numbers(text: str) -> dict[str, Decimal]:
     """Return the number that a text is under each decimal mark that fits it."""
     if _PLAIN_INTEGER.fullmatch(text):
         return dict.fromkeys(_DIGITS, Decimal(text))
+    if _PLAIN_FRACTION.fullmatch(text):
+        return {".": Decimal(text)}
     if len(text) > _LONGEST or not (text[-1:].isdecimal() or any(map(str.isdecimal, text))):
         return {}
     text = CURRENCY.sub("", _narrow(text), count=1)

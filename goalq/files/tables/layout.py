@@ -1,9 +1,11 @@
 """Tells a table's header and rows from the titles, totals and notes round them."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
+from itertools import product
 from statistics import median_high
 
 from goalq.errors import InvalidInput
@@ -64,20 +66,31 @@ def not_rows(lines: Sequence[Line], width: int, place: Callable[[int], str]) -> 
         end -= 1
     if not (0 < end < len(lines) and lines[end].number > lines[end - 1].number + 1):
         end = len(lines)
-    all_rows: list[Line] = []
-    since = 0
-    for index, line in enumerate(lines[:end]):
-        label = next(cell for cell in line.cells if cell != "")
-        is_last, is_named = index == end - 1, isinstance(label, str) and _TOTAL.fullmatch(label)
-        is_bare = is_last and index > 1 and line.filled < width and _is_figure(label) and line.cells[0] == ""
-        if (is_named or is_bare) and (_adds_up(line, all_rows[since:]) or _adds_up(line, all_rows)):
-            since = len(all_rows)
-            yield line.number, "a row of totals"
-        elif is_named and (is_last or line.filled < width) and _has_figures(line):
-            raise InvalidInput(f"{place(line.number)}: {label!r} starts a row of totals. Remove it.")
-        else:
-            all_rows.append(line)
+    yield from ((number, "a row of totals") for number in _totals(lines[:end], width, place))
     yield from ((line.number, "a note below the table") for line in lines[end:])
+
+
+def _totals(lines: Sequence[Line], width: int, place: Callable[[int], str]) -> Iterator[int]:
+    """Yield the lines that are labelled as totals, or come last with no label, and that do add up."""
+    labels = {line.number: next(cell for cell in line.cells if cell != "") for line in lines}
+    named = {number for number, label in labels.items() if isinstance(label, str) and _TOTAL.fullmatch(label)}
+    bare = {last.number for last in lines[2:][-1:] if last.cells[0] == "" and _is_figure(labels[last.number])}
+    # By column and decimal mark: the sums of all rows, and of those since the last subtotal.
+    sums: list[defaultdict[tuple[int, str], Decimal]] = [defaultdict(Decimal), defaultdict(Decimal)]
+    for line in lines if named or bare else ():
+        found = {
+            (n, mark): v for n, cell in enumerate(line.cells) for mark, v in numbers(cell_text(cell)).items()
+        }
+        if (line.number in named or line.number in bare) and any(_adds_up(found, each) for each in sums):
+            sums[1].clear()
+            yield line.number
+        elif line.number in named and found and (line is lines[-1] or line.filled < width):
+            raise InvalidInput(
+                f"{place(line.number)}: {labels[line.number]!r} starts a row of totals. Remove it."
+            )
+        else:
+            for each, (key, value) in product(sums, found.items()):
+                each[key] += value
 
 
 def _is_units(line: Line, below: Line) -> bool:
@@ -85,13 +98,9 @@ def _is_units(line: Line, below: Line) -> bool:
     return line.filled < below.filled and not _has_figures(line) and all(map(_is_figure, under))
 
 
-def _adds_up(total: Line, rows: Sequence[Line]) -> bool:
-    for index, cell in enumerate(total.cells):
-        for mark, expected in numbers(cell_text(cell)).items():
-            above = (numbers(cell_text(row.cells[index])) for row in rows)
-            if expected and sum(found.get(mark, 0) for found in above) == expected:
-                return True
-    return False
+def _adds_up(found: Mapping[tuple[int, str], Decimal], sums: Mapping[tuple[int, str], Decimal]) -> bool:
+    equal = {column for (column, mark), value in found.items() if value == sums[column, mark]}
+    return any(found.values()) and equal == {column for column, _ in found}
 
 
 def _has_figures(line: Line) -> bool:

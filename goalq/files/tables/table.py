@@ -16,6 +16,7 @@ from goalq.files.tables.columns import Column
 from goalq.serialization.decoding import decode
 
 MAX_ROWS = 1_000_000
+MAX_CELLS = 20_000_000
 
 
 @dataclass
@@ -97,6 +98,8 @@ def _fill(table: Table, lines: list[Line], wanted: set[str]) -> None:
         raise InvalidInput(f"{table.place(header.number)}: two columns are named {repeated[0][:80]!r}.")
     # Files that were joined repeat their header.
     below = [line for line in lines if line.number > header.number and line.cells != header.cells]
+    if len(names) * len(below) > MAX_CELLS:
+        raise LimitExceeded(f"{table.name} has too many cells; the limit is {MAX_CELLS:,}.")
     for line in below:
         if len(line.cells) > len(names) and any(line.cells[len(names) :]):
             raise InvalidInput(

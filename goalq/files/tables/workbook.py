@@ -148,7 +148,7 @@ def _cell(value: Any) -> Cell:
         return tidy(value)
     if isinstance(value, float):
         # A spreadsheet shows 15 digits. Those after them are the error of binary arithmetic.
-        return int(value) if value.is_integer() else Decimal(f"{value:.15g}")
+        return int(value) if value.is_integer() and abs(value) < 2**53 else Decimal(f"{value:.15g}")
     if isinstance(value, int | date):
         return value
     if isinstance(value, timedelta):
