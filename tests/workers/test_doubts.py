@@ -158,6 +158,21 @@ def test_needs_waits_as_a_question_and_goes_on_with_the_answer(stage, strategy):
     assert replay(handle.export()).differences == []
 
 
+def test_a_value_that_a_patch_made_up_becomes_a_question(stage):
+    def patch(request):
+        return {"steps": [mailing("To 4711" if "4711" in request.text else "To 9999", "a")]}
+
+    stage.script(planner={"steps": [step("a", "fail")]}, replanner=patch, doubt={"needs": "Which account?"})
+    assert run(stage, strategy="plan").error_code == "needs_information"
+    handle = stage.client.submit("Mail it", strategy="plan", tools=["fail", "mail", "ask_user"])
+    (question,) = handle.wait(60).waiting
+    assert (question.kind, question.reason) == ("question", "Which account?")
+    handle.answer(question.id, "4711")
+    goal = handle.wait(60)
+    assert (bodies[goal.id], outcomes(goal)) == (["To 4711"], [("a", "body", "declined")])
+    assert replay(handle.export()).differences == []
+
+
 def test_a_question_that_is_rejected_fails_the_goal(stage):
     stage.script(planner={"needs": "Which account?"})
     handle = stage.client.submit("Mail it", **ASKING)

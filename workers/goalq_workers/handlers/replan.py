@@ -12,6 +12,7 @@ from goalq_planner.repair.escalation import fallbacks, with_lineage
 from goalq_planner.repair.react_fallback import fallback_patch, may_fall_back, ruled_out_tools
 from goalq_planner.repair.replan import make_patch
 from goalq_workers.job.context.inputs import inputs_of_plan
+from goalq_workers.job.declines import until_accepted
 from goalq_workers.job.interrupts import Delay, NeedsDecision
 from goalq_workers.job.job import Job
 from goalq_workers.job.model_calls.model_call import RecordedModelCall
@@ -112,8 +113,10 @@ def _change(job: Job, state: PlanState, call_model: RecordedModelCall, advice: s
     # A plan that sleeps or waits can be repaired with the same tools.
     toolbox = with_wait_tools(job.toolbox, wait_tools_in(state.steps.values()))
     try:
-        patch = make_patch(
-            replace(job.goal_context(effects), toolbox=toolbox), state, inputs, call_model, revisions, advice
+        patch = until_accepted(
+            job,
+            replace(job.goal_context(effects), toolbox=toolbox),
+            lambda told: make_patch(told, state, inputs, call_model, revisions, advice),
         )
     except JobFailed as failure:
         lead = "The replanner gave up: " if failure.code == "gave_up" else ""
