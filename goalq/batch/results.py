@@ -70,6 +70,7 @@ def _outcome(row: RowResult) -> dict[str, Any]:
         "tokens": row.usage.prompt_tokens + row.usage.completion_tokens,
         "cost": row.usage.cost,
         "goal_id": row.goal_id,
+        "missing": "\n".join(row.missing) or None,
     }
 
 

@@ -171,13 +171,14 @@ def _finish(job: Job, result: Any) -> JobResult:
     if isinstance(result, PlanChange):
         job.lease.patch(result)
         return JobResult("completed", f"wrote {len(result.steps)} steps and removed {len(result.remove)}")
+    missing = []
     if isinstance(result, Answer):
-        missing = [job.runtime.redact(name).encode(errors="replace").decode() for name in result.missing]
-        return JobResult("completed", "completed", job.lease.complete(result.value, missing=missing))
+        named = (job.runtime.redact(name) for name in (*result.missing, *result.unread))
+        result, missing = result.value, [name.encode(errors="replace").decode() for name in named]
     if job.step is not None:
         verify(job, job.step, result)
     reason = revisions.reason(job.journal)
-    intact = job.lease.complete(result, revision=reason and job.runtime.redact(reason))
+    intact = job.lease.complete(result, revision=reason and job.runtime.redact(reason), missing=missing)
     return JobResult("completed", "completed", canvas_intact=intact)
 
 

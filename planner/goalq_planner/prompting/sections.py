@@ -23,7 +23,7 @@ _OUTCOMES = {
     "returned": "done",
     "raised": "raised an error, and may have taken effect",
     "unknown": "outcome unknown",
-    "refused": "refused by the tool, and did nothing",
+    "refused": "refused, and did nothing",
     "rejected": "rejected by a person",
 }
 _TAUGHT = {"lesson": "A lesson from", "plan": "A plan that worked for"}
@@ -122,4 +122,5 @@ def _state(effect: SideEffect) -> str:
     if effect.undone:
         return "done, and then undone"
     repeatable = effect.effect == "idempotent" and effect.stands
-    return _OUTCOMES[effect.outcome] + (" (safe to repeat)" if repeatable else "")
+    error = f": {label(effect.error, 200)}" if effect.error else ""
+    return _OUTCOMES[effect.outcome] + (" (safe to repeat)" if repeatable else "") + error

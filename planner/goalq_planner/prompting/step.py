@@ -1,5 +1,6 @@
 """Builds the first messages of a ReAct step."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from goalq.model.calls import ChatMessage, ModelCall
@@ -33,6 +34,8 @@ def opening(
     call_model: ModelCall,
     *,
     earlier_error: str | None = None,
+    failed_writes: Sequence[str] = (),
+    gives_answer: bool = False,
     max_chars: int = DEFAULT_CHARS,
 ) -> list[ChatMessage]:
     """Return the system and user messages that start a step's loop.
@@ -55,6 +58,7 @@ def opening(
             effects_so_far(goal_context.effects, max_chars),
             section("Done before", _ancestors(inputs, max_chars // 6)),
             section("Results of earlier steps", _dependencies(step, task, inputs, call_model, max_chars)),
+            section("Not done, whatever a result says", listing(failed_writes, max_chars // 6, "calls")),
             section(
                 "Not your task; other steps see to it",
                 listing(inputs.others, max_chars // 12, "steps", separator="; "),
@@ -65,9 +69,11 @@ def opening(
                 "The plan assumes (call revise_plan if it is false)", clip(step.assumes or "", max_chars // 8)
             ),
             section("Expected output", clip(step.expected_output or "", max_chars // 4)),
+            instructions("step_answers") if gives_answer else "",
+            instructions("answer_missing") if gives_answer and goal_context.output_schema is None else "",
             shape(
                 "Reply with JSON that fits this schema",
-                _result_schema(goal_context, step, progress),
+                _result_schema(goal_context, step, gives_answer or progress.total == 1),
                 max_chars,
             ),
         ],
@@ -100,9 +106,9 @@ def _ancestors(inputs: StepInputs, max_chars: int) -> str:
     return listing(lines, max_chars, "steps")
 
 
-def _result_schema(goal_context: GoalContext, step: StoredStep, progress: Progress) -> dict[str, Any] | None:
-    # A plan's only step writes the answer; in the right shape, it needs no call to correct it.
-    if step.output_schema is None and progress.total == 1:
+def _result_schema(goal_context: GoalContext, step: StoredStep, gives_answer: bool) -> dict[str, Any] | None:
+    # An answer in the right shape needs no call to correct it.
+    if step.output_schema is None and gives_answer:
         return goal_context.output_schema
     return step.output_schema
 

@@ -35,7 +35,7 @@ def _join(turn: StrategyContext) -> Any:
         version=0, steps=steps, statuses=statuses, errors=dict(inputs.errors), not_taken=list(inputs.skipped)
     )
     goal_context = replace(turn.goal_context, goal=turn.task, output_schema=turn.step.output_schema)
-    return make_answer(goal_context, state, inputs, turn.call_model).value
+    return make_answer(goal_context, state, inputs, turn.call_model, turn.plan.record(turn.children))
 
 
 DEFINITIONS = [

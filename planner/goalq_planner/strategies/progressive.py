@@ -7,6 +7,7 @@ from typing import Any
 
 from goalq.plan import Step
 from goalq.serialization.json_codec import as_text, dumps
+from goalq_planner.answer.compose import Answer, worked_on
 from goalq_planner.parsing.declines import raise_if_declined
 from goalq_planner.parsing.extract_json import BrokenJson, json_values
 from goalq_planner.parsing.results import read_result_text
@@ -15,7 +16,7 @@ from goalq_planner.prompting.structured_output import InvalidReply, StructuredRe
 from goalq_planner.strategies.base import PLANNED, StrategyContext, StrategyDefinition
 from goalq_planner.strategies.children import expand_into
 from goalq_planner.strategies.hierarchical import MODEL_CALLS
-from goalq_planner.strategies.subplans import as_children, subplan_request
+from goalq_planner.strategies.subplans import as_children, subplan_request, unread_in
 
 ROUNDS = 10
 WIDTH = 5
@@ -30,7 +31,9 @@ def progressive(turn: StrategyContext) -> Any:
     """Return the next few child steps, or the result once the model says that it has one."""
     decided = ask_until_valid(_request(turn), turn.call_model)
     if isinstance(decided, _Finished):
-        return decided.result
+        shown = turn.step.dependencies
+        read = worked_on(turn.plan.steps(turn.children), shown)
+        return Answer(decided.result, unread=unread_in(turn.plan.inputs(shown), read))
     now = [_first_ready(decided)] if turn.options.look_after_each_step else decided
     later = [step.model_dump(exclude_defaults=True) for step in decided if step not in now]
     state = {PLANNED: True, "round": turn.step.state.get("round", 0) + 1, "later": later}

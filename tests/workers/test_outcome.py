@@ -1,0 +1,231 @@
+"""The record decides whether a goal is complete, whatever its models say."""
+
+import threading
+from collections import Counter
+
+import pytest
+
+import goalq
+from goalq.errors import InvalidInput
+from goalq.testing import call
+from tests.support.waiting import until
+from tests.workers.harness import done, note, step, task
+
+seen = Counter()
+
+
+@goalq.tool
+def pay_back(order: str, card: str = "old"):
+    """Refund an order."""
+    if card == "old" and order != "B-2":
+        raise ValueError("card expired")
+    note(f"paid {order}")
+
+
+@goalq.tool(effect="read")
+def search(name: str):
+    """Find rows. It gives 5 at most."""
+    return [1, 2, 3, 4, 5]
+
+
+@goalq.tool(effect="read")
+def prices(count: int = 300):
+    """List prices."""
+    return [{"shop": f"shop {n} {'x' * 100}", "price": n} for n in range(count)]
+
+
+@goalq.tool(effect="read")
+def progress():
+    """Say how far the export is."""
+    return note("progress")
+
+
+MORE_TOOLS = (pay_back, search, prices, progress)
+SETTINGS = {"check_answers": False}
+GIVE_UP = {"give_up": "It cannot be done."}
+FAILS = step("r", "pay_back", args={"order": "A-1"})
+
+
+def turns(*replies, then="Refunded."):
+    return lambda request: replies[request.turn] if request.turn < len(replies) else then
+
+
+def run(stage, text="Do it", **fields):
+    return stage.client.submit(text, **fields).wait(60)
+
+
+def test_a_failed_write_is_named_and_shown_to_later_steps_and_the_answers_writer(stage):
+    refunding = turns(call("pay_back", order="A-1"))
+    stage.script(step=lambda r: refunding(r) if r.step == "a" else "Told.", answer="All done.")
+    goal = stage.run(task("a", serves="a refund"), task("b", "a", serves="a reply"))
+    (missing,) = goal.missing
+    assert (goal.status, goal.partial) == ("completed", True)
+    assert all(part in missing for part in ("pay_back", "A-1", "card expired"))
+    assert all(missing in request.text for request in stage.calls(goal)[-2:])
+
+
+@pytest.mark.parametrize(
+    ("text", "replies", "left"),
+    [
+        ("Refund A-1", [call("pay_back", order="A-1"), call("pay_back", order="A-1", card="new")], 0),
+        ("Refund B-2", [call("pay_back"), call("pay_back", order="B-2")], 0),
+        ("Refund B-2", [call("pay_back", number="B-2")], 1),
+        ("Refund A-1 and B-2", [call("pay_back", order="A-1"), call("pay_back", order="B-2")], 1),
+        ("Refund both", [[call("pay_back", order="A-1"), call("pay_back", order="B-2")]], 1),
+        ("Refund both", [[call("pay_back", order=name) for name in "xy"], call("pay_back", order="B-2")], 1),
+        ("Refund A-1", [call("pay_back", order="A-1"), call("email", to="ann")], 1),
+        ("Look it up", [call("fail")], 0),
+    ],
+)
+def test_only_a_later_call_for_the_same_thing_makes_a_write_good(stage, text, replies, left):
+    stage.script(step=turns(*replies))
+    goal = run(stage, text, strategy="react")
+    assert (goal.answer, len(goal.missing), goal.partial) == ("Refunded.", left, bool(left))
+
+
+def test_a_rejected_write_is_missing(stage):
+    stage.script(step=turns(call("refund", amount=500)))
+    handle = stage.client.submit("Refund 500", strategy="react")
+    handle.reject(handle.wait(60).waiting[0].id, reason="too much")
+    assert "too much" in handle.wait(60).missing[0]
+
+
+@pytest.mark.parametrize(
+    ("patch", "left"),
+    [
+        ({"steps": [FAILS | {"args": {"order": "A-1", "card": "new"}}]}, []),
+        ({"steps": [step("r", "refund", args={"amount": 5})]}, []),
+        ({"steps": [task("r")]}, ["pay_back"]),
+        ({"steps": [step("m2", "email", args={"to": "ann"})], "remove": ["r", "m"]}, ["pay_back"]),
+        ({"steps": [step("r2", "refund", args={"amount": 5})], "remove": ["r", "m"]}, ["email"]),
+        ("no JSON, so a loop takes over", ["pay_back", "email"]),
+    ],
+)
+def test_a_repair_makes_a_write_good_only_by_writing(stage, patch, left):
+    plan = {"steps": [FAILS, step("m", "email", "r", args={"to": "ann"})]}
+    stage.script(planner=plan, replanner=patch, step="Refunded.")
+    goal = run(stage, "Refund A-1, or 5, and tell ann")
+    assert (goal.status, [name.partition("(")[0] for name in goal.missing]) == ("completed", left)
+
+
+def test_a_fallback_makes_its_steps_write_good_but_not_its_own(stage):
+    assert not stage.run(FAILS | {"fallback": {"tool": "echo"}}).partial
+    stage.script(step=turns(call("pay_back", order="C-3")))
+    (missing,) = stage.run(FAILS | {"fallback": {"task": "Try again"}}).missing
+    assert "C-3" in missing
+
+
+def test_an_ask_whose_step_a_repair_dropped_is_missing(stage):
+    steps = [
+        step("a", "fail", serves="the stock"),
+        step("b", "search", "a", args={"name": "x"}, serves="rows"),
+    ]
+    stage.script(replanner={"steps": [step("a2")], "remove": ["a", "b"]}, answer="All here.")
+    assert stage.run(*steps).missing == ["rows: step 'b' was removed by a repair."]
+
+
+def test_the_answers_writer_sees_real_arguments_and_what_tools_say_of_themselves(stage):
+    stage.script(answer="Done.")
+    rows = step("rows", "search", args={"name": "${who}"}, serves="the rows")
+    goal = stage.run(step("who", args={"value": "kim"}), rows)
+    (request,) = stage.calls(goal)
+    assert 'search({"name":"kim"})' in request.text and "It gives 5 at most." in request.text
+
+
+def read_on(request):
+    last = request.messages[-1]["content"]
+    if "More: read_result" not in last:
+        return "Shop 0."
+    return call("read_result", name="all", offset=int(last.rpartition("offset=")[2].partition(")")[0]))
+
+
+def test_items_that_a_task_did_not_read_are_missing(stage):
+    steps = step("all", "prices"), task("cheapest", ["all"])
+    stage.script(step="Shop 0.")
+    goal = stage.run(*steps)
+    shown = stage.calls(goal)[0].text.count('"price"')
+    (missing,) = goal.missing
+    assert 100 < shown < 300 and any(f"{300 - shown + cut} of the 300 items" in missing for cut in (0, 1))
+    stage.script(step=read_on)
+    assert not stage.run(*steps).partial
+
+
+@pytest.mark.parametrize("narrowed", [[], [call("prices", count=3)]])
+def test_a_long_result_is_unread_unless_the_task_narrowed_its_search(stage, narrowed):
+    stage.script(step=turns(call("prices"), *narrowed))
+    assert stage.run(task("t")).partial == (not narrowed)
+
+
+def test_items_past_what_the_answers_writer_reads_are_missing(stage):
+    stage.script(answer="Shop 0.")
+    goal = stage.run(step("all", "prices", args={"count": 2000}, serves="the cheapest"))
+    assert "of the 2,000 items of step 'all'" in goal.missing[0]
+
+
+@pytest.mark.parametrize("fields", [{}, {"max_replans": 0}])
+def test_a_message_that_nothing_acted_on_is_missing(stage, fields):
+    sent = threading.Event()
+    stage.script(step=lambda _: sent.wait(30) and "Done.", replanner=GIVE_UP)
+    handle = stage.submit(task("t"), **fields)
+    until(lambda: stage.calls(handle), "the task's call")
+    handle.send("Tell Bob too")
+    sent.set()
+    assert handle.wait(60).missing == ["No step acted on the message: Tell Bob too"]
+
+
+@pytest.mark.parametrize(
+    ("patch", "missing"),
+    [
+        ({"steps": [step("m", "email", args={"to": "ann"})]}, []),
+        (GIVE_UP, ['missing call: email {"to":"ann"}']),
+    ],
+)
+def test_the_replanner_is_asked_for_what_a_goal_expects(stage, patch, missing):
+    stage.script(step="Sent.", replanner=patch, answer="Sent.")
+    goal = run(
+        stage, "Write to ann", strategy="react", expect={"calls": [{"tool": "email", "args": {"to": "ann"}}]}
+    )
+    assert (goal.missing, done(goal)) == (missing, [] if missing else ["email ann"])
+
+
+def test_no_step_is_added_for_an_expected_call_that_a_condition_ruled_out(stage):
+    steps = step("a"), step("m", "email", args={"to": "ann"}, when="false")
+    goal = stage.run(*steps, expect={"calls": ["email"], "other_calls": False})
+    assert [name.partition(":")[0] for name in goal.missing] == ["missing call", "extra call"]
+
+
+@pytest.mark.parametrize("expect", [{}, {"function": "os:system"}, {"calls": [{"name": "email"}]}])
+def test_an_expect_that_cannot_be_checked_is_refused(stage, expect):
+    with pytest.raises(InvalidInput, match="expect"):
+        stage.client.submit("Do it", expect=expect)
+
+
+@pytest.mark.parametrize(
+    ("said", "roles"), [("It is 41.", ["step"]), ("41.\nMISSING: a", ["step", "answer"])]
+)
+def test_no_call_restates_the_answer_of_a_plans_one_task(stage, said, roles):
+    stage.script(step=said, answer="It is 41.")
+    handle = stage.submit(step("a", args={"value": 41}, serves="my age"), task("t", "a", serves="a sentence"))
+    goal = handle.wait(60)
+    assert (goal.answer, [request.role for request in stage.calls(goal)]) == ("It is 41.", roles)
+    assert "answer to the whole goal" in stage.calls(goal)[0].text
+
+
+def test_a_task_may_sleep_between_polls(stage):
+    stage.script(step=turns(*[call("progress"), call("sleep", seconds=0)] * 5, then="Ready."))
+    goal = stage.run(task("t", tools=["progress", "sleep"]))
+    assert goal.answer == "Ready." and "made these calls before" not in stage.calls(goal)[-1].text
+
+
+def test_partial_goals_are_listed_until_they_are_redone_or_erased(stage):
+    def listed(status):
+        return {goal.id for goal in stage.client.list(status=status, limit=100).goals}
+
+    whole = stage.run(step("a"))
+    redone, erased = (stage.submit(step("a", "fail", args={"times": 1}, optional=True)) for _ in range(2))
+    ids = {whole.id, redone.wait(60).id, erased.wait(60).id}
+    assert (listed("partial") & ids, listed("completed") & ids) == (ids - {whole.id}, ids)
+    assert list(redone.events())[-1].data == {"partial": True}
+    redone.retry("a")
+    stage.client.delete(erased.id)
+    assert not redone.wait(60).partial and not listed("partial") & ids
