@@ -122,13 +122,14 @@ def test_a_goal_is_complete_only_if_the_tools_bear_it_out(stage):
     stage.script(**dict.fromkeys(("planner", "replanner", "reviser", "step", "answer"), script))
     cases.update({seed: Case(seed) for seed in range(GOALS)})
     handles = {seed: case.submit(stage.client) for seed, case in cases.items()}
-    endings = Counter()
+    endings, wrong = Counter(), []
     for seed, handle in handles.items():
         goal, unpaid = settle(handle), set(cases[seed].orders) - paid[seed]
         ending = "partial" if goal.partial and goal.status == "completed" else goal.status
         endings[ending] += 1
-        told = (seed, cases[seed].strategy, cases[seed].steps, unpaid, goal.missing, goal.error)
-        assert goal.error_code != "internal_error", told
-        if goal.status == "completed":
-            assert bool(goal.missing) == bool(unpaid), told
+        misreported = goal.status == "completed" and bool(goal.missing) != bool(unpaid)
+        if misreported or goal.error_code == "internal_error":
+            writes = [(write.step, write.args, write.outcome) for write in handle.effects()]
+            wrong.append(f"{seed} {cases[seed].strategy}: {unpaid=} {goal.missing=} {goal.error=} {writes=}")
+    assert not wrong, "\n".join(wrong)
     assert min(endings["completed"], endings["partial"]) >= GOALS // 6, endings

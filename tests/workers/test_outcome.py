@@ -43,6 +43,7 @@ def progress():
 MORE_TOOLS = (pay_back, search, prices, progress)
 SETTINGS = {"check_answers": False}
 GIVE_UP = {"give_up": "It cannot be done."}
+LOOK_UP = call("echo", value={"orders": ["A-1", "B-2"], "cards": ["old", "new"]})
 FAILS = step("r", "pay_back", args={"order": "A-1"})
 
 
@@ -70,6 +71,10 @@ def test_a_failed_write_is_named_and_shown_to_later_steps_and_the_answers_writer
         ("Refund A-1", [call("pay_back", order="A-1"), call("pay_back", order="A-1", card="new")], 0),
         ("Refund B-2", [call("pay_back"), call("pay_back", order="B-2")], 0),
         ("Refund B-2", [call("pay_back", number="B-2")], 1),
+        ("Refund A-1 and B-2", [call("pay_back", id="A-1"), call("pay_back", order="B-2")], 1),
+        ("Refund B-2", [call("pay_back", order="B2"), call("pay_back", order="B-2")], 0),
+        ("Refund all", [LOOK_UP, call("pay_back", order="A-1"), call("pay_back", order="B-2")], 1),
+        ("Refund it", [LOOK_UP, *(call("pay_back", order="A-1", card=card) for card in ("old", "new"))], 0),
         ("Refund A-1 and B-2", [call("pay_back", order="A-1"), call("pay_back", order="B-2")], 1),
         ("Refund both", [[call("pay_back", order="A-1"), call("pay_back", order="B-2")]], 1),
         ("Refund both", [[call("pay_back", order=name) for name in "xy"], call("pay_back", order="B-2")], 1),
@@ -208,12 +213,36 @@ def test_no_call_restates_the_answer_of_a_plans_one_task(stage, said, roles):
     handle = stage.submit(step("a", args={"value": 41}, serves="my age"), task("t", "a", serves="a sentence"))
     goal = handle.wait(60)
     assert (goal.answer, [request.role for request in stage.calls(goal)]) == ("It is 41.", roles)
-    assert "answer to the whole goal" in stage.calls(goal)[0].text
+    told = stage.calls(goal)[0].text
+    assert "answer to the whole goal" in told and "Give the value back." in told
 
 
-def test_a_task_may_sleep_between_polls(stage):
-    stage.script(step=turns(*[call("progress"), call("sleep", seconds=0)] * 5, then="Ready."))
-    goal = stage.run(task("t", tools=["progress", "sleep"]))
+@pytest.mark.parametrize(
+    ("first", "tools", "replies", "checked"),
+    [
+        ("short", ["email"], [call("email", to="ann")], False),
+        ("short", ["email"], [], True),
+        ("short", ["pay_back"], [call("pay_back", order="A-1")], True),
+        ("long " * 200, [], [], True),
+    ],
+)
+def test_a_tasks_answer_is_checked_if_it_missed_a_write_or_a_result(stage, first, tools, replies, checked):
+    stage.script(step=turns(*replies), answer="Checked.")
+    steps = (
+        step("a", args={"value": first}, serves="a text"),
+        step("b", after="a"),
+        task("t", "b", tools=tools),
+    )
+    assert stage.run(*steps).answer == ("Checked." if checked else "Refunded.")
+
+
+@pytest.mark.parametrize(
+    ("poll", "between", "args"),
+    [("progress", "sleep", {"seconds": 0}), ("echo", "sleep", {"seconds": 0}), ("progress", "echo", {})],
+)
+def test_a_call_is_no_repeat_after_a_sleep_or_something_new(stage, poll, between, args):
+    stage.script(step=turns(*[call(poll), call(between, **args)] * 5, then="Ready."))
+    goal = stage.run(task("t", tools=[poll, between]), max_iterations=12)
     assert goal.answer == "Ready." and "made these calls before" not in stage.calls(goal)[-1].text
 
 

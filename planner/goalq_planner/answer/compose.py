@@ -12,6 +12,7 @@ from goalq.plan.references import referenced
 from goalq.plan.state import PlanState
 from goalq.serialization.json_codec import dumps
 from goalq.serialization.json_schema import mismatches
+from goalq.tools.toolbox import Toolbox
 from goalq_planner.answer.missing import split_missing
 from goalq_planner.answer.superseded import superseded
 from goalq_planner.answer.unread_items import unread_results
@@ -93,7 +94,7 @@ def result_is_answer(state: PlanState, step_id: str) -> bool:
 def answering_task(state: PlanState) -> str | None:
     """Return the plan's one task if it follows all the other steps, and so can write the answer."""
     last = last_steps(state)
-    tasks = [step for step in _top_level(state) if step.task]
+    tasks = [step for step in top_level(state) if step.task]
     if [task.id for task in tasks] != last or len(last) != 1 or not _is_checked(state, last):
         return None
     task = tasks[0]
@@ -116,12 +117,11 @@ def make_answer(
     last, record = last_steps(state), record or Record()
     written = partial(_written, goal_context, state, call_model, record)
     told = inputs.results.get(answered_by) if answered_by else None
-    stands = isinstance(told, str) and "MISSING" not in told and not record.shortfalls
+    went_well = not record.shortfalls and "failed" not in state.statuses.values()
+    stands = isinstance(told, str) and "MISSING" not in told and went_well
     if _is_checked(state, last) and not stands:
         replaced = _replaced(state)
-        return written(
-            inputs, [step.id for step in _top_level(state) if step.id not in replaced], checks=True
-        )
+        return written(inputs, [step.id for step in top_level(state) if step.id not in replaced], checks=True)
     if len(last) > 1 and any(state.steps[name].task for name in _live(state)):
         return written(inputs, last)
     results = {name: inputs.results[name] if _completed(state, name) else None for name in last}
@@ -135,14 +135,15 @@ def make_answer(
     return written(replace(inputs, results=results), last)
 
 
-def _top_level(state: PlanState) -> Sequence[Step]:
+def top_level(state: PlanState) -> Sequence[Step]:
+    """Return the steps that count towards the answer, without their children."""
     return [step for name in _live(state) if (step := state.steps[name]).parent is None]
 
 
 def _is_checked(state: PlanState, last: Sequence[str]) -> bool:
     # A child step serves its parent's task, which may be part of a plan that a person gave.
     has_asks = any(step.serves and step.parent is None for step in state.steps.values())
-    return has_asks and not answers_alone(_top_level(state), last)
+    return has_asks and not answers_alone(top_level(state), last)
 
 
 def _replaced(state: PlanState) -> set[str]:
@@ -190,7 +191,7 @@ def _written(
     ]
     skipped = [ask for name in state.not_taken for ask in state.steps[name].asks] if checks else []
     notes = {
-        **_calls_and_tools(goal_context, record),
+        **calls_and_tools(goal_context.toolbox, record),
         "Failed steps": failures,
         "Not done, whatever a result says": [f"- {each}" for each in (*record.shortfalls, *unread)],
         "Not needed, since their condition was false": skipped,
@@ -219,11 +220,12 @@ def worked_on(steps: Iterable[StoredStep], known: Container[str]) -> set[str]:
     }
 
 
-def _calls_and_tools(goal_context: GoalContext, record: Record) -> dict[str, list[str]]:
+def calls_and_tools(toolbox: Toolbox, record: Record) -> dict[str, list[str]]:
+    """List each call with its real arguments, and what its tool says of itself, under their titles."""
     calls, tools = [], {}
     for step, call in record.calls():
         calls.append(f"- {step}: {call.tool}({label(dumps(call.args), 300)}){' failed' * bool(call.error)}")
-        if (tool := goal_context.toolbox.tools.get(call.tool)) and tool.description:
+        if (tool := toolbox.tools.get(call.tool)) and tool.description:
             tools[tool.name] = f"- {tool.name}: {label(tool.description, 400)}"
     return {"Calls that were made": calls, "Their tools": list(tools.values())}
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cache
 
 from goalq.goal import SideEffect
@@ -25,11 +25,18 @@ def describe(write: SideEffect) -> str:
 
 
 def failed_writes(
-    ledger: Sequence[SideEffect], state: PlanState, repairs: Repairs, goal_context: GoalContext
+    ledger: Sequence[SideEffect],
+    state: PlanState,
+    repairs: Repairs,
+    goal_context: GoalContext,
+    seen: Callable[[str], str],
 ) -> list[SideEffect]:
-    """Return the writes that went wrong and that no later one made good, oldest first."""
+    """Return the writes that went wrong and that no later one made good, oldest first.
+
+    `seen` gives the text of the data that a step had before it.
+    """
     writes = [*_never_called(ledger, state, repairs, goal_context), *ledger]
-    return _Matching(writes, state, repairs, goal_context.goal).unmatched()
+    return _Matching(writes, state, repairs, goal_context.goal, seen).unmatched()
 
 
 def _never_called(
@@ -46,8 +53,16 @@ def _never_called(
 class _Matching:
     """Pairs failures with the later successes that make them good. Writes are known by their places."""
 
-    def __init__(self, writes: Sequence[SideEffect], state: PlanState, repairs: Repairs, goal: str) -> None:
+    def __init__(
+        self,
+        writes: Sequence[SideEffect],
+        state: PlanState,
+        repairs: Repairs,
+        goal: str,
+        seen: Callable[[str], str],
+    ) -> None:
         self._writes, self._state, self._repairs, self._goal = writes, state, repairs, goal
+        self._seen = cache(seen)
         self._by_step: dict[str, list[int]] = defaultdict(list)
         self._by_call: dict[str, list[int]] = defaultdict(list)
         for place, write in enumerate(writes):
@@ -102,7 +117,8 @@ class _Matching:
         for place in self._by_step[failure.step]:
             success = self._writes[place]
             at_once = _turn(success) == _turn(failure) and success.call != failure.call
-            if success.tool == failure.tool and not at_once and not _two_things(failure, success, asked):
+            is_later_try = success.tool == failure.tool and not at_once
+            if is_later_try and not _two_things(failure, success, asked, self._seen(failure.step)):
                 yield place
 
     def _replacing_call(self, failure: SideEffect) -> Iterator[int]:
@@ -134,11 +150,25 @@ def _turn(write: SideEffect) -> Hashable:
     return write.step, turn or _call(write)
 
 
-def _two_things(failure: SideEffect, success: SideEffect, asked: str) -> bool:
-    """Whether the calls differ in an argument of which the goal or task names both values."""
+def _two_things(failure: SideEffect, success: SideEffect, asked: str, seen: str) -> bool:
+    """Whether each call has a value of its own that the goal or task names, or that the step looked up.
 
-    def is_named(value: object) -> bool:
-        return bool(value and re.search(rf"(?<!\w){re.escape(as_text(value))}(?!\w)", asked, re.ASCII))
+    Calls that share a text which was looked up are for one thing, as when an order is paid by another card.
+    """
+    old, new = (_values(write.args) for write in (failure, success))
 
-    pairs = ((value, success.args.get(name)) for name, value in failure.args.items())
-    return any(as_text(old) != as_text(new) and is_named(old) and is_named(new) for old, new in pairs)
+    def differ_in(text: str) -> bool:
+        return _names_any(text, old - new) and _names_any(text, new - old)
+
+    shared = {value for value in old & new if value in failure.args.values()}
+    return differ_in(asked) or (differ_in(f"{asked}\n{seen}") and not _names_any(seen, shared))
+
+
+def _values(value: object) -> set[str]:
+    if isinstance(value, dict | list):
+        return set().union(*map(_values, value.values() if isinstance(value, dict) else value))
+    return {as_text(value)} if value else set()
+
+
+def _names_any(text: str, values: set[str]) -> bool:
+    return any(re.search(rf"(?<!\w){re.escape(value)}(?!\w)", text, re.ASCII) for value in values)

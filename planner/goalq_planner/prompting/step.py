@@ -1,6 +1,6 @@
 """Builds the first messages of a ReAct step."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from goalq.model.calls import ChatMessage, ModelCall
@@ -35,14 +35,15 @@ def opening(
     *,
     earlier_error: str | None = None,
     failed_writes: Sequence[str] = (),
-    gives_answer: bool = False,
+    for_answer: Mapping[str, Sequence[str]] | None = None,
     max_chars: int = DEFAULT_CHARS,
 ) -> list[ChatMessage]:
     """Return the system and user messages that start a step's loop.
 
     `task` has its references resolved. The model is called only to summarise dependencies that are too
-    many to list.
+    many to list. A task that writes the goal's answer is shown the lines of `for_answer`, under their titles.
     """
+    gives_answer = for_answer is not None
     agent = goal_context.toolbox.agents.get(step.agent) if step.agent else None
     return conversation(
         [
@@ -58,6 +59,7 @@ def opening(
             effects_so_far(goal_context.effects, max_chars),
             section("Done before", _ancestors(inputs, max_chars // 6)),
             section("Results of earlier steps", _dependencies(step, task, inputs, call_model, max_chars)),
+            *(section(title, listing(v, max_chars // 8, "lines")) for title, v in (for_answer or {}).items()),
             section("Not done, whatever a result says", listing(failed_writes, max_chars // 6, "calls")),
             section(
                 "Not your task; other steps see to it",

@@ -19,6 +19,7 @@ from goalq_planner.repair.approval_guards import to_stored_repair
 from goalq_planner.repair.replan import make_addition
 from goalq_workers.handlers.replan import person_chose
 from goalq_workers.handlers.strategy import calls_left
+from goalq_workers.job.context.answering_task import answered_by
 from goalq_workers.job.context.inputs import inputs_of_plan
 from goalq_workers.job.context.shortfalls import shortfalls
 from goalq_workers.job.interrupts import AbortGoal
@@ -40,7 +41,9 @@ def run(job: Job) -> Answer | PlanChange:
     record = Record(
         partial(calls.of_steps, job.store, job.goal.id, list(state.steps)), shortfalls(job, state)
     )
-    answer = make_answer(job.goal_context(), state, inputs, call_model, record)
+    answer = make_answer(
+        job.goal_context(), state, inputs, call_model, record, answered_by=answered_by(job, state)
+    )
     unread = _unread_messages(job)
     unmet, curable = _against_expect(job, state, answer, record)
     wanted = unread or [

@@ -77,7 +77,7 @@ class Conversation:
         """
         calls = [pair for t in self._turns for pair in zip(t.reply.tool_calls, t.observations, strict=False)]
         last = {call.name: seen for call, seen in calls}
-        if "run_code" in last:
+        if "run_code" in last and not as_text(last["run_code"].value).startswith("Error: "):
             return []
         titles = {seen.name: f"the result of {name}" for name, seen in last.items()}
         found: list[str] = []

@@ -11,6 +11,8 @@ from goalq.model.errors import ContextOverflow
 from goalq.plan import StoredStep
 from goalq.serialization.json_codec import dumps
 from goalq.transcript import Called
+from goalq.waits.builtin import WAIT_TOOLS
+from goalq_planner.answer.compose import Answer
 from goalq_planner.parsing.declines import decline_in
 from goalq_planner.parsing.results import read_result_text
 from goalq_planner.parsing.text_calls import call_in_text
@@ -20,7 +22,9 @@ from goalq_planner.prompting.paging import is_partial
 from goalq_planner.prompting.step_files import Readable, named_in
 from goalq_planner.strategies.base import task_text
 from goalq_workers.job.background import inputs_for_task
+from goalq_workers.job.context.answering_task import briefing
 from goalq_workers.job.context.files import Images
+from goalq_workers.job.context.shortfalls import failed_before
 from goalq_workers.job.job import Job
 from goalq_workers.job.model_calls import answer_stream
 from goalq_workers.job.model_calls.roles import role_model_call
@@ -45,6 +49,7 @@ class Loop:
         inputs = inputs_for_task(job, step)
         task = task_text(step, inputs)
         progress = Progress(job.goal.completed, 0 if job.goal.drafting else job.goal.steps)
+        failed_writes, for_answer = failed_before(job, step), briefing(job, step, inputs)
 
         def opening(max_chars: int) -> list[ChatMessage]:
             return step_prompt.opening(
@@ -55,6 +60,8 @@ class Loop:
                 inputs,
                 self._call_model,
                 earlier_error=job.earlier_error,
+                failed_writes=failed_writes,
+                for_answer=for_answer,
                 max_chars=max_chars,
             )
 
@@ -66,11 +73,15 @@ class Loop:
         self._tools = ShownTools(job.toolbox, f"{task}\n{goal_context.topic}")
         self._doubts = Doubts(job, step, task, goal_context, self._conversation, self._call_model)
         self._actions = Actions(job, self._conversation, self._call_model, self._tools, self._doubts)
-        self._stream = answer_stream.for_step(job, step, self._call_model)
+        self._stream = (
+            answer_stream.for_step(job, step, self._call_model)
+            if for_answer is None
+            else answer_stream.for_answer(job, self._call_model)
+        )
         self._seen: Counter[int] = Counter()
         self._corrections = 0.0
 
-    def run(self) -> Any:
+    def run(self) -> Answer:
         """Return the step's result. Raises JobFailed if the model gives up or runs out of turns."""
         for turn in range(self._job.goal.max_iterations):
             reply = self._next_reply()
@@ -83,7 +94,7 @@ class Loop:
             result, faults = self._result(reply.content)
             if not faults and not reply.cut_off:
                 self._stream.finish(result)
-                return result
+                return Answer(result, unread=self._conversation.unread())
             self._correct(reply, [_CUT_OFF] if reply.cut_off else faults)
         limit = self._job.goal.max_iterations
         raise JobFailed("max_iterations", f"The step had no result after its max_iterations of {limit}.")
@@ -127,6 +138,9 @@ class Loop:
         observations = self._actions.observe(turn, reply.tool_calls)
         calls = [[call.name, call.arguments] for call in reply.tool_calls]
         outcome = hash(dumps([calls, [seen.value for seen in observations]], sort_keys=True))
+        # A turn is a repeat only if nothing new has been seen since, and no time was let pass.
+        if outcome not in self._seen or any(call.name in WAIT_TOOLS for call in reply.tool_calls):
+            self._seen = Counter(dict.fromkeys(self._seen, 0))
         self._seen[outcome] += 1
         if self._seen[outcome] >= REPEATS_BEFORE_STOP:
             names = ", ".join(dict.fromkeys(call.name for call in reply.tool_calls))

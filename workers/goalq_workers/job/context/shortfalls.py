@@ -1,14 +1,18 @@
 """What the record says that a goal has not done, whatever its models say."""
 
+from functools import partial
+
 from goalq.goal import SideEffect
 from goalq.plan import StoredStep
 from goalq.plan.references import ITEM
 from goalq.plan.state import PlanState
-from goalq.store.goals import doubts, ledger, queries
+from goalq.serialization.json_codec import dumps
+from goalq.store.goals import calls, doubts, ledger, queries
 from goalq.store.history.review import all_events
 from goalq_planner.answer.failed_writes import describe, failed_writes, went_wrong
 from goalq_planner.answer.lost_asks import lost_asks
 from goalq_planner.answer.repairs import Repairs
+from goalq_workers.job.context.inputs import results_of
 from goalq_workers.job.job import Job
 
 
@@ -21,7 +25,7 @@ def shortfalls(job: Job, state: PlanState) -> list[str]:
     if all_ran and not any(map(went_wrong, entries)):
         return found
     repairs = Repairs(all_events(job.store, job.goal.id), state)
-    writes = failed_writes(entries, state, repairs, job.goal_context())
+    writes = failed_writes(entries, state, repairs, job.goal_context(), partial(_seen, job, state))
     return [*map(describe, writes), *lost_asks(state, repairs, {write.step for write in writes}), *found]
 
 
@@ -36,8 +40,14 @@ def failed_before(job: Job, step: StoredStep) -> list[str]:
         fellow_item = ITEM in step.bound and other.parent == step.parent
         return state.statuses[other.id] in ("completed", "failed", "skipped") and not fellow_item
 
-    writes = failed_writes(_ledger(job), state, repairs, job.goal_context())
+    writes = failed_writes(_ledger(job), state, repairs, job.goal_context(), partial(_seen, job, state))
     return [describe(write) for write in writes if concerns(state.steps[write.step])]
+
+
+def _seen(job: Job, state: PlanState, name: str) -> str:
+    step, store, goal_id = state.steps[name], job.store, job.goal.id
+    own = [call.result for _, call in calls.of_steps(store, goal_id, [name])]
+    return dumps([job.spec.context, step.bound, results_of(store, goal_id, step.dependencies), own])
 
 
 def _ledger(job: Job) -> list[SideEffect]:

@@ -11,26 +11,27 @@ from goalq.model.calls import ModelCall, ModelReply, ModelRequest
 from goalq.plan import StoredStep
 from goalq.store.goals import queries
 from goalq.store.jobs.answer_text import AnswerText
-from goalq_planner.answer.compose import answering_task, result_is_answer
-from goalq_planner.answer.missing import without_missing
+from goalq_planner.answer.compose import result_is_answer
+from goalq_planner.answer.missing import split_missing, without_missing
 from goalq_workers.job.job import Job
 
 # The first words go out at once. Each later batch waits for a share of the time since then, so a long
 # answer takes few writes, and a person, who reads more slowly than a model writes, does not catch up.
 SHORTEST_GAP_SECONDS = 0.2
 GAP_SHARE = 0.5
-# While a goal's last step runs, so may its planner, a replan and some notifications.
-_BUSY_BESIDE_LAST = 20
 
 
 class AnswerStream:
     """A `ModelCall` that streams the text of the requests which have `writes_answer`, if `is_wanted`."""
 
-    def __init__(self, job: Job, call_model: ModelCall, is_wanted: Callable[[], bool] | None) -> None:
+    def __init__(
+        self, job: Job, call_model: ModelCall, is_wanted: Callable[[], bool] | None, *, checks: bool = False
+    ) -> None:
         self._call_model, self._events = call_model, AnswerText(job.lease)
         streams = job.runtime.settings.stream_answers and job.spec.output_schema is None
         self._is_wanted = cache(is_wanted) if streams and is_wanted else None
-        self._visible = str.strip if job.step else without_missing
+        self._visible = without_missing if checks else str.strip
+        self._unchecked = checks and job.step is not None
         self._asked = False
 
     def __call__(self, request: ModelRequest) -> ModelReply:
@@ -50,7 +51,8 @@ class AnswerStream:
     def finish(self, answer: Any) -> None:
         """Make the events add up to exactly this answer."""
         if self._asked and self._is_wanted and self._is_wanted():
-            self._events.show(answer if isinstance(answer, str) else "", is_final=True)
+            text = answer if isinstance(answer, str) else ""
+            self._events.show(split_missing(text)[0] if self._unchecked else text, is_final=True)
 
     def _show(self, content: str) -> bool:
         text = self._visible(content)
@@ -61,21 +63,11 @@ class AnswerStream:
 
 
 def for_answer(job: Job, call_model: ModelCall) -> AnswerStream:
-    """Return the stream of the job that writes the answer."""
-    return AnswerStream(job, call_model, lambda: True)
+    """Return the stream of a job that is asked for the answer, and for what is missing from it."""
+    return AnswerStream(job, call_model, lambda: True, checks=True)
 
 
-def is_told_to_answer(job: Job, step: StoredStep) -> bool:
-    """Whether this task is to write the goal's answer, in place of an `answer` call."""
-    goal = job.goal
-    # Most tasks can be ruled out without reading the plan.
-    may_be_last = goal.idle == 0 and goal.busy <= _BUSY_BESIDE_LAST and step.dependencies and not step.parent
-    if job.runtime.settings.check_answers or not may_be_last:
-        return False
-    return answering_task(queries.plan_state(job.store, goal.id)) == step.id
-
-
-def for_step(job: Job, step: StoredStep, call_model: ModelCall, *, told: bool = False) -> AnswerStream:
+def for_step(job: Job, step: StoredStep, call_model: ModelCall) -> AnswerStream:
     """Return a task's stream, which is silent unless the task's result will be the answer as it stands."""
     goal = job.goal
 
@@ -84,8 +76,6 @@ def for_step(job: Job, step: StoredStep, call_model: ModelCall, *, told: bool = 
             return False
         return result_is_answer(queries.plan_state(job.store, goal.id), step.id)
 
-    if told:
-        return AnswerStream(job, call_model, lambda: True)
     if step.parent or step.output_schema is not None or not job.runtime.settings.stream_answers:
         return AnswerStream(job, call_model, None)
     # A plan's first step can start before anyone knows that it is the only one.
