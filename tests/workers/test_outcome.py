@@ -43,7 +43,7 @@ def progress():
 MORE_TOOLS = (pay_back, search, prices, progress)
 SETTINGS = {"check_answers": False}
 GIVE_UP = {"give_up": "It cannot be done."}
-LOOK_UP = call("echo", value={"orders": ["A-1", "B-2"], "cards": ["old", "new"]})
+LOOK_UP = call("echo", value=[{"id": "A-1", "name": "Al"}, {"id": "B-2", "name": "Kim"}])
 FAILS = step("r", "pay_back", args={"order": "A-1"})
 
 
@@ -74,7 +74,7 @@ def test_a_failed_write_is_named_and_shown_to_later_steps_and_the_answers_writer
         ("Refund A-1 and B-2", [call("pay_back", id="A-1"), call("pay_back", order="B-2")], 1),
         ("Refund B-2", [call("pay_back", order="B2"), call("pay_back", order="B-2")], 0),
         ("Refund all", [LOOK_UP, call("pay_back", order="A-1"), call("pay_back", order="B-2")], 1),
-        ("Refund it", [LOOK_UP, *(call("pay_back", order="A-1", card=card) for card in ("old", "new"))], 0),
+        ("Refund it", [LOOK_UP, call("pay_back", order="Kim"), call("pay_back", order="B-2")], 0),
         ("Refund A-1 and B-2", [call("pay_back", order="A-1"), call("pay_back", order="B-2")], 1),
         ("Refund both", [[call("pay_back", order="A-1"), call("pay_back", order="B-2")]], 1),
         ("Refund both", [[call("pay_back", order=name) for name in "xy"], call("pay_back", order="B-2")], 1),

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cache
 
 from goalq.goal import SideEffect
@@ -29,11 +29,11 @@ def failed_writes(
     state: PlanState,
     repairs: Repairs,
     goal_context: GoalContext,
-    seen: Callable[[str], str],
+    seen: Callable[[str], list[object]],
 ) -> list[SideEffect]:
     """Return the writes that went wrong and that no later one made good, oldest first.
 
-    `seen` gives the text of the data that a step had before it.
+    `seen` gives the data that a step had before it.
     """
     writes = [*_never_called(ledger, state, repairs, goal_context), *ledger]
     return _Matching(writes, state, repairs, goal_context.goal, seen).unmatched()
@@ -59,10 +59,10 @@ class _Matching:
         state: PlanState,
         repairs: Repairs,
         goal: str,
-        seen: Callable[[str], str],
+        seen: Callable[[str], list[object]],
     ) -> None:
         self._writes, self._state, self._repairs, self._goal = writes, state, repairs, goal
-        self._seen = cache(seen)
+        self._seen = cache(lambda step: _columns(*seen(step)))
         self._by_step: dict[str, list[int]] = defaultdict(list)
         self._by_call: dict[str, list[int]] = defaultdict(list)
         for place, write in enumerate(writes):
@@ -150,25 +150,22 @@ def _turn(write: SideEffect) -> Hashable:
     return write.step, turn or _call(write)
 
 
-def _two_things(failure: SideEffect, success: SideEffect, asked: str, seen: str) -> bool:
-    """Whether each call has a value of its own that the goal or task names, or that the step looked up.
-
-    Calls that share a text which was looked up are for one thing, as when an order is paid by another card.
-    """
-    old, new = (_values(write.args) for write in (failure, success))
-
-    def differ_in(text: str) -> bool:
-        return _names_any(text, old - new) and _names_any(text, new - old)
-
-    shared = {value for value in old & new if value in failure.args.values()}
-    return differ_in(asked) or (differ_in(f"{asked}\n{seen}") and not _names_any(seen, shared))
+def _two_things(failure: SideEffect, success: SideEffect, asked: str, seen: Iterable[set[str]]) -> bool:
+    """Whether the calls differ in two values that the goal or task names, or two items of one list."""
+    old, new = (set().union(*_columns(write.args)) for write in (failure, success))
+    named = {value for value in old ^ new if re.search(rf"(?<!\w){re.escape(value)}(?!\w)", asked, re.ASCII)}
+    return any(values & (old - new) and values & (new - old) for values in (named, *seen))
 
 
-def _values(value: object) -> set[str]:
-    if isinstance(value, dict | list):
-        return set().union(*map(_values, value.values() if isinstance(value, dict) else value))
-    return {as_text(value)} if value else set()
-
-
-def _names_any(text: str, values: set[str]) -> bool:
-    return any(re.search(rf"(?<!\w){re.escape(value)}(?!\w)", text, re.ASCII) for value in values)
+def _columns(*values: object) -> list[set[str]]:
+    """Group the plain values inside these by their keys, so that the items of a list share their groups."""
+    groups: dict[tuple[object, ...], set[str]] = defaultdict(set)
+    pending: list[tuple[tuple[object, ...], object]] = [((n,), value) for n, value in enumerate(values)]
+    for path, value in pending:
+        if isinstance(value, dict):
+            pending += (((*path, key), part) for key, part in value.items())
+        elif isinstance(value, list):
+            pending += ((path, part) for part in value)
+        elif value:
+            groups[path].add(as_text(value))
+    return list(groups.values())

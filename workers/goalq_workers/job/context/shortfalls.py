@@ -6,7 +6,6 @@ from goalq.goal import SideEffect
 from goalq.plan import StoredStep
 from goalq.plan.references import ITEM
 from goalq.plan.state import PlanState
-from goalq.serialization.json_codec import dumps
 from goalq.store.goals import calls, doubts, ledger, queries
 from goalq.store.history.review import all_events
 from goalq_planner.answer.failed_writes import describe, failed_writes, went_wrong
@@ -44,10 +43,10 @@ def failed_before(job: Job, step: StoredStep) -> list[str]:
     return [describe(write) for write in writes if concerns(state.steps[write.step])]
 
 
-def _seen(job: Job, state: PlanState, name: str) -> str:
+def _seen(job: Job, state: PlanState, name: str) -> list[object]:
     step, store, goal_id = state.steps[name], job.store, job.goal.id
     own = [call.result for _, call in calls.of_steps(store, goal_id, [name])]
-    return dumps([job.spec.context, step.bound, results_of(store, goal_id, step.dependencies), own])
+    return [job.spec.context, step.bound, results_of(store, goal_id, step.dependencies), *own]
 
 
 def _ledger(job: Job) -> list[SideEffect]:
