@@ -166,7 +166,11 @@ def test_the_schema_is_valid_and_compact_for_any_number_of_tools(count):
 
 def test_a_schema_that_cannot_hold_the_arguments_does_not_grow_with_the_tools():
     assert plan_schema(many_tools(29)) == plan_schema(many_tools(60))
-    assert len(json.dumps(plan_schema(many_tools(29)))) < 1_200
+    faulty, mended = ({"id": "a", "tool": "look_up_1", "args": {name: "k"}} for name in ("kye", "key"))
+    model = Model({"asks": {"a": "it"}, "steps": [faulty]}, patch := {"steps": [mended], "remove": []})
+    assert make_plan(GoalContext("Read it", many_tools(29)), model).steps[0].args == {"key": "k"}
+    assert [len(json.dumps(request.schema)) < 350 for request in model.requests] == [True, True]
+    assert mismatches(patch, model.requests[1].schema) == []
 
 
 def test_a_faulty_plan_that_the_model_copies_is_not_shown_to_it_again():

@@ -12,17 +12,16 @@ from goalq_planner.prompting.plain_schema import plain
 Schema = dict[str, Any]
 
 LARGEST = 6_000
-"""Past this many characters the schema leaves arguments to the checks: providers bill it as prompt."""
-LONGEST_NAMES = 300
-"""Such a schema lists the tools' names only up to this many characters, since the prompt has them too."""
+"""Past this many characters the schema leaves steps to the checks: providers bill it as prompt."""
 
 _TEXT: Schema = {"type": "string"}
+_TEXTS: Schema = {"type": "array", "items": _TEXT}
 _IDS: Schema = {"$ref": "#/$defs/ids"}
 _REFERENCE: Schema = {"$ref": "#/$defs/result"}
 # Character classes, since grammar compilers disagree about escapes.
 _DEFINITIONS = {
     "result": {"type": "string", "pattern": '^[$][{][^{}"]+[}]$'},
-    "ids": {"type": "array", "items": _TEXT},
+    "ids": _TEXTS,
 }
 
 
@@ -35,8 +34,7 @@ def plan_schema(toolbox: Toolbox, *, all_shown: bool = True) -> Schema:
     }
     # `asks` comes first: a model that has listed all that the goal asks for seldom leaves a part out.
     asks = {"type": "object", "additionalProperties": _TEXT}
-    fields = {"asks": asks, **dict.fromkeys(CODES, _TEXT), "steps": steps}
-    return {**_closed(fields, []), "$defs": _DEFINITIONS}
+    return _reply({"asks": asks, **dict.fromkeys(CODES, _TEXT), "steps": steps})
 
 
 def correction_schema(schema: Schema, ids: Sequence[str] | None = None) -> Schema:
@@ -44,21 +42,24 @@ def correction_schema(schema: Schema, ids: Sequence[str] | None = None) -> Schem
 
     `ids` are all that its steps may have, which keeps a model from copying its other steps.
     """
-    step = deepcopy(schema["properties"]["steps"]["items"])
-    for kind in step.get("anyOf", [step]) if ids else ():
-        kind["properties"]["id"] = {"type": "string", "enum": ids}
+    schema = deepcopy(schema)
+    for fields in step_fields(schema) if ids else ():
+        fields["id"] = {"type": "string", "enum": ids}
+    step = schema["properties"]["steps"]["items"]
     steps = {"type": "array", "items": step} | ({"maxItems": len(ids)} if ids else {})
-    return schema | _closed({"needs": _TEXT, "steps": steps, "remove": _IDS}, [])
+    return schema | _closed({"needs": _TEXT, "steps": steps, "remove": _TEXTS}, [])
 
 
 def patch_schema(toolbox: Toolbox, *, with_code: bool = False) -> Schema:
     """Return the schema of a replanner's reply: steps to write, ids to remove, or a reason to give up."""
-    fields = {
-        "steps": {"type": "array", "items": _step(toolbox, with_code)},
-        "remove": _IDS,
-        "give_up": _TEXT,
-    }
-    return {**_closed(fields, []), "$defs": _DEFINITIONS}
+    steps = {"type": "array", "items": _step(toolbox, with_code)}
+    return _reply({"steps": steps, "remove": _TEXTS, "give_up": _TEXT})
+
+
+def step_fields(schema: Schema) -> list[Schema]:
+    """Return the fields of each kind of step in a reply's schema. One that allows any step has no kinds."""
+    step = schema["properties"]["steps"]["items"]
+    return [kind["properties"] for kind in step.get("anyOf", [step]) if "properties" in kind]
 
 
 def offers_code(toolbox: Toolbox) -> bool:
@@ -66,13 +67,17 @@ def offers_code(toolbox: Toolbox) -> bool:
     return any(tool.effect == "read" for tool in toolbox.tools.values())
 
 
+def _reply(fields: Schema) -> Schema:
+    schema = _closed(fields, [])
+    return schema | {"$defs": _DEFINITIONS} if step_fields(schema) else schema
+
+
 def _step(toolbox: Toolbox, with_code: bool, *, lists_tools: bool = False) -> Schema:
     names = sorted(toolbox.tools)
-    calls = [_tool_step([name], _arguments(toolbox.tools[name].parameters)) for name in names]
-    tools = {"type": "array", "items": {"type": "string", "enum": names}} if names else _IDS
+    calls = [_tool_step(name, _arguments(toolbox.tools[name].parameters)) for name in names]
     if len(dumps(calls)) > LARGEST:
-        named = len(dumps(names)) <= LONGEST_NAMES
-        calls, tools = [_tool_step(names if named else None, {"type": "object"})], tools if named else _IDS
+        return {"type": "object"}
+    tools = {"type": "array", "items": {"type": "string", "enum": names}} if names else _IDS
     agent = {"agent": {"type": "string", "enum": sorted(toolbox.agents)}} if toolbox.agents else {}
     fields = {"id": _TEXT, "task": _TEXT, "tools": tools, "depends_on": _IDS, **agent}
     required = ["id", "task", *["tools"] * lists_tools, "depends_on"]
@@ -82,8 +87,8 @@ def _step(toolbox: Toolbox, with_code: bool, *, lists_tools: bool = False) -> Sc
     return {"anyOf": kinds} if len(kinds) > 1 else task
 
 
-def _tool_step(names: list[str] | None, args: Schema) -> Schema:
-    tool = {"type": "string", "enum": names} if names else _TEXT
+def _tool_step(name: str, args: Schema) -> Schema:
+    tool = {"type": "string", "enum": [name]}
     fields = {"id": _TEXT, "tool": tool, "args": args, "depends_on": _IDS, "optional": {"type": "boolean"}}
     return _closed(fields, ["id", "tool", "args"])
 

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from goalq.goal.spec import GoalSpec
 from goalq.model.calls import ChatMessage
 from goalq.plan import Step, Strategy
+from goalq_planner.prompting.reply_schemas import step_fields
 from goalq_planner.prompting.sections import instructions
 from goalq_planner.prompting.structured_output import InvalidReply, StructuredRequest
 from goalq_planner.strategies.registry import calls_of, definitions
@@ -108,9 +109,8 @@ class PlannerOptions:
 
     def _widened(self, schema: dict[str, Any]) -> dict[str, Any]:
         schema = deepcopy(schema)
-        schema["$defs"]["list"] = _LIST
-        step = schema["properties"]["steps"]["items"]
-        for fields in (kind["properties"] for kind in step.get("anyOf", [step])):
+        for fields in step_fields(schema):
+            schema["$defs"]["list"] = _LIST
             fields["for_each"] = {"$ref": "#/$defs/list"}
             fields["min_success"] = {"type": "integer"}
             if "task" in fields and self.can_expand:
