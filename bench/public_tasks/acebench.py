@@ -36,7 +36,9 @@ def goal_of(row: dict[str, Any]) -> str:
 
 
 def tools_of(row: dict[str, Any]) -> list[ToolSpec]:
-    return [ToolSpec(t["name"], t["description"], t["parameters"], _confirm) for t in row["tools"]]
+    """The row's tools. One has the type `float`, which JSON Schema calls `number`."""
+    tools = json.loads(json.dumps(row["tools"]).replace('"type": "float"', '"type": "number"'))
+    return [ToolSpec(t["name"], t["description"], t["parameters"], _confirm) for t in tools]
 
 
 def _confirm(**args: Any) -> dict[str, str]:
