@@ -4,11 +4,13 @@ import random
 import re
 from collections import Counter, defaultdict
 
+import pytest
+
 import goalq
 from goalq.testing import call
 
-GOALS = 60
-STRATEGIES = ("react", "plan", "auto", "hierarchical", "progressive", "person", "template")
+GOALS = 90
+STRATEGIES = ("react", "plan", "auto", "hierarchical", "progressive", "reflect", "tree", "person", "template")
 ORDER = re.compile(r"order-\d+")
 
 # What the tools know, and goalq does not: each goal's seed, and the orders that were tried and paid.
@@ -77,7 +79,7 @@ class Case:
         """Try each order of the task once, some with bad arguments, and claim success whatever happens."""
         rng = random.Random(f"{self.seed} {request.step}")
         task = request.text.partition("Your task:")[2].partition("\n\n")[0]
-        if request.step != "react":
+        if request.step != "react" and self.strategy not in ("reflect", "tree"):
             orders = ORDER.findall(task.splitlines()[0] or task.splitlines()[1])
         elif "earlier plan" in task:
             orders = [order for order in self.orders if order not in paid[self.seed] and rng.random() < 0.6]
@@ -104,9 +106,15 @@ class Case:
 
 def script(request):
     case = cases[int(re.findall(r"Case (\d+):", request.text)[0])]
-    replies = {"planner": {"steps": case.steps}, "reviser": {"answer": "All settled."}}
-    if request.role in ("step", "replanner"):
-        return case.act(request) if request.role == "step" else case.repair(request)
+    if request.role in ("step", "generator", "replanner"):
+        return case.repair(request) if request.role == "replanner" else case.act(request)
+    replies = {
+        "planner": {"steps": case.steps},
+        "reviser": {"answer": "All settled."},
+        "critic": {"accept": True},
+        "proposer": ["Pay each"],
+        "evaluator": {"score": 1, "solved": True},
+    }
     return replies.get(request.role, "All settled.")
 
 
@@ -118,10 +126,13 @@ def settle(handle):
     return goal
 
 
-def test_a_goal_is_complete_only_if_the_tools_bear_it_out(stage):
-    stage.script(**dict.fromkeys(("planner", "replanner", "reviser", "step", "answer"), script))
-    cases.update({seed: Case(seed) for seed in range(GOALS)})
-    handles = {seed: case.submit(stage.client) for seed, case in cases.items()}
+def audit(stage, seeds):
+    """Run a goal for each seed. Return how they ended, and those whose report the tools contradict."""
+    stage.roles = defaultdict(lambda: script)
+    for kept in (cases, tried, paid):
+        kept.clear()
+    cases.update({seed: Case(seed) for seed in seeds})
+    handles = {seed: cases[seed].submit(stage.client) for seed in seeds}
     endings, wrong = Counter(), []
     for seed, handle in handles.items():
         goal, unpaid = settle(handle), set(cases[seed].orders) - paid[seed]
@@ -131,5 +142,24 @@ def test_a_goal_is_complete_only_if_the_tools_bear_it_out(stage):
         if misreported or goal.error_code == "internal_error":
             writes = [(write.step, write.args, write.outcome) for write in handle.effects()]
             wrong.append(f"{seed} {cases[seed].strategy}: {unpaid=} {goal.missing=} {goal.error=} {writes=}")
+    return endings, wrong
+
+
+def test_a_goal_is_complete_only_if_the_tools_bear_it_out(stage):
+    endings, wrong = audit(stage, range(GOALS))
     assert not wrong, "\n".join(wrong)
     assert min(endings["completed"], endings["partial"]) >= GOALS // 6, endings
+
+
+@pytest.mark.parametrize(
+    ("target", "mutant"),
+    [
+        ("goalq_workers.job.context.shortfalls.failed_writes", lambda *_: []),
+        ("goalq_planner.answer.failed_writes._two_things", lambda *_: False),
+    ],
+    ids=["failed writes are ignored", "any later call makes a write good"],
+)
+def test_the_audit_catches_a_goalq_that_takes_the_models_word(stage, monkeypatch, target, mutant):
+    monkeypatch.setattr(target, mutant)
+    _, wrong = audit(stage, range(GOALS // 3))
+    assert any("goal.missing=[] goal.error=None" in line for line in wrong)

@@ -91,7 +91,8 @@ def submit(
 def wait(batch_id: BatchId, timeout: Timeout = None, as_json: AsJson = False, *, given: Given) -> None:
     """Show a batch's progress until no row can go on by itself.
 
-    Exit status: 0 every row completed, 1 ended otherwise, 2 bad input or set-up, 3 not ended yet.
+    Exit status: 0 every row completed, 1 ended otherwise, 2 bad input or set-up, 3 not ended yet,
+    4 something is missing from a row.
     """
     until = math.inf if timeout is None else time.monotonic() + timeout
     with interruptible(), client_from(given) as client:
@@ -103,8 +104,10 @@ def wait(batch_id: BatchId, timeout: Timeout = None, as_json: AsJson = False, *,
                 time.sleep(POLL_SECONDS)
                 batch = handle.get()
         _report(handle, batch, as_json, given)
-    if batch.status != "completed":
-        raise typer.Exit(exit_codes.FAILED if batch.ended else exit_codes.NOT_ENDED)
+        if batch.status != "completed":
+            raise typer.Exit(exit_codes.FAILED if batch.ended else exit_codes.NOT_ENDED)
+        if batch.partial and any(row.missing for row in handle.results()):
+            raise typer.Exit(exit_codes.PARTIAL)
 
 
 @commands.command()
