@@ -13,7 +13,7 @@ local function settle_batches()
 
   local function row_status(g)
     if FINAL[g.status] or g.status == 'waiting' then return g.status end
-    return (g.admitted or g.undoing) and 'running' or 'queued'
+    return (g.admitted or g.resting or g.undoing) and 'running' or 'queued'
   end
 
   local function share_of(g, status)
@@ -21,7 +21,7 @@ local function settle_batches()
     local amounts = {
       [status] = 1,
       partial = is_partial(g, status) and 1,
-      active = status == 'running' and g.busy > (g.dormant or 0) and 1,
+      active = status == 'running' and (g.admitted or g.undoing) and g.busy > (g.dormant or 0) and 1,
       reservations = not loaded[g.id].deleted and g.reservations,
       spent_tokens = g.spent.tokens, spent_cost = g.spent.cost,
       model_calls = used.model_calls, prompt_tokens = used.prompt_tokens, cached_tokens = used.cached_tokens,
@@ -35,7 +35,9 @@ local function settle_batches()
   end
 
   local function recount(b, g)
-    if FINAL[g.status] then g.admitted, g.held_jobs = nil, nil end
+    if FINAL[g.status] then g.admitted, g.resting, g.held_jobs = nil, nil, nil end
+    -- A row that only waits gives up its room, and queues for it again when it wakes.
+    if g.admitted and g.busy <= (g.dormant or 0) then g.admitted, g.resting = nil, true end
     local status = row_status(g)
     local before, after = g.counted or {}, share_of(g, status)
     for name, amount in pairs(before) do b.totals[name] = total(b, name) - amount end
@@ -52,11 +54,11 @@ local function settle_batches()
   end
 
   local function admit(g)
-    g.admitted = now
     if g.deadline_seconds then
-      g.deadline = now + math.ceil(g.deadline_seconds * 1000)
+      g.deadline = g.resting and g.deadline or now + math.ceil(g.deadline_seconds * 1000)
       set_timer(g, nil, g.deadline)
     end
+    g.admitted, g.resting = now, nil
     for _, name in ipairs(g.held_jobs) do
       local j = load_job(g, name)
       if j.phase == 'delayed' then make_ready(g, j) end
@@ -64,16 +66,21 @@ local function settle_batches()
     g.held_jobs = nil
   end
 
-  -- Start the queued rows that there is room for, or end them if the batch has stopped.
+  -- Start the queued rows that there is room for, or end those that never started if the batch has stopped.
   -- Returns whether some are left for a later script.
   local function advance(b)
     for _ = 1, SLICE / 4 do
-      if not b.error and total(b, 'active') >= b.concurrency then return false end
-      local row = call('ZPOPMIN', key.batch_queue(batch_name(b)))[1]
+      local full = total(b, 'active') >= b.concurrency
+      if full and not b.error then return false end
+      local row = call('ZRANGE', key.batch_queue(batch_name(b)), 0, 0)[1]
       if not row then return false end
       local g = load_goal(b.id .. '-' .. row)
-      if g and not is_over(g) and g.held_jobs then
-        if b.error then
+      local is_held = g and not is_over(g) and g.held_jobs
+      local goes_on = is_held and (not b.error or (g.resting and not b.cancelled))
+      if goes_on and full then return false end
+      call('ZREM', key.batch_queue(batch_name(b)), row)
+      if is_held then
+        if not goes_on then
           g.error_code, g.error = b.error_code, b.error
           end_goal(g, b.cancelled and 'cancelled' or 'failed')
         else
