@@ -140,3 +140,8 @@ def test_large_results(redis_server):
         release(other, "a")
         redis.config_set("maxmemory", 0)
         assert other.wait(60).status == "completed"
+
+
+def test_with_no_worker_healthz_is_ok_and_doctor_says_that_none_answers(site, command):
+    assert site.get("/healthz").status_code == 200
+    assert "None answers" in command("doctor", "--redis-url", site.redis_url, "--json").out

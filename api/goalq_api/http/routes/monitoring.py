@@ -35,7 +35,7 @@ async def get_info(service: ServiceDep, client: ClientDep, request: Request) -> 
 
 @router.get("/healthz", response_model=Health, responses=documented(503))
 def get_health(service: ServiceDep) -> Response:
-    """Check that this process can reach Redis, and that goals can run on it."""
+    """Check that Redis answers and can take goals. It says nothing of workers."""
     store = service.client.store.with_retry_timeout(HEALTH_SECONDS)
     if error := health.problem(store):
         raise _unavailable(store, error)
