@@ -52,6 +52,7 @@ class AsyncClient:
     list_schedules = _mirror(Client.list_schedules)
     remove_schedule = _mirror(Client.remove_schedule)
     signal = _mirror(Client.signal)
+    withdraw_signal = _mirror(Client.withdraw_signal)
     review = _mirror(Client.review)
     save_template = _mirror(Client.save_template)
     get_template = _mirror(Client.get_template)

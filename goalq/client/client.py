@@ -87,9 +87,14 @@ class Client:
         """Return a handle for a goal, without reading it."""
         return Handle(self.store, self.publisher, self.tenant, id)
 
-    def signal(self, name: str, payload: Any = None) -> SignalReceipt:
-        """Wake the steps that wait for `name`, now or later. The first payload under a name stands."""
-        return signals.send(self.store, self.tenant, name, payload, self.settings, self.publisher.publish)
+    def signal(self, name: str, payload: Any = None, *, replace: bool = False) -> SignalReceipt:
+        """Wake the steps that wait for `name`, now or later. The first payload stands, unless `replace`."""
+        publish = self.publisher.publish
+        return signals.send(self.store, self.tenant, name, payload, self.settings, publish, replace=replace)
+
+    def withdraw_signal(self, name: str) -> None:
+        """Forget a signal's payload, so that steps wait for another. Raises NotFound."""
+        signals.withdraw(self.store, self.tenant, name)
 
     def review(self, id: str) -> Review:
         """Compare the goal's run so far with what its plan expected. No model is called."""

@@ -1,10 +1,10 @@
-"""Sends a tenant's signals."""
+"""Sends and withdraws a tenant's signals."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from goalq import limits
-from goalq.errors import InvalidInput, LimitExceeded, NoJsonForm
+from goalq.errors import InvalidInput, LimitExceeded, NoJsonForm, NotFound
 from goalq.security.redaction import Redactor
 from goalq.serialization.json_codec import dumps
 from goalq.serialization.jsonable import to_json
@@ -22,19 +22,27 @@ def send(
     payload: Any,
     settings: Settings,
     publish: Callable[[Sequence[Window]], None],
+    *,
+    replace: bool = False,
 ) -> SignalReceipt:
     """Store the signal and wake the steps that wait for it, a slice at a time."""
     check_name("tenant", tenant)
     keep = max(settings.signal_keep_seconds * 1000, 1)
     args = {"tenant": tenant, "name": checked_signal_name(name), "keep": keep}
     encoded = _encoded(payload, Redactor(settings))
-    reply = store.run("signal", args, encoded)
+    reply = store.run("signal", args | {"replace": replace}, encoded)
     receipt = SignalReceipt(name=name, duplicate=reply.fields["duplicate"], woken=reply.fields["waiters"])
     publish(reply.windows)
     while reply.fields["more"]:
         reply = store.run("signal", args, encoded)
         publish(reply.windows)
     return receipt
+
+
+def withdraw(store: Store, tenant: str, name: str) -> None:
+    """Forget the signal's payload, so that steps wait for another. Raises NotFound."""
+    if store.run("withdraw_signal", {"tenant": tenant, "name": checked_signal_name(name)}).refused:
+        raise NotFound(f"There is no signal {name!r}: it was never sent, has expired or was withdrawn.")
 
 
 def _encoded(payload: Any, redact: Redactor) -> bytes:

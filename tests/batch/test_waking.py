@@ -11,7 +11,9 @@ def test_rows_that_wake_together_keep_to_the_concurrency(stage, waits_for):
     signalled = waits_for == "a signal"
     first = step("w", "wait_for", args={"signal": "go"}) if signalled else step("w", approval=True)
     fields = {"plan": [first, held("a", ["w"])], "concurrency": 2, "deadline_seconds": 600}
-    batch = stage.client.submit_batch([{"n": f"{waits_for} {n}"} for n in range(10)], **fields)
+    batch = stage.client.submit_batch(
+        [{"n": f"{waits_for} {n}"} for n in range(10)], "Row ${params.n}", **fields
+    )
     rows = [stage.client.handle(f"{batch.id}-{number}") for number in range(1, 11)]
     if signalled:
         until(lambda: all(any(s.waits_for for s in row.get().steps) for row in rows), "all rows to wait")

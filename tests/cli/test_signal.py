@@ -26,3 +26,11 @@ def test_check_names_the_step_with_a_bad_time_or_condition(goalq, plan_file):
     ran = goalq("check", plan_file(nap, {"id": "b", "task": "Reply", "when": "${nap} = 1"}))
     said = ran.out + ran.err
     assert ran.status and "'nap'" in said and "'Friday' is not an ISO time" in said and "Step 'b'" in said
+
+
+def test_a_signal_is_replaced_and_withdrawn(goalq, store):
+    goalq("signal", "paid", "1")
+    assert "--replace" in goalq("signal", "paid", "2").err
+    assert not goalq("signal", "paid", "2", "--replace", "--json").json["duplicate"]
+    assert "only the signal's name" in goalq("signal", "paid", "2", "--withdraw").err
+    assert [goalq("signal", "paid", "--withdraw").status for _ in range(2)] == [0, 2]

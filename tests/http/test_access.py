@@ -56,6 +56,7 @@ def owned(site):
     goal = site.run(*steps, goal=MARK, max_replans=0, metadata={"owner": MARK})
     ok(site.post("/v1/schedules", json={"id": MARK, "cron": "0 0 1 1 *", "goal": MARK}), 201)
     ok(site.put(f"/v1/templates/{MARK}", json={"plan": [step(MARK)]}))
+    ok(site.post(f"/v1/signals/{MARK}"))
     lesson = ok(site.post("/v1/experience", json={"text": MARK}), 201)
     return {
         "goals/{id}": goal["id"],
@@ -104,11 +105,11 @@ def test_only_the_owners_key_reaches_what_is_the_owners(site, owned, route):
     else:
         assert response.is_success and (not route.startswith("GET") or MARK not in response.text)
     assert everything(site, owned) == before
-    for kind in ("schedules", "templates"):
+    for kind in ("schedules", "templates", "signals"):
         site.delete(f"/v1/{kind}/{MARK}", headers=OTHER)
 
-    # So that the 404 above was the key's doing. These two find the goal, in a state that forbids them.
-    refused = {"retry_goal": 409, "answer": 422}.get(ROUTES[route])
+    # So that the 404 above was the key's doing. These find the goal, in a state that forbids them.
+    refused = {"retry_goal": 409, "undo_goal": 409, "answer": 422}.get(ROUTES[route])
     response = ask(site, route, owned, OWN)
     assert response.status_code == refused if refused else response.is_success
 

@@ -25,3 +25,21 @@ def test_a_bad_signal_is_refused(site):
     assert "signal's name" in problem(site.post("/v1/signals/a%0Ab"), 422)
     assert "found" in problem(site.post("/v1/signals/a", json={"found": True}), 422)
     assert "1 MB" in problem(site.post("/v1/signals/a", json={"payload": "x" * 1_000_000}), 422)
+
+
+def test_a_bad_payload_is_replaced_or_withdrawn_and_a_redo_gets_the_next(site):
+    path = "/v1/signals/paid"
+    ok(site.post(path, json={"payload": "bad"}))
+    goal = site.run({"id": "a", "tool": "wait_for", "args": {"signal": "paid"}})
+
+    def redo():
+        ok(site.post(f"/v1/goals/{goal['id']}/retry", json={"step": "a"}))
+
+    assert not ok(site.put(path, json={"payload": "good"}))["duplicate"]
+    redo()
+    assert (goal["answer"], site.settled(goal)["answer"]) == ("bad", "good")
+    assert site.delete(path).status_code == 204
+    assert "no signal 'paid'" in problem(site.delete(path), 404)
+    redo()
+    ok(site.post(path, json={"payload": "best"}))
+    assert site.settled(goal)["answer"] == "best"

@@ -26,6 +26,7 @@ _BODIES: tuple[type[BaseModel], ...] = (
     models.Answer,
     models.NewMessage,
     models.Cancellation,
+    models.Resumption,
     models.Retry,
     models.NewSchedule,
     models.NewBatch,

@@ -117,7 +117,7 @@ class GoalTools:
         return await self._report(id)
 
     async def cancel_goal(self, id: str, reason: Text = None) -> Report:
-        """Stop a goal. What it has already done is not undone."""
+        """Stop a goal. Of what it has done, only calls of tools that have an undo are undone."""
         await self._client.handle(id).cancel(reason, by=BY)
         return await self._report(id)
 

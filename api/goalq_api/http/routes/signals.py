@@ -16,3 +16,15 @@ router = tenant_router("signals")
 def send_signal(client: ClientDep, name: str, data: Data) -> Response:
     """Wake the steps that wait for this name, now or later. The first payload under a name stands."""
     return reply(client.signal(name, data.read_as(NewSignal).payload))
+
+
+@router.put("/signals/{name:text}", response_model=SignalReceipt, **takes(NewSignal, required=False))
+def replace_signal(client: ClientDep, name: str, data: Data) -> Response:
+    """Send a signal whose payload replaces any earlier one."""
+    return reply(client.signal(name, data.read_as(NewSignal).payload, replace=True))
+
+
+@router.delete("/signals/{name:text}", status_code=204)
+def withdraw_signal(client: ClientDep, name: str) -> None:
+    """Forget a signal's payload."""
+    client.withdraw_signal(name)

@@ -1,11 +1,11 @@
 // The steps that sleep or wait for a signal, and the form that sends one.
 
-import { now, post } from "../api.js";
+import { now, post, request } from "../api.js";
 import { button, stepLink } from "../components.js";
 import { field, openDialog } from "../dialog.js";
 import { h } from "../dom.js";
 import { count, duration } from "../format.js";
-import { typed } from "../json.js";
+import { stringify, typed } from "../json.js";
 import { announceChange } from "../refresh.js";
 
 const MOST_SHOWN = 10;
@@ -40,21 +40,31 @@ export function describeWait({ wait_type, waits_for, waits_until }) {
   return [what, ` until ${end.toLocaleString([], UNTIL)} (in ${duration(end - now())})`];
 }
 
-export const signalButton = (step) =>
-  step.wait_type === "signal" && button("Send signal", () => sendSignal(step.waits_for));
+/** Sends the signal that the step waits for, or replaces the last one that its `transcript` shows. */
+export function signalButton(step, transcript = []) {
+  if (step.wait_type === "signal") return button("Send signal", () => sendSignal(step.waits_for));
+  const read = transcript.findLast(({ name, value }) => name?.startsWith("wait:") && value.signal);
+  return read && button("Replace signal", () => sendSignal(read.value.signal, true));
+}
 
-function sendSignal(name) {
+function sendSignal(name, replace = false) {
+  const path = `v1/signals/${encodeURIComponent(name)}`;
+  const effect = replace
+    ? " gets this payload, in any goal. Redo the step to have it read again."
+    : " wakes every step that waits for it, in any goal. Its first payload stands.";
   openDialog({
-    title: "Send this signal?",
+    title: replace ? "Replace this signal?" : "Send this signal?",
     action: "Send",
     draft: `signal ${name}`,
     content: [
-      h("p", h("b.id", name), " wakes every step that waits for it, in any goal. Its first payload stands."),
+      h("p", h("b.id", name), effect),
       field("Payload, as JSON. Empty means null", h("textarea.code", { name: "text", rows: 5, spellcheck: "false" })),
     ],
     async submit({ text }) {
       const payload = text.trim() ? typed(text, "The payload") : null;
-      const { duplicate } = await post(`v1/signals/${encodeURIComponent(name)}`, { payload });
+      const { duplicate } = replace
+        ? await request(path, { method: "PUT", body: stringify({ payload }) }, { "Content-Type": "application/json" })
+        : await post(path, { payload });
       announceChange();
       if (duplicate) throw new Error("This signal had been sent already, and its first payload stands.");
     },
