@@ -20,7 +20,9 @@ def read_param(rows: Sequence[Row], name: str, schema: dict[str, Any], options: 
     """Set the param in each row that gives it. Raises InvalidInput if its column has two readings."""
     kinds = _kinds(schema)
     cells = [_cell(row.columns | row.stored if kinds else row.columns, name) for row in rows]
-    column = Column(name, cells, lambda index: rows[index].place, options)
+    column = Column(
+        name, cells, lambda n: rows[n].place, options, lambda: (c for r in rows for c in r.columns.values())
+    )
     for kind in kinds:
         column = replace(column, cells=column.read_as(kind))
     for row, value in zip(rows, column.cells, strict=True):

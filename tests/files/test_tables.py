@@ -194,6 +194,13 @@ def test_a_table_in_any_locale_is_read_back_equal_or_refused(locale):
     assert refused < 30
 
 
+@pytest.mark.parametrize(("amount", "quantity"), [("1,250.5", 1200), ("1.250,5", Decimal("1.2"))])
+def test_a_column_with_two_readings_follows_a_number_that_shows_both_marks(amount, quantity):
+    assert records(f"amount;quantity\n{amount};1,200\n3;950\n")[0]["quantity"] == quantity
+    with pytest.raises(InvalidInput, match="could be"):
+        records("version;quantity\n1.5;1.200\n3;950\n")
+
+
 def test_short_rows_under_a_wide_header_are_not_padded_past_the_limit():
     with pytest.raises(LimitExceeded, match="too many cells"):
         records(",".join(f"c{n}" for n in range(5000)) + "\na" * 5000, separator=",", header_row=1)

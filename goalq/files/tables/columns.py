@@ -1,7 +1,7 @@
 """Decides once for a whole column how its numbers, dates or booleans are written."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -21,12 +21,16 @@ _ID = re.compile(r"0\d.*|\+[\d ]{7,}|\d{16,}|\d+[eE]\d+|(\d{3}\.){3}\d{3}")
 
 @dataclass(frozen=True)
 class Column:
-    """A column's cells. `place` says where the cell at an index is, for a message."""
+    """A column's cells. `place` says where the cell at an index is, for a message.
+
+    `beside` gives the cells of the whole table, for a column that does not show its own decimal mark.
+    """
 
     name: str
     cells: Sequence[Any]
     place: Callable[[int], str]
     options: ReadOptions
+    beside: Callable[[], Iterable[Any]] = tuple
 
     def read_as(self, kind: Kind) -> list[Any]:
         """Return the cells as values of a kind, leaving those that are none. Raises InvalidInput."""
@@ -82,6 +86,8 @@ class Column:
             ways = [w for w in ways if all(n[w] == int(n[w]) for n in readings.values())] or ways[:1]
         for text, found in readings.items():
             if (first := found[ways[0]]) != (last := found[ways[-1]]):
+                if kind != "date" and len(marks := _marks_beside_grouping(self.beside())) == 1:
+                    return marks.pop()
                 cure = f"Give the read option {option} as {ways[0]!r} or {ways[-1]!r}."
                 raise self._error(text, f"which could be {_plain(first)} or {_plain(last)}. {cure}")
         return ways[0]
@@ -104,6 +110,12 @@ def _all(read: Callable[[str], dict[str, Any]], texts: Mapping[str, None]) -> di
         if not readings[text]:
             return None
     return readings
+
+
+def _marks_beside_grouping(cells: Iterable[Any]) -> set[str]:
+    """Return the decimal marks of numbers like 1,250.5. Only these show a locale: 1.5 may be a version."""
+    both = (cell for cell in cells if isinstance(cell, str) and "," in cell and "." in cell)
+    return {mark for cell in both for mark in numbers(cell)}
 
 
 def _amount(text: str) -> dict[str, Decimal]:

@@ -42,9 +42,13 @@ class Table:
 
     def records(self) -> list[dict[str, Any]]:
         """Return the rows with one reading for each column. Raises InvalidInput if a column has two."""
-        cells = zip(*(line.cells for line in self.lines), strict=True)
+        cells = list(zip(*(line.cells for line in self.lines), strict=True))
+
+        def place(index: int) -> str:
+            return self.place(self.lines[index].number)
+
         columns = [
-            Column(name, column, lambda index: self.place(self.lines[index].number), self.options).read()
+            Column(name, column, place, self.options, lambda: chain(*cells)).read()
             for name, column in zip(self.columns, cells, strict=False)
         ]
         return [dict(zip(self.columns, row, strict=True)) for row in zip(*columns, strict=True)]
