@@ -78,7 +78,7 @@ def _facts(goal: Goal) -> Iterator[str]:
     if goal.usage.model_calls:
         usage = goal.usage
         yield (
-            f"Tokens: {usage.prompt_tokens:,} read ({usage.cached_tokens:,} cached), "
+            f"Tokens: {usage.prompt_tokens:,} read ({usage.cached_tokens / (usage.prompt_tokens or 1):.0%} cached), "
             f"{usage.completion_tokens:,} written. Cost: {formatting.cost(usage) or 'unknown'}."
         )
     if goal.metadata:

@@ -60,7 +60,7 @@ function facts({ goal, spans, accounts }, step) {
   const times = [...spent]
     .sort((a, b) => b[1] - a[1])
     .map(([kind, ms]) => `${words.duration(ms)} ${KINDS[kind]}`);
-  const cached = usage.cached_tokens ? ` (${words.figure(usage.cached_tokens)} cached)` : "";
+  const cached = usage.cached_tokens ? ` (${Math.round((100 * usage.cached_tokens) / usage.prompt_tokens)}% cached)` : "";
   const split = `${words.figure(usage.prompt_tokens)} in${cached}, ${words.figure(usage.completion_tokens)} out`;
   const calls = words.count(usage.model_calls, "model call");
   return [
