@@ -8,6 +8,7 @@ from redis import Redis
 from goalq.goal import Usage
 from goalq.http.exchange import TransportError
 from goalq.model import tokens
+from goalq.model.cache_warmup import first_call_ahead
 from goalq.model.calls import ModelReply, ModelRequest, Quote
 from goalq.model.capabilities.models import Capabilities
 from goalq.model.client import ModelClient
@@ -140,7 +141,11 @@ class Gateway:
 
     def _call(self, route: Route, request: ModelRequest) -> ModelReply:
         model = self._limited(route)
-        request = self._with_defaults(request, route)
+        pays_for_writes = model.client.capabilities().cache_mark is not None
+        with first_call_ahead(self._redis if pays_for_writes else None, route, request):
+            return self._call_within_limits(model, route, self._with_defaults(request, route))
+
+    def _call_within_limits(self, model: _LimitedModel, route: Route, request: ModelRequest) -> ModelReply:
         # Before the permit: calls that were spaced out would otherwise leave together once the SDK is in.
         model.client.endpoint.load()
         reserved = _reservation(request, route)

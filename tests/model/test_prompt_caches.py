@@ -1,5 +1,8 @@
 """Prompts hit providers' caches, and replies are priced as they were billed."""
 
+import threading
+from itertools import islice
+
 import pytest
 
 import goalq
@@ -16,6 +19,7 @@ from goalq_workers.testing import local_goalq
 from tests.model.caching_providers import PROVIDERS
 from tests.model.strict_openai import StrictOpenAI
 from tests.model.wire import PRICE, after, ask, completion, refusal
+from tests.support.waiting import until
 
 CONTRACT = "".join(
     f"Clause {n}: the supplier delivers lot {n * 7} within {n % 9} days.\n" for n in range(400)
@@ -41,11 +45,22 @@ def look_up(customer_id: str, status: str = "open", limit: int = 20) -> list[dic
 TOOLS = [goalq.tool(look_up, name=f"find_records_{n}", effect="read") for n in range(30)]
 
 
+ARRIVED, ANSWER = [], threading.Event()
+
+
+def at_once(request):
+    ARRIVED.append(ANSWER.is_set())
+    assert ANSWER.wait(60)
+    return "It is in order."
+
+
 @pytest.fixture(scope="module")
 def stage():
     caches = {name: make() for name, make in PROVIDERS.items()}
 
     def script(request):
+        if "at once" in request.text:
+            return at_once(request)
         next(cache for cache in caches.values() if cache.model == request.body["model"]).bill(request.body)
         return {"steps": STEPS} if request.role == "planner" else "It is in order."
 
@@ -63,6 +78,18 @@ def test_ten_steps_over_a_long_file_cost_a_fraction(stage, provider):
     ).wait(60)
     assert (goal.status, len(goal.steps)) == ("completed", 10)
     assert cache.share() <= 0.35
+
+
+def test_steps_that_start_together_let_one_write_the_cache_first(stage):
+    plan = [step | {"depends_on": []} for step in STEPS[:4]]
+    files = {"contract.txt": CONTRACT.encode()}
+    handle = stage[0].submit("Check all at once", plan=plan, files=files, model="qwen3.7-plus")
+    try:
+        waits = (event for event in handle.events(timeout=20) if "shared prompt" in str(event))
+        assert list(islice(waits, 3)) and until(lambda: ARRIVED)
+    finally:
+        ANSWER.set()
+    assert handle.wait(60).status == "completed" and ARRIVED.count(False) == 1
 
 
 TOO_SHORT = pytest.mark.xfail(strict=True, reason="Gemini 3 caches nothing under 4,096 tokens.")

@@ -88,6 +88,11 @@ class Loop:
             if reply.tool_calls:
                 self._act(turn, reply)
                 continue
+            if reply.commentary and not reply.cut_off:
+                self._conversation.add(
+                    Turn(reply.model_copy(update={"content": reply.commentary}), correction="Go on.")
+                )
+                continue
             if declined := decline_in(reply.content, self._step):
                 self._conversation.add(Turn(reply, correction=self._doubts.reply_to(declined)))
                 continue

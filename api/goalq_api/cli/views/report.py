@@ -77,8 +77,9 @@ def _facts(goal: Goal) -> Iterator[str]:
     yield f"Submitted {goal.created_at.astimezone():%Y-%m-%d %H:%M:%S %Z} to the queue {goal.queue}."
     if goal.usage.model_calls:
         usage = goal.usage
+        cached = usage.cached_tokens / (usage.prompt_tokens or 1)
         yield (
-            f"Tokens: {usage.prompt_tokens:,} read ({usage.cached_tokens / (usage.prompt_tokens or 1):.0%} cached), "
+            f"Tokens: {usage.prompt_tokens:,} read ({cached:.0%} cached), "
             f"{usage.completion_tokens:,} written. Cost: {formatting.cost(usage) or 'unknown'}."
         )
     if goal.metadata:
