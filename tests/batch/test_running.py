@@ -208,7 +208,9 @@ def test_http_runs_pages_and_guards_batches(client, stage):
         assert "reserved" in problem(
             site.post("/v1/batches", json={"rows": people(1), "queue": "unacked", **SEND}), 422
         )
-        assert "5 queued rows" in problem(site.post("/v1/batches", json={"rows": people(6), **SEND}), 429)
+        six = {"rows": people(6), **SEND}
+        assert f"Row 1: goal {batch['id']}-1" in problem(site.post("/v1/batches", json=six), 409)
+        assert "5 queued rows" in problem(site.post("/v1/batches", json=six | {"repeated_rows": "run"}), 429)
 
         broken.clear()
         ok(site.post(f"{path}/retry"))

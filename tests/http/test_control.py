@@ -114,9 +114,9 @@ def test_a_plan_that_waits_for_approval_is_edited_and_stays_held(site, stage):
     goal = site.run(step("a", "email", args={"to": "wrong"}), approve_plan=True)
     steps = [step("a", "email", args={"to": "right"}), step("b", after=["a"], args={"value": 1})]
     edited = ok(patch(site, goal, {"version": 1}, steps=steps))
-    assert (edited["status"], edited["waiting"]) == ("waiting", goal["waiting"])
+    assert edited["status"] == "waiting" and edited["waiting"][0]["id"] != goal["waiting"][0]["id"]
     assert "version 2" in problem(patch(site, goal, {"version": 1}, steps=steps), 409)
-    ok(site.decide(goal, "approve"))
+    ok(site.decide(edited, "approve"))
     assert site.settled(goal)["answer"] == 1
     assert done(stage.client.handle(goal["id"])) == ["email right", "echo"]
 

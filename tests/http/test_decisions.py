@@ -20,6 +20,8 @@ def test_a_plan_that_was_edited_is_not_approved_on_the_old_version(site, stage):
     handle, entry = stage.client.handle(goal["id"]), goal["waiting"][0]["id"]
     ok(site.patch(f"/v1/goals/{handle.id}/plan?by=Bo", json={"steps": [mail("unseen")]}))
 
+    assert "edited since" in problem(site.act(goal, f"waiting/{entry}/approve"), 409)
+    entry = handle.get().waiting[0].id
     for verdict in ("approve", "reject"):
         assert "version 2, not 1" in problem(site.act(goal, f"waiting/{entry}/{verdict}?version=1"), 409)
     with pytest.raises(goalq.Conflict, match="version 2, not 1"):

@@ -91,6 +91,7 @@ def test_a_double_click_opens_the_editor_and_pays_only_the_edited_amount(page, s
     }).observe(document.body, {childList: true})"""
     page.evaluate(place, [x, y])
     double_click(page, x, y)
+    expect(page.locator("body.held")).to_have_count(0)
     assert page.evaluate(f"document.elementFromPoint({x}, {y}).textContent") == "Approve with these"
 
     editor = page.get_by_role("textbox")
@@ -103,7 +104,7 @@ def test_a_double_click_opens_the_editor_and_pays_only_the_edited_amount(page, s
     editor.fill('{"amount": 12}')
     editor.press("Control+Enter")
     expect(page.get_by_role("dialog")).to_have_count(0)
-    expect(page.locator(".wait .state")).to_contain_text(["refused the edited", 'with {"amount":12}'])
+    expect(page.locator(".wait .state")).to_contain_text(["Refused, and not run", 'with {"amount":12}'])
     assert done(handle) == ["refund 12"]
 
 
@@ -225,14 +226,14 @@ def test_plain_words_are_recorded_and_closing_a_dialog_keeps_them(page, stage):
     handle = stage.submit(step("send", "wire"))
     handle.wait(60)
     page.goto(goal_address(handle))
-    press(page, "Record what happened")
+    press(page, "It happened")
     page.get_by_role("textbox").fill('{"receipt": 7')
-    confirm(page, "Record")
+    confirm(page, "It happened")
     expect(complaint(page)).to_contain_text("not valid JSON")
     page.get_by_role("textbox").fill("已到账, receipt 007")
     page.keyboard.press("Escape")
-    press(page, "Record what happened")
-    confirm(page, "Record")
+    press(page, "It happened")
+    confirm(page, "It happened")
     expect_status(page, "completed")
     assert (handle.get().answer, done(handle)) == ("已到账, receipt 007", ["wire"])
 

@@ -118,7 +118,8 @@ def _waiting(service: Service, client: Caller, id: str, entry: str) -> Handle:
     pending = next((each for each in queries.pending_decisions(client.store, id) if each.id == entry), None)
     if pending is None:
         raise Conflict(
-            f"The goal's `waiting` has no entry with the id {entry[:80]!r}. It may be decided already."
+            f"The goal's `waiting` has no entry with the id {entry[:80]!r}. "
+            "It may be decided already, or be about a plan that has been edited since."
         )
     if service.keys and pending.role and pending.role not in client.key.roles:
         detail = f"This needs the role {pending.role!r}, which the key {client.key.name!r} does not have."

@@ -4,19 +4,41 @@ import { field, openDialog } from "./dialog.js";
 import { h } from "./dom.js";
 
 const ITEM = "goalq-key";
+// Counts sign-outs. A tab that slept through one finds its own count behind.
+const SIGN_OUTS = "goalq-sign-outs";
 let asking = null;
 
-export const storedKey = () => sessionStorage.getItem(ITEM);
+/** What the server said of the key: its name, `can` and `roles`. Null until it has. */
+export const caller = { info: null };
+
+export const can = (...rights) => rights.some((right) => caller.info?.can.includes(right));
+
+/** A server with no keys has no roles, and lets its caller decide for all. */
+export const hasRole = (role) => !role || (caller.info?.roles?.includes(role) ?? true);
+
+const signOuts = (storage) => Number(storage.getItem(SIGN_OUTS));
+const isSignedOut = () => signOuts(sessionStorage) !== signOuts(localStorage);
+
+export const storedKey = () => (isSignedOut() ? null : sessionStorage.getItem(ITEM));
 
 export const isAskingForKey = () => asking !== null;
 
 /** Fires "change" when another key is stored, which may be another tenant's. */
 export const keyChanges = new EventTarget();
 
-export function forgetKey() {
-  sessionStorage.removeItem(ITEM);
+/** Clears the key, the name and all that was typed, in every tab. */
+export function signOut() {
+  localStorage.setItem(SIGN_OUTS, signOuts(localStorage) + 1);
+  leaveIfSignedOut();
+}
+
+function leaveIfSignedOut() {
+  if (!sessionStorage.getItem(ITEM) || !isSignedOut()) return;
+  sessionStorage.clear();
   location.reload();
 }
+
+for (const event of ["storage", "pageshow"]) addEventListener(event, leaveIfSignedOut);
 
 /** Resolves when a key has been typed. Requests that are refused together share one dialog. */
 export function askForKey() {
@@ -34,10 +56,12 @@ export function askForKey() {
     content: [
       storedKey() && h("p.error", { role: "alert" }, "That key was refused."),
       field("API key", input),
-      h("p.quiet", "It is a secret from GOALQ_API_KEYS, without its name. Only this tab keeps it."),
+      h("p.quiet", "Type the key's secret, without its name. Only this tab keeps it."),
     ],
     submit({ key }) {
       if (!/^[ -~]+$/.test(key.trim())) throw new Error("A key is made of ASCII characters.");
+      sessionStorage.clear();
+      sessionStorage.setItem(SIGN_OUTS, signOuts(localStorage));
       sessionStorage.setItem(ITEM, key.trim());
     },
   }).finally(() => {

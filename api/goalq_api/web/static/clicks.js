@@ -1,5 +1,7 @@
-// Keeps the second click of a double click from pressing whatever the first one put under the pointer.
+// Keeps a second click from pressing whatever the first one put under the pointer.
 
+/** Too short a time for a person to notice that something has moved or appeared. */
+export const REACTION_MS = 600;
 const DOUBLE_CLICK_MS = 500;
 const SAME_SPOT_PX = 12;
 const CONTROLS = "button, a, summary, input, textarea, select, label";
@@ -33,4 +35,13 @@ export function ignoreStrayClicks() {
     },
     true,
   );
+}
+
+let release = null;
+
+/** Whatever a dialog has just brought up or uncovered takes no click for a moment. See `.held` in the CSS. */
+export function holdButtons() {
+  document.body.classList.add("held");
+  clearTimeout(release);
+  release = setTimeout(() => document.body.classList.remove("held"), REACTION_MS);
 }

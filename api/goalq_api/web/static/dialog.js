@@ -1,5 +1,6 @@
 // Forms live in dialogs, outside the part of the page that is redrawn, so an update never disturbs typing.
 
+import { holdButtons } from "./clicks.js";
 import { draw, h } from "./dom.js";
 
 /** What was typed in the dialogs that were closed without being submitted, by the name of the draft. */
@@ -37,6 +38,7 @@ export function openDialog({ title, content, action, submit, draft, danger = fal
       checkFields(form);
       await submit?.(Object.fromEntries(new FormData(form)));
       done = true;
+      holdButtons(); // The event of its closing comes later.
       dialog.close();
     } catch (error) {
       // A browser lets a second Esc close any dialog.
@@ -62,6 +64,7 @@ export function openDialog({ title, content, action, submit, draft, danger = fal
   };
   document.body.append(dialog);
   dialog.showModal();
+  holdButtons();
   // Enter in a one-line field submits, so the key that opened the dialog must not find one by chance.
   (form.querySelector("[autofocus], textarea") ?? heading).focus({ preventScroll: true });
   return new Promise((resolve) => {
@@ -74,6 +77,7 @@ export function openDialog({ title, content, action, submit, draft, danger = fal
         );
       else drafts.delete(draft);
       dialog.remove();
+      holdButtons();
       resolve();
     };
   });
@@ -96,6 +100,8 @@ function restore(form, fields) {
 
 /** The browser's own check says nothing about a field that is folded away. */
 function checkFields(form) {
+  // Spaces are no text.
+  for (const control of form.querySelectorAll("textarea[required]")) if (!control.value.trim()) control.value = "";
   const invalid = form.querySelector(":invalid");
   if (!invalid) return;
   unfold(invalid);

@@ -42,6 +42,9 @@ export function stringify(value, indent = 0) {
     .replace(new RegExp(`"${MARK}:(\\d+)"`, "g"), (_, index) => texts[index]);
 }
 
+/** Text with its lines as they are, and with any other character that cannot be seen escaped. */
+export const visible = (text) => text.replace(UNSEEN, escaped).replace(/(?!\r?\n|\t)\p{Cc}/gu, escaped);
+
 function escaped(character) {
   const code = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
   return character.split("").map(code).join("");

@@ -5,7 +5,7 @@ import { showBatches } from "./batch/list.js";
 import { showBatch } from "./batch/page.js";
 import { draw, h } from "./dom.js";
 import { showGoal } from "./goal/page.js";
-import { forgetKey, keyChanges, storedKey } from "./auth.js";
+import { caller, can, keyChanges, signOut, storedKey } from "./auth.js";
 import { ignoreStrayClicks } from "./clicks.js";
 import { askForName, personName } from "./person.js";
 import { announceChange, poll } from "./refresh.js";
@@ -19,7 +19,7 @@ import { sum } from "./format.js";
 const COUNTED_GOALS = 50;
 const bar = h("header.bar");
 const banner = h(".stalled");
-const server = { info: null, undecided: "" };
+let undecided = "";
 let view = null;
 
 function drawBar() {
@@ -27,32 +27,40 @@ function drawBar() {
     h("a", { href, "aria-current": here().path === path && "page" }, label);
   draw(
     bar,
-    h("a.brand", { href: goalsAddress(), title: server.info && `goalq ${server.info.version}` }, "goalq"),
+    h("a.brand", { href: goalsAddress(), title: caller.info && `goalq ${caller.info.version}` }, "goalq"),
     h(
       "nav",
       link(goalsAddress(), "", "Goals"),
       link(batchAddress(), "batches", "Batches"),
-      link(WAITING_ADDRESS, "waiting", "Waiting ", server.undecided && h("span.tally", server.undecided)),
+      link(WAITING_ADDRESS, "waiting", "Waiting ", undecided && h("span.tally", undecided)),
     ),
     h(
       "span.tenant",
       button(personName() ?? "Your name", () => askForName().then(drawBar), "plain line"),
-      storedKey() && server.info && [server.info.tenant, button("Sign out", forgetKey, "plain")],
+      storedKey() && caller.info && [keyName(caller.info), button("Sign out", signOut, "plain")],
     ),
-    button("New goal", () => openSubmitForm(), "primary"),
+    can("submit") && button("New goal", () => openSubmitForm(), "primary"),
   );
 }
 
+const keyName = ({ key, tenant }) => (key === tenant ? key : `${key} (${tenant})`);
+
 async function countWaits() {
-  server.info ??= await get("v1/info");
+  if (!caller.info) {
+    caller.info = await get("v1/info");
+    route();
+  }
+  if (!can("read")) return;
   const page = await get(`v1/goals?status=attention&limit=${COUNTED_GOALS}`);
-  const undecided = sum(page.goals, (goal) => goal.waiting.length);
-  server.undecided = undecided ? `${undecided}${page.next ? "+" : ""}` : "";
+  const total = sum(page.goals, (goal) => goal.waiting.length);
+  undecided = total ? `${total}${page.next ? "+" : ""}` : "";
 }
 
 function route() {
   const { path, query } = here();
   drawBar();
+  // A view offers only what the key can do, so it waits until that is known.
+  if (!caller.info) return;
   // Choosing a step changes the address, but the goal's view goes on.
   const identity = path === "goal" ? `goal ${query.id}` : location.hash;
   if (view?.identity === identity) return view.redraw?.();
@@ -60,7 +68,7 @@ function route() {
   const [main, life] = [h("main"), new AbortController()];
   document.querySelector("main").replaceWith(main);
   scrollTo(0, 0);
-  view = { identity, life, redraw: viewAt(path, query)(main, query, life.signal, server) };
+  view = { identity, life, redraw: viewAt(path, query)(main, query, life.signal, caller) };
 }
 
 function viewAt(path, { id }) {
@@ -71,8 +79,9 @@ function viewAt(path, { id }) {
 
 /** Nothing that one tenant saw may stay on the page of another. */
 function startOver() {
-  Object.assign(server, { info: null, undecided: "" });
-  if (view) view.identity = null;
+  view?.life.abort();
+  [caller.info, undecided, view] = [null, "", null];
+  document.querySelector("main").replaceWith(h("main"));
   route();
   announceChange();
 }

@@ -1,6 +1,7 @@
 // The list of batches.
 
 import { get } from "../api.js";
+import { can } from "../auth.js";
 import { badge, button, faultBanner } from "../components.js";
 import { draw, h } from "../dom.js";
 import { brief, cost, moment, tokens } from "../format.js";
@@ -16,7 +17,7 @@ export function showBatches(main, _, signal) {
       main,
       h("h1.unseen", "Batches"),
       faultBanner(fault, page),
-      h("p", button("New batch", openBatchForm)),
+      can("submit") && h("p", button("New batch", openBatchForm)),
       page && listing(page.batches),
     );
   poll(

@@ -7,6 +7,13 @@ import { batchAddress } from "../routes.js";
 import { budgetsIn } from "../views/budgets.js";
 import { loaded, readOptionFields, readOptionsIn } from "../views/files.js";
 
+const REPEATED = [
+  ["", "Name them, and submit nothing"],
+  ["skip", "Leave them out"],
+  ["run", "Run them again"],
+];
+const option = ([value, label]) => h("option", { value }, label);
+
 export function openBatchForm() {
   const picker = h("input", { name: "file", type: "file", required: true });
   const cap = (name, label, step) => field(label, h("input", { name, type: "number", min: 0, step }));
@@ -23,13 +30,15 @@ export function openBatchForm() {
         cap("max_cost", "Max cost, all rows", "any"),
         cap("max_tokens", "Max tokens, all rows", 1),
       ),
+      field("Rows that an earlier batch has run", h("select", { name: "repeated" }, REPEATED.map(option))),
       readOptionFields(),
     ],
     async submit(form) {
       const [goal, template] = [form.goal.trim() || null, form.template.trim() || null];
       if (!goal && !template) throw new Error("Say what each row should do: give a goal or a template.");
       const file = { name: picker.files[0].name, base64: await base64(await loaded(picker.files[0])) };
-      const batch = await post("v1/batches", { file, goal, template, ...budgetsIn(form), ...readOptionsIn(form) });
+      const body = { file, goal, template, repeated_rows: form.repeated || null };
+      const batch = await post("v1/batches", { ...body, ...budgetsIn(form), ...readOptionsIn(form) });
       location.hash = batchAddress(batch.id);
     },
   });

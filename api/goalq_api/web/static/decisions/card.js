@@ -1,10 +1,11 @@
 // The card of one request. It keeps its size whatever becomes of the request, so the cards below stay put.
 
 import { now } from "../api.js";
+import { can, hasRole } from "../auth.js";
 import { stepLink } from "../components.js";
 import { openDialog } from "../dialog.js";
 import { h } from "../dom.js";
-import { dotted, duration } from "../format.js";
+import { brief, dotted, duration } from "../format.js";
 import { goalAddress } from "../routes.js";
 import { FORMS } from "./forms.js";
 import { KINDS } from "./kinds.js";
@@ -22,7 +23,7 @@ export function requestCard(request, { heading, held, requestFor }) {
   ];
   return h(
     "article.wait.card",
-    { key: request.key, class: [outcome && "closed", outcome?.decision?.args && "edited"] },
+    { key: request.key, class: [outcome && "closed", request.wasEdited && "edited"] },
     heading,
     h(".request", h("h3", title), subject(request)),
     h(
@@ -44,6 +45,7 @@ function state({ pending, outcome, warning, sending }) {
   const times = dotted(
     pending.since && `Waiting for ${roughly(now() - Date.parse(pending.since))}`,
     pending.expires_at && `expires in ${roughly(left)}`,
+    pending.role && `needs the role ${pending.role}`,
   );
   return warning ?? h("span", { "aria-live": "off" }, times);
 }
@@ -52,7 +54,8 @@ const roughly = (ms) =>
   ms < 60_000 ? `${Math.max(Math.floor(ms / 1000), 0)} s` : duration(ms).replace(/ \d+ s$/, "");
 
 function buttons(request, held, requestFor) {
-  const { pending } = request;
+  const { goal, pending } = request;
+  if (!can("decide") || !hasRole(pending.role)) return h("span.quiet", "Your key cannot decide this.");
   const off = held || request.sending || request.outcome !== null;
   // Not `disabled`, which would drop the keyboard's focus.
   const press = (label, kind, work) =>
@@ -61,14 +64,12 @@ function buttons(request, held, requestFor) {
       { type: "button", class: kind, "aria-disabled": `${off}`, onclick: off ? null : work },
       label,
     );
-  const choose = (choice) =>
-    choice.input
-      ? openDialog({
-          title: choice.label,
-          draft: `${choice.label} ${pending.id}`,
-          ...FORMS[choice.input](request, choice, requestFor),
-        })
-      : request.decide(choice.verdict).catch(() => {}); // The card shows why it failed.
+  const choose = (choice) => {
+    if (!choice.input) return request.decide(choice.verdict).catch(() => {}); // The card shows why it failed.
+    const { content, ...form } = FORMS[choice.input](request, choice, requestFor);
+    const about = h(".about", h("b", brief(goal.goal)), pending.step !== null && `, in step ${pending.step}`);
+    openDialog({ title: choice.label, draft: `${choice.label} ${pending.id}`, content: [about, content], ...form });
+  };
   return kindOf(pending)
     .choices.filter((choice) => choice.on_page && (pending.tool || choice.input !== "args"))
     .map((choice, place) => press(choice.label, place === 0 && "primary", () => choose(choice)));

@@ -24,7 +24,7 @@ const answer = (request) => ({
 });
 
 const codeField = (label, rows, text) =>
-  field(label, h("textarea.code", { name: "text", rows, required: true, spellcheck: "false" }, text));
+  field(label, h("textarea.code", { name: "text", rows, spellcheck: "false" }, text));
 
 /** If the tool refuses the arguments, the call asks again, and the dialog stays open for that request. */
 function edit(first, _choice, requestFor) {
@@ -39,22 +39,19 @@ function edit(first, _choice, requestFor) {
       if (!text.trim().startsWith("{")) throw new Error("The arguments must be a JSON object.");
       await request.decide("approve", { args });
       // The decision is recorded. If the check cannot be followed, a refusal still shows as a new card.
-      const again = await refusalOfEdit(goal.id, pending).catch(() => null);
+      const again = await refusalOfEdit(goal.id, request.pending).catch(() => null);
       if (!again) return;
-      request.outcome = { text: "The tool refused the edited arguments, and did not run." };
+      await request.reload();
       request = requestFor(goal, again);
       throw new Error(again.reason);
     },
   };
 }
 
-const outcome = (request) => ({
-  action: "Record",
-  content: [
-    subject(request),
-    codeField("What the call returned, in words or as JSON. It will not run again.", 4),
-  ],
-  submit: ({ text }) => request.decide("approve", { result: wordsOrJson(text.trim()) }),
+const outcome = (request, { label, effect }) => ({
+  action: label,
+  content: [subject(request), h("p", effect), codeField("What it returned, such as a receipt, if you know", 4)],
+  submit: ({ text }) => request.decide("approve", { result: text.trim() ? wordsOrJson(text.trim()) : null }),
 });
 
 /** By the `input` of a choice. */

@@ -1,14 +1,13 @@
 // A list of requests in which nothing moves under the pointer: new ones come last, and decided ones stay.
 
 import { get, goalPath } from "../api.js";
+import { REACTION_MS } from "../clicks.js";
 import { button } from "../components.js";
 import { h } from "../dom.js";
 import { count } from "../format.js";
 import { requestCard } from "./card.js";
 import { isPlanApproval, Request, requestKey } from "./request.js";
 
-// Too short a time for a person to notice that a card has moved or appeared.
-const REACTION_MS = 600;
 // A browser has six connections to a server, and the other views need some.
 const LOADS_AT_ONCE = 3;
 
@@ -30,7 +29,7 @@ export class RequestList {
 
   /** Takes the full report of the one goal that the list is about. */
   takeReport(goal) {
-    for (const request of this.open) request.update(goal);
+    for (const request of this.#requests.values()) request.update(goal);
     this.#add([goal]);
   }
 
@@ -40,9 +39,13 @@ export class RequestList {
     const isListed = (request) => goals.has(request.goal.id) && request.waitsIn(goals.get(request.goal.id));
     for (const request of this.open.filter(isListed)) request.stillWaits();
     const gone = this.open.filter((request) => !isListed(request));
-    await inBatches(gone, (request) => request.reload());
-    const hasNewPlan = (goal) =>
-      goal.waiting.some((pending) => isPlanApproval(pending) && !this.#requests.has(requestKey(goal, pending)));
+    // A step whose edited arguments were refused asks again.
+    const isNew = (goal, pending) => !this.#requests.has(requestKey(goal, pending));
+    const asksAgain = ({ goal: { id }, pending: { step } }) =>
+      goals.get(id)?.waiting.some((pending) => pending.step === step && isNew(goals.get(id), pending));
+    const edited = [...this.#requests.values()].filter((request) => request.wasEdited && asksAgain(request));
+    await inBatches([...gone, ...edited], (request) => request.reload());
+    const hasNewPlan = (goal) => goal.waiting.some((pending) => isPlanApproval(pending) && isNew(goal, pending));
     await inBatches(summaries.filter(hasNewPlan), async ({ id }) =>
       goals.set(id, await get(goalPath(id), signal)),
     );

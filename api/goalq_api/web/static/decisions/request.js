@@ -30,12 +30,18 @@ export class Request {
     this.#changed = changed;
   }
 
+  /** Whether it was approved with other arguments, which a worker may yet refuse. */
+  get wasEdited() {
+    return Boolean(this.outcome?.decision?.args);
+  }
+
   waitsIn(goal) {
     return goal.waiting.some((pending) => requestKey(goal, pending) === this.key);
   }
 
   /** Takes the outcome from `goal`, a full report. Null means that the goal is gone. */
   update(goal) {
+    if (goal && this.wasEdited) this.outcome = outcomeIn(goal, this);
     if (this.outcome) return;
     if (goal && this.waitsIn(goal)) return this.stillWaits();
     this.outcome = goal ? outcomeIn(goal, this) : { text: "The goal no longer exists." };
@@ -115,6 +121,7 @@ function outcomeIn(goal, { pending, goal: seen }) {
   if (decision) return { decision, text: describeDecision(decision) };
   const cancel = last((made) => made.action === "cancel" && Date.parse(made.at) >= Date.parse(pending.since));
   if (cancel) return { text: `Not decided: the goal was cancelled ${byWhom(cancel)}.` };
+  if (goal.error_code === "deadline_exceeded") return { text: "Expired: the goal's deadline passed first." };
   if (Date.parse(pending.expires_at) <= now())
     return { text: "Expired: nobody decided in time, so it was rejected." };
   if (hasEnded(goal))
@@ -128,7 +135,8 @@ const byWhom = ({ by, at }) => `by ${by} at ${moment(at)}`;
 
 /** An entry of a goal's `decisions`, in a sentence. */
 export function describeDecision(decision) {
-  const { action, args, reason, has_result: hasResult } = decision;
+  const { action, args, reason, refused, has_result: hasResult } = decision;
+  if (refused) return `Refused, and not run: the edit ${byWhom(decision)}, ${asText(args)}. ${refused}`;
   const others = { edit: "Plan edited", cancel: "Cancelled", retry: "Retried" };
   const verb =
     action === "approve" && hasResult ? "Result recorded" : (VERDICTS[action] ?? others[action] ?? action);

@@ -41,10 +41,9 @@ export async function refusalOfEdit(goalId, pending) {
     const edit = transcript.findLastIndex((entry) => entry.type === "decision" && entry.args);
     if (transcript.slice(edit + 1).some((entry) => entry.call === transcript[edit].call)) return null;
     if (status === "blocked") {
-      const { waiting } = await get(goalPath(goalId));
-      return waiting.find(
-        ({ step, reason }) => step === pending.step && reason.startsWith("The edited arguments"),
-      );
+      const { waiting, decisions } = await get(goalPath(goalId));
+      const refused = decisions.some((made) => made.entry === pending.id && made.refused);
+      return refused && waiting.find(({ step }) => step === pending.step);
     }
     if (!["pending", "in_progress"].includes(status)) return null;
     await new Promise((resolve) => setTimeout(resolve, CHECK_MS));

@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { asText, count, dotted } from "../format.js";
-import { stringify } from "../json.js";
+import { stringify, visible } from "../json.js";
 import { isPlanApproval } from "./request.js";
 
 const UNSCROLLED_STEPS = 20;
@@ -14,10 +14,25 @@ export function subject({ goal, pending }) {
 }
 
 /** A tool's name with its arguments. */
-export function toolCall(tool, args) {
-  const argument = ([name, given]) =>
-    h("", h("dt", stringify(name).slice(1, -1)), h("dd", stringify(given, 2)));
-  return h(".call", h("b", tool), h("dl", Object.entries(args ?? {}).map(argument)));
+export const toolCall = (tool, args) => h(".call", h("b", tool), parts(args ?? {}));
+
+const hasLines = (given) =>
+  typeof given === "string" ? given.includes("\n") : Object.values(given ?? {}).some(hasLines);
+
+/** A text of several lines, such as an email, is shown as its reader would see it. All else is JSON. */
+function parts(whole) {
+  const part = ([name, given]) => {
+    const long = hasLines(given);
+    const shown = !long ? stringify(given, 2) : typeof given === "string" ? visible(given) : parts(given);
+    return h("", { class: long && "long" }, h("dt", stringify(name).slice(1, -1)), h("dd", shown));
+  };
+  return h("dl", Object.entries(whole).map(part));
+}
+
+/** What a step does instead if it fails. */
+export function fallback({ fallback: instead }) {
+  const work = instead && (instead.tool ? toolCall(instead.tool, instead.args) : h("p.prose", instead.task));
+  return work && [h("small", `If it fails${instead.agent ? `, as the agent ${instead.agent}` : ""}:`), work];
 }
 
 function plan(goal) {
@@ -40,6 +55,8 @@ function plannedStep(step) {
     step.when && `when ${step.when}`,
     step.for_each && `for each of ${asText(step.for_each)}`,
     step.tools && `tools: ${step.tools.join(", ") || "none"}`,
+    step.agent && `agent: ${step.agent}`,
+    step.verify && `checked by ${step.verify}`,
   );
   const called = step.tool ?? step.template ?? (step.code && "code");
   return h(
@@ -48,5 +65,6 @@ function plannedStep(step) {
     h("small", ` ${terms}`),
     called ? toolCall(called, step.args) : h("p.prose", step.task),
     step.code && h("pre.value", step.code),
+    fallback(step),
   );
 }

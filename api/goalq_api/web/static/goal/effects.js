@@ -1,12 +1,14 @@
 // What a goal did to the world, and undoing it.
 
 import { get, goalPath } from "../api.js";
+import { can } from "../auth.js";
 import { button, stepLink } from "../components.js";
 import { control } from "../decisions/send.js";
 import { toolCall } from "../decisions/subject.js";
 import { openDialog } from "../dialog.js";
 import { h } from "../dom.js";
 import { asText, brief, count, dotted, hasEnded } from "../format.js";
+import { secretFields } from "../views/secrets.js";
 
 const MOST_SHOWN = 100;
 const OUTCOMES = { returned: "done", raised: "failed", unknown: "outcome unknown", rejected: "rejected" };
@@ -48,12 +50,16 @@ export function effectsCard({ goal, writes }) {
       { key: "writes", "aria-label": "Writes" },
       h("header", h("h2", "Writes"), h("span.quiet", totals)),
       h("ol", { start: hidden + 1 }, effects.slice(hidden).map(row)),
-      hasEnded(goal) && effects.some(canBeUndone) && button("Undo", () => undo(goal, effects)),
+      hasEnded(goal) && can("decide") && effects.some(canBeUndone) && button("Undo", () => undo(goal, effects)),
     )
   );
 }
 
-function undo(goal, effects) {
+async function undo(goal, effects) {
+  // If this cannot be read, the server's refusal names the secrets.
+  const preview = await get(goalPath(goal.id, "retry")).catch(() => null);
+  if (document.querySelector("dialog[open]")) return;
+  const [fields, secrets] = secretFields(preview?.secrets ?? []);
   const calls = effects.filter(canBeUndone).reverse();
   openDialog({
     title: "Undo these writes?",
@@ -62,7 +68,8 @@ function undo(goal, effects) {
     content: [
       h("p", "They are undone in this order. If a later write cannot be undone, you are asked first."),
       h(".planned", h("ol", calls.map(({ tool, args }) => h("li", toolCall(tool, args))))),
+      fields,
     ],
-    submit: () => control(goal, "undo"),
+    submit: () => control(goal, "undo", { secrets: secrets() }),
   });
 }

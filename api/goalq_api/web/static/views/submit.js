@@ -11,7 +11,7 @@ import { loaded, readOptionFields, readOptionsIn } from "./files.js";
 const STRATEGIES = ["auto", "react", "plan", "hierarchical", "progressive", "reflect", "tree"];
 const TEXT_FIELDS = ["queue", "model", "instructions", "context"];
 // These say what one goal is to do. All other fields say how, and carry over to a follow-up.
-const OWN_FIELDS = ["goal", "plan", "template", "params", "files", "follows"];
+const OWN_FIELDS = ["goal", "plan", "template", "params", "files", "follows", "untrusted_input"];
 
 // If a reply is lost and the person submits the same again, the goal is not run, and paid for, twice.
 let unanswered = {};
@@ -95,7 +95,7 @@ function inputs(carried, picker) {
       ),
       field("Instructions, such as a policy that every step must follow", prose("instructions")),
       budgetFields("default", given),
-      field("Tools, with commas between", line("tools", "all", given.tools?.join(", "))),
+      field("Tools, with commas between", line("tools", given.tools ? "as before" : "default", given.tools?.join(", "))),
       field("Context, for the model", prose("context")),
       field("Metadata, as JSON", code("metadata", '{"customer": 42}', given.metadata)),
       field("A ready plan, as JSON", code("plan", '{"steps": [{"id": "a", "task": "…"}]}')),
