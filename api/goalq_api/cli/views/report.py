@@ -69,7 +69,7 @@ def _decision(decision: Decision) -> str:
     )
     line = f"{decision.at.astimezone():%Y-%m-%d %H:%M:%S}  {decision.action} {subject}, by {decision.by}"
     edited = decision.args is not None and f"as {formatting.call(decision.tool or '', decision.args, 200)}"
-    detail = edited or decision.reason
+    detail = f"{edited}, which was refused" if decision.refused else edited or decision.reason
     return formatting.one_line(f"{line}: {detail}" if detail else line)
 
 

@@ -1,5 +1,6 @@
 // The chosen step: what it was to do, what it spent, and its transcript.
 
+import { fallback } from "../decisions/subject.js";
 import { h } from "../dom.js";
 import { badge, button, stepLink, stepLinks, value } from "../components.js";
 import { goalAddress } from "../routes.js";
@@ -27,6 +28,7 @@ export function stepPanel(page, step) {
     ),
     step.task ? value(step.task) : h(".call", h("b", step.tool ?? step.template ?? "code"), value(step.args)),
     step.code && h("pre.value", step.code),
+    fallback(step),
     h(
       "dl.facts",
       facts(page, step)

@@ -1,6 +1,7 @@
 // The steps that sleep or wait for a signal, and the form that sends one.
 
 import { now, post, request } from "../api.js";
+import { can } from "../auth.js";
 import { button, stepLink } from "../components.js";
 import { field, openDialog } from "../dialog.js";
 import { h } from "../dom.js";
@@ -42,6 +43,7 @@ export function describeWait({ wait_type, waits_for, waits_until }) {
 
 /** Sends the signal that the step waits for, or replaces the last one that its `transcript` shows. */
 export function signalButton(step, transcript = []) {
+  if (!can("submit")) return null;
   if (step.wait_type === "signal") return button("Send signal", () => sendSignal(step.waits_for));
   const read = transcript.findLast(({ name, value }) => name?.startsWith("wait:") && value.signal);
   return read && button("Replace signal", () => sendSignal(read.value.signal, true));
