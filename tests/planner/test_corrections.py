@@ -164,6 +164,8 @@ def test_all_that_the_user_wrote_is_a_source(source):
     ("replies", "code"),
     [
         ([{"needs": "Why?"}], "needs_information"),
+        ([{"needs": "Why?", "steps": [call("a", "post", text="unknown")]}], "needs_information"),
+        ([{"cannot": "Why?", "steps": [TEA]}], "cannot_plan"),
         ([{"asks": ASKS, "cannot": "Why?", "steps": [TEA]}], "cannot_plan"),
         ([{"steps": [call("a", "post", text="4711")]}, {"needs": "Why?"}], "needs_information"),
     ],
@@ -172,6 +174,11 @@ def test_a_planner_may_decline_and_auto_does_not_act_instead(replies, code):
     with pytest.raises(JobFailed) as failure:
         planned(Model(*replies), strategy="auto")
     assert (failure.value.code, failure.value.message) == (code, "Why?")
+
+
+def test_a_note_under_needs_holds_up_no_plan():
+    steps, doubts = planned(Model({"needs": "the price", "then": "say it", "steps": [TEA]}, {}))
+    assert (list(steps), doubts) == (["a"], [("key", "dismissed")])
 
 
 def branches(one, other, **join):

@@ -55,6 +55,9 @@ def examine(
         Doubt(kind="ask", ask=ask, message=f"No step provides the ask {name!r}: {ask}")
         for name, ask in written.unserved().items()
     )
+    if written.needs:
+        message = f'The reply has steps, but also "needs": {written.needs}'
+        found.doubts.append(Doubt(kind="key", message=message))
     return found
 
 

@@ -12,7 +12,7 @@ from goalq.plan import Step
 from goalq.plan.models import STEP_KINDS
 from goalq.serialization.json_codec import as_text
 from goalq.tools.toolbox import Toolbox
-from goalq_planner.parsing.declines import raise_if_declined
+from goalq_planner.parsing.declines import NEEDS, Declined, raise_if_declined
 from goalq_planner.parsing.extract_json import BrokenJson, json_values
 from goalq_planner.parsing.steps import Draft, plain_keys, read_drafts, read_ids, validated
 from goalq_planner.prompting.structured_output import InvalidReply
@@ -37,6 +37,8 @@ class Written:
     """What it says that the goal asks for, by id."""
     remove: list[str] | None = None
     """None in a plan."""
+    needs: str | None = None
+    """A `needs` that stands beside the steps, which may be a question or only a note."""
 
     @cached_property
     def steps(self) -> list[Step]:
@@ -73,7 +75,7 @@ class Written:
             served = self._served_by(drafts.get(step.id, draft))
             kept[step.id] = {"serves": served} | draft if self.asks else draft
         remove = None if self.remove is None else list(dict.fromkeys(self.remove + removed))
-        return Written(list(kept.values()), self.asks, remove)
+        return replace(self, drafts=list(kept.values()), remove=remove)
 
     def text(self) -> str:
         """Return it as JSON, with a step to a line."""
@@ -100,7 +102,7 @@ class Written:
 def read_plan(content: str, toolbox: Toolbox) -> Written:
     """Return the plan in a model's reply. Raises InvalidReply, or Declined."""
     values = _values(content)
-    _raise_unless_planned(values[-1] if values else None)
+    needs = _needs_beside_steps(values[-1] if values else None)
     listed = _numbered_list(content)
     # A list of strings is the plan only if it is all that the reply holds.
     sure = bool(listed) or len(values) > 1
@@ -114,7 +116,7 @@ def read_plan(content: str, toolbox: Toolbox) -> Written:
     if not written:
         raise InvalidReply("The plan has no steps; it needs at least one.")
     asks = next((asks for value in reversed(values) if (asks := read_asks(value))), {})
-    return Written(read_drafts(written, toolbox, in_order=True), asks)
+    return Written(read_drafts(written, toolbox, in_order=True), asks, needs=needs)
 
 
 def read_asks(reply: Any) -> dict[str, str]:
@@ -139,7 +141,7 @@ def read_correction(content: str, toolbox: Toolbox) -> Written:
 
 def _patch_in(content: str, toolbox: Toolbox) -> Written | None:
     for value in reversed(_values(content)):
-        _raise_unless_planned(value)
+        needs = _needs_beside_steps(value)
         fields = plain_keys(value) if isinstance(value, dict) else {}
         if isinstance(fields.get("patch"), dict):
             value = fields = plain_keys(fields["patch"])
@@ -150,14 +152,19 @@ def _patch_in(content: str, toolbox: Toolbox) -> Written | None:
             raise InvalidReply('"remove" must be a list of step ids.')
         if steps is not None or remove:
             removed = list(dict.fromkeys(remove)) if "remove" in fields else None
-            return Written(read_drafts(steps or [], toolbox), read_asks(value), removed)
+            return Written(read_drafts(steps or [], toolbox), read_asks(value), removed, needs)
     return None
 
 
-def _raise_unless_planned(reply: Any) -> None:
-    """Beside steps and no `asks`, `needs` is a note: the plans that goalq 0.1 recorded open with one."""
-    if not (isinstance(reply, dict) and reply.get("steps") and "asks" not in reply):
+def _needs_beside_steps(reply: Any) -> str | None:
+    """Raise Declined, except for a `needs` with steps and no `asks`: goalq 0.1's plans open with one."""
+    try:
         raise_if_declined(reply)
+    except Declined as declined:
+        if declined.code != NEEDS or not reply.get("steps") or "asks" in reply:
+            raise
+        return declined.message
+    return None
 
 
 def _json(value: Any) -> str:
