@@ -10,6 +10,7 @@ GOAL_PARTS = (
     "goal",  # hash: state, spec, context, the submitted plan, answer
     "jobs",  # hash: job -> its control state
     "steps",  # hash: job -> its StoredStep
+    "replaced",  # hash: job -> its StoredStep before the first repair that changed it
     "edges",  # hash: job -> the steps that wait for it
     "results",  # hash: job -> result
     "errors",  # hash: job -> its last error

@@ -38,6 +38,8 @@ class Returned(BaseModel):
     error: str | None = None
     error_code: str | None = None
     retry: bool = False
+    untrusted: bool = Field(False, exclude_if=lambda untrusted: not untrusted)
+    """Its result or its error may hold text that outsiders wrote."""
 
 
 class Decided(BaseModel):

@@ -19,7 +19,7 @@ from goalq.template.models import PARAMS
 from goalq.template.parse import is_template, parse_template
 from goalq.template.render import fill
 
-FILLED_FIELDS = {"goal", "context", "metadata", "concurrency_key"}
+FILLED_FIELDS = {"goal", "context", "untrusted_input", "metadata", "concurrency_key"}
 """The goal's own fields in which `${params.COLUMN}` is filled in."""
 
 _ERRORS_SHOWN = 10
@@ -81,8 +81,9 @@ class RowGoals:
         # Nothing resolves these fields later, so the escapes that `fill_in` adds are taken out again.
         own = with_strings(filled, lambda text: resolve_text(text, {}))
         own["goal"] = as_text(own["goal"])
-        if self._base.concurrency_key is not None:
-            own["concurrency_key"] = as_text(own["concurrency_key"])
+        for name in ("concurrency_key", "untrusted_input"):
+            if getattr(self._base, name) is not None:
+                own[name] = as_text(own[name])
         if self._template:
             own["plan"] = plan = fill(self._template, {name: values[name] for name in self._declared})
             if not self._has_goal and plan.goal and plan.goal.strip():

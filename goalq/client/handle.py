@@ -124,14 +124,19 @@ class Handle:
         """Return the requests, messages and answers of the chain of goals that this one is part of."""
         return chain.conversation(self._store, self.id, self._tenant)
 
-    def send(self, text: str, *, by: str | None = None, idempotency_key: str | None = None) -> None:
+    def send(
+        self, text: str, *, by: str | None = None, idempotency_key: str | None = None, untrusted: bool = False
+    ) -> None:
         """Add a message, which every later model call of the goal reads. Raises Conflict if it has ended.
 
-        The same `idempotency_key` gives one message, however often it is sent.
+        The same `idempotency_key` gives one message, however often it is sent. `untrusted` says that an
+        outsider wrote the text.
         """
         check_name("idempotency key", idempotency_key)
         self._publisher.publish(
-            messages.send(self._own(), self.id, self._redacted(text), decider(by), idempotency_key)
+            messages.send(
+                self._own(), self.id, self._redacted(text), decider(by), idempotency_key, untrusted=untrusted
+            )
         )
 
     def cancel(self, reason: str | None = None, *, by: str | None = None) -> None:

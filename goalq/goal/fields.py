@@ -19,6 +19,7 @@ class GoalFields(TypedDict, total=False):
     strategy: Literal["auto", "react", "plan", "hierarchical", "progressive", "reflect", "tree"] | None
     strategy_options: Any
     context: Any
+    untrusted_input: str | None
     instructions: str | None
     model: str | None
     files: Any

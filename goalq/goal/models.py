@@ -97,6 +97,8 @@ class Message(BaseModel):
     at: Moment
     read: bool
     """Whether a model call of the goal has been given it."""
+    untrusted: bool = False
+    """Whether an outsider wrote it."""
 
 
 class Turn(BaseModel):

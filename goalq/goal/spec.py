@@ -79,6 +79,8 @@ class GoalSpec(Budgets):
     """Options for the strategy, such as `depth`."""
     context: Any = None
     """Facts for the model: text or JSON."""
+    untrusted_input: Annotated[str | None, FieldMark.OWN] = Field(None, max_length=100_000)
+    """[An outsider's text](../how-to/policies.md#untrusted-text), such as a ticket: 100,000 characters."""
     instructions: Annotated[str | None, FieldMark.INHERITED] = Field(None, max_length=100_000)
     """Rules for every role of this goal, such as a refund policy. Up to 100,000 characters."""
     model: str | None = Field(None, min_length=1, max_length=200)

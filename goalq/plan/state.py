@@ -25,6 +25,16 @@ class PlanState(BaseModel):
     """The failed steps that no patch has dealt with yet."""
     revisions: list[str] = Field(default_factory=list)
     """The completed steps that asked for the plan to be revised, and hold their dependants until it is."""
+    writing: list[str] = Field(default_factory=list)
+    """The steps with a write under way. They are `in_progress`, even while they wait."""
+    repaired: list[str] = Field(default_factory=list)
+    """The steps that repairs wrote, and their children."""
+    replaced: dict[str, StoredStep] = Field(default_factory=dict)
+    """The steps that repairs replaced or removed, as they were before."""
+    exposed: list[str] = Field(default_factory=list)
+    """The steps that a model wrote after reading untrusted text."""
+    signalled: list[str] = Field(default_factory=list)
+    """The steps that have waited for a signal."""
 
     def live_steps(self) -> dict[str, StoredStep]:
         """The steps that no patch has removed."""

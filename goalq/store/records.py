@@ -89,6 +89,19 @@ class GoalRecord(BaseModel):
     messages: int = 0
     messages_read: int = 0
     """How many of its messages a model call has been given."""
+    messages_heeded: int = 0
+    """How many of them a model has read that could change the plan."""
+    messages_offered: int = 0
+    """How many of them the replanner has been started for."""
+    heeding: bool = False
+    """No step starts until the replanner has read them."""
+    untrusted: str | None = None
+    """The first untrusted text that any of its jobs may have read."""
+    repaired: bool = False
+    untrusted_repair: bool = False
+    """A repair was written after such text was read."""
+    ruled_out: int = 0
+    """How many times a condition has ruled out a step."""
     exact_arguments: bool = False
     """False if goalq 0.1 submitted the goal: its calls are recorded with every default filled in."""
     drafting: bool = False
@@ -172,6 +185,18 @@ class JobRecord(BaseModel):
     claimed_at: float = 0
     missing: list[str] = []
     """What a completed step left out of its result."""
+    untrusted: str | None = None
+    """The first untrusted text that it may have read."""
+    written_after: str | None = None
+    """The same, of the model that wrote its step."""
+    repaired: bool = False
+    """A repair wrote its step, or that step's parent."""
+    messages_heeded: int = 0
+    """How many of the goal's messages the model that planned it, as a child step, had read."""
+    writing: bool = False
+    """A write of this attempt has started, and has no recorded end."""
+    signalled: bool = False
+    """It has waited for a signal."""
     skipped_by: str | None = None
     """The step whose false condition ruled this one out."""
     ready_at: float | None = None

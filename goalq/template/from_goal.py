@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from goalq.plan import Step, StoredStep
+from goalq.plan.authority import Authority
 from goalq.plan.state import PlanState
 from goalq.template.models import VALUE
 
@@ -24,6 +25,12 @@ def worked_steps(state: PlanState) -> list[Step]:
     # The children of an optional step pass a failure up to it. Written out, they must not carry on past one.
     for name in {name for step in kept.values() for name in step.vital} & kept.keys():
         kept[name] = (kept[name].original or kept[name]).model_copy(update={"optional": False})
+    # A repair that stood in for an approved step must not lose that approval by being saved.
+    authority = Authority(state)
+    for name, step in kept.items():
+        guarded = step.tool in step.guarded if step.tool else step.guarded
+        if guarded or authority.needs_approval(step, step.tool):
+            kept[name] = (step.original or step).model_copy(update={"approval": True})
     children: dict[str | None, list[StoredStep]] = {}
     for step in kept.values():
         children.setdefault(step.parent, []).append(step)
@@ -64,8 +71,6 @@ def _plain(step: StoredStep, children: Sequence[StoredStep], kept: Mapping[str, 
         fields[key] = [name for name in fields[key] if name in kept]
     if step.parent is not None:
         fields["serves"] = None  # It served its parent's task, and not the goal.
-    # A repair that stood in for an approved step must not lose that approval by being saved.
-    fields["approval"] |= step.tool in step.guarded if step.tool else bool(step.guarded)
     return Step(**fields | (_joining(step, children, fields["depends_on"]) if children else {}))
 
 

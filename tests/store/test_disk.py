@@ -11,7 +11,7 @@ import goalq
 from goalq.embedded.redis_server import shared_server
 from goalq.store.disk import find_disk
 from goalq.store.jobs.fencing import LeaseLost
-from goalq.store.jobs.lease import Intent, Lease, Offer
+from goalq.store.jobs.lease import Clearance, Intent, Lease, Offer
 from goalq.store.store import Store
 from goalq.transcript import Called
 from goalq_workers.testing import local_goalq
@@ -78,7 +78,7 @@ def test_a_write_does_not_start_if_redis_lost_its_record_before_the_sync(redis_s
         client.store.sync = lambda: client.store.redis.hset(jobs, mapping=before)
         intent = Intent("key", "pay", {}, "signature", "unsafe")
         with pytest.raises(LeaseLost):
-            lease.called(Called(call="call", tool="pay", args={}, effect="unsafe"), intent, "none")
+            lease.called(Called(call="call", tool="pay", args={}, effect="unsafe"), intent, Clearance())
 
 
 @pytest.mark.parametrize(

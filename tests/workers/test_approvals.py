@@ -183,6 +183,8 @@ def test_a_repair_does_not_change_the_arguments_of_a_call_that_waits(stage):
     handle = stage.submit(step("a", "fail"), waits, step("after", after=["a"]))
     until_status(handle, "pay", "blocked")
     shown.set()
+    until_status(handle, "a", "blocked")  # The repair's refund is not in the plan.
+    handle.approve("a")
     assert [wait.args.get("value") for wait in handle.wait(60).waiting] == [None]
     handle.approve("pay")
     goal = handle.wait(60)

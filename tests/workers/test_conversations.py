@@ -122,6 +122,8 @@ def test_a_message_that_no_call_would_read_gets_a_replan(stage):
         until_held(handle, "a")
         handle.send("Tell Wang too")
         release(handle, "a")
+        if max_replans:  # The plan that a person wrote sends no email.
+            handle.approve(handle.wait(60).waiting[0].id)
         goal = handle.wait(60)
         assert (goal.status, done(handle), goal.messages[0].read) == ("completed", actions, bool(max_replans))
 

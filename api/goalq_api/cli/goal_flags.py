@@ -48,6 +48,9 @@ PLANNING = {
     "context": Flag(
         "Facts for the model: text, JSON or @FILE.", metavar="TEXT", read=flag_parsers.json_or_text
     ),
+    "untrusted_input": Flag(
+        "An outsider's text, such as a ticket, or @FILE.", metavar="TEXT", read=flag_parsers.text_or_file
+    ),
     "instructions": Flag(
         "Rules for every role: text or @FILE.", metavar="TEXT", read=flag_parsers.text_or_file
     ),

@@ -60,6 +60,7 @@ class NewMessage(Attributed):
     """A message to send to a goal."""
 
     text: str = Field(min_length=1)
+    untrusted: bool = Field(False, description="Whether an outsider wrote the text.")
 
 
 class Cancellation(Attributed):

@@ -15,7 +15,9 @@ MAX_MESSAGES = 100
 MAX_BYTES = 100_000
 
 
-def send(store: Store, goal_id: str, text: str, by: str, idempotency_key: str | None) -> list[Window]:
+def send(
+    store: Store, goal_id: str, text: str, by: str, idempotency_key: str | None, *, untrusted: bool = False
+) -> list[Window]:
     """Add a message to the goal, and return the work that this made ready."""
     if not (isinstance(text, str) and text.strip()):
         raise InvalidInput("A message must be text that is not empty.")
@@ -25,7 +27,8 @@ def send(store: Store, goal_id: str, text: str, by: str, idempotency_key: str | 
         raise too_large
     args = {"goal": goal_id, "id": idempotency_key or uuid4().hex, "bytes": len(encoded)}
     limits = {"max_count": MAX_MESSAGES, "max_bytes": MAX_BYTES}
-    reply = store.run("send", args | limits, dumps({"text": encoded.decode(), "by": by}))
+    fields = {"text": encoded.decode(), "by": by, **({"untrusted": True} if untrusted else {})}
+    reply = store.run("send", args | limits, dumps(fields))
     if reply.refused == "too_large":
         raise too_large
     if reply.refused:

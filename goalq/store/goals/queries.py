@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from goalq.errors import NotFound
@@ -133,12 +134,12 @@ def plan_state(store: Store, goal_id: str) -> PlanState:
 
     Steps that the goal's end cut short are pending here, since a retry would run them.
     """
-    state, jobs, steps, errors, failures = read_goal(
+    state, jobs, steps, errors, replaced, failures = read_goal(
         store,
         goal_id,
         lambda redis: [
             redis.hget(key("goal", goal_id), "state"),
-            *(redis.hgetall(key(part, goal_id)) for part in ("jobs", "steps", "errors")),
+            *(redis.hgetall(key(part, goal_id)) for part in ("jobs", "steps", "errors", "replaced")),
             redis.smembers(key("failures", goal_id)),
         ],
     )
@@ -147,6 +148,8 @@ def plan_state(store: Store, goal_id: str) -> PlanState:
     statuses: dict[str, StepStatus] = {
         step.id: "pending" if job.phase == "dropped" else job.status for job, step in ordered
     }
+    writing = [step.id for job, step in ordered if job.writing]
+    statuses.update(dict.fromkeys(writing, "in_progress"))
     open_ = [name for name, job in named.items() if job in failures]
     return PlanState(
         version=checked(state, goal_id, None).version,
@@ -158,7 +161,18 @@ def plan_state(store: Store, goal_id: str) -> PlanState:
         not_taken=[step.id for job, step in ordered if job.phase == "not_taken"],
         failures=[name for name in open_ if statuses[name] == "failed"],
         revisions=[name for name in open_ if statuses[name] == "completed"],
+        writing=writing,
+        repaired=[step.id for job, step in ordered if job.repaired],
+        replaced={step.id: step for _, step in _in_order(jobs, replaced)},
+        exposed=[step.id for job, step in ordered if job.written_after],
+        signalled=[step.id for job, step in ordered if job.signalled],
     )
+
+
+def step_ids(store: Store, goal_id: str) -> list[str]:
+    """Read the ids of a goal's steps."""
+    steps = read_one(store, goal_id, lambda redis: redis.hgetall(key("steps", goal_id)))
+    return sorted(str(step_of(job.decode())) for job in steps)
 
 
 def submitted_fields(store: Store, goal_id: str, tenant: str | None) -> dict[str, Any]:
@@ -196,13 +210,21 @@ def job_record(store: Store, goal_id: str, job: str) -> JobRecord:
 
 def transcript(store: Store, goal_id: str, job: str) -> list[Entry]:
     """Read a job's transcript, including its earlier attempts."""
-    fields = [f"{index}:{job}" for index in range(job_record(store, goal_id, job).length)]
-    entries = (
+    return transcripts(store, goal_id, [job_record(store, goal_id, job)])[0]
+
+
+def transcripts(store: Store, goal_id: str, jobs: Sequence[JobRecord]) -> list[list[Entry]]:
+    """Read several jobs' transcripts in one round trip."""
+    fields = [f"{index}:{job.name}" for job in jobs for index in range(job.length)]
+    stored = iter(
         read_one(store, goal_id, lambda redis: redis.hmget(key("transcript", goal_id), fields))
         if fields
         else []
     )
-    return [ENTRY.validate_python(json.loads(entry)) for entry in entries if entry]
+    return [
+        [ENTRY.validate_python(json.loads(entry)) for entry in islice(stored, job.length) if entry]
+        for job in jobs
+    ]
 
 
 def _pending(waiting: Hash) -> list[PendingDecision]:

@@ -27,10 +27,6 @@ class PlanUnfinished(GoalqError):
     """The plan has not passed its checks yet, so no call that has an effect may start."""
 
 
-class SignatureChanged(GoalqError):
-    """The goal has called a tool under two signatures, so keys alone cannot tell a repeated call."""
-
-
 class Fence:
     """Sends one job's writes in order, each with the lease token that the store checks."""
 
@@ -86,7 +82,5 @@ class Fence:
             raise GoalEnded("The goal has ended.")
         if reply.refused == "drafting":
             raise PlanUnfinished("The plan is still being written.")
-        if reply.refused == "signature":
-            raise SignatureChanged("The call must be compared with the goal's earlier ones.")
         self._windows += reply.windows
         return reply

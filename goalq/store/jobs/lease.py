@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any, Literal
 from uuid import uuid4
@@ -71,6 +71,18 @@ class Intent:
     effect: str
     undoable: bool = False
     rejected_by: str | None = None
+
+
+@dataclass(frozen=True)
+class Clearance:
+    """What must still hold when a call's start is recorded, for the gate's verdict to stand."""
+
+    repeats: Repeats = "none"
+    """Whose earlier call with the same key forbids it."""
+    messages: int | None = None
+    """The goal has no more messages than this."""
+    ledgers: dict[str, int] = field(default_factory=dict)
+    """By goal: its ledger has this count."""
 
 
 class Lease:
@@ -156,6 +168,14 @@ class Lease:
         """Record that the job has just slept for a rate limit, so that this does not count as running."""
         self._fence.run("limit_waited", {"ms": _ms(seconds), "reason": reason})
 
+    def read_untrusted(self, source: str) -> None:
+        """Record that the job may read untrusted text from now on. It goes with the next write."""
+        self._fence.later("read_untrusted", {"source": source})
+
+    def heed_messages(self) -> None:
+        """Start the replanner to read the goal's messages, and hold steps back until it has."""
+        self._fence.run("heed_messages", {})
+
     def mark_alone(self) -> None:
         """Record that the job now runs alone on its worker, so that a crash is blamed on it."""
         self._fence.run("mark_isolated", {})
@@ -189,17 +209,14 @@ class Lease:
         """Count what a tool reported, which `entry` notes."""
         self._append("tool_usage", entry, {"usage": usage.model_dump()})
 
-    def called(
-        self, entry: Called, intent: Intent, repeats: Repeats, *, later: bool = False, compared: bool = False
-    ) -> bool:
-        """Record that the call starts. False, with nothing recorded, if it would be a forbidden repeat.
+    def called(self, entry: Called, intent: Intent, clearance: Clearance, *, later: bool = False) -> bool:
+        """Record that the call starts. False, with nothing recorded, if its clearance does not hold.
 
         With `later` nothing can forbid it, and the record goes with the next write or `flush`.
-        Raises SignatureChanged if the caller must first have `compared` it with the ledger's calls.
         """
         small = len(dumps(entry.args)) <= EVENT_ARGS_BYTES
         event = {"tool": entry.tool, "call": entry.call, "args": entry.args if small else None}
-        args = {**_ledger_args(intent, entry), "repeats": repeats, "under_way": later, "compared": compared}
+        args = {**_ledger_args(intent, entry), **vars(clearance), "under_way": later}
         description = self._describe(intent, entry.call) if intent.effect != "read" else ""
         return self._append("tool_started", entry, args, dumps(event), description, later=later)
 

@@ -33,14 +33,21 @@ class PlanChange:
     """Failures that it handles without touching their steps."""
     kept: Sequence[str] = ()
     """Steps that started while the plan was being written, and stay as they are."""
+    repairs: bool = False
+    """It is a repair, as every replan is, so its steps have no authority of their own."""
+    heeds: bool = False
+    """The replanner made it after reading the goal's messages beside the whole plan."""
 
     def arguments(self) -> dict[str, Any]:
         """Return the arguments of the `patch` script."""
+        levels = {step.id: step.level for step in self.steps}
         return {
             "request": uuid4().hex,
             "cause": self.cause,
             "version": self.version,
-            "steps": [_control(step) for step in self.steps],
+            "repairs": self.repairs or self.cause == "replan",
+            "heeds": self.heeds,
+            "steps": [_control(step, levels.get(step.parent or "", 0)) for step in self.steps],
             "longest_first": [position + 1 for position in longest_first(self.steps)],
             "remove": [step_job(name) for name in self.remove],
             "dealt_with": [step_job(name) for name in self.dealt_with],
@@ -53,7 +60,7 @@ class PlanChange:
         return [dumps(step.to_stored()) for step in self.steps]
 
 
-def _control(step: StoredStep) -> dict[str, Any]:
+def _control(step: StoredStep, parent_level: int) -> dict[str, Any]:
     soft = dict.fromkeys(step.soft_depends_on)
     return {
         "job": step_job(step.id),
@@ -63,6 +70,7 @@ def _control(step: StoredStep) -> dict[str, Any]:
         "fallback": (step.fallback is not None and step.for_each is None) or None,
         "queue": step.queue,
         "parent": step.parent and step_job(step.parent),
+        "copied": step.author == "person" or step.level <= parent_level or None,
     }
 
 

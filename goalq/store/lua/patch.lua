@@ -24,7 +24,7 @@ preload_jobs(g, names)
 local size = g.steps
 local function untouchable(j)
   if j == owner or j.phase == 'skipped' or (g.drafting and not args.draft) then return false end
-  return not args.version or j.phase == 'running' or j.phase == 'completed'
+  return not args.version or j.phase == 'running' or j.phase == 'completed' or j.writing
 end
 for _, step in ipairs(args.steps) do
   local j = load_job(g, step.job)
@@ -71,7 +71,11 @@ for _, name in ipairs(args.kept) do
   end
 end
 for _, name in ipairs(args.dealt_with) do clear_failure(g, name) end
-if args.cause == 'replan' then
+if owner and (args.heeds or args.job == 'answer' or (args.job == 'plan' and not args.draft)) then
+  g.messages_heeded = owner.messages_read or g.messages_heeded
+end
+if args.cause == 'revise' or (g.messages_heeded or 0) >= (g.messages_offered or 0) then stop_heeding(g) end
+if args.cause == 'replan' and #args.steps + #args.remove + #args.dealt_with > 0 then
   g.replans = g.replans + 1
   count('replans')
 end
@@ -80,6 +84,6 @@ if owner and owner.phase == 'running' and not args.keep_lease then move(g, owner
 -- An answer to the old plan, and a replan with nothing left to repair, are no longer wanted.
 local answer, replan = load_job(g, 'answer'), load_job(g, 'replan')
 if is_open(answer) then move(g, answer, 'skipped') end
-if is_open(replan) and g.failures == 0 then move(g, replan, 'skipped') end
+if is_open(replan) and g.failures == 0 and not g.heeding then move(g, replan, 'skipped') end
 update_status(g)
 return commit()

@@ -50,7 +50,7 @@ if b then
 end
 
 even_if_full()
-g.messages_read = g.messages
+g.messages_read, j.messages_read = g.messages, g.messages
 local granted = tightest and math.min(room, args.wanted) or nil
 j.reserved = {
   calls = 1,

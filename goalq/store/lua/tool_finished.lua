@@ -5,7 +5,7 @@ if not j then return refuse('lost') end
 if already_appended(j) then return commit() end
 even_if_full()
 append(g, j, ARGV[2])
-j.crashes = nil
+j.crashes, j.writing = nil, nil
 if args.outcome and j.name ~= 'undo' then end_effect(g, j, args.outcome, ARGV[4]) end
 emit(g, 'tool.returned', step_id(j), ARGV[3])
 return commit()

@@ -19,6 +19,7 @@ _LIBRARY = (
     "archive",
     "batches",
     "phases",
+    "origins",
     "graph",
     "keys",
     "goal",

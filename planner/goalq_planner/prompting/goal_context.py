@@ -33,6 +33,10 @@ class EarlierGoal:
     effects: Sequence[SideEffect]
     context: Any = None
     messages: Sequence[str] = ()
+    outsiders: Sequence[str] = ()
+    """Its untrusted input and messages."""
+    untrusted: bool = False
+    """Whether anything of it may hold untrusted text."""
     calls: Sequence[EarlierCall] = ()
     steps_left_out: int = 0
     error: str | None = None
@@ -64,18 +68,19 @@ class GoalContext:
     """The messages that were sent to the goal. They too are added to a prompt as it is sent."""
     record_doubts: Callable[[Sequence[Doubt]], None] = lambda _: None
     """Puts doubts, with their outcomes, in the goal's record."""
+    untrusted_input: str | None = None
 
     @property
     def given_text(self) -> str:
-        """All that the user wrote for this goal."""
-        return as_text([self.goal, self.context, self.instructions])
+        """All that came with this goal."""
+        return as_text([self.goal, self.context, self.instructions, *filter(None, [self.untrusted_input])])
 
     @property
     def topic(self) -> str:
         """The text by which tools are picked. A follow-up may say no more than "Yes, do that"."""
         earlier = (self.follows, *self.follows.before[::-1][:2]) if self.follows else ()
         said = (as_text(part)[:500] for goal in earlier for part in (goal.goal, goal.answer) if part)
-        return "\n".join([self.goal, *said])
+        return "\n".join([self.goal, *filter(None, [(self.untrusted_input or "")[:2000]]), *said])
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from goalq_planner.prompting.sections import (
     conversation,
     earlier_goal,
     effects_so_far,
+    from_outsider,
     instructions,
     section,
     shape,
@@ -23,6 +24,7 @@ from goalq_planner.prompting.tool_instructions import tool_instructions
 from goalq_planner.prompting.truncate import DEFAULT_CHARS, clip, listing
 
 GOAL, CONTEXT, TASK = "$goal", "$context", "$task"
+INPUT = "$untrusted_input"
 
 
 def opening(
@@ -85,6 +87,7 @@ def opening(
 def readable(goal_context: GoalContext, task: str) -> dict[str, Any]:
     """Return the values besides results that `opening` may truncate, by their names in `read_result`."""
     named = {GOAL: goal_context.goal, CONTEXT: goal_context.context, TASK: task}
+    named[INPUT] = goal_context.untrusted_input
     if goal_context.follows:
         named[earlier_goals.EARLIER_ANSWER] = goal_context.follows.answer
         named[earlier_goals.CONVERSATION] = earlier_goals.full_text(goal_context.follows)
@@ -98,6 +101,7 @@ def _background(goal_context: GoalContext, max_chars: int) -> list[str]:
             "Context",
             None if goal_context.context is None else excerpt(CONTEXT, goal_context.context, max_chars),
         ),
+        from_outsider(excerpt(INPUT, goal_context.untrusted_input or "", GOAL_BUDGETS * max_chars)),
         earlier_goal(goal_context.follows, max_chars, can_read=True),
     ]
 

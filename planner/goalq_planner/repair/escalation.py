@@ -4,13 +4,12 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from goalq.goal import SideEffect
 from goalq.plan import Patch, StoredStep
 from goalq.plan.models import Mark
 from goalq.plan.state import PlanState
 from goalq.serialization.json_codec import dumps
 from goalq.tools.toolbox import Toolbox
-from goalq_planner.repair.approval_guards import to_stored_repair
+from goalq_planner.repair.inherit import to_stored_repair
 from goalq_planner.repair.subtrees import as_written
 
 LOCAL_REPAIRS = 2
@@ -25,12 +24,12 @@ class Revision:
     disproves: bool = False
 
 
-def fallbacks(state: PlanState, effects: Sequence[SideEffect], toolbox: Toolbox) -> list[StoredStep]:
-    """Return the failed steps' fallbacks. Like any repair, they cannot bypass an approval."""
+def fallbacks(state: PlanState, toolbox: Toolbox) -> list[StoredStep]:
+    """Return the failed steps' fallbacks."""
     failed = [state.steps[name].original or state.steps[name] for name in state.failures]
     # The fallback of a `for_each` step is for each of its items.
     steps = [as_written(step.fallen_back()) for step in failed if step.fallback and not step.for_each]
-    return to_stored_repair(Patch(steps=steps), state, effects, toolbox) if steps else []
+    return to_stored_repair(Patch(steps=steps), state, toolbox) if steps else []
 
 
 def wider_cause(state: PlanState, revisions: Sequence[Revision]) -> str | None:

@@ -3,14 +3,23 @@
 from collections.abc import Sequence
 from typing import Any
 
-from goalq.plan import StoredStep
+from goalq.plan import Patch, StoredStep
 from goalq.plan.references import ITEM
 from goalq.plan.state import PlanState
+from goalq.tools.toolbox import Toolbox
+from goalq_planner.answer.superseded import with_superseded
 from goalq_planner.repair.subtrees import keeps_children
+from goalq_planner.stored_steps import to_stored_steps
 from goalq_planner.strategies.children import as_child, without
 from goalq_planner.strategies.for_each import REPAIRS
 
-_PLACE = ("role", "tool_access", "bound", "level", "strategy_options", "repairs")
+_PLACE = ("guarded", "role", "tool_access", "bound", "level", "strategy_options", "repairs")
+
+
+def to_stored_repair(patch: Patch, state: PlanState, toolbox: Toolbox) -> list[StoredStep]:
+    """Convert a repair's steps to their stored form."""
+    steps = to_stored_steps(patch.steps, "replanner", toolbox, state.steps)
+    return with_superseded(inherit_from_replaced(steps, state), patch.remove, state)
 
 
 def inherit_from_replaced(steps: Sequence[StoredStep], state: PlanState) -> list[StoredStep]:
@@ -37,8 +46,7 @@ def _replacing(step: StoredStep, state: PlanState, written: set[str]) -> StoredS
         return step
     if keeps_children(step, state):
         going_on = {name: getattr(old, name) for name in ("state", "expand", "strategy")}
-        original = old.original.model_copy(update={"guarded": step.guarded})
-        return step.model_copy(update={**going_on, "original": original})
+        return step.model_copy(update={**going_on, "original": old.original})
     children = [name for name in old.dependencies if state.steps[name].parent == old.id]
     # It starts again, once the children that the patch wrote anew have run.
     step = without(step, set(children))
@@ -50,6 +58,7 @@ def _kept(step: StoredStep, old: StoredStep) -> dict[str, Any]:
     """What a rewritten step keeps. A repair cannot pass a check by leaving it out."""
     kept = {name: getattr(old, name) for name in _PLACE}
     if step.author == "person":
+        kept["guarded"] = []
         kept["strategy_options"] = step.strategy_options or old.strategy_options
     elif old.verify and bool(step.for_each) == bool(old.for_each):
         kept |= {"verify": old.verify, "expected_output": old.expected_output}

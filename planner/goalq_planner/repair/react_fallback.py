@@ -5,7 +5,6 @@ from itertools import count
 from goalq.plan import Patch, Step
 from goalq.plan.references import escaped
 from goalq.plan.state import PlanState
-from goalq.tools.toolbox import Toolbox
 from goalq_planner.planning.whole_goal import REACT, WHOLE_GOAL, is_whole_goal
 from goalq_planner.prompting.truncate import clip, listing
 from goalq_planner.repair.subtrees import without_orphans
@@ -43,14 +42,6 @@ def fallback_patch(state: PlanState) -> Patch:
         soft_depends_on=[name for name in kept if state.statuses[name] not in ("failed", "skipped")],
     )
     return Patch(steps=[loop], remove=removed)
-
-
-def ruled_out_tools(state: PlanState, patch: Patch, toolbox: Toolbox) -> set[str]:
-    """Return the writing tools of steps that a false condition skipped, unless a replaced step calls them."""
-    skipped = (state.steps[name] for name in state.not_taken)
-    usable = (toolbox.only([step.tool] if step.tool else step.tools) for step in skipped)
-    writes = {name for box in usable for name, tool in box.tools.items() if tool.effect != "read"}
-    return writes - {state.steps[name].tool or "" for name in patch.remove}
 
 
 def _held_up(state: PlanState) -> list[str]:

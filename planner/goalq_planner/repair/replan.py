@@ -39,10 +39,16 @@ def make_patch(
     call_model: ModelCall,
     revisions: Sequence[Revision] = (),
     advice: str | None = None,
+    *,
+    for_message: bool = False,
 ) -> Patch:
-    """Ask the replanner for a valid patch that handles all of `state.failures`. `advice` is a person's."""
+    """Ask the replanner for a valid patch that handles all of `state.failures`. `advice` is a person's.
+
+    `for_message` also has it hold every pending step against a new message.
+    """
     shown, tools = as_shown(state), _tools_to_show(goal_context, state)
     wider = wider_cause(state, revisions)
+    only_message = for_message and not (state.failures or revisions)
     requests = [f"{asked.step}: {asked.reason}" for asked in revisions]
 
     def closing(max_chars: int) -> list[str]:
@@ -52,10 +58,15 @@ def make_patch(
                 listing(requests, max_chars // 6, "requests"),
             ),
             section("The user advises", clip(advice or "", max_chars // 6)),
-            f"{wider} {instructions('replan_rest')}" if wider else instructions("replan_locally"),
+            f"{wider} {instructions('replan_rest')}"
+            if wider
+            else ""
+            if only_message
+            else instructions("replan_locally"),
+            instructions("replan_message") if for_message else "",
         ]
 
-    situation = ReplanPrompt(shown, inputs, everything=bool(wider))
+    situation = ReplanPrompt(shown, inputs, everything=bool(wider) or for_message)
     accept = partial(_accepted, state, shown, goal_context.toolbox)
     return _ask(goal_context, tools, shown, situation, closing, accept, call_model)
 

@@ -100,10 +100,7 @@ def as_children(turn: StrategyContext, steps: Sequence[Step]) -> list[StoredStep
     own = [step.id for step in steps]
     ids = dict(zip(own, turn.ids_for(own), strict=True))
     known = {name: name for name in turn.step.dependencies} | ids
-    children = [_stored(turn, _renamed(step, known), ids[step.id], set(ids.values())) for step in steps]
-    # Planning later is no way round a person's refusal, as by asking for less each time.
-    refused = sorted({effect.tool for effect in turn.plan.effects() if effect.outcome == "rejected"})
-    return [child.model_copy(update={"guarded": refused}) for child in children]
+    return [_stored(turn, _renamed(step, known), ids[step.id], set(ids.values())) for step in steps]
 
 
 def _stored(turn: StrategyContext, step: Step, child_id: str, siblings: set[str]) -> StoredStep:

@@ -15,7 +15,7 @@ from goalq_planner.answer.missing import MOST_NAMED
 from goalq_planner.prompting.goal_context import StepInputs
 from goalq_planner.prompting.truncate import label
 from goalq_planner.repair.additions import as_additions
-from goalq_planner.repair.approval_guards import to_stored_repair
+from goalq_planner.repair.inherit import to_stored_repair
 from goalq_planner.repair.replan import make_addition
 from goalq_workers.handlers.replan import person_chose
 from goalq_workers.handlers.strategy import calls_left
@@ -116,7 +116,7 @@ def _addition(
     effects = job.effects()
     job.journal.remember("missing", lambda: list(missing))
     patch = make_addition(job.goal_context(effects), state, inputs, call_model, missing)
-    steps = to_stored_repair(patch, state, effects, job.toolbox)
+    steps = to_stored_repair(patch, state, job.toolbox)
     if not requested:
         steps = as_additions(steps, state, effects)
     return PlanChange("replan", steps, version=state.version)

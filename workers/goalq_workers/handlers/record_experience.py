@@ -53,6 +53,8 @@ def _learn(job: Job, *, succeeded: bool) -> None:
 def _taught(job: Job, succeeded: bool) -> list[Experience]:
     teacher = LessonWriter(job.goal.id, job.spec.goal, job.spec.metadata)
     state = queries.plan_state(job.store, job.goal.id)
+    if job.goal.untrusted or job.untrusted:  # A lesson quotes errors, which other goals would then trust.
+        return list(teacher.plan(state)) if succeeded and not state.exposed else []
     replans = review.replans_of(job.store, job.goal.id, state)[-REPLANS_READ:] if state.version > 1 else []
     lines = [*teacher.dead_ends(state), *teacher.repairs(replans, state, _failed_calls(job, replans))]
     return [*teacher.lesson(lines), *(teacher.plan(state) if succeeded else ())]

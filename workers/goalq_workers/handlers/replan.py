@@ -6,10 +6,10 @@ from goalq.errors import JobFailed
 from goalq.plan.state import PlanState
 from goalq.store.goals import decisions, queries
 from goalq.store.jobs.plan_changes import PlanChange
-from goalq.waits.builtin import wait_tools_in, with_wait_tools
-from goalq_planner.repair.approval_guards import to_stored_repair
+from goalq.waits.builtin import WAIT_TOOLS, wait_tools_in, with_wait_tools
 from goalq_planner.repair.escalation import fallbacks, with_lineage
-from goalq_planner.repair.react_fallback import fallback_patch, may_fall_back, ruled_out_tools
+from goalq_planner.repair.inherit import to_stored_repair
+from goalq_planner.repair.react_fallback import fallback_patch, may_fall_back
 from goalq_planner.repair.replan import make_patch
 from goalq_workers.job.context.inputs import inputs_of_plan
 from goalq_workers.job.declines import until_accepted
@@ -21,21 +21,40 @@ from goalq_workers.job.revisions import asked_by
 # Steps often fail together, for one cause. A short wait lets one model call repair them all.
 GATHER_SECONDS = 0.25
 GATHERED = "gathered"
+FOR_MESSAGE = "for_message"
+AT_THE_GATE_SECONDS = 0.05
 CAUSES_NAMED = 3
 
 
 def run(job: Job) -> PlanChange | None:
     """Return the change that repairs the plan: its fallbacks, or else the replanner's patch."""
     state = queries.plan_state(job.store, job.goal.id)
-    if prepared := fallbacks(state, job.effects(), job.toolbox):
+    if prepared := fallbacks(state, job.toolbox):
         return PlanChange("fallback", prepared, version=state.version)
     if state.failures and job.goal.busy > 1 and not job.journal.remembers(GATHERED):
         job.journal.remember(GATHERED, lambda: True)
         raise Delay(GATHER_SECONDS, "It gathers the failures of steps that are still running.")
+    if job.goal.heeding and _is_about_to_write(job, state):
+        raise Delay(AT_THE_GATE_SECONDS, "It waits until the message has held back the writes that it must.")
     state = _as_first_seen(job, state)
     if state.failures:
         return _repair(job, state)
-    return _revise(job, state) if state.revisions else None
+    return _revise(job, state) if state.revisions or job.goal.heeding else None
+
+
+def _is_about_to_write(job: Job, state: PlanState) -> bool:
+    """Whether a write is on its way to the gate. No patch could remove it until it has been sent back."""
+    reads = {None, *WAIT_TOOLS, *(name for name, tool in job.toolbox.tools.items() if tool.effect == "read")}
+    running = {name for name, status in state.statuses.items() if status == "in_progress"}
+    return any(state.steps[name].tool not in reads for name in running - {*state.writing})
+
+
+def _is_for_message(job: Job) -> bool:
+    """Whether this replan reads a message. A recorded reply keeps the request that it answered."""
+    if job.journal.remembers(FOR_MESSAGE):
+        return True
+    is_new = job.goal.heeding and not job.journal.has_replies
+    return is_new and bool(job.journal.remember(FOR_MESSAGE, lambda: True))
 
 
 def _as_first_seen(job: Job, state: PlanState) -> PlanState:
@@ -51,7 +70,7 @@ def _revise(job: Job, state: PlanState) -> PlanChange:
         if not _obstacle(job):
             return _change(job, state, RecordedModelCall(job), None)
     except JobFailed as failure:
-        if failure.code == "gave_up":
+        if failure.code == "gave_up" and state.revisions:
             raise
     return PlanChange("revise", version=state.version, dealt_with=state.revisions)
 
@@ -63,11 +82,11 @@ def _repair(job: Job, state: PlanState) -> PlanChange:
     while True:
         if obstacle and _falls_back(job, state, obstacle):
             patch = fallback_patch(state)
-            ruled_out = ruled_out_tools(state, patch, job.toolbox)
-            steps = to_stored_repair(patch, state, job.effects(), job.toolbox, ruled_out)
-            return PlanChange(
-                "fallback", steps, patch.remove, state.version, [*state.failures, *state.revisions]
+            steps, dealt_with = (
+                to_stored_repair(patch, state, job.toolbox),
+                [*state.failures, *state.revisions],
             )
+            return PlanChange("fallback", steps, patch.remove, state.version, dealt_with, repairs=True)
         if obstacle:
             advice = _ask_person(job, state, obstacle, f"replan-{round_}") or advice
             round_ += 1
@@ -112,17 +131,19 @@ def _change(job: Job, state: PlanState, call_model: RecordedModelCall, advice: s
     revisions = [asked_by(job.store, job.goal.id, name) for name in state.revisions]
     # A plan that sleeps or waits can be repaired with the same tools.
     toolbox = with_wait_tools(job.toolbox, wait_tools_in(state.steps.values()))
+    heeds = _is_for_message(job)
     try:
         patch = until_accepted(
             job,
             replace(job.goal_context(effects), toolbox=toolbox),
-            lambda told: make_patch(told, state, inputs, call_model, revisions, advice),
+            lambda told: make_patch(told, state, inputs, call_model, revisions, advice, for_message=heeds),
         )
     except JobFailed as failure:
         lead = "The replanner gave up: " if failure.code == "gave_up" else ""
         raise JobFailed(failure.code, lead + failure.message) from None
-    steps = with_lineage(to_stored_repair(patch, state, effects, job.toolbox), patch, state)
-    return PlanChange("replan", steps, patch.remove, state.version, [*state.failures, *state.revisions])
+    steps = with_lineage(to_stored_repair(patch, state, job.toolbox), patch, state)
+    dealt_with = [*state.failures, *state.revisions]
+    return PlanChange("replan", steps, patch.remove, state.version, dealt_with, heeds=heeds)
 
 
 def _ask_person(job: Job, state: PlanState, obstacle: JobFailed, call: str) -> str | None:

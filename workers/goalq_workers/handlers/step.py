@@ -9,7 +9,6 @@ from goalq.plan import StoredStep
 from goalq.plan.models import StepKind
 from goalq.plan.references import referenced, resolve
 from goalq.serialization.json_schema import mismatches
-from goalq.store.jobs.lease import Repeats
 from goalq_planner.strategies.base import StrategyFunction
 from goalq_planner.strategies.for_each import for_each
 from goalq_planner.strategies.registry import definition_of
@@ -17,7 +16,7 @@ from goalq_planner.strategies.template import run_template
 from goalq_workers.handlers.condition import check_condition
 from goalq_workers.handlers.strategy import run_strategy
 from goalq_workers.handlers.verify import POOR_QUALITY
-from goalq_workers.job import routing
+from goalq_workers.job import routing, trust
 from goalq_workers.job.code import CodeRun
 from goalq_workers.job.context import result_types
 from goalq_workers.job.context.inputs import inputs_of, purpose, results_of
@@ -37,6 +36,7 @@ def run(job: Job) -> Any:
     """Run a step, and return its result or the change that adds its children."""
     step = job.step
     assert step is not None
+    trust.inherit(job)
     _check_vital(job, step)
     check_condition(job, step)
     _find_worker(job, step)
@@ -97,11 +97,7 @@ def _call(job: Job, step: StoredStep) -> Any:
     named = referenced(step, {*step.dependencies, *step.bound})
     wanted = [name for name in named if name not in step.bound]
     args = resolve(step.args, _results(job, wanted) | step.bound)
-    # A person who writes the same call in two steps means both.
-    repeats: Repeats = "own" if step.author == "person" and step.parent is None else "any"
-    needs_approval = step.approval or tool in step.guarded
-    request = ToolCallRequest(CALL, tool, args, needs_approval, repeats, doubted=step.doubted)
-    returned = call_tool(job, request)
+    returned = call_tool(job, ToolCallRequest(CALL, tool, args, doubted=step.doubted))
     if returned.error is not None:
         raise JobFailed(returned.error_code or "tool_error", returned.error)
     if result_types.is_noted(step):

@@ -87,8 +87,7 @@ class CodeRun:
         arguments = _as_json(by_place | keywords, f"An argument of {function}")
         # With its arguments in its name, a read can never be handed the result of another.
         digest = hashlib.sha256(dumps([name, arguments], sort_keys=True).encode()).hexdigest()[:8]
-        guarded = job.step is not None and name in job.step.guarded
-        request = ToolCallRequest(f"{self._name}-{self._reads}-{digest}", name, arguments, guarded)
+        request = ToolCallRequest(f"{self._name}-{self._reads}-{digest}", name, arguments)
         return partial(call_tool, job, request, self._toolbox)
 
     def _value(self, returned: Returned) -> Any:

@@ -49,6 +49,8 @@ class Job:
         self.store = runtime.store
         self.goal, self.record, self.earlier_error = claimed.goal, claimed.job, claimed.earlier_error
         self.step: StoredStep | None = claimed.step
+        self.untrusted = self.record.untrusted
+        """The first untrusted text that the job may have read."""
         self.journal = Journal(lease, claimed.entries)
         self._timeout = self.step and (self.step.timeout_seconds or spec.step_timeout_seconds)
         self._deadline = time.monotonic() + (self._timeout or math.inf) - self.record.ran / 1000
@@ -61,6 +63,12 @@ class Job:
         """Raise JobFailed if the step is past its timeout."""
         if self.seconds_left() <= 0:
             raise JobFailed("step_timeout", f"The step ran past its timeout of {self._timeout:g} s.")
+
+    def read_untrusted(self, source: str | None) -> None:
+        """Record that the job may read this untrusted text, if there is any."""
+        if source and not self.untrusted:
+            self.untrusted = source
+            self.lease.read_untrusted(source)
 
     def before_call(self) -> None:
         """The boundary before each model or tool call, where a job can stop with nothing lost."""
@@ -117,12 +125,14 @@ class Job:
     def goal_context(self, effects: Sequence[SideEffect] = ()) -> GoalContext:
         """Return what every prompt says about the goal."""
         spec = self.spec
-        about = spec.context, spec.strategy, spec.output_schema, self._followed
+        about = spec.context, spec.strategy, spec.output_schema, self.followed
         files = goal_files(self.store, self.goal.id, spec.files)
         rules = "\n".join(instructions_for("planner", spec, self.runtime.gateway.routes)) or None
         goal = "\n".join([spec.goal, *self._answers])
         hooks = self._messages, self._record_doubts
-        return GoalContext(goal, self.toolbox, *about, effects, self._recall, files, rules, *hooks)
+        return GoalContext(
+            goal, self.toolbox, *about, effects, self._recall, files, rules, *hooks, spec.untrusted_input
+        )
 
     def template(self, name: str) -> Template:
         """Read one of the tenant's templates."""
@@ -162,5 +172,6 @@ class Job:
         return [Experience.model_validate(entry) for entry in self.journal.remember("experience", look)]
 
     @cached_property
-    def _followed(self) -> EarlierGoal | None:
+    def followed(self) -> EarlierGoal | None:
+        """The goal that this one follows, with those before it."""
         return followed(self.store, self.spec.follows, self.goal.tenant) if self.spec.follows else None

@@ -9,7 +9,7 @@ from goalq.goal import Usage
 from goalq.goal.effects import EffectOutcome
 from goalq.model.calls import ModelReply
 from goalq.model.errors import ContextOverflow
-from goalq.store.jobs.lease import Intent, Lease, Repeats
+from goalq.store.jobs.lease import Clearance, Intent, Lease
 from goalq.store.scripting.large_values import ValueTooLarge
 from goalq.transcript import Called, Decided, Entry, Noted, Replied, Returned
 
@@ -29,6 +29,8 @@ class Journal:
         self._calls: dict[str, list[CallEntry]] = defaultdict(list)
         self._notes: dict[str, Any] = {}
         self.cut_offs = 0
+        self.has_replies = False
+        """Whether the job resumed with a model's reply."""
         self.replayed: Mapping[str, deque[Any]] = {}
         """In a replay, the recorded values that `remember` takes instead of making new ones."""
         for entry in entries:
@@ -87,12 +89,10 @@ class Journal:
         last = self._calls[call][-1] if self._calls[call] else None
         return last if isinstance(last, Decided) else None
 
-    def called(
-        self, entry: Called, intent: Intent, repeats: Repeats, *, later: bool = False, compared: bool = False
-    ) -> bool:
-        """Record that a call starts. Returns False, recording nothing, if it would be a forbidden repeat."""
+    def called(self, entry: Called, intent: Intent, clearance: Clearance, *, later: bool = False) -> bool:
+        """Record that a call starts. Returns False, recording nothing, if its clearance no longer holds."""
         with self._lock:
-            if allowed := self._lease.called(entry, intent, repeats, later=later, compared=compared):
+            if allowed := self._lease.called(entry, intent, clearance, later=later):
                 self._sort(entry)
             return allowed
 
@@ -128,6 +128,7 @@ class Journal:
     def _sort(self, entry: Entry) -> None:
         if isinstance(entry, Replied):
             self._unread[entry.role].append(entry.reply)
+            self.has_replies = True
             self.cut_offs += entry.reply.cut_off
         elif isinstance(entry, Noted) and entry.name == OVERFLOW:
             self._unread[entry.value].append(None)

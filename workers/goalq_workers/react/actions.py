@@ -94,28 +94,12 @@ class Actions:
 
     def _call(self, name: str, call: ToolCall, checked: CheckedCall) -> Returned:
         job = self._job
-        request = ToolCallRequest(
-            name,
-            call.name,
-            call.arguments,
-            needs_approval=self._is_guarded(call.name),
-            doubted=checked.doubted,
-        )
+        request = ToolCallRequest(name, call.name, call.arguments, doubted=checked.doubted)
         if checked.withdrawn is not None and not job.journal.history(name):
             return refuse(job, request, "withdrawn", f"The call was not made. {checked.withdrawn}")
         if call.fault and not job.journal.history(name):
             return refuse(job, request, BadArguments.code, call.fault)
         return call_tool(job, request)
-
-    def _is_guarded(self, tool_name: str) -> bool:
-        """After a rejection, other arguments must not slip under a tool's threshold for approval."""
-        rejected = (
-            isinstance(last := history[-1], Returned)
-            and last.error_code == "rejected"
-            and last.tool == tool_name
-            for history in self._job.journal.calls()
-        )
-        return (self._job.step is not None and tool_name in self._job.step.guarded) or any(rejected)
 
     def _same_unsafe_call(self, name: str, call: ToolCall) -> Returned | None:
         """Return the result of the last write, if this call only repeats it: no person need be asked.

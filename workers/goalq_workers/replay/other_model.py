@@ -9,6 +9,7 @@ from goalq.model.calls import ModelCall, ModelReply, ModelRequest
 from goalq.serialization.json_codec import dumps
 from goalq.store.records import PendingDecision
 from goalq.tools.errors import NothingHappened
+from goalq.tools.policy import ProposedCall
 from goalq.transcript import Called, Decided, Entry, Noted, Returned
 from goalq_workers.replay.models import Difference
 from goalq_workers.replay.playback import Playback
@@ -37,6 +38,9 @@ class OtherModel(Playback):
     def needs_approval(self, tool: str, args: Mapping[str, Any]) -> bool:
         """Whether a person decided about this same call."""
         return _identity(tool, args) in self._decisions
+
+    def verdict(self, call: ProposedCall) -> None:
+        """Allow the call, since the recorded verdicts were on other calls."""
 
     def decision(self, pending: PendingDecision) -> Decided | None:
         """A new call or plan needs nobody's approval, since nothing is really done."""

@@ -15,12 +15,14 @@ from goalq.model.errors import ContextOverflow, ModelError
 from goalq.model.prompt import Prompt
 from goalq.store.records import REPLAN, PendingDecision, step_of
 from goalq.tools.errors import NothingHappened, OutcomeUnknown
+from goalq.tools.policy import ProposedCall, Verdict, ask, deny
 from goalq.transcript import Called, Decided, Entry, Noted, Returned
 from goalq_workers.handlers.answer import UNREAD
 from goalq_workers.job import revisions
 from goalq_workers.job.interrupts import Delay
 from goalq_workers.job.job import Job
 from goalq_workers.job.prompt_recorder import as_prompt
+from goalq_workers.job.tool_calls.gate.passage import DENIAL, DENIED
 from goalq_workers.replay.models import Difference, Kind, ReplayedCall
 from goalq_workers.replay.prompt_diff import first_change
 from goalq_workers.replay.recording import Recording, Track
@@ -50,7 +52,10 @@ class Playback(Tracing):
         self._job = job
         job.journal.replayed = self._notes()
         self._deliver_messages(starting=True)
-        return run(job)
+        ending = run(job)
+        self._job = job
+        self._note_denials()
+        return ending
 
     def model_call(self, request: ModelRequest, complete: ModelCall) -> ModelReply:
         """Return the recorded reply, and compare the prompt."""
@@ -93,6 +98,19 @@ class Playback(Tracing):
                     return True
         return False
 
+    def verdict(self, call: ProposedCall) -> Verdict | None:
+        """Return what the gate made of the job's next recorded call. This stands in for the policies."""
+        for entries in filter(None, self._track.attempt.calls.values()):
+            match first := entries[0]:
+                case Returned(error_code="denied", error=str(error)) if first.tool == call.tool:
+                    entries.popleft()
+                    return deny(error.removeprefix(DENIAL))
+                case Decided(kind="approval"):
+                    return ask("It waited for approval in the recording.")
+                case Called() | Decided(kind="unknown_outcome"):
+                    break
+        return None
+
     def next_arguments(self, tool: str) -> list[dict[str, Any]]:
         """Return the arguments of the calls of `tool` that the running job has yet to make."""
         entries = (entry for entries in list(self._track.attempt.calls.values()) for entry in list(entries))
@@ -106,6 +124,8 @@ class Playback(Tracing):
             entries.popleft()
             # An edit that did not fit the tool was asked about again.
             while pending.tool and decided.args and entries and isinstance(later := entries[0], Decided):
+                if later.shown != decided.shown:
+                    break
                 entries.popleft()
                 decided = later.model_copy(update={"shown": decided.shown})
             if (
@@ -145,6 +165,15 @@ class Playback(Tracing):
 
     def _notes(self) -> Mapping[str, deque[Any]]:
         return self._track.attempt.notes
+
+    def _note_denials(self) -> None:
+        """Report each call that a policy has denied, and that the recording made."""
+        for *_, end in self._job.journal.calls():
+            if isinstance(end, Returned) and end.error_code == DENIED:
+                entries = self._track.attempt.calls[end.call]
+                if start := next((entry for entry in entries if isinstance(entry, Called)), None):
+                    self._differ("tool_call", f"is denied its call of {end.tool}. {end.error}", start.args)
+                    entries.clear()
 
     def _deliver_messages(self, *, starting: bool = False) -> None:
         """Give the job the messages that it had read before its next recorded model call."""

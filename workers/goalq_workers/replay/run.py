@@ -25,6 +25,7 @@ from goalq_workers.replay.playback import Playback
 from goalq_workers.replay.recording import Recording, Source
 from goalq_workers.replay.stand_ins import recorded_toolbox, was_offered
 from goalq_workers.runtime import Runtime
+from goalq_workers.tools.builtin import builtin_tools
 from goalq_workers.tools.invoke import Invoker
 from goalq_workers.tools.loading import load_toolbox
 from goalq_workers.tools.rate_limits import ToolRateLimits
@@ -41,7 +42,7 @@ def replay(export: Source, *items: Item, model: Any = None, prompts: bool = True
 
     Args:
         export: the file that `goalq export` wrote, or what `handle.export()` returned.
-        items: today's tools and agents. Without any, stand-ins are built from the recording.
+        items: today's tools, agents and policies. Without tools, stand-ins are built from the recording.
         model: a model's name or a `ScriptedModel`, to be asked in place of the recorded replies.
         prompts: whether a changed prompt is a difference.
         settings: other settings, such as `base_url` and `api_key`. The environment is not read.
@@ -69,6 +70,8 @@ def replay_with(
         playback = OtherModel(recording, model) if model else Playback(recording, compares_prompts=prompts)
         if items or settings.tools:
             toolbox = resources.enter_context(load_toolbox(settings, items))
+            if toolbox.policies and toolbox.tools.keys() <= {tool.name for tool in builtin_tools(settings)}:
+                toolbox = recorded_toolbox(recording, playback, toolbox.policies)
         else:
             toolbox = recorded_toolbox(recording, playback)
         gateway = Gateway(settings, store.redis) if model else _NoGateway(settings, recording)
@@ -90,7 +93,7 @@ def replay_with(
         )
         goal_id = _submit(store, recording, driver)
         for message in recording.goal.messages if model else ():
-            messages.send(store, goal_id, message.text, message.by, None)
+            messages.send(store, goal_id, message.text, message.by, None, untrusted=message.untrusted)
         driver.run(runtime, goal_id)
         goal, recorded = queries.goal(store, goal_id), recording.goal
     steps = () if model else _changed_steps(recorded, goal)
@@ -145,7 +148,7 @@ def _unlimited(toolbox: Toolbox) -> Toolbox:
         if tool.max_concurrency or tool.calls_per_minute:
             tools[name] = copy.copy(tool)
             tools[name].max_concurrency = tools[name].calls_per_minute = None
-    return Toolbox(tools, toolbox.agents)
+    return Toolbox(tools, toolbox.agents, policies=toolbox.policies)
 
 
 def _submit(store: Store, recording: Recording, driver: Driver) -> str:

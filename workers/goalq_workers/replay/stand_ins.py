@@ -1,12 +1,13 @@
 """Tools and agents rebuilt from a recording, for a replay that is given no code of the user's."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
 from goalq.agents import Agent
 from goalq.serialization.json_codec import as_text, dumps
 from goalq.tools.base import ToolOptions
+from goalq.tools.policy import Policy
 from goalq.tools.schema_tool import SchemaTool
 from goalq.tools.toolbox import Toolbox
 from goalq.tools.undo import Undo
@@ -39,6 +40,11 @@ class StandIn(SchemaTool):
         super().__init__(name, description, parameters, _never_run, None, ToolOptions(effect=effect))
         # As they were shown, since compacting a schema twice need not give the same text.
         self.parameters, self.schema = parameters, type(self.schema)(name, description, parameters)
+        # The recording says which calls waited, whether for the tool's rule or for untrusted text.
+        self.may_need_approval = True
+        self.free_text = tuple(
+            {*parameters.get("properties", ()), *(name for call in calls for name in call)}
+        )
         self.undo = Undo(_never_run) if undoable else None
         self._returns, self._playback = returns, playback
         self._calls = {dumps(call, sort_keys=True): call for call in calls}
@@ -66,7 +72,7 @@ class StandIn(SchemaTool):
         return self._playback.needs_approval(self.name, args)
 
 
-def recorded_toolbox(recording: Recording, playback: Playback) -> Toolbox:
+def recorded_toolbox(recording: Recording, playback: Playback, policies: Sequence[Policy] = ()) -> Toolbox:
     """Return the tools that models were shown, and any others that were called or that the plan names."""
     shown: dict[str, list[Any]] = {}
     agents: dict[str, Agent] = {}
@@ -99,7 +105,7 @@ def recorded_toolbox(recording: Recording, playback: Playback) -> Toolbox:
         for name, (definition, effect, returns) in shown.items()
         if name not in RESERVED_NAMES
     }
-    return Toolbox(tools, agents)
+    return Toolbox(tools, agents, policies=(*policies, Policy(playback.verdict)))
 
 
 def was_offered(recording: Recording, tool: str) -> bool:

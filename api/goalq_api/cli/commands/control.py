@@ -54,12 +54,13 @@ def send(
     idempotency_key: Annotated[
         str | None, typer.Option(metavar="KEY", help="The same key gives one message.")
     ] = None,
+    untrusted: Annotated[bool, typer.Option("--untrusted", help="An outsider wrote the text.")] = False,
     *,
     given: Given,
 ) -> None:
     """Give a running goal a message, which its next model call or replan reads."""
     with _steering(goal_id, given, "Sent.") as handle:
-        handle.send(text, by=by, idempotency_key=idempotency_key)
+        handle.send(text, by=by, idempotency_key=idempotency_key, untrusted=untrusted)
 
 
 @with_flags(given=STORE)

@@ -27,7 +27,7 @@ def send_message(
     """Give a running goal a message. The same `Idempotency-Key` gives one message. 409 if it has ended."""
     handle, message = client.handle(id), data.read_as(NewMessage)
     key = idempotency_key and as_typed(idempotency_key)
-    handle.send(message.text, by=who(client, message.by), idempotency_key=key)
+    handle.send(message.text, by=who(client, message.by), idempotency_key=key, untrusted=message.untrusted)
     return reply(handle.get())
 
 

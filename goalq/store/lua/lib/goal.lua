@@ -169,14 +169,19 @@ local function resume_steps(g)
   for _, j in ipairs(in_plan_order(found)) do resume(g, j) end
 end
 
+local function stop_heeding(g)
+  if g.heeding then g.heeding, g.unparking = nil, true end
+end
+
 local function update_status(g)
+  if g.error then stop_heeding(g) end
   if is_over(g) then g.unparking, g.resume_cursor, g.replacing = nil, nil, nil else wake_parked(g) end
   note_unfinished(g)
   if g.undoing then return update_undo(g) end
   if FINAL[g.status] and g.busy == 0 then hand_over_keys(g) end
   if is_over(g) then return end
   if g.awaits_key then return set_status(g, 'queued') end
-  local repairs = g.failures > 0 and not g.error and not g.drafting
+  local repairs = (g.failures > 0 or g.heeding) and not g.error and not g.drafting
   if repairs and not is_open(load_job(g, 'replan')) then start_job(g, 'replan') end
   if g.busy + g.blocked == 0 and not g.error then
     if g.idle == 0 then

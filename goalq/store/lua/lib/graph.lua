@@ -41,7 +41,7 @@ local function shares_branch(j, target, soft) return not soft and j.parent ~= ta
 
 local function rule_out(g, j, cause)
   move(g, j, 'not_taken', nil, {reason = 'The condition of step ' .. cause .. ' is false.'})
-  j.skipped_by = cause
+  j.skipped_by, g.ruled_out = cause, (g.ruled_out or 0) + 1
   if #edges_of(g, j.name) > 0 then table.insert(g.releasing, j.name) end
 end
 
@@ -162,6 +162,7 @@ local function write_steps(g, cause)
     if j.phase == 'completed' then g.completed = g.completed - call('HDEL', key.results(g.id), j.name) end
   end
   for _, name in ipairs(args.remove) do
+    keep_replaced(g, load_job(g, name), cause)
     discard_result(load_job(g, name))
     move(g, load_job(g, name), 'skipped')
     clear_failure(g, name)
@@ -172,6 +173,7 @@ local function write_steps(g, cause)
     if j.phase == 'new' then g.steps, loaded[g.id].edges[j.name] = g.steps + 1, {} end
     -- A step that rewrites itself, to wait for its children, is still on the same attempt.
     local since = j.name == args.job and {j.ready_at, j.started_at}
+    note_origin(g, j, cause, step.copied)
     discard_result(j)
     if cause == 'plan' and j.error_code then
       call('HDEL', key.errors(g.id), j.name)

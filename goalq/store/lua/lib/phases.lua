@@ -153,6 +153,7 @@ local function move(g, j, phase, due, data)
   leave(g, j)
   j.phase = phase
   if COUNTER[phase] ~= 'busy' then j.handover = nil end
+  if not COUNTER[phase] and phase ~= 'dropped' then j.writing = nil end
   tally(g, j, 1)
   enter(g, j)
   if due or HAS_TIMER[before] then set_timer(g, j, due) end
@@ -173,7 +174,7 @@ local function offer(g, j, backoff)
 end
 
 local function has_free_slot(g, own)
-  return not g.held and (not g.max_parallel or g.slots - own < g.max_parallel)
+  return not (g.held or g.heeding) and (not g.max_parallel or g.slots - own < g.max_parallel)
 end
 
 -- The one way in for a job that can run: at launch, after a patch, a decision, a wait or a crash.
@@ -208,7 +209,7 @@ end
 
 -- Forget the job's progress: its next claim starts a new attempt and a new conversation.
 local function start_over(j)
-  j.base, j.skipped_by = j.length, nil
+  j.base, j.skipped_by, j.writing = j.length, nil, nil
   j.resuming, j.crashes, j.blamed, j.outages, j.retried = nil, nil, nil, nil, nil
   j.ready_at, j.started_at, j.finished_at, j.ran = nil, nil, nil, nil
 end

@@ -66,13 +66,17 @@ def _read(store: Store, record: GoalRecord) -> EarlierGoal:
     goal = queries.goal(store, record.id, record.tenant)
     started = sorted((step for step in goal.steps if step.started_at), key=lambda step: str(step.started_at))
     transcripts = (queries.transcript(store, goal.id, step_job(step.id)) for step in started[-MAX_STEPS:])
+    fields = queries.submitted_fields(store, goal.id, record.tenant)
+    outside = [fields.get("untrusted_input"), *(each.text for each in goal.messages if each.untrusted)]
     return EarlierGoal(
         goal.goal,
         goal.status,
         goal.answer,
         ledger.effects(store, goal.id) if record.has_effects else [],
-        context=queries.submitted_fields(store, goal.id, record.tenant).get("context"),
-        messages=[message.text for message in goal.messages],
+        context=fields.get("context"),
+        messages=[message.text for message in goal.messages if not message.untrusted],
+        outsiders=[text for text in outside if text],
+        untrusted=bool(record.untrusted) or any(outside),
         calls=[call for transcript in transcripts for call in _calls(transcript)],
         steps_left_out=max(len(started) - MAX_STEPS, 0),
         error=goal.error,

@@ -20,6 +20,7 @@ from goalq.model.errors import (
     Throttled,
 )
 from goalq.model.steering import steered
+from goalq_workers.job import trust
 from goalq_workers.job.interrupts import AbortGoal, Delay, Interrupt, NeedsDecision, backoff
 from goalq_workers.job.job import Job
 from goalq_workers.job.model_calls import messages
@@ -125,6 +126,7 @@ class RecordedModelCall:
     def _reserve(self, written: ModelRequest) -> ModelRequest:
         """Return the request with the goal's messages in it, and the cap that the budgets grant."""
         job, read = self._job, messages.read_before(self._job, written)
+        trust.before_model_call(job, read)
         request = messages.with_messages(written, read)
         quote = self._quote(request)
         wanted = request.max_tokens or wanted_cap(job.goal, quote, job.journal.cut_offs)

@@ -4,8 +4,6 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from goalq.store.goals import ledger, queries
-from goalq.store.jobs.lease import Intent, Repeats
-from goalq.store.records import step_of
 from goalq.tools.base import Tool
 from goalq.transcript import Called, Decided
 from goalq_workers.job.job import Job
@@ -14,7 +12,6 @@ from goalq_workers.job.tool_calls.call_record import (
     CallRecord,
     idempotency_key,
     is_same_call,
-    may_be_same_call,
     recorded_key,
 )
 from goalq_workers.periodic.announcer import signature_of
@@ -108,19 +105,6 @@ def signature_for(job: Job, tool: Tool | None, key: str, written: Arguments) -> 
         return UNKNOWN_SIGNATURE
     same_key = key == idempotency_key(job.goal.id, tool.name, canonical(job, tool, written))
     return signature_of(tool) if same_key else UNKNOWN_SIGNATURE
-
-
-def is_repeat(job: Job, call: BoundCall, intent: Intent, repeats: Repeats) -> bool:
-    """Whether the goal's ledger has this call, or one under another signature that may be the same."""
-    step = step_of(job.record.name)
-    written = {name: value for name, value in call.args.items() if name in call.written}
-    comparable = {intent.signature} - {UNKNOWN_SIGNATURE}
-    return any(
-        entry.key == intent.key
-        or (entry.signature not in comparable and may_be_same_call(entry.args, written))
-        for entry in ledger.read(job.store, job.goal.id).entries
-        if entry.binds and entry.tool == intent.tool and (repeats != "own" or entry.step == step)
-    )
 
 
 def _earlier_starts(job: Job) -> list[Called]:

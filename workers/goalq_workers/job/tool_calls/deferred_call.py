@@ -19,7 +19,7 @@ from goalq.tools.errors import OutcomeUnknown, ToolRefused, ToolTimedOut
 from goalq.transcript import Called, Noted, Returned
 from goalq.waits.celery_tool import NOT_READY, CeleryTool
 from goalq.waits.models import Wait
-from goalq_workers.job import routing
+from goalq_workers.job import routing, trust
 from goalq_workers.job.interrupts import Delay, NeedsDecision, Suspend, backoff
 from goalq_workers.job.job import Job
 from goalq_workers.job.tool_calls.call_arguments import signature_for
@@ -80,6 +80,9 @@ def finish(job: Job, call: str, tool: Tool | None, *, later: bool) -> Returned:
         outcome = "unknown" if isinstance(error, SignalTimeout) else outcome_of(error)
         if not isinstance(error, SignalTimeout | NoJsonForm):
             entry.retry = tool is not None and len(record.failures) < tool.retries
+    by_signal = "signal" in job.journal.remember(_note(job, call, "wait"), dict)
+    if tool is None or tool.untrusted or (by_signal and trust.may_come_back(job)):
+        trust.mark(job, entry)
     key = recorded_key(job.goal.id, start)
     intent = Intent(key, start.tool, start.args, signature_for(job, tool, key, start.args), record.effect())
     job.journal.returned(entry, intent, outcome, later=later)

@@ -7,7 +7,7 @@ whole step shares round trips: its end goes with the step's, and so does the sta
 
 import copy
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -17,18 +17,17 @@ from goalq.goal.effects import EffectOutcome
 from goalq.logs import logging_ids
 from goalq.rate_limit.limiter import RateLimited
 from goalq.serialization.json_codec import dumps
-from goalq.store.goals import results
+from goalq.store.goals import queries, results
 from goalq.store.goals.ledger import LedgerEntry
-from goalq.store.jobs.fencing import SignatureChanged
-from goalq.store.jobs.lease import Intent, Repeats
-from goalq.store.records import step_of
+from goalq.store.jobs.lease import Clearance, Intent
+from goalq.store.records import GoalRecord, step_of
 from goalq.tools.base import Tool
 from goalq.tools.context import Call
 from goalq.tools.errors import BadArguments, OutcomeUnknown, ToolTimedOut
 from goalq.tools.toolbox import Toolbox
 from goalq.transcript import Called, Decided, Returned
 from goalq.waits.models import Wait
-from goalq_workers.job import revisions, routing
+from goalq_workers.job import revisions, routing, trust
 from goalq_workers.job.interrupts import Delay, NeedsDecision, backoff
 from goalq_workers.job.job import Job
 from goalq_workers.job.tool_calls import deferred_call, tool_usage
@@ -36,11 +35,12 @@ from goalq_workers.job.tool_calls.call_arguments import (
     BoundCall,
     bind,
     covers,
-    is_repeat,
     key_of,
     signature_for,
 )
 from goalq_workers.job.tool_calls.call_record import CallRecord, idempotency_key, outcome_of, recorded_key
+from goalq_workers.job.tool_calls.gate.passage import Ask, Refusal, judge
+from goalq_workers.job.tool_calls.gate.proposal import Proposal
 from goalq_workers.periodic.announcer import signature_of
 from goalq_workers.tools.builtin.ask_user import ask_user
 
@@ -48,7 +48,6 @@ _UNKNOWN = "The call's outcome is unknown: {}. Check whether it had its effect."
 _STOPPED = _UNKNOWN.format("its worker stopped during it")
 _NOW_UNSAFE = _UNKNOWN.format("it failed, and its tool has since become unsafe")
 _AGAIN = "Approving runs it again"
-_REPEAT = "This goal has already made this call, or was refused it. Approving runs it."
 
 
 @dataclass(frozen=True)
@@ -59,8 +58,6 @@ class ToolCallRequest:
     """Tells the call from the others of its conversation."""
     tool: str
     args: dict[str, Any]
-    needs_approval: bool = False
-    repeats: Repeats = "any"
     _: KW_ONLY
     undoes: LedgerEntry | None = None
     """The write that the call reverses. Such a call meets no rule or budget."""
@@ -166,6 +163,7 @@ class _ToolCall:
         self._tool, self._args = bound.tool, bound.args
         self._unsafe = record.unsafe or self._tool.effect == "unsafe"
         self._whole_step = _is_whole_step(job, request)
+        self._files = _Files(job)
 
     @cached_property
     def _intent(self) -> Intent:
@@ -191,15 +189,9 @@ class _ToolCall:
                 raise self._unknown_outcome(_NOW_UNSAFE, record.starts[-1].args)
             if record.needed_approval and self._args != record.starts[-1].args:
                 raise self._ask_again("approval", "The arguments changed after the call was approved.")
-            return self._run("none")
-        if self._request.undoes:
-            return self._run("none")
-        if self._tool is ask_user:
+        elif self._tool is ask_user:
             raise self._block("question", self._args["question"])
-        if self._request.needs_approval or self._tool.needs_approval(self._args):
-            repeat = is_repeat(self._job, self._bound, self._intent, "any")
-            raise self._block("approval", _REPEAT if repeat else "This call needs approval.")
-        return self._run(self._request.repeats)
+        return self._run()
 
     def _as_approved(self, decision: Decided) -> Returned:
         job, call = self._job, self._request.call
@@ -211,10 +203,19 @@ class _ToolCall:
         added = job.journal.remember(told, dict) if job.journal.remembers(told) else {}
         if not covers(decision, self._args, added, self._request.args):
             raise self._ask_again(decision.kind, "The arguments changed while the call waited.")
-        return self._run("none")
+        return self._run()
 
-    def _run(self, repeats: Repeats) -> Returned:
+    def _run(self) -> Returned:
+        try:
+            return self._start()
+        except Refusal as refusal:
+            return refuse(self._job, replace(self._request, args=self._args), refusal.code, refusal.message)
+        except Ask as ask:
+            raise replace(self._ask_again("approval", ask.reason), role=ask.role) from None
+
+    def _start(self) -> Returned:
         job, tool, key = self._job, self._tool, self._intent.key
+        clearance = self._clearance(job.goal)
         job.before_call()
         if not self._request.undoes:
             tool_usage.check_budgets(job)
@@ -222,8 +223,8 @@ class _ToolCall:
         entry.key = None if key == recorded_key(job.goal.id, entry) else key
         try:
             with job.runtime.pacing.slot(tool, job.lease.waited):
-                if not self._record_start(entry, repeats):
-                    raise self._block("approval", _REPEAT)
+                while not job.journal.called(entry, self._intent, clearance, later=self._claim_allows()):
+                    clearance = self._clearance(queries.record(job.store, job.goal.id), compares=True)
                 result = job.runtime.tracing.tool_call(entry, self._invoke)
         except RateLimited as error:
             raise Delay(error.seconds, str(error)) from None
@@ -234,13 +235,13 @@ class _ToolCall:
             return deferred_call.finish(job, entry.call, tool, later=self._whole_step)
         return self._record_end("returned", result=job.runtime.redact.in_data(result))
 
-    def _record_start(self, entry: Called, repeats: Repeats) -> bool:
-        """False if the call would repeat one in the goal's ledger."""
-        record = partial(self._job.journal.called, entry, self._intent, repeats)
-        try:
-            return record(later=self._claim_allows())
-        except SignatureChanged:
-            return not is_repeat(self._job, self._bound, self._intent, repeats) and record(compared=True)
+    def _clearance(self, goal: GoalRecord, *, compares: bool = False) -> Clearance:
+        """Take the call through the gate. An undo skips it."""
+        job, request, bound = self._job, self._request, self._bound
+        if job.step is None or request.undoes:
+            return Clearance()
+        about = request.call, bound.tool, self._intent, bound.written, request.doubted
+        return judge(Proposal(job, job.step, goal, *about, bound.resumes is not None, compares), self._call)
 
     def _claim_allows(self) -> bool:
         """Whether the claim, a moment ago, has checked all that recording the call would."""
@@ -273,6 +274,8 @@ class _ToolCall:
 
     def _record_end(self, outcome: EffectOutcome, **ending: Any) -> Returned:
         entry = Returned(call=self._request.call, tool=self._tool.name, **ending)
+        if self._files.untrusted or trust.is_untrusted(self._job, self._tool):
+            trust.mark(self._job, entry)
         return self._job.journal.returned(entry, self._intent, outcome, later=self._whole_step)
 
     def _unknown_outcome(self, reason: str, recorded: dict[str, Any]) -> NeedsDecision:
@@ -305,15 +308,19 @@ class _ToolCall:
             revisions.note(job.journal, job.runtime.redact(reason), disproves)
 
         about = job.goal.id, step_id, self._tool.name, metadata, self._intent.key
-        return Call(*about, _Files(job), revise, partial(tool_usage.record, job), dict(job.secrets))
+        return Call(*about, self._files, revise, partial(tool_usage.record, job), dict(job.secrets))
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Files:
     job: Job
+    untrusted: bool = False
+    """Whether a file was loaded that may hold untrusted text."""
 
     def save(self, name: str, data: bytes, content_type: str) -> None:
         self.job.lease.save_artifact(name, self.job.runtime.redact.in_file(data), content_type)
 
     def load(self, name: str) -> bytes:
-        return results.artifact(self.job.store, self.job.goal.id, name)[1]
+        about, data = results.artifact(self.job.store, self.job.goal.id, name)
+        self.untrusted |= trust.is_exposed(self.job, about.step)
+        return data
