@@ -1,10 +1,13 @@
 """Each example is run as its README says, on real Redis, and judged by what it leaves behind."""
 
 import csv
+import email.policy
 import json
 import os
 import subprocess
 import sys
+from collections import Counter
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
@@ -51,6 +54,26 @@ def test_missing_data_adds_a_step_to_the_product_review(run, client):
     slides = written("产品评审.md")
     assert slides.count("\n---\n") == 3 and "森语 Mini：999 元" in slides and "噪声（2.3 分）" in slides
     assert client.handle(goal.id).artifact("产品评审.md").decode() == slides
+
+
+def test_three_files_become_a_mailed_report_with_prompts_that_do_not_grow(run, client):
+    sizes = []
+    for rows in (1_000, 100_000):
+        goal, totals = run("sales_report", "--rows", str(rows)), Counter()
+        regions = dict(csv.reader(written("regions.csv").splitlines()))
+        cities = {line[0]: line[2] for line in csv.reader(written("customers.csv").splitlines())}
+        for order in (orders := list(csv.DictReader(written("orders.csv").splitlines()))):
+            totals[regions[cities[order["customer"]]]] += Decimal(order["amount"])
+        mail = email.message_from_string(written("report.eml"), policy=email.policy.default)
+        (chart,) = mail.iter_attachments()
+        assert (len(orders), len(totals), goal.partial) == (rows, 4, False)
+        for region, total in totals.items():
+            assert f"{region}: {total}" in mail.get_body().get_content()
+            assert f">{total:,}<".encode() in chart.get_content()
+        prompts = [prompt for job in ("plan", "report") for prompt in client.handle(goal.id).prompts(job)]
+        assert f"{rows:,} rows" in str(prompts[0].messages) and len(prompts) == goal.usage.model_calls
+        sizes.append([len(json.dumps(prompt.messages)) for prompt in prompts])
+    assert sizes[1] == pytest.approx(sizes[0], rel=0.05)
 
 
 def test_three_agents_coach_a_runner(run, client):

@@ -27,7 +27,11 @@ SETTINGS = {
 
 
 def voice(request):
-    return request.body["model"], request.body["temperature"], sorted(set(request.tools) - {"give_up"})
+    return (
+        request.body["model"],
+        request.body["temperature"],
+        sorted(set(request.tools) - {"give_up", "run_code"}),
+    )
 
 
 def test_the_planner_assigns_steps_to_agents_and_is_corrected_for_an_unknown_one(stage):

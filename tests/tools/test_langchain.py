@@ -260,7 +260,12 @@ def outer(texts: list[str]):
     return [inner.invoke(text) for text in texts]
 """)
     with load_toolbox(Settings(tools=["chain_tools.py"])) as toolbox:
-        assert toolbox.tools.keys() - {"calculator", "clock"} == {"plain", "listed", "pay", "outer"}
+        assert toolbox.tools.keys() - {"calculator", "clock", "read_table"} == {
+            "plain",
+            "listed",
+            "pay",
+            "outer",
+        }
         assert toolbox.tools["pay"].needs_approval({"tool_input": ""})
 
 

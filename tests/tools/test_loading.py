@@ -37,7 +37,10 @@ def test_a_source_that_is_reached_three_ways_runs_once():
     write("more/extras.py", "from shop import price\nfrom beside import hook")
     write("more/beside.py", "from goalq.tools.hooks import *\nhook = on_worker_start(lambda: None)")
     toolbox = load("shop", "shop.py", "more/extras.py")
-    assert (list(toolbox.tools), len(toolbox.start_hooks)) == (["price", "calculator", "clock"], 1)
+    assert (list(toolbox.tools), len(toolbox.start_hooks)) == (
+        ["price", "calculator", "clock", "read_table"],
+        1,
+    )
 
 
 def test_a_file_in_a_package_can_import_relatively():

@@ -44,7 +44,7 @@ def test_tools_are_unsafe_and_have_names_that_endpoints_take(tools):
     assert (tools["price"].effect, tools["price"].description) == ("unsafe", "An item's price.")
     assert tools["price"].parameters["properties"]["note"] == {"type": "string"}
     assert invoke(tools["catalogue_text"], {"size": 2}) == "xx"
-    assert invoke(tools["shop_clock"]) == "noon" != invoke(tools["clock"])
+    assert invoke(tools["shop_clock"]) == "noon" != invoke(tools["clock", "read_table"])
 
 
 def test_arguments_are_checked_and_canonical(tools):

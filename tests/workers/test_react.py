@@ -147,7 +147,7 @@ def test_a_goals_tool_list_is_enforced_at_the_call(stage):
     stage.script(step=in_turn(call("email", to="a"), "done"))
     handle = stage.submit(task("a"), tools=["echo"])
     assert (handle.wait(60).answer, done(handle)) == ("done", [])
-    assert stage.calls(handle)[0].tools == ["echo", "give_up"]
+    assert stage.calls(handle)[0].tools == ["run_code", "echo", "give_up"]
     assert stage.run(step("a", "email", args={"to": "a"}), tools=["echo"]).error_code == "invalid_plan"
     assert "'ecko'" in stage.run(step("a"), tools=["echo", "ecko"]).error
 

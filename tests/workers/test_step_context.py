@@ -19,14 +19,14 @@ SETTINGS = {"tables": {"models": {"large": {}}, "roles": {"answer": {"instructio
 def test_a_task_is_shown_only_its_tools_and_can_call_no_other(stage, tools):
     stage.script(step=lambda request: request.observations[0] if request.turn else call("email", to="ann"))
     goal = stage.run(task("a", tools=tools))
-    assert stage.calls(goal)[0].tools == [*tools, "give_up"]
+    assert stage.calls(goal)[0].tools == ["run_code", *tools, "give_up"]
     assert (goal.answer[:6], done(goal), goal.step("a").tools) == ("Error:", [], tools)
 
 
 def test_its_children_keep_to_them(stage):
     stage.script(step="Done.")
     goal = stage.run({"id": "a", "task": "Do ${item}", "for_each": [1], "tools": ["echo"]})
-    assert stage.calls(goal)[0].tools == ["echo", "give_up"]
+    assert stage.calls(goal)[0].tools == ["run_code", "echo", "give_up"]
 
 
 def test_an_unknown_name_among_them_is_refused(stage):

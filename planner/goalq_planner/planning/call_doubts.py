@@ -1,6 +1,6 @@
 """Doubts about the writes that a ReAct loop is about to make. They get the checks and the patch of a plan."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,11 +30,20 @@ class CheckedCall:
 
 
 class CallCheck:
-    """Checks one turn's calls, by their names. `steps` are those whose results the loop is shown."""
+    """Checks one turn's calls, by their names. `steps` are those whose results the loop is shown.
 
-    def __init__(self, goal_context: GoalContext, arguments: ArgumentCheck, steps: Container[str]) -> None:
+    `written_out` takes out of a call's arguments the references that the loop will fill in.
+    """
+
+    def __init__(
+        self,
+        goal_context: GoalContext,
+        arguments: ArgumentCheck,
+        steps: Container[str],
+        written_out: Callable[[dict[str, Any]], dict[str, Any]] = dict,
+    ) -> None:
         self._goal_context, self._arguments, self._steps = goal_context, arguments, steps
-        self._toolbox = goal_context.toolbox
+        self._toolbox, self._written_out = goal_context.toolbox, written_out
 
     def doubts(self, calls: Mapping[str, ToolCall]) -> list[Doubt]:
         """Return the doubts about the writes. A read does no harm, and its model sees what comes of it."""
@@ -42,7 +51,7 @@ class CallCheck:
             doubt
             for name, call in calls.items()
             if (tool := self._toolbox.tools.get(call.name)) and tool.effect != "read" and not call.fault
-            for doubt in self._arguments.doubts(name, tool, call.arguments, self._steps)
+            for doubt in self._arguments.doubts(name, tool, self._written_out(call.arguments), self._steps)
         ]
 
     def answered(
@@ -67,12 +76,12 @@ class CallCheck:
             self._goal_context.record_doubts(settled(doubts, [], "declined"))
             raise
         steps = {step.id: step for step in (written.patched(patch) if patch else written).steps}
-        # Nothing fills in a loop's references, and only its own model may choose another tool.
+        # A loop fills in no other references, and only its own model may choose another tool.
         kept = {
             name: call.model_copy(update={"arguments": step.args})
             for name, call in calls.items()
             if (step := steps.get(name)) and step.tool == call.name
-            if is_literal(step.args) or dumps(step.args) == dumps(call.arguments)
+            if is_literal(self._written_out(step.args)) or dumps(step.args) == dumps(call.arguments)
         }
         left = self.doubts(kept)
         self._goal_context.record_doubts(settled(doubts if patch else [], left))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from goalq.files.images import without_encoded_images
 from goalq.serialization.json_codec import as_text
 from goalq_planner.prompting.goal_context import StepInputs
-from goalq_planner.prompting.paging import page
+from goalq_planner.prompting.paging import page, table_outline
 from goalq_planner.prompting.summarise import Titled
 from goalq_planner.prompting.truncate import clip, fair_share, label
 
@@ -25,6 +25,8 @@ class StepResult:
     """The error, or the start of the result: a hundred 10 MB results are not all kept in memory."""
     size: int
     failed: bool = False
+    table: str = ""
+    """The number of its rows and its columns, if it is a table."""
 
     def heading(self, task_chars: int = _LONGEST_TASK) -> str:
         """Return the step's id, the start of its task, and whether it failed."""
@@ -34,13 +36,17 @@ class StepResult:
     def titled(self) -> Titled:
         """Return the heading and the text, which says how much of it is left out."""
         left_out = self.size - len(self.text)
-        return self.heading(), self.text + (f"[… {left_out:,} characters left out]" if left_out else "")
+        whole = f". In all, {self.table}" if self.table else ""
+        return self.heading(), self.text + (
+            f"[… {left_out:,} characters left out{whole}]" if left_out else ""
+        )
 
 
 def completed(step: str, inputs: StepInputs, keep: int) -> StepResult:
     """Return a completed step's result, keeping its first `keep` characters."""
-    text = without_encoded_images(as_text(inputs.shown[step]))
-    return StepResult(step, inputs.tasks.get(step, ""), text[:keep], len(text))
+    value = inputs.shown[step]
+    text = without_encoded_images(as_text(value))
+    return StepResult(step, inputs.tasks.get(step, ""), text[:keep], len(text), table=table_outline(value))
 
 
 def failed(step: str, error: str, inputs: StepInputs) -> StepResult:
@@ -69,4 +75,4 @@ def paged(outcomes: Sequence[StepResult], max_chars: int) -> str | None:
 def _cut(outcome: StepResult, max_chars: int) -> str:
     if outcome.failed:
         return clip(outcome.text, max_chars)
-    return page(outcome.step, outcome.text, outcome.size, max_chars)
+    return page(outcome.step, outcome.text, outcome.size, max_chars, table=outcome.table)

@@ -28,12 +28,12 @@ def outline(file: Attachment, data: bytes) -> Outline:
         table = read_table(file.name, data, file.options)
         rows = table.records()
     except InvalidInput as error:
-        return Outline(f"read_table says: {label(str(error), 400)}")
+        return Outline(f"Not readable as rows: {label(str(error), 400)}")
     columns = []
     for name in table.columns:
         kinds = sorted({type(row[name]).__name__.removesuffix("Type") for row in rows})
         columns.append(f"{dumps(name)}: {'|'.join(kinds)}")
-    about = f"read_table gives {len(rows):,} rows of {listing(columns, 2 * _MOST_CHARS, 'columns', ', ')}."
+    about = f"{len(rows):,} rows of {listing(columns, 2 * _MOST_CHARS, 'columns', ', ')}."
     first = [
         label(dumps(to_json(list(row.values()))), _MOST_CHARS // ROWS_SHOWN) for row in rows[:ROWS_SHOWN]
     ]

@@ -1,7 +1,7 @@
 """A step's conversation, which renders itself as messages within a character budget."""
 
 from collections import ChainMap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,6 +22,9 @@ class Observation:
     """The name under which `read_result` finds the whole value."""
     value: Any
     remark: str = ""
+    failed: bool = False
+    used: Sequence[str] = ()
+    """The results that the call took whole, in code or by reference."""
 
 
 @dataclass(frozen=True)
@@ -77,12 +80,11 @@ class Conversation:
         """
         calls = [pair for t in self._turns for pair in zip(t.reply.tool_calls, t.observations, strict=False)]
         last = {call.name: seen for call, seen in calls}
-        if "run_code" in last and not as_text(last["run_code"].value).startswith("Error: "):
-            return []
+        used = {name for _, seen in calls for name in seen.used}
         titles = {seen.name: f"the result of {name}" for name, seen in last.items()}
         found: list[str] = []
         for name, end in first_pages(self.messages).items():
-            if name not in self.readable or (name in self._observed and name not in titles):
+            if name in used or name not in self.readable or (name in self._observed and name not in titles):
                 continue
             value, reads = self.readable[name], (pair for pair in calls if pair[0].name == "read_result")
             pages = [seen.value for call, seen in reads if call.arguments.get("name") == name]

@@ -13,6 +13,7 @@ from goalq_planner.prompting.goal_context import GoalContext
 from goalq_workers.job.declines import reply_to
 from goalq_workers.job.job import Job
 from goalq_workers.react.conversation import Conversation
+from goalq_workers.react.results import Results
 
 
 class Doubts:
@@ -30,6 +31,7 @@ class Doubts:
         self._job, self._step, self._task, self._call_model = job, step, task, call_model
         self._goal_context, self._conversation = goal_context, conversation
         self._told: list[str] = []
+        self._written_out = Results(job, step).written_out
 
     def reply_to(self, declined: Declined) -> str:
         """Return the user's reply to a `needs` or a `cannot`. Later calls may take values from it."""
@@ -40,7 +42,7 @@ class Doubts:
         """Return what became of the calls that raise doubts, by their names."""
         journal, note = self._job.journal, f"doubts:{turn}"
         arguments = ArgumentCheck(self._goal_context, self._seen)
-        check = CallCheck(self._goal_context, arguments, self._step.dependencies)
+        check = CallCheck(self._goal_context, arguments, self._step.dependencies, self._written_out)
         # A call that has a record is judged by it, whatever the checks would say now.
         fresh = [] if any(map(journal.history, calls)) else check.doubts(calls)
         if not (fresh or journal.remembers(note)):

@@ -8,6 +8,7 @@ from goalq.tools.toolbox import Toolbox
 from goalq_planner.planning.tool_search import likely_tools, search
 from goalq_planner.prompting.truncate import label
 from goalq_workers.job.revisions import revise_plan
+from goalq_workers.react.run_code import run_code
 
 FIND_TOOLS = "find_tools"
 FOUND_AT_ONCE = 8
@@ -21,11 +22,13 @@ class ShownTools:
         self._shown = dict(likely_tools(toolbox, text).tools)
         if revise_plan.name in toolbox.tools:
             self._shown[revise_plan.name] = revise_plan
+        self.can_run_code = run_code.name not in toolbox.tools
         self.can_search = len(self._shown) < len(toolbox.tools) and FIND_TOOLS not in toolbox.tools
 
     def all(self) -> list[Tool]:
         """Return the tools for the next request. Those found come last, which keeps a prefix cache valid."""
-        return [*([self.find_tools] if self.can_search else []), *self._shown.values()]
+        own: list[Tool] = [self.find_tools] if self.can_search else []
+        return [*own, *[run_code] * self.can_run_code, *self._shown.values()]
 
     @cached_property
     def find_tools(self) -> FunctionTool[..., str]:

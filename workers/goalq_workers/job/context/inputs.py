@@ -17,6 +17,7 @@ from goalq_planner.prompting.truncate import label
 
 # Their tasks are mostly instructions, which the next prompt need not pay for.
 _PURPOSES = {"generator": "a draft", "critic": "a critique"}
+_LONGEST_ITEM = 200
 
 
 class StoredResults(Mapping[str, Any]):
@@ -39,6 +40,32 @@ class StoredResults(Mapping[str, Any]):
 
     def __len__(self) -> int:
         return len(self._ids)
+
+
+class Items(Mapping[str, list[Any]]):
+    """The items of `for_each` steps, read from their children on use. A long item is cut."""
+
+    def __init__(self, store: Store, goal_id: str, steps: Mapping[str, StoredStep]) -> None:
+        self._store, self._goal_id = store, goal_id
+        self._children = {n: s.state.get("items", []) for n, s in steps.items() if s.for_each is not None}
+
+    def whole(self, step_id: str) -> list[Any]:
+        """Return a step's items, uncut."""
+        (children,) = queries.step_parts(self._store, self._goal_id, self._children[step_id], "steps")
+        return [json.loads(child).get("bound", {}).get(ITEM) for child in children if child]
+
+    def __getitem__(self, step_id: str) -> list[Any]:
+        texts = ((item, as_text(item)) for item in self.whole(step_id))
+        return [item if len(text) <= _LONGEST_ITEM else label(text, _LONGEST_ITEM) for item, text in texts]
+
+    def __contains__(self, step_id: object) -> bool:
+        return step_id in self._children
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._children)
+
+    def __len__(self) -> int:
+        return len(self._children)
 
 
 def results_of(store: Store, goal_id: str, step_ids: Sequence[str]) -> dict[str, Any]:
@@ -65,7 +92,7 @@ def inputs_of(store: Store, goal_id: str, names: Sequence[str]) -> StepInputs:
             skipped.append(name)
         else:
             errors[name] = error.decode() if error else "It did not complete."
-    inputs = _inputs(StoredResults(store, goal_id, [*completed, *skipped]), errors, steps)
+    inputs = _inputs(store, goal_id, [*completed, *skipped], errors, steps)
     labels = {name: f"skipped, not done: {inputs.tasks[name]}" for name in skipped}
     return replace(inputs, tasks={**inputs.tasks, **labels}, skipped=skipped)
 
@@ -74,17 +101,18 @@ def inputs_of_plan(store: Store, goal_id: str, state: PlanState) -> StepInputs:
     """Return the results and errors of all the plan's steps."""
     completed = (name for name, status in state.statuses.items() if status == "completed")
     errors = {name: error for name, error in state.errors.items() if state.statuses[name] == "failed"}
-    inputs = _inputs(StoredResults(store, goal_id, completed), errors, state.steps)
+    inputs = _inputs(store, goal_id, completed, errors, state.steps)
     served = {
         n: f"{step.serves}; {step.tool}" for n, step in state.steps.items() if step.serves and step.tool
     }
     return replace(inputs, tasks={**inputs.tasks, **served})
 
 
-def _inputs(results: StoredResults, errors: dict[str, str], steps: Mapping[str, StoredStep]) -> StepInputs:
+def _inputs(
+    store: Store, goal_id: str, ended: Iterable[str], errors: dict[str, str], steps: Mapping[str, StoredStep]
+) -> StepInputs:
     tasks = {name: purpose(step) for name, step in steps.items()}
-    lists = {name: step.for_each for name, step in steps.items() if isinstance(step.for_each, list)}
-    return StepInputs(results, errors, tasks, lists)
+    return StepInputs(StoredResults(store, goal_id, ended), errors, tasks, Items(store, goal_id, steps))
 
 
 def purpose(step: StoredStep) -> str:

@@ -16,8 +16,8 @@ from goalq_workers.job.job import Job
 class TypedReferences:
     """The values that one step's references name."""
 
-    def __init__(self, job: Job, step: StoredStep) -> None:
-        self._job, self._step = job, step
+    def __init__(self, job: Job, step: StoredStep, *, for_code: bool = False) -> None:
+        self._job, self._step, self._for_code = job, step, for_code or step.code is not None
         self._notes: dict[str, list[Schema | None]] = {}
         self._values = ChainMap(step.bound, StoredResults(job.store, job.goal.id, step.dependencies))  # type: ignore[arg-type]
 
@@ -28,7 +28,7 @@ class TypedReferences:
     def _typed(self, text: str) -> Any:
         schema = self._schema(text)
         # A condition's verdict is noted, but code is run again.
-        schema = result_types.kept(self._job, text, schema) if self._step.code else schema
+        schema = result_types.kept(self._job, text, schema) if self._for_code else schema
         return typed(resolve(text, self._values), schema)
 
     def _schema(self, text: Any) -> Schema | None:

@@ -6,11 +6,12 @@ from goalq_workers.tools.builtin.calculator import calculator
 from goalq_workers.tools.builtin.clock import clock
 from goalq_workers.tools.builtin.fetch import fetch_tool
 from goalq_workers.tools.builtin.files import file_tools
+from goalq_workers.tools.builtin.tables import read_table
 
 
 def builtin_tools(settings: Settings) -> list[Tool]:
     """Return the built-in tools that the settings allow."""
-    tools: list[Tool] = [calculator, clock]
+    tools: list[Tool] = [calculator, clock, read_table]
     if settings.workspace:
         tools += file_tools(settings.workspace)
     if settings.fetch_hosts:

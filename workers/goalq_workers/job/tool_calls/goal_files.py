@@ -1,0 +1,34 @@
+"""A goal's files, as one tool call reaches them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from goalq.files.options import NO_OPTIONS, ReadOptions
+from goalq.files.tables import read_table
+from goalq.store.goals import results
+from goalq_workers.job.context import result_types
+from goalq_workers.job.job import Job
+
+
+@dataclass(frozen=True)
+class GoalFiles:
+    """The attachments and artifacts of the job's goal."""
+
+    job: Job
+    call: str
+
+    def save(self, name: str, data: bytes, content_type: str) -> None:
+        """Store a file with the goal."""
+        self.job.lease.save_artifact(name, self.job.runtime.redact.in_file(data), content_type)
+
+    def load(self, name: str) -> bytes:
+        """Read a file of the goal."""
+        return results.artifact(self.job.store, self.job.goal.id, name)[1]
+
+    def rows(self, name: str, options: ReadOptions) -> list[dict[str, Any]]:
+        """Read a table, with `options` laid over those that it was attached with, and note its types."""
+        attached = next((file.options for file in self.job.spec.files if file.name == name), None)
+        stated = (attached or NO_OPTIONS).model_copy(update=options.model_dump(exclude_none=True))
+        rows = read_table(name, self.load(name), stated).records()
+        result_types.note_call(self.job, self.call, rows)
+        return rows
