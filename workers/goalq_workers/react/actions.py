@@ -1,6 +1,7 @@
 """Carrying out the tool calls of one turn."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 
 from goalq.errors import JobFailed
@@ -15,8 +16,10 @@ from goalq_workers.job.job import Job
 from goalq_workers.job.tool_calls.call_arguments import canonical
 from goalq_workers.job.tool_calls.together import together
 from goalq_workers.job.tool_calls.tool_call import ToolCallRequest, call_tool, refuse
+from goalq_workers.react import run_code
 from goalq_workers.react.conversation import Conversation, Observation
 from goalq_workers.react.doubts import Doubts
+from goalq_workers.react.results import Results
 from goalq_workers.react.tools import FIND_TOOLS, ShownTools
 
 _ALREADY_MADE = "\n[You already made this exact call, so it was not made again. This was its result.]"
@@ -35,7 +38,8 @@ class Actions:
         self, job: Job, conversation: Conversation, call_model: ModelCall, shown: ShownTools, doubts: Doubts
     ) -> None:
         self._job, self._conversation, self._call_model, self._shown = job, conversation, call_model, shown
-        self._doubts = doubts
+        assert job.step is not None
+        self._doubts, self._results = doubts, Results(job, job.step)
         self._checked: dict[str, CheckedCall] = {}
 
     @cached_property
@@ -59,8 +63,13 @@ class Actions:
         """Run a turn's calls in order, and return their results. Adjacent `read` calls run in parallel."""
         named = [(f"call-{turn + 1}-{index + 1}", call) for index, call in enumerate(calls)]
         self._checked = self._doubts.check(turn, dict(named))
-        batches = ([partial(self._observe, *each) for each in batch] for batch in self._batches(named))
-        return [seen for batch in batches for seen in together(batch)]
+        observations: list[Observation] = []
+        for batch in self._batches(named):
+            observed = together([partial(self._observe, *each) for each in batch])
+            for (name, call), seen in zip(batch, observed, strict=True):
+                self._results.add(name, call.name, None if seen.failed else seen.value)
+            observations += observed
+        return observations
 
     def _batches(self, named: list[tuple[str, ToolCall]]) -> Iterator[list[tuple[str, ToolCall]]]:
         batch: list[tuple[str, ToolCall]] = []
@@ -73,7 +82,7 @@ class Actions:
 
     def _reads(self, call: ToolCall) -> bool:
         found = self._job.toolbox.tools.get(call.name)
-        return found is not None and found.effect == "read"
+        return found is not None and found.effect == "read" and not self._results.references(call.arguments)
 
     def _observe(self, name: str, call: ToolCall) -> Observation:
         if call.name == give_up.name:
@@ -82,15 +91,29 @@ class Actions:
             return Observation(call.id, name, _answer(self.read_result, call))
         if call.name == FIND_TOOLS and self._shown.can_search and not call.fault:
             return Observation(call.id, name, _answer(self._shown.find_tools, call))
+        if call.name == run_code.run_code.name and self._shown.can_run_code:
+            ended = run_code.run(self._job, name, call, self._results)
+            return self._observation(call, ended, as_text(call.arguments.get("code")))
         checked, remark = self._checked.get(name) or CheckedCall(call.arguments), ""
         if checked.withdrawn is None and checked.args != call.arguments:
             call = call.model_copy(update={"arguments": checked.args})
             remark = f"\n[A check corrected the arguments to {dumps(checked.args)}.]"
+        references = " ".join(self._results.references(call.arguments))
+        try:
+            call = call.model_copy(update={"arguments": self._results.filled_in(call.arguments)})
+        except JobFailed as error:
+            call = call.model_copy(update={"fault": str(error)})
         if earlier := self._same_unsafe_call(name, call):
             return Observation(call.id, name, earlier.result, _ALREADY_MADE)
-        returned = self._call(name, call, checked)
-        value = returned.result if returned.error is None else f"Error: {returned.error}"
-        return Observation(call.id, name, value, self._edit_remark(name) or remark)
+        seen = self._observation(call, self._call(name, call, checked), references)
+        return replace(seen, remark=self._edit_remark(name) or remark)
+
+    def _observation(self, call: ToolCall, ended: Returned, uses: str) -> Observation:
+        if ended.error is not None:
+            return Observation(call.id, ended.call, f"Error: {ended.error}", failed=True)
+        return Observation(
+            call.id, ended.call, ended.result, used=self._results.used_by(uses) if uses else ()
+        )
 
     def _call(self, name: str, call: ToolCall, checked: CheckedCall) -> Returned:
         job = self._job

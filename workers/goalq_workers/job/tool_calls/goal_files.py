@@ -6,16 +6,19 @@ from typing import Any
 from goalq.files.options import NO_OPTIONS, ReadOptions
 from goalq.files.tables import read_table
 from goalq.store.goals import results
+from goalq_workers.job import trust
 from goalq_workers.job.context import result_types
 from goalq_workers.job.job import Job
 
 
-@dataclass(frozen=True)
+@dataclass
 class GoalFiles:
     """The attachments and artifacts of the job's goal."""
 
     job: Job
     call: str
+    untrusted: bool = False
+    """Whether a file was loaded that may hold untrusted text."""
 
     def save(self, name: str, data: bytes, content_type: str) -> None:
         """Store a file with the goal."""
@@ -23,7 +26,9 @@ class GoalFiles:
 
     def load(self, name: str) -> bytes:
         """Read a file of the goal."""
-        return results.artifact(self.job.store, self.job.goal.id, name)[1]
+        about, data = results.artifact(self.job.store, self.job.goal.id, name)
+        self.untrusted |= trust.is_exposed(self.job, about.step)
+        return data
 
     def rows(self, name: str, options: ReadOptions) -> list[dict[str, Any]]:
         """Read a table, with `options` laid over those that it was attached with, and note its types."""

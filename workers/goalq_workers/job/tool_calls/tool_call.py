@@ -17,7 +17,7 @@ from goalq.goal.effects import EffectOutcome
 from goalq.logs import logging_ids
 from goalq.rate_limit.limiter import RateLimited
 from goalq.serialization.json_codec import dumps
-from goalq.store.goals import queries, results
+from goalq.store.goals import queries
 from goalq.store.goals.ledger import LedgerEntry
 from goalq.store.jobs.lease import Clearance, Intent
 from goalq.store.records import GoalRecord, step_of
@@ -41,6 +41,7 @@ from goalq_workers.job.tool_calls.call_arguments import (
 from goalq_workers.job.tool_calls.call_record import CallRecord, idempotency_key, outcome_of, recorded_key
 from goalq_workers.job.tool_calls.gate.passage import Ask, Refusal, judge
 from goalq_workers.job.tool_calls.gate.proposal import Proposal
+from goalq_workers.job.tool_calls.goal_files import GoalFiles
 from goalq_workers.periodic.announcer import signature_of
 from goalq_workers.tools.builtin.ask_user import ask_user
 
@@ -163,7 +164,7 @@ class _ToolCall:
         self._tool, self._args = bound.tool, bound.args
         self._unsafe = record.unsafe or self._tool.effect == "unsafe"
         self._whole_step = _is_whole_step(job, request)
-        self._files = _Files(job)
+        self._files = GoalFiles(job, request.call)
 
     @cached_property
     def _intent(self) -> Intent:
@@ -309,18 +310,3 @@ class _ToolCall:
 
         about = job.goal.id, step_id, self._tool.name, metadata, self._intent.key
         return Call(*about, self._files, revise, partial(tool_usage.record, job), dict(job.secrets))
-
-
-@dataclass
-class _Files:
-    job: Job
-    untrusted: bool = False
-    """Whether a file was loaded that may hold untrusted text."""
-
-    def save(self, name: str, data: bytes, content_type: str) -> None:
-        self.job.lease.save_artifact(name, self.job.runtime.redact.in_file(data), content_type)
-
-    def load(self, name: str) -> bytes:
-        about, data = results.artifact(self.job.store, self.job.goal.id, name)
-        self.untrusted |= trust.is_exposed(self.job, about.step)
-        return data
