@@ -152,7 +152,7 @@ def test_items_that_a_task_did_not_read_are_missing(stage):
     goal = stage.run(*steps)
     shown = stage.calls(goal)[0].text.count('"price"')
     (missing,) = goal.missing
-    assert 100 < shown < 300 and any(f"{300 - shown + cut} of the 300 items" in missing for cut in (0, 1))
+    assert 3 < shown < 20 and any(f"{300 - shown + cut} of the 300 items" in missing for cut in (0, 1))
     stage.script(step=read_on)
     assert not stage.run(*steps).partial
 
