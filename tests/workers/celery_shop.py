@@ -26,6 +26,11 @@ def ship(self, order: str, on: date | None = None) -> dict:
     return {"ok": not order.startswith("closed"), "weekday": on and on.weekday()}
 
 
+@app.task(name="shop.recall", shared=False)
+def recall(order: str, result: dict) -> None:
+    log.rpush(f"shipped:{order}", f"recalled {result['ok']} by {os.getpid()}")
+
+
 @app.task(name="shop.goal_ended", shared=False)
 def goal_ended(goal: dict) -> None:
     log.set(f"ended:{goal['id']}", goal["status"])

@@ -59,6 +59,7 @@ def shop(tmp_path_factory):
         nowhere = f"redis://127.0.0.1:{free_port()}/0"
         tools = [
             goalq.celery_tool(module.ship, failed=lambda result: not result["ok"]),
+            goalq.celery_tool(module.ship, name="ship_for_now", undo=module.recall),
             goalq.celery_tool(module.ship, name="ship_later", queue="later"),
             goalq.celery_tool(module.ship, name="ship_never", queue="never", timeout=0.2),
             goalq.celery_tool(module.ship, name="start_shipping", wait=False),
@@ -78,7 +79,12 @@ def shop(tmp_path_factory):
 
             try:
                 yield SimpleNamespace(
-                    submit=submit, module=module, log=module.log, broker=theirs.client, ours=ours.client
+                    submit=submit,
+                    pid=worker.pid,
+                    module=module,
+                    log=module.log,
+                    broker=theirs.client,
+                    ours=ours.client,
                 )
             finally:
                 worker.kill()
@@ -89,6 +95,14 @@ def test_a_task_gets_typed_arguments_and_one_key_through_its_own_retry(shop):
     assert goal.answer == {"ok": True, "weekday": 1}
     first, second = shop.log.lrange("shipped:flaky-1", 0, -1)
     assert first == second
+
+
+def test_a_task_that_is_an_undo_runs_on_its_own_apps_worker(shop):
+    handle = shop.submit("ship_for_now", order="back-1")
+    handle.wait(60)
+    handle.undo()
+    assert [effect.tool for effect in handle.wait(60).undone] == ["ship_for_now"]
+    assert shop.log.lrange("shipped:back-1", 1, -1) == [f"recalled True by {shop.pid}"]
 
 
 @pytest.mark.parametrize(("name", "arguments"), KINDS, ids=[name for name, _ in KINDS])
