@@ -162,7 +162,8 @@ def test_a_value_that_a_patch_made_up_becomes_a_question(stage):
     def patch(request):
         return {"steps": [mailing("To 4711" if "4711" in request.text else "To 9999", "a")]}
 
-    stage.script(planner={"steps": [step("a", "fail")]}, replanner=patch, doubt={"needs": "Which account?"})
+    plan = {"steps": [step("a", "fail"), task("b", "a")]}
+    stage.script(planner=plan, replanner=patch, doubt={"needs": "Which account?"}, step="Done.")
     assert run(stage, strategy="plan").error_code == "needs_information"
     handle = stage.client.submit("Mail it", strategy="plan", tools=["fail", "mail", "ask_user"])
     (question,) = handle.wait(60).waiting
@@ -170,6 +171,7 @@ def test_a_value_that_a_patch_made_up_becomes_a_question(stage):
     handle.answer(question.id, "4711")
     goal = handle.wait(60)
     assert (bodies[goal.id], outcomes(goal)) == (["To 4711"], [("a", "body", "declined")])
+    assert "the user answered: 4711" in stage.calls(goal, "step")[0].text
     assert replay(handle.export()).differences == []
 
 

@@ -16,7 +16,6 @@ from goalq.model.steering import instructions_for
 from goalq.plan import StoredStep
 from goalq.store.goals import ledger, messages, secrets
 from goalq.store.jobs.lease import Claimed, Lease
-from goalq.store.records import PLAN
 from goalq.store.templates import TemplateRepository
 from goalq.template import Template
 from goalq.tools.toolbox import Toolbox
@@ -145,11 +144,8 @@ class Job:
 
     @cached_property
     def _answers(self) -> list[str]:
-        """The plan's own job adds each answer as it comes to its question again."""
-        was_asked = (
-            self.goal.decisions and self.record.name != PLAN and ask_user.name in self.goal_toolbox.tools
-        )
-        return answers_to_planner(self.store, self.goal.id) if was_asked else []
+        was_asked = self.goal.decisions and ask_user.name in self.goal_toolbox.tools
+        return answers_to_planner(self.store, self.goal.id, self.record.name) if was_asked else []
 
     def _messages(self) -> list[str]:
         was_sent = self.goal.messages or self.journal.remembers("message:1")

@@ -1,17 +1,26 @@
 """The user's answers to the planner's questions, which every later prompt shows after the goal."""
 
+from contextlib import suppress
+
+from goalq.errors import NotFound
 from goalq.serialization.json_codec import as_text
 from goalq.store.goals import queries
-from goalq.store.records import PLAN
+from goalq.store.records import PLAN, REPLAN
 from goalq.store.store import Store
 from goalq.transcript import Decided
 
 QUESTION = "needs-"
 
 
-def answers_to_planner(store: Store, goal_id: str) -> list[str]:
-    """Read each question that the goal's planner asked, with its answer."""
-    decided = (entry for entry in queries.transcript(store, goal_id, PLAN) if isinstance(entry, Decided))
+def answers_to_planner(store: Store, goal_id: str, reader: str) -> list[str]:
+    """Read each question that the goal's planner or replanner asked, with its answer.
+
+    The job `reader` gets none of its own: it adds each as it comes to that question again.
+    """
+    decided: list[Decided] = []
+    for job in (job for job in (PLAN, REPLAN) if job != reader):
+        with suppress(NotFound):
+            decided += (e for e in queries.transcript(store, goal_id, job) if isinstance(e, Decided))
     return [as_told(entry) for entry in decided if entry.call.startswith(QUESTION) and entry.has_result]
 
 
