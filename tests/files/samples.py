@@ -6,7 +6,14 @@ import zipfile
 
 import xlsxwriter
 from pypdf import PdfWriter
-from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
+from pypdf.generic import (
+    ArrayObject,
+    DecodedStreamObject,
+    DictionaryObject,
+    NameObject,
+    NumberObject,
+    TextStringObject,
+)
 
 PNG = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
@@ -78,3 +85,51 @@ def dictionary(**entries):
             for name, value in entries.items()
         }
     )
+
+
+def changed_pdf(change, *pages):
+    writer = PdfWriter(clone_from=io.BytesIO(pdf(*pages)))
+    change(writer, writer.pages[0])
+    writer.write(file := io.BytesIO())
+    return file.getvalue()
+
+
+def form_pdf():
+    def fill(writer, page):
+        box = ArrayObject(map(NumberObject, (0, 0, 50, 20)))
+        name, note = TextStringObject("name"), TextStringObject("Not signed")
+        fields = [
+            dictionary(Subtype="/Widget", Rect=box, FT="/Tx", T=name, V=TextStringObject("王芳")),
+            dictionary(Subtype="/Widget", Rect=box, FT="/Btn", T=TextStringObject("agree"), V="/Off"),
+        ]
+        for annotation in (*fields, dictionary(Subtype="/Text", Rect=box, Contents=note)):
+            writer.add_annotation(0, annotation)
+        writer.root_object.update(dictionary(AcroForm=dictionary(Fields=ArrayObject(page["/Annots"][:2]))))
+
+    return changed_pdf(fill, "Name:")
+
+
+def chinese_pdf(ordering):
+    def write(_, page):
+        system = dictionary(Registry=TextStringObject("Adobe"), Ordering=TextStringObject(ordering))
+        inner = dictionary(Type="/Font", Subtype="/CIDFontType0", BaseFont="/STSong", CIDSystemInfo=system)
+        font = dictionary(
+            Type="/Font", Subtype="/Type0", Encoding="/Identity-H", DescendantFonts=ArrayObject([inner])
+        )
+        page["/Resources"].update(dictionary(Font=dictionary(F1=font)))
+        (content := DecodedStreamObject()).set_data(b"BT /F1 12 Tf 10 50 Td <063f0bd008c1062d> Tj ET")
+        page.replace_contents(content)
+
+    return changed_pdf(write, "a")
+
+
+def table_pdf(rows):
+    def write(_, page):
+        cells = (
+            (10 + 100 * x, 80 - 20 * y, text) for y, row in enumerate(rows) for x, text in enumerate(row)
+        )
+        drawn = " ".join(f"BT /F1 10 Tf {x} {y} Td ({text}) Tj ET" for x, y, text in cells)
+        (content := DecodedStreamObject()).set_data(drawn.encode())
+        page.replace_contents(content)
+
+    return changed_pdf(write, "a")

@@ -1,18 +1,26 @@
 """PDF, docx, xlsx and eml attachments: their text, and what is named as left out."""
 
-import io
 from email.message import EmailMessage
 
 import pytest
-from pypdf import PdfWriter
-from pypdf.generic import ArrayObject, DecodedStreamObject, NumberObject, TextStringObject
+from pypdf.generic import DecodedStreamObject
 
 from goalq.errors import InvalidInput, LimitExceeded
 from goalq.files import pdf as pdf_reader
 from goalq.files.attachments import read_local
 from goalq.files.text import shown_text
 from goalq.goal.parse import parse_spec
-from tests.files.samples import PNG, dictionary, docx, paragraph, pdf, workbook
+from tests.files.samples import (
+    PNG,
+    changed_pdf,
+    chinese_pdf,
+    docx,
+    form_pdf,
+    paragraph,
+    pdf,
+    table_pdf,
+    workbook,
+)
 
 
 def attached(files, **options):
@@ -27,27 +35,9 @@ def read(name, data, **options):
     return text, file.left_out
 
 
-def changed_pdf(change, *pages):
-    writer = PdfWriter(clone_from=io.BytesIO(pdf(*pages)))
-    change(writer, writer.pages[0])
-    writer.write(file := io.BytesIO())
-    return file.getvalue()
-
-
 def test_a_filled_form_shows_its_values_and_comments():
-    def fill(writer, page):
-        box = ArrayObject(map(NumberObject, (0, 0, 50, 20)))
-        name, note = TextStringObject("name"), TextStringObject("Not signed")
-        fields = [
-            dictionary(Subtype="/Widget", Rect=box, FT="/Tx", T=name, V=TextStringObject("王芳")),
-            dictionary(Subtype="/Widget", Rect=box, FT="/Btn", T=TextStringObject("agree"), V="/Off"),
-        ]
-        for annotation in (*fields, dictionary(Subtype="/Text", Rect=box, Contents=note)):
-            writer.add_annotation(0, annotation)
-        writer.root_object.update(dictionary(AcroForm=dictionary(Fields=ArrayObject(page["/Annots"][:2]))))
-
     text = "[page 1]\nName:\n[field] name: 王芳\n[field] agree: Off\n[comment] Not signed"
-    assert read("form.pdf", changed_pdf(fill, "Name:")) == (text, [])
+    assert read("form.pdf", form_pdf()) == (text, [])
 
 
 @pytest.mark.parametrize(
@@ -58,18 +48,13 @@ def test_a_filled_form_shows_its_values_and_comments():
     ],
 )
 def test_chinese_with_no_unicode_map_is_read_or_named(ordering, text, left_out):
-    def write(_, page):
-        system = dictionary(Registry=TextStringObject("Adobe"), Ordering=TextStringObject(ordering))
-        inner = dictionary(Type="/Font", Subtype="/CIDFontType0", BaseFont="/STSong", CIDSystemInfo=system)
-        font = dictionary(
-            Type="/Font", Subtype="/Type0", Encoding="/Identity-H", DescendantFonts=ArrayObject([inner])
-        )
-        page["/Resources"].update(dictionary(Font=dictionary(F1=font)))
-        (content := DecodedStreamObject()).set_data(b"BT /F1 12 Tf 10 50 Td <063f0bd008c1062d> Tj ET")
-        page.replace_contents(content)
-
-    shown, named = read("a.pdf", changed_pdf(write, "a"))
+    shown, named = read("a.pdf", chinese_pdf(ordering))
     assert (shown.rpartition("\n")[2], named) == (text, left_out)
+
+
+def test_a_table_in_a_pdf_keeps_its_rows():
+    text, _ = read("a.pdf", table_pdf([["Item", "Price"], ["Green tea", "4.50"]]))
+    assert text == "[page 1]\nItem Price\nGreen tea 4.50"
 
 
 def test_what_a_pdf_holds_besides_text_is_named_before_its_text():
