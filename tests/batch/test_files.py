@@ -111,6 +111,14 @@ def test_a_typed_column_has_one_reading(schema, cells, options, values):
     assert [repr(spec.plan.steps[0].args["values"]["n"]) for spec in found] == [*map(repr, values)]
 
 
+def test_an_id_that_a_spreadsheet_shortened_is_refused():
+    with pytest.raises(InvalidInput, match=r"line 2.*lost digits"):
+        specs("order_id,amount\n1.23457E+17,5\n", plan=PLAN)
+    assert (
+        specs("order_id,amount\nA,1.5E+12\n", plan=PLAN)[0].plan.steps[0].args["values"]["amount"] == 1.5e12
+    )
+
+
 def test_a_header_may_start_with_an_empty_cell():
     assert [spec.goal for spec in specs(",name\n0,Ann\n1,Bo\n2,Cy\n", goal="Greet ${params}")] == [
         f'Greet {{"column 1":"{n}","name":"{name}"}}' for n, name in enumerate(["Ann", "Bo", "Cy"])

@@ -93,6 +93,9 @@ def test_two_readings_are_refused_until_the_caller_chooses(content, message, opt
         (",name\n0,Ann\n1,Bo\n", [["0", "Ann"], ["1", "Bo"]]),
         ("name,2023,2024\nTotal,1,2\nShell,3,4\n", [["Total", "1", "2"], ["Shell", "3", "4"]]),
         ("name,n,sum\nA,1,5\nTotal,1,7\nB,2,2\n", [["A", "1", "5"], ["Total", "1", "7"], ["B", "2", "2"]]),
+        ('id,n\n="007",1\n', [["007", "1"]]),
+        ("name,n\nAnn,1\nBo,2\nSumner,3\n", [["Ann", "1"], ["Bo", "2"], ["Sumner", "3"]]),
+        ("name,n\nAnn,1\nBo,2\nTotal Gas,4\n", [["Ann", "1"], ["Bo", "2"], ["Total Gas", "4"]]),
         pytest.param(f"id,note\n1,{'x' * 140_000}\n", [["1", "x" * 140_000]], id="long cell"),
     ],
 )
@@ -199,6 +202,16 @@ def test_a_column_with_two_readings_follows_a_number_that_shows_both_marks(amoun
     assert records(f"amount;quantity\n{amount};1,200\n3;950\n")[0]["quantity"] == quantity
     with pytest.raises(InvalidInput, match="could be"):
         records("version;quantity\n1.5;1.200\n3;950\n")
+
+
+@pytest.mark.parametrize("label", ["Total amount", "Invoice total", "本页合计"])
+def test_a_row_that_adds_up_under_a_longer_label_is_a_total(label):
+    assert read_table("a.csv", f"name,n\nAnn,5\nBo,6\n{label},11\n").not_rows == {4: "a row of totals"}
+
+
+def test_a_web_page_that_is_named_as_a_workbook_is_refused():
+    with pytest.raises(InvalidInput, match="holds HTML"):
+        read_table("a.xls", b"<html><table><tr><td>a</td></tr></table></html>")
 
 
 def test_short_rows_under_a_wide_header_are_not_padded_past_the_limit():

@@ -14,6 +14,8 @@ from goalq.files.tables.layout import HEAD, matches
 
 _SEPARATORS = ",;\t|"
 _EXCEL_HINT = re.compile(r'\A"?sep=(.)"?.?(?=\n)')
+# Exports write ="007" so that a spreadsheet keeps the zeros.
+_KEPT_AS_TEXT = re.compile(r'="([^"]*)"')
 _FENCE = re.compile(r"\A\s*```\w*(\n.*\n)```\s*\Z", re.DOTALL)
 
 
@@ -82,6 +84,10 @@ def _has_quoting(name: str, text: str, separator: str, *, stated: bool) -> bool:
     return True
 
 
+def _cell(text: str) -> str:
+    return tidy(kept[1] if text[:1] == "=" and (kept := _KEPT_AS_TEXT.fullmatch(text)) else text)
+
+
 def _records(name: str, text: str, separator: str, *, quoted: bool) -> Iterator[tuple[Line, int]]:
     """Yield each record that is not empty, with the line on which it ends."""
     reader = csv.reader(
@@ -94,7 +100,7 @@ def _records(name: str, text: str, separator: str, *, quoted: bool) -> Iterator[
     number = 1
     try:
         for record in reader:
-            if any(cells := [*map(tidy, record)]):
+            if any(cells := [*map(_cell, record)]):
                 yield Line(number, [*cells]), reader.line_num
             number = reader.line_num + 1
     except csv.Error as error:

@@ -16,8 +16,8 @@ HEAD = 50
 
 _YEAR = re.compile(r"(19|20)\d\d")
 _TOTAL = re.compile(
-    r"((grand |sub-? ?)?totals?|sum|(gesamt|zwischen)?summe|gesamt|totale|totaal"
-    r"|итого|합계|[合总總小共] *[计計]|总和)\s*([:：(（].*)?",
+    r"(?<![a-z])((grand |sub-? ?)?totals?|sum|(gesamt|zwischen)?summe|gesamt|totale|totaal|average"
+    r"|итого|합계|[合总總小共] *[计計]|总和|平均值?)(?![a-z])\s*([:：(（].*)?",
     re.IGNORECASE,
 )
 
@@ -71,17 +71,18 @@ def not_rows(lines: Sequence[Line], width: int, place: Callable[[int], str]) -> 
 
 
 def _totals(lines: Sequence[Line], width: int, place: Callable[[int], str]) -> Iterator[int]:
-    """Yield the lines that are labelled as totals, or come last with no label, and that do add up."""
+    """Yield the lines that add up, and have a word for totals in their label or come last with none."""
     labels = {line.number: next(cell for cell in line.cells if cell != "") for line in lines}
     named = {number for number, label in labels.items() if isinstance(label, str) and _TOTAL.fullmatch(label)}
     bare = {last.number for last in lines[2:][-1:] if last.cells[0] == "" and _is_figure(labels[last.number])}
+    hinted = bare | {n for n, label in labels.items() if isinstance(label, str) and _TOTAL.search(label)}
     # By column and decimal mark: the sums of all rows, and of those since the last subtotal.
     sums: list[defaultdict[tuple[int, str], Decimal]] = [defaultdict(Decimal), defaultdict(Decimal)]
-    for line in lines if named or bare else ():
+    for line in lines if hinted else ():
         found = {
             (n, mark): v for n, cell in enumerate(line.cells) for mark, v in numbers(cell_text(cell)).items()
         }
-        if (line.number in named or line.number in bare) and any(_adds_up(found, each) for each in sums):
+        if line.number in hinted and any(_adds_up(found, each) for each in sums):
             sums[1].clear()
             yield line.number
         elif line.number in named and found and (line is lines[-1] or line.filled < width):

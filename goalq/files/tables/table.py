@@ -1,5 +1,6 @@
 """Reads a CSV, TSV or xlsx file as named columns and rows."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -17,6 +18,8 @@ from goalq.serialization.decoding import decode
 
 MAX_ROWS = 1_000_000
 MAX_CELLS = 20_000_000
+
+_MARKUP = re.compile(r"\s*<(!doctype|\?xml|html|head|meta|style|table)\b", re.IGNORECASE)
 
 
 @dataclass
@@ -86,6 +89,8 @@ def read_table(
         raise InvalidInput(f"{name} is of the type {kind}. Save it as CSV or xlsx.")
     else:
         text = decode(data, name, encoding=table.options.encoding) if isinstance(data, bytes) else data
+        if _MARKUP.match(text):
+            raise InvalidInput(f"{name} holds HTML or XML. Open it, and save it as CSV or xlsx.")
         lines = delimited.read_lines(name, text, table.options.separator, keys)
     read = list(islice(lines, max_rows + layout.HEAD + 1))
     if read:
