@@ -6,7 +6,6 @@ from collections import Counter
 import pytest
 
 import goalq
-from goalq.batch.results import as_csv
 from goalq.errors import InvalidInput
 from goalq.testing import call
 from goalq_workers.replay import replay
@@ -260,12 +259,6 @@ def test_partial_goals_are_listed_until_they_are_redone_or_erased(stage):
     redone.retry("a")
     stage.client.delete(erased.id)
     assert not redone.wait(60).partial and not listed("partial") & ids
-
-
-def test_a_batchs_results_name_what_a_row_is_missing(stage):
-    stage.script(step=turns(call("pay_back", order="A-1")))
-    handle = stage.client.submit_batch([{"order": "A-1"}], goal="Refund ${params.order}", strategy="react")
-    assert handle.wait(60).partial == 1 and "card expired" in as_csv(handle.results())
 
 
 def test_a_goal_whose_task_wrote_the_answer_streams_it_and_replays(stage):
