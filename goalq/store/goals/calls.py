@@ -14,11 +14,9 @@ _ENTRIES_AT_ONCE = 200
 
 
 def of_steps(store: Store, goal_id: str, step_ids: Sequence[str]) -> Iterator[tuple[str, RecordedCall]]:
-    """Yield each call that has ended, after its step's id. Steps come in the order of their starts."""
+    """Yield each call that has ended, after its step's id. Steps come in the order given."""
     (stored,) = queries.step_parts(store, goal_id, step_ids, "jobs")
-    jobs = sorted(
-        (JobRecord.model_validate_json(job) for job in stored if job), key=lambda j: j.started_at or 0
-    )
+    jobs = (JobRecord.model_validate_json(job) for job in stored if job)
     places = [(job.name, index) for job in jobs for index in range(job.length)]
     started: dict[tuple[str, str], Called] = {}
     for first in range(0, len(places), _ENTRIES_AT_ONCE):
