@@ -6,7 +6,6 @@ from typing import Any
 
 from goalq.serialization.json_codec import dumps
 from goalq.tools.toolbox import Toolbox
-from goalq_planner.parsing.declines import CODES
 from goalq_planner.prompting.plain_schema import plain
 
 Schema = dict[str, Any]
@@ -34,7 +33,7 @@ def plan_schema(toolbox: Toolbox, *, all_shown: bool = True) -> Schema:
     }
     # `asks` comes first: a model that has listed all that the goal asks for seldom leaves a part out.
     asks = {"type": "object", "additionalProperties": _TEXT}
-    return _reply({"asks": asks, **dict.fromkeys(CODES, _TEXT), "steps": steps})
+    return _reply({"asks": asks, "needs": _TEXT, "cannot": _TEXT, "steps": steps})
 
 
 def correction_schema(schema: Schema, ids: Sequence[str] | None = None) -> Schema:
