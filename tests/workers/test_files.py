@@ -60,6 +60,22 @@ def test_a_task_that_names_a_file_is_shown_that_one_and_can_ask_for_another(stag
     assert [request.images for request in stage.calls(goal)] == [[PNG], [PNG, JPEG]]
 
 
+def test_a_task_that_names_none_of_several_files_gets_samples_and_can_read_on(stage):
+    def reply(request):
+        first = "Draw a chart" in request.text.rpartition("Your task")[2] and not request.turn
+        return call("read_result", name="$file:b.csv") if first else "done"
+
+    stage.script(step=reply, answer="done")
+    files = {f"{n}.csv": ("id,sum\n" + "".join(f"{n}{i},{i}\n" for i in range(600))).encode() for n in "abc"}
+    tasks = [{"id": "sum", "task": "Total A.csv"}, {"id": "draw", "task": "Draw a chart"}]
+    calls = stage.calls(stage.run(*tasks, files=files))
+    (total,), (draw, read_on) = ([c.text for c in calls if c.step == each["id"]] for each in tasks)
+    assert "a599" in total and "b0" not in total
+    assert all(f"{n}0" in draw and f"{n}599" not in draw for n in "abc") and "b599" in read_on
+    (alone, _) = stage.calls(stage.run(tasks[1], files=files))
+    assert all(f"{n}599" in alone.text for n in "abc")
+
+
 def test_a_long_file_is_paged(stage):
     more = call("read_result", name="$file:log.txt", offset=99_990)
     stage.script(step=lambda request: request.observations[0] if request.turn else more)

@@ -66,7 +66,7 @@ def about_goal(goal_context: GoalContext, max_chars: int) -> list[str]:
         section("Context", clip(text_of(goal_context.context), max_chars)),
         from_outsider(clip(goal_context.untrusted_input or "", GOAL_BUDGETS * max_chars)),
         section(
-            "Attached files (task steps see them; tools take their names)",
+            "Attached files (a task sees those that it names; tools take their names)",
             previews(goal_context.files, max_chars // 4),
         ),
         earlier_goal(goal_context.follows, max_chars),

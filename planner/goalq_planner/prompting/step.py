@@ -47,6 +47,7 @@ def opening(
     """
     gives_answer = for_answer is not None
     agent = goal_context.toolbox.agents.get(step.agent) if step.agent else None
+    files = step_files.for_task(goal_context.files, task, max_chars, only_step=progress.total <= 1)
     return conversation(
         [
             instructions("step"),
@@ -55,7 +56,7 @@ def opening(
         ],
         [
             *_background(goal_context, max_chars),
-            section("Attached files", step_files.for_task(goal_context.files, task, max_chars)),
+            section("Attached files", files),
             END_OF_SHARED,
             f"Progress: {progress.completed} of {progress.total} steps completed." if progress.total else "",
             effects_so_far(goal_context.effects, max_chars),

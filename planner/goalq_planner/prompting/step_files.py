@@ -9,16 +9,26 @@ from goalq_planner.prompting.paging import PARTIAL, excerpt
 from goalq_planner.prompting.truncate import fair_share
 
 _PREFIX = "$file:"
+_SAMPLES_SHARE = 12
 
 
 def named_in(task: str, files: Sequence[GoalFile]) -> Sequence[GoalFile]:
     """Return the files that a task names, or all if it names none."""
-    return [file for file in files if file.about.name in task] or files
+    return [file for file in files if _is_named(file, task)] or files
 
 
-def for_task(files: Sequence[GoalFile], task: str, max_chars: int) -> str:
-    """List the files, with as much of the texts that the task needs as fits in `max_chars` characters."""
+def _is_named(file: GoalFile, task: str) -> bool:
+    return file.about.name.casefold() in task.casefold()
+
+
+def for_task(files: Sequence[GoalFile], task: str, max_chars: int, *, only_step: bool) -> str:
+    """List the files, with as much of the texts that the task needs as fits in `max_chars` characters.
+
+    A task that names none of several files gets a sample of each, unless it is the plan's `only_step`.
+    """
     shown = named_in(task, files)
+    if len(files) > 1 and not only_step and not any(_is_named(file, task) for file in files):
+        max_chars //= _SAMPLES_SHARE
     texts = {file.about.name: file.text() for file in shown if not file.about.is_image}
     share = fair_share([len(text) for text in texts.values()], max_chars) if texts else max_chars
 
