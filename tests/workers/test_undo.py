@@ -116,6 +116,16 @@ def test_the_writes_of_tasks_and_items_are_undone_and_one_idempotent_effect_once
     assert (len(goal.undone), goal.standing) == (5, [])
 
 
+@pytest.mark.parametrize(("undo", "told"), [("auto", ["book", "charge"]), ("never", [])])
+def test_the_replanner_is_told_what_giving_up_would_undo(stage, undo, told):
+    stage.script(replanner={"give_up": "No way."})
+    mail = step("mail", "email", args={"to": "al"})
+    handle, goal = ordered(stage, mail, BOOK | {"depends_on": ["mail"]}, PAY, FAIL, undo=undo, max_replans=1)
+    listed = stage.calls(handle, "replanner")[0].text.partition("Giving up undoes")[2]
+    assert [name for name in ("email", "book", "charge") if f"- {name} " in listed] == told
+    assert tools(goal.undone) == told
+
+
 def test_a_retry_splits_a_step_anew_if_its_input_was_undone(stage):
     stage.script(answer="Done")
     items = step("rooms", "book", for_each=["x"], args={"room": "${item}${book.id}"})

@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from goalq.errors import Fault, InvalidPlan, JobFailed
+from goalq.goal import SideEffect
 from goalq.model.calls import ChatMessage, ModelCall
 from goalq.plan import Patch
 from goalq.plan.state import PlanState
+from goalq.serialization.json_codec import dumps
 from goalq.tools.toolbox import Toolbox
 from goalq_planner.checks.plans import check_patch
 from goalq_planner.parsing.plans import read_patch
@@ -41,15 +43,18 @@ def make_patch(
     advice: str | None = None,
     *,
     for_message: bool = False,
+    would_undo: Sequence[SideEffect] = (),
 ) -> Patch:
     """Ask the replanner for a valid patch that handles all of `state.failures`. `advice` is a person's.
 
-    `for_message` also has it hold every pending step against a new message.
+    `for_message` also has it hold every pending step against a new message. `would_undo` are the
+    writes that are undone if it gives up.
     """
     shown, tools = as_shown(state), _tools_to_show(goal_context, state)
     wider = wider_cause(state, revisions)
     only_message = for_message and not (state.failures or revisions)
     requests = [f"{asked.step}: {asked.reason}" for asked in revisions]
+    undos = [f"- {effect.tool} {dumps(effect.args)}" for effect in would_undo]
 
     def closing(max_chars: int) -> list[str]:
         return [
@@ -57,6 +62,7 @@ def make_patch(
                 "Completed steps that ask for steps to be added or removed, if you agree",
                 listing(requests, max_chars // 6, "requests"),
             ),
+            section("Giving up undoes these actions", listing(undos, max_chars // 8, "actions")),
             section("The user advises", clip(advice or "", max_chars // 6)),
             f"{wider} {instructions('replan_rest')}"
             if wider

@@ -132,11 +132,14 @@ def _change(job: Job, state: PlanState, call_model: RecordedModelCall, advice: s
     # A plan that sleeps or waits can be repaired with the same tools.
     toolbox = with_wait_tools(job.toolbox, wait_tools_in(state.steps.values()))
     heeds = _is_for_message(job)
+    undos = [effect for effect in effects if effect.can_be_undone and job.spec.undo != "never"]
     try:
         patch = until_accepted(
             job,
             replace(job.goal_context(effects), toolbox=toolbox),
-            lambda told: make_patch(told, state, inputs, call_model, revisions, advice, for_message=heeds),
+            lambda told: make_patch(
+                told, state, inputs, call_model, revisions, advice, for_message=heeds, would_undo=undos
+            ),
         )
     except JobFailed as failure:
         lead = "The replanner gave up: " if failure.code == "gave_up" else ""
