@@ -94,19 +94,25 @@ class Handle:
         """Read a step's transcript or, with no step, that of the job "plan", "replan" or "answer"."""
         return queries.transcript(self._own(), self.id, job if step is None else step_job(step))
 
-    def prompts(self, step: str) -> list[Prompt]:
+    def prompts(self, step: str | None = None, *, job: str | None = None) -> list[Prompt]:
         """Return the requests that a step sent to a model, oldest first.
 
-        "plan", "replan" and "answer" name those jobs, unless a step has that id.
+        With no step, they are those of the `job` "plan", "replan" or "answer", or else of all three. Those
+        names serve as `step` too, unless a step has that id.
         """
-        store = self._own()
-        try:
-            recorded = prompts.of_job(store, self.id, step_job(step))
-        except NotFound:
-            if step not in (PLAN, REPLAN, ANSWER):
-                raise
-            recorded = prompts.of_job(store, self.id, step, missing_ok=True)
-        return [each.prompt for each in recorded]
+        store, own = self._own(), (PLAN, REPLAN, ANSWER)
+        if step is not None:
+            try:
+                return [each.prompt for each in prompts.of_job(store, self.id, step_job(step))]
+            except NotFound:
+                if step not in own:
+                    raise
+        elif job not in (None, *own):
+            raise InvalidInput(f"The job must be plan, replan or answer, not {job!r}.")
+        names = [name for name in own if (step or job) in (None, name)]
+        return [
+            each.prompt for name in names for each in prompts.of_job(store, self.id, name, missing_ok=True)
+        ]
 
     def export(self) -> dict[str, Any]:
         """Return all of the goal as one versioned JSON document, which `goalq.testing.replay` takes."""

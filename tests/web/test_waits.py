@@ -30,3 +30,10 @@ def test_a_signal_is_sent_from_the_page_and_the_graph_shows_the_branch_that_it_r
     expect(region(page, "Step")).to_contain_text("the condition of refund is false")
     expect(waits).not_to_contain_text("carrier")
     assert handle.step("carrier").result == {"found": True, "id": 12345678901234567890}
+
+    page.goto(goal_address(handle, step="carrier"))
+    press(region(page, "Step"), "Replace signal")
+    page.get_by_role("textbox").fill('"mended"')
+    confirm(page, "Send")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    assert stage.run(step("a", "wait_for", args={"signal": name})).answer == "mended"

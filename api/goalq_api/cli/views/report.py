@@ -55,7 +55,8 @@ def batch_retry_preview(preview: BatchRetryPreview) -> Iterator[str]:
 
 
 def _effect(effect: SideEffect) -> str:
-    return f"{effect.step}: {formatting.call(effect.tool, effect.args, 200)} {effect.outcome}"
+    state = "undone" if effect.undone else effect.outcome
+    return f"{effect.step}: {formatting.call(effect.tool, effect.args, 200)} {state}"
 
 
 def _message(message: Message) -> str:

@@ -37,7 +37,7 @@ export function stepPanel(page, step) {
     ),
     h(
       ".actions",
-      signalButton(step),
+      signalButton(step, loaded ? detail.transcript : []),
       step.task && step.attempts > 0 && button("Prompts", () => showPrompt()),
       flowerLink(page.server.info, step),
       redoButton(goal, step),
