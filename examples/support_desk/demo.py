@@ -40,11 +40,11 @@ def finish(ticket: goalq.Handle) -> None:
 
 def lost_parcel(client: goalq.Client, api: str) -> None:
     print("A customer: My teapot has not come.")
-    ticket = desk.open_ticket(client, "A-1001", "My teapot has not come.")
+    ticket = desk.open_ticket(client, "A-1001", "My teapot has not come.", "session-of-mei")
     until_the_carrier_is_awaited(ticket)
 
     print("The customer, meanwhile: Please call me Mei.")
-    desk.customer_wrote(client, ticket, "Please call me Mei.")
+    desk.customer_wrote(client, ticket, "Please call me Mei.", "session-of-mei")
 
     print("The carrier's webhook: it is lost.")
     post(f"{api}/v1/signals/carrier:A-1001", {"payload": {"found": False}})
@@ -55,14 +55,14 @@ def lost_parcel(client: goalq.Client, api: str) -> None:
     finish(ticket)
 
     print("The customer, next day: When will I see the money?")
-    finish(desk.customer_wrote(client, ticket, "When will I see the money?"))
+    finish(desk.customer_wrote(client, ticket, "When will I see the money?", "session-of-mei"))
 
 
 def found_parcel(client: goalq.Client, api: str) -> None:
     print("\nThe carrier's webhook, before anyone has asked: another parcel is found.")
     post(f"{api}/v1/signals/carrier:A-1002", {"payload": {"found": True, "arrives": "Friday"}})
     print("Its customer: Where is my mug?")
-    finish(desk.open_ticket(client, "A-1002", "Where is my mug?"))
+    finish(desk.open_ticket(client, "A-1002", "Where is my mug?", "session-of-ravi"))
 
 
 def main() -> None:
@@ -70,7 +70,8 @@ def main() -> None:
     with ExitStack() as stack:
         variables = {}
         if "--real" not in sys.argv:
-            model = stack.enter_context(ScriptedModel(planner=scripted.planner, step=scripted.step))
+            roles = {"planner": scripted.planner, "step": scripted.step, "replanner": scripted.NO_CHANGE}
+            model = stack.enter_context(ScriptedModel(**roles))
             # No setting of yours may send a scripted run to a provider.
             variables = model.env | {"GOALQ_PLANNER_MODEL": model.name, "GOALQ_CONFIG": os.devnull}
         client, api = stack.enter_context(services.running(variables))

@@ -4,6 +4,9 @@ import re
 
 from goalq.testing import Request, call
 
+# The replanner reads a message that arrives before the refund.
+NO_CHANGE = {"steps": []}
+
 
 def planner(request: Request) -> dict:
     return {"steps": [{"id": "follow_up", "task": "Answer the customer's last message by email."}]}

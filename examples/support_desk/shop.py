@@ -8,6 +8,7 @@ app = Celery("shop", broker=os.environ["SHOP_BROKER_URL"], backend=os.environ["S
 app.conf.worker_redirect_stdouts = False
 
 ORDERS = {"A-1001": {"item": "teapot", "paid": 129.0}, "A-1002": {"item": "mug", "paid": 19.0}}
+SESSIONS = {"session-of-mei": "A-1001", "session-of-ravi": "A-1002"}
 
 
 def report(text: str) -> None:
@@ -15,9 +16,10 @@ def report(text: str) -> None:
     print(f"  [shop] {text}\n", end="", flush=True)
 
 
-@app.task
-def find_order(number: str) -> dict:
-    """Look up an order."""
+def get_order(number: str, session: str) -> dict:
+    """Stand in for the shop's web API, which shows an order only to its customer."""
+    if SESSIONS.get(session) != number:
+        raise PermissionError(f"The session {session} may not see order {number}.")
     return ORDERS[number]
 
 
