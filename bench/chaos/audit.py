@@ -10,7 +10,7 @@ from datetime import datetime
 from math import inf
 
 import goalq
-from bench.chaos import undo_goals
+from bench.chaos import capped, undo_goals
 from bench.chaos.changing_goals import REMINDER
 from bench.chaos.goals import CODE, READS, Errand
 from bench.chaos.ledger import Ledger, Line
@@ -35,12 +35,13 @@ UNRENEWED = "silent connections that stopped a heartbeat"
 STALE = "writes accepted under a lost lease"
 RULES = (LOST, DISORDER, TWICE, UNAPPROVED, REPEATED, ARGUMENTS, STALE, UNRENEWED, DIED)
 RULES += (SIGNAL_LOST, WOKE_TWICE, WRONG_BRANCH, REREAD, NOT_UNDONE, WRONGLY_UNDONE, OVERLAP)
+RULES += (capped.PASSED,)
 
 # How soon a worker that wakes makes the call for which the store had cleared it before it froze.
 WAKING_SECONDS = 3
 CRASHES_TO_BLAME = 3
 _FAULTS = ("kill", "freeze", "thaw", "restart", "drain", "silence")
-_EFFECTFUL = ("send", "pay", "ship", "charge", "refund", "post", "mail", "export", "dispatch")
+_EFFECTFUL = ("send", "pay", "ship", "charge", "refund", "post", "mail", "export", "dispatch", "spend")
 _EFFECTFUL += tuple(prefix + name for prefix in ("", "undo_") for name in ("reserve", "authorise", "dawdle"))
 
 
@@ -81,6 +82,8 @@ class Audit:
         found += self._reads() if self.readers and self.goal.step(CODE).status == "completed" else ()
         if self._errand.kind == KIND and self.goal.status == "completed" and not is_blamed(self.goal):
             found += wait_breaches(self._handle, self._ledger)
+        if self._errand.kind == capped.KIND:
+            found += capped.cap_breaches(self.goal, self._ledger, blamed=self.blamed)
         if self._errand.kind == undo_goals.KIND:
             found += undo_breaches(self.goal, self._errand, self._ledger, blamed=self.blamed)
         return [Breach(rule, f"Goal {self.goal.id} ({self._errand.kind}): {what}") for rule, what in found]

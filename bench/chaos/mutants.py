@@ -79,7 +79,9 @@ UNDO_MUTANTS = {
         "lib/goal", "  g.undoing = status\n", "  g.undoing = status\n  hand_over_keys(g)\n"
     ),
 }
+GATE_MUTANTS = {"no-race-check": Mutant("tool_started", "(other.writes or 0) ~= seen", "false")}
 MUTANTS = CRASH_MUTANTS | DEPLOY_MUTANTS | WAIT_MUTANTS | UNDO_MUTANTS | CODE_MUTANTS | POWER_MUTANTS
+MUTANTS |= GATE_MUTANTS
 
 
 def check(name: str) -> Mutant:

@@ -34,6 +34,7 @@ def _contents(counts: Counter[str], size: Size) -> list[tuple[str, int, int]]:
         ("races that the timeout won", counts["race lost"], waits * size.goals // 500),
         ("steps skipped by a condition", counts["skipped"], waits),
         ("Celery tasks as tools", counts["dispatch"], waits),
+        ("writes that raced for a cap, and were denied", counts["denied"], waits),
         ("goals with a concurrency key", counts["keyed"], 2 * waits),
         ("writes undone", counts["undone"], waits),
         ("writes shown as standing", counts["standing"], waits),

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import goalq
 from bench.chaos import (
+    capped,
     changing_tools,
     goals,
     mutants,
@@ -57,7 +58,7 @@ class Size:
         return rng.sample(faults, len(faults))
 
 
-SHORT = Size(goals=56, kills=4, freezes=1, restarts=1, messages=3, deploys=1, silences=0)
+SHORT = Size(goals=63, kills=4, freezes=1, restarts=1, messages=3, deploys=1, silences=0)
 DEPLOYS = Size(
     goals=150, kills=0, freezes=0, restarts=0, messages=0, deploys=12, silences=2, changing_only=True
 )
@@ -101,6 +102,7 @@ def run(
                 changing_tools.__name__,
                 "bench.chaos.waiting_tools",
                 undo_tools.__name__,
+                capped.__name__,
             ],
             {mutants.VARIABLE: mutant, shop_app.BROKER_VARIABLE: shop.url},
             call_seconds=CALL_SECONDS,
@@ -127,6 +129,7 @@ def _errands(size: Size, rng: random.Random) -> Iterator[goals.Errand]:
         if not size.changing_only:
             yield waiting_goals.waiting_errand()
             yield from next(keyed)
+            yield capped.capped_errand()
 
 
 def _work(scene: Scene, saboteur: Saboteur, size: Size, rng: random.Random) -> list[Breach]:
@@ -214,6 +217,7 @@ def audit_all(scene: Scene, breaches: list[Breach]) -> Findings:
         findings.counts.update(goals=1, steps=len(audit.goal.steps))
         findings.counts.update(blamed=int(audit.blamed), stragglers=audit.stragglers)
         findings.counts.update(undone=len(audit.goal.undone), standing=len(audit.goal.standing))
+        findings.counts.update(denied=sum(step.error_code == "denied" for step in audit.goal.steps))
         spans += audit.spans()
         findings.counts.update(code=int(bool(audit.readers)), code_resumed=int(len(audit.readers) > 1))
         findings.counts.update(

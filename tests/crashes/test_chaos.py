@@ -23,6 +23,7 @@ def test_the_short_chaos_run_breaks_no_rule(tmp_path):
         "changing tools",
         "waits",
         "undo and keys",
+        "a capped total",
     }
 
 
@@ -33,7 +34,12 @@ def test_the_run_fails_without_a_safeguard(mutant, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "mutant", mutants.DEPLOY_MUTANTS | mutants.WAIT_MUTANTS | mutants.UNDO_MUTANTS | mutants.CODE_MUTANTS
+    "mutant",
+    mutants.DEPLOY_MUTANTS
+    | mutants.WAIT_MUTANTS
+    | mutants.UNDO_MUTANTS
+    | mutants.CODE_MUTANTS
+    | mutants.GATE_MUTANTS,
 )
 def test_a_mutant_that_takes_too_long_to_run_here_still_applies(mutant):
     assert mutants.check(mutant).text in mutants.MUTANTS[mutant].source
