@@ -45,13 +45,14 @@ SHARED_PARTS = (
     "swept",  # exists while some worker has lately reached Redis
     "listed",  # sorted set by tenant and status (or "all", "attention"): goals in order of arrival
     "idempotency",  # hash by tenant: key -> goal
-    "tagged",  # sorted set by the start of a tag: goals by their metadata
+    "tagged",  # sorted set by the start of a tag: goals by their metadata, and by what they follow
     "ended",  # sorted set: the ended goals that are still in Redis, by when each ended
     "archive",  # hash: the archive's id and URL; under "error", why a worker could not use it
     "archiving",  # by goal: exists while a worker moves it to the archive
     "archived",  # hash by the start of a digest of the id: goal -> its stub
     "earliest",  # sorted set for "expiry" and for "end": the hashes of stubs, by their first goal's
     "purges",  # sorted set: folders of the archive, by when to delete each
+    "erasing",  # hash by tenant, which expires: request -> the tags of the goals that it is about to erase
     "erasures",  # list by tenant: who erased goals, and when
     "stats",  # hash: counters for monitoring
     "changes",  # channel: the id of each goal that gets an event

@@ -11,7 +11,8 @@ DEFAULT_CONCURRENCY = 64
 
 BatchStatus = Literal["running", "waiting", "interrupted", "completed", "failed", "cancelled"]
 RepeatedRows = Literal["skip", "run"]
-RowStatus = Literal["queued", "running", "waiting", "completed", "failed", "cancelled"]
+RowStatus = Literal["queued", "running", "waiting", "completed", "failed", "cancelled", "deleted"]
+Cap = Literal["max_tokens", "max_cost"]
 
 
 class BatchLimits(BaseModel):
@@ -36,6 +37,8 @@ class RowCounts(BaseModel):
     completed: int = 0
     failed: int = 0
     cancelled: int = 0
+    deleted: int = 0
+    """Failed rows that have been erased."""
 
 
 class Batch(BatchLimits):
@@ -69,7 +72,7 @@ class Batch(BatchLimits):
     @property
     def done(self) -> int:
         """How many rows have ended."""
-        return self.counts.completed + self.counts.failed + self.counts.cancelled
+        return self.counts.completed + self.counts.failed + self.counts.cancelled + self.counts.deleted
 
 
 class RowResult(BaseModel):

@@ -3,15 +3,15 @@
 import hashlib
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from goalq.batch import Batch, BatchLimits, RowResult
 from goalq.batch.goals import RowGoals
-from goalq.batch.models import BatchRetryPreview, RowRetry
+from goalq.batch.models import BatchRetryPreview, Cap, RowRetry
 from goalq.batch.results import as_csv, as_json_lines, as_xlsx
 from goalq.batch.rows import Rows
 from goalq.broker.publisher import Publisher
@@ -109,6 +109,7 @@ class BatchHandle:
         by: str | None = None,
         seen: Mapping[int, int] | None = None,
         secrets: Mapping[str, str] | None = None,
+        remove_caps: Sequence[str] = (),
         **limits: float | None,
     ) -> int:
         """Continue the failed rows from their failures. Returns how many there were.
@@ -116,13 +117,18 @@ class BatchHandle:
         Rows that the batch's cancellation stopped, or that wait for the model's provider, go on too.
         With `seen`, a preview's own, a row that may repeat a call goes on only if that preview showed it so.
         Other keywords set new `BatchLimits`, and `row_max_tokens` and `row_max_cost` each row's own budgets.
+        `remove_caps` takes away the batch's `max_tokens` or `max_cost`.
         """
+        if isinstance(remove_caps, str) or not set(remove_caps) <= set(get_args(Cap)):
+            raise InvalidInput("`remove_caps` is a list that may hold max_tokens and max_cost.")
         budgets = {field: limits.pop(name) for name, field in ROW_BUDGETS.items() if name in limits}
         _parse_limits(budgets)
         goals = dict(self._to_retry())
         for goal in goals.values():
             goal_secrets.renewed(self._store, goal, secrets)  # So that a refusal changes nothing.
-        self._publisher.publish(batches.resume(self._store, self._tenant, self.id, _parse_limits(limits)))
+        self._publisher.publish(
+            batches.resume(self._store, self._tenant, self.id, _parse_limits(limits), remove_caps)
+        )
         retried = 0
         for row, goal in goals.items():
             # The goal may have been erased, or retried by someone else.

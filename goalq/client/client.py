@@ -227,16 +227,17 @@ class Client:
         *,
         metadata: Mapping[str, Any] | None = None,
         ended_before: datetime | str | None = None,
+        conversation: bool = False,
         dry_run: bool = False,
         among: Collection[str] | None = None,
         by: str | None = None,
     ) -> Erased:
-        """Erase one goal, or every goal that has all of `metadata` and ended before `ended_before`.
+        """Erase a goal, its whole `conversation`, or all that have `metadata` and `ended_before` a time.
 
         A goal that has not ended is cancelled first. Nothing of it stays in Redis or the archive, and there
         is no undo. `dry_run` only reports what would go; pass its `goals` as `among` to erase no others.
         """
-        selection = selection_of(self.tenant, id, metadata, ended_before, among)
+        selection = selection_of(self.tenant, id, metadata, ended_before, among, conversation)
         if dry_run:
             return erasure.preview(self.store, selection)
         eraser = erasure.Eraser(self.store, selection, decider(by))

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from goalq.serialization.timestamps import Moment
 
-Criterion = Literal["id", "metadata", "ended_before"]
+Criterion = Literal["id", "metadata", "ended_before", "conversation"]
 
 
 class Erased(BaseModel):
@@ -19,7 +19,9 @@ class Erased(BaseModel):
     lessons: int = 0
     """How many entries of the tenant's experience came from these goals, or from expired ones that match."""
     followers: list[str] = Field(default_factory=list)
-    """Goals that follow these and stay. Their prompts hold what they were told of them."""
+    """Later goals of their conversations, which stay. They lose their recorded prompts, which quote these."""
+    signals: list[str] = Field(default_factory=list)
+    """Signals that these goals read, and that stay because other goals may wait for them."""
     dry_run: bool = False
 
 

@@ -44,7 +44,7 @@ def archive(store: Store, objects: Objects, claimed: GoalRecord) -> bool:
     if fields is None or GoalRecord.model_validate_json(fields["state"]) != claimed:
         return False
     goals.write(objects, claimed, keys)
-    tags = metadata_index.tags_of_spec(claimed.tenant, fields["spec"])
+    tags = metadata_index.tags_of_goal(fields["state"], fields["spec"])
     args = {"goal": claimed.id, "rank": claimed.rank, "tags": tags}
     return not store.run("archive_goal", args, fields["state"]).refused
 
@@ -55,24 +55,34 @@ def stub_of(store: Store, goal_id: str) -> Stub | None:
     return Stub.parse(goal_id, line) if line else None
 
 
-def restore(store: Store, goal_id: str) -> None:
+def restore(store: Store, goal_id: str, *, even_if_full: bool = False) -> None:
     """Bring the goal back into Redis, if it is archived."""
     while stub := stub_of(store, goal_id):
         keys = goals.keys_of(store, stub)
         commands = list(document.commands(goal_id, keys))
-        tags = metadata_index.tags_of_spec(stub.tenant, keys["goal"]["value"]["spec"])
+        tags = metadata_index.tags_of_goal(keys["goal"]["value"]["state"], keys["goal"]["value"]["spec"])
         args = {"goal": goal_id, "stub": stub.line, "tags": tags, "lengths": list(map(len, commands))}
+        args["even_if_full"] = even_if_full
         store.run("archive_restore", args, *(word for command in commands for word in command))
 
 
-def drop(store: Store, stub: Stub, erasure: dict[str, Any] | None = None) -> bool:
-    """Forget an archived goal, and queue its objects for deletion. False if its stub has changed."""
-    args = {name: getattr(stub, name) for name in ("id", "rank", "tenant", "status")} | {"stub": stub.line}
-    summary = goals.summary(store, stub)
-    args["tags"] = " ".join(metadata_index.tags_of_spec(stub.tenant, summary.spec)) if summary else ""
-    args["idempotency_key"] = json.loads(summary.state).get("idempotency_key") if summary else None
-    references: Sequence[str] = summary.references if summary and erasure else ()
-    return not store.run("archive_drop", args | (erasure or {}), *references).refused
+def drop(
+    store: Store,
+    stub: Stub,
+    summary: goals.Summary | None,
+    why: dict[str, Any],
+    references: Sequence[str] = (),
+) -> bool:
+    """Forget an archived goal, and queue its objects for deletion. False if its stub has changed.
+
+    `why` has the `keep` under which it expires, or else the arguments of an erasure, which runs `references`.
+    """
+    args = {name: getattr(stub, name) for name in ("id", "rank", "tenant", "status", "finished")}
+    if summary:
+        state = json.loads(summary.state)
+        args |= {name: state.get(name) for name in ("idempotency_key", "batch", "row")}
+    args["tags"] = " ".join(metadata_index.tags_of_goal(summary.state, summary.spec)) if summary else ""
+    return not store.run("archive_drop", args | why | {"stub": stub.line}, *references).refused
 
 
 def expire(store: Store, keep_seconds: float | None) -> bool:
@@ -89,20 +99,21 @@ def expire(store: Store, keep_seconds: float | None) -> bool:
         return False
     for goal_id, line in store.read(lambda redis: redis.hgetall(key("archived", due[0]))).items():
         stub = Stub.parse(goal_id.decode(), line)
-        if stub.finished + stub.keep <= now or (stub.finished <= oldest_kept and not stub.keeps_own):
-            drop(store, stub)
+        keep = stub.keep if keep_seconds is None or stub.keeps_own else min(stub.keep, keep_seconds * 1000)
+        if stub.finished + keep <= now:
+            drop(store, stub, goals.summary(store, stub), {"keep": keep})
     store.run("archive_recount", {"bucket": due[0]})
     return True
 
 
 def purge(store: Store) -> bool:
-    """Delete the objects of one slice of the goals that are gone. Returns whether there were any."""
+    """Delete one slice of the folders and objects that are due to go. Returns whether there were any."""
     now = _now(store)
     folders = _due(store, key("purges"), now, _SLICE)
     if folders:
         objects = location.verified(store)
         for folder in folders:
-            objects.delete_folder(folder)
+            (objects.delete_folder if folder.count("/") == 1 else objects.delete)(folder)
         store.read(lambda redis: redis.zrem(key("purges"), *folders))
     return bool(folders)
 

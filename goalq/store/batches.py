@@ -25,8 +25,8 @@ CANCELLED = "The goal's batch was cancelled."
 INTERRUPTED_AFTER_SECONDS = 15
 DIGEST_BYTES = 12
 
-# As in lua/lib/batching.lua.
-_LETTERS = dict(zip("qrwcfx", get_args(RowStatus), strict=True))
+# As in lua/lib/batching.lua and erasure.lua.
+_LETTERS = dict(zip("qrwcfxd", get_args(RowStatus), strict=True))
 
 
 def goal_id(batch_id: str, row: int) -> str:
@@ -125,7 +125,7 @@ def _status(state: dict[str, Any], counts: RowCounts, now: float) -> BatchStatus
         return "interrupted" if now - state["added"] / 1000 > INTERRUPTED_AFTER_SECONDS else "running"
     if counts.waiting:
         return "waiting"
-    if counts.completed == state["rows"]:
+    if counts.completed and counts.completed + counts.deleted == state["rows"]:
         return "completed"
     return "cancelled" if state.get("cancelled") or not counts.failed else "failed"
 
@@ -189,9 +189,12 @@ def cancel(store: Store, tenant: str, batch_id: str, by: str) -> Iterator[list[W
             return
 
 
-def resume(store: Store, tenant: str, batch_id: str, limits: BatchLimits) -> list[Window]:
-    """Let rows start again, under the limits that are set in `limits`."""
-    return _run(store, "batch_resume", tenant, batch_id, {"limits": limits.model_dump()}).windows
+def resume(
+    store: Store, tenant: str, batch_id: str, limits: BatchLimits, removed: Sequence[str]
+) -> list[Window]:
+    """Let rows start again, under the limits that are set in `limits`, and without the `removed` caps."""
+    args = {"limits": limits.model_dump(), "removed": list(removed)}
+    return _run(store, "batch_resume", tenant, batch_id, args).windows
 
 
 def _run(store: Store, script: str, tenant: str, batch_id: str, args: dict[str, Any]) -> Reply:

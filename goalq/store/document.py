@@ -74,7 +74,7 @@ def commands(goal_id: str, keys: Keys) -> Iterator[Command]:
         name, value = key(part, goal_id), stored["value"]
         match stored["type"]:
             case "string":
-                yield ["SET", name, _as_bytes(value)]
+                yield ["SET", name, as_bytes(value)]
             case "hash":
                 yield from _split("HSET", name, chain.from_iterable(value.items()))
             case "list" | "set":
@@ -83,12 +83,12 @@ def commands(goal_id: str, keys: Keys) -> Iterator[Command]:
                 yield from _split("ZADD", name, (w for member, score in value for w in (repr(score), member)))
             case "stream":
                 for entry, fields in value:
-                    yield ["XADD", name, entry, *map(_as_bytes, chain.from_iterable(fields.items()))]
+                    yield ["XADD", name, entry, *map(as_bytes, chain.from_iterable(fields.items()))]
 
 
 def _split(command: str, name: str, words: Iterator[Any]) -> Iterator[Command]:
     while some := list(islice(words, _WORDS_PER_COMMAND)):
-        yield [command, name, *map(_as_bytes, some)]
+        yield [command, name, *map(as_bytes, some)]
 
 
 def _as_json(reply: Any) -> Any:
@@ -102,7 +102,8 @@ def _as_json(reply: Any) -> Any:
         return {"base64": base64.b64encode(reply).decode()}
 
 
-def _as_bytes(value: Any) -> bytes:
+def as_bytes(value: Any) -> bytes:
+    """Return the bytes that a value in a document stands for."""
     if isinstance(value, dict):
         return base64.b64decode(value["base64"])
     return str.encode(value, errors="surrogateescape")

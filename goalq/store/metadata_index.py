@@ -1,4 +1,4 @@
-"""The index of goals by metadata.
+"""The index of goals by metadata, and of follow-ups by what they follow.
 
 A *tag* is a digest of a tenant, a key and a value, so the index holds none of users' text. Its first three
 characters name a sorted set; the rest, followed by a goal's rank, is a member. Many tags share a set,
@@ -37,16 +37,34 @@ def tags(tenant: str, metadata: Mapping[str, Any]) -> list[str]:
     return [tag(tenant, name, value) for name, value in metadata.items()]
 
 
-def tags_of_spec(tenant: str, spec: str | bytes) -> list[str]:
-    """`tags`, for a stored spec."""
-    return tags(tenant, json.loads(spec).get("metadata", {}))
+def follows_tag(tenant: str, goal_id: str) -> str:
+    """Return the tag of the goals that follow this one."""
+    return _digest([tenant, "", "follows", goal_id])
+
+
+def conversation_tag(tenant: str, first_id: str) -> str:
+    """Return the tag of all the follow-ups in the conversation that starts with this goal."""
+    return _digest([tenant, "", "conversation", first_id])
+
+
+def tags_of_goal(state: str | bytes | Mapping[str, Any], spec: str | bytes) -> list[str]:
+    """Return all the tags of a goal, from its stored state and spec."""
+    goal, fields = state if isinstance(state, Mapping) else json.loads(state), json.loads(spec)
+    follows = fields.get("follows") and follows_tag(goal["tenant"], fields["follows"])
+    return [
+        *tags(goal["tenant"], fields.get("metadata", {})),
+        *filter(None, (follows, goal.get("conversation"))),
+    ]
 
 
 def sources(tenant: str, name: str, value: Any) -> list[Source]:
     """Return where the goals that may have this pair are found."""
-    return [
-        Source(key("tagged", each[:3]), each[3:]) for each in (tag(tenant, name, value), _digest([tenant]))
-    ]
+    return [source_of(tag(tenant, name, value)), source_of(_digest([tenant]))]
+
+
+def source_of(tag: str) -> Source:
+    """Return where the goals with this tag are found."""
+    return Source(key("tagged", tag[:3]), tag[3:])
 
 
 def _digest(parts: list[str]) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 from goalq.redis_keys import MIGRATIONS_KEY, PREFIX, key
 from goalq.store.concurrency_keys import queue_name
-from goalq.store.metadata_index import tags_of_spec
+from goalq.store.metadata_index import tags_of_goal
 
 RunScript = Callable[[str, dict[str, Any]], object]
 
@@ -30,9 +30,9 @@ def _stored_goals(redis: Any) -> Iterator[list[tuple[dict[str, Any], bytes]]]:
 
 
 def _index_goals(redis: Any, run: RunScript) -> None:
-    """Format 1 indexed goals neither by their metadata nor by their end, and 0.2 not as partial."""
+    """Format 1 indexed goals neither by metadata nor by end, and 0.2 not as partial or as follow-ups."""
     for found in _stored_goals(redis):
-        goals = [{"id": g["id"], "rank": g["rank"], "tags": tags_of_spec(g["tenant"], s)} for g, s in found]
+        goals = [{"id": g["id"], "rank": g["rank"], "tags": tags_of_goal(g, s)} for g, s in found]
         run("index_goals", {"goals": goals})
     redis.unlink(f"{PREFIX}indexed:")
 

@@ -86,6 +86,11 @@ class GoalRecord(BaseModel):
     awaits_key: bool = False
     decisions: int = 0
     followed_by: list[str] = Field(default_factory=list)
+    """Only goalq 0.2 and earlier wrote this. See `followers.of_goal`."""
+    conversation: str | None = None
+    """For a follow-up, the tag that all the follow-ups of its conversation have."""
+    start_erased: bool = False
+    """It followed a goal that has been erased."""
     messages: int = 0
     messages_read: int = 0
     """How many of its messages a model call has been given."""

@@ -15,9 +15,9 @@ from goalq.goal.parse import unnamed_goal
 from goalq.goal.spec import DEFAULT_TENANT, Budgets, GoalSpec
 from goalq.serialization.json_codec import dumps
 from goalq.settings import Settings
-from goalq.store import archiving, metadata_index
+from goalq.store import metadata_index
 from goalq.store.concurrency_keys import queue_name
-from goalq.store.goals import queries, secrets
+from goalq.store.goals import chain, queries, secrets
 from goalq.store.records import Window
 from goalq.store.store import Store
 from goalq.store.templates import TemplateRepository, UnknownTemplate
@@ -60,22 +60,20 @@ def submit(store: Store, spec: GoalSpec, envelope: Envelope) -> tuple[str, list[
     """Store the goal. Returns its id, or that of the earlier goal which its idempotency key names."""
     for what in ("tenant", "goal_id", "idempotency_key"):
         check_name(what, getattr(envelope, what))
-    check_follows(store, spec.follows, envelope.tenant)
-    if spec.follows is not None:
-        archiving.restore(store, spec.follows)  # It gets a link to this goal, and its steps will read it.
+    followed = check_follows(store, spec.follows, envelope.tenant)
     # The fingerprint is of what was submitted, so a second try finds its goal whatever has changed since.
     submitted = spec.model_dump(exclude_defaults=True)
     spec = _completed(store, spec, envelope)
     state, fields = _state(spec, envelope, submitted), spec.model_dump(exclude_defaults=True)
     plan, context = fields.pop("plan", None), fields.pop("context", None)
     args: dict[str, Any] = {"state": state, "max_open": envelope.max_open, "full": store.read(is_nearly_full)}
-    args["follows"] = spec.follows
+    state["conversation"] = followed and followed.conversation
     args["secrets"] = secrets.to_keep(spec.secrets)
     args["row"] = envelope.row
     args["key_queues"] = list(_key_queues(spec, envelope))
-    args["tags"] = metadata_index.tags(envelope.tenant, spec.metadata)
+    args["tags"] = metadata_index.tags_of_goal(state, stored := dumps(fields))
     files = [part for file in spec.files for part in _as_artifact(file)]
-    reply = store.run("submit", args, dumps(fields), dumps(context), dumps(plan) if plan else "", *files)
+    reply = store.run("submit", args, stored, dumps(context), dumps(plan) if plan else "", *files)
     if reply.refused == "archived" and _fingerprint(store, reply.detail) == state["fingerprint"]:
         return reply.detail, []
     if reply.refused in ("differs", "archived"):
@@ -165,10 +163,9 @@ def check_name(what: str, name: object) -> None:
         raise InvalidInput(f"The {what} must be a string of 1 to {NAME_LENGTH} printable characters.")
 
 
-def check_follows(store: Store, follows: str | None, tenant: str) -> None:
-    """Raise InvalidInput unless `follows` is None or a goal of this tenant."""
-    if follows is not None:
-        try:
-            queries.record(store, follows, tenant)
-        except NotFound as error:
-            raise InvalidInput(f"`follows` must name an earlier goal. {error}") from None
+def check_follows(store: Store, follows: str | None, tenant: str) -> chain.Link | None:
+    """Return the goal that `follows` names. Raises InvalidInput if this tenant has no such goal."""
+    try:
+        return None if follows is None else chain.link(store, follows, tenant)
+    except NotFound as error:
+        raise InvalidInput(f"`follows` must name an earlier goal. {error}") from None

@@ -29,7 +29,19 @@ def attach(name: str, text: str, times: int = 1):
     return name
 
 
-TOOLS = (*harness.TOOLS, large, attach)
+@goalq.tool(effect="read")
+def size_of(name: str):
+    """Count a file's bytes."""
+    return len(goalq.load_artifact(name))
+
+
+@goalq.tool
+def export():
+    """Start an export, whose callback sends a signal."""
+    return goalq.wait_for(f"export:{goalq.current_call().idempotency_key}")
+
+
+TOOLS = (*harness.TOOLS, large, attach, size_of, export)
 
 
 class ArchivingStage(harness.Stage):
@@ -72,17 +84,19 @@ def archive_all(store, *goal_ids):
 
 
 def places_of(marker, redis_url, folder=None):
-    """The names of all keys and files that hold the marker, in their names or their contents."""
-    found = []
+    """The names of all keys and files that hold the marker, or any in a list, in their names or contents."""
+    found, markers = [], [each.encode() for each in ([marker] if isinstance(marker, str) else marker)]
     with redis.Redis.from_url(redis_url) as client:
         for name in client.scan_iter(count=1000):
             kind = client.type(name).decode()
             value = dump.READ[kind](client, name) if kind != "none" else None
-            if repr(marker.encode())[2:-1] in repr((name, value, _bodies(value) if kind == "list" else None)):
+            text = repr((name, value, _bodies(value) if kind == "list" else None))
+            if any(repr(each)[2:-1] in text for each in markers):
                 found.append(name.decode())
     for path in folder.rglob("*") if folder else ():
         data = path.read_bytes() if path.is_file() else b""
-        if marker.encode() in (gzip.decompress(data) if path.suffix == ".gz" else data) + bytes(path):
+        data = (gzip.decompress(data) if path.suffix == ".gz" else data) + bytes(path)
+        if any(each in data for each in markers):
             found.append(str(path))
     return found
 

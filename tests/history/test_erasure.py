@@ -42,6 +42,8 @@ def marked_goal(stage, webhook):
         "goal": f"Help {MARK}",
         "plan": {"steps": steps},
         "instructions": MARK,
+        "concurrency_key": MARK,
+        "secrets": {MARK: f"secret-{MARK}"},
         "files": {f"{MARK}.txt": MARK.encode()},
         "context": {MARK: MARK},
         "metadata": {MARK: f"id-{MARK}", "customer": f"id-{MARK}"},
@@ -53,7 +55,8 @@ def marked_goal(stage, webhook):
         for name, field in GoalSpec.model_fields.items()
         if any(t in str(field.annotation) for t in ("str", "Any"))
     }
-    free_text -= {"strategy", "strategy_options"}
+    # A goal with untrusted input teaches nothing, so that field has a goal of its own.
+    free_text -= {"strategy", "strategy_options", "untrusted_input"}
     assert free_text - NOT_A_GOALS_TEXT <= fields.keys(), "Put the marker in the new field too."
     stage.client.signal(f"paid:{MARK}", MARK)
     handle = stage.client.submit(**fields, experience=True, idempotency_key=MARK)
@@ -69,12 +72,13 @@ def marked_goal(stage, webhook):
 def test_a_marker_in_every_field_is_found_nowhere(stage, archived):
     with Receiver() as receiver:
         goal = marked_goal(stage, receiver.url("/hook"))
+        ticket = stage.run(step("a"), untrusted_input=MARK, metadata={"customer": f"id-{MARK}"})
         if archived:
-            stage.archive(goal)
+            stage.archive(goal, ticket)
     places = " ".join(places_of(MARK, stage.redis.url, stage.folder))
     assert [part for part in ("signal", "experience", "idempotency", "archive") if part not in places] == []
     erased = stage.client.delete(metadata={"customer": f"id-{MARK}"})
-    assert (erased.goals, erased.lessons > 0) == ([goal.id], True)
+    assert (erased.goals, erased.lessons > 0) == ([ticket.id, goal.id], True)
     assert places_of(MARK, stage.redis.url, stage.folder) == []
     assert places_of(goal.id, stage.redis.url, stage.folder) == []
 
@@ -113,6 +117,26 @@ def test_an_erasure_names_the_follow_ups_that_stay(stage):
     for dry_run in (True, False):
         erased = stage.client.delete(metadata={"thread": 1}, dry_run=dry_run)
         assert (erased.goals, erased.followers) == ([same.id, first.id], [other.id])
+
+
+def test_a_signal_stays_for_others_unless_its_name_is_the_erased_goals(stage):
+    def waits(*names, **fields):
+        steps = (
+            step(f"s{n}", "wait_for", args={"signal": name, "timeout_seconds": 0})
+            for n, name in enumerate(names)
+        )
+        return stage.run(*steps, max_replans=0, **fields)
+
+    for name in ("prices:c-42x", "paid:c-42"):
+        stage.client.signal(name, 1)
+    stage.archive(waits("prices:c-42x", "paid:c-42", metadata={"buyer": "c-42"}))
+    assert stage.client.delete(metadata={"buyer": "c-42"}).signals == ["prices:c-42x"]
+    assert (waits("prices:c-42x").status, waits("paid:c-42").status) == ("completed", "failed")
+
+    handle = stage.submit(step("a", "export"))
+    stage.client.signal(until(lambda: [s.waits_for for s in handle.get().steps if s.waits_for])[0], MARK)
+    assert stage.client.delete(handle.wait(60).id).signals == []
+    assert places_of(MARK, stage.redis.url, stage.folder) == []
 
 
 def test_erasure_works_on_a_full_redis(redis_server):

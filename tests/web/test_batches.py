@@ -40,3 +40,18 @@ def test_a_batch_is_followed_retried_cancelled_and_downloaded(page, stage):
         press(page, "Download CSV")
     lines = Path(download.value.path()).read_text(encoding="utf-8-sig").splitlines()
     assert [line.split(",")[3] for line in lines] == ['"status"', '"completed"', '"completed"', '"cancelled"']
+
+
+def test_a_retry_empties_a_shared_cap_and_raises_each_rows(page, stage):
+    stage.script(step="Done")
+    batch = stage.client.submit_batch(
+        [{"n": 1}], "Go ${params.n}", strategy="react", max_tokens=1, row_max_tokens=1
+    )
+    assert batch.wait(60).status == "failed"
+    page.goto(f"#/batch?id={batch.id}")
+    press(page, "Retry rows")
+    page.get_by_label("Max tokens, all rows").fill("")
+    page.get_by_label("Max tokens, each row").fill("100000")
+    confirm(page, "Retry")
+    expect(page.locator(".batch .badge")).to_have_text("completed")
+    assert batch.get().max_tokens is None

@@ -35,3 +35,41 @@ def test_a_person_reads_prompts_exports_and_erases(page, stage):
     confirm(page, "Erase")
     expect(page).to_have_url(page.url.partition("#")[0] + "#/")
     assert (stage.client.list().goals, stage.client.list_erasures()[0].goals) == ([], 1)
+
+
+def test_an_erased_goal_leaves_every_page_that_shows_it(page, stage):
+    first = stage.client.submit("Secret turn", plan=[step("a")]).wait(60)
+    second = stage.client.submit("Later turn", plan=[step("a")], follows=first.id).wait(60)
+    asking, decided = (
+        stage.client.submit(f"Secret {name}", plan=[step("a", "refund", args={"amount": 500})])
+        for name in "ab"
+    )
+    assert [handle.wait(60).status for handle in (asking, decided)] == ["waiting"] * 2
+    later, waiting = page.context.new_page(), page.context.new_page()
+    for tab, address in (page, goal_address(first)), (later, goal_address(second)), (waiting, "#/waiting"):
+        tab.goto(address)
+        expect(tab.locator("main")).to_contain_text("Secret")
+    decided.approve()
+    expect(waiting.locator("main")).to_contain_text("Approved")
+    press(waiting, "Edit arguments")
+    expect(waiting.get_by_role("dialog")).to_contain_text("Secret a")
+
+    for goal in (first, asking, decided):
+        stage.client.delete(goal.id)
+    for tab in (page, later, waiting):
+        expect(tab.locator("html")).not_to_contain_text("Secret")
+    assert "Secret" not in page.title()
+    expect(page.get_by_role("alert")).to_contain_text("erased")
+    expect(later.locator(f"a[href*='{first.id}']")).to_have_count(0)
+
+
+def test_a_person_erases_a_whole_conversation(page, stage):
+    first = stage.run(step("a"))
+    second = stage.run(step("a"), follows=first.id)
+    stage.run(step("a"), follows=second.id)
+    page.goto(goal_address(second))
+    press(page, "Erase")
+    page.get_by_label("Erase the whole conversation").check()
+    confirm(page, "Erase")
+    expect(page).to_have_url(page.url.partition("#")[0] + "#/")
+    assert stage.client.list_erasures()[0].goals == 3

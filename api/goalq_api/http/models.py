@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from goalq.batch import Batch, BatchLimits, RowResult
-from goalq.batch.models import RepeatedRows
+from goalq.batch.models import Cap, RepeatedRows
 from goalq.experience import TEXT_CHARACTERS, Experience
 from goalq.goal import StepReport
 from goalq.goal.spec import Budgets, GoalSpec
@@ -112,6 +112,8 @@ class BatchRetry(Resumption, _BatchBudgets):
 
     seen: dict[int, int] | None = None
     """The `plan_version` of each of a preview's `repeats`, by row. No other row then repeats a call."""
+    remove_caps: list[Cap] = Field(default_factory=list)
+    """The batch's caps to take away."""
 
 
 class Batches(BaseModel):

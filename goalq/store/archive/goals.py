@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from goalq.errors import ArchiveUnavailable
 from goalq.serialization.json_codec import dumps
 from goalq.store import document
-from goalq.store.archive import location
+from goalq.store.archive import location, values
 from goalq.store.archive.objects import Objects
 from goalq.store.archive.stubs import Stub, object_names
 from goalq.store.document import Keys
@@ -18,6 +18,8 @@ from goalq.store.records import GoalRecord
 from goalq.store.store import Store
 
 CACHE_SECONDS = 5
+FILE_APART_BYTES = 4096
+"""A file of this size is an object of its own, so that reading the goal does not fetch it."""
 
 
 class Summary(NamedTuple):
@@ -34,8 +36,16 @@ def write(objects: Objects, goal: GoalRecord, keys: Keys) -> None:
     whole, brief = object_names(goal.rank, goal.finished)
     fields = keys["goal"]["value"]
     references = keys["references"]["value"] if "references" in keys else []
+    if "files" in keys:
+        files = {name: _file(objects, goal, data) for name, data in keys["files"]["value"].items()}
+        keys = keys | {"files": {"type": "hash", "value": files}}
     objects.put(whole, gzip.compress(dumps(document.of(goal.id, keys)).encode(), compresslevel=3))
     objects.put(brief, dumps(Summary(fields["state"], fields["spec"], references)._asdict()).encode())
+
+
+def _file(objects: Objects, goal: GoalRecord, stored: Any) -> Any:
+    data = document.as_bytes(stored)
+    return values.put(objects, goal.rank, data).decode() if len(data) >= FILE_APART_BYTES else stored
 
 
 def summary(store: Store, stub: Stub) -> Summary | None:

@@ -50,6 +50,11 @@ class Objects:
         with self._request() as store:
             return [found["path"] for page in store.list(folder) for found in page]
 
+    def delete(self, name: str) -> None:
+        """Delete the object, if there is one."""
+        with self._request() as store, suppress(FileNotFoundError):
+            store.delete(name)
+
     def delete_folder(self, folder: str) -> None:
         """Delete every object whose name starts with `folder/`."""
         if names := self.names(folder):

@@ -14,6 +14,7 @@ from typing import Any
 from goalq.errors import ArchiveUnavailable
 from goalq.serialization.json_codec import dumps
 from goalq.store.archive import location
+from goalq.store.archive.objects import Objects
 from goalq.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -58,7 +59,21 @@ class ValueWriter:
             log.warning("Large values stay in Redis for now. %s", error)
             return value
         self._written.add(digest)
-        return _START + b"\0".join([self._rank[:16].encode(), digest.encode(), before, after])
+        return _pointer(self._rank, digest, before, after)
+
+
+def put(objects: Objects, rank: str, data: bytes) -> bytes:
+    """Write a value to the goal's folder, and return its pointer."""
+    digest = hashlib.sha256(data).hexdigest()
+    objects.put(f"{location.folder_of(rank)}/{digest}", data)
+    return _pointer(rank, digest)
+
+
+def object_of(goal_id: str, stored: bytes) -> str | None:
+    """Name the object that a pointer stands for. None for any other value."""
+    pointer = _POINTER.fullmatch(stored)
+    # The folder comes from the goal that is being read, so no stored bytes can point at another goal's.
+    return pointer and f"{location.folder_of(f'{pointer[1].decode()}:{goal_id}')}/{pointer[2].decode()}"
 
 
 def is_pointer(stored: bytes) -> bool:
@@ -78,15 +93,17 @@ def resolved(store: Store, goal_id: str, reply: Any) -> Any:
 
 
 def _load(store: Store, goal_id: str, stored: bytes) -> bytes:
-    if not (pointer := _POINTER.fullmatch(stored)):
+    if not (name := object_of(goal_id, stored)):
         return stored
-    arrived, digest, before, after = pointer.groups()
-    # The folder comes from the goal that is being read, so no stored bytes can point at another goal's.
-    name = f"{location.folder_of(f'{arrived.decode()}:{goal_id}')}/{digest.decode()}"
+    digest, before, after = stored.split(b"\0")[3:]
     data = location.read(store, name)
     if data is None or hashlib.sha256(data).hexdigest() != digest.decode():
         raise ArchiveUnavailable(f"The archive's {name}, a value of goal {goal_id}, is missing or damaged.")
     return before + data + after
+
+
+def _pointer(rank: str, digest: str, before: bytes = b"", after: bytes = b"") -> bytes:
+    return _START + b"\0".join([rank[:16].encode(), digest.encode(), before, after])
 
 
 def _bytes(value: str | bytes) -> bytes:

@@ -3,11 +3,15 @@
 import json
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 
 from goalq.errors import NotFound
 from goalq.goal import Conversation, Turn
 from goalq.redis_keys import key
-from goalq.store.goals import messages, queries, results
+from goalq.store import metadata_index
+from goalq.store.archive import goals as archived
+from goalq.store.archive.stubs import Stub, bucket_of
+from goalq.store.goals import followers, messages, queries, results
 from goalq.store.goals.reader import read_goal
 from goalq.store.records import GoalRecord, moment
 from goalq.store.store import Store
@@ -21,22 +25,37 @@ class Chain:
 
     goals: list[GoalRecord]
     whole: bool
-    """False if it starts earlier, with goals that have expired or are more than MAX_GOALS back."""
+    """False if it starts earlier, with goals that are gone or are more than MAX_GOALS back."""
+
+
+@dataclass(frozen=True)
+class Link:
+    """A goal's place in its conversation."""
+
+    goal: GoalRecord
+    follows: str | None
+
+    @property
+    def conversation(self) -> str:
+        """The tag of its conversation's follow-ups."""
+        return self.goal.conversation or metadata_index.conversation_tag(self.goal.tenant, self.goal.id)
 
 
 def ending_with(store: Store, goal_id: str, tenant: str) -> Chain:
     """Return the goal and those before it, in a round trip each. Raises NotFound for the goal itself."""
     goals: dict[str, GoalRecord] = {}
     wanted: str | None = goal_id
+    cut = False
     # The id of an expired goal can be used again, which could close a circle.
     while wanted and wanted not in goals and len(goals) < MAX_GOALS:
         try:
-            goals[wanted], wanted = _link(store, wanted, tenant)
+            found = link(store, wanted, tenant)
+            goals[wanted], wanted, cut = found.goal, found.follows, found.goal.start_erased
         except NotFound:
             if not goals:
                 raise
             break
-    return Chain(list(goals.values())[::-1], whole=wanted is None)
+    return Chain(list(goals.values())[::-1], whole=wanted is None and not cut)
 
 
 def conversation(store: Store, goal_id: str, tenant: str) -> Conversation:
@@ -56,11 +75,44 @@ def conversation(store: Store, goal_id: str, tenant: str) -> Conversation:
     return Conversation(goals=turns, whole=whole)
 
 
-def _newest_follower(store: Store, goal: GoalRecord) -> GoalRecord | None:
-    for goal_id in reversed(goal.followed_by):
-        with suppress(NotFound):
-            return _link(store, goal_id, goal.tenant)[0]
+def all_with(store: Store, goal_id: str, tenant: str) -> list[GoalRecord]:
+    """Return every goal of this one's conversation that is kept, on all its branches, newest first."""
+    found: dict[str, GoalRecord] = {}
+    pending, tags = [goal_id], set()
+    for each in pending:
+        if each not in found and (place := link_if_kept(store, each, tenant)):
+            found[each] = place.goal
+            pending += filter(None, (place.follows, *followers.of_goal(store, place.goal)))
+            pending += [] if place.conversation in tags else followers.tagged(store, place.conversation)
+            tags.add(place.conversation)
+    return sorted(found.values(), key=lambda goal: goal.rank, reverse=True)
+
+
+def link(store: Store, goal_id: str, tenant: str) -> Link:
+    """Read a goal's place, without fetching its document if it is archived. Raises NotFound."""
+    field = goal_id.encode(errors="replace")
+    (state, spec), line = store.snapshot(
+        lambda redis: [
+            redis.hmget(key("goal", goal_id), "state", "spec"),
+            redis.hget(bucket_of(goal_id), field),
+        ]
+    )
+    stub = Stub.parse(goal_id, line) if line else None
+    if stub and stub.tenant == tenant:
+        return _archived_link(store, stub)
+    return Link(queries.checked(state, goal_id, tenant), json.loads(spec).get("follows"))
+
+
+def link_if_kept(store: Store, goal_id: str, tenant: str) -> Link | None:
+    """`link`, or None if the goal is gone, or the archive has lost it."""
+    with suppress(NotFound):
+        return link(store, goal_id, tenant)
     return None
+
+
+def _newest_follower(store: Store, goal: GoalRecord) -> GoalRecord | None:
+    links = (link_if_kept(store, each, goal.tenant) for each in reversed(followers.of_goal(store, goal)))
+    return next((found.goal for found in links if found), None)
 
 
 def _turn(store: Store, goal_id: str, tenant: str) -> Turn:
@@ -79,8 +131,9 @@ def _turn(store: Store, goal_id: str, tenant: str) -> Turn:
     )
 
 
-def _link(store: Store, goal_id: str, tenant: str) -> tuple[GoalRecord, str | None]:
-    [(state, spec)] = read_goal(
-        store, goal_id, lambda redis: redis.hmget(key("goal", goal_id), "state", "spec")
-    )
-    return queries.checked(state, goal_id, tenant), json.loads(spec).get("follows")
+@lru_cache(maxsize=4096)
+def _archived_link(store: Store, stub: Stub) -> Link:
+    """An archived goal does not change while its stub is the same."""
+    if (summary := archived.summary(store, stub)) is None:
+        raise NotFound(f"The archive's {stub.summary}, the summary of goal {stub.id}, is missing or damaged.")
+    return Link(GoalRecord.model_validate_json(summary.state), json.loads(summary.spec).get("follows"))

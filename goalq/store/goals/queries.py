@@ -11,7 +11,7 @@ from goalq.plan import Plan, StoredStep
 from goalq.plan.state import PlanState, StepStatus
 from goalq.redis_keys import key
 from goalq.store import concurrency_keys
-from goalq.store.goals import decisions, doubts, ledger, messages
+from goalq.store.goals import decisions, doubts, followers, ledger, messages
 from goalq.store.goals.reader import read_goal, read_one
 from goalq.store.records import (
     PLAN,
@@ -64,7 +64,7 @@ def goal(store: Store, goal_id: str, tenant: str | None = None) -> Goal:
         messages=messages.of_goal(store, found),
         doubts=doubts.parse(raised),
         follows=json.loads(spec).get("follows"),
-        followed_by=found.followed_by,
+        followed_by=followers.of_goal(store, found),
         stopping=found.ended and found.busy > 0,
         undone=[entry.public() for entry in writes.entries if entry.undone],
         standing=[entry.public() for entry in writes.standing()],

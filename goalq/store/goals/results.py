@@ -32,6 +32,17 @@ def of_steps(store: Store, goal_id: str, step_ids: Sequence[str]) -> dict[str, A
     return {step_id: load(store, goal_id, value) for step_id, value in zip(step_ids, stored, strict=True)}
 
 
+def in_field(store: Store, goal_id: str, part: str, field: str) -> Any:
+    """Return the JSON value in a field of one of the goal's hashes, or None."""
+    return load(store, goal_id, read_one(store, goal_id, lambda redis: redis.hget(key(part, goal_id), field)))
+
+
+def artifacts(store: Store, goal_id: str) -> list[Artifact]:
+    """Return the descriptions of all of the goal's files."""
+    (stored,) = read_goal(store, goal_id, lambda redis: redis.hvals(key("artifacts", goal_id)))
+    return [Artifact.model_validate_json(about) for about in stored]
+
+
 def artifact(store: Store, goal_id: str, name: str) -> tuple[Artifact, bytes]:
     """Return a file's description and its bytes. Raises NotFound."""
     about, data = read_goal(

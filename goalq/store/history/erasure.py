@@ -2,8 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
@@ -15,15 +16,18 @@ from goalq.errors import ArchiveUnavailable, Conflict, NotFound
 from goalq.goal.erasure import Criterion, Erased, Erasure
 from goalq.redis_keys import key
 from goalq.serialization.json_codec import dumps
-from goalq.store import archiving, control, experience, metadata_index
+from goalq.store import archiving, batches, control, experience, metadata_index
 from goalq.store.archive import goals as archived
 from goalq.store.archive import location
-from goalq.store.goals import listing, queries
+from goalq.store.goals import chain, followers, listing, queries
+from goalq.store.history import quotes
+from goalq.store.history.own_signals import sort_references
 from goalq.store.records import GoalRecord, Window, moment
 from goalq.store.store import Store
 
 # Longer than any write to the archive can take, with its retries.
 PURGE_AGAIN_SECONDS = 300
+_HOLD_SECONDS = 10
 _SLICE = 100
 
 
@@ -37,11 +41,13 @@ class Selection:
     ended_before: datetime | None = None
     among: Collection[str] | None = None
     """The goals that a person was shown and agreed to."""
+    conversation: bool = False
+    """Whether `id` stands for every goal of its conversation."""
 
     @property
     def criteria(self) -> list[Criterion]:
         """The names of the criteria that are given."""
-        names: tuple[Criterion, ...] = ("id", "metadata", "ended_before")
+        names: tuple[Criterion, ...] = ("id", "metadata", "ended_before", "conversation")
         return [name for name in names if getattr(self, name)]
 
 
@@ -49,12 +55,10 @@ def preview(store: Store, selection: Selection) -> Erased:
     """Return what `erase` would erase, and change nothing."""
     found = dict(_selected(store, selection))
     lessons = _lessons(store, selection, found)
-    _check_found(selection, found, lessons)
+    later = _holders(store, selection, found)
+    _check_found(selection, found, lessons, later)
     running = sum(not ended for ended in found.values())
-    followers = _remaining(store, (each for goal_id in found for each in _followers(store, goal_id)), found)
-    return Erased(
-        goals=list(found), cancelled=running, lessons=len(lessons), followers=followers, dry_run=True
-    )
+    return Erased(goals=list(found), cancelled=running, lessons=len(lessons), followers=later, dry_run=True)
 
 
 class Eraser:
@@ -64,7 +68,11 @@ class Eraser:
         self._store, self._selection, self._by = store, selection, by
         digest = selection.id and hashlib.sha256(selection.id.encode(errors="replace")).hexdigest()
         entry = dumps({"by": by, "selected_by": selection.criteria, "id_sha256": digest})
-        self._args = {"request": uuid4().hex, "erasure": entry, "purge_again_ms": PURGE_AGAIN_SECONDS * 1000}
+        self._args: dict[str, Any] = {
+            "request": uuid4().hex,
+            "erasure": entry,
+            "purge_again_ms": PURGE_AGAIN_SECONDS * 1000,
+        }
         self._erased = Erased()
         self._archive_error: ArchiveUnavailable | None = None
         self.windows: list[Window] = []
@@ -72,23 +80,62 @@ class Eraser:
 
     def run(self) -> Erased:
         """Erase the goals. Raises NotFound for an id that names none."""
-        selected = (goal_id for goal_id, _ in _selected(self._store, self._selection))
-        while ids := list(islice(selected, _SLICE)):
-            # First too, since after an interruption nothing would name these goals any more.
-            self._remove_lessons(ids)
-            self._erased.followers += (each for goal_id in ids for each in _followers(self._store, goal_id))
+        store, erased, selected = self._store, self._erased, self._stop_all()
+        # These two come first too, since after an interruption nothing would name these goals any more.
+        self._remove_lessons(selected)
+        later = _holders(store, self._selection, selected)
+        self._remove_quotes(later, selected, unlink=False)
+        remaining = iter(selected)
+        while ids := list(islice(remaining, _SLICE)):
             queues: set[str] = set()
-            self._erased.goals += [goal_id for goal_id in ids if self._erase(goal_id, queues)]
-            _remove_offers(self._store, ids, queues)
-        self._remove_lessons(self._erased.goals)
-        self._erased.followers = _remaining(self._store, self._erased.followers, ())
-        _check_found(self._selection, self._erased.goals, self._erased.lessons)
+            erased.goals += [goal_id for goal_id in ids if self._erase(goal_id, queues)]
+            _remove_offers(store, ids, queues)
+        self._remove_lessons(erased.goals)
+        erased.followers = list(dict.fromkeys([*later, *_holders(store, self._selection, selected)]))
+        self._remove_quotes(erased.followers, selected, unlink=True)
+        _check_found(self._selection, erased.goals, erased.lessons, erased.followers)
         if self._archive_error:
             raise ArchiveUnavailable(
                 "The goals are erased from Redis. A worker will delete what the archive holds of them "
                 f"once it is back. {self._archive_error}"
             )
         return self._erased
+
+    def _stop_all(self) -> dict[str, bool]:
+        """Find the goals, and cancel those that have not ended before any is erased."""
+        store, selection, selected = self._store, self._selection, {}
+        with _held(store, selection, self._args["request"]) as hold_on:
+            self._stop_submission()
+            for goal_id, ended in _selected(store, selection):
+                selected[goal_id] = ended
+                hold_on()
+            for goal_id in (goal_id for goal_id, ended in selected.items() if not ended):
+                self._cancel(goal_id)
+                hold_on()
+        return selected
+
+    def _stop_submission(self) -> None:
+        """The rows of an erased batch that are not stored yet must not start either."""
+        store, selection = self._store, self._selection
+        if selection.metadata.keys() == {"batch"} and selection.ended_before is None:
+            with suppress(NotFound, Conflict):
+                batch = batches.get(store, selection.tenant, str(selection.metadata["batch"]))
+                if batch.submitted < batch.rows:
+                    self.windows += next(batches.cancel(store, selection.tenant, batch.id, self._by))
+
+    def _cancel(self, goal_id: str) -> None:
+        with suppress(Conflict):  # It has just ended.
+            self.windows += control.cancel(
+                self._store, goal_id, "The goal was erased.", self._by, erased=True
+            )
+            self._erased.cancelled += 1
+
+    def _remove_quotes(self, later: Sequence[str], erased: Collection[str], *, unlink: bool) -> None:
+        """The latest goal is first, so that after an interruption the rest are still linked."""
+        selection, again = self._selection, PURGE_AGAIN_SECONDS * 1000
+        gone = {*erased, selection.id or ""}
+        for goal_id in reversed(later):
+            quotes.remove(self._store, selection.tenant, goal_id, gone, unlink=unlink, purge_again_ms=again)
 
     def _erase(self, goal_id: str, queues: set[str]) -> bool:
         """False if the goal went by itself. It may be retried or archived meanwhile, so look each time."""
@@ -99,24 +146,30 @@ class Eraser:
             if found is None or found.tenant != self._selection.tenant:
                 return False
             if isinstance(found, GoalRecord):
-                gone = self._erase_from_redis(found, queues)
+                gone = self._erase_from_redis(found, state, queues)
             else:
-                gone = archiving.drop(store, found, self._args)
+                summary = archived.summary(store, found)
+                commands = self._commands(summary.state, summary.references) if summary else []
+                gone = archiving.drop(store, found, summary, self._args, commands)
             if gone:
                 self._delete_objects(found.rank)
                 return True
 
-    def _erase_from_redis(self, goal: GoalRecord, queues: set[str]) -> bool:
+    def _commands(self, state: str | bytes, references: Sequence[str]) -> list[str]:
+        """Return the commands that take the goal's data out of shared keys."""
+        commands, staying = sort_references(self._store, state, references, self._selection.metadata)
+        self._erased.signals += [name for name in staying if name not in self._erased.signals]
+        return commands
+
+    def _erase_from_redis(self, goal: GoalRecord, state: bytes, queues: set[str]) -> bool:
         if not goal.ended:
-            with suppress(Conflict):  # It has just ended.
-                self.windows += control.cancel(
-                    self._store, goal.id, "The goal was erased.", self._by, erased=True
-                )
-                self._erased.cancelled += 1
+            self._cancel(goal.id)
         if goal.status != "completed":
             jobs = self._store.read(lambda redis: redis.hvals(key("jobs", goal.id)))
             queues.update(json.loads(job).get("queue", goal.queue) for job in jobs)
-        reply = self._store.run("erase_goal", {"id": goal.id, "rank": goal.rank, **self._args})
+        references = self._store.read(lambda redis: redis.smembers(key("references", goal.id)))
+        commands = self._commands(state, [command.decode() for command in references])
+        reply = self._store.run("erase_goal", {"id": goal.id, "rank": goal.rank, **self._args}, *commands)
         gone = not (reply.refused or reply.fields.get("again"))
         self.windows = [w for w in (*self.windows, *reply.windows) if not (gone and w.goal == goal.id)]
         return gone
@@ -147,6 +200,10 @@ def log_of(store: Store, tenant: str, limit: int) -> list[Erasure]:
 
 def _selected(store: Store, selection: Selection) -> Iterator[tuple[str, bool]]:
     """Yield each goal's id, and whether it has ended."""
+    if selection.id is not None and selection.conversation:
+        whole = chain.all_with(store, selection.id, selection.tenant)
+        yield from ((g.id, g.ended) for g in whole if selection.among is None or g.id in selection.among)
+        return
     if selection.id is not None:
         stub = archiving.stub_of(store, selection.id)
         if stub and stub.tenant == selection.tenant:
@@ -176,7 +233,7 @@ def _lessons(store: Store, selection: Selection, goal_ids: Collection[str]) -> l
     def matches_by_itself(tags: Sequence[str], created_at: datetime, goal_id: str) -> bool:
         if selection.id or not wanted <= set(tags) or (before and created_at >= before):
             return False
-        return not _exists(store, goal_id)
+        return not followers.exists(store, goal_id)
 
     return [
         entry.id
@@ -186,25 +243,36 @@ def _lessons(store: Store, selection: Selection, goal_ids: Collection[str]) -> l
     ]
 
 
-def _followers(store: Store, goal_id: str) -> list[str]:
-    state = store.read(lambda redis: redis.hget(key("goal", goal_id), "state"))
-    if state is None and (stub := archiving.stub_of(store, goal_id)):
-        summary = archived.summary(store, stub)
-        state = summary and summary.state
-    return GoalRecord.model_validate_json(state).followed_by if state else []
+def _holders(store: Store, selection: Selection, selected: Collection[str]) -> list[str]:
+    """Follow-ups outlive the goal that they quote, so an id counts even if its goal has expired."""
+    return quotes.holders(store, selection.tenant, {*selected, *filter(None, [selection.id])})
 
 
-def _remaining(store: Store, goal_ids: Iterable[str], going: Collection[str]) -> list[str]:
-    return [goal_id for goal_id in goal_ids if goal_id not in going and _exists(store, goal_id)]
+@contextmanager
+def _held(store: Store, selection: Selection, request: str) -> Iterator[Callable[[], None]]:
+    """Keep the goals with the selection's metadata from starting writes. The yielded function renews that.
+
+    Goals are found and cancelled one by one, and meanwhile a batch would go on with its other rows.
+    """
+    tags = [metadata_index.tag(selection.tenant, *pair) for pair in selection.metadata.items()]
+    applies, renew_at = tags and selection.ended_before is None, 0.0
+
+    def hold_on() -> None:
+        nonlocal renew_at
+        if applies and time.monotonic() >= renew_at:
+            args = {"tenant": selection.tenant, "request": request, "tags": tags, "ms": _HOLD_SECONDS * 1000}
+            store.run("hold_for_erasure", args)
+            renew_at = time.monotonic() + _HOLD_SECONDS / 10
+
+    hold_on()
+    try:
+        yield hold_on
+    finally:
+        store.read(lambda redis: redis.hdel(key("erasing", selection.tenant), request))
 
 
-def _exists(store: Store, goal_id: str) -> bool:
-    in_redis = store.read(lambda redis: redis.exists(key("goal", goal_id)))
-    return bool(in_redis or archiving.stub_of(store, goal_id))
-
-
-def _check_found(selection: Selection, goals: object, lessons: object) -> None:
-    if selection.id is not None and not goals and not lessons:
+def _check_found(selection: Selection, *found: object) -> None:
+    if selection.id is not None and not any(found):
         queries.checked(None, selection.id, selection.tenant)
 
 

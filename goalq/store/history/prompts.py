@@ -129,7 +129,10 @@ def of_job(store: Store, goal_id: str, job: str, *, missing_ok: bool = False) ->
     # A call that failed, and will be made again, is at the position after the last entry.
     fields = [f"{entry}:{job}" for entry in range(length + 1)]
     records = {entry: record for entry, record in enumerate(_read(store, goal_id, fields)) if record}
-    pieces = _Pieces(store, goal_id, records.values())
+    try:
+        pieces = _Pieces(store, goal_id, records.values())
+    except NotFound:
+        return []
     found: dict[int, Recorded] = {}
     for entry, record in records.items():
         base = found[record["base"]] if "base" in record else None
@@ -175,7 +178,9 @@ class _Pieces:
 
     def _load(self, *names: str | None) -> None:
         wanted = [name for name in dict.fromkeys(names) if name]
-        self._pieces |= zip(wanted, _read(self._store, self._goal_id, wanted), strict=True)
+        if None in (pieces := _read(self._store, self._goal_id, wanted)):
+            raise NotFound("An erasure has just removed these prompts.")
+        self._pieces |= zip(wanted, pieces, strict=True)
 
 
 def _read(store: Store, goal_id: str, fields: list[str]) -> list[Any]:

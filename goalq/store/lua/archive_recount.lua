@@ -1,5 +1,6 @@
 -- Work out anew when the first goal in one hash of stubs is due.
 call('ZREM', key.earliest('expiry'), args.bucket)
 call('ZREM', key.earliest('end'), args.bucket)
-for _, stub in ipairs(call('HVALS', key.archived(args.bucket))) do note_times(args.bucket, stub) end
+local stubs = call('HGETALL', key.archived(args.bucket))
+for index = 1, #stubs, 2 do note_times(stubs[index], stubs[index + 1]) end
 return commit()

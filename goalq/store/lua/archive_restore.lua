@@ -1,6 +1,7 @@
 -- Bring an archived goal back. ARGV[2] onward: the words of the commands that write its keys, each as
 -- long as `args.lengths` says. Like the retry that follows it, it takes time in proportion to the goal.
 if stub_of(args.goal) ~= args.stub then return refuse('changed') end
+if args.even_if_full then even_if_full() end
 local at = 2
 for _, length in ipairs(args.lengths) do
   call(unpack(ARGV, at, at + length - 1))

@@ -19,5 +19,5 @@ if not b then
   b.created, b.keep, b.submitted, b.totals = now, args.keep, 0, {queued = 0}
 end
 if b.submitted < b.rows then b.added = now end
-for name, value in pairs(args.limits) do b[name] = value end
+set_limits(b, args.limits)
 return commit({id = b.id, submitted = b.submitted})

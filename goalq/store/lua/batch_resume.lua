@@ -1,9 +1,12 @@
--- Let a batch's rows start again, under `args.limits`. The caller then retries those that have failed.
+-- Let a batch's rows start again, under `args.limits` and without the caps in `args.removed`.
+-- The caller then retries those that have failed.
 local b = load_batch(args.tenant .. '\n' .. args.id)
 if not b then return refuse('missing') end
-local spent = b.spent_limit
-if spent and (args.limits[spent] or 0) < b[spent] then return refuse('spent', spent) end
 even_if_full()
-for name, value in pairs(args.limits) do b[name] = value end
+local cap = b.spent_limit and b[b.spent_limit]
+set_limits(b, args.limits, args.removed)
+-- The same cap may be given again on purpose, since calls under way give back what they do not use.
+local spent = b.spent_limit
+if spent and (args.limits[spent] or 0) < cap then return refuse('spent', spent) end
 b.error, b.error_code, b.spent_limit, b.cancelled, b.cancelled_by = nil, nil, nil, nil, nil
 return commit()

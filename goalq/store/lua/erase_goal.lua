@@ -1,4 +1,5 @@
 -- Erase a goal that has ended. The reply may say to send this again.
+-- ARGV[2] onward: commands that `erase_with` noted for it.
 local g = load_goal(args.id)
 if not g or g.rank ~= args.rank or not FINAL[g.status] then return refuse('changed') end
 even_if_full()
@@ -11,7 +12,6 @@ if g.busy > 0 then
   g.erasing_cursor = cursor
   if cursor ~= '0' then return commit({again = true}) end
 end
-local references = call('SMEMBERS', key.references(g.id))
 if not delete_goal(g) then return commit({again = true}) end
-finish_erasure(g, references)
+finish_erasure(g, {unpack(ARGV, 2)})
 return commit()

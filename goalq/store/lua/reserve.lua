@@ -2,6 +2,7 @@
 local g, j = owned()
 if not j then return refuse('lost') end
 if is_over(g) then return refuse('ended') end
+if j.claimed_at <= (g.quotes_removed or 0) then return refuse('erased') end
 if (g.messages or 0) > args.messages then return refuse('unread') end
 release_reservation(g, j)
 

@@ -1,7 +1,5 @@
 -- Accept a goal. ARGV[2..4]: its spec, its context and its ready plan (or '').
 -- Then, for each of its files: the name, the description and the bytes.
-local LISTED_FOLLOWERS = 20
-
 local state = args.state
 if args.row and not is_next_row(state.tenant, args.row) then return {cjson.encode({goal = state.id})} end
 local earlier = load_goal(state.id)
@@ -58,12 +56,6 @@ if g.idempotency_key then call('HSET', key.idempotency(g.tenant), g.idempotency_
 if g.deadline_seconds then
   g.deadline = now + math.ceil(g.deadline_seconds * 1000)
   set_timer(g, nil, g.deadline)
-end
-local followed = args.follows and load_goal(args.follows)
-if followed then
-  followed.followed_by = followed.followed_by or {}
-  table.insert(followed.followed_by, g.id)
-  if #followed.followed_by > LISTED_FOLLOWERS then table.remove(followed.followed_by, 1) end
 end
 if args.row then add_row(g, args.row) end
 count('goals:submitted')

@@ -48,7 +48,11 @@ end
 when_due.delayed = make_ready
 
 local function goal_due(g)
-  if FINAL[g.status] then return delete_goal(g) end
+  if FINAL[g.status] then
+    local expires = kept_since(g.id, g.tenant, g.finished) + g.keep
+    if expires > now then return set_timer(g, nil, expires) end
+    return delete_goal(g)
+  end
   if g.ending then return set_timer(g, nil, nil) end
   doom(g, 'deadline_exceeded', 'The goal did not end within its deadline_seconds, ' .. g.deadline_seconds .. '.')
   end_goal(g, 'failed')

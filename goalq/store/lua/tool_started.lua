@@ -6,6 +6,7 @@ if not j then return refuse('lost') end
 if already_appended(j) then return commit() end
 local ended = is_over(g) or (g.deadline and now >= g.deadline)
 if ended and not (args.under_way or is_undoing(g, j)) then return refuse('ended') end
+if args.effect ~= 'read' and is_being_erased(g) then return refuse('ended') end
 if g.drafting and args.effect ~= 'read' and is_step(j) then return refuse('drafting') end
 if g.has_effects and args.repeats ~= 'none' and not args.under_way then
   if is_repeat(g, j) then return refuse('repeat') end

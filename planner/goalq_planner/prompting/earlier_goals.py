@@ -7,7 +7,7 @@ from itertools import accumulate
 from string import ascii_letters, digits
 
 from goalq.serialization.json_codec import as_text, dumps
-from goalq_planner.prompting.goal_context import EarlierGoal
+from goalq_planner.prompting.goal_context import GONE, EarlierGoal
 from goalq_planner.prompting.truncate import PARTIAL, fair_share, listing
 
 CONVERSATION, EARLIER_ANSWER = "$conversation", "$earlier_answer"
@@ -51,10 +51,22 @@ def shortened(last: EarlierGoal, max_chars: int, *, can_read: bool) -> str:
     if middle:
         text = "\n".join(entry.text for entry in middle)
         lines.insert(1, _left_out(text, middle[0].name, middle[0].offset, max_chars // 8, can_read))
-    return "\n".join(lines)
+    return "\n".join([*lines, *_files(last, max_chars // 8, can_read)])
+
+
+def _files(last: EarlierGoal, max_chars: int, can_read: bool) -> Iterator[str]:
+    """Name the files, newest first. Their texts would cost every later turn, so a step asks for them."""
+    files = [file.about for file in reversed(last.all_files.values())]
+    lines = [f"- {dumps(file.name)} ({file.content_type}, {file.size:,} bytes)" for file in files]
+    if lines:
+        how = f'{PARTIAL}read_result("$file:NAME")]' if can_read else "(task steps can read them)"
+        yield f"Earlier files, whose names tools take too {how}:\n{listing(lines, max_chars, 'files')}"
 
 
 def _texts(last: EarlierGoal) -> Iterator[str]:
+    if last is GONE:
+        yield _GAP
+        return
     context = None
     for index, goal in enumerate((*last.before, last)):
         title = "Then came the goal" if index else "This follows an earlier goal"

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from goalq.experience import Experience
+from goalq.files.attachments import Attachment
 from goalq.goal import SideEffect
 from goalq.goal.doubts import Doubt
 from goalq.plan import Strategy
@@ -24,6 +25,16 @@ class EarlierCall:
 
 
 @dataclass(frozen=True)
+class EarlierFile:
+    """A file that an earlier goal was given, or saved."""
+
+    goal_id: str
+    about: Attachment
+    untrusted: bool = False
+    """Whether a step saved it in a goal that may have read untrusted text."""
+
+
+@dataclass(frozen=True)
 class EarlierGoal:
     """A goal that this one follows."""
 
@@ -40,10 +51,20 @@ class EarlierGoal:
     calls: Sequence[EarlierCall] = ()
     steps_left_out: int = 0
     error: str | None = None
+    files: Sequence[EarlierFile] = ()
     before: Sequence["EarlierGoal"] = ()
     """On the last goal of a conversation: the goals before it, oldest first."""
     starts_earlier: bool = False
     """Whether even those follow goals, which are no longer known."""
+
+    @property
+    def all_files(self) -> dict[str, EarlierFile]:
+        """The files of this goal and those before it, by name. Of one name, the newest counts."""
+        return {file.about.name: file for goal in (*self.before, self) for file in goal.files}
+
+
+GONE = EarlierGoal("", "", None, (), starts_earlier=True)
+"""Stands for a followed goal that has expired or been erased."""
 
 
 @dataclass(frozen=True)

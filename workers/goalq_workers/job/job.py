@@ -20,7 +20,7 @@ from goalq.store.templates import TemplateRepository
 from goalq.template import Template
 from goalq.tools.toolbox import Toolbox
 from goalq.waits.builtin import wait_tools_in, with_wait_tools
-from goalq_planner.prompting.goal_context import EarlierGoal, GoalContext
+from goalq_planner.prompting.goal_context import GONE, EarlierFile, EarlierGoal, GoalContext
 from goalq_workers.job.context.answers import answers_to_planner
 from goalq_workers.job.context.earlier_goals import followed
 from goalq_workers.job.context.files import goal_files
@@ -170,4 +170,13 @@ class Job:
     @cached_property
     def followed(self) -> EarlierGoal | None:
         """The goal that this one follows, with those before it."""
+        if self.goal.start_erased:
+            return GONE
         return followed(self.store, self.spec.follows, self.goal.tenant) if self.spec.follows else None
+
+    @cached_property
+    def earlier_files(self) -> dict[str, EarlierFile]:
+        """The files of the goals that this one follows, but for those whose names its attachments have."""
+        own = {file.name for file in self.spec.files}
+        files = self.followed.all_files if self.followed else {}
+        return {name: file for name, file in files.items() if name not in own}

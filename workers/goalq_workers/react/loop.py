@@ -23,7 +23,7 @@ from goalq_planner.prompting.step_files import Readable, named_in
 from goalq_planner.strategies.base import task_text
 from goalq_workers.job.background import inputs_for_task
 from goalq_workers.job.context.answering_task import briefing
-from goalq_workers.job.context.files import Images
+from goalq_workers.job.context.files import Images, earlier_files
 from goalq_workers.job.context.shortfalls import failed_before
 from goalq_workers.job.job import Job
 from goalq_workers.job.model_calls import answer_stream
@@ -66,9 +66,10 @@ class Loop:
             )
 
         named = step_prompt.readable(goal_context, task)
-        readable = ChainMap(named, Readable(goal_context.files), inputs.shown)  # type: ignore[arg-type]
+        files = [*earlier_files(job.store, job.earlier_files.values()), *goal_context.files]
+        readable = ChainMap(named, Readable(files), inputs.shown)  # type: ignore[arg-type]
         shown = [file.about.name for file in named_in(task, goal_context.files)]
-        self._images = Images(job.store, job.goal.id, job.spec.files, shown)
+        self._images = Images(job.store, job.goal.id, job.spec.files, shown, job.earlier_files)
         self._conversation = Conversation(opening, readable)
         self._tools = ShownTools(job.toolbox, f"{task}\n{goal_context.topic}")
         self._doubts = Doubts(job, step, task, goal_context, self._conversation, self._call_model)

@@ -1,6 +1,7 @@
 """Setting a replay up on a store in memory, and judging how it ended."""
 
 import copy
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from typing import Any, NoReturn
@@ -13,7 +14,7 @@ from goalq.model.gateway import Gateway
 from goalq.redis_keys import key
 from goalq.security.redaction import Redactor
 from goalq.settings import Settings
-from goalq.store.goals import messages, queries, results
+from goalq.store.goals import followers, messages, queries, results
 from goalq.store.store import Store
 from goalq.store.submit import Envelope, submit
 from goalq.tools.toolbox import Item, Toolbox
@@ -158,8 +159,13 @@ def _submit(store: Store, recording: Recording, driver: Driver) -> str:
     }
     files = [file.model_copy(update={"data": content[file.name]}) for file in recording.spec.files]
     spec = recording.spec.model_copy(update={**_LEFT_OUT, "files": files})
+    lost = bool(spec.follows and not followers.exists(store, spec.follows))
+    spec.follows = None if lost else spec.follows
     envelope = Envelope(Settings(keep_seconds=LEASE_SECONDS), record.tenant, f"replay-of-{record.id}"[:255])
     goal_id, windows = submit(store, spec, envelope)
+    if lost or record.start_erased:
+        state = json.loads(store.redis.hget(key("goal", goal_id), "state"))
+        store.redis.hset(key("goal", goal_id), "state", json.dumps(state | {"start_erased": True}))
     # No tool runs, and prompts show the images that tools saved.
     for about in recording.goal.artifacts:
         store.redis.hset(key("artifacts", goal_id), about.name, about.model_dump_json())

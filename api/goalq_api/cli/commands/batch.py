@@ -35,6 +35,9 @@ Output = Annotated[
     Path | None, typer.Option("--output", "-o", metavar="FILE", help="A .csv, .xlsx or .jsonl.")
 ]
 Status = Annotated[str | None, typer.Option(metavar="NAME", help="Only such rows, such as failed.")]
+RemoveCap = Annotated[
+    list[str] | None, typer.Option(metavar="NAME", help="Take away max_tokens or max_cost. Repeatable.")
+]
 
 LIMITS = {
     "max_tokens": Flag("The most tokens for all rows together.", int, "N"),
@@ -157,7 +160,13 @@ def results(batch_id: BatchId, output: Output = None, status: Status = None, *, 
 @commands.command()
 @with_flags(limits=LIMITS | SECRETS, given=STORE)
 def retry(
-    batch_id: BatchId, dry_run: DryRun = False, yes: Yes = False, *, limits: Given, given: Given
+    batch_id: BatchId,
+    remove_cap: RemoveCap = None,
+    dry_run: DryRun = False,
+    yes: Yes = False,
+    *,
+    limits: Given,
+    given: Given,
 ) -> None:
     """Continue the failed rows from their failures, with any limits changed. Completed rows stay."""
     with client_from(given) as client:
@@ -171,7 +180,7 @@ def retry(
             terminal.confirm(
                 "Make these calls again?", "These calls would be made again.", "Nothing was retried."
             )
-        retried = handle.retry(seen=preview.seen, **limits)
+        retried = handle.retry(seen=preview.seen, remove_caps=remove_cap or (), **limits)
     terminal.say(f"Rows retried: {retried:,}.")
 
 

@@ -21,8 +21,9 @@ EndedBefore = Annotated[
     str | None,
     typer.Option(metavar="TIME", help="Every goal that ended before this ISO time (UTC by default)."),
 ]
+Conversation = Annotated[bool, typer.Option("--conversation", help="Every goal of the ID's conversation.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only list what would be erased.")]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before erasing by metadata or time.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before erasing many.")]
 By = Annotated[str | None, typer.Option(metavar="NAME", help="Who asked. By default, your user name.")]
 Limit = Annotated[int, typer.Option(metavar="N", help="The most entries to print.")]
 
@@ -32,6 +33,7 @@ def delete(
     goal_id: GoalId = None,
     metadata: Metadata = None,
     ended_before: EndedBefore = None,
+    conversation: Conversation = False,
     dry_run: DryRun = False,
     yes: Yes = False,
     by: By = None,
@@ -48,8 +50,15 @@ def delete(
             "--metadata names a key twice. A goal must match all of them; erase one at a time."
         )
     with client_from(given) as client:
-        erase = partial(client.delete, goal_id, metadata=pairs, ended_before=ended_before, by=by)
-        if dry_run or yes or goal_id is not None:
+        erase = partial(
+            client.delete,
+            goal_id,
+            metadata=pairs,
+            ended_before=ended_before,
+            conversation=conversation,
+            by=by,
+        )
+        if dry_run or yes or (goal_id is not None and not conversation):
             erased = erase(dry_run=dry_run)
         else:
             erased = erase(among=_confirmed(erase(dry_run=True)))
@@ -59,7 +68,9 @@ def delete(
         terminal.emit("\n".join(erased.goals))
     terminal.say(f"{'This would erase' if dry_run else 'Erased'} {_described(erased)}.")
     if erased.followers:
-        terminal.say(f"These follow-ups stay, with what they were told: {', '.join(erased.followers)}")
+        terminal.say(f"These follow-ups stay, without their prompts: {', '.join(erased.followers)}")
+    if erased.signals:
+        terminal.say(f"These signals stay, for other goals: {', '.join(erased.signals)}")
 
 
 @with_flags(given=STORE)

@@ -72,12 +72,17 @@ def export_goal(client: ClientDep, id: str) -> Response:
 
 @router.delete("/goals/{id}", response_model=Erased)
 def delete_goal(
-    client: ClientDep, request: Request, id: str, dry_run: DryRun = False, by: By = None
+    client: ClientDep,
+    request: Request,
+    id: str,
+    conversation: Annotated[bool, Query(description="Erase every goal of its conversation.")] = False,
+    dry_run: DryRun = False,
+    by: By = None,
 ) -> Response:
     """Erase a goal from Redis and the archive. If it has not ended, it is cancelled first."""
-    if _strict_filter(request, "dry_run", "by"):
+    if _strict_filter(request, "conversation", "dry_run", "by"):
         raise InvalidInput("Erase by an id or by metadata, not both.")
-    return reply(client.delete(id, dry_run=dry_run, by=who(client, by)))
+    return reply(client.delete(id, conversation=conversation, dry_run=dry_run, by=who(client, by)))
 
 
 @router.delete("/goals", response_model=Erased)

@@ -83,6 +83,11 @@ export function openDialog({ title, content, action, submit, draft, danger = fal
   });
 }
 
+/** Closes the open dialogs that match `selector`, because what they show has been erased. */
+export function closeDialogs(selector = "") {
+  for (const dialog of document.querySelectorAll(`dialog[open]${selector}`)) dialog.close();
+}
+
 /** Copies the values of an earlier form's `fields` into `form`. Returns whether there were any. */
 function restore(form, fields) {
   if (!fields) return false;

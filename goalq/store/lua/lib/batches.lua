@@ -30,6 +30,17 @@ local function add_row(g, row)
   b.submitted, b.added, b.keep = row.number, now, math.max(b.keep, g.keep)
 end
 
+-- Replace the limits in `limits`, and take away those in `removed`. A cap that is raised is no longer used up.
+local function set_limits(b, limits, removed)
+  local spent, cap = b.spent_limit, b.spent_limit and b[b.spent_limit]
+  for name, value in pairs(limits) do b[name] = value end
+  for _, name in ipairs(removed or {}) do b[name] = nil end
+  if spent and (b[spent] or math.huge) > cap then
+    b.spent_limit = nil
+    if not b.cancelled then b.error, b.error_code = nil, nil end
+  end
+end
+
 local function queue_row(g, j)
   g.held_jobs = g.held_jobs or {}
   table.insert(g.held_jobs, j.name)

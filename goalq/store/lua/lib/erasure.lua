@@ -15,7 +15,25 @@ local function log_erasure(tenant)
   call('LTRIM', name, 0, ERASURES_KEPT - 1)
 end
 
+-- Whether an erasure that is still finding and cancelling its goals will reach this one.
+local function is_being_erased(g)
+  for _, wanted in ipairs(call('HVALS', key.erasing(g.tenant))) do
+    local tags, matches = call('HGET', key.goal(g.id), 'tags') or '', true
+    for tag in string.gmatch(wanted, '%S+') do matches = matches and string.find(tags, tag, 1, true) end
+    if matches then return true end
+  end
+end
+
+-- A failed row that is erased is no longer one to retry.
+local function forget_failure(g)
+  local b = g.status == 'failed' and batch_of(g)
+  if not b then return end
+  b.totals.failed, b.totals.deleted = b.totals.failed - 1, (b.totals.deleted or 0) + 1
+  call('SETRANGE', key.batch_rows(batch_name(b)), int(g.row - 1), 'd')
+end
+
 local function finish_erasure(g, references)
+  forget_failure(g)
   for _, command in ipairs(references) do call(unpack(cjson.decode(command))) end
   -- The result of the Celery task `goalq.submit`, whose id is the goal's.
   call('DEL', 'celery-task-meta-' .. g.id)

@@ -4,14 +4,17 @@ import threading
 from collections import OrderedDict
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
-from goalq.errors import JobFailed, NotFound
+from goalq.errors import NotFound
+from goalq.files.attachments import Attachment
+from goalq.goal import Goal
 from goalq.store.goals import chain, ledger, queries
 from goalq.store.records import GoalRecord, step_job
 from goalq.store.store import Store
 from goalq.transcript import Called, Decided, Entry, Returned
 from goalq_planner.prompting.earlier_goals import full_text
-from goalq_planner.prompting.goal_context import EarlierCall, EarlierGoal
+from goalq_planner.prompting.goal_context import GONE, EarlierCall, EarlierFile, EarlierGoal
 
 MAX_STEPS = 200
 """Of each earlier goal, the calls of this many last steps are read."""
@@ -47,12 +50,12 @@ _cache = _Cache()
 
 
 def followed(store: Store, goal_id: str, tenant: str) -> EarlierGoal:
-    """Return the goal `goal_id`, with those before it. Raises JobFailed if it has expired."""
+    """Return the goal `goal_id`, with those before it, as far as they are kept."""
     try:
         found = chain.ending_with(store, goal_id, tenant)
         last = _cache.get(store, found.goals[-1])
     except NotFound:
-        raise JobFailed("not_found", f"The goal that this one follows, {goal_id}, has expired.") from None
+        return GONE
     before: list[EarlierGoal] = []
     for record in reversed(found.goals[:-1]):
         try:
@@ -80,7 +83,17 @@ def _read(store: Store, record: GoalRecord) -> EarlierGoal:
         calls=[call for transcript in transcripts for call in _calls(transcript)],
         steps_left_out=max(len(started) - MAX_STEPS, 0),
         error=goal.error,
+        files=list(_files(goal, record, fields.get("files", []))),
     )
+
+
+def _files(goal: Goal, record: GoalRecord, attached: list[dict[str, Any]]) -> Iterator[EarlierFile]:
+    """A step may have saved another file under an attachment's name."""
+    given = {file["name"]: file for file in attached}
+    for file in goal.artifacts:
+        saved = {**dict(file), "sha256": f"{record.rank} {record.finished} {record.completed}"}
+        about = Attachment.model_validate(saved if file.step else given.get(file.name, saved))
+        yield EarlierFile(goal.id, about, bool(file.step and record.untrusted))
 
 
 def _calls(transcript: list[Entry]) -> Iterator[EarlierCall]:

@@ -2,11 +2,12 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any
 
+from goalq.errors import NotFound
 from goalq.files.attachments import Attachment
 from goalq.files.images import MAX_IMAGE_BYTES
 from goalq.files.kinds import IMAGE_TYPES
@@ -18,7 +19,9 @@ from goalq.model.messages import text_of
 from goalq.store.goals import results
 from goalq.store.store import Store
 from goalq_planner.prompting.files import GoalFile
+from goalq_planner.prompting.goal_context import EarlierFile
 from goalq_planner.prompting.tables import outline
+from goalq_workers.job.interrupts import Delay
 
 MOST_TOOL_IMAGES = 8
 """A conversation shows the latest this many of the images that tools made."""
@@ -41,6 +44,18 @@ def goal_files(store: Store, goal_id: str, attachments: Sequence[Attachment]) ->
     ]
 
 
+def earlier_files(store: Store, files: Iterable[EarlierFile]) -> list[GoalFile]:
+    """Return the files of earlier goals, for a step to read. Their goals can go at any time."""
+
+    def text(file: EarlierFile) -> str:
+        try:
+            return goal_files(store, file.goal_id, [file.about])[0].text()
+        except NotFound:
+            return "Error: this file's goal has expired or been erased."
+
+    return [GoalFile(file.about, partial(text, file)) for file in files]
+
+
 @lru_cache(maxsize=32)
 def _read(reader: Callable[[Attachment, bytes], Any], store: Store, goal_id: str, about: str) -> Any:
     """The file's digest is in the cache's key because a goal's id can be used again."""
@@ -56,15 +71,29 @@ class Images:
     """Adds to a step's messages the attached images, and those that the results in them name."""
 
     def __init__(
-        self, store: Store, goal_id: str, attached: Sequence[Attachment], shown: Sequence[str]
+        self,
+        store: Store,
+        goal_id: str,
+        attached: Sequence[Attachment],
+        shown: Sequence[str],
+        earlier: Mapping[str, EarlierFile],
     ) -> None:
-        self._store, self._goal_id = store, goal_id
-        self._attached = {file.name: file for file in attached if file.is_image}
+        self._store, self._goal_id, self._earlier = store, goal_id, earlier
+        files = (*(file.about for file in earlier.values()), *attached)
+        self._attached = {file.name: file for file in files if file.is_image}
         self._opening = [name for name in shown if name in self._attached]
 
     def read(self, name: str) -> bytes:
         """Return an image's bytes."""
-        return results.artifact(self._store, self._goal_id, name)[1]
+        try:
+            return results.artifact(self._store, self._goal_id, name)[1]
+        except NotFound:
+            if name not in self._earlier:
+                raise
+        try:
+            return results.artifact(self._store, self._earlier[name].goal_id, name)[1]
+        except NotFound:
+            raise Delay(0, "An earlier goal has gone, so its prompt is written anew.") from None
 
     def added_to(self, messages: list[ChatMessage]) -> list[ChatMessage]:
         """Return the messages with their images. Those of tools follow in a user's turn, as APIs require."""

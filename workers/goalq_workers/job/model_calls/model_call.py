@@ -140,6 +140,8 @@ class RecordedModelCall:
         if reply.refused == "unread":
             messages.catch_up(job, written)
             return self._reserve(written)
+        if reply.refused == "erased":
+            raise Delay(0, "An earlier goal was erased, so its prompt is written anew.")
         if reply.refused == "busy":
             raise Delay(random.uniform(0.2, 0.6), "Calls under way hold the rest of the budget.")
         if reply.refused == "batch":

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from goalq.errors import NotFound
 from goalq.files.options import NO_OPTIONS, ReadOptions
 from goalq.files.tables import read_table
 from goalq.store.goals import results
@@ -13,7 +14,7 @@ from goalq_workers.job.job import Job
 
 @dataclass
 class GoalFiles:
-    """The attachments and artifacts of the job's goal."""
+    """The attachments and artifacts of the job's goal, and then of the goals that it follows."""
 
     job: Job
     call: str
@@ -26,13 +27,20 @@ class GoalFiles:
 
     def load(self, name: str) -> bytes:
         """Read a file of the goal."""
-        about, data = results.artifact(self.job.store, self.job.goal.id, name)
+        try:
+            about, data = results.artifact(self.job.store, self.job.goal.id, name)
+        except NotFound:
+            if (earlier := self.job.earlier_files.get(name)) is None:
+                raise
+            self.untrusted |= earlier.untrusted
+            return results.artifact(self.job.store, earlier.goal_id, name)[1]
         self.untrusted |= trust.is_exposed(self.job, about.step)
         return data
 
     def rows(self, name: str, options: ReadOptions) -> list[dict[str, Any]]:
         """Read a table, with `options` laid over those that it was attached with, and note its types."""
-        attached = next((file.options for file in self.job.spec.files if file.name == name), None)
+        files = (*self.job.spec.files, *(file.about for file in self.job.earlier_files.values()))
+        attached = next((file.options for file in files if file.name == name), None)
         stated = (attached or NO_OPTIONS).model_copy(update=options.model_dump(exclude_none=True))
         rows = read_table(name, self.load(name), stated).records()
         result_types.note_call(self.job, self.call, rows)

@@ -9,10 +9,11 @@ import { count, hasEnded } from "../format.js";
 import { mayRepeat } from "../goal/controls.js";
 import { personName } from "../person.js";
 import { announceChange } from "../refresh.js";
-import { budgetsIn } from "../views/budgets.js";
 import { secretFields } from "../views/secrets.js";
 
 const UNREAD = "What would run again could not be read";
+const CAPS = { max_cost: "Max cost, all rows", max_tokens: "Max tokens, all rows" };
+const ROW_CAPS = { row_max_cost: "Max cost, each row", row_max_tokens: "Max tokens, each row" };
 
 export const batchPath = (id, ...rest) => ["v1/batches", encodeURIComponent(id), ...rest].join("/");
 
@@ -39,10 +40,10 @@ async function retry(batch) {
   const effects = preview.repeats.flatMap(({ row, effects }) => effects.map((effect) => ({ row, ...effect })));
   const seen = Object.fromEntries(preview.repeats.map((repeat) => [repeat.row, repeat.plan_version]));
   const [fields, secrets] = secretFields(preview.secrets);
-  const cap = (name, label, step) =>
-    field(label, h("input", { name, type: "number", min: 0, step, value: batch[name], placeholder: "none" }));
-  // A cap that was not changed is left out, so that the server can say that it is used up.
-  const changed = (form) => Object.entries(budgetsIn(form)).filter(([name, value]) => value !== batch[name]);
+  const cap = ([name, label], placeholder) => {
+    const step = name.endsWith("cost") ? "any" : 1;
+    return field(label, h("input", { name, type: "number", min: 0, step, value: batch[name], placeholder }));
+  };
   openDialog({
     title: "Retry this batch's rows?",
     action: "Retry",
@@ -51,10 +52,24 @@ async function retry(batch) {
       h("p", `Rows that failed, or were cancelled with the batch, go on: ${count(preview.rows, "row")}.`),
       mayRepeat(effects),
       fields,
-      h(".fields", cap("max_cost", "Max cost, all rows", "any"), cap("max_tokens", "Max tokens, all rows", 1)),
+      h(
+        ".fields",
+        Object.entries(CAPS).map((each) => cap(each, "none")),
+        Object.entries(ROW_CAPS).map((each) => cap(each, "unchanged")),
+      ),
     ],
-    submit: (form) => send(batch, "retry", { seen, secrets: secrets(), ...Object.fromEntries(changed(form)) }),
+    submit: (form) => send(batch, "retry", { seen, secrets: secrets(), ...changedCaps(batch, form) }),
   });
+}
+
+/** A cap that was not changed is left out, so that the server can say that it is used up. */
+function changedCaps(batch, form) {
+  const isNew = (name) => form[name] && Number(form[name]) !== batch[name];
+  const given = Object.keys({ ...CAPS, ...ROW_CAPS }).filter(isNew);
+  return {
+    ...Object.fromEntries(given.map((name) => [name, Number(form[name])])),
+    remove_caps: Object.keys(CAPS).filter((name) => !form[name] && batch[name] !== null),
+  };
 }
 
 function cancel(batch) {

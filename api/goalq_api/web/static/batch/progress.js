@@ -5,7 +5,7 @@ import { count, dotted, figure } from "../format.js";
 
 export const ROW_STATUSES = ["completed", "failed", "cancelled", "waiting", "running", "queued"];
 
-const ended = ({ counts }) => counts.completed + counts.failed + counts.cancelled;
+const ended = ({ counts }) => counts.completed + counts.failed + counts.cancelled + counts.deleted;
 
 export function progressBar(batch) {
   const part = (status) =>
@@ -19,6 +19,7 @@ export function progressText(batch) {
   return dotted(
     `${figure(ended(batch))} of ${count(rows, "row")} ended`,
     counts.failed && `${figure(counts.failed)} failed`,
+    counts.deleted && `${figure(counts.deleted)} failed and erased`,
     partial && `${figure(partial)} partial`,
     counts.waiting && `${figure(counts.waiting)} waiting`,
     submitted < rows && `${figure(rows - submitted)} not submitted`,

@@ -67,7 +67,8 @@ function buttons(request, held, requestFor) {
   const choose = (choice) => {
     if (!choice.input) return request.decide(choice.verdict).catch(() => {}); // The card shows why it failed.
     const { content, ...form } = FORMS[choice.input](request, choice, requestFor);
-    const about = h(".about", h("b", brief(goal.goal)), pending.step !== null && `, in step ${pending.step}`);
+    const step = pending.step !== null && `, in step ${pending.step}`;
+    const about = h(".about", { "data-goal": goal.id }, h("b", brief(goal.goal)), step);
     openDialog({ title: choice.label, draft: `${choice.label} ${pending.id}`, content: [about, content], ...form });
   };
   return kindOf(pending)

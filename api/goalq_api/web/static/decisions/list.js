@@ -3,6 +3,7 @@
 import { get, goalPath } from "../api.js";
 import { REACTION_MS } from "../clicks.js";
 import { button } from "../components.js";
+import { closeDialogs } from "../dialog.js";
 import { h } from "../dom.js";
 import { count } from "../format.js";
 import { requestCard } from "./card.js";
@@ -52,6 +53,15 @@ export class RequestList {
     this.#add([...goals.values()]);
   }
 
+  get closed() {
+    return [...this.#requests.values()].filter((request) => request.outcome);
+  }
+
+  /** Reads the goals of the closed requests again, since they may have been erased. */
+  reloadClosed() {
+    return inBatches(this.closed, (request) => request.reload());
+  }
+
   /** The request that shows `pending`, which a dialog has learned of before the list did. */
   #requestFor = (goal, pending) => {
     const key = requestKey(goal, pending);
@@ -73,7 +83,11 @@ export class RequestList {
         held: isHeld(request.key),
         requestFor: this.#requestFor,
       });
-    const over = [...this.#requests.values()].filter((request) => request.outcome);
+    for (const { key, goal } of this.closed.filter((request) => request.isGone)) {
+      this.#requests.delete(key);
+      closeDialogs(`:has([data-goal="${CSS.escape(goal.id)}"])`);
+    }
+    const over = this.closed;
     const clear = () => {
       for (const { key } of over) this.#requests.delete(key);
       this.#redraw();

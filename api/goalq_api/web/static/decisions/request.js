@@ -18,6 +18,8 @@ export const requestKey = (goal, pending) =>
 export class Request {
   /** What became of it: {text, decision}. Null while it waits. */
   outcome = null;
+  /** Whether its goal has been erased, or has expired. */
+  isGone = false;
   sending = false;
   /** Why the person's last decision may not have counted. */
   warning = null;
@@ -41,6 +43,7 @@ export class Request {
 
   /** Takes the outcome from `goal`, a full report. Null means that the goal is gone. */
   update(goal) {
+    this.isGone = !goal;
     if (goal && this.wasEdited) this.outcome = outcomeIn(goal, this);
     if (this.outcome) return;
     if (goal && this.waitsIn(goal)) return this.stillWaits();

@@ -12,7 +12,7 @@ import { settings } from "./settings.js";
 
 const TITLE_ROOM = 160;
 
-export function heading({ goal, fields }) {
+export function heading({ goal, conversation, fields }) {
   return h(
     "header.heading",
     h(
@@ -33,7 +33,7 @@ export function heading({ goal, fields }) {
           ),
         ),
         h("span.id", goal.id),
-        relatives(goal),
+        relatives(goal, conversation),
         metadataChips(goal.metadata),
       ),
       goal.goal.length > TITLE_ROOM && h("details", h("summary", "The whole goal"), value(goal.goal)),
@@ -49,10 +49,10 @@ function partialNote({ status, partial, missing }) {
   return partial && status === "completed" && h("span.attention", `partial: ${why}`);
 }
 
-function relatives({ follows, followed_by: later }) {
+function relatives({ follows, followed_by: later }, conversation) {
   const link = (id, label) => h("a", { href: goalAddress(id), title: id }, label);
   return [
-    follows && link(follows, "← earlier goal"),
+    conversation?.goals.some(({ id }) => id === follows) && link(follows, "← earlier goal"),
     later.map((id, index) => link(id, `follow-up${later.length > 1 ? ` ${index + 1}` : ""} →`)),
   ];
 }

@@ -41,7 +41,8 @@ export function showGoal(main, { id }, signal, server) {
     const { goal, fault } = watch;
     const page = goal && withTimes({ ...watch, server, chosen, choose, width, query: here().query });
     draw(main, faultBanner(fault, goal), page && body(page, requests));
-    if (!goal || signal.aborted) return;
+    if (signal.aborted) return;
+    if (!goal) return void (document.title = "goalq");
     requests.holdMoved(main);
     document.title = `${statusName(goal.status)}: ${brief(goal.goal, 60)} · goalq`;
     const drawnFor = width;

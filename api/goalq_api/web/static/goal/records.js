@@ -16,6 +16,7 @@ export function exportGoal(goal) {
 }
 
 export function eraseGoal(goal) {
+  const whole = h("input", { name: "conversation", type: "checkbox" });
   openDialog({
     title: "Erase this goal?",
     action: "Erase",
@@ -23,11 +24,13 @@ export function eraseGoal(goal) {
     content: [
       h("p", "Its prompts, results, files, events and lessons go from Redis and the archive. There is no undo."),
       !hasEnded(goal) && h("p", "It has not ended, so it is cancelled first."),
-      goal.followed_by.length > 0 && h("p", "Its follow-ups stay, with what they were told of it."),
+      goal.followed_by.length > 0 &&
+        h("p", "Its follow-ups lose their prompts, which quote it. Their own calls and answers may repeat its words."),
+      (goal.follows || goal.followed_by.length > 0) && h("label.check", whole, "Erase the whole conversation"),
     ],
     async submit() {
-      const by = personName() ? `?${new URLSearchParams({ by: personName() })}` : "";
-      await request(goalPath(goal.id) + by, { method: "DELETE" });
+      const query = new URLSearchParams({ conversation: whole.checked, ...(personName() && { by: personName() }) });
+      await request(`${goalPath(goal.id)}?${query}`, { method: "DELETE" });
       location.hash = goalsAddress();
     },
   });

@@ -34,7 +34,7 @@ export function thread({ goal, conversation }) {
     h(
       ".turns",
       { tabindex: 0 },
-      h("ol", conversation?.whole === false && h("li.quiet", "Its start has expired, or is too far back."), turns),
+      h("ol", conversation?.whole === false && h("li.quiet", "Its start has expired or been erased, or is too far back."), turns),
     ),
   );
 }

@@ -1,6 +1,8 @@
 // What is known of a goal. Events say what happened and when to look again; the report says what is so now.
 
 import { get, goalPath } from "../api.js";
+import { closeDialogs } from "../dialog.js";
+import { onErasure } from "../erasures.js";
 import { follow, poll } from "../refresh.js";
 import { here } from "../routes.js";
 import { hasEnded } from "../format.js";
@@ -30,7 +32,9 @@ export class Watch {
   /** `reported` gets each new report, before `changed` is called. */
   constructor(id, changed, reported, signal) {
     const takeGoal = (goal, fault) => {
-      [this.goal, this.#faults.report] = [goal, fault];
+      const isGone = fault?.status === 404;
+      if (isGone && this.goal) closeDialogs();
+      [this.goal, this.#faults.report] = [isGone ? null : goal, fault];
       if (!fault) reported(goal);
       changed();
       this.lookAtStep();
@@ -45,7 +49,7 @@ export class Watch {
       // Streamed text changes nothing in the report.
       const texts = events.filter(({ type }) => type.startsWith("answer."));
       if (texts.length) changed();
-      if (events.length > texts.length) look();
+      if (events.length > texts.length || (fault && this.goal)) look();
     };
     const loadFields = async () => (this.fields = (await get(goalPath(id, "fields"), signal)).fields);
     const loadGoal = async () => {
@@ -60,6 +64,15 @@ export class Watch {
     const look = poll(loadGoal, takeGoal, () => this.pace(LOOK_MS), signal);
     this.lookAtStep = poll(loadStep, takeStep, () => IDLE_MS, signal);
     follow(goalPath(id, "events"), takeEvents, signal);
+    const readThreadAgain = async () => {
+      const { goals } = await get(goalPath(id, "conversation"), signal);
+      const lost = this.conversation?.goals.some((turn) => !goals.some((kept) => kept.id === turn.id));
+      // Its prompts quote the earlier turns.
+      if (lost) closeDialogs(":has(.call-made)");
+      if (this.conversation) this.conversation.at = 0;
+      look();
+    };
+    onErasure(() => this.goal && this.conversation, readThreadAgain, signal);
   }
 
   get fault() {

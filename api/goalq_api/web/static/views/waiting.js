@@ -4,6 +4,7 @@ import { get } from "../api.js";
 import { button, faultBanner, metadataChips } from "../components.js";
 import { RequestList } from "../decisions/list.js";
 import { draw, h } from "../dom.js";
+import { onErasure } from "../erasures.js";
 import { brief } from "../format.js";
 import { poll } from "../refresh.js";
 import { goalAddress } from "../routes.js";
@@ -44,6 +45,7 @@ export function showWaiting(main, _, signal) {
   }
 
   const refresh = poll(look, show, () => 2000, signal);
+  onErasure(() => requests.closed.length, () => requests.reloadClosed().then(redraw), signal);
 }
 
 async function load(pages, signal) {

@@ -1,0 +1,144 @@
+"""Takes out of follow-ups what goalq copied into them from goals that are being erased.
+
+That is their recorded prompts, and the rows that `read_table` gave them from those goals' files.
+"""
+
+import json
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+
+from goalq.errors import NotFound
+from goalq.redis_keys import key
+from goalq.serialization.json_codec import dumps
+from goalq.store import archiving, metadata_index
+from goalq.store.archive import location, values
+from goalq.store.goals import chain, followers, queries, results
+from goalq.store.records import GoalRecord
+from goalq.store.store import Store
+from goalq.transcript import Called, Returned
+
+ERASED = "[erased with an earlier goal]"
+_READ_TABLE = "read_table"
+
+
+def holders(store: Store, tenant: str, erased: Collection[str]) -> list[str]:
+    """Return the goals that stay and have one of `erased` before them, each after the one that it follows."""
+    found: list[str] = []
+    conversations: dict[str, str] = {}
+    for goal_id in erased:
+        link = chain.link_if_kept(store, goal_id, tenant)
+        later = _later(store, tenant, goal_id, link)
+        found += later
+        # A goal that has expired is known only by its follow-ups.
+        known = link or (chain.link_if_kept(store, later[0], tenant) if later else None)
+        tag, rank = (
+            (known.conversation, known.goal.rank)
+            if known
+            else (metadata_index.conversation_tag(tenant, goal_id), "")
+        )
+        conversations[tag] = min(rank, conversations.get(tag, rank))
+    for tag, rank in conversations.items():
+        # Nothing says what came before an expired turn, so the goals after it may have read the erased ones.
+        for member in followers.tagged(store, tag, rank):
+            link = chain.link_if_kept(store, member, tenant)
+            if link and link.follows and not followers.exists(store, link.follows):
+                found.append(member)
+    ranks: dict[str, str] = {}
+    for goal_id in found:
+        if (
+            goal_id not in erased
+            and goal_id not in ranks
+            and (link := chain.link_if_kept(store, goal_id, tenant))
+        ):
+            ranks[goal_id] = link.goal.rank
+            found += followers.of_goal(store, link.goal)
+    return sorted(ranks, key=ranks.__getitem__)
+
+
+def remove(
+    store: Store, tenant: str, goal_id: str, erased: Collection[str], *, unlink: bool, purge_again_ms: int
+) -> None:
+    """Remove the goal's quotes, in Redis and the archive. With `unlink` it also stops following `erased`."""
+    while followers.exists(store, goal_id):
+        archiving.restore(store, goal_id, even_if_full=True)
+        state, spec = store.read(lambda redis: redis.hmget(key("goal", goal_id), "state", "spec"))
+        if state is None:
+            continue
+        goal, fields = queries.checked(state, goal_id, tenant), json.loads(spec)
+        with suppress(NotFound):  # It has just expired.
+            changes = dict(_tables(store, goal, erased))
+            stale_values = _values_only_in(store, goal, changes)
+            args = {
+                "goal": goal_id,
+                "rank": goal.rank,
+                "values": stale_values,
+                "purge_again_ms": purge_again_ms,
+            }
+            args["documents"] = documents = _documents(store, goal)
+            if unlink and fields.get("follows") in erased:
+                del fields["follows"]
+                changes["goal", "spec"] = dumps(fields)
+                args["tags"] = metadata_index.tags_of_goal(state, changes["goal", "spec"])
+            args["fields"] = [[key(part, goal_id), field] for part, field in changes]
+            if not store.run("remove_quotes", args, *changes.values()).refused:
+                for name in (*stale_values, *documents):
+                    location.verified(store).delete(name)
+                return
+
+
+def _later(store: Store, tenant: str, goal_id: str, link: chain.Link | None) -> list[str]:
+    if link:
+        return followers.of_goal(store, link.goal)
+    return followers.tagged(store, metadata_index.follows_tag(tenant, goal_id))
+
+
+def _tables(store: Store, goal: GoalRecord, erased: Collection[str]) -> Iterator[tuple[tuple[str, str], str]]:
+    """Yield each part and field that holds rows of an erased file, with what is to stand there instead."""
+    stored = store.read(lambda redis: redis.hgetall(key("transcript", goal.id)))
+    jobs = {
+        field.decode().partition(":")[2] for field, entry in stored.items() if _READ_TABLE.encode() in entry
+    }
+    kept = _files_kept(store, goal, erased) if jobs else set()
+    for job in jobs:
+        names = {}
+        for index, entry in enumerate(queries.transcript(store, goal.id, job)):
+            if isinstance(entry, Called) and entry.tool == _READ_TABLE:
+                names[entry.call] = entry.args.get("name")
+            elif isinstance(entry, Returned) and entry.result and entry.call in names:
+                if names.pop(entry.call) in kept:
+                    continue
+                yield (
+                    ("transcript", f"{index}:{job}"),
+                    entry.model_copy(update={"result": ERASED}).model_dump_json(),
+                )
+                for part, field in ("results", job), ("goal", "answer"):
+                    if results.in_field(store, goal.id, part, field) == entry.result:
+                        yield (part, field), dumps(ERASED)
+
+
+def _files_kept(store: Store, goal: GoalRecord, erased: Collection[str]) -> set[str]:
+    names: set[str] = set()
+    for earlier in reversed(chain.ending_with(store, goal.id, goal.tenant).goals):
+        if earlier.id in erased:
+            break
+        names.update(file.name for file in results.artifacts(store, earlier.id))
+    return names
+
+
+def _values_only_in(store: Store, goal: GoalRecord, fields: Collection[tuple[str, str]]) -> list[str]:
+    """Name the objects of the large values that no other field points to."""
+    going, staying = set(), set()
+    for part in ("transcript", "results", "goal", "files") if fields else ():
+        (stored,) = store.snapshot(lambda redis, part=part: redis.hgetall(key(part, goal.id)))  # type: ignore[misc]
+        for field, value in stored.items():
+            if name := values.object_of(goal.id, value):
+                (going if (part, field.decode()) in fields else staying).add(name)
+    return sorted(going - staying)
+
+
+def _documents(store: Store, goal: GoalRecord) -> list[str]:
+    """Name the documents that the archive has from each time that it took the goal."""
+    if location.url_of(store) is None:
+        return []
+    names = location.verified(store).names(location.folder_of(goal.rank))
+    return [name for name in names if name.endswith((".json.gz", ".json"))]

@@ -1,0 +1,163 @@
+"""Follow-ups, when the goals before them have files, or are archived, expire or are erased."""
+
+import json
+import os
+import threading
+
+import pytest
+
+from goalq import InvalidInput, NotFound
+from goalq.store.archive import location
+from goalq.store.history.quotes import ERASED
+from goalq.testing import call, replay
+from goalq_workers.job.context import earlier_goals
+from tests.history.harness import archive_all, places_of
+from tests.http.harness import ok
+from tests.support.waiting import until
+from tests.workers.harness import done, held, release, step, task, until_held
+
+MARK = "MARK5T"
+TABLE = ("name,note\n" + f"{MARK},茶茶茶茶茶茶茶茶\n" * 3000).encode()
+
+
+def first_turn(stage, **fields):
+    plan = [step("a", "email", args={"to": MARK})]
+    return stage.client.submit(
+        f"Help {MARK}", plan=plan, context=MARK, files={"t.csv": TABLE}, **fields
+    ).wait(60)
+
+
+def reads_all(request):
+    if request.turn:
+        return "Read"
+    return [call("read_result", name="$conversation"), call("read_result", name="$file:t.csv")]
+
+
+def found(stage, text=MARK):
+    return places_of(text, stage.redis.url, stage.folder)
+
+
+@pytest.mark.parametrize("archived", [False, True], ids=["in Redis", "archived"])
+def test_an_erased_turn_goes_from_every_later_one(stage, archived):
+    stage.script(step=reads_all, answer="Fine")
+    first = first_turn(stage)
+    second = stage.run(task("a"), follows=first.id)
+    third = stage.run(task("a"), follows=second.id)
+    rows = stage.run(step("rows", "read_table", args={"name": "t.csv"}), follows=third.id)
+    assert rows.answer[0]["name"] == MARK and MARK in json.dumps(
+        stage.client.handle(third.id).export()["keys"]
+    )
+    later = [second.id, third.id, rows.id]
+    if archived:
+        archive_all(stage.client.store, first.id, *later)
+    assert stage.client.delete(first.id, dry_run=True).followers == later
+    erased = stage.client.delete(first.id)
+    assert (erased.goals, erased.followers) == ([first.id], later)
+    assert found(stage, [MARK, first.id]) == []
+
+    archive_all(stage.client.store, *later)
+    handle = stage.client.handle(third.id)
+    thread = handle.conversation()
+    assert (thread.whole, [turn.answer for turn in thread.goals]) == (False, ["Read", "Read", ERASED])
+    assert (stage.client.get(second.id).follows, handle.prompts("a"), found(stage)) == (None, [], [])
+    assert MARK not in json.dumps(handle.export()) and replay(handle.export())
+
+
+def test_a_follow_up_under_way_stops_quoting_and_completes(stage):
+    first, erased = first_turn(stage), threading.Event()
+    stage.script(
+        step=lambda request: "Done" if request.turn else erased.wait(60) and call("refund", amount=5)
+    )
+    handle = stage.submit(task("a"), follows=first.id)
+    until(lambda: stage.calls(handle), "the follow-up's first call")
+    stage.client.delete(first.id)
+    erased.set()
+    assert (handle.wait(60).status, done(handle), found(stage)) == ("completed", ["refund 5"], [])
+    before, after = stage.calls(handle)
+    assert MARK in before.text and MARK not in after.text and "no longer known" in after.text
+    assert len(handle.prompts("a")) == 1
+
+
+def test_a_follow_up_and_its_redo_outlive_the_goal_that_it_follows(stage):
+    stage.script(step="Told", answer="Told")
+    first = first_turn(stage, keep_seconds=1)
+    steps = task("a"), step("pay", "refund", ["a"], args={"amount": 5}), held("h", ["pay"]), task("b", ["h"])
+    handle = stage.submit(*steps, follows=first.id)
+    until_held(handle, "h")
+    until(lambda: not stage.keys_of(first), "the first goal to expire")
+    release(handle, "h")
+    assert handle.wait(60).status == "completed"
+    handle.retry("b")
+    assert (handle.wait(60).status, done(handle, "refund 5")) == ("completed", ["pay"])
+    assert replay(handle.export(), prompts=False)
+    assert found(stage) and stage.client.delete(first.id).followers == [handle.id]
+    assert found(stage) == []
+    with pytest.raises(NotFound):
+        stage.client.delete(first.id)
+
+
+def test_erasure_reaches_past_an_expired_turn_and_to_any_number_of_branches(stage):
+    stage.script(step="Done")
+    first = first_turn(stage)
+    middle = stage.run(step("a"), follows=first.id, keep_seconds=1)
+    last = stage.run(task("a"), follows=middle.id)
+    branches = [stage.submit(task("a"), follows=first.id) for _ in range(22)]
+    later = [last.id, *(branch.wait(60).id for branch in branches)]
+    until(lambda: not stage.keys_of(middle), "the middle goal to expire")
+    assert stage.client.get(first.id).followed_by == later[1:]
+    assert (stage.client.delete(first.id).followers, found(stage)) == (later, [])
+
+
+def test_a_whole_conversation_is_erased_from_any_of_its_goals(stage, site, goalq):
+    first, other = stage.run(step("a")), stage.run(step("a"))
+    second, branch = (stage.run(step("a"), follows=first.id) for _ in range(2))
+    third = stage.run(step("a"), follows=second.id)
+    stage.archive(first, third)
+    everyone = [third.id, branch.id, second.id, first.id]
+    assert goalq("delete", second.id, "--conversation", "--dry-run").out.split() == everyone
+    assert "Add --yes" in goalq("delete", second.id, "--conversation").err
+    assert ok(site.delete(f"/v1/goals/{second.id}?conversation=true"))["goals"] == everyone
+    assert found(stage, everyone) == [] and stage.client.get(other.id)
+    with pytest.raises(InvalidInput, match="give the id"):
+        stage.client.delete(metadata={"a": 1}, conversation=True)
+
+
+def test_a_follow_up_reads_the_files_of_earlier_goals_and_the_newest_of_a_name(stage):
+    first = stage.run(step("a"), files={"old.txt": b"a green kettle", "both.txt": b"first"})
+    second = stage.run(
+        step("a", "attach", args={"name": "made.bin", "text": "x"}),
+        follows=first.id,
+        files={"both.txt": b"second"},
+    )
+    stage.archive(first, second)
+    reads = [call("read_result", name=f"$file:{name}") for name in ("old.txt", "both.txt")]
+    stage.script(
+        planner={"steps": [task("a")]},
+        step=lambda r: " ".join(r.observations) if r.turn else [*reads, call("size_of", name="made.bin")],
+    )
+    goal = stage.client.submit("What was in the file?", follows=second.id).wait(60)
+    assert goal.answer == "a green kettle second 2"
+    for request in stage.calls(goal)[:2]:
+        assert '"old.txt" (text/plain, 14 bytes)' in request.text and "kettle" not in request.text
+    assert replay(stage.client.handle(goal.id).export())
+
+
+def test_a_turn_fetches_no_attachment_of_an_archived_conversation(stage, monkeypatch):
+    stage.script(step="Done")
+    turns = []
+    for number in range(12):
+        files = {f"{number}.bin": os.urandom(100_000)}
+        turns.append(
+            stage.run(
+                step("a", args={"value": f"T-{number}"}), follows=turns[-1].id if turns else None, files=files
+            )
+        )
+    stage.archive(*turns)
+    sizes, read = [], location.read
+    monkeypatch.setattr(location, "read", lambda *args: sizes.append(len(data := read(*args))) or data)
+    monkeypatch.setattr(earlier_goals, "_cache", earlier_goals._Cache())
+    goal = stage.run(task("a"), follows=turns[-1].id)
+    assert all(f"T-{number}" in stage.calls(goal)[0].text for number in range(12))
+    assert len(stage.client.handle(goal.id).conversation().goals) == 13
+    assert 0 < sum(sizes) < 100_000 and not stage.keys_of(turns[-1])
+    assert stage.client.handle(turns[-1].id).artifact("11.bin") == files["11.bin"]
