@@ -89,6 +89,8 @@ class RateLimiter:
         self._limited = self._holds_slots or self._interval > 0
         parts = ["state", "slots", *(window["name"] for window in self._windows(0))]
         self._keys = [redis_keys.provider(f"{key}:{part}") for part in parts]
+        self.slots_key = self._keys[1]
+        """The sorted set of the tickets that hold slots, by when each expires."""
         self._held: set[str] = set()
         self._renewing = False
         self._lock = threading.Lock()

@@ -152,6 +152,8 @@ class JobWait(BaseModel):
     """The name under which the signal's payload goes into the job's transcript."""
     celery_task: str | None = None
     ends_at: int | None = None
+    slots: dict[str, str] | None = None
+    """The `max_concurrency` slots that its open calls keep until it ends: each ticket, with its Redis key."""
     dormant: bool = False
     """It may last long, so the goal does not wait for it before failing or asking a person."""
 

@@ -9,6 +9,7 @@ import pytest
 import goalq
 from goalq import redis_keys
 from goalq.plan import Plan
+from goalq.store.goals import events
 from goalq.testing import call
 from goalq.tools.toolbox import Toolbox
 from goalq_planner.checks import check_data
@@ -25,7 +26,19 @@ def export(job: str, timeout: float | None = None) -> dict:
     return goalq.wait_for(job, timeout_seconds=timeout)
 
 
-MORE_TOOLS = (export,)
+def start_job(n: int = 0):
+    """Start a job, whose callback is named by the call's key."""
+    note("start")
+    return goalq.wait_for(f"job:{goalq.current_call().idempotency_key}")
+
+
+EFFECTS = ("read", "idempotent", "unsafe")
+MORE_TOOLS = (
+    export,
+    *(goalq.tool(start_job, name=effect, effect=effect) for effect in EFFECTS),
+    goalq.tool(start_job, name="single", max_concurrency=1),
+    goalq.tool(start_job, name="pair", effect="read", max_concurrency=2),
+)
 SETTINGS = {"concurrency": 2}
 
 
@@ -212,3 +225,59 @@ def test_a_sweep_wakes_the_rest_when_a_sender_stops_half_way(stage, name):
     assert stage.client.store.run("signal", args, f'"{"x" * 1_000_000}"').fields["more"]
     until(lambda: set(statuses(handle.get()).values()) == {"completed"})
     assert waiters(stage) == [] and not stage.client.store.redis.exists(redis_keys.key("waking"))
+
+
+@pytest.mark.parametrize("effect", EFFECTS)
+def test_a_redo_waits_for_a_callback_of_its_own(stage, effect):
+    handle = stage.submit(step("a", effect))
+    signal = until_waiting(handle, "a").waits_for
+    stage.client.signal(signal, "first")
+    assert handle.wait(60).answer == "first"
+    assert stage.client.signal(signal, "first").duplicate
+    handle.retry("a")
+    if effect == "unsafe":
+        handle.approve(handle.wait(60).waiting[0].id)
+    assert until_waiting(handle, "a").waits_for == signal
+    assert not stage.client.signal(signal, "second").duplicate
+    assert (handle.wait(60).answer, done(handle)) == ("second", ["start"] * 2)
+
+
+def test_another_steps_idempotent_call_shares_the_callback(stage):
+    handle = stage.submit(step("a", "idempotent"), step("b", "idempotent", ["a"]))
+    stage.client.signal(until_waiting(handle, "a").waits_for, "once")
+    assert handle.wait(60).answer == "once"
+
+
+def until_limited(handle):
+    def limited():
+        found = events.page(handle._store, handle.id, None, None).events
+        return any("rate limit" in str(event.data.get("reason")) for event in found)
+
+    until(lambda: done(handle) or limited(), "the call to start or be held back")
+    assert done(handle) == []
+
+
+def test_a_call_keeps_its_slot_until_its_signal_or_its_goals_end(stage):
+    first = stage.submit(step("a", "single"))
+    signal = until_waiting(first, "a").waits_for
+    second = stage.submit(step("a", "single"))
+    until_limited(second)
+    (slots,) = stage.redis.client.keys(redis_keys.provider("*:slots"))
+    assert stage.redis.client.ttl(slots) == -1
+    stage.client.signal(signal)
+    until_waiting(second, "a")
+    second.cancel()
+    third = stage.submit(step("a", "single"))
+    until_waiting(third, "a")
+    stage.client.delete(third.id)
+    assert not stage.redis.client.exists(slots)
+
+
+def test_the_calls_of_one_turn_all_keep_their_slots(stage):
+    stage.script(step=[call("pair", n=1), call("pair", n=2)])
+    first = stage.submit(task("a"))
+    until_waiting(first, "a")
+    (slots,) = stage.redis.client.keys(redis_keys.provider("*:slots"))
+    assert stage.redis.client.zcount(slots, "+inf", "+inf") == 2
+    first.cancel()
+    assert not stage.redis.client.exists(slots)

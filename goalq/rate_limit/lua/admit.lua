@@ -94,7 +94,7 @@ local function send()
   end
   if call.holds_slot then
     redis.call('ZADD', slots, decimal(now + call.lease), call.ticket)
-    keep(slots, call.lease + KEEP_SECONDS)
+    keep_slots()
   end
   set('sent', now)
   set('taken', get('taken') + 1)

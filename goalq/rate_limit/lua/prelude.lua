@@ -31,6 +31,11 @@ local function keep(key, seconds)
   redis.call('EXPIRE', key, string.format('%d', math.ceil(seconds)))
 end
 
+-- A call that waits for a signal keeps a slot with no expiry, which the store frees.
+local function keep_slots()
+  if redis.call('ZCOUNT', slots, '+inf', '+inf') == 0 then keep(slots, call.lease + KEEP_SECONDS) end
+end
+
 local function keep_state()
   keep(state, math.max(0, get('cool') - now, get('next') - now) + KEEP_SECONDS)
 end

@@ -2,4 +2,4 @@
 for _, ticket in ipairs(call.tickets) do
   redis.call('ZADD', slots, 'XX', decimal(now + call.lease), ticket)
 end
-keep(slots, call.lease + KEEP_SECONDS)
+keep_slots()

@@ -286,6 +286,10 @@ class Lease:
         """Add to the log of decisions that the arguments which a person last gave this job were refused."""
         self._fence.run("refuse_edit", {}, dumps(reason))
 
+    def used_callback(self, key: str, signal: str) -> None:
+        """Record that the call with this idempotency key has ended with a signal that is its own."""
+        self._fence.run("used_callback", {"key": key, "signal": signal})
+
     def wait(self, wait: JobWait, wake_at: int | None, reason: str) -> None:
         """Give the job back until its signal arrives, or until `wake_at` on Redis's clock."""
         until = iso_time(moment(wait.ends_at)) if wait.ends_at else None

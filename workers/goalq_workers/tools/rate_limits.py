@@ -33,6 +33,10 @@ class ToolRateLimits:
         finally:
             limiter.release(permit, 0, answered=True)
 
+    def slots_key(self, tool: Tool) -> str | None:
+        """Name the Redis key of the tool's slots, if it has a `max_concurrency`."""
+        return self._limiter(tool).slots_key if tool.max_concurrency else None
+
     def _limiter(self, tool: Tool) -> RateLimiter:
         name = f"tool {tool.name}"
         limits = Limits(requests_per_minute=tool.calls_per_minute, concurrency=tool.max_concurrency)

@@ -80,9 +80,14 @@ local function begin_wait(g, j, wait)
   j.wait = wait
   if wait.dormant then g.dormant = (g.dormant or 0) + 1 end
   if wait.signal then call('SADD', key.waiters(signal_name(g, wait.signal)), timer_name(g, j)) end
+  for ticket, slots in pairs(wait.slots or {}) do
+    call('ZADD', slots, '+inf', ticket)
+    call('PERSIST', slots)
+  end
 end
 
 local function end_wait(g, j)
+  for ticket, slots in pairs(j.wait.slots or {}) do call('ZREM', slots, ticket) end
   if j.wait.dormant then g.dormant = g.dormant > 1 and g.dormant - 1 or nil end
   if j.wait.signal then call('SREM', key.waiters(signal_name(g, j.wait.signal)), timer_name(g, j)) end
   j.wait = nil

@@ -25,3 +25,13 @@ local function wake_waiters(name)
   call(more and 'SADD' or 'SREM', key.waking(), name)
   return more
 end
+
+-- A call that is made again waits for a callback of its own, so the one that it used is withdrawn.
+-- Another step's idempotent call only repeats the request, and shares that callback.
+local function withdraw_used_callback(g, j)
+  local field = args.key .. '@signal'
+  local job, signal = string.match(call('HGET', key.effects(g.id), field) or '', '^(.*)\n([^\n]*)$')
+  if not job or (job ~= j.name and args.effect ~= 'unsafe') then return end
+  call('HDEL', key.effects(g.id), field)
+  call('UNLINK', key.signal(signal_name(g, signal)))
+end

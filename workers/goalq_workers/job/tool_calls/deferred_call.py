@@ -23,7 +23,7 @@ from goalq_workers.job import routing, trust
 from goalq_workers.job.interrupts import Delay, NeedsDecision, Suspend, backoff
 from goalq_workers.job.job import Job
 from goalq_workers.job.tool_calls.call_arguments import signature_for
-from goalq_workers.job.tool_calls.call_record import CallRecord, outcome_of, recorded_key
+from goalq_workers.job.tool_calls.call_record import CallRecord, idempotency_key, outcome_of, recorded_key
 
 # A sleep that ends sooner than this counts as work under way. See `JobWait.dormant`.
 SHORT_SLEEP_MS = 60_000
@@ -44,15 +44,21 @@ class _Pending(BaseModel):
     until: int | None = None
     signal: str | None = None
     task_id: str | None = None
+    slots: str | None = None
+    """The Redis key in which the call keeps its `max_concurrency` slot."""
 
 
 def begin(job: Job, call: str, tool: Tool, wait: Wait) -> None:
-    """Record that the call, which has just run, now waits."""
+    """Record that the call, which has just run, now waits. It must still hold its permit."""
     now, seconds = job.lease.read_signal(None)[0], wait.seconds
     if wait.task_id:
         seconds = min(tool.timeout or job.runtime.settings.tool_timeout_seconds, job.seconds_left())
     until = wait.until.timestamp() * 1000 if wait.until else None if seconds is None else now + seconds * 1000
     pending = _Pending(since=now, until=until and round(until), signal=wait.signal, task_id=wait.task_id)
+    if wait.signal and (slots := job.runtime.pacing.slots_key(tool)):
+        # It expires like a lease, until the store takes it over with the wait.
+        pending.slots, lease = slots, {_ticket(job, call): now / 1000 + job.runtime.settings.lease_seconds}
+        job.store.read(lambda redis: redis.zadd(slots, lease))
     job.journal.remember(_note(job, call, "wait"), lambda: pending.model_dump(exclude_none=True))
 
 
@@ -65,10 +71,13 @@ def finish(job: Job, call: str, tool: Tool | None, *, later: bool) -> Returned:
     """Record the end of a call that waits, or raise Suspend if it has none yet."""
     record = CallRecord(job.journal.history(call), {})
     start = record.starts[-1]
-    entry = Returned(call=call, tool=start.tool)
+    entry, key = Returned(call=call, tool=start.tool), recorded_key(job.goal.id, start)
+    pending = _Pending.model_validate(job.journal.remember(_note(job, call, "wait"), dict))
     outcome: EffectOutcome = "returned"
     try:
-        result = _result(job, start, tool)
+        result = _result(job, start, tool, pending)
+        if pending.signal and key in pending.signal:
+            job.lease.used_callback(key, pending.signal)
         if tool is not None and tool.is_refusal(result):
             raise ToolRefused(tool.name, as_text(result))
         entry.result = job.runtime.redact.in_data(result)
@@ -80,10 +89,10 @@ def finish(job: Job, call: str, tool: Tool | None, *, later: bool) -> Returned:
         outcome = "unknown" if isinstance(error, SignalTimeout) else outcome_of(error)
         if not isinstance(error, SignalTimeout | NoJsonForm):
             entry.retry = tool is not None and len(record.failures) < tool.retries
-    by_signal = "signal" in job.journal.remember(_note(job, call, "wait"), dict)
-    if tool is None or tool.untrusted or (by_signal and trust.may_come_back(job)):
+    if slots := pending.slots:
+        job.store.read(lambda redis: redis.zrem(slots, _ticket(job, call)))
+    if tool is None or tool.untrusted or (pending.signal and trust.may_come_back(job)):
         trust.mark(job, entry)
-    key = recorded_key(job.goal.id, start)
     intent = Intent(key, start.tool, start.args, signature_for(job, tool, key, start.args), record.effect())
     job.journal.returned(entry, intent, outcome, later=later)
     if entry.retry:
@@ -91,8 +100,7 @@ def finish(job: Job, call: str, tool: Tool | None, *, later: bool) -> Returned:
     return entry
 
 
-def _result(job: Job, start: Called, tool: Tool | None) -> Any:
-    pending = _Pending.model_validate(job.journal.remember(_note(job, start.call, "wait"), dict))
+def _result(job: Job, start: Called, tool: Tool | None, pending: _Pending) -> Any:
     delivery = _note(job, start.call, "signal")
     if job.journal.remembers(delivery):
         delivered = job.journal.remember(delivery, dict)
@@ -106,7 +114,7 @@ def _result(job: Job, start: Called, tool: Tool | None) -> Any:
     if pending.task_id and (result := _task_result(job, start, tool, pending.task_id)) is not NOT_READY:
         return result
     if pending.until is None or now < pending.until:
-        raise _wait(pending, delivery, now)
+        raise _wait(pending, delivery, _ticket(job, start.call), now)
     within = f"within {(pending.until - pending.since) / 1000:g} s"
     if pending.task_id:
         raise ToolTimedOut(f"The Celery task {pending.task_id} had no result {within}, and may still run.")
@@ -122,15 +130,20 @@ def _task_result(job: Job, start: Called, tool: Tool | None, task_id: str) -> An
     return NOT_READY
 
 
-def _wait(pending: _Pending, delivery: str, now: int) -> Suspend:
+def _wait(pending: _Pending, delivery: str, ticket: str, now: int) -> Suspend:
     wait = JobWait(signal=pending.signal, celery_task=pending.task_id, ends_at=pending.until)
     wait.note = delivery if pending.signal else None
+    wait.slots = {ticket: pending.slots} if pending.slots else None
     if pending.task_id and pending.until:
         poll = min(max((now - pending.since) // 5, SHORTEST_POLL_MS), LONGEST_POLL_MS)
         return Suspend(wait, min(now + poll, pending.until), "It waits for its Celery task.")
     wait.dormant = pending.signal is not None or (pending.until or 0) - now > SHORT_SLEEP_MS
     reason = f"It waits for the signal {pending.signal!r}." if pending.signal else "It sleeps."
     return Suspend(wait, pending.until, reason)
+
+
+def _ticket(job: Job, call: str) -> str:
+    return idempotency_key(job.goal.id, job.record.name, {"call": call})
 
 
 def _note(job: Job, call: str, kind: str) -> str:

@@ -6,6 +6,8 @@ from contextvars import copy_context
 from threading import Thread
 from typing import TypeVar
 
+from goalq_workers.job.interrupts import Suspend
+
 T = TypeVar("T")
 
 READS_AT_ONCE = 16
@@ -21,8 +23,12 @@ def together(calls: Sequence[Callable[[], T]]) -> list[T]:
     results: list[T] = []
     for start in range(0, len(calls), READS_AT_ONCE):
         futures = [_start(call) for call in calls[start : start + READS_AT_ONCE]]
-        for future in futures:
-            future.exception()
+        exits = [future.exception() for future in futures]
+        # Only one wait is raised, so it keeps the slots of all.
+        waits = [each.wait for each in exits if isinstance(each, Suspend)]
+        slots = {ticket: key for wait in waits for ticket, key in (wait.slots or {}).items()}
+        for wait in waits:
+            wait.slots = slots or None
         results += [future.result() for future in futures]
     return results
 

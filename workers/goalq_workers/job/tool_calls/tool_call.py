@@ -227,12 +227,13 @@ class _ToolCall:
                 while not job.journal.called(entry, self._intent, clearance, later=self._claim_allows()):
                     clearance = self._clearance(queries.record(job.store, job.goal.id), compares=True)
                 result = job.runtime.tracing.tool_call(entry, self._invoke)
+                if isinstance(result, Wait):
+                    deferred_call.begin(job, entry.call, tool, result)
         except RateLimited as error:
             raise Delay(error.seconds, str(error)) from None
         except ToolError as error:
             return self._failed(error)
         if isinstance(result, Wait):
-            deferred_call.begin(job, entry.call, tool, result)
             return deferred_call.finish(job, entry.call, tool, later=self._whole_step)
         return self._record_end("returned", result=job.runtime.redact.in_data(result))
 
@@ -247,7 +248,7 @@ class _ToolCall:
     def _claim_allows(self) -> bool:
         """Whether the claim, a moment ago, has checked all that recording the call would."""
         job, tool = self._job, self._tool
-        unguarded = not (job.goal.has_effects or job.spec.deadline_seconds)
+        unguarded = not (job.goal.has_effects or job.spec.deadline_seconds or job.record.length)
         return self._whole_step and tool.effect == "read" and unguarded and job.lease.just_claimed()
 
     def _invoke(self) -> Any:
