@@ -39,13 +39,14 @@ def timed(client: Client, plan: list[dict], answer: object, **fields: object) ->
 
 
 def step_times(client: Client, steps: int, rounds: int) -> dict[str, float]:
-    """Time chains of each kind in turns. New code has to be checked, and code that was seen does not."""
+    """Time chains of each kind in turns. Code is checked once, and only a program has its types checked."""
     times, chain = defaultdict(list), step_cost.chain(steps)
     for number in range(rounds + 1):
         code = [step | {"tool": None, "code": "sum(n * n for n in range(10))"} for step in chain]
         new = [step | {"code": f"{step['code']}  # {number} {step['id']}"} for step in code]
-        for kind, plan, answer in (("tool", chain, None), ("code", code, 285), ("new code", new, 285)):
-            times[kind].append(timed(client, plan, answer) / steps)
+        checked = [step | {"code": f"total = {step['code']}\ntotal"} for step in new]
+        for kind, plan in {"tool": chain, "code": code, "new formula": new, "new program": checked}.items():
+            times[kind].append(timed(client, plan, None if kind == "tool" else 285) / steps)
     return {kind: statistics.median(each[1:]) for kind, each in times.items()}
 
 
@@ -101,7 +102,7 @@ def main() -> bool:
     )
     per_row = ([cost / rows for cost in both] for rows, both in costs.items())
     in_line = all(b <= a * TARGET_RATIO for pair in pairwise(per_row) for a, b in zip(*pair, strict=True))
-    return in_line and times["code"] <= times["tool"] * TARGET_RATIO
+    return in_line and max(times["code"], times["new formula"]) <= times["tool"] * TARGET_RATIO
 
 
 if __name__ == "__main__":

@@ -109,11 +109,12 @@ def run(
         raise _failure(error, code, failures) from None
 
 
-def diagnostics(code: str, stubs: str) -> list[Diagnostic]:
-    """Parse the code and check its types against the declarations in `stubs`, without running it."""
+def diagnostics(code: str, stubs: str | None) -> list[Diagnostic]:
+    """Parse the code and check its types against the declarations in any `stubs`, without running it."""
     # The first line leaves the sandbox, and is never answered.
     stopped, found = f"stop_the_check()\n{code}", []
-    for type_check in (True, False):  # The parser runs only if the type checker has nothing to say.
+    # The parser runs only if the type checker has nothing to say.
+    for type_check in (False,) if stubs is None else (True, False):
         try:
             with _pool("check", os.getpid()).checkout(
                 limits={"max_memory": MEMORY_BYTES},

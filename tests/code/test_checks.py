@@ -58,6 +58,11 @@ def test_a_fault_names_its_line_before_anything_runs(line, cause):
     assert "line 2" in found or line.endswith("+")
 
 
+@pytest.mark.parametrize("code", ["user + nope", "[n for n in user", "(yield user)"])
+def test_one_expression_is_checked_too(code):
+    assert faults(code, tools=[]).startswith("bad_code")
+
+
 @pytest.mark.parametrize("code", ["x = 1", "print(user)", "if user:\n    1\nelse:\n    2", "# nothing"])
 def test_code_with_no_result_is_refused(code):
     assert "last line must be an expression" in faults(code)

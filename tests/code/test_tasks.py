@@ -63,6 +63,12 @@ def test_a_reference_to_nothing_makes_no_call(stage, reference):
     assert reference in handle.wait(60).step("a").result and done(handle) == ["fail"]
 
 
+def test_a_steps_id_hides_nothing_that_code_needs(stage):
+    stage.script(step=acting(call("run_code", code="sum(n for n in results.values())")))
+    ids = ["sum", "in", "results"]
+    assert stage.run(*(step(id, args={"value": 2}) for id in ids), task("t", ids)).answer == "6"
+
+
 def test_other_text_in_braces_is_sent_as_written(stage):
     stage.script(step=acting(call("echo", value=["${HOME}", "echo ${a}"])))
     goal = stage.run(step("a", args={"value": 1}), task("b", ["a"]))

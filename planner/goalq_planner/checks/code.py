@@ -54,14 +54,27 @@ def code_problems(step: Step, toolbox: Toolbox | None) -> Iterator[tuple[str, st
     for name in step.args:
         if not _is_name(name) or name.startswith("_") or name in functions:
             yield BAD_CODE, f"has the argument {name!r}, which cannot be the name of a variable."
-    stubs = _Stubs(functions, [name for name in step.args if _is_name(name)])
-    for found in _faults(step.code, stubs.text, tuple(functions))[:_FAULTS_SHOWN]:
+    variables = [name for name in step.args if _is_name(name)]
+    stubs = None if _is_formula(step.code, variables) else _Stubs(functions, variables).text
+    for found in _faults(step.code, stubs, tuple(functions))[:_FAULTS_SHOWN]:
         advice = _advice(found, tools) if found.rule == "unresolved-reference" else ""
         yield BAD_CODE, f"has bad code at {at_line(step.code, found.line)}: {found.message}.{advice}"
 
 
+def _is_formula(code: str, variables: Sequence[str]) -> bool:
+    """Whether the code is one expression of its variables. The type checker takes far longer than its run."""
+    try:
+        nodes = list(ast.walk(ast.parse(code, mode="eval")))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    names = [node for node in nodes if isinstance(node, ast.Name)]
+    bound = [name.id for name in names if isinstance(name.ctx, ast.Store)]
+    bound += [node.arg for node in nodes if isinstance(node, ast.arg)]
+    return {name.id for name in names} <= {*variables, *bound, *dir(builtins)}
+
+
 @lru_cache(maxsize=256)
-def _faults(code: str, stubs: str, functions: tuple[str, ...]) -> list[Diagnostic]:
+def _faults(code: str, stubs: str | None, functions: tuple[str, ...]) -> list[Diagnostic]:
     found = [each for each in sandbox.diagnostics(code, stubs) if _is_fault(each, code, functions)]
     return found or list(_no_result(code))
 

@@ -49,7 +49,7 @@ class Results:
         """Return the values that some code or a reference may use. What failed is None."""
         named = {name: self._value(name) for name in self._named_in(text)}
         calls = [*map(self._value, self._calls)] if mentions(text, CALLS) else []
-        return {RESULTS: named, CALLS: calls, **named}
+        return {**named, RESULTS: named, CALLS: calls}
 
     @property
     def names(self) -> list[str]:

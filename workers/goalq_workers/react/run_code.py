@@ -1,6 +1,9 @@
 """`run_code`, with which a task's model computes on results in the sandbox."""
 
-from goalq.code.sandbox import identifier
+import builtins
+import keyword
+
+from goalq.code.sandbox import PARALLEL, identifier
 from goalq.errors import JobFailed
 from goalq.model.calls import ToolCall
 from goalq.tools.errors import BadArguments
@@ -32,8 +35,9 @@ def run(job: Job, name: str, call: ToolCall, results: Results) -> Returned:
         code = run_code.canonical(call.arguments)["code"]
         reads = [each.name for each in job.toolbox.tools.values() if each.effect == "read"]
         functions = {identifier(each): each for each in reads if mentions(code, identifier(each))}
+        taken = {*functions, PARALLEL, *dir(builtins), *keyword.kwlist}
         named = results.variables(code).items()
-        variables = {key: value for key, value in named if key.isidentifier() and key not in functions}
+        variables = {key: value for key, value in named if key.isidentifier() and key not in taken}
         running = CodeRun(job, name, functions.values())
         result = running.result(code, variables)
         ended.result = "".join(running.printed) or None if result is None else result
