@@ -60,6 +60,18 @@ def test_every_role_has_its_prompts_in_python_over_http_and_on_the_command_line(
     assert "needs --step" in goalq("show", goal.id, "--prompts").err
 
 
+def test_steps_named_plan_and_answer_hide_no_prompt(stage, site, goalq):
+    stage.script(planner={"steps": [task("plan"), task("answer")]}, step="Done", answer="All done")
+    handle = stage.client.submit("Do both")
+    handle.wait(60)
+    assert [handle.prompts(name)[0].role for name in ("plan", "answer")] == ["step", "step"]
+    own = ok(site.get(f"/v1/goals/{handle.id}/prompts"))["prompts"]
+    assert [prompt["role"] for prompt in own] == ["planner", "answer"]
+    assert "Call 1: planner" in goalq("show", handle.id, "--job", "plan", "--prompts").out
+    assert goalq("show", handle.id, "--job", "answer", "--json").json["transcript"][-1]["role"] == "answer"
+    assert "--job takes one of" in goalq("show", handle.id, "--job", "planner").err
+
+
 def test_a_step_whose_id_ends_in_prompts_can_still_be_read(stage, site):
     goal = stage.run(step("a/prompts", args={"value": 1}))
     assert ok(site.get(f"/v1/goals/{goal.id}/steps/a%2Fprompts"))["result"] == 1

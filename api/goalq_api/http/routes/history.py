@@ -24,7 +24,7 @@ DryRun = Annotated[bool, Query(description="Only report what would be erased.")]
 
 
 class Prompts(BaseModel):
-    """A step's requests to models, oldest first."""
+    """Requests to models, oldest first."""
 
     prompts: list[Prompt]
 
@@ -51,11 +51,17 @@ def list_prompts(
         int | None, Query(description="Only the prompt of this entry of the transcript.")
     ] = None,
 ) -> Response:
-    """List the requests that a step sent to a model. `plan`, `replan` and `answer` count as steps."""
+    """List the requests that a step sent to a model."""
     if request.scope.get("raw_path", b"").lower().endswith(b"%2fprompts"):
         return get_step(client, id, f"{step}/prompts")
     sent = client.handle(id).prompts(step)
     return reply(Prompts(prompts=[prompt for prompt in sent if entry in (None, prompt.entry)]))
+
+
+@router.get("/goals/{id}/prompts", response_model=Prompts)
+def list_goal_prompts(client: ClientDep, id: str) -> Response:
+    """List the requests that belong to no step: for the plan, replans and the answer."""
+    return reply(Prompts(prompts=client.handle(id).prompts()))
 
 
 @router.get("/goals/{id}/effects", response_model=Effects)

@@ -6,20 +6,17 @@ import { attempt, openDialog } from "../dialog.js";
 import { h } from "../dom.js";
 import { count, dotted } from "../format.js";
 
-const GOALS_OWN = ["plan", "replan", "answer"];
-
 /** Show a step's prompts, with that of the transcript's `entry` unfolded. */
-export const openStepPrompts = (goal, step, entry) => open(goal, `Prompts of ${step}`, [step], entry);
+export const openStepPrompts = (goal, step, entry) => open(goal, `Prompts of ${step}`, ["steps", step], entry);
 
 /** Show the prompts that belong to no step: the planner's, the replanner's and the answer's. */
-export const openGoalPrompts = (goal) => open(goal, "Prompts for the plan and the answer", GOALS_OWN);
+export const openGoalPrompts = (goal) => open(goal, "Prompts for the plan and the answer", []);
 
-function open(goal, title, names, entry) {
+function open(goal, title, path, entry) {
   return attempt("The prompts could not be read", async () => {
-    const replies = await Promise.all(names.map((name) => get(goalPath(goal.id, "steps", name, "prompts"))));
+    const { prompts } = await get(goalPath(goal.id, ...path, "prompts"));
     // A second click may have opened the dialog meanwhile.
     if (document.querySelector("dialog[open]")) return;
-    const prompts = replies.flatMap((reply) => reply.prompts);
     const shown = prompts.find((prompt) => prompt.entry === entry) ?? prompts[0];
     const calls = prompts.map((prompt, index) => call(prompt, index, prompt === shown));
     const none = h("p.quiet", "There are none: no model was called, or the worker does not record prompts.");
