@@ -10,9 +10,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from bench.chaos import report
-from bench.chaos.mutants import DEPLOY_MUTANTS, MUTANTS, POWER_MUTANTS
+from bench.chaos.mutants import DEPLOY_MUTANTS, MUTANTS, POWER_MUTANTS, UNDO_MUTANTS
 from bench.chaos.power import run_power_cuts
-from bench.chaos.run import DEPLOYS, SHORT, WORKERS, Size, of_goals, run
+from bench.chaos.run import DEPLOYS, SHORT, UNDOS, WORKERS, Size, of_goals, run
 
 
 def _arguments() -> argparse.Namespace:
@@ -24,6 +24,7 @@ def _arguments() -> argparse.Namespace:
     )
     size.add_argument("--deploys", action="store_true", help="only deploys and silent connections")
     size.add_argument("--power-cuts", type=int, metavar="N", help="only N simulated power cuts")
+    parser.add_argument("--undos", action="store_true", help="only goals with keys and undos")
     parser.add_argument("--faults-of", type=int, metavar="N", help="with --goals: the faults of N goals")
     parser.add_argument(
         "--mutant", choices=MUTANTS, default="", help="take a safeguard out; the run must fail"
@@ -37,7 +38,11 @@ def _arguments() -> argparse.Namespace:
 
 def _size(given: argparse.Namespace) -> Size:
     if given.goals:
-        return replace(of_goals(given.faults_of or given.goals), goals=given.goals)
+        size = replace(of_goals(given.faults_of or given.goals), goals=given.goals)
+        # The other faults are aimed at calls that such goals do not make.
+        return replace(size, undos_only=True, freezes=0, deploys=0) if given.undos else size
+    if given.undos or given.mutant in UNDO_MUTANTS:
+        return UNDOS
     return DEPLOYS if given.deploys or given.mutant in DEPLOY_MUTANTS else SHORT
 
 

@@ -11,14 +11,15 @@ BREACHES_SHOWN = 10
 
 def _contents(counts: Counter[str], size: Size) -> list[tuple[str, int, int]]:
     """Each with its count, and the least that a run of this size needs."""
-    waits = int(not size.changing_only)
+    undos, mixed = int(not size.changing_only), int(not size.undos_only)
+    waits = undos * mixed
     return [
         ("goals ended", counts["goals"], size.goals),
         ("steps", counts["steps"], 0),
         ("model and tool calls", counts["began"], 0),
         ("unsafe effects", counts["effect"], 1),
-        ("payments approved", counts["approved"], 1),
-        ("calls rejected", counts["rejected"], 1),
+        ("payments approved", counts["approved"], mixed),
+        ("calls rejected", counts["rejected"], mixed),
         ("workers killed with kill -9", counts["kill"], size.kills),
         ("workers frozen until another took over", counts["overtaken"], size.freezes),
         ("Redis killed and restarted", counts["restart"], size.restarts),
@@ -35,11 +36,11 @@ def _contents(counts: Counter[str], size: Size) -> list[tuple[str, int, int]]:
         ("steps skipped by a condition", counts["skipped"], waits),
         ("Celery tasks as tools", counts["dispatch"], waits),
         ("writes that raced for a cap, and were denied", counts["denied"], waits),
-        ("goals with a concurrency key", counts["keyed"], 2 * waits),
-        ("writes undone", counts["undone"], waits),
-        ("writes shown as standing", counts["standing"], waits),
-        ("undos approved past a write that stands", counts["agreed"], waits),
-        ("undos that failed and were tried again", counts["undo_retried"], waits),
+        ("goals with a concurrency key", counts["keyed"], 2 * undos),
+        ("writes undone", counts["undone"], undos),
+        ("writes shown as standing", counts["standing"], undos),
+        ("undos approved past a write that stands", counts["agreed"], undos),
+        ("undos that failed and were tried again", counts["undo_retried"], undos),
         ("messages dropped", counts["dropped"], size.messages),
         ("messages duplicated", counts["duplicated"], size.messages),
         ("writes refused by the fence", counts["fenced"], min(size.freezes, 1)),

@@ -30,6 +30,8 @@ from bench.chaos.undo_audit import Span, overlaps
 from tests.support.proxy import Proxy
 
 WORKERS, THREADS, OPEN_GOALS = 3, 16, 30
+# Half of them wait for a key, and the rest make one call at a time.
+OPEN_KEYED_GOALS = 4 * OPEN_GOALS
 CALL_SECONDS = 0.1
 # Longer than the 30 s that an offer can wait after it was dropped several times.
 STUCK_SECONDS = 90
@@ -50,9 +52,14 @@ class Size:
     silences: int
     changing_only: bool = False
     """Whether every goal calls the tools that deploys change. Otherwise one in eight does."""
+    undos_only: bool = False
+    """Whether every goal has a key and fails after its writes. Most kills then fall inside an undo."""
 
     def faults(self, rng: random.Random) -> list[str]:
-        faults = list(islice(cycle(("kill_sender", "kill", "kill_sender", "kill_reader")), self.kills))
+        kills = ["kill_sender", "kill", "kill_sender", "kill_reader"]
+        faults = list(
+            islice(cycle(["kill_undo", "kill_undo", "kill"] if self.undos_only else kills), self.kills)
+        )
         faults += ["freeze"] * self.freezes + ["restart"] * self.restarts + ["silence"] * self.silences
         faults += ["deploy"] * self.deploys
         return rng.sample(faults, len(faults))
@@ -62,6 +69,7 @@ SHORT = Size(goals=63, kills=4, freezes=1, restarts=1, messages=3, deploys=1, si
 DEPLOYS = Size(
     goals=150, kills=0, freezes=0, restarts=0, messages=0, deploys=12, silences=2, changing_only=True
 )
+UNDOS = Size(goals=48, kills=3, freezes=0, restarts=0, messages=3, deploys=0, silences=0, undos_only=True)
 
 
 def of_goals(count: int) -> Size:
@@ -123,6 +131,8 @@ def run(
 
 def _errands(size: Size, rng: random.Random) -> Iterator[goals.Errand]:
     others, keyed = goals.mix(rng), undo_goals.pairs()
+    while size.undos_only:
+        yield from next(keyed)
     while True:
         yield from islice(others, 0 if size.changing_only else 4)
         yield changing_errand()
@@ -141,7 +151,7 @@ def _work(scene: Scene, saboteur: Saboteur, size: Size, rng: random.Random) -> l
     while (feeding := len(owner.errands) < size.goals or not saboteur.done) or owner.open:
         if saboteur.redis_is_up:
             scene.staff(WORKERS, THREADS)
-        if feeding and len(owner.open) < OPEN_GOALS:
+        if feeding and len(owner.open) < (OPEN_KEYED_GOALS if size.undos_only else OPEN_GOALS):
             errand = next(errands)
             (signaller if errand.kind == waiting_goals.KIND else owner).submit(errand)
         were_open = set(owner.open)

@@ -11,6 +11,7 @@ from bench.chaos.goals import CODE, LETTER, READS
 from bench.chaos.ledger import Line
 from bench.chaos.model import MODEL
 from bench.chaos.scene import LEASE_SECONDS, PROXIED, Scene
+from bench.chaos.tools import UNDO
 
 GAP_SECONDS = 0.6
 TRIES_A_FAULT = 3
@@ -30,7 +31,7 @@ class _Freeze:
 
 
 class Saboteur:
-    """Works through `faults`: `kill`, `kill_sender`, `freeze`, `restart`, `silence` and `deploy`.
+    """Works through `faults`: kills of several aims, `freeze`, `restart`, `silence` and `deploy`.
 
     Each waits for a call to hit. None starts during a deploy, or before a silenced heartbeat is back.
     """
@@ -79,6 +80,7 @@ class Saboteur:
         aims: dict[str, tuple[Callable[[Line], bool], Callable[[Line], None]]] = {
             "kill": (lambda call: True, self._kill),
             "kill_sender": (lambda call: call.name == "send", self._kill_sender),
+            "kill_undo": (lambda call: call.step.startswith(UNDO), self._kill),
             "kill_reader": (self._follows_a_read, self._kill),
             "freeze": (self._precedes_an_email, self._pause),
             # A worker that has never reached Redis takes its address for wrong, and exits.
