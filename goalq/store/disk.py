@@ -64,7 +64,7 @@ def find_disk(store: Store, sync_writes: bool = True) -> Disk:
 
 def _has_waitaof(redis: Redis) -> bool:
     with suppress(ResponseError):  # It is older than Redis 7.2, has no append-only file, or forbids this.
-        return bool(redis.execute_command("WAITAOF", 1, 0, 1))  # type: ignore[no-untyped-call]
+        return bool(redis.execute_command("WAITAOF", 1, 0, 1))
     return False
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+import goalq
 from goalq.errors import SetupError
 from goalq.security.redaction import Redactor
 from goalq.settings import Settings
@@ -10,7 +11,16 @@ from tests.http.harness import KEYS, OWN, bearer, ok, problem, serving
 from tests.http.test_access import GUARDED, ROUTES, ask, owned, save  # noqa: F401
 from tests.workers.harness import ledger, step
 
-MORE_TOOLS = (save,)
+
+@goalq.policy
+def large_refunds(call):
+    amount = call.args.get("amount", 0)
+    if amount > 5000:
+        return goalq.deny("Nobody may refund that much")
+    return goalq.ask("Over the limit", role="finance") if amount > 1000 else None
+
+
+MORE_TOOLS = (save, large_refunds)
 RIGHTS = ("submit", "read", "decide", "erase")
 LISTED = [{"name": right, "can": [right], "secret_env": f"KEY_{right}"} for right in RIGHTS]
 LISTED += [
@@ -57,6 +67,27 @@ def test_the_key_that_submitted_a_refund_cannot_approve_it_and_a_decision_names_
     assert ok(site.post(url, json={"by": "Kim"}, headers=key("decide"))).keys() == {"id", "status"}
     assert site.settled(goal)["decisions"][0]["by"] == "Kim (decide)"
     assert ledger[goal["id"]] == [("refund 180", "pay")]
+
+
+def test_an_edit_meets_the_policies_again_and_only_a_key_with_the_role_decides_it(site):
+    goal = site.run(step("pay", "refund", args={"amount": 180}), max_replans=0)
+
+    def decide(verdict, headers, **body):
+        url = f"/v1/goals/{goal['id']}/waiting/{site.settled(goal)['waiting'][0]['id']}/{verdict}"
+        return site.post(url, json=body, headers=headers)
+
+    ok(decide("approve", key("decide"), args={"amount": 1800}))
+    assert site.settled(goal)["waiting"][0]["role"] == "finance"
+    for verdict in ("approve", "reject"):
+        for headers in (key("decide"), OWN):
+            assert "needs the role 'finance'" in problem(decide(verdict, headers), 403)
+    ok(decide("approve", key("treasury"), args={"amount": 18000}))
+    ended = site.settled(goal)
+    assert [(made["by"], made["refused"]) for made in ended["decisions"]] == [
+        ("decide", None),
+        ("treasury", "A policy denied the call: Nobody may refund that much"),
+    ]
+    assert (ended["status"], ledger[goal["id"]]) == ("failed", [])
 
 
 def test_a_key_says_what_it_can_do(site):

@@ -1,5 +1,7 @@
 """A card says what is decided, and the page offers only what its key can do."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -25,7 +27,12 @@ def charge(name: str):
         raise ValueError("The receipt was not printed.")
 
 
-MORE_TOOLS = (transfer, charge)
+@goalq.policy
+def large_refunds(call):
+    return goalq.ask("Over the limit", role="finance") if call.args.get("amount", 0) > 1000 else None
+
+
+MORE_TOOLS = (transfer, charge, large_refunds)
 KEYS = {"clerk": ["submit", "read"], "ann": ["read", "decide"], "bo": ["read", "decide", "erase"]}
 
 
@@ -59,6 +66,29 @@ def test_the_page_offers_only_what_its_key_can_do(page, stage, guarded):
         expect(page.locator(".wait")).to_have_count(1)
         assert [act for act in acts if button(page, act).count()] == offered
         press(page, "Sign out")
+
+
+def test_only_a_key_with_the_role_is_offered_its_request(page, stage, guarded):
+    handle = refund(stage, 1800)
+    page.goto(f"{guarded}#/waiting")
+    sign_in(page, "ann")
+    expect(card(page, 1800)).to_contain_text("needs the role financeYour key cannot decide this.")
+    press(page, "Sign out")
+    sign_in(page, "bo")
+    press(page, "Approve")
+    expect(card(page, 1800)).to_contain_text("Approved by bo")
+    assert (handle.wait(60).status, done(handle)) == ("completed", ["refund 1800"])
+
+
+def test_the_card_of_a_repeated_call_says_what_became_of_the_first(page, stage):
+    made, refused = stage.submit(step("pay", "refund", args={"amount": 5})), refund(stage, 101)
+    refused.reject(by="李华")
+    for handle in (made, refused):
+        handle.wait(60)
+        handle.retry("pay")
+    page.goto("#/waiting")
+    expect(card(page, 5)).to_contain_text(re.compile(r"Step 'pay' has already made this call at \d{4}-"))
+    expect(card(page, 101)).to_contain_text(re.compile(r"was rejected by 李华 at \d{4}-"))
 
 
 def test_signing_out_clears_the_name_and_every_tab(page, stage, guarded):

@@ -210,6 +210,8 @@ class _ToolCall:
         try:
             return self._start()
         except Refusal as refusal:
+            if self._record.edits:
+                self._job.lease.refuse_edit(self._job.runtime.redact(refusal.message))
             return refuse(self._job, replace(self._request, args=self._args), refusal.code, refusal.message)
         except Ask as ask:
             raise replace(self._ask_again("approval", ask.reason), role=ask.role) from None
