@@ -36,9 +36,10 @@ def first_call_ahead(redis: Redis | None, route: Route, request: ModelRequest) -
     key = redis_keys.provider(f"{route.id}:prompt:{hashlib.sha256(prefix).hexdigest()[:16]}")
     is_first = False
     with suppress(RedisError), redis.pipeline() as pipeline:
-        is_first, state, left = (
-            pipeline.set(key, "writing", ex=_KEPT_SECONDS, nx=True).get(key).ttl(key).execute()
-        )
+        pipeline.set(key, "writing", ex=_KEPT_SECONDS, nx=True)
+        pipeline.get(key)
+        pipeline.ttl(key)
+        is_first, state, left = pipeline.execute()
         if not is_first and state == b"writing" and left > _KEPT_SECONDS - LONGEST_WAIT_SECONDS:
             raise Throttled(
                 "It waits for another call to put their shared prompt in the cache.", _ASK_AGAIN_SECONDS
