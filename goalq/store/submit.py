@@ -109,9 +109,10 @@ def with_plan(spec: GoalSpec, repository: TemplateRepository) -> GoalSpec:
         if repository.folder is None:
             return spec
         raise InvalidInput(str(error)) from None
-    plan, spec = fill(template, spec.params), spec.or_else(template.rules)
+    plan = fill(template, spec.params)
     named = plan.goal and plan.goal.strip() and spec.goal == unnamed_goal(spec.template)
-    return spec.model_copy(update={"plan": plan, "goal": plan.goal if named else spec.goal})
+    filled = {"plan": plan, "goal": plan.goal if named else spec.goal}
+    return spec.or_else(template.rules).model_copy(update=filled)
 
 
 def _key_queues(spec: GoalSpec, envelope: Envelope) -> Iterator[dict[str, str]]:

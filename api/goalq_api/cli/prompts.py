@@ -1,4 +1,4 @@
-"""Deciding at the terminal what a goal waits for."""
+"""Asking the person at the terminal: what a goal waits for, and whether to go ahead."""
 
 import sys
 from contextlib import suppress
@@ -7,6 +7,7 @@ from goalq.client import Handle
 from goalq.errors import Conflict, InvalidInput
 from goalq.goal import Goal, Waiting
 from goalq_api.cli import flag_parsers, terminal
+from goalq_api.cli.exit_codes import FAILED
 from goalq_api.cli.graceful_shutdown import interruptible
 from goalq_api.cli.views.result import describe_pending, planned
 
@@ -24,6 +25,16 @@ def decide_here(handle: Handle, goal: Goal) -> bool:
             terminal.say(describe_pending(pending))
             decided |= _decide(handle, pending, goal.plan_version if pending.is_plan_approval else None)
     return decided
+
+
+def confirm(question: str, unattended: str, declined: str) -> None:
+    """Return if the person agrees, and else exit. With nobody there to ask, raise InvalidInput."""
+    if not terminal.is_interactive():
+        raise InvalidInput(f"{unattended} Add --yes to go ahead, or --dry-run to list them.")
+    terminal.say(f"{question} [y/N] ", end="")
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        terminal.say(declined)
+        sys.exit(FAILED)
 
 
 def _decide(handle: Handle, pending: Waiting, version: int | None) -> bool:

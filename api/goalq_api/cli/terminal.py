@@ -13,9 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from typing import Any, TextIO
 
-from goalq.errors import InvalidInput
 from goalq.security.control_chars import CONTROL_CHARACTERS, escape_controls
-from goalq_api.cli.exit_codes import FAILED
 
 command: str | None = None
 """The name of the command that is running."""
@@ -115,16 +113,6 @@ def width() -> int | None:
 def is_interactive() -> bool:
     """Whether a person at a terminal can answer a prompt."""
     return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
-
-
-def confirm(question: str, unattended: str, declined: str) -> None:
-    """Return if the person agrees, and else exit. With nobody there to ask, raise InvalidInput."""
-    if not is_interactive():
-        raise InvalidInput(f"{unattended} Add --yes to go ahead, or --dry-run to list them.")
-    say(f"{question} [y/N] ", end="")
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-        say(declined)
-        sys.exit(FAILED)
 
 
 @contextmanager

@@ -22,6 +22,7 @@ from goalq_api.cli.commands.wait import Timeout
 from goalq_api.cli.flags import AsJson, Flag, Given, retyped, with_flags
 from goalq_api.cli.goal_flags import GOAL, SECRETS
 from goalq_api.cli.graceful_shutdown import interruptible
+from goalq_api.cli.prompts import confirm
 from goalq_api.cli.setting_flags import STORE, client_from, settings_from
 from goalq_api.cli.views import batches as view
 from goalq_api.cli.views.report import batch_retry_preview
@@ -177,9 +178,7 @@ def retry(
         if dry_run:
             return
         if preview.repeats and not yes:
-            terminal.confirm(
-                "Make these calls again?", "These calls would be made again.", "Nothing was retried."
-            )
+            confirm("Make these calls again?", "These calls would be made again.", "Nothing was retried.")
         retried = handle.retry(seen=preview.seen, remove_caps=remove_cap or (), **limits)
     terminal.say(f"Rows retried: {retried:,}.")
 

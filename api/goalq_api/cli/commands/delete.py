@@ -10,6 +10,7 @@ from goalq.goal.erasure import Erased
 from goalq.serialization.model_dump import json_form
 from goalq_api.cli import flag_parsers, terminal
 from goalq_api.cli.flags import AsJson, Given, with_flags
+from goalq_api.cli.prompts import confirm
 from goalq_api.cli.setting_flags import STORE, client_from
 from goalq_api.cli.views.formatting import count
 
@@ -91,9 +92,7 @@ def _confirmed(preview: Erased) -> list[str]:
     """Return the goals that the person has agreed to erase, or exit."""
     if preview.goals or preview.lessons:
         what = _described(preview)
-        terminal.confirm(
-            f"Erase {what}? There is no undo.", f"This would erase {what}.", "Nothing was erased."
-        )
+        confirm(f"Erase {what}? There is no undo.", f"This would erase {what}.", "Nothing was erased.")
     return preview.goals
 
 
