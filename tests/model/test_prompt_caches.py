@@ -45,6 +45,7 @@ def look_up(customer_id: str, status: str = "open", limit: int = 20) -> list[dic
 TOOLS = [goalq.tool(look_up, name=f"find_records_{n}", effect="read") for n in range(30)]
 
 
+TOGETHER = "Check four parts side by side"
 ARRIVED, ANSWER = [], threading.Event()
 
 
@@ -59,7 +60,7 @@ def stage():
     caches = {name: make() for name, make in PROVIDERS.items()}
 
     def script(request):
-        if "at once" in request.text:
+        if TOGETHER in request.text:
             return at_once(request)
         next(cache for cache in caches.values() if cache.model == request.body["model"]).bill(request.body)
         return {"steps": STEPS} if request.role == "planner" else "It is in order."
@@ -83,7 +84,7 @@ def test_ten_steps_over_a_long_file_cost_a_fraction(stage, provider):
 def test_steps_that_start_together_let_one_write_the_cache_first(stage):
     plan = [step | {"depends_on": []} for step in STEPS[:4]]
     files = {"contract.txt": CONTRACT.encode()}
-    handle = stage[0].submit("Check all at once", plan=plan, files=files, model="qwen3.7-plus")
+    handle = stage[0].submit(TOGETHER, plan=plan, files=files, model="qwen3.7-plus")
     try:
         waits = (event for event in handle.events(timeout=20) if "shared prompt" in str(event))
         assert list(islice(waits, 3)) and until(lambda: ARRIVED)
