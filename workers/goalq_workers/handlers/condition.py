@@ -3,9 +3,9 @@
 from goalq.errors import JobFailed
 from goalq.plan import StoredStep
 from goalq.plan.conditions import BadCondition, Condition, applies_to_items
-from goalq_workers.job.context.typed_references import TypedReferences
 from goalq_workers.job.interrupts import SkipStep
 from goalq_workers.job.job import Job
+from goalq_workers.job.typed_references import TypedReferences
 
 NOTE = "when"
 

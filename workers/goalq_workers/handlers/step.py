@@ -16,14 +16,13 @@ from goalq_planner.strategies.template import run_template
 from goalq_workers.handlers.condition import check_condition
 from goalq_workers.handlers.strategy import run_strategy
 from goalq_workers.handlers.verify import POOR_QUALITY
-from goalq_workers.job import routing, trust
+from goalq_workers.job import result_types, routing, trust
 from goalq_workers.job.code import CodeRun
-from goalq_workers.job.context import result_types
 from goalq_workers.job.context.inputs import inputs_of, purpose, results_of
-from goalq_workers.job.context.typed_references import TypedReferences
 from goalq_workers.job.interrupts import NeedsDecision
 from goalq_workers.job.job import Job
 from goalq_workers.job.tool_calls.tool_call import ToolCallRequest, call_tool, rejection
+from goalq_workers.job.typed_references import TypedReferences
 from goalq_workers.react.loop import Loop
 
 ABSENT = "absent"

@@ -15,7 +15,7 @@ from goalq.serialization.json_codec import dumps
 from goalq.serialization.jsonable import to_json
 from goalq.serialization.typed_values import Schema, schema_of, typed
 from goalq.transcript import Returned
-from goalq_workers.job.context import result_types
+from goalq_workers.job import result_types
 from goalq_workers.job.interrupts import Delay
 from goalq_workers.job.job import Job
 from goalq_workers.job.tool_calls.together import together

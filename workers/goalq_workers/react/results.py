@@ -12,10 +12,10 @@ from goalq.serialization.json_codec import as_text
 from goalq.serialization.jsonable import to_json
 from goalq.serialization.typed_values import typed
 from goalq_planner.prompting.goal_context import StepInputs
-from goalq_workers.job.context import result_types
+from goalq_workers.job import result_types
 from goalq_workers.job.context.inputs import Items, inputs_of_step
-from goalq_workers.job.context.typed_references import TypedReferences
 from goalq_workers.job.job import Job
+from goalq_workers.job.typed_references import TypedReferences
 
 RESULTS, CALLS = "results", "calls"
 

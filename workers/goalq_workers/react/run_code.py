@@ -10,8 +10,8 @@ from goalq.tools.errors import BadArguments
 from goalq.tools.tool import tool
 from goalq.transcript import Returned
 from goalq_planner.prompting.truncate import listing
+from goalq_workers.job import result_types
 from goalq_workers.job.code import CodeRun
-from goalq_workers.job.context import result_types
 from goalq_workers.job.job import Job
 from goalq_workers.react.results import Results, mentions
 

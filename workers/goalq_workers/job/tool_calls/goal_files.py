@@ -7,8 +7,7 @@ from goalq.errors import NotFound
 from goalq.files.options import NO_OPTIONS, ReadOptions
 from goalq.files.tables import read_table
 from goalq.store.goals import results
-from goalq_workers.job import trust
-from goalq_workers.job.context import result_types
+from goalq_workers.job import result_types, trust
 from goalq_workers.job.job import Job
 
 

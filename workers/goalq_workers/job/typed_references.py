@@ -8,7 +8,7 @@ from goalq.plan import StoredStep
 from goalq.plan.references import ITEM, is_reference, resolve, split_reference, with_strings
 from goalq.serialization.typed_values import Schema, list_schema, part_schema, typed
 from goalq.store.goals import ancestors
-from goalq_workers.job.context import result_types
+from goalq_workers.job import result_types
 from goalq_workers.job.context.inputs import StoredResults
 from goalq_workers.job.job import Job
 
