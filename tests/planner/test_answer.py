@@ -3,7 +3,8 @@ import re
 import pytest
 
 from goalq.errors import JobFailed
-from goalq_planner.answer.compose import last_steps, make_answer
+from goalq.goal.expect import RecordedCall
+from goalq_planner.answer.compose import Record, calls_and_tools, last_steps, make_answer
 from goalq_planner.parsing.results import read_result_text
 from goalq_planner.prompting.goal_context import GoalContext, StepInputs
 from goalq_planner.prompting.truncate import DEFAULT_CHARS
@@ -154,3 +155,10 @@ PRICED = call("a", serves="the first", args={"item": "A-17", "count": 1200, "sha
 def test_what_a_sentence_calls_missing_is_missing_and_stays_in_the_answer(said, result, missing):
     written = checked("Order", Model(said), PRICED, result=result)
     assert (written.value, written.missing) == (said, missing)
+
+
+def test_a_write_is_listed_before_the_many_reads_that_led_to_it():
+    reads = [("find", RecordedCall(tool="price", args={"item": f"tea {n}"})) for n in range(500)]
+    record = Record(lambda: [*reads, ("buy", RecordedCall(tool="order", args={"tip": 2}))])
+    calls = calls_and_tools(TOOLBOX, record)["Calls that were made"]
+    assert (calls[0], len(calls)) == ('- buy: order({"tip":2})', 501)

@@ -221,13 +221,20 @@ def worked_on(steps: Iterable[StoredStep], known: Container[str]) -> set[str]:
 
 
 def calls_and_tools(toolbox: Toolbox, record: Record) -> dict[str, list[str]]:
-    """List each call with its real arguments, and what its tool says of itself, under their titles."""
-    calls, tools = [], {}
+    """List each call with its real arguments, and what its tool says of itself, under their titles.
+
+    Writes come first, since a list that does not fit loses its end.
+    """
+    writes: list[str] = []
+    reads: list[str] = []
+    tools = {}
     for step, call in record.calls():
-        calls.append(f"- {step}: {call.tool}({label(dumps(call.args), 300)}){' failed' * bool(call.error)}")
-        if (tool := toolbox.tools.get(call.tool)) and tool.description:
+        tool = toolbox.tools.get(call.tool)
+        line = f"- {step}: {call.tool}({label(dumps(call.args), 300)}){' failed' * bool(call.error)}"
+        (reads if tool and tool.effect == "read" else writes).append(line)
+        if tool and tool.description:
             tools[tool.name] = f"- {tool.name}: {label(tool.description, 400)}"
-    return {"Calls that were made": calls, "Their tools": list(tools.values())}
+    return {"Calls that were made": writes + reads, "Their tools": list(tools.values())}
 
 
 def _fitted(results: list[step_results.StepResult], goal: str, call_model: ModelCall) -> Callable[[int], str]:

@@ -103,7 +103,9 @@ def inputs_of_plan(store: Store, goal_id: str, state: PlanState) -> StepInputs:
     errors = {name: error for name, error in state.errors.items() if state.statuses[name] == "failed"}
     inputs = _inputs(store, goal_id, completed, errors, state.steps)
     served = {
-        n: f"{step.serves}; {step.tool}" for n, step in state.steps.items() if step.serves and step.tool
+        name: f"{step.serves}; {step.tool or step.kind}"
+        for name, step in state.steps.items()
+        if step.serves and not step.task
     }
     return replace(inputs, tasks={**inputs.tasks, **served})
 
