@@ -163,8 +163,8 @@ def a_batch_counts_its_rows(user):
             assert result.status == ("deleted" if goal.gone else user.reports[goal.id].status)
         assert sum(dict(found.counts).values()) == len(rows), f"a batch counts {found.counts}"
         assert found.ended == all(goal.gone or user.reports[goal.id].ended for goal in rows)
-        if not any(goal.gone == "expired" for goal in rows):
-            assert found.counts.failed == sum(result.status == "failed" for result in results)
+        if not any(line.what == "expired" for goal in rows for line in lines_of(goal)):
+            assert found.counts.failed == sum(result.status == "failed" for result in results), found
 
 
 def what_is_gone_is_not_linked_or_found(user):

@@ -48,7 +48,7 @@ def test_a_retry_empties_a_shared_cap_and_raises_each_rows(page, stage):
         [{"n": 1}], "Go ${params.n}", strategy="react", max_tokens=1, row_max_tokens=1
     )
     assert batch.wait(60).status == "failed"
-    page.goto(f"#/batch?id={batch.id}")
+    page.goto(f"#/batches?id={batch.id}")
     press(page, "Retry rows")
     page.get_by_label("Max tokens, all rows").fill("")
     page.get_by_label("Max tokens, each row").fill("100000")
