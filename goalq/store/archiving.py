@@ -62,8 +62,11 @@ def restore(store: Store, goal_id: str, *, even_if_full: bool = False) -> None:
         commands = list(document.commands(goal_id, keys))
         tags = metadata_index.tags_of_goal(keys["goal"]["value"]["state"], keys["goal"]["value"]["spec"])
         args = {"goal": goal_id, "stub": stub.line, "tags": tags, "lengths": list(map(len, commands))}
-        args["even_if_full"] = even_if_full
-        store.run("archive_restore", args, *(word for command in commands for word in command))
+        store.run(
+            "archive_restore",
+            args | {"even_if_full": even_if_full},
+            *(word for command in commands for word in command),
+        )
 
 
 def drop(

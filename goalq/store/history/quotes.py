@@ -127,7 +127,7 @@ def _files_kept(store: Store, goal: GoalRecord, erased: Collection[str]) -> set[
 
 def _values_only_in(store: Store, goal: GoalRecord, fields: Collection[tuple[str, str]]) -> list[str]:
     """Name the objects of the large values that no other field points to."""
-    going, staying = set(), set()
+    going, staying = set[str](), set[str]()
     for part in ("transcript", "results", "goal", "files") if fields else ():
         (stored,) = store.snapshot(lambda redis, part=part: redis.hgetall(key(part, goal.id)))  # type: ignore[misc]
         for field, value in stored.items():

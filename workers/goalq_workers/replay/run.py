@@ -164,7 +164,7 @@ def _submit(store: Store, recording: Recording, driver: Driver) -> str:
     envelope = Envelope(Settings(keep_seconds=LEASE_SECONDS), record.tenant, f"replay-of-{record.id}"[:255])
     goal_id, windows = submit(store, spec, envelope)
     if lost or record.start_erased:
-        state = json.loads(store.redis.hget(key("goal", goal_id), "state"))
+        state = json.loads(store.redis.hget(key("goal", goal_id), "state") or "")
         store.redis.hset(key("goal", goal_id), "state", json.dumps(state | {"start_erased": True}))
     # No tool runs, and prompts show the images that tools saved.
     for about in recording.goal.artifacts:
