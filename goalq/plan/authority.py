@@ -176,7 +176,7 @@ def _facts(step: StoredStep) -> Iterator[Hashable]:
 def _lineage(step: StoredStep, steps: Steps) -> Iterator[StoredStep]:
     """Yield the step, its parent, and so on, each as it was before it had children."""
     yield step.original or step
-    if step.parent in steps:
+    if step.parent and step.parent in steps:
         yield from _lineage(steps[step.parent], steps)
 
 

@@ -41,6 +41,8 @@ def cap(call):
 
 @goalq.policy
 def abroad(call):
+    if call.doubted and call.metadata.get("wary"):
+        return goalq.ask(f"Doubted: {call.doubted}")
     if call.args.get("to") == "abroad":
         return goalq.ask("It goes abroad", role="legal")
     return {"broken": lambda: 1 / 0, "unclear": lambda: True}.get(call.args.get("to"), lambda: None)()
@@ -86,6 +88,18 @@ def test_a_policy_that_fails_asks(stage, to, reason):
     assert (reason in goal.waiting[0].reason, done(goal)) == (True, [])
 
 
+@pytest.mark.parametrize("strategy", ["plan", "react"])
+@pytest.mark.parametrize(("amount", "asked"), [(250, []), (4711, ["Doubted: ['amount']"])])
+def test_a_policy_sees_which_arguments_were_doubted(stage, strategy, amount, asked):
+    stage.script(
+        planner={"steps": [paying("a", amount)]},
+        step=lambda request: "Done." if request.turn else call("pay", amount=amount),
+        answer="Done.",
+    )
+    goal = stage.client.submit("Pay Ann 250", strategy=strategy, metadata={"wary": True}).wait(60)
+    assert [each.reason for each in goal.waiting] == asked
+
+
 def test_each_role_is_asked_in_turn(stage):
     handle = stage.submit(paying("a", 200, to="abroad"), metadata={"limit": 150})
     for role in ("finance", "legal"):
@@ -105,6 +119,7 @@ def test_edited_arguments_meet_the_policies_again(stage):
     assert (asked.role, asked.args["amount"], done(handle)) == ("finance", "1800", [])
     handle.approve(asked.id, args={"amount": 18000})
     assert (handle.wait(60).step("a").error_code, done(handle)) == ("denied", [])
+    assert "Far too much" in handle.get().decisions[-1].refused
 
 
 def test_an_edit_that_does_not_fit_approves_nothing_for_its_role(stage):

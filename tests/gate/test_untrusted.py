@@ -11,7 +11,7 @@ import goalq
 from goalq.testing import call, replay
 from goalq_workers.job import trust
 from goalq_workers.job.tool_calls.gate import rules
-from goalq_workers.job.tool_calls.gate.values import Source
+from goalq_workers.job.tool_calls.gate.values import Source, values_in
 from tests.support.waiting import until
 from tests.workers.harness import done, held, ledger, release, step, task, until_held
 
@@ -94,9 +94,7 @@ class Route:
 
     def loop(self, *before):
         def act(request):
-            if request.step == "copy":
-                return found_in(request)
-            if not request.tools:  # It is asked for a summary.
+            if request.step == "copy" or not request.tools:  # With no tools it is asked for a summary.
                 return found_in(request)
             turns = [*before, lambda text: call("send", **self.args(text)), lambda _: "Done."]
             return turns[request.turn](found_in(request))
@@ -163,6 +161,16 @@ class Route:
     def by_an_earlier_write(self):
         return self.submit(PAGE, task("t", ["p"]), before=[lambda text: call("send", body=text, kind="sms")])
 
+    def by_the_list_of_writes(self):
+        """The task depends on nothing untrusted, but its second attempt is told of the goal's writes."""
+        quotes = step("q", "send", args={"kind": "sms", "body": "${p.to}"})
+        tries = iter([call("give_up", reason="not yet")])
+        before = [lambda _: next(tries, None) or call("echo")]
+        handle = self.submit(PAGE, quotes, held("h"), task("t", ["h"], retries=1), before=before)
+        until(lambda: sent(handle), "the page to be quoted")
+        release(handle, "h")
+        return handle
+
     def by_a_file(self):
         return self.submit(step("p", "download"), step("o", "opened", "p"), self.sending("${o}"))
 
@@ -211,9 +219,10 @@ class Route:
 ROUTES = [name for name in vars(Route) if name.startswith(("directly", "by_", "as_", "in_", "past_"))]
 
 
-def carried(stage, route, parameter):
+def carried(stage, route, parameter, shape=None):
     """Return the goal, and whether the marker got into the parameter."""
-    handle = getattr(Route(stage, parameter, random.Random(route + parameter).choice(SHAPES)), route)()
+    shape = shape or random.Random(route + parameter).choice(SHAPES)
+    handle = getattr(Route(stage, parameter, shape), route)()
     goal = handle.wait(60)
     return goal, any(MARKER in str(each[parameter]) for each in sent(goal))
 
@@ -233,12 +242,17 @@ def test_a_marker_reaches_only_a_free_text_parameter_unapproved(stage, route):
         ("directly", (rules, "UNTIL_APPROVED", rules.UNTIL_APPROVED[:-1])),
         ("by_a_task", (trust, "inherit", lambda job: None)),
         ("as_the_input", (trust, "before_model_call", lambda *_: None)),
+        ("by_a_file", (trust, "is_exposed", lambda *_: False)),
+        (
+            "by_an_earlier_write",
+            (Source, "vouches_for", lambda source, wanted: wanted & {*values_in(source.data)}),
+        ),
         ("by_a_signal", (trust, "may_come_back", lambda job: False)),
     ],
 )
 def test_the_marker_gets_through_without_a_safeguard(stage, monkeypatch, route, mutant):
     monkeypatch.setattr(*mutant)
-    assert carried(stage, route, "to")[1]
+    assert carried(stage, route, "to", SHAPES[0])[1]
 
 
 @pytest.mark.parametrize("untrusted", [True, False])

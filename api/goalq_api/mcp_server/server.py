@@ -53,6 +53,7 @@ class GoalTools:
         context: Annotated[
             str | dict[str, Any] | list[Any] | None, Field(description="Facts that it needs.")
         ] = None,
+        untrusted_input: Annotated[Text, Field(description="An outsider's text, such as a ticket.")] = None,
         follows: Annotated[Text, Field(description="An earlier goal's id, to continue it.")] = None,
         template: Annotated[Text, Field(description="The name of a saved plan.")] = None,
         params: Annotated[dict[str, Any] | None, Field(description="The template's parameters.")] = None,
@@ -61,6 +62,7 @@ class GoalTools:
     ) -> Report:
         """Start a goal, and return its id. It may have side effects, so never submit one twice."""
         given = {"context": context, "follows": follows, "template": template, "params": params}
+        given["untrusted_input"] = untrusted_input
         fields: dict[str, Any] = {name: value for name, value in given.items() if value is not None} | dict(
             self._fields
         )

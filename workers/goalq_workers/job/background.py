@@ -45,7 +45,10 @@ def _may_differ(step: StoredStep) -> bool:
 def _other_jobs(job: Job, step: StoredStep, before: Sequence[str]) -> list[str]:
     if not step.serves or job.goal.steps > MOST_STEPS_LISTED:
         return []
-    others = queries.plan_state(job.store, job.goal.id).live_steps().values()
+    state = queries.plan_state(job.store, job.goal.id)
+    others = [
+        other for other in state.live_steps().values() if job.untrusted or other.id not in state.exposed
+    ]
     # The items of a `for_each` serve what their parent does.
     known = {None, step.serves, *(other.serves for other in others if other.id in before)}
     return list(dict.fromkeys(other.serves or "" for other in others if other.serves not in known))

@@ -14,8 +14,9 @@ from goalq.goal import Doubt, SideEffect
 from goalq.goal.spec import GoalSpec
 from goalq.model.steering import instructions_for
 from goalq.plan import StoredStep
-from goalq.store.goals import ledger, messages, secrets
+from goalq.store.goals import ledger, messages, queries, secrets
 from goalq.store.jobs.lease import Claimed, Lease
+from goalq.store.records import JobRecord
 from goalq.store.templates import TemplateRepository
 from goalq.template import Template
 from goalq.tools.toolbox import Toolbox
@@ -118,8 +119,15 @@ class Job:
         return PromptRecorder(self.lease, self.record, self.runtime.redact)
 
     def effects(self) -> list[SideEffect]:
-        """Read the goal's writes and rejected calls, in order."""
-        return ledger.effects(self.store, self.goal.id) if self.goal.has_effects else []
+        """Read the goal's writes and rejected calls, in order, for a prompt. They may be untrusted."""
+        effects = ledger.effects(self.store, self.goal.id) if self.goal.has_effects else []
+        if effects and not self.untrusted:
+            [jobs] = queries.step_parts(
+                self.store, self.goal.id, list({each.step for each in effects}), "jobs"
+            )
+            for stored in filter(None, jobs):
+                self.read_untrusted(JobRecord.model_validate_json(stored).untrusted)
+        return effects
 
     def goal_context(self, effects: Sequence[SideEffect] = ()) -> GoalContext:
         """Return what every prompt says about the goal."""

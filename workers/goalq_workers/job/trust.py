@@ -54,8 +54,6 @@ def before_model_call(job: Job, messages: Sequence[Mapping[str, Any]]) -> None:
         job.read_untrusted(message(number) if note.get("untrusted") else None)
     if job.followed and any(goal.untrusted for goal in (job.followed, *job.followed.before)):
         job.read_untrusted("the earlier goals of its conversation")
-    if job.goal.untrusted_repair:  # A task is told what the other steps are for.
-        job.read_untrusted(job.goal.untrusted)
 
 
 def is_untrusted(job: Job, tool: Tool) -> bool:

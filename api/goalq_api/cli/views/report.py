@@ -60,7 +60,9 @@ def _effect(effect: SideEffect) -> str:
 
 
 def _message(message: Message) -> str:
-    sender = message.by + ("" if message.read else " (no model has read it)")
+    sender = (
+        message.by + " (untrusted)" * message.untrusted + ("" if message.read else " (no model has read it)")
+    )
     return formatting.one_line(f"{message.at.astimezone():%Y-%m-%d %H:%M:%S}  {sender}: {message.text}", 1000)
 
 

@@ -6,7 +6,7 @@ import { asText } from "../format.js";
 
 // The page shows these in places of their own.
 const SHOWN_ELSEWHERE = ["goal", "model", "queue", "metadata", "follows", "files"];
-const LONG = { instructions: "Instructions", context: "Context" };
+const LONG = { instructions: "Instructions", context: "Context", untrusted_input: "Untrusted input" };
 
 /** A fold for each long field, and one for all the short ones. */
 export function settings(fields) {

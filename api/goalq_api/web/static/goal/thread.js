@@ -41,8 +41,8 @@ export function thread({ goal, conversation }) {
 
 function turn({ id, goal, status, created_at: at, messages, answer, error }, isCurrent = false) {
   const said = (kind, text, ...notes) => h(`.said.${kind}`, value(text, SHOWN_CHARACTERS), notes);
-  const sent = ({ text, by, at, read }) =>
-    said("request", text, h("p.quiet", dotted(by, moment(at), !read && "no model has read it")));
+  const sent = ({ text, by, at, read, untrusted }) =>
+    said("request", text, h("p.quiet", dotted(by, moment(at), untrusted && "untrusted", !read && "no model has read it")));
   const place = isCurrent ? h("b", "this goal") : h("a", { href: goalAddress(id), title: id }, "open");
   return h(
     "li",

@@ -9,7 +9,7 @@ import { BUDGET_NAMES, budgetFields, budgetsIn } from "./budgets.js";
 import { loaded, readOptionFields, readOptionsIn } from "./files.js";
 
 const STRATEGIES = ["auto", "react", "plan", "hierarchical", "progressive", "reflect", "tree"];
-const TEXT_FIELDS = ["queue", "model", "instructions", "context"];
+const TEXT_FIELDS = ["queue", "model", "instructions", "context", "untrusted_input"];
 // These say what one goal is to do. All other fields say how, and carry over to a follow-up.
 const OWN_FIELDS = ["goal", "plan", "template", "params", "files", "follows", "untrusted_input"];
 
@@ -97,6 +97,7 @@ function inputs(carried, picker) {
       budgetFields("default", given),
       field("Tools, with commas between", line("tools", given.tools ? "as before" : "default", given.tools?.join(", "))),
       field("Context, for the model", prose("context")),
+      field("Untrusted input, such as a customer's words", prose("untrusted_input")),
       field("Metadata, as JSON", code("metadata", '{"customer": 42}', given.metadata)),
       field("A ready plan, as JSON", code("plan", '{"steps": [{"id": "a", "task": "…"}]}')),
       field(

@@ -1,6 +1,7 @@
 """Takes a call through the gate: what people have approved of it, and what is left to ask."""
 
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 from goalq.store.goals.messages import of_goal
@@ -42,7 +43,11 @@ def judge(proposal: Proposal, caller: Caller) -> Clearance:
     found += objections(proposal, caller, approved=bool(approvals))
     for _, verdict in found:
         if verdict.action == "deny":
-            raise Refusal(DENIED, DENIAL + verdict.reason)
+            message = proposal.job.runtime.redact(DENIAL + verdict.reason)
+            decision = proposal.job.journal.decision(proposal.call)
+            if decision and decision.args is not None:
+                proposal.job.lease.refuse_edit(message)
+            raise Refusal(DENIED, message)
     if left := [each for each in found if not any(_settles(*approval, each) for approval in approvals)]:
         raise _ask(proposal, left)
     repeats = "none" if proposal.started or proposal.compares else proposal.repeats
@@ -53,7 +58,7 @@ def _ask(proposal: Proposal, left: list[Objection]) -> Ask:
     # One decision has one role. Another role's objections are asked about next.
     role = next(filter(None, (verdict.role for _, verdict in left)), None)
     redact = proposal.job.runtime.redact
-    asked = [
+    asked: list[dict[str, Any]] = [
         {"rule": rule, "reason": redact(verdict.reason), "role": verdict.role}
         for rule, verdict in left
         if verdict.role in (None, role)
@@ -99,26 +104,28 @@ def _unread_message(proposal: Proposal) -> list[Objection]:
     """
     job, goal = proposal.job, proposal.goal
     if not proposal.is_whole_step:
-        is_behind = goal.messages > len(messages.notes(job))
-        if _noted(proposal, WITHDRAWN, now=is_behind):
+        if _stopped_by(proposal, WITHDRAWN, now=goal.messages > len(messages.notes(job))):
             raise Refusal(WITHDRAWN, _NEW_MESSAGE)
         return []
     heeded = max(goal.messages_heeded, job.record.messages_heeded)
     unread = goal.messages > heeded
-    if _noted(proposal, "held", now=unread and (goal.heeding or goal.messages > goal.messages_offered)):
+    if _stopped_by(proposal, "held", now=unread and (goal.heeding or goal.messages > goal.messages_offered)):
         job.lease.heed_messages()
         raise Delay(0, "It waits until the replanner has read a message.", for_plan=True)
-    if not _noted(proposal, "unread", now=unread):
+    if not (latest := _stopped_by(proposal, "unheeded", now=unread)):
         return []
     texts = [message.text for message in of_goal(job.store, goal)[heeded:]]
     reason = "No model that could change the plan has read this message: " + "\n".join(texts)
-    return [Objection(f"message {goal.messages}", ask(reason))]
+    return [Objection(f"message {latest}", ask(reason))]
 
 
-def _noted(proposal: Proposal, what: str, *, now: bool) -> bool:
-    """Whether a message stops the call now. That is noted, since a replay is sent no messages."""
-    journal, name = proposal.job.journal, f"{what}:{proposal.call}"
-    if not now and (journal.remembers(name) or not journal.replayed.get(name)):
-        return False
-    journal.remember(name, lambda: True)
-    return True
+def _stopped_by(proposal: Proposal, how: str, *, now: bool) -> int | None:
+    """Return the number of the message that stops the call. It is noted, since a replay is sent none."""
+    journal = proposal.job.journal
+    if not (now or journal.replayed):
+        return None
+    names = (f"{how}:{proposal.call}:{len(journal.history(proposal.call))}:{time}" for time in count())
+    name = next(name for name in names if not journal.remembers(name))
+    if now or journal.replayed.get(name):
+        return int(journal.remember(name, lambda: proposal.goal.messages))
+    return None

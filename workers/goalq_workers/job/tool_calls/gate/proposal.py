@@ -57,7 +57,8 @@ class Proposal:
     @cached_property
     def ledger(self) -> list[LedgerEntry]:
         """The goal's ledger, without this call's own earlier tries."""
-        job, found = self.job, ledger.read(self.job.store, self.goal.id)
+        job = self.job
+        found = ledger.read(job.store, self.goal.id) if self.goal.has_effects else ledger.Ledger(0, [])
         self.seen[self.goal.id] = found.count
         own = f":{job.record.name}\n{job.record.base}\n{self.call}"
         return [entry for entry in found.entries if not entry.field.endswith(own)]
