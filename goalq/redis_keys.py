@@ -69,6 +69,7 @@ SHARED_PARTS = (
     "batches_due",  # set: batches with rows that the next sweep must start or end
     "queued_rows",  # hash: tenant -> how many rows of its batches wait to start
     "templates",  # hash by tenant: name -> a saved template
+    "templates_edition",  # by tenant: a random text that changes whenever its templates do
     "experience",  # hash by tenant: id -> a lesson or a plan that worked
     "learned",  # sorted set by tenant: the ids of its experience, by when each was last written
     "vectors",  # hash by tenant: id -> the embedding model's name, newline, that entry's vector

@@ -120,6 +120,8 @@ class Settings(BaseModel):
 
     templates: Path | None = None
     """A folder of templates."""
+    match_templates: bool = True
+    """Run a goal that fits a template's `matches` with no planner call."""
     experience: bool = False
     """Keep and use experience from earlier goals."""
     embedding_model: str | None = None

@@ -55,6 +55,7 @@ class AsyncClient:
     withdraw_signal = _mirror(Client.withdraw_signal)
     review = _mirror(Client.review)
     save_template = _mirror(Client.save_template)
+    suggest_templates = _mirror(Client.suggest_templates)
     get_template = _mirror(Client.get_template)
     list_templates = _mirror(Client.list_templates)
     remove_template = _mirror(Client.remove_template)

@@ -24,6 +24,7 @@ from goalq.goal.erasure import Erased, Erasure
 from goalq.goal.fields import GoalFields
 from goalq.goal.parse import parse_spec
 from goalq.goal.spec import DEFAULT_TENANT, GoalSpec
+from goalq.plan import Plan
 from goalq.review import Review
 from goalq.schedule import Schedule, Timing
 from goalq.schedule.parse import parse_schedule
@@ -32,7 +33,7 @@ from goalq.store import batches, schedules, signals
 from goalq.store import experience as kept
 from goalq.store import submit as submission
 from goalq.store.goals import listing, queries
-from goalq.store.history import erasure
+from goalq.store.history import erasure, recurring
 from goalq.store.history import review as reviews
 from goalq.store.store import Store
 from goalq.store.templates import TemplateRepository
@@ -41,6 +42,7 @@ from goalq.template.from_goal import worked_steps
 from goalq.template.models import RULES
 from goalq.template.parameterise import parameterise
 from goalq.template.parse import parse_template
+from goalq.template.suggest import Suggestion, suggest
 from goalq.waits.models import SignalReceipt
 
 
@@ -103,6 +105,11 @@ class Client:
     def with_plan(self, spec: GoalSpec) -> GoalSpec:
         """Return the spec with its template filled in, as `enqueue` would store it."""
         return submission.with_plan(spec, self._templates)
+
+    def matched_plan(self, spec: GoalSpec) -> Plan | None:
+        """Return the plan of the template that the goal would match, on a worker that has its tools."""
+        found = self._templates.match(spec) if self.settings.match_templates else None
+        return found and found[1]
 
     def schedule(self, /, goal: str | None = None, **fields: Any) -> Schedule:
         """Submit a goal `at` a time, or on a `cron` line. It takes the fields of `Timing` and `GoalSpec`."""
@@ -180,6 +187,10 @@ class Client:
             template = parse_template(template.as_data() | {"description": description}, name)
         self._templates.put(template)
         return template
+
+    def suggest_templates(self, limit: int = 500) -> list[Suggestion]:
+        """Suggest templates from the newest `limit` goals. `save_template` accepts one."""
+        return suggest(recurring.planned_goals(self._templates, limit))
 
     def get_template(self, name: str) -> Template:
         """Read a template. Raises NotFound."""

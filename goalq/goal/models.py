@@ -173,6 +173,8 @@ class GoalSummary(BaseModel):
     status: GoalStatus
     error: str | None = None
     error_code: str | None = None
+    template: str | None = None
+    """The template that it named, or whose wording it matched."""
     replans: int = 0
     plan_version: int = 0
     partial: bool = False

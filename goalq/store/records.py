@@ -65,6 +65,8 @@ class GoalRecord(BaseModel):
     replans: int
     partial: int
     missing: list[str] = []
+    template: str | None = None
+    """The template that it named or matched."""
     fingerprint: str | None = None
     """A digest of what was submitted."""
     secrets: list[str] = []

@@ -144,6 +144,7 @@ def _state(spec: GoalSpec, envelope: Envelope, submitted: dict[str, Any]) -> dic
         "keep": round((spec.keep_seconds or envelope.settings.keep_seconds) * 1000),
         "keeps_own": spec.keep_seconds and True,
         "trace": envelope.trace,
+        "template": spec.template,
         "queue": spec.queue,
         "priority": _PRIORITY[spec.priority],
         "stops_on_failure": spec.on_failure == "stop" or None,

@@ -2,17 +2,24 @@
 
 import json
 import logging
+import os
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
+from uuid import uuid4
 
 from goalq.errors import Conflict, InvalidInput, InvalidPlan, LimitExceeded, NotFound, SetupError
+from goalq.goal.spec import GoalSpec
+from goalq.plan import Plan
 from goalq.plan.load import read_plan_file
 from goalq.redis_keys import key
 from goalq.serialization.json_codec import dumps
 from goalq.store.store import Store
 from goalq.suggestions import Suggester
 from goalq.template import Template
+from goalq.template.matching import is_only_text, plan_for
 from goalq.template.parse import is_name, parse_template
+from goalq.template.wordings import Wordings
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +43,7 @@ class TemplateRepository:
 
     def put(self, template: Template) -> None:
         """Create or replace a template. Raises LimitExceeded."""
-        args = {"tenant": self.tenant, "name": template.name, "most": PER_TENANT}
+        args = {"tenant": self.tenant, "name": template.name, "most": PER_TENANT, "edition": uuid4().hex}
         if self.store.run("template_put", args, dumps(template.as_data())).refused:
             raise LimitExceeded(f"The tenant already has its limit of {PER_TENANT:,} templates.")
 
@@ -45,7 +52,7 @@ class TemplateRepository:
         if is_name(name) and (saved := self.store.read(lambda redis: redis.hget(self._key, name))):
             return Template.model_validate(json.loads(saved))
         if path := self._files().get(name):
-            return _read(path)
+            return _read(Path(path))
         raise self._unknown(name)
 
     def all(self) -> list[Template]:
@@ -54,14 +61,29 @@ class TemplateRepository:
         found = {each.name: each for each in (Template.model_validate(json.loads(one)) for one in stored)}
         for name, path in self._files().items():
             try:
-                found[name] = found.get(name) or _read(path)
+                found[name] = found.get(name) or _read(Path(path))
             except InvalidInput as error:
                 log.warning("%s", error)
         return [found[name] for name in sorted(found)]
 
+    def wordings(self) -> Wordings:
+        """Return the templates' wordings, which are read again only after a change."""
+        edition = self.store.read(lambda redis: redis.get(self._edition_key))
+        files = tuple(map(_stamp, self._files().values()))
+        return _wordings(self, (edition, files)) if edition or files else Wordings(())
+
+    def match(self, spec: GoalSpec) -> tuple[str, Plan] | None:
+        """Return the name of the template that a goal matches, and its plan, whose tools are not checked."""
+        found = self.wordings().match(spec.goal) if is_only_text(spec) else None
+        plan = found and plan_for(found, spec)
+        return (found.template.name, plan) if found and plan else None
+
     def remove(self, name: str) -> None:
         """Delete a saved template. Raises UnknownTemplate, or Conflict for a file."""
-        if is_name(name) and self.store.read(lambda redis: redis.hdel(self._key, name)):
+        if is_name(name) and self.store.read(lambda redis: redis.hexists(self._key, name)):
+            self.store.snapshot(
+                lambda redis: [redis.hdel(self._key, name), redis.set(self._edition_key, uuid4().hex)]
+            )
             return
         if name in self._files():
             raise Conflict(f"The template {name!r} is a file in GOALQ_TEMPLATES. Delete it there.")
@@ -71,18 +93,37 @@ class TemplateRepository:
     def _key(self) -> str:
         return key("templates", self.tenant)
 
-    def _files(self) -> dict[str, Path]:
+    @property
+    def _edition_key(self) -> str:
+        return key("templates_edition", self.tenant)
+
+    def _files(self) -> dict[str, str]:
         """A name is looked up in the folder's listing, so that it can never be a path."""
         try:
-            paths = sorted(self.folder.iterdir()) if self.folder else []
+            # Each goal lists the folder, and pathlib is slow at that.
+            names = sorted(os.listdir(self.folder)) if self.folder else []  # noqa: PTH208
         except OSError as error:
             raise SetupError(f"Cannot read GOALQ_TEMPLATES, {self.folder}: {error.strerror}.") from None
-        return {path.stem: path for path in paths if path.suffix in SUFFIXES and is_name(path.stem)}
+        stems = ((name.rpartition(".")[0], name) for name in names if name.endswith(SUFFIXES))
+        return {stem: f"{self.folder}{os.sep}{name}" for stem, name in stems if is_name(stem)}
 
     def _unknown(self, name: str) -> UnknownTemplate:
         saved = [found.decode() for found in self.store.read(lambda redis: redis.hkeys(self._key))]
         hint = Suggester([*saved, *self._files()]).hint(name)
         return UnknownTemplate(f"There is no template {name[:100]!r}.{hint}")
+
+
+@lru_cache(maxsize=256)
+def _wordings(repository: TemplateRepository, _version: object) -> Wordings:
+    return Wordings(repository.all())
+
+
+def _stamp(path: str) -> object:
+    try:
+        found = os.stat(path)  # noqa: PTH116
+    except OSError:
+        return None
+    return path, found.st_ino, found.st_size, found.st_ctime_ns
 
 
 def _read(path: Path) -> Template:

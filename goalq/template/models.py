@@ -1,6 +1,6 @@
 """Templates: plans with parameters, which their steps name as `${params.name}`."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -22,6 +22,8 @@ class Template(BaseModel):
     name: str
     description: str | None = None
     goal: str | None = None
+    matches: list[Annotated[str, Field(max_length=1000)]] = Field(default_factory=list, max_length=50)
+    """Wordings, such as `Refund order ${params.order}`. A goal whose whole text fits one runs this."""
     params: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """A JSON schema for each parameter. One without a `default` is required."""
     instructions: str | None = Field(None, max_length=100_000)

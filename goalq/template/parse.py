@@ -14,6 +14,7 @@ from goalq.plan.references import names_under
 from goalq.serialization.json_schema import mismatches, schema_fault
 from goalq.suggestions import Suggester
 from goalq.template.models import PARAMS, RULES, Template
+from goalq.template.wordings import wording_problem
 from goalq.validation import describe_value, validate_fields
 
 UNNAMED = "unnamed"
@@ -21,7 +22,7 @@ FILLED_FIELDS = Step.fields(Mark.REFERENCES) - {"for_each"}
 
 _NAME = re.compile(r"\w[\w-]{0,99}")
 _NAME_RULE = "up to 100 letters, digits, _ and -"
-_OWN_KEYS = ("name", "description", PARAMS, *RULES)
+_OWN_KEYS = ("name", "description", "matches", PARAMS, *RULES)
 
 
 def is_name(name: object) -> bool:
@@ -30,12 +31,12 @@ def is_name(name: object) -> bool:
 
 
 def is_template(data: Any) -> bool:
-    """Whether `data` is a template, which has `params`, and not a plain plan."""
-    return isinstance(data, Template) or (isinstance(data, Mapping) and PARAMS in data)
+    """Whether `data` is a template, which has `params` or `matches`, and not a plain plan."""
+    return isinstance(data, Template) or (isinstance(data, Mapping) and (PARAMS in data or "matches" in data))
 
 
 def parse_template(data: Any, name: str = UNNAMED) -> Template:
-    """Read a plan that may have `params` and a `description`. Raises InvalidInput, or its InvalidPlan."""
+    """Read a plan that may have a template's fields. Raises InvalidInput, or its InvalidPlan."""
     if not is_name(name):
         raise InvalidInput(f"A template's name is {_NAME_RULE}, not {describe_value(name)}.")
     template, faults = examine_template(data, lambda plan: graph_faults(plan.steps))
@@ -54,6 +55,7 @@ def examine_template(data: Any, check: Callable[[Plan], list[Fault]]) -> tuple[T
     if isinstance(data, Mapping):
         limits.check_value(dict(data), "The template")
         own = {key: data.get(key) for key in ("description", *RULES)} | {PARAMS: _schemas(data.get(PARAMS))}
+        own["matches"] = [wordings] if isinstance(wordings := data.get("matches"), str) else wordings
         data = {key: value for key, value in data.items() if key not in _OWN_KEYS}
     fields, errors = validate_fields(Template, {**own, "name": UNNAMED, "steps": []})
     faults = [Fault(error.kind, None, f"The template {error.problem}") for error in errors]
@@ -68,6 +70,9 @@ def examine_template(data: Any, check: Callable[[Plan], list[Fault]]) -> tuple[T
 
     plan, found = examine_plan(data, check_with_params)
     faults += [*(Fault("bad_parameter", None, problem) for problem in _problems(declared)), *found]
+    for wording in () if faults else fields.get("matches", ()):
+        if problem := wording_problem(wording, declared):
+            faults.append(Fault("bad_wording", None, f"The wording {describe_value(wording)} {problem}."))
     return None if plan is None or errors else Template(**fields | dict(plan)), faults
 
 

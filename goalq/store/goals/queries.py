@@ -104,6 +104,7 @@ def summary(found: GoalRecord, spec: bytes, waiting: Hash) -> GoalSummary:
         status=found.status,
         error=found.error if found.ended or found.undoing else None,
         error_code=found.error_code if found.ended or found.undoing else None,
+        template=found.template or fields.get("template"),
         replans=found.replans,
         plan_version=found.version,
         partial=found.partial > 0 or bool(found.missing),

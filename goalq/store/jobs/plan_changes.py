@@ -37,6 +37,8 @@ class PlanChange:
     """It is a repair, as every replan is, so its steps have no authority of their own."""
     heeds: bool = False
     """The replanner made it after reading the goal's messages beside the whole plan."""
+    template: str | None = None
+    """The template that the goal matched, whose steps these are."""
 
     def arguments(self) -> dict[str, Any]:
         """Return the arguments of the `patch` script."""
@@ -47,6 +49,7 @@ class PlanChange:
             "version": self.version,
             "repairs": self.repairs or self.cause == "replan",
             "heeds": self.heeds,
+            "template": self.template,
             "steps": [_control(step, levels.get(step.parent or "", 0)) for step in self.steps],
             "longest_first": [position + 1 for position in longest_first(self.steps)],
             "remove": [step_job(name) for name in self.remove],

@@ -45,6 +45,7 @@ local function cut_short(name)
 end
 for _, step in ipairs(args.steps) do cut_short(step.job) end
 for _, name in ipairs(args.remove) do cut_short(name) end
+g.template = args.template or g.template
 g.held, g.drafting = args.hold or g.held, args.draft
 if #args.steps + #args.remove > 0 then write_steps(g, args.cause) end
 log_decision(g)

@@ -4,4 +4,5 @@ if call('HEXISTS', templates, args.name) == 0 and call('HLEN', templates) >= arg
   return refuse('too_many')
 end
 call('HSET', templates, args.name, ARGV[2])
+call('SET', key.templates_edition(args.tenant), args.edition)
 return {'{}'}

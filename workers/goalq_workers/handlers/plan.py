@@ -14,6 +14,7 @@ from goalq_planner.prompting.goal_context import GoalContext
 from goalq_planner.stored_steps import to_stored_steps
 from goalq_planner.strategies.first_plan import first_plan
 from goalq_workers.handlers.given_plan import given_plan
+from goalq_workers.handlers.matched_plan import matched_plan
 from goalq_workers.handlers.plan_streaming import PlanStreamer
 from goalq_workers.handlers.strategy import calls_left
 from goalq_workers.handlers.vision import check_vision
@@ -66,6 +67,8 @@ def _unseen(job: Job) -> Iterator[str]:
 def _plan(job: Job) -> PlanChange:
     if plan := given_plan(job):
         return PlanChange("plan", to_stored_steps(plan.steps, "person", job.toolbox))
+    if matched := matched_plan(job):
+        return matched
     _check_prices(job, None)
     drafter = PlanStreamer(job)
 

@@ -109,7 +109,9 @@ def person_chose(job: Job) -> bool:
 
     The steps' authors do not tell: patches may have replaced every step that a person wrote.
     """
-    if job.spec.approve_plan or job.spec.template or queries.submitted_plan(job.store, job.goal.id):
+    if job.spec.approve_plan or job.spec.template or job.goal.template:
+        return True
+    if queries.submitted_plan(job.store, job.goal.id):
         return True
     made = decisions.of_goal(job.store, job.goal)
     return any(each.action in ("edit", "reject") or each.args is not None for each in made)

@@ -15,8 +15,8 @@ from goalq_workers.replay.models import Difference
 from goalq_workers.replay.playback import Playback
 from goalq_workers.replay.recording import Recording, Track
 
-# The one note that is the goal's input, and not a job's own working state.
-_EXPERIENCE = "experience"
+# The notes that are the goal's input, and not a job's own working state.
+_INPUTS = ("experience", "match")
 
 
 class OtherModel(Playback):
@@ -61,7 +61,7 @@ class OtherModel(Playback):
         return iter(())
 
     def _notes(self) -> Mapping[str, deque[Any]]:
-        return {_EXPERIENCE: self._track.attempt.notes[_EXPERIENCE]}
+        return {name: self._track.attempt.notes[name] for name in _INPUTS}
 
     def _deliver_messages(self, *, starting: bool = False) -> None:
         """Its turns are not the recorded ones, so the goal has all its messages from the start."""

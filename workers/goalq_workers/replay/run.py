@@ -137,6 +137,7 @@ def _for_replay(settings: Settings, recording: Recording, model: str | None) -> 
     own["experience"] = any("experience" in names for names in notes)
     own["stream_plans"] = model is None and recording.timeline.plan_parts > 1
     own["stream_answers"] = False
+    own["match_templates"] = False  # A recorded match is a note, and the templates may have changed since.
     own["check_answers"] = True  # A task then writes the answer only where the recorded one did.
     own["ask_user"] = was_offered(recording, "ask_user")
     return settings.model_copy(update=own)

@@ -66,7 +66,7 @@ def _start(
         spec = read_spec(goal, fields | {"queue": redis_keys.private_queue(goal_id)})
         if spec.template is not None:
             client.get_template(spec.template)  # The only worker has this client's folder.
-        plan = client.with_plan(spec).plan
+        plan = client.with_plan(spec).plan or client.matched_plan(spec)
         steps = plan.steps if plan else None
         preflight.check_model(settings, spec, steps, toolbox)
         worker.app.goalq.expects_model_calls = needs_model(steps)

@@ -78,6 +78,8 @@ def _decision(decision: Decision) -> str:
 
 def _facts(goal: Goal) -> Iterator[str]:
     yield f"Submitted {goal.created_at.astimezone():%Y-%m-%d %H:%M:%S %Z} to the queue {goal.queue}."
+    if goal.template:
+        yield f"Template: {goal.template}"
     if goal.usage.model_calls:
         usage = goal.usage
         cached = usage.cached_tokens / (usage.prompt_tokens or 1)

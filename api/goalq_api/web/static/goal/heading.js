@@ -29,6 +29,7 @@ export function heading({ goal, conversation, fields }) {
           dotted(
             `submitted ${moment(goal.created_at)}`,
             `queue ${goal.queue}`,
+            goal.template && `template ${goal.template}`,
             fields?.model && `model ${fields.model}`,
           ),
         ),

@@ -90,7 +90,7 @@ class Proposal:
     def authority(self) -> Authority:
         """What the plan allowed before any repair."""
         spec, goal = self.job.spec, self.goal
-        given = bool(spec.approve_plan or spec.template)
+        given = bool(spec.approve_plan or spec.template or goal.template)
         return _authority(self.job.store, goal.id, given, (goal.rank, goal.version, goal.ruled_out))
 
     @property

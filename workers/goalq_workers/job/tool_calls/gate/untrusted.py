@@ -80,11 +80,14 @@ def _is_persons_choice(proposal: Proposal) -> bool:
         or proposal.goal.untrusted_repair
     ):
         return False
+    spec = proposal.job.spec
+    # A person's template bounds the repairs of a goal that matched it, but nobody chose it for that goal.
+    matched = proposal.goal.template and not (spec.template or spec.approve_plan)
     if step.level > 1:
-        return step.author == "person" and proposal.authority.by_person
+        return step.author == "person" and proposal.authority.by_person and not matched
     if step.author == "replanner":  # It is the plan's own fallback.
-        return proposal.authority.by_person
-    return step.author == "person" or proposal.job.spec.approve_plan
+        return proposal.authority.by_person and not matched
+    return step.author == "person" or spec.approve_plan
 
 
 def _is_named(proposal: Proposal) -> bool:
