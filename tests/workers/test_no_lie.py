@@ -154,7 +154,7 @@ def test_a_goal_is_complete_only_if_the_tools_bear_it_out(stage):
 @pytest.mark.parametrize(
     ("target", "mutant"),
     [
-        ("goalq_workers.job.context.shortfalls.failed_writes", lambda *_: []),
+        ("goalq_workers.job.shortfalls.failed_writes", lambda *_: []),
         ("goalq_planner.answer.failed_writes._two_things", lambda *_: False),
     ],
     ids=["failed writes are ignored", "any later call makes a write good"],

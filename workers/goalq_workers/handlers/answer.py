@@ -19,14 +19,14 @@ from goalq_planner.repair.inherit import to_stored_repair
 from goalq_planner.repair.replan import make_addition
 from goalq_workers.handlers.replan import person_chose
 from goalq_workers.handlers.strategy import calls_left
-from goalq_workers.job.context.answering_task import answered_by
+from goalq_workers.job.answering_task import answered_by
 from goalq_workers.job.context.inputs import inputs_of_plan
-from goalq_workers.job.context.shortfalls import shortfalls
 from goalq_workers.job.interrupts import AbortGoal
 from goalq_workers.job.job import Job
 from goalq_workers.job.model_calls import answer_stream
 from goalq_workers.job.model_calls.messages import notes
 from goalq_workers.job.model_calls.model_call import RecordedModelCall
+from goalq_workers.job.shortfalls import shortfalls
 
 # This answer's, the replanner's and the next answer's.
 CALLS_TO_ADD_STEPS = 3

@@ -19,11 +19,11 @@ from goalq_planner.prompting.goal_context import StepInputs
 from goalq_planner.strategies.base import Expansion, StrategyContext, StrategyFunction
 from goalq_planner.strategies.planner_options import extras_for
 from goalq_workers.job.context.inputs import inputs_of, results_of
-from goalq_workers.job.context.shortfalls import failed_before
 from goalq_workers.job.declines import until_accepted
 from goalq_workers.job.job import Job
 from goalq_workers.job.model_calls.roles import role_model_call
 from goalq_workers.job.revisions import revise_plan
+from goalq_workers.job.shortfalls import failed_before
 
 
 def run_strategy(job: Job, step: StoredStep, strategy: StrategyFunction) -> Any:

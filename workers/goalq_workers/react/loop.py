@@ -21,13 +21,13 @@ from goalq_planner.prompting.goal_context import Progress
 from goalq_planner.prompting.paging import is_partial
 from goalq_planner.prompting.step_files import Readable, named_in
 from goalq_planner.strategies.base import task_text
+from goalq_workers.job.answering_task import briefing
 from goalq_workers.job.background import inputs_for_task
-from goalq_workers.job.context.answering_task import briefing
 from goalq_workers.job.context.files import Images, earlier_files
-from goalq_workers.job.context.shortfalls import failed_before
 from goalq_workers.job.job import Job
 from goalq_workers.job.model_calls import answer_stream
 from goalq_workers.job.model_calls.roles import role_model_call
+from goalq_workers.job.shortfalls import failed_before
 from goalq_workers.react.actions import Actions, give_up
 from goalq_workers.react.conversation import Conversation, Turn
 from goalq_workers.react.doubts import Doubts
