@@ -16,8 +16,8 @@ TEXT_KEYS = frozenset({"id", *STEP_KINDS, "agent", "expected_output", "goal", "w
 ID_LIST_KEYS = frozenset({"depends_on", "soft_depends_on", "remove"})
 
 # Faults that would only echo a field that was misspelt or unreadable, and so is absent.
-_ECHOES = {
-    **dict.fromkeys(STEP_KINDS, ("no_task_or_tool", "args_without_tool", "tools_without_task")),
+_ECHOES: dict[str, tuple[str, ...]] = {
+    **{str(kind): ("no_task_or_tool", "args_without_tool", "tools_without_task") for kind in STEP_KINDS},
     "args": ("bad_arguments",),
     "agent": ("unknown_tool",),
     "for_each": ("min_success_without_for_each",),

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from typing import Any
 
 from goalq.goal import SideEffect
 from goalq.redis_keys import key
@@ -89,5 +90,5 @@ def end_of(store: Store, goal_id: str, entry: LedgerEntry) -> Returned:
 
 def _entry(field: str, stored: bytes) -> LedgerEntry:
     head, call = stored.split(b"\n", 1)
-    state = {"outcome": head.decode(), "binds": True} if head.isalpha() else json.loads(head)
+    state: dict[str, Any] = {"outcome": head.decode(), "binds": True} if head.isalpha() else json.loads(head)
     return LedgerEntry(**json.loads(call), **state, field=field, started_at=moment(state.get("at")))

@@ -25,7 +25,8 @@ def undo_tool(tool: Tool, undo: Undo, args: Mapping[str, Any]) -> Tool:
         return target
     options: dict[str, Any] = {"retries": tool.retries, "timeout": tool.timeout}
     if is_langchain_tool(target):
-        return make_tool(target, **options)
+        converted: Tool = make_tool(target, **options)
+        return converted
     if hasattr(target, "apply_async"):
         return celery_tool(target, **options)
     return _UndoFunction(tool, undo, args, ToolOptions(**options))
