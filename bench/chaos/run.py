@@ -100,6 +100,8 @@ def run(
     """Stops at the first breach that shows while goals still run."""
     if mutant:
         mutants.check(mutant)
+    if mutant == "no-key-queue":  # That safeguard is in the script that a client runs to submit.
+        mutants.apply(mutant)
     rng = random.Random(seed)
     with (
         outside.shop_worker(folder / "shop", folder / "ledger.jsonl") as shop,
@@ -130,7 +132,7 @@ def run(
 
 
 def _errands(size: Size, rng: random.Random) -> Iterator[goals.Errand]:
-    others, keyed = goals.mix(rng), undo_goals.pairs()
+    others, keyed = goals.mix(rng), undo_goals.pairs(8 if size.undos_only else 1.5)
     while size.undos_only:
         yield from next(keyed)
     while True:

@@ -30,9 +30,10 @@ _FIELDS: list[dict[str, Any]] = [
 ]
 
 
-def pairs() -> Iterator[list[Errand]]:
+def pairs(dawdle_seconds: float) -> Iterator[list[Errand]]:
     """Each kind of failure in turn, for ever."""
     kinds = cycle(_FIELDS)
     while True:
         shared = {"goal": f"An errand: {KIND}", "concurrency_key": uuid4().hex, "max_replans": 0}
+        shared["metadata"] = {"dawdle_seconds": dawdle_seconds}
         yield [Errand(KIND, shared | next(kinds), lambda _: "", None, 0, status="failed") for _ in range(2)]

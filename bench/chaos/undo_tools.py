@@ -1,9 +1,10 @@
 """The tools that have an undo. In the ledger, the undo of the step `a` is the step `undo:a`."""
 
+import time
 from pathlib import Path
 
 import goalq
-from bench.chaos.tools import take_effect, take_keyed_effect, work
+from bench.chaos.tools import take_effect, take_keyed_effect
 
 # The undo of this step does nothing the first time, so that a person is asked.
 STUBBORN = "stubborn"
@@ -29,9 +30,8 @@ def authorise(topic: str) -> str:
     return take_keyed_effect(topic=topic)
 
 
-@goalq.tool(undo=_give_back)
+@goalq.tool(effect="idempotent", undo=_give_back)
 def dawdle(topic: str) -> str:
     """Set something aside, slowly enough to outlast a failure beside it."""
-    for _ in range(6):
-        work()
-    return take_effect(topic=topic)
+    time.sleep(goalq.current_call().metadata["dawdle_seconds"])
+    return take_keyed_effect(topic=topic)
