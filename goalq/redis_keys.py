@@ -54,6 +54,7 @@ SHARED_PARTS = (
     "purges",  # sorted set: folders of the archive, by when to delete each
     "erasing",  # hash by tenant, which expires: request -> the tags of the goals that it is about to erase
     "erasures",  # list by tenant: who erased goals, and when
+    "usage",  # hash by day and tenant, which expires: row -> its totals; see store/usage.py
     "stats",  # hash: counters for monitoring
     "changes",  # channel: the id of each goal that gets an event
     "traces",  # sorted set: goals whose root span is still to be written

@@ -38,6 +38,7 @@ TABLES = (
     "models",
     "roles",
     "tool_limits",
+    "usage",
     "webhooks",
 )
 

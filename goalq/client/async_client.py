@@ -47,6 +47,8 @@ class AsyncClient:
 
     get = _mirror(Client.get)
     list = _mirror(Client.list)
+    usage = _mirror(Client.usage)
+    overview = _mirror(Client.overview)
     schedule = _mirror(Client.schedule)
     get_schedule = _mirror(Client.get_schedule)
     list_schedules = _mirror(Client.list_schedules)

@@ -13,6 +13,7 @@ from goalq.client.batches import BatchHandle, BatchSubmitter
 from goalq.client.decisions import decider
 from goalq.client.erasure import selection_of
 from goalq.client.handle import Handle
+from goalq.client.times import Time, read_time
 from goalq.client.trace_context import current_traceparent
 from goalq.connection import resolve_url
 from goalq.errors import Conflict, InvalidInput
@@ -29,7 +30,7 @@ from goalq.review import Review
 from goalq.schedule import Schedule, Timing
 from goalq.schedule.parse import parse_schedule
 from goalq.settings import Settings, load_settings
-from goalq.store import batches, schedules, signals
+from goalq.store import batches, metadata_index, schedules, signals, usage
 from goalq.store import experience as kept
 from goalq.store import submit as submission
 from goalq.store.goals import listing, queries
@@ -43,6 +44,7 @@ from goalq.template.models import RULES
 from goalq.template.parameterise import parameterise
 from goalq.template.parse import parse_template
 from goalq.template.suggest import Suggestion, suggest
+from goalq.usage import Overview, UsageTotals, usage_options
 from goalq.waits.models import SignalReceipt
 
 
@@ -263,6 +265,15 @@ class Client:
             raise InvalidInput("The limit must be at least 1.")
         return erasure.log_of(self.store, self.tenant, limit)
 
+    def usage(self, by: str = "day", since: Time | None = None, until: Time | None = None) -> UsageTotals:
+        """Total usage and outcomes by `day`, `model`, `template` or `metadata.NAME`, over whole UTC days."""
+        period, options = (read_time(since), read_time(until)), usage_options(self.settings)
+        return usage.totals(self.store, self.tenant, by, *period, options)
+
+    def overview(self, since: Time | None = None, until: Time | None = None) -> Overview:
+        """Sum up 30 days, or another period: outcomes, cost, causes, failing tools and dearest metadata."""
+        return usage.overview(self.store, self.tenant, read_time(since), read_time(until))
+
     def list(
         self,
         *,
@@ -271,13 +282,21 @@ class Client:
         limit: int = 20,
         after: str | None = None,
         oldest_first: bool = False,
+        cause: str | None = None,
+        failed_tool: str | None = None,
+        since: Time | None = None,
+        until: Time | None = None,
     ) -> listing.Page:
         """List goals, newest first.
 
         The status "attention" finds those in which anything waits for a person, and "partial" those that
-        completed in part.
+        completed in part. `cause` is why a goal failed or is partial, as `overview` names it. `since` and
+        `until` bound the time of submission.
         """
-        return listing.page(self.store, self.tenant, status, metadata or {}, limit, after, oldest_first)
+        wanted = {"cause": cause, "tool": failed_tool}
+        marks = [metadata_index.mark(self.tenant, group, value) for group, value in wanted.items() if value]
+        args = self.store, self.tenant, status, metadata or {}, limit, after, oldest_first
+        return listing.page(*args, marks=marks, since=read_time(since), until=read_time(until))
 
     def for_tenant(self, tenant: str) -> Self:
         """Return a client for another tenant that shares this one's connections."""

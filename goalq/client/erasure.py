@@ -1,10 +1,11 @@
 """Reads a caller's choice of the goals to erase."""
 
 from collections.abc import Collection, Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from goalq import limits
+from goalq.client.times import read_time
 from goalq.errors import InvalidInput
 from goalq.store.history import erasure
 
@@ -25,17 +26,6 @@ def selection_of(
     if conversation and id is None:
         raise InvalidInput("To erase a conversation, give the id of one of its goals.")
     limits.check_value(dict(metadata or {}), "The metadata")
-    before = None if ended_before is None else _time(ended_before)
+    before = read_time(ended_before)
     allowed = None if among is None else set(among)
     return erasure.Selection(tenant, id, metadata or {}, before, allowed, conversation)
-
-
-def _time(given: datetime | str) -> datetime:
-    """A time with no zone is in UTC, like every time that goalq shows."""
-    try:
-        time = given if isinstance(given, datetime) else datetime.fromisoformat(given)
-    except (TypeError, ValueError):
-        raise InvalidInput(
-            f"{str(given)[:50]!r} is not an ISO 8601 time, such as 2026-01-31 or 2026-01-31T08:00Z."
-        ) from None
-    return time if time.tzinfo else time.replace(tzinfo=UTC)

@@ -22,6 +22,8 @@ class Erased(BaseModel):
     """Later goals of their conversations, which stay. They lose their recorded prompts, which quote these."""
     signals: list[str] = Field(default_factory=list)
     """Signals that these goals read, and that stay because other goals may wait for them."""
+    usage_days: int = 0
+    """On how many days the metadata's value had totals of usage. They stay, without its name."""
     dry_run: bool = False
 
 

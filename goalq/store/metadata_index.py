@@ -47,6 +47,12 @@ def conversation_tag(tenant: str, first_id: str) -> str:
     return _digest([tenant, "", "conversation", first_id])
 
 
+def mark(tenant: str, group: str, value: str) -> str:
+    """Return the tag of the goals with this `cause`, or in which this `tool` failed. Lua makes it too."""
+    text = f"{tenant}\n{group}\n{value}".encode(errors="replace")
+    return hashlib.sha1(text, usedforsecurity=False).hexdigest()[:14]
+
+
 def tags_of_goal(state: str | bytes | Mapping[str, Any], spec: str | bytes) -> list[str]:
     """Return all the tags of a goal, from its stored state and spec."""
     goal, fields = state if isinstance(state, Mapping) else json.loads(state), json.loads(spec)
@@ -54,6 +60,7 @@ def tags_of_goal(state: str | bytes | Mapping[str, Any], spec: str | bytes) -> l
     return [
         *tags(goal["tenant"], fields.get("metadata", {})),
         *filter(None, (follows, goal.get("conversation"))),
+        *(goal.get("marks") or ()),
     ]
 
 

@@ -15,13 +15,14 @@ from goalq.goal.parse import unnamed_goal
 from goalq.goal.spec import DEFAULT_TENANT, Budgets, GoalSpec
 from goalq.serialization.json_codec import dumps
 from goalq.settings import Settings
-from goalq.store import metadata_index
+from goalq.store import metadata_index, usage
 from goalq.store.concurrency_keys import queue_name
 from goalq.store.goals import chain, queries, secrets
 from goalq.store.records import Window
 from goalq.store.store import Store
 from goalq.store.templates import TemplateRepository, UnknownTemplate
 from goalq.template.render import fill
+from goalq.usage import usage_options
 
 NAME_LENGTH = 255
 _PRIORITY = {"high": 0, "normal": 1, "low": 2}
@@ -135,6 +136,7 @@ def _as_artifact(file: Attachment) -> tuple[str, str, bytes]:
 def _state(spec: GoalSpec, envelope: Envelope, submitted: dict[str, Any]) -> dict[str, Any]:
     return {
         **{name: getattr(spec, name) for name in Budgets.model_fields},
+        **usage.goal_state(usage_options(envelope.settings), spec.metadata),
         "id": envelope.goal_id or new_goal_id(),
         "tenant": envelope.tenant,
         "idempotency_key": envelope.idempotency_key,

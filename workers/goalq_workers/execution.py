@@ -12,11 +12,13 @@ from redis import exceptions as redis_errors
 
 from goalq.errors import ArchiveUnavailable, GoalqError, JobFailed, describe_error
 from goalq.logs import logging_ids
+from goalq.store import usage
 from goalq.store.jobs.fencing import GoalEnded, LeaseLost, PlanUnfinished
 from goalq.store.jobs.lease import ARCHIVE_PAUSE_SECONDS, Lease, Offer, Refused
 from goalq.store.jobs.plan_changes import PlanChange, StalePlan
 from goalq.store.records import ANSWER, NOTICE, PLAN, REPLAN, STEP, UNDO, PendingDecision, kind_of, step_of
 from goalq.transcript import Decided, Failed
+from goalq.usage import usage_options
 from goalq_planner.answer.compose import Answer
 from goalq_planner.prompting.truncate import clip
 from goalq_workers.handlers import answer, notify, plan, replan, step, undo
@@ -112,6 +114,8 @@ def _claim(runtime: Runtime, lease: Lease, worker: str) -> Job:
     claimed = lease.claim(runtime.settings.lease_seconds, worker, known.rank if known else None)
     if claimed.spec or known is None:
         known = runtime.specs.add(claimed)
+    if lease.offer.job == PLAN and (options := usage_options(runtime.settings)).metadata:
+        lease.total_by(usage.goal_state(options, known.spec.metadata))
     # The claim made room in its lane.
     runtime.publisher.publish(lease.take_windows())
     return Job(runtime, lease, claimed, known.spec)
@@ -171,14 +175,17 @@ def _finish(job: Job, result: Any) -> JobResult:
     if isinstance(result, PlanChange):
         job.lease.patch(result)
         return JobResult("completed", f"wrote {len(result.steps)} steps and removed {len(result.remove)}")
-    missing = []
+    missing, cause = [], None
     if isinstance(result, Answer):
+        cause = result.cause
         named = (job.runtime.redact(name) for name in (*result.missing, *result.unread))
         result, missing = result.value, [name.encode(errors="replace").decode() for name in named]
     if job.step is not None:
         verify(job, job.step, result)
     reason = revisions.reason(job.journal)
-    intact = job.lease.complete(result, revision=reason and job.runtime.redact(reason), missing=missing)
+    intact = job.lease.complete(
+        result, revision=reason and job.runtime.redact(reason), missing=missing, cause=cause
+    )
     return JobResult("completed", "completed", canvas_intact=intact)
 
 

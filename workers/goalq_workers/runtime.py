@@ -19,6 +19,7 @@ from goalq.settings import Settings
 from goalq.store.disk import find_disk
 from goalq.store.store import Store
 from goalq.tools.toolbox import Item, Toolbox
+from goalq.usage import usage_options
 from goalq_workers.crash_isolation import Isolation
 from goalq_workers.periodic.heartbeat import Heartbeat
 from goalq_workers.periodic.scheduler import Scheduler
@@ -61,6 +62,7 @@ def open_runtime(app: Any, settings: Settings, extra: Iterable[Item]) -> Iterato
     # Checked now, or a typo would show only by failing a notification or a submission.
     settings.table("webhooks", WebhookOptions)
     read_defaults(settings)
+    usage_options(settings)
     with ExitStack() as resources:
         # A job waits out any outage: it may hold a paid reply or the result of an unsafe call.
         store = Store(str(settings.redis_url), retry_seconds=math.inf, archive_url=settings.archive_url)

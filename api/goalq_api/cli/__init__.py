@@ -22,6 +22,7 @@ COMMANDS = {
     "wait": ("wait:wait", "Follow a goal until it ends or waits for a person."),
     "show": ("show:show", "Print a goal's report, or a step's transcript."),
     "list": ("listing:list_goals", "List recent goals."),
+    "usage": ("usage:usage", "Total goals and cost by day, model, template or metadata."),
     "artifact": ("artifact:artifact", "Download a file that a goal saved."),
     "send": ("control:send", "Give a running goal a message."),
     "export": ("export:export", "Write all of a goal to one file."),

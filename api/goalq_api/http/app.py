@@ -24,6 +24,7 @@ from goalq_api.http.routes import (
     schedules,
     signals,
     templates,
+    usage,
 )
 from goalq_api.web.routes import router as page
 
@@ -40,6 +41,7 @@ ROUTERS = [
         schedules,
         templates,
         experience,
+        usage,
         monitoring,
     )
 ]

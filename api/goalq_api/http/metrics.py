@@ -34,7 +34,12 @@ _LABELLED = {
         ("prompt", "completion", "cached"),
     ),
 }
-_COST = "cost:"
+# The same, with labels whose values are whatever has been counted.
+_OPEN_LABELS = {
+    "cost": ("cost", "The cost of calls whose price is known.", ["currency"]),
+    "goal_causes": ("causes", "Goals that failed or were partial, by cause.", ["outcome", "cause"]),
+    "tool_errors": ("tool_errors", "Tool calls that ended in an error.", ["tool"]),
+}
 
 
 class Metrics:
@@ -94,8 +99,10 @@ def _counters(counted: Mapping[str, float]) -> Iterator[Metric]:
         for value in values:
             family.add_metric([value], counted.get(f"{counter}:{value}", 0))
         yield family
-    cost = CounterMetricFamily("goalq_cost", "The cost of calls whose price is known.", labels=["currency"])
-    for counter in sorted(counted):
-        if counter.startswith(_COST):
-            cost.add_metric([counter.removeprefix(_COST)], counted[counter])
-    yield cost
+    for name, (prefix, meaning, labels) in _OPEN_LABELS.items():
+        family = CounterMetricFamily(f"goalq_{name}", meaning, labels=labels)
+        for counter in sorted(counted):
+            kind, *values = counter.split(":", len(labels))
+            if kind == prefix:
+                family.add_metric(values, counted[counter])
+        yield family

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 from typing import Any, get_args
 
 from pydantic import BaseModel
@@ -48,18 +49,24 @@ def page(
     limit: int,
     after: str | None,
     oldest_first: bool = False,
+    *,
+    marks: Sequence[str] = (),
+    since: datetime | None = None,
+    until: datetime | None = None,
 ) -> Page:
-    """Return the goals that have the status and all of the metadata."""
+    """Return the goals of a period that have the status, all of the metadata and all of the `marks`."""
     statuses = (*get_args(GoalStatus), ATTENTION, PARTIAL)
     if status is not None and status not in statuses:
         raise InvalidInput(f"The status {status!r} is not one of {', '.join(statuses)}.")
     if not 1 <= limit <= MAX_LIMIT:
         raise InvalidInput(f"The limit must be from 1 to {MAX_LIMIT}.")
-    rarest, *others = _filters(store, tenant, status, metadata)
+    rarest, *others = _filters(store, tenant, status, metadata, marks)
+    first, last = _rank_at(since) if since else "0", _rank_at(until) if until else ":"
+    after = after or (first if oldest_first else last if until else None)
     size = _SCAN_SLICE + 1 if others else limit + 1
     goals: dict[str, GoalSummary] = {}
     for _ in range(SCAN_LIMIT // _SCAN_SLICE):
-        ranks = _ranks(store, rarest, after, size, oldest_first)
+        ranks = [rank for rank in _ranks(store, rarest, after, size, oldest_first) if first <= rank < last]
         passing = _passing(store, ranks, others)
         while passing and len(goals) <= limit:
             wanted = limit + 1 - len(goals)
@@ -74,13 +81,21 @@ def page(
     return Page(goals=list(goals.values()), next=after)
 
 
-def _filters(store: Store, tenant: str, status: str | None, metadata: Mapping[str, Any]) -> list[Filter]:
+def _rank_at(time: datetime) -> str:
+    """A rank starts with the microsecond of arrival."""
+    return f"{min(max(round(time.timestamp() * 1e6), 0), 10**16 - 1):016}"
+
+
+def _filters(
+    store: Store, tenant: str, status: str | None, metadata: Mapping[str, Any], marks: Sequence[str]
+) -> list[Filter]:
     """The rarest first. An archived goal is listed under its status alone, which saves memory."""
     names = [status] if status else ["all", *sorted(FINAL_STATUSES)]
     listed = [Source(redis_keys.listed(tenant, name)) for name in names]
-    if not metadata:
+    if not (metadata or marks):
         return [listed]
     filters = [metadata_index.sources(tenant, *pair) for pair in metadata.items()] + [listed] * bool(status)
+    filters += [[metadata_index.source_of(mark)] for mark in marks]
 
     def size(sources: Filter) -> int:
         return sum(store.snapshot(lambda redis: [redis.zlexcount(s.name, *_bounds(s)) for s in sources]))

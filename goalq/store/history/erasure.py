@@ -16,7 +16,7 @@ from goalq.errors import ArchiveUnavailable, Conflict, NotFound
 from goalq.goal.erasure import Criterion, Erased, Erasure
 from goalq.redis_keys import key
 from goalq.serialization.json_codec import dumps
-from goalq.store import archiving, batches, control, experience, metadata_index
+from goalq.store import archiving, batches, control, experience, metadata_index, usage
 from goalq.store.archive import goals as archived
 from goalq.store.archive import location
 from goalq.store.goals import chain, followers, listing, queries
@@ -58,7 +58,15 @@ def preview(store: Store, selection: Selection) -> Erased:
     later = _holders(store, selection, found)
     _check_found(selection, found, lessons, later)
     running = sum(not ended for ended in found.values())
-    return Erased(goals=list(found), cancelled=running, lessons=len(lessons), followers=later, dry_run=True)
+    days = _erase_totals(store, selection, dry_run=True)
+    return Erased(
+        goals=list(found),
+        cancelled=running,
+        lessons=len(lessons),
+        followers=later,
+        usage_days=days,
+        dry_run=True,
+    )
 
 
 class Eraser:
@@ -91,6 +99,7 @@ class Eraser:
             erased.goals += [goal_id for goal_id in ids if self._erase(goal_id, queues)]
             _remove_offers(store, ids, queues)
         self._remove_lessons(erased.goals)
+        erased.usage_days = _erase_totals(store, self._selection, dry_run=False)
         erased.followers = list(dict.fromkeys([*later, *_holders(store, self._selection, selected)]))
         self._remove_quotes(erased.followers, selected, unlink=True)
         _check_found(self._selection, erased.goals, erased.lessons, erased.followers)
@@ -241,6 +250,14 @@ def _lessons(store: Store, selection: Selection, goal_ids: Collection[str]) -> l
         if entry.goal_id
         and (entry.goal_id in ids or matches_by_itself(tags, entry.created_at, entry.goal_id))
     ]
+
+
+def _erase_totals(store: Store, selection: Selection, *, dry_run: bool) -> int:
+    """Several pairs select only some of each value's goals, so every value keeps its name."""
+    if len(selection.metadata) != 1:
+        return 0
+    [(name, value)] = selection.metadata.items()
+    return usage.erase(store, selection.tenant, name, value, selection.ended_before, dry_run)
 
 
 def _holders(store: Store, selection: Selection, selected: Collection[str]) -> list[str]:

@@ -31,6 +31,7 @@ JUST_NOW_SECONDS = 0.05
 # A call leaves only with this share of its lease known to be left.
 SHARE_FOR_A_CALL = 0.5
 ARCHIVE_PAUSE_SECONDS = 2
+_NOT_THE_TOOLS_FAULT = ("rejected", "denied", "withdrawn")
 
 
 class Refused(GoalqError):
@@ -180,7 +181,13 @@ class Lease:
         """Record that the job now runs alone on its worker, so that a crash is blamed on it."""
         self._fence.run("mark_isolated", {})
 
-    def reserve(self, quote: Quote, *, wanted: int, comfortable: int, least: int, messages: int = 0) -> Reply:
+    def total_by(self, state: dict[str, Any]) -> None:
+        """Total the goal under more of its metadata. `state` is from `usage.goal_state`."""
+        self._fence.run("total_by", state)
+
+    def reserve(
+        self, quote: Quote, *, wanted: int, comfortable: int, least: int, messages: int = 0, model: str = ""
+    ) -> Reply:
         """Reserve a model call against the goal's budgets.
 
         The reply is refused as `busy` or `exhausted`, or has `granted`, the budget's cap on the completion if
@@ -188,9 +195,8 @@ class Lease:
         """
         prices = {"prompt_price": quote.prompt_price or 0, "completion_price": quote.completion_price or 0}
         sizes = {"wanted": wanted, "comfortable": comfortable, "least": least, "messages": messages}
-        return self._fence.run(
-            "reserve", {"prompt_tokens": quote.prompt_tokens, "currency": quote.currency, **prices, **sizes}
-        )
+        call = {"model": model, "prompt_tokens": quote.prompt_tokens, "currency": quote.currency}
+        return self._fence.run("reserve", {**call, **prices, **sizes})
 
     def refund(self, *, maybe_billed: bool, usage: Usage | None = None) -> None:
         """Settle a failed call at its `usage`, or else release its reservation unless it may be billed."""
@@ -203,11 +209,11 @@ class Lease:
     def replied(self, entry: Replied) -> None:
         """Record a model's reply, and count its usage."""
         usage: Usage = entry.reply.usage
-        self._append("model_replied", entry, {"usage": usage.model_dump()})
+        self._append("model_replied", entry, {"usage": usage.model_dump(), "model": entry.reply.model})
 
-    def used(self, entry: Noted, usage: Usage) -> None:
+    def used(self, entry: Noted, usage: Usage, model: str | None) -> None:
         """Count what a tool reported, which `entry` notes."""
-        self._append("tool_usage", entry, {"usage": usage.model_dump()})
+        self._append("tool_usage", entry, {"usage": usage.model_dump(), "model": model and model[:200]})
 
     def called(self, entry: Called, intent: Intent, clearance: Clearance, *, later: bool = False) -> bool:
         """Record that the call starts. False, with nothing recorded, if its clearance does not hold.
@@ -225,8 +231,9 @@ class Lease:
     ) -> None:
         """Record how a tool call ended. With `later`, the record goes with the next write."""
         event = {"tool": entry.tool, "call": entry.call, "error": entry.error}
+        failed = entry.error is not None and entry.error_code not in _NOT_THE_TOOLS_FAULT
         outcome = outcome if intent.effect != "read" or outcome == "rejected" else None
-        args = {**_ledger_args(intent, entry), "outcome": outcome}
+        args = {**_ledger_args(intent, entry), "outcome": outcome, "failed": failed or None}
         description = self._describe(intent, entry.call, entry.error) if outcome else ""
         self._append("tool_finished", entry, args, dumps(event), description, later=later)
 
@@ -249,9 +256,16 @@ class Lease:
         args = {**change.arguments(), "keep_lease": keep_lease, "hold": hold or None, "draft": draft or None}
         raise_if_refused(self._fence.run("patch", args, *change.definitions()))
 
-    def complete(self, result: Any, *, revision: str | None = None, missing: Sequence[str] = ()) -> bool:
+    def complete(
+        self,
+        result: Any,
+        *,
+        revision: str | None = None,
+        missing: Sequence[str] = (),
+        cause: str | None = None,
+    ) -> bool:
         """Complete the job, and return whether its canvas is intact and may continue."""
-        args = {"revision": revision, "missing": list(missing) or None}
+        args = {"revision": revision, "missing": list(missing) or None, "cause": cause}
         return bool(self._fence.run("complete", args, self._values.stored(dumps(result))).fields["intact"])
 
     def fail(self, failure: Failed, retry_seconds: float | None = None) -> None:

@@ -22,7 +22,7 @@ elseif j.name == 'plan' then
   g.held, g.unparking = nil, g.held
 elseif j.name == 'answer' and not is_over(g) then
   call('HSET', key.goal(g.id), 'answer', ARGV[2])
-  g.missing = args.missing
+  g.missing, g.cause = args.missing, args.cause
   end_goal(g, 'completed')
 end
 update_status(g)

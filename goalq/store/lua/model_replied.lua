@@ -8,5 +8,5 @@ j.crashes, j.outages = nil, nil
 local used = args.usage
 release_reservation(g, j)
 spend(g, {calls = 1, tokens = used.prompt_tokens + used.completion_tokens, cost = used.cost or 0}, 1)
-add_usage(g, j, used)
+add_usage(g, j, used, args.model)
 return commit()

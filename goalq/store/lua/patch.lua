@@ -41,7 +41,9 @@ even_if_full()
 g.last_request = args.request
 local function cut_short(name)
   local j = load_job(g, name)
-  if j and j.estimate then add_usage(g, changed(g, j), j.estimate) end
+  if not (j and j.estimate) then return end
+  add_usage(g, changed(g, j), j.estimate, j.calling)
+  j.calling = nil
 end
 for _, step in ipairs(args.steps) do cut_short(step.job) end
 for _, name in ipairs(args.remove) do cut_short(name) end

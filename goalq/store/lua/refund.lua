@@ -5,9 +5,10 @@ even_if_full()
 local used = args.usage
 if used and j.reserved then
   spend(g, {calls = 1, tokens = used.prompt_tokens + used.completion_tokens, cost = used.cost or 0}, 1)
-  add_usage(g, j, used)
+  add_usage(g, j, used, j.calling)
 elseif args.maybe_billed and j.reserved then
   spend(g, j.reserved, 1)
+  total_call(g, j.calling or '', {lost_calls = 1})
 end
 release_reservation(g, j)
 return commit()

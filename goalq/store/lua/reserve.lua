@@ -53,6 +53,7 @@ end
 even_if_full()
 g.messages_read, j.messages_read = g.messages, g.messages
 local granted = tightest and math.min(room, args.wanted) or nil
+j.calling = args.model
 j.reserved = {
   calls = 1,
   tokens = args.prompt_tokens + (granted or args.wanted),

@@ -24,7 +24,8 @@ if g.deadline_seconds and (args.budgets.deadline_seconds or now >= g.deadline) t
 end
 if FINAL[g.status] or g.undoing then
   call('HDEL', key.goal(g.id), 'answer')
-  g.missing = nil
+  g.missing, g.cause = nil, nil
+  withdraw_outcome(g)
 end
 if FINAL[g.status] then reopen(g) end
 if g.undoing then move(g, load_job(g, 'undo'), 'skipped') end

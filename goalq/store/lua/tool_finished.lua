@@ -7,5 +7,6 @@ even_if_full()
 append(g, j, ARGV[2])
 j.crashes, j.writing = nil, nil
 if args.outcome and j.name ~= 'undo' then end_effect(g, j, args.outcome, ARGV[4]) end
+if args.failed then total_tool_error(g, args.tool) end
 emit(g, 'tool.returned', step_id(j), ARGV[3])
 return commit()

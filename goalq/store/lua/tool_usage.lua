@@ -6,7 +6,7 @@ even_if_full()
 append(g, j, ARGV[2])
 local used = args.usage
 spend(g, {calls = used.model_calls, tokens = used.prompt_tokens + used.completion_tokens, cost = used.cost or 0}, 1)
-add_usage(g, j, used)
+add_usage(g, j, used, args.model)
 g.tools_report_usage = true
 
 -- No model call may come to notice that the batch's cap is passed. One that is open may still give back.

@@ -16,6 +16,7 @@ from goalq.store.scripting.script_connection import ScriptConnection
 _LIBRARY = (
     "state",
     "index",
+    "usage",
     "archive",
     "batches",
     "phases",

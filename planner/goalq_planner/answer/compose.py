@@ -47,6 +47,8 @@ class Answer:
     """What the model says that no step provided. More steps may cure that."""
     unread: Sequence[str] = ()
     """The items that the model was not shown."""
+    cause: str | None = None
+    """For a goal that lacks something: a code for why, under which it is totalled."""
 
 
 @dataclass(frozen=True)

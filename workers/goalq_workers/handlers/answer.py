@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 
 from goalq.errors import JobFailed
 from goalq.model.calls import ModelCall
@@ -38,8 +39,9 @@ def run(job: Job) -> Answer | PlanChange:
     state = queries.plan_state(job.store, job.goal.id)
     inputs = inputs_of_plan(job.store, job.goal.id, state)
     call_model = answer_stream.for_answer(job, RecordedModelCall(job))
+    short = shortfalls(job, state)
     record = Record(
-        partial(calls.of_steps, job.store, job.goal.id, list(state.steps)), shortfalls(job, state)
+        partial(calls.of_steps, job.store, job.goal.id, list(state.steps)), [*chain(*short.values())]
     )
     answer = make_answer(
         job.goal_context(), state, inputs, call_model, record, answered_by=answered_by(job, state)
@@ -56,9 +58,12 @@ def run(job: Job) -> Answer | PlanChange:
             return _addition(job, state, inputs, wanted, call_model, requested=bool(unread))
     call_model.finish(answer.value)
     ignored = [f"No step acted on the message: {label(text, 300)}" for text in unread]
-    found = list(dict.fromkeys([*ignored, *unmet, *record.shortfalls, *answer.unread]))
+    lacks = {"message_ignored": ignored, "expect_unmet": unmet, **short, "too_long": answer.unread}
+    found = list(dict.fromkeys(chain(*lacks.values())))
+    by_answer = "answer_incomplete" if answer.missing and not job.goal.partial else None
+    cause = next((cause for cause, names in lacks.items() if names), by_answer)
     more = [f"And {len(found) - MOST_NAMED:,} more."] if len(found) > MOST_NAMED else []
-    return Answer(answer.value, [*found[:MOST_NAMED], *more, *answer.missing])
+    return Answer(answer.value, [*found[:MOST_NAMED], *more, *answer.missing], cause=cause)
 
 
 def _unread_messages(job: Job) -> list[str]:

@@ -51,10 +51,10 @@ class Journal:
             self._lease.replied(Replied(role=role, reply=reply))
             self.cut_offs += reply.cut_off
 
-    def used(self, usage: Usage) -> None:
+    def used(self, usage: Usage, model: str | None) -> None:
         """Record what a tool reported with `report_usage`."""
         with self._lock:
-            self._lease.used(Noted(name="usage", value=usage.model_dump(exclude_defaults=True)), usage)
+            self._lease.used(Noted(name="usage", value=usage.model_dump(exclude_defaults=True)), usage, model)
 
     def overflowed(self, role: str) -> None:
         """Record that the role's prompt was too long."""

@@ -15,17 +15,21 @@ from goalq_workers.job.context.inputs import results_of
 from goalq_workers.job.job import Job
 
 
-def shortfalls(job: Job, state: PlanState) -> list[str]:
-    """Name the failed writes, the lost asks, and what completed steps left out."""
-    found = [name for names in state.missing.values() for name in names]
-    found += (f"{ask}: no step was planned for it." for ask in doubts.unserved_asks(job.store, job.goal.id))
+def shortfalls(job: Job, state: PlanState) -> dict[str, list[str]]:
+    """Name, by cause, the failed writes, the lost asks, and what completed steps left out."""
+    unserved = doubts.unserved_asks(job.store, job.goal.id)
+    found = {
+        "step_incomplete": [name for names in state.missing.values() for name in names],
+        "not_planned": [f"{ask}: no step was planned for it." for ask in unserved],
+    }
     entries = _ledger(job)
     all_ran = len(state.not_taken) == sum(status != "completed" for status in state.statuses.values())
     if all_ran and not any(map(went_wrong, entries)):
         return found
     repairs = Repairs(all_events(job.store, job.goal.id), state)
     writes = failed_writes(entries, state, repairs, job.goal_context(), partial(_seen, job, state))
-    return [*map(describe, writes), *lost_asks(state, repairs, {write.step for write in writes}), *found]
+    lost = list(lost_asks(state, repairs, {write.step for write in writes}))
+    return {"write_failed": [*map(describe, writes)], "step_failed": lost, **found}
 
 
 def failed_before(job: Job, step: StoredStep) -> list[str]:

@@ -90,7 +90,7 @@ def erasures(limit: Limit = 20, as_json: AsJson = False, *, given: Given) -> Non
 
 def _confirmed(preview: Erased) -> list[str]:
     """Return the goals that the person has agreed to erase, or exit."""
-    if preview.goals or preview.lessons:
+    if preview.goals or preview.lessons or preview.usage_days:
         what = _described(preview)
         confirm(f"Erase {what}? There is no undo.", f"This would erase {what}.", "Nothing was erased.")
     return preview.goals
@@ -99,4 +99,5 @@ def _confirmed(preview: Erased) -> list[str]:
 def _described(erased: Erased) -> str:
     running = f" ({erased.cancelled:,} unfinished)" if erased.cancelled else ""
     lessons = f" and {count(erased.lessons, 'lesson')}" if erased.lessons else ""
-    return count(len(erased.goals), "goal") + running + lessons
+    name = f", and the name on {count(erased.usage_days, 'day')} of usage" if erased.usage_days else ""
+    return count(len(erased.goals), "goal") + running + lessons + name

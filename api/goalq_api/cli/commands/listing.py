@@ -16,6 +16,12 @@ Status = Annotated[
 Metadata = Annotated[
     list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only goals with this metadata.")
 ]
+Cause = Annotated[
+    str | None, typer.Option(metavar="CODE", help="Only goals that failed or are partial for this.")
+]
+FailedTool = Annotated[str | None, typer.Option(metavar="NAME", help="Only goals in which this tool failed.")]
+Since = Annotated[str | None, typer.Option(metavar="TIME", help="Submitted since this ISO time, or 7d.")]
+Until = Annotated[str | None, typer.Option(metavar="TIME", help="Submitted before this time.")]
 Limit = Annotated[int, typer.Option(metavar="N", help="The most goals to list.")]
 After = Annotated[str | None, typer.Option(metavar="CURSOR", help="Where the last page ended.")]
 
@@ -26,6 +32,10 @@ _HEADING = ["id", "status", "submitted", "time", "tokens", "cost", "goal"]
 def list_goals(
     status: Status = None,
     metadata: Metadata = None,
+    cause: Cause = None,
+    failed_tool: FailedTool = None,
+    since: Since = None,
+    until: Until = None,
     limit: Limit = 20,
     after: After = None,
     as_json: AsJson = False,
@@ -35,7 +45,16 @@ def list_goals(
     """List goals, newest first."""
     wanted = flag_parsers.pairs(metadata or (), "--metadata")
     with client_from(given) as client:
-        page = client.list(status=status, metadata=wanted, limit=limit, after=after)
+        page = client.list(
+            status=status,
+            metadata=wanted,
+            cause=cause,
+            failed_tool=failed_tool,
+            since=since,
+            until=until,
+            limit=limit,
+            after=after,
+        )
     if as_json:
         terminal.emit_json(json_form(page))
     elif page.goals:

@@ -25,7 +25,7 @@ router = tenant_router("goals")
 
 _TRACEPARENT = re.compile(r"00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
 _FILTER = "metadata."
-_LIST_PARAMETERS = ("status", "limit", "after", "oldest_first")
+_LIST_PARAMETERS = ("status", "limit", "after", "oldest_first", "cause", "failed_tool", "since", "until")
 _MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+(; ?charset=[\w-]+)?", re.ASCII)
 _RUNNABLE = re.compile("html|[/+]xml|xsl|script|css|wasm|multipart", re.IGNORECASE)
 
@@ -70,11 +70,16 @@ def list_goals(
     limit: Annotated[int, Query(ge=1, le=listing.MAX_LIMIT)] = 20,
     after: str = "",
     oldest_first: bool = False,
+    cause: str = "",
+    failed_tool: str = "",
+    since: str = "",
+    until: str = "",
 ) -> Response:
     """List goals, newest first unless `oldest_first`. Pass a page's `next` as `after`.
 
     The status `attention` finds goals in which anything waits for a person, and `partial` those that
-    completed in part. `metadata.KEY=VALUE` filters by metadata.
+    completed in part. `metadata.KEY=VALUE` filters by metadata, `cause` by why a goal failed or is partial,
+    and `since` and `until` by the time of submission.
     """
     metadata = metadata_filter(request, _LIST_PARAMETERS)
     return reply(
@@ -84,6 +89,10 @@ def list_goals(
             limit=limit,
             after=after or None,
             oldest_first=oldest_first,
+            cause=cause,
+            failed_tool=failed_tool,
+            since=since or None,
+            until=until or None,
         )
     )
 

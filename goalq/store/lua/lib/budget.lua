@@ -7,10 +7,10 @@ end
 local function release_reservation(g, j)
   if not j.reserved then return end
   spend(g, j.reserved, -1)
-  j.reserved, j.estimate, g.reservations = nil, nil, g.reservations - 1
+  j.reserved, j.estimate, j.calling, g.reservations = nil, nil, nil, g.reservations - 1
 end
 
-local function add_usage(g, j, used)
+local function add_usage(g, j, used, model)
   for _, holder in ipairs({g, j}) do
     local total = holder.usage or {cost = 0, currency = used.currency}
     for _, name in ipairs({'model_calls', 'prompt_tokens', 'completion_tokens', 'cached_tokens'}) do
@@ -25,7 +25,17 @@ local function add_usage(g, j, used)
     total.estimated = total.estimated or used.estimated
     holder.usage = total
   end
+  local calls = math.max(used.model_calls, 1)
+  local amounts = {
+    model_calls = used.model_calls, ['cost:' .. (used.currency or '')] = used.cost,
+    unpriced_calls = not used.cost and calls or nil, estimated_calls = used.estimated and calls or nil,
+  }
   count('model_calls', used.model_calls)
-  for _, kind in ipairs({'prompt', 'completion', 'cached'}) do count('tokens:' .. kind, used[kind .. '_tokens']) end
+  for _, kind in ipairs({'prompt', 'completion', 'cached'}) do
+    local tokens = used[kind .. '_tokens']
+    amounts[kind .. '_tokens'] = tokens
+    if tokens > 0 then count('tokens:' .. kind, tokens) end
+  end
   if used.cost then count('cost:' .. (used.currency or ''), used.cost) end
+  total_call(g, model or '', amounts)
 end

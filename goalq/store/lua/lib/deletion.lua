@@ -22,6 +22,7 @@ local function forget_goal(g, tags)
   call('ZREM', listing(g, g.status), g.rank)
   call('ZREM', listing(g, 'partial'), g.rank)
   remove_tags(g.rank, tags)
+  for tag in pairs(g.marks or {}) do remove_tags(g.rank, tag) end
   if g.idempotency_key then call('HDEL', key.idempotency(g.tenant), g.idempotency_key) end
   purge_later(g.rank, now)
 end

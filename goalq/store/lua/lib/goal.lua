@@ -68,7 +68,10 @@ local function finish_goal(g, status)
   set_status(g, status, g.error and {error = g.error, error_code = g.error_code} or partial and {partial = true})
   set_timer(g, nil, now + g.keep)
   call('ZADD', key.ended(), int(now), g.id)
-  if not g.undo_requested then count('goals:' .. status) end
+  if not g.undo_requested then
+    count('goals:' .. status)
+    total_outcome(g, partial and 'partial' or status)
+  end
   g.undoing, g.undo_started, g.undo_requested = nil, nil, nil
   if g.busy == 0 then hand_over_keys(g) end
 end

@@ -107,7 +107,8 @@ local function leave(g, j)
   elseif j.phase == 'running' then
     -- A reservation that was never settled stays spent: the provider may have billed the call.
     if j.reserved then g.reservations = g.reservations - 1 end
-    j.token, j.reserved, j.estimate, j.alone, j.handover = nil, nil, nil, nil, nil
+    if j.calling then total_call(g, j.calling, {lost_calls = 1}) end
+    j.token, j.reserved, j.estimate, j.calling, j.alone, j.handover = nil, nil, nil, nil, nil, nil
     j.ran = (j.ran or 0) + now - j.claimed_at
     if FINAL[g.status] and is_step(j) then
       -- The goal's events have ended, so nothing else says when this was.

@@ -92,10 +92,8 @@ class RecordedModelCall:
     def _record_prompt(self, request: ModelRequest, reply: ModelReply | None) -> None:
         job = self._job
         if job.runtime.settings.record_prompts:
-            model = (
-                (reply and reply.model) or request.model or job.runtime.gateway.routes.model_for(request.role)
-            )
-            job.prompts.record(request, model or "", job.toolbox, answered=reply is not None)
+            model = (reply and reply.model) or self._model_of(request)
+            job.prompts.record(request, model, job.toolbox, answered=reply is not None)
 
     def _check_wanted(self) -> None:
         if missing := self._job.runtime.gateway.missing():
@@ -136,6 +134,7 @@ class RecordedModelCall:
             comfortable=min(wanted, COMFORTABLE_TOKENS),
             least=min(wanted, LEAST_TOKENS),
             messages=len(read),
+            model=self._model_of(request),
         )
         if reply.refused == "unread":
             messages.catch_up(job, written)
@@ -153,11 +152,13 @@ class RecordedModelCall:
         granted = reply.fields.get("granted")
         return replace(request, max_tokens=int(granted), budgeted=True) if granted else request
 
+    def _model_of(self, request: ModelRequest) -> str:
+        return request.model or self._job.runtime.gateway.routes.model_for(request.role) or ""
+
     def _quote(self, request: ModelRequest) -> Quote:
         quote = self._job.runtime.gateway.quote(request)
         if self._job.goal.max_cost is not None and None in (quote.prompt_price, quote.completion_price):
-            model = request.model or self._job.runtime.gateway.routes.model_for(request.role)
-            raise AbortGoal("unknown_price", unknown_price(str(model)))
+            raise AbortGoal("unknown_price", unknown_price(self._model_of(request)))
         return quote
 
     def _exit_for(self, error: ModelError) -> Interrupt | ModelError | JobFailed:

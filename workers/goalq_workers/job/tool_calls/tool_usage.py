@@ -23,7 +23,7 @@ def record(job: Job, report: UsageReport) -> None:
         usage.currency = usual or "USD"
     if usage.cost is None and job.goal.max_cost is not None:
         log.warning("max_cost misses a tool's usage: give report_usage a cost, or a model of known price.")
-    job.journal.used(usage)
+    job.journal.used(usage, report.model)
 
 
 def check_budgets(job: Job) -> None:
