@@ -8,7 +8,7 @@ from goalq.store import archiving
 from goalq.store.history import erasure
 from tests.history.harness import archive_all, places_of
 from tests.support.waiting import until
-from tests.workers.harness import ledger, step
+from tests.workers.harness import done, ledger, step
 
 MARK = "MARK3R"
 
@@ -120,3 +120,21 @@ def test_a_used_up_cap_can_be_removed_or_raised_by_submitting_again(stage, goalq
         else:
             assert submit(max_tokens=10**6).retry() == 2
         assert (batch.wait(60).status, batch.get().error) == ("completed", None)
+
+
+def test_a_row_that_is_redone_by_itself_runs_although_its_batch_was_cancelled(stage):
+    plan = {
+        "params": {"amount": "integer"},
+        "steps": [
+            step("a"),
+            step("r", "refund", ["a"], args={"amount": "${params.amount}"}),
+            step("z", after=["r"]),
+        ],
+    }
+    batch = stage.client.submit_batch([{"amount": 2}, {"amount": 600}], plan=plan)
+    batch.wait(60)
+    batch.cancel()
+    row = stage.client.handle(f"{batch.id}-1")
+    row.retry("z")
+    assert (row.wait(60).status, done(row, "echo")) == ("completed", ["a", "z", "z"])
+    assert [result.status for result in batch.results()] == ["completed", "cancelled"]

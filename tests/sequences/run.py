@@ -112,16 +112,16 @@ class Player:
     def _is_at_rest(self, user):
         """Whether every job that has not ended waits for something that only the user can bring about."""
         held, ids = world.holding(), [goal.id for goal in user.live()]
-        states = self._client.store.snapshot(
-            lambda redis: [redis.hget(key("goal", id), "state") for id in ids]
+        read = self._client.store.snapshot(
+            lambda redis: [(redis.hget(key("goal", id), "state"), redis.hvals(key("jobs", id))) for id in ids]
         )
-        for goal in map(json.loads, filter(None, states)):
-            still = (
-                goal.get("dormant", 0)
-                + len(goal.get("held_jobs", ()))
-                + sum(id == goal["id"] for _, id in held)
-            )
-            if goal["busy"] > still or goal.get("ending"):
+        for state, jobs in zip(read[::2], read[1::2], strict=True):
+            goal = json.loads(state or "{}")
+            delayed = [job for job in map(json.loads, jobs) if job["phase"] == "delayed"]
+            still = sum("wait" in job or job["name"] in goal.get("held_jobs", ()) for job in delayed)
+            if goal.get("busy", 0) > still + sum(id == goal.get("id") for _, id in held) or goal.get(
+                "ending"
+            ):
                 return False
         under_way = Counter(line.what for line in world.lines)
         return under_way["start"] - under_way["end"] - under_way["raise"] == len(held) == len(world.holding())

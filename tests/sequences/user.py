@@ -15,9 +15,9 @@ from tests.sequences.world import TOOLS, Line, world
 from tests.support.waiting import until
 
 WEIGHTS = {
-    **{"submit": 4, "submit_batch": 2, "follow": 3, "send": 2, "signal": 1, "release": 4, "decide": 8},
+    **{"submit": 4, "submit_batch": 2, "follow": 5, "send": 2, "signal": 1, "release": 4, "decide": 8},
     **{"decide_again": 2, "edit": 5, "cancel": 3, "retry": 5, "redo": 3, "undo": 3, "archive": 3},
-    **{"expire": 1, "erase": 1.5, "erase_conversation": 1},
+    **{"expire": 1, "erase": 2, "erase_conversation": 1},
     **{"cancel_batch": 2, "retry_batch": 3, "erase_batch": 0.5},
 }
 NEED_REST = ("archive", "expire")
@@ -38,6 +38,7 @@ class User:
         inherited = follows and follows.key
         if follows:
             fields["follows"] = follows.id
+            steps["a"] = Work("a", "task", f"{mark}a", [])
         handle = self.client.submit(
             f"Help {mark}",
             plan=[work.as_step() for work in steps.values()],
@@ -196,7 +197,8 @@ class User:
             *self.live(),
             *(goal for goal in expired if goal.id in followed or "follows" not in goal.fields),
         ]
-        return known and self.erase_goal(self.rng.choice(known))
+        weights = [5 if goal.id in followed else 1 for goal in known]
+        return known and self.erase_goal(self.rng.choices(known, weights)[0])
 
     def erase_goal(self, goal):
         try:

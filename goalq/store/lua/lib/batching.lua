@@ -43,6 +43,8 @@ local function settle_batches()
     for name, amount in pairs(before) do b.totals[name] = total(b, name) - amount end
     for name, amount in pairs(after) do b.totals[name] = total(b, name) + amount end
     g.counted = after
+    -- If a person reopens this row, its stopped batch must not end it again at once, and so undo its writes.
+    if before.completed or before.failed or before.cancelled then g.outlasts_batch = b.error and true or nil end
     if not before[status] then call('SETRANGE', key.batch_rows(batch_name(b)), int(g.row - 1), LETTERS[status]) end
     if before.queued ~= after.queued then
       local left = call('HINCRBY', key.queued_rows(), g.tenant, after.queued or -1)
@@ -76,7 +78,7 @@ local function settle_batches()
       if not row then return false end
       local g = load_goal(b.id .. '-' .. row)
       local is_held = g and not is_over(g) and g.held_jobs
-      local goes_on = is_held and (not b.error or (g.resting and not b.cancelled))
+      local goes_on = is_held and (not b.error or g.outlasts_batch or (g.resting and not b.cancelled))
       if goes_on and full then return false end
       call('ZREM', key.batch_queue(batch_name(b)), row)
       if is_held then
