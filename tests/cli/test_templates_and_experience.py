@@ -99,11 +99,28 @@ def test_a_template_is_checked_saved_run_and_reviewed(goalq, store, tools):
 
     own = goalq("experience", "add", "Prices are in yuan.", "--about", "milk").out.strip()
     kept = goalq("experience", "list", "--json").json["experience"]
-    assert [entry["kind"] for entry in kept] == ["lesson", "plan"]
+    assert [entry["kind"] for entry in kept] == ["lesson"]
     assert goalq("experience", "list", "--about", "milk").out.startswith(own)
     assert goalq("experience", "delete").status == 2
     assert goalq("experience", "delete", own).status == 0
     assert "(1)" in goalq("experience", "delete", "--all").err
+
+
+def test_a_suggested_template_is_accepted_and_then_runs_without_a_model(goalq, store, tools, use_model):
+    def planner(request):
+        item = "tea" if "Price of tea" in request.text else "milk"
+        return {"steps": [{"id": item, "tool": "price", "args": {"item": item}}]}
+
+    with ScriptedModel(planner=planner) as model:
+        use_model(model)
+        for item in ("tea", "milk", "milk"):
+            assert goalq("run", f"Price of {item}", "--tools", tools).status == 0
+    shown = goalq("template", "suggest").out
+    assert "calls of 3 goals" in shown and "3 model calls" in shown and "Price of ${params.item}" in shown
+    assert goalq("template", "suggest", "--accept", "price-0").status == 2
+    assert goalq("template", "suggest", "--accept", name := shown.split()[0]).status == 0
+    goal = goalq("run", "price of milk.", "--tools", tools, "--json").json
+    assert goal["answer"] == 3.0 and f"Template: {name}" in goalq("show", goal["id"]).out
 
 
 def test_a_plan_that_waits_is_edited_and_then_approved(goalq, store, tools):

@@ -58,6 +58,12 @@ def test_each_route_is_refused_to_a_key_without_its_right(site, owned):  # noqa:
             assert (status == 403) == (right not in allowed), (route, right, status)
 
 
+def test_a_key_that_only_submits_cannot_give_a_template_a_wording(site):
+    body = {"plan": {"matches": ["Say nothing"], "steps": [step("a")]}}
+    assert "`matches`" in problem(site.put("/v1/templates/say", json=body, headers=key("submit")), 403)
+    assert ok(site.put("/v1/templates/say", json=body))["matches"] == ["Say nothing"]
+
+
 def test_the_key_that_submitted_a_refund_cannot_approve_it_and_a_decision_names_its_own_key(site):
     goal = site.settled(site.submit(step("pay", "refund", args={"amount": 180}), headers=key("submit")))
     url = f"/v1/goals/{goal['id']}/waiting/{goal['waiting'][0]['id']}/approve"

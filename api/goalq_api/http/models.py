@@ -12,6 +12,7 @@ from goalq.goal.spec import Budgets, GoalSpec
 from goalq.schedule import Schedule, Timing
 from goalq.store.goals.notifications import Notice
 from goalq.template import Template
+from goalq.template.suggest import Suggestion
 from goalq.transcript import Entry
 
 
@@ -172,6 +173,12 @@ class Schedules(BaseModel):
     """A tenant's schedules."""
 
     schedules: list[Schedule]
+
+
+class Suggestions(BaseModel):
+    """Templates for kinds of goal that recur. To accept one, save its `template` as a `plan`."""
+
+    suggestions: list[Suggestion]
 
 
 class Templates(BaseModel):

@@ -170,7 +170,7 @@ class Job:
             return []
 
         def look() -> list[Any]:
-            found = closest(self.runtime, self.goal, self.spec.goal, self.toolbox)
+            found = closest(self.runtime, self.goal, self.spec.goal)
             return [entry.model_dump(mode="json") for entry in found]
 
         return [Experience.model_validate(entry) for entry in self.journal.remember("experience", look)]

@@ -1,12 +1,15 @@
 """Routes for a tenant's templates."""
 
-from fastapi import Response
+from typing import Annotated
+
+from fastapi import Query, Response
 
 from goalq.template import Template
 from goalq_api.http.bodies import Data, reply
 from goalq_api.http.dependencies import ClientDep
-from goalq_api.http.models import NewTemplate, Templates
+from goalq_api.http.models import NewTemplate, Suggestions, Templates
 from goalq_api.http.openapi import takes
+from goalq_api.http.problems import HttpProblem
 from goalq_api.http.routes import tenant_router
 
 router = tenant_router("templates")
@@ -18,10 +21,21 @@ def list_templates(client: ClientDep) -> Response:
     return reply(Templates(templates=client.list_templates()))
 
 
+@router.get("/template-suggestions", response_model=Suggestions)
+def suggest_templates(client: ClientDep, limit: Annotated[int, Query(ge=1, le=1000)] = 500) -> Response:
+    """Suggest templates from the newest `limit` goals."""
+    return reply(Suggestions(suggestions=client.suggest_templates(limit)))
+
+
 @router.put("/templates/{name}", response_model=Template, **takes(NewTemplate))
 def save_template(client: ClientDep, name: str, data: Data) -> Response:
     """Create or replace a template, from a `plan` or the `goal_id` of a completed goal."""
-    return reply(client.save_template(name, **dict(data.read_as(NewTemplate))))
+    new = data.read_as(NewTemplate)
+    # A wording decides what other callers' goals do.
+    if isinstance(new.plan, dict) and new.plan.get("matches") and "decide" not in client.key.can:
+        message = f"The key {client.key.name!r} has no right to decide, which a template's `matches` need."
+        raise HttpProblem(403, "forbidden", message)
+    return reply(client.save_template(name, **dict(new)))
 
 
 @router.get("/templates/{name}", response_model=Template)

@@ -10,9 +10,10 @@ import { ignoreStrayClicks } from "./clicks.js";
 import { askForName, personName } from "./person.js";
 import { announceChange, poll } from "./refresh.js";
 import { button, faultBanner } from "./components.js";
-import { batchAddress, goalsAddress, here, WAITING_ADDRESS } from "./routes.js";
+import { batchAddress, goalsAddress, here, TEMPLATES_ADDRESS, WAITING_ADDRESS } from "./routes.js";
 import { showGoals } from "./views/goals.js";
 import { openSubmitForm } from "./views/submit.js";
+import { showTemplates } from "./views/templates.js";
 import { showWaiting } from "./views/waiting.js";
 import { sum } from "./format.js";
 
@@ -32,6 +33,7 @@ function drawBar() {
       "nav",
       link(goalsAddress(), "", "Goals"),
       link(batchAddress(), "batches", "Batches"),
+      link(TEMPLATES_ADDRESS, "templates", "Templates"),
       link(WAITING_ADDRESS, "waiting", "Waiting ", undecided && h("span.tally", undecided)),
     ),
     h(
@@ -74,6 +76,7 @@ function route() {
 function viewAt(path, { id }) {
   if (path === "goal" && id) return showGoal;
   if (path === "batches") return id ? showBatch : showBatches;
+  if (path === "templates") return showTemplates;
   return path === "waiting" ? showWaiting : showGoals;
 }
 
