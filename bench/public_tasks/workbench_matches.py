@@ -78,9 +78,7 @@ def main() -> None:
     missed = [task for task in known if task.id not in found]
     for task in missed:
         print(f"{task.id}  no match  {task.goal}")
-    print(
-        f"Goals: {len(tasks)}, of which {sum(t.template in TEMPLATES for t in tasks)} are of a template's kind"
-    )
+    print(f"Goals: {len(tasks)}, of which {sum(t.template in TEMPLATES for t in tasks)} are of a known kind")
     print(f"In a template's wording: {len(known)}, of which {len(known) - len(missed)} match")
     print(f"Matches of the right kind: {len(matched)}. Of another kind: {len(found) - len(matched)}")
     if not args.no_run:

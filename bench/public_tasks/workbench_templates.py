@@ -11,12 +11,14 @@ from typing import Any
 from bench.public_tasks.workbench import INSTRUCTIONS
 
 MONTHS, WEEKDAYS = calendar.month_name[1:], calendar.day_name[:]
+METRIC = {"enum": ["total visits", "engaged users", "average session duration"]}
+DAY = {"type": "string", "pattern": f"^({'|'.join(MONTHS)}) [0-9]{{1,2}}$"}
 SLOTS: dict[str, Any] = {
     **dict.fromkeys(("who", "other", "title", "body", "title2", "body2", "subject"), "string"),
-    **dict.fromkeys(
-        ("metric", "metric2"), {"enum": ["total visits", "engaged users", "average session duration"]}
-    ),
-    **dict.fromkeys(("day", "until"), {"type": "string", "pattern": f"^({'|'.join(MONTHS)}) [0-9]{{1,2}}$"}),
+    "metric": METRIC,
+    "metric2": METRIC,
+    "day": DAY,
+    "until": DAY,
     "since": {"type": "string", "format": "date"},
     "customer": {"type": "string", "pattern": "^[A-Z][a-z]+ [A-Z][a-z]+$"},
     "time": {"type": "string", "pattern": "^[0-9]{1,2}(:[0-9]{2})?$"},
@@ -177,7 +179,7 @@ kind(
         f"{verb} my first meeting with <who> on <day> by <n> <unit>"
         for verb in ("Push back", "Delay", "please move")
     ],
-    "delay = timedelta(minutes=n if unit == 'minutes' else 60 * n)\n"
+    "delay = timedelta(minutes=round(n if unit == 'minutes' else 60 * n))\n"
     "found = events(address(who), iso(day), iso(day) + ' 23:59:59')[:1]",
     update_event="[[e['event_id'], 'event_start', str(datetime.fromisoformat(e['event_start']) + delay)] "
     "for e in found]",
@@ -204,7 +206,8 @@ kind(
     [
         "Reply to <who>'s last email about '<subject>' with '<body>'",
         # Its last quote is never closed, so no slot can stand there.
-        f"I need to get back to <who>'s last email about '<subject>' with '{THANKS} Can you send the reply for me?",
+        f"I need to get back to <who>'s last email about '<subject>' with '{THANKS} "
+        "Can you send the reply for me?",
     ],
     "found = [m for m in mails(subject + ' ' + address(who), '', '') if m['subject'] == subject]",
     {"body": THANKS},
@@ -228,7 +231,10 @@ kind(
     "found = [m for m in mails(subject, '', '') if m['subject'] == subject][:1]",
     forward_email="[[m['email_id'], address(name)] for m in found for name in [who, other]]",
 )
-BOOK = "book a 30-minute meeting with whoever is assigned to them called '<title>' at the first time I'm free tomorrow"
+BOOK = (
+    "book a 30-minute meeting with whoever is assigned to them "
+    "called '<title>' at the first time I'm free tomorrow"
+)
 kind(
     40,
     [
@@ -243,7 +249,8 @@ kind(
     ["Add <customer> as a new lead in the crm and assign them to the person with the fewest overdue tasks"],
     "tasks = search_tasks(list_name='Backlog')\n"
     "late = [t['assigned_to_email'] for t in tasks if t['due_date'] < shifted(0)]\n"
-    "owners = sorted([(late.count(t['assigned_to_email']), t['assigned_to_email']) for t in tasks])",
+    # The gold calls pass over people who have no overdue task.
+    "owners = sorted([(late.count(each), each) for each in late])",
     add_customer="[[customer, owners[0][1], 'Lead']]",
 )
 CATCH_UP = "schedule a 30 minute meeting with them for <weekday> at <time> called '<title>'"
@@ -296,8 +303,8 @@ kind(
     [
         f"Was <metric> {ANY_TIME}? If so, delete all <who>'s leads in the CRM and then "
         "send them an email titled '<subject>' saying '<body>'. If not say in the email '<body2>'",
-        f"can you check if <metric> was {ANY_TIME}? If so, delete all the leads assigned to <who>'s in the CRM "
-        "and send them an email titled '<subject>' saying '<body>'. If not say '<body2>'",
+        f"can you check if <metric> was {ANY_TIME}? If so, delete all the leads assigned to <who>'s "
+        "in the CRM and send them an email titled '<subject>' saying '<body>'. If not say '<body2>'",
     ],
     CROSSED,
     delete_customer="[[c['customer_id']] for c in leads(address(who), -999, 99)] if yes else []",
@@ -336,7 +343,8 @@ kind(
     [
         "can you give all of <who>'s overdue tasks that they haven't started to <other>?",
         "Give all the overdue tasks that <who> hasn't started to <other>.",
-        "<other> has some free time so can you give them all of <who>'s overdue tasks that they haven't started?",
+        "<other> has some free time so can you give them "
+        "all of <who>'s overdue tasks that they haven't started?",
     ],
     f"{BACKLOG}\ntasks = [t for t in tasks if t['due_date'] < shifted(0)]",
     update_task=REASSIGNED,

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -69,8 +70,9 @@ def suggest(planned: Iterable[PlannedGoal]) -> list[Suggestion]:
     goals, kinds = list(planned), defaultdict(list)
     for goal in goals:
         if 0 < len(goal.steps) <= _MOST_STEPS and len(goal.spec.goal) <= _LONGEST_GOAL:
-            each = _generalised(goal)
-            kinds[each.shape].append(each)
+            with suppress(InvalidInput):  # Its values overlap, so that they cannot all be parameters.
+                each = _generalised(goal)
+                kinds[each.shape].append(each)
     found: list[Suggestion] = []
     for kind in sorted(kinds.values(), key=len, reverse=True):
         taken = {goal for suggestion in found for goal in (*suggestion.goals, *suggestion.differing)}
@@ -128,7 +130,7 @@ def _renamed(steps: Sequence[Step]) -> list[Step]:
         for name in fields.keys() & Step.fields(Mark.REFERENCES):
             fields[name] = with_strings(fields[name], lambda text: REFERENCE.sub(reference, text))
         soft = sorted(names[name] for name in step.soft_depends_on)
-        hard = sorted({names[name] for name in graph[step.id]}.difference(soft))
+        hard = sorted({names[name] for name in graph[step.id] if name in names}.difference(soft))
         return Step(id=names[step.id], depends_on=hard, soft_depends_on=soft, **fields)
 
     graph = dependency_graph(steps)

@@ -7,7 +7,7 @@ from functools import partial
 from goalq.errors import NotFound
 from goalq.goal import GoalSummary
 from goalq.goal.spec import GoalSpec
-from goalq.store.goals import calls, ledger, listing, queries
+from goalq.store.goals import calls, decisions, ledger, listing, queries
 from goalq.store.records import PLAN
 from goalq.store.store import Store
 from goalq.store.templates import TemplateRepository
@@ -40,7 +40,9 @@ def _read(store: Store, goal: GoalSummary) -> Iterator[PlannedGoal]:
         yield PlannedGoal(goal, spec, [], goal.usage, Record)
         return
     state, planning = queries.plan_state(store, goal.id), queries.job_record(store, goal.id, PLAN)
-    if not (planning.untrusted or state.exposed):
+    # A plan may hold a person's answer, which was for that goal alone.
+    asked = any(each.action == "answer" for each in decisions.of_goal(store, record))
+    if not (asked or planning.untrusted or state.exposed):
         yield PlannedGoal(goal, spec, worked_steps(state), planning.usage, partial(_record, store, goal.id))
 
 

@@ -119,7 +119,8 @@ def _described(suggestion: Suggestion) -> Iterator[str]:
     amounts = filter(
         None, [formatting.count(saved.model_calls, "model call"), tokens, formatting.cost(saved)]
     )
-    yield f"{template.pop('name')} makes the recorded calls of {formatting.count(len(suggestion.goals), 'goal')}."
+    goals = formatting.count(len(suggestion.goals), "goal")
+    yield f"{template.pop('name')} makes the recorded calls of {goals}."
     yield f"  It would have saved: {', '.join(amounts)}"
     yield f"  Goals: {formatting.some(suggestion.goals)}"
     yield from (f"  Such as: {formatting.one_line(text, 200)}" for text in suggestion.examples)
