@@ -26,6 +26,7 @@ from goalq.goal.fields import GoalFields
 from goalq.goal.parse import parse_spec
 from goalq.goal.spec import DEFAULT_TENANT, GoalSpec
 from goalq.plan import Plan
+from goalq.recurring.suggest import Suggestion, suggest
 from goalq.review import Review
 from goalq.schedule import Schedule, Timing
 from goalq.schedule.parse import parse_schedule
@@ -43,7 +44,6 @@ from goalq.template.from_goal import worked_steps
 from goalq.template.models import RULES
 from goalq.template.parameterise import parameterise
 from goalq.template.parse import parse_template
-from goalq.template.suggest import Suggestion, suggest
 from goalq.usage import Overview, UsageTotals, usage_options
 from goalq.waits.models import SignalReceipt
 

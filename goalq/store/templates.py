@@ -6,18 +6,19 @@ import os
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from threading import Lock
 from uuid import uuid4
 
 from goalq.errors import Conflict, InvalidInput, InvalidPlan, LimitExceeded, NotFound, SetupError
 from goalq.goal.spec import GoalSpec
 from goalq.plan import Plan
 from goalq.plan.load import read_plan_file
+from goalq.recurring.matching import is_only_text, plan_for
 from goalq.redis_keys import key
 from goalq.serialization.json_codec import dumps
 from goalq.store.store import Store
 from goalq.suggestions import Suggester
 from goalq.template import Template
-from goalq.template.matching import is_only_text, plan_for
 from goalq.template.parse import is_name, parse_template
 from goalq.template.wordings import Wordings
 
@@ -70,7 +71,10 @@ class TemplateRepository:
         """Return the templates' wordings, which are read again only after a change."""
         edition = self.store.read(lambda redis: redis.get(self._edition_key))
         files = tuple(map(_stamp, self._files().values()))
-        return _wordings(self, (edition, files)) if edition or files else Wordings(())
+        if not (edition or files):
+            return Wordings(())
+        with _lock(self):  # After a change, one thread reads them for all.
+            return _wordings(self, (edition, files))
 
     def match(self, spec: GoalSpec) -> tuple[str, Plan] | None:
         """Return the name of the template that a goal matches, and its plan, whose tools are not checked."""
@@ -105,7 +109,8 @@ class TemplateRepository:
         except OSError as error:
             raise SetupError(f"Cannot read GOALQ_TEMPLATES, {self.folder}: {error.strerror}.") from None
         stems = ((name.rpartition(".")[0], name) for name in names if name.endswith(SUFFIXES))
-        return {stem: f"{self.folder}{os.sep}{name}" for stem, name in stems if is_name(stem)}
+        folder = f"{self.folder}{os.sep}"
+        return {stem: folder + name for stem, name in stems if is_name(stem)}
 
     def _unknown(self, name: str) -> UnknownTemplate:
         saved = [found.decode() for found in self.store.read(lambda redis: redis.hkeys(self._key))]
@@ -116,6 +121,11 @@ class TemplateRepository:
 @lru_cache(maxsize=256)
 def _wordings(repository: TemplateRepository, _version: object) -> Wordings:
     return Wordings(repository.all())
+
+
+@lru_cache(maxsize=256)
+def _lock(_repository: TemplateRepository) -> Lock:
+    return Lock()
 
 
 def _stamp(path: str) -> object:

@@ -73,10 +73,9 @@ class Slot:
         end = start
         while (token := TOKEN.match(text, end)) and (end := token.end()) - start <= LONGEST_UNQUOTED:
             part = text[start:end].lstrip()
-            if self._choices or not _CLAUSE_MARK.search(part, endpos=len(part) - part.endswith((".", ":"))):
-                yield from ((end, value) for value in self._values(part))
-            else:
+            if not self._choices and len(part.split()) > (MOST_WORDS if self._pattern else 1):
                 return
+            yield from ((end, value) for value in self._values(part))
 
     def _values(self, part: str) -> list[Any]:
         if self._choices:
@@ -93,5 +92,5 @@ class Slot:
             return [part] if EMAIL.fullmatch(part) else []
         if self._quote:
             return [part]
-        is_short = len(part.split()) <= MOST_WORDS if self._pattern else _WORD.fullmatch(part)
-        return [part] if is_short and not (_CLAUSE_MARK.search(part) or _NOT_A_VALUE.search(part)) else []
+        is_narrow = self._pattern or _WORD.fullmatch(part)
+        return [part] if is_narrow and not (_CLAUSE_MARK.search(part) or _NOT_A_VALUE.search(part)) else []

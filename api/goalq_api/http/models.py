@@ -9,10 +9,10 @@ from goalq.batch.models import Cap, RepeatedRows
 from goalq.experience import TEXT_CHARACTERS, Experience
 from goalq.goal import StepReport
 from goalq.goal.spec import Budgets, GoalSpec
+from goalq.recurring.suggest import Suggestion
 from goalq.schedule import Schedule, Timing
 from goalq.store.goals.notifications import Notice
 from goalq.template import Template
-from goalq.template.suggest import Suggestion
 from goalq.transcript import Entry
 
 

@@ -7,13 +7,13 @@ from functools import partial
 from goalq.errors import NotFound
 from goalq.goal import GoalSummary
 from goalq.goal.spec import GoalSpec
+from goalq.recurring.matching import is_only_text
+from goalq.recurring.recorded import PlannedGoal, Record
 from goalq.store.goals import calls, decisions, ledger, listing, queries
 from goalq.store.records import PLAN
 from goalq.store.store import Store
 from goalq.store.templates import TemplateRepository
 from goalq.template.from_goal import worked_steps
-from goalq.template.matching import is_only_text
-from goalq.template.recorded import PlannedGoal, Record
 
 _REFUSALS = ("cannot_plan", "needs_information", "rejected")
 

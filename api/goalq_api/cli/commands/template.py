@@ -5,9 +5,9 @@ import typer
 
 from goalq.errors import NotFound
 from goalq.plan.load import read_plan_file
+from goalq.recurring.suggest import LEAST_GOALS, Suggestion
 from goalq.serialization.json_codec import dumps
 from goalq.template import Template
-from goalq.template.suggest import LEAST_GOALS, Suggestion
 from goalq_api.cli import flag_parsers, terminal
 from goalq_api.cli.flags import AsJson, Given, with_flags
 from goalq_api.cli.setting_flags import STORE, client_from

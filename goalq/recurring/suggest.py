@@ -17,12 +17,12 @@ from goalq.plan import Step
 from goalq.plan.graph import dependency_graph
 from goalq.plan.models import Mark
 from goalq.plan.references import REFERENCE, split_reference, strings_in, with_strings
+from goalq.recurring.matching import plan_for
+from goalq.recurring.recorded import PlannedGoal, reproduces
 from goalq.serialization.json_codec import as_text, dumps
-from goalq.template.matching import plan_for
 from goalq.template.models import PARAMS, Template
 from goalq.template.parameterise import parameterise
 from goalq.template.parse import is_name, parse_template
-from goalq.template.recorded import PlannedGoal, reproduces
 from goalq.template.slots import DATE, EMAIL, LETTER, tokens
 from goalq.template.wordings import Wordings, wording_problem
 
@@ -190,7 +190,9 @@ def _shape(text: str) -> str:
 
 def _checked(template: Template, goals: Sequence[PlannedGoal]) -> Suggestion | None:
     """Try the template on every goal that fits it, including those that were planned otherwise."""
-    wordings, same, differing = Wordings([template]), [], []
+    wordings = Wordings([template])
+    same: list[PlannedGoal] = []
+    differing: list[PlannedGoal] = []
     for goal in goals:
         match = wordings.match(goal.spec.goal)
         if plan := match and plan_for(match, goal.spec):

@@ -1,0 +1,1 @@
+"""Goals that recur: which match a template, and which suggest one."""
