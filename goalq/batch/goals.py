@@ -71,6 +71,16 @@ class RowGoals:
         if meaning := options.model_dump(include={"decimal", "date_order"}, exclude_none=True):
             self.definition.append(meaning)
 
+    @property
+    def wording(self) -> str:
+        """What every row does, with no row's values: the goal as it was written, or the template's name."""
+        own = (
+            None
+            if self._has_goal or self._base.template or not self._template
+            else self._template.as_data().get("goal")
+        )
+        return str(own or self._base.goal)
+
     def spec(self, row: Row) -> GoalSpec:
         """Make the goal for a row."""
         values = self._values(row)

@@ -8,6 +8,7 @@ from goalq.goal import GoalStatus, RetryPreview, Usage
 from goalq.serialization.timestamps import Moment
 
 DEFAULT_CONCURRENCY = 64
+NAME_CHARACTERS = 200
 
 BatchStatus = Literal["running", "waiting", "interrupted", "completed", "failed", "cancelled"]
 RepeatedRows = Literal["skip", "run"]
@@ -45,6 +46,8 @@ class Batch(BatchLimits):
     """A batch's progress and usage."""
 
     id: str
+    name: str | None = None
+    """The name that it was given, or else its file's and what its rows do. It is erased with the last row."""
     goal: str | None = None
     """The request of its first row, while that goal is in Redis."""
     status: BatchStatus

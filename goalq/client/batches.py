@@ -11,9 +11,9 @@ from typing import Any, get_args
 
 from goalq.batch import Batch, BatchLimits, RowResult
 from goalq.batch.goals import RowGoals
-from goalq.batch.models import BatchRetryPreview, Cap, RowRetry
+from goalq.batch.models import NAME_CHARACTERS, BatchRetryPreview, Cap, RowRetry
 from goalq.batch.results import as_csv, as_json_lines, as_xlsx
-from goalq.batch.rows import Rows
+from goalq.batch.rows import RowFile, Rows
 from goalq.broker.publisher import Publisher
 from goalq.client.deadline import Deadline
 from goalq.client.decisions import decider
@@ -206,7 +206,9 @@ class BatchSubmitter:
         own = {
             ROW_BUDGETS.get(n, n): value for n, value in fields.items() if n not in BatchLimits.model_fields
         }
-        choice = own.pop("repeated_rows", None)
+        choice, name = own.pop("repeated_rows", None), own.pop("name", None)
+        if name is not None and not (isinstance(name, str) and name.strip() and len(name) <= NAME_CHARACTERS):
+            raise InvalidInput(f"A batch's name is text of 1 to {NAME_CHARACTERS} characters.")
         goals = RowGoals(rows, own, self._template_for_batch, parse)
         anew = [choice] if choice == "run" else []
         content = _digest([self.tenant, goals.definition, [row.columns for row in goals.rows], *anew])
@@ -214,8 +216,16 @@ class BatchSubmitter:
         given = [(digest(goals.work(row)), row) for row in goals.rows]
         chosen = rows_to_run(self.store, self.tenant, identity[0], given, choice, keyed=bool(idempotency_key))
         keep, total, work = self.settings.keep_seconds, len(chosen), [work for work, _ in chosen]
+        name = name or _default_name(rows, goals.wording)
         id, stored, windows = batches.create(
-            self.store, self.tenant, identity, work, limits, keep=round(keep * 1000), max_open=max_open
+            self.store,
+            self.tenant,
+            identity,
+            work,
+            limits,
+            name=name,
+            keep=round(keep * 1000),
+            max_open=max_open,
         )
         self.publisher.publish(windows)
         for number, (_, row) in enumerate(chosen[stored:], stored + 1):
@@ -239,6 +249,19 @@ class BatchSubmitter:
             return self.templates.get(name)
         except NotFound as error:
             raise InvalidInput(f"{error} Rows are checked here, so save it or set GOALQ_TEMPLATES.") from None
+
+
+def _default_name(rows: Rows, wording: str) -> str:
+    file = (
+        rows.name
+        if isinstance(rows, RowFile)
+        else os.fspath(rows)
+        if isinstance(rows, str | os.PathLike)
+        else ""
+    )
+    # Rows from stdin or from a request's text have a name that is no file's.
+    start = f"{Path(file).name}: " if Path(file).suffix else ""
+    return (start + " ".join(wording.split()))[:NAME_CHARACTERS]
 
 
 def _parse_limits(given: Mapping[str, Any]) -> BatchLimits:

@@ -137,9 +137,9 @@ class Client:
     ) -> BatchHandle:
         """Submit a goal for each row of a CSV or JSON Lines file, or of a list of mappings.
 
-        It takes the fields of `BatchLimits` and of `GoalSpec`. A row's columns are the `params` of the plan
-        or template, and `${params.COLUMN}` in `goal`, `context` and `metadata`. Every row is checked before
-        any is stored. The same rows and fields give the same batch, unless `idempotency_key` differs.
+        It takes a `name`, and the fields of `BatchLimits` and `GoalSpec`. A row's columns are the plan's or
+        template's `params`, and `${params.COLUMN}` in `goal`, `context` and `metadata`. Each row is checked
+        before any is stored. The same rows and fields give the same batch, unless `idempotency_key` differs.
         Rows that an earlier batch has run raise Conflict, unless `repeated_rows` is "skip" or "run".
         """
         return self.enqueue_batch(rows, {"goal": goal, **fields}, idempotency_key=idempotency_key)
@@ -162,9 +162,9 @@ class Client:
         """Return the handle of a batch, without reading it."""
         return BatchHandle(self.store, self.publisher, self.tenant, id)
 
-    def list_batches(self, limit: int = 20) -> list[Batch]:
-        """Return the tenant's batches, newest first."""
-        return batches.newest(self.store, self.tenant, limit)
+    def list_batches(self, limit: int = 20, after: str | None = None) -> list[Batch]:
+        """Return the tenant's batches, newest first. For the next page, pass the last one's id as `after`."""
+        return batches.newest(self.store, self.tenant, limit, after)
 
     def save_template(
         self,

@@ -44,10 +44,10 @@ def create(
 ) -> tuple[str, int, list[Window]]:
     """Create a batch, or find the one that `identity` names: digests of its key and of its content.
 
-    Returns its id and how many rows it has already. `options` are `keep`, in ms, and the tenant's `max_open`.
+    Returns its id and how many rows it has already. `options` are its `name`, `keep` in ms, and `max_open`.
     """
     new = {"id": str(uuid4()), "tenant": tenant, "rows": len(work), "concurrency": DEFAULT_CONCURRENCY}
-    new |= {"key": identity[0], "fingerprint": identity[1]}
+    new |= {"key": identity[0], "fingerprint": identity[1], "name": options.pop("name", None)}
     reply = store.run(
         "batch_create", {"batch": new, "limits": limits.model_dump(), **options}, b"".join(work)
     )
@@ -97,10 +97,12 @@ def get(store: Store, tenant: str, batch_id: str) -> Batch:
     totals = state["totals"] or {}
     counts = RowCounts(**{status: totals.get(status, 0) for status in RowCounts.model_fields})
     shown = ("id", "rows", "submitted", "error", "error_code", "cancelled_by", *BatchLimits.model_fields)
+    goal = json.loads(first)["goal"] if first else None
     return Batch(
         **{field: state.get(field) for field in shown},
         **{f"{field}_at": moment(state.get(field)) for field in ("created", "finished", "cancelled")},
-        goal=json.loads(first)["goal"] if first else None,
+        name=state.get("name") or goal,
+        goal=goal,
         status=_status(state, counts, seconds),
         counts=counts,
         partial=totals.get("partial", 0),
@@ -130,13 +132,13 @@ def _status(state: dict[str, Any], counts: RowCounts, now: float) -> BatchStatus
     return "cancelled" if state.get("cancelled") or not counts.failed else "failed"
 
 
-def newest(store: Store, tenant: str, limit: int) -> list[Batch]:
-    """Read a tenant's batches, newest first."""
+def newest(store: Store, tenant: str, limit: int, after: str | None = None) -> list[Batch]:
+    """Read a tenant's batches, newest first, from the one that follows the batch `after`."""
     if not 1 <= limit <= 1000:
         raise InvalidInput("The limit must be from 1 to 1000.")
     index, found = key("batches", tenant), list[Batch]()
     while len(found) < limit:
-        ids = store.read(lambda redis: redis.zrevrange(index, len(found), limit - 1))
+        ids = _ids_after(store, index, found[-1].id if found else after, limit - len(found))
         if not ids:
             break
         for batch_id in ids:
@@ -145,6 +147,13 @@ def newest(store: Store, tenant: str, limit: int) -> list[Batch]:
             except NotFound:
                 store.read(lambda redis, expired=batch_id: redis.zrem(index, expired))  # type: ignore[misc]
     return found
+
+
+def _ids_after(store: Store, index: str, after: str | None, count: int) -> list[bytes]:
+    place = store.read(lambda redis: redis.zrevrank(index, after.encode(errors="replace"))) if after else -1
+    if place is None:
+        raise _missing(str(after))
+    return list(store.read(lambda redis: redis.zrevrange(index, place + 1, place + count)))
 
 
 def rows_with(store: Store, batch: Batch, tenant: str, statuses: Collection[str]) -> list[int]:

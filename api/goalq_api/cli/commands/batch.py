@@ -48,6 +48,7 @@ LIMITS = {
     "row_max_cost": Flag("The most money for one row.", float, "AMOUNT"),
 }
 EACH_ROW = {name: flag for name, flag in GOAL.items() if name not in (*LIMITS, "files")}
+NAME = {"name": Flag("What lists call the batch.", metavar="TEXT")}
 REPEATS = {"repeated_rows": Flag("skip or run the rows that an earlier batch has run.", metavar="WHAT")}
 
 commands = typer.Typer(
@@ -60,7 +61,7 @@ commands = typer.Typer(
 
 
 @commands.command()
-@with_flags(fields=LIMITS | REPEATS | EACH_ROW, given=STORE)
+@with_flags(fields=NAME | LIMITS | REPEATS | EACH_ROW, given=STORE)
 def submit(
     rows: RowsFile, goal: Text = None, idempotency_key: Key = None, *, fields: Given, given: Given
 ) -> None:
@@ -127,13 +128,16 @@ def show(batch_id: BatchId, as_json: AsJson = False, *, given: Given) -> None:
 @with_flags(given=STORE)
 def list_batches(
     limit: Annotated[int, typer.Option(metavar="N", help="How many.")] = 20,
+    after: Annotated[
+        str | None, typer.Option(metavar="ID", help="The last batch of the page before.")
+    ] = None,
     as_json: AsJson = False,
     *,
     given: Given,
 ) -> None:
     """List recent batches."""
     with client_from(given) as client:
-        found = client.list_batches(limit)
+        found = client.list_batches(limit, after)
     if as_json:
         terminal.emit_json({"batches": [json_form(batch) for batch in found]})
     elif found:

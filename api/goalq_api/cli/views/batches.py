@@ -67,11 +67,11 @@ def table(batches: Sequence[Batch]) -> list[str]:
             f"{batch.counts.failed:,}" if batch.counts.failed else "",
             formatting.tokens(batch.usage),
             formatting.cost(batch.usage),
-            formatting.one_line(batch.goal or "", 50),
+            formatting.one_line(batch.name or "", 50),
         ]
         for batch in batches
     ]
-    heading = ["id", "status", "ended", "failed", "tokens", "cost", "first row"]
+    heading = ["id", "status", "ended", "failed", "tokens", "cost", "name"]
     return formatting.table([heading, *rows], right=(2, 3, 4, 5), elastic=(6,))
 
 

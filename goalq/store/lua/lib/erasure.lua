@@ -24,16 +24,20 @@ local function is_being_erased(g)
   end
 end
 
+-- A batch's name may quote what its rows share, so it goes with the last of them.
 -- A failed row that is erased is no longer one to retry.
-local function forget_failure(g)
-  local b = g.status == 'failed' and batch_of(g)
+local function forget_row(g)
+  local b = batch_of(g)
   if not b then return end
+  b.erased = (b.erased or 0) + 1
+  if b.erased >= b.submitted then b.name = nil end
+  if g.status ~= 'failed' then return end
   b.totals.failed, b.totals.deleted = b.totals.failed - 1, (b.totals.deleted or 0) + 1
   call('SETRANGE', key.batch_rows(batch_name(b)), int(g.row - 1), 'd')
 end
 
 local function finish_erasure(g, references)
-  forget_failure(g)
+  forget_row(g)
   for _, command in ipairs(references) do call(unpack(cjson.decode(command))) end
   -- The result of the Celery task `goalq.submit`, whose id is the goal's.
   call('DEL', 'celery-task-meta-' .. g.id)
