@@ -34,6 +34,7 @@ SHARED_PARTS = (
     "ending",  # set: goals that have ended but for the open steps that are still to be dropped
     "unfinished",  # set: goals in which a change to many steps has been left for later scripts
     "secrets",  # by goal, until it ends: its secrets, which its document must not hold
+    "delivered",  # hash by goal, until it ends: a job's wait -> its signal's payload, not yet redacted
     "signal",  # by tenant and name: its payload, which expires
     "waiters",  # set by tenant and signal: the jobs that wait for it
     "waking",  # set: signals that have arrived and still have waiters

@@ -11,7 +11,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 import goalq
-from bench.chaos import ledger, mutants, tools
+from bench.chaos import capped, ledger, mutants, tools
 from bench.chaos.audit import LOST, TWICE, UNAPPROVED, Breach
 from bench.chaos.ledger import Ledger
 from bench.chaos.run import CALL_SECONDS, STUCK_SECONDS, THREADS, WORKERS, Findings
@@ -29,6 +29,11 @@ PLAN = [
     {"id": "paid", "tool": "pay", "args": {"topic": "paid"}, "depends_on": ["first"]},
     {"id": "last", "tool": "send", "args": {"topic": "last"}, "depends_on": ["paid", "beside"]},
 ]
+RACE = [
+    {"id": f"spend{number}", "tool": capped.spend.name, "args": {"topic": str(number)}, "optional": True}
+    for number in range(capped.RACERS)
+]
+"""Writes beside the plan's, which race for a total that a policy caps."""
 
 
 def run_power_cuts(cuts: int, folder: Path, seed: int, mutant: str = "") -> Findings:
@@ -40,7 +45,10 @@ def run_power_cuts(cuts: int, folder: Path, seed: int, mutant: str = "") -> Find
     options |= {"unixsocket": str(socket_path(data)), "auto-aof-rewrite-percentage": "0"}
     url = f"unix://{quote(options['unixsocket'])}"
     env = {ledger.FILE_VARIABLE: book.path, tools.PACE_VARIABLE: CALL_SECONDS, mutants.VARIABLE: mutant}
-    env |= {"GOALQ_LEASE_SECONDS": LEASE_SECONDS, "GOALQ_TOOLS": f"{tools.__name__},bench.chaos.sync_log"}
+    env |= {
+        "GOALQ_LEASE_SECONDS": LEASE_SECONDS,
+        "GOALQ_TOOLS": f"{tools.__name__},{capped.__name__},bench.chaos.sync_log",
+    }
     with (
         RedisServer(
             data, *(word for name, value in options.items() for word in (f"--{name}", value))
@@ -50,9 +58,11 @@ def run_power_cuts(cuts: int, folder: Path, seed: int, mutant: str = "") -> Find
     ):
         handles: list[goalq.Handle] = []
         for _ in range(cuts):
-            handles += [client.submit("Pay and tell", plan=PLAN) for _ in range(GOALS_A_CUT)]
+            handles += [
+                client.submit("Pay and tell", plan=[*PLAN, *RACE], max_replans=0) for _ in range(GOALS_A_CUT)
+            ]
             [file] = (path for path in data.rglob("*.aof") if "base" not in path.name)
-            submitted, enough = file.stat().st_size, book.counts["effect"] + rng.randint(3, 2 * GOALS_A_CUT)
+            submitted, enough = file.stat().st_size, book.counts["effect"] + rng.randint(3, 4 * GOALS_A_CUT)
             _work(fleet, handles, book, enough)
             for process in (*fleet.workers, redis):
                 process.kill()
@@ -87,9 +97,10 @@ def _audit(handles: list[goalq.Handle], book: Ledger) -> Findings:
     for goal in (handle.get() for handle in handles):
         effects = Counter(line.step for line in book.of(goal.id, "effect"))
         found = [(TWICE, f"{step} had its effect {n} times.") for step, n in effects.items() if n > 1]
-        if goal.status != "completed" or len(effects) < len(PLAN):
+        if goal.status != "completed" or any(not effects[str(step["id"])] for step in PLAN):
             found.append((LOST, f"it is {goal.status}, with the effects of {sorted(effects)}."))
         if effects["paid"] and not book.of(goal.id, "approved", "paid"):
             found.append((UNAPPROVED, "it paid."))
+        found += capped.cap_breaches(goal, book, blamed=False)
         findings.breaches += [Breach(rule, f"Goal {goal.id}: {what}") for rule, what in found]
     return findings

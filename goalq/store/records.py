@@ -151,7 +151,7 @@ class JobWait(BaseModel):
 
     signal: str | None = None
     note: str | None = None
-    """The name under which the signal's payload goes into the job's transcript."""
+    """The name under which the signal's payload is set aside for the job."""
     celery_task: str | None = None
     ends_at: int | None = None
     slots: dict[str, str] | None = None

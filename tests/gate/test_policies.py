@@ -218,3 +218,30 @@ def test_a_loop_reads_a_message_before_a_write_that_it_had_already_chosen(stage)
     release(handle, "g")
     assert (handle.wait(60).answer, done(handle)) == ("Stopped.", ["hold"])
     assert replay(handle.export(), *TOOLS, *MORE_TOOLS).differences == []
+
+
+def test_follow_ups_of_one_goal_share_its_cap_even_if_they_race(stage):
+    first = stage.run(paying("a", 10), metadata={"limit": 40})
+    handles = [stage.submit(paying("a", 10, to=f"客户{n}"), follows=first.id) for n in range(8)]
+    goals = [handle.wait(60) for handle in handles]
+    assert sum(len(done(goal)) for goal in goals) == 3
+    assert [each.reason for goal in goals for each in goal.waiting] == ["50 in total"] * 5
+
+
+def test_a_write_is_a_repeat_of_one_on_another_branch_or_in_a_later_goal(stage):
+    first = stage.submit(held("h"), paying("a", 7, "h"))
+    until_held(first, "h")
+    paid = stage.run(paying("a", 7), follows=stage.run(step("a"), follows=first.id).id)
+    beside = stage.run(paying("a", "7.00"), follows=first.id)
+    release(first, "h")
+    assert f"earlier goal {paid.id}" in beside.waiting[0].reason
+    assert f"later goal {paid.id}" in first.wait(60).waiting[0].reason
+    assert (done(paid), done(beside), done(first)) == (["pay 7"], [], ["hold"])
+
+
+def test_the_first_goals_policy_counts_its_follow_ups_writes(stage):
+    first = stage.submit(held("h"), paying("a", 60, "h"), metadata={"limit": 50, "never": 100}, max_replans=0)
+    until_held(first, "h")
+    stage.run(paying("a", 45), follows=first.id)
+    release(first, "h")
+    assert "Far too much" in first.wait(60).error

@@ -11,6 +11,7 @@ from goalq.redis_keys import key
 from goalq.security.redaction import Redactor
 from goalq.settings import Settings
 from goalq.testing import call, calling
+from tests.support.waiting import until
 from tests.workers.harness import held, release, step, task, until_held
 
 TOKEN = 'cus tok/"9f8e7d6c5b4a'
@@ -123,3 +124,19 @@ def test_a_short_secret_is_hidden_only_where_it_stands_alone_and_only_in_its_own
 def test_a_tool_can_be_tested_with_secrets():
     with calling(secrets=SECRETS) as made:
         assert secret_names() == ["token"] and TELLING not in repr(made)
+
+
+def test_a_signal_that_quotes_a_secret_is_in_no_export_before_its_step_resumes(stage):
+    waits = step("w", "wait_for", args={"signal": "令牌"})
+    handle = stage.submit(
+        waits, held("h", "go"), step("go", "wait_for", args={"signal": "go"}), secrets=SECRETS, max_parallel=1
+    )
+    until(lambda: sum(bool(each.waits_for) for each in handle.get().steps) == 2, "both waits")
+    stage.client.signal("go", None)
+    until_held(handle, "h")
+    stage.client.signal("令牌", {"echo": TOKEN})
+    stage.client.withdraw_signal("令牌")
+    assert TELLING not in str(handle.export())
+    release(handle, "h")
+    assert handle.wait(60).steps[0].result == {"echo": "[redacted]"}
+    assert not stage.client.store.redis.exists(key("delivered", handle.id))

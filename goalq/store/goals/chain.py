@@ -88,6 +88,22 @@ def all_with(store: Store, goal_id: str, tenant: str) -> list[GoalRecord]:
     return sorted(found.values(), key=lambda goal: goal.rank, reverse=True)
 
 
+def others_with(store: Store, own: Link) -> tuple[str, list[GoalRecord]]:
+    """Return the id of the conversation's newest follow-up, or "", and its other goals, oldest first.
+
+    Those are the goals that this one follows and the newest on any branch, up to MAX_GOALS of each.
+    """
+    goal = own.goal
+    newest = followers.newest(store, own.conversation, MAX_GOALS)
+    pending, found = [*filter(None, [own.follows]), *newest], {goal.id: goal}
+    while pending and len(found) <= 2 * MAX_GOALS:
+        if (each := pending.pop(0)) not in found and (place := link_if_kept(store, each, goal.tenant)):
+            found[each] = place.goal
+            pending += filter(None, [place.follows])
+    del found[goal.id]
+    return next(iter(newest), ""), sorted(found.values(), key=lambda other: other.rank)
+
+
 def link(store: Store, goal_id: str, tenant: str) -> Link:
     """Read a goal's place, without fetching its document if it is archived. Raises NotFound."""
     field = goal_id.encode(errors="replace")

@@ -22,6 +22,14 @@ def tagged(store: Store, tag: str, after: str = "") -> list[str]:
     return [member.decode().partition(":")[2] for member in members]
 
 
+def newest(store: Store, tag: str, most: int) -> list[str]:
+    """Return the goals with this tag that arrived last, newest first."""
+    name, prefix = metadata_index.source_of(tag)
+    bounds = f"({prefix}".encode() + b"\xff", f"({prefix}".encode()
+    members = store.read(lambda redis: redis.zrevrangebylex(name, *bounds, start=0, num=most))
+    return [member.decode().partition(":")[2] for member in members]
+
+
 def exists(store: Store, goal_id: str) -> bool:
     """Whether a goal is kept, in Redis or in the archive."""
     return any(

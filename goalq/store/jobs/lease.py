@@ -84,6 +84,8 @@ class Clearance:
     """The goal has no more messages than this."""
     ledgers: dict[str, int] = field(default_factory=dict)
     """By goal: its ledger has this count."""
+    newest: dict[str, str] = field(default_factory=dict)
+    """By a conversation's tag: this is its newest follow-up, or "" for none."""
 
 
 class Lease:
@@ -287,14 +289,13 @@ class Lease:
         waiting = {"waits_for": waits_for, "waits_until": waits_until}
         self._fence.run("pause", {"delay_ms": _ms(seconds), "reason": reason, "handover": waiting})
 
-    def read_signal(self, name: str | None) -> tuple[int, bytes | None]:
-        """Return Redis's time in milliseconds, and the payload of the signal `name` if it has arrived."""
-        reply = self._fence.run("read_signal", {"signal": name})
-        return reply.fields["now"], reply.data[0] if reply.data else None
+    def read_signal(self, name: str | None, note: str | None = None) -> tuple[int, bytes | None]:
+        """Return Redis's time in milliseconds, and the payload of the signal `name` if it has arrived.
 
-    def replace_note(self, note: Noted) -> None:
-        """Overwrite the note of that name, in which a signal was delivered."""
-        self._fence.run("replace_note", {"name": note.name}, encode(note))
+        `note` is that of the job's wait, for which a payload may have been set aside.
+        """
+        reply = self._fence.run("read_signal", {"signal": name, "note": note})
+        return reply.fields["now"], reply.data[0] if reply.data else None
 
     def refuse_edit(self, reason: str) -> None:
         """Add to the log of decisions that the arguments which a person last gave this job were refused."""

@@ -13,6 +13,9 @@ if g.has_effects and args.repeats ~= 'none' and not args.under_way then
   if args.effect ~= 'read' and signatures_differ(g) then return refuse('signature') end
 end
 if args.messages and (g.messages or 0) > args.messages then return refuse('message') end
+for tag, seen in pairs(args.newest) do
+  if newest_tagged(tag) ~= seen then return refuse('raced') end
+end
 for id, seen in pairs(args.ledgers) do
   local other = id == g.id and g or cjson.decode(call('HGET', key.goal(id), 'state') or '{}')
   if other.id and (other.writes or 0) ~= seen then return refuse('raced') end

@@ -60,7 +60,7 @@ local function hand_over_keys(g)
 end
 
 local function finish_goal(g, status)
-  call('UNLINK', key.canvases(g.id), key.secrets(g.id))
+  call('UNLINK', key.canvases(g.id), key.secrets(g.id), key.delivered(g.id))
   loaded[g.id].canvases = {}
   g.finished = now
   local partial = index_if_partial(g, status)

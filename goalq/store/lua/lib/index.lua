@@ -12,4 +12,11 @@ local function remove_tags(rank, tags)
   end
 end
 
+-- The id of the goal with this tag that arrived last, or ''. A rank starts with a digit, and ':' sorts after those.
+local function newest_tagged(tag)
+  local start = '(' .. string.sub(tag, 4)
+  local found = call('ZREVRANGEBYLEX', key.tagged(string.sub(tag, 1, 3)), start .. ':', start, 'LIMIT', 0, 1)
+  return string.match(found[1] or '', ':(.*)') or ''
+end
+
 local function arrival(rank) return string.sub(rank, 1, 16) end

@@ -1,8 +1,11 @@
 -- Signals. A job that waits for one is `delayed`, and its `wait` names the signal.
 
--- Resume `j`, with the payload in its transcript: the signal itself may expire before a worker is free.
+local function delivery_field(j, note) return table.concat({j.name, int(j.base), note}, '\n') end
+
+-- Resume `j`, with the payload set aside for it: the signal itself may expire before a worker is free.
+-- It stays out of the goal's document, since only a worker knows which secrets it may quote.
 local function deliver(g, j, note, payload)
-  append(g, j, '{"type":"note","name":' .. cjson.encode(note) .. ',"value":' .. payload .. '}')
+  call('HSET', key.delivered(g.id), delivery_field(j, note), payload)
   make_ready(g, j)
 end
 

@@ -16,7 +16,7 @@ from goalq.store.jobs.lease import Intent
 from goalq.store.records import JobWait
 from goalq.tools.base import Tool
 from goalq.tools.errors import OutcomeUnknown, ToolRefused, ToolTimedOut
-from goalq.transcript import Called, Noted, Returned
+from goalq.transcript import Called, Returned
 from goalq.waits.celery_tool import NOT_READY, CeleryTool
 from goalq.waits.models import Wait
 from goalq_workers.job import routing, trust
@@ -102,13 +102,9 @@ def finish(job: Job, call: str, tool: Tool | None, *, later: bool) -> Returned:
 
 def _result(job: Job, start: Called, tool: Tool | None, pending: _Pending) -> Any:
     delivery = _note(job, start.call, "signal")
-    if job.journal.remembers(delivery):
-        delivered = job.journal.remember(delivery, dict)
-        # The sender knew neither this worker's secrets nor the goal's.
-        if (redacted := job.runtime.redact.in_data(delivered)) != delivered:
-            job.lease.replace_note(Noted(name=delivery, value=redacted))
-        return redacted
-    now, payload = job.lease.read_signal(pending.signal)
+    if job.journal.remembers(delivery):  # goalq 0.2 and earlier put the payload in the transcript.
+        return job.journal.remember(delivery, dict)
+    now, payload = job.lease.read_signal(pending.signal, delivery)
     if payload is not None:
         return json.loads(payload)
     if pending.task_id and (result := _task_result(job, start, tool, pending.task_id)) is not NOT_READY:

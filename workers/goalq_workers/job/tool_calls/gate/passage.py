@@ -51,7 +51,9 @@ def judge(proposal: Proposal, caller: Caller) -> Clearance:
     if left := [each for each in found if not any(_settles(*approval, each) for approval in approvals)]:
         raise _ask(proposal, left)
     repeats = "none" if proposal.started or proposal.compares else proposal.repeats
-    return Clearance(repeats, proposal.goal.messages if is_new_write else None, proposal.seen)
+    return Clearance(
+        repeats, proposal.goal.messages if is_new_write else None, proposal.seen, proposal.newest
+    )
 
 
 def _ask(proposal: Proposal, left: list[Objection]) -> Ask:

@@ -36,7 +36,9 @@ class Proposal:
     compares: bool = False
     """Whether to look for a repeat here. Otherwise the store does, at no cost, as it records the start."""
     seen: dict[str, int] = field(default_factory=dict)
-    """The count of each ledger that a rule has read, and that could still grow."""
+    """The count of each ledger that a rule has read."""
+    newest: dict[str, str] = field(default_factory=dict)
+    """By the conversation's tag: its newest follow-up, when a rule looked."""
 
     @property
     def writes(self) -> bool:
@@ -76,14 +78,31 @@ class Proposal:
         except NotFound:
             return []
 
+    @property
+    def seems_alone(self) -> bool:
+        """Whether the goal is taken to have no conversation, unread. The store checks that at the start."""
+        return not (self.compares or self.goal.conversation or self.job.spec.follows)
+
+    @property
+    def other_ledgers(self) -> list[tuple[GoalRecord, LedgerEntry]]:
+        """The entries of the conversation's other goals, on all its branches, each with its goal."""
+        if self.seems_alone:
+            self.newest = {self._link.conversation: ""}
+            return []
+        return self._other_ledgers
+
+    @property
+    def _link(self) -> chain.Link:
+        return chain.Link(self.goal, self.job.spec.follows)
+
     @cached_property
-    def earlier_ledgers(self) -> list[tuple[str, LedgerEntry]]:
-        """The entries of the goals that this one follows, each with its goal's id."""
-        entries = []
-        for goal in (goal for goal in self.followed if goal.has_effects or not goal.ended):
-            found = ledger.read(self.job.store, goal.id)
-            self.seen |= {} if goal.ended else {goal.id: found.count}
-            entries += [(goal.id, entry) for entry in found.entries]
+    def _other_ledgers(self) -> list[tuple[GoalRecord, LedgerEntry]]:
+        store, entries = self.job.store, []
+        self.newest[self._link.conversation], others = chain.others_with(store, self._link)
+        for goal in others:  # One that has ended may be retried at any moment.
+            found = ledger.read(store, goal.id) if goal.has_effects else ledger.Ledger(0, [])
+            self.seen[goal.id] = found.count
+            entries += [(goal, entry) for entry in found.entries]
         return entries
 
     @property

@@ -15,15 +15,16 @@ _OUTCOMES = {
 
 
 def repeat(proposal: Proposal) -> Verdict | None:
-    """Ask if this goal, or one that it follows, has made the same call or was refused it."""
+    """Ask if this goal, or another of its conversation, has made the same call or was refused it."""
     for entry in reversed(proposal.ledger) if proposal.compares else ():
         counts = entry.binds and (proposal.repeats != "own" or entry.step == proposal.step.id)
         if counts and (entry.key == proposal.intent.key or _is_same(proposal, entry)):
             return _ask(entry, "")
     # A follow-up has other idempotency keys, so an idempotent write would happen twice too.
-    for goal_id, entry in reversed(proposal.earlier_ledgers) if proposal.writes else ():
+    for goal, entry in reversed(proposal.other_ledgers) if proposal.writes else ():
         if (entry.stands or entry.binds) and _is_same(proposal, entry):
-            return _ask(entry, f" of the earlier goal {goal_id}")
+            which = "earlier" if goal.rank < proposal.goal.rank else "later"
+            return _ask(entry, f" of the {which} goal {goal.id}")
     return None
 
 

@@ -81,8 +81,11 @@ def objections(proposal: Proposal, caller: Caller, *, approved: bool) -> list[Ob
         found += _run(UNTIL_APPROVED, proposal)
         found += _tools_rule(proposal, caller)
     found += _policies(proposal, caller)
+    seemed_alone = proposal.seems_alone and proposal.newest
+    proposal.compares |= bool(found)  # A person who is asked anyway is told of a repeat.
+    if found and seemed_alone and proposal.other_ledgers:
+        return objections(proposal, caller, approved=approved)
     if not proposal.started:
-        proposal.compares |= bool(found)  # A person who is asked anyway is told of a repeat.
         found[:0] = _run([repeat], proposal)
     return found
 
@@ -110,7 +113,7 @@ def _proposed(proposal: Proposal, caller: Caller) -> ProposedCall:
     tools = proposal.job.runtime.toolbox.tools
 
     def effects() -> list[SideEffect]:
-        entries = [*(entry for _, entry in proposal.earlier_ledgers), *proposal.ledger]
+        entries = [*(entry for _, entry in proposal.other_ledgers), *proposal.ledger]
         return [
             entry.public().model_copy(update={"args": _typed(tools.get(entry.tool), entry.args)})
             for entry in entries
