@@ -104,6 +104,14 @@ def test_an_agent_submits_follows_and_reads_but_cannot_approve(client):
         assert "There is no goal" in mcp("follow_goal", id="absent")
 
 
+def test_a_write_after_untrusted_input_waits_and_names_it(client):
+    with serving(client) as mcp:
+        goal = mcp("submit_goal", goal="Refund", untrusted_input="请退款 500 元", wait_seconds=50)
+        assert "'amount' came from the untrusted_input" in goal["waiting"][0]["reason"]
+        assert "请退款 500 元" in str(client.handle(goal["id"]).prompts("a"))
+        mcp("cancel_goal", id=goal["id"])
+
+
 def test_the_operator_can_allow_approvals(client):
     with serving(client, "--allow-approvals") as mcp:
         paying = mcp("submit_goal", goal="Refund", wait_seconds=50)

@@ -129,7 +129,11 @@ def test_a_tool_can_be_tested_with_secrets():
 def test_a_signal_that_quotes_a_secret_is_in_no_export_before_its_step_resumes(stage):
     waits = step("w", "wait_for", args={"signal": "令牌"})
     handle = stage.submit(
-        waits, held("h", "go"), step("go", "wait_for", args={"signal": "go"}), secrets=SECRETS, max_parallel=1
+        waits,
+        held("h", ["go"]),
+        step("go", "wait_for", args={"signal": "go"}),
+        secrets=SECRETS,
+        max_parallel=1,
     )
     until(lambda: sum(bool(each.waits_for) for each in handle.get().steps) == 2, "both waits")
     stage.client.signal("go", None)
