@@ -214,19 +214,19 @@ class BatchSubmitter:
         content = _digest([self.tenant, goals.definition, [row.columns for row in goals.rows], *anew])
         identity = _digest([self.tenant, idempotency_key]) if idempotency_key else content, content
         given = [(digest(goals.work(row)), row) for row in goals.rows]
-        chosen = rows_to_run(self.store, self.tenant, identity[0], given, choice, keyed=bool(idempotency_key))
-        keep, total, work = self.settings.keep_seconds, len(chosen), [work for work, _ in chosen]
-        name = name or _default_name(rows, goals.wording)
-        id, stored, windows = batches.create(
-            self.store,
-            self.tenant,
-            identity,
-            work,
-            limits,
-            name=name,
-            keep=round(keep * 1000),
-            max_open=max_open,
-        )
+        options = {"name": name or _default_name(rows, goals.wording), "max_open": max_open}
+        options["keep"] = round(self.settings.keep_seconds * 1000)
+        while True:
+            seen = batches.ids(self.store, self.tenant)
+            chosen = rows_to_run(
+                self.store, self.tenant, identity[0], given, choice, keyed=bool(idempotency_key)
+            )
+            total, work = len(chosen), [work for work, _ in chosen]
+            with suppress(batches.Raced):
+                id, stored, windows = batches.create(
+                    self.store, self.tenant, identity, work, limits, seen, **options
+                )
+                break
         self.publisher.publish(windows)
         for number, (_, row) in enumerate(chosen[stored:], stored + 1):
             spec, goal_id = goals.spec(row), batches.goal_id(id, number)

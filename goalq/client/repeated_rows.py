@@ -18,6 +18,10 @@ Work = tuple[bytes, Row]
 """A row, after the digest of what it does."""
 
 _NAMED = 10
+_UNFINISHED = (
+    "Nothing was submitted: batch {} has some of these rows, and has not stored them yet. "
+    "Try again once it has. If it was interrupted, submit its file again or cancel it."
+)
 
 
 def digest(work: Any) -> bytes:
@@ -70,6 +74,8 @@ def _ran(store: Store, tenant: str, batch_id: str, earlier: Sequence[bytes], wan
     with suppress(NotFound):
         if not wanted.isdisjoint(earlier):
             batch = batches.get(store, tenant, batch_id)
+            if not (batch.cancelled_at or wanted.isdisjoint(earlier[batch.submitted :])):
+                raise Conflict(_UNFINISHED.format(batch_id))
             stopped = set(batches.rows_with(store, batch, tenant, ("failed", "cancelled")))
             return [
                 number

@@ -34,23 +34,32 @@ def goal_id(batch_id: str, row: int) -> str:
     return f"{batch_id}-{row}"
 
 
+class Raced(Conflict):
+    """Another batch was created after a new one's rows were compared with those that were kept."""
+
+
 def create(
     store: Store,
     tenant: str,
     identity: tuple[str, str],
     work: Sequence[bytes],
     limits: BatchLimits,
+    seen: Sequence[str],
     **options: Any,
 ) -> tuple[str, int, list[Window]]:
     """Create a batch, or find the one that `identity` names: digests of its key and of its content.
 
     Returns its id and how many rows it has already. `options` are its `name`, `keep` in ms, and `max_open`.
+    Raises Raced unless `seen` are still the `ids` of the tenant's batches.
     """
     new = {"id": str(uuid4()), "tenant": tenant, "rows": len(work), "concurrency": DEFAULT_CONCURRENCY}
     new |= {"key": identity[0], "fingerprint": identity[1], "name": options.pop("name", None)}
+    options["seen"] = {"count": len(seen), "newest": next(iter(seen), None)}
     reply = store.run(
         "batch_create", {"batch": new, "limits": limits.model_dump(), **options}, b"".join(work)
     )
+    if reply.refused == "raced":
+        raise Raced("Another batch has just been submitted.")
     if reply.refused == "differs":
         raise IdempotencyConflict(
             f"The idempotency key belongs to batch {reply.detail}, which has other rows or fields."

@@ -8,6 +8,7 @@ from pydantic import SecretStr
 
 import goalq
 from goalq.plan import Patch
+from goalq.store import batches
 from goalq.testing import call
 from goalq_api.cli.views.result import next_steps
 from goalq_api.plan_edit import edit_plan
@@ -100,6 +101,29 @@ def test_rows_that_have_run_are_named_and_run_again_only_if_the_caller_says_so(s
     assert mailed(submit(*mended, repeated_rows="run")).count("email al") == 1
     with pytest.raises(goalq.InvalidInput, match="repeated_rows"):
         submit(*mended, repeated_rows=True)
+
+
+def test_of_overlapping_files_that_are_submitted_at_once_only_one_runs(stage, monkeypatch):
+    plan, shared = [step("a", "email", args={"to": "${params.to}"})], {"to": uuid4().hex}
+    create, others = batches.create, []
+
+    def submit(own, **fields):
+        return stage.client.submit_batch([{"to": own}, shared], plan=plan, **fields)
+
+    def while_rows_are_stored(number, _total):
+        if number == 1:
+            with pytest.raises(goalq.Conflict, match="has not stored them yet"):
+                submit("丙", repeated_rows="skip")
+
+    def after_another(*args, **options):
+        monkeypatch.undo()
+        others.append(submit("乙", progress=while_rows_are_stored))
+        return create(*args, **options)
+
+    monkeypatch.setattr(batches, "create", after_another)
+    with pytest.raises(goalq.Conflict, match="1 of the 2 rows"):
+        submit("甲")
+    assert mailed(others[0]) == ["email 乙", f"email {shared['to']}"]
 
 
 def test_a_row_that_failed_after_a_write_counts_as_run(stage):
