@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 
 import goalq
+from goalq.store.concurrency_keys import DELETED
 from tests.sequences.world import TOOLS, world
 
 
@@ -130,7 +131,11 @@ def an_open_goal_shows_why_it_waits(user):
         report = user.reports[goal.id]
         signals = {step.waits_for for step in report.steps if step.wait_type == "signal"}
         assert not signals & sent, f"{goal.name} waits for a signal that has come"
-        if holder := report.waits_for_goal:
+        if (holder := report.waits_for_goal) == DELETED:
+            assert any(user.goals[id].gone and user.goals[id].key == goal.key for id in busy), (
+                f"{goal.name} waits for a call that has ended"
+            )
+        elif holder:
             assert holder in user.reports, f"{goal.name} waits for a goal that is gone"
             assert not user.reports[holder].ended or holder in busy, f"{goal.name} waits for an ended goal"
         behind_rows = goal.batch and any(user.goals[other].batch == goal.batch for other in busy)
@@ -146,10 +151,6 @@ def goals_of_one_key_take_turns(user):
                 others = {user.goals[id].name for id in +calls[key] if id != line.goal}
                 assert not others, f"{user.goals[line.goal].name} overlaps {others} on the key {key}"
             calls[key][line.goal] += {"start": 1, "end": -1, "raise": -1}.get(line.what, 0)
-        # Erasure and expiry hand the key over at once, and so before the ledger hears of them.
-        for counts in calls.values():
-            for id in [id for id in counts if user.goals[id].gone]:
-                del counts[id]
     reports = [(goal.key, user.reports[goal.id]) for goal in user.live() if goal.key]
     holders = Counter(key for key, report in reports if not report.ended and not report.waits_for_goal)
     assert max(holders.values(), default=0) <= 1, f"two goals hold a key: {holders}"

@@ -8,6 +8,7 @@ from collections import Counter
 from contextlib import ExitStack, contextmanager
 
 from goalq.redis_keys import PREFIX, key
+from goalq.store.concurrency_keys import DELETED
 from goalq.testing import ScriptedModel
 from goalq_workers.testing import local_goalq
 from tests.history.harness import places_of
@@ -112,6 +113,10 @@ class Player:
     def _is_at_rest(self, user):
         """Whether every job that has not ended waits for something that only the user can bring about."""
         held, ids = world.holding(), [goal.id for goal in user.live()]
+        # A deleted goal keeps its key for each of its calls, until just after that has ended.
+        outliving = sum(bool(user.goals[id].gone and user.goals[id].key) for _, id in held)
+        if len(self._redis.client.keys(key("key_queue", f"{DELETED}*"))) > outliving:
+            return False
         read = self._client.store.snapshot(
             lambda redis: [(redis.hget(key("goal", id), "state"), redis.hvals(key("jobs", id))) for id in ids]
         )

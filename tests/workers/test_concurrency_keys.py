@@ -1,9 +1,12 @@
+import time
 from itertools import pairwise
 from uuid import uuid4
 
 import pytest
 
 from goalq import redis_keys
+from goalq.store.jobs import maintenance
+from goalq.store.jobs.lease import Lease, Offer
 from tests.support.waiting import until
 from tests.workers import test_undo
 from tests.workers.harness import done, held, release, step, until_held
@@ -86,15 +89,32 @@ def test_a_redo_and_an_undo_take_the_key_again(stage, keyed):
     assert (wide.wait(60).status, writes(booked)) == ("completed", ["book A", "unbook A"])
 
 
-def test_a_goal_that_is_erased_or_expires_or_passes_its_deadline_frees_its_key(stage, keyed):
+def test_a_goal_that_is_erased_or_expires_frees_its_key_once_its_call_has_ended(stage, keyed):
     erased = holding(keyed)
     late, expiring = keyed(step("a"), deadline_seconds=0.1), keyed(held("a"), keep_seconds=0.1)
     last = keyed(step("a"))
     assert late.wait(60).error_code == "deadline_exceeded"
     stage.client.delete(erased.id)
+    assert (expiring.get().waits_for_goal, done(expiring)) == ("(deleted)", [])
+    assert "goal (deleted) holds" in keyed(step("a"), on_busy="skip").get().error
+    release(erased, "a")
     until_held(expiring, "a")
     expiring.cancel()
+    until(lambda: last.get().waits_for_goal == "(deleted)", "the cancelled goal to expire")
+    release(expiring, "a")
     assert last.wait(60).status == "completed"
+
+
+def test_the_key_of_an_erased_goal_lasts_as_long_as_its_lease(stage, keyed):
+    erased = keyed(step("a"), queue="nobody")
+    lease, behind = Lease(stage.client.store, Offer(erased.id, "plan")), keyed(step("a"))
+    lease.claim(60, "a worker that will die", None)
+    stage.client.delete(erased.id)
+    maintenance.renew(stage.client.store, [lease], 600)
+    timers = stage.redis.client.zrangebyscore(redis_keys.key("timers"), (time.time() + 500) * 1000, "+inf")
+    assert (any(lease.token in timer for timer in timers), behind.get().waits_for_goal) == (True, "(deleted)")
+    maintenance.renew(stage.client.store, [lease], 0.01)
+    assert behind.wait(60).status == "completed"
 
 
 def test_tenants_share_no_key_and_a_follow_up_inherits_its_own(stage, keyed):

@@ -7,6 +7,7 @@ for _, lease in ipairs(args.leases) do
     set_timer({id = lease.goal}, {name = lease.job}, now + args.lease)
   else
     lost[#lost + 1] = lease.token
+    renew_stand_in(lease.token, args.lease)
   end
 end
 return commit({}, lost)

@@ -18,7 +18,7 @@ for _, queue in ipairs(args.key_queues or {}) do
   state.keys = state.keys or {}
   table.insert(state.keys, queue.name)
   local holder = key_holder(queue.name)
-  if holder then busy[queue.on_busy] = holder end
+  if holder then busy[queue.on_busy] = string.match(holder, '^%(deleted%)') or holder end
   if holder and queue.on_busy == 'replace' then
     state.replacing = state.replacing or {}
     table.insert(state.replacing, {name = queue.name})

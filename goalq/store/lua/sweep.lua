@@ -30,10 +30,16 @@ function when_due.offered(g, j)
   count('offers_repeated')
 end
 
-function when_due.running(g, j)
+-- Whether a lease that has run out gets more time, because its worker could not renew it.
+local function is_reprieved(g, j)
   allow_for_unnoticed_outage()
   local grace = call('PTTL', key.grace())
-  if grace > 0 then return set_timer(g, j, now + grace) end
+  if grace > 0 then set_timer(g, j, now + grace) end
+  return grace > 0
+end
+
+function when_due.running(g, j)
+  if is_reprieved(g, j) then return end
   j.crashes, j.blamed = (j.crashes or 0) + 1, j.blamed or j.alone
   j.claimed_at = now  -- The silence does not count against the step's timeout.
   make_ready(g, j)
@@ -58,6 +64,14 @@ local function goal_due(g)
   end_goal(g, 'failed')
 end
 
+local function stand_in_due(id, due)
+  local stand_in = {id = id, keys = call('SMEMBERS', queues_of(id)), in_key_queues = true}
+  if due > 0 and stand_in.keys[1] and is_reprieved(stand_in) then return end
+  call('DEL', queues_of(id))
+  set_timer(stand_in, nil, nil)
+  hand_over_keys(stand_in)
+end
+
 even_if_full()
 -- After an outage no worker could renew, so every lease gets one more period. A server that only
 -- stalled gives no error: it shows as a sweep that arrives late, with none from another worker between.
@@ -69,12 +83,15 @@ end
 for _, name in ipairs(call('ZRANGEBYSCORE', key.timers(), '-inf', int(now), 'LIMIT', 0, SLICE)) do
   if slice_is_done() then break end
   -- Acting on an earlier timer may have moved this one.
-  if tonumber(call('ZSCORE', key.timers(), name) or math.huge) <= now then
+  local due = tonumber(call('ZSCORE', key.timers(), name) or math.huge)
+  if due <= now then
     local id, job = split_timer_name(name)
     local g = load_goal(id)
     local j = g and load_job(g, job)
     if g and job == '' then
       goal_due(g)
+    elseif job == '' then
+      stand_in_due(id, due)
     elseif j and when_due[j.phase] then
       when_due[j.phase](g, j)
       update_status(g)

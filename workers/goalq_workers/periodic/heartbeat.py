@@ -5,6 +5,7 @@ from contextlib import contextmanager, suppress
 
 from goalq.errors import GoalqError
 from goalq.store.jobs import maintenance
+from goalq.store.jobs.fencing import LeaseLost
 from goalq.store.jobs.lease import Lease
 from goalq.store.store import Store
 from goalq_workers.periodic.base import PeriodicThread
@@ -33,6 +34,11 @@ class Heartbeat(PeriodicThread):
         self._leases[lease.token] = lease
         try:
             yield
+        except LeaseLost:
+            # If its goal was deleted, the goal's keys have been kept for it.
+            with suppress(GoalqError):
+                maintenance.renew(self.store, [lease], 0)
+            raise
         finally:
             del self._leases[lease.token]
 

@@ -1,4 +1,4 @@
--- Deleting a goal that has ended. Its steps are not read, so the time does not depend on its size.
+-- Deleting a goal that has ended. Its steps are read only if one of them is still running.
 
 -- Remove what a goal has only while it is in Redis, and not once it is archived.
 local function remove_keys(g)
@@ -29,7 +29,18 @@ end
 
 -- Returns false if the script has done its share of work first. The caller then tries again later.
 local function delete_goal(g)
-  -- Only notifications can still be counted in a lane. The timers of running steps remove themselves.
+  if g.busy > 0 then
+    local jobs, cursor = scan_jobs(g, g.erasing_cursor or '0')
+    for _, j in ipairs(jobs) do
+      if j.phase == 'running' and not is_notice(j) then
+        leave_stand_in(g, j)
+        move(g, j, 'dropped')
+      end
+    end
+    g.erasing_cursor = cursor
+    if cursor ~= '0' then return false end
+  end
+  -- Only notifications can still be counted in a lane.
   for number = (g.notices or 0) - (g.notices_dropped or 0), 1, -1 do
     if slice_is_done() then return false end
     local j = load_job(g, 'notice:' .. int(number))

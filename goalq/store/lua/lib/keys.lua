@@ -42,3 +42,25 @@ local function take_turn(g)
     if j and j.phase == 'parked' then make_ready(g, j) end
   end
 end
+
+-- A job may be in a call when its goal is erased or expires. A stand-in then keeps the goal's place for as long as
+-- the job's lease lasts. It is named after the lease, so nothing of the goal is left.
+local function stand_in_for(token) return {id = '(deleted) ' .. token} end
+local function queues_of(stand_in_id) return key.key_queue(stand_in_id) end
+
+local function leave_stand_in(g, j)
+  if not g.in_key_queues then return end
+  local stand_in = stand_in_for(j.token)
+  for _, name in ipairs(g.keys) do
+    call('ZADD', key.key_queue(name), call('ZSCORE', key.key_queue(name), g.id), stand_in.id)
+    call('SADD', queues_of(stand_in.id), name)
+  end
+  set_timer(stand_in, nil, tonumber(call('ZSCORE', key.timers(), timer_name(g, j)) or now))
+end
+
+-- A timer of 0 says that the job has ended, which a late heartbeat must not take back.
+local function renew_stand_in(token, lease)
+  local stand_in = stand_in_for(token)
+  if tonumber(call('ZSCORE', key.timers(), timer_name(stand_in)) or 0) == 0 then return end
+  set_timer(stand_in, nil, lease > 0 and now + lease or 0)
+end

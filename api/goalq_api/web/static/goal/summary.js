@@ -86,6 +86,7 @@ function openRemark({ goal }, open, kind) {
 function betweenSteps({ goal, start, end }, failed) {
   if (goal.plan_waits_for) return `Its plan waits for ${goal.plan_waits_for}.`;
   if (goal.waiting.length) return "It waits for a person.";
+  if (goal.waits_for_goal === "(deleted)") return "It waits for a deleted goal's last call, which holds its concurrency key.";
   if (goal.waits_for_goal) {
     const holder = h("a.id", { href: goalAddress(goal.waits_for_goal) }, goal.waits_for_goal);
     return h("span", "It waits for goal ", holder, ", which holds its concurrency key.");
