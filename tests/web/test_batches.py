@@ -22,7 +22,11 @@ def test_a_batch_is_followed_retried_cancelled_and_downloaded(page, stage):
 
     page.goto("")
     page.get_by_role("link", name="Batches").click()
-    page.get_by_role("link", name="Refund <b>王芳</b>").click()
+    page.get_by_role("link", name="Refund ${params.name}").click()
+    expect(page.locator("th")).to_contain_text(["name", "failures", "amount"])
+    expect(page.locator("tbody tr").first.locator(".cell")).to_contain_text(["<b>王芳</b>", "0", "5"])
+    page.get_by_role("link", name="Row 2").click()
+    page.get_by_role("link", name="row 2 of its batch").click()
     expect(page.locator(".batch")).to_contain_text("2 of 3 rows ended · 1 failed · 1 waiting")
     press(page, "failed 1")
     expect(page.locator("tbody tr")).to_have_count(1)
@@ -55,3 +59,12 @@ def test_a_retry_empties_a_shared_cap_and_raises_each_rows(page, stage):
     confirm(page, "Retry")
     expect(page.locator(".batch .badge")).to_have_text("completed")
     assert batch.get().max_tokens is None
+
+
+def test_batches_are_listed_in_pages(page, stage):
+    for number in range(51):
+        stage.client.submit_batch([{"n": number}], "List ${params.n}", name=f"No. {number}", queue="unserved")
+    page.goto("#/batches")
+    expect(page.locator("td.about > a")).to_have_text([f"No. {number}" for number in range(50, 0, -1)])
+    page.get_by_role("link", name="Older").click()
+    expect(page.locator("td.about > a").first).to_have_text("No. 0")

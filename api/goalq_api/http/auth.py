@@ -38,7 +38,7 @@ def full_key(tenant: str) -> Key:
 
 def rights_for(method: str, path: str) -> tuple[Right, ...]:
     """Return the rights of which a route needs one. `path` is its pattern, not a request's."""
-    if method == "GET":
+    if method == "GET" or path == "/v1/markdown":
         return get_args(Right) if path == "/v1/info" else ("read",)
     if method == "DELETE" and path.startswith(("/v1/goals", "/v1/batches", "/v1/experience")):
         return ("erase",)

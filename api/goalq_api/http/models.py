@@ -98,6 +98,8 @@ class _BatchBudgets(BatchLimits):
 class NewBatch(_BatchBudgets, GoalSpec):
     """The rows and their shared limits, beside the fields of each row's goal."""
 
+    name: str | None = None
+    """What lists call the batch."""
     rows: list[dict[str, Any]] | None = None
     """An object for each row."""
     csv: str | None = None
@@ -121,6 +123,8 @@ class Batches(BaseModel):
     """A tenant's batches, newest first."""
 
     batches: list[Batch]
+    next: str | None = None
+    """Pass this as `after` for the next page."""
 
 
 class RowPage(BaseModel):

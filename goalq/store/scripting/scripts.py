@@ -70,9 +70,14 @@ def source(*names: str) -> str:
     if len(bodies) > 1:
         functions = ", ".join(f"function()\n{body}\nend" for body in bodies)
         bodies = [f"return run_together({{{functions}}})"]
+    return with_library(bodies[0])
+
+
+def with_library(body: str) -> str:
+    """Return a script after the parts of the library that it uses."""
     library = "\n".join([redis_keys.lua_constants(), *(text(f"lib/{part}") for part in _LIBRARY)])
     prefixes = {part: redis_keys.key(part) for part in redis_keys.GOAL_PARTS + redis_keys.SHARED_PARTS}
-    return link(inline_keys(library, prefixes), inline_keys("\n".join(bodies), prefixes))
+    return link(inline_keys(library, prefixes), inline_keys(body, prefixes))
 
 
 def text(name: str) -> str:

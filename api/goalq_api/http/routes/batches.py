@@ -61,9 +61,11 @@ def _take_rows(fields: dict[str, Any]) -> Rows:
 
 
 @router.get("/batches", response_model=Batches)
-def list_batches(client: ClientDep, limit: Limit = 20) -> Response:
-    """List the tenant's batches, newest first."""
-    return reply(Batches(batches=client.list_batches(limit)))
+def list_batches(client: ClientDep, limit: Limit = 20, after: str = "") -> Response:
+    """List the tenant's batches, newest first. Pass a page's `next` as `after`."""
+    found = client.list_batches(limit, after or None)
+    has_more = len(found) == limit and client.list_batches(1, found[-1].id)
+    return reply(Batches(batches=found, next=found[-1].id if has_more else None))
 
 
 @router.get("/batches/{id}", response_model=Batch)

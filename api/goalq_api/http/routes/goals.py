@@ -6,14 +6,15 @@ from functools import partial
 from typing import Annotated, Literal
 from urllib.parse import quote
 
-from fastapi import Header, Query, Request, Response
+from fastapi import Depends, Header, Query, Request, Response
+from pydantic import TypeAdapter, ValidationError
 
 from goalq.errors import InvalidInput
 from goalq.goal import Goal, GoalStatus
 from goalq.serialization.json_codec import dumps
 from goalq.store.goals import listing, notifications, queries, results
 from goalq.suggestions import Suggester
-from goalq_api.http.bodies import PRIVATE, reply
+from goalq_api.http.bodies import PRIVATE, json_bytes, reply
 from goalq_api.http.dependencies import ClientDep, ServiceDep
 from goalq_api.http.models import Notices, StepDetail, SubmittedFields
 from goalq_api.http.routes import tenant_router
@@ -24,6 +25,7 @@ from goalq_api.web import markdown
 router = tenant_router("goals")
 
 _TRACEPARENT = re.compile(r"00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
+_TEXTS = TypeAdapter(list[str])
 _FILTER = "metadata."
 _LIST_PARAMETERS = ("status", "limit", "after", "oldest_first", "cause", "failed_tool", "since", "until")
 _MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+(; ?charset=[\w-]+)?", re.ASCII)
@@ -118,12 +120,17 @@ def get_fields(client: ClientDep, id: str) -> Response:
     return reply(SubmittedFields(fields=fields))
 
 
-@router.get("/goals/{id}/answer/elements", include_in_schema=False)
-def get_answer_elements(client: ClientDep, id: str) -> Response:
-    """Parse the answer's Markdown for the page. It is no part of the public API."""
-    answer = client.get(id).answer
-    parsed = markdown.elements(answer) if isinstance(answer, str) else None
-    return Response(dumps({"elements": parsed}), headers=PRIVATE, media_type="application/json")
+@router.post("/markdown", include_in_schema=False)
+def parse_markdown(body: Annotated[bytes, Depends(json_bytes)]) -> Response:
+    """Parse answers' Markdown for the page. It is no part of the public API."""
+    try:
+        texts = _TEXTS.validate_json(body)
+    except ValidationError:
+        raise InvalidInput("The request should be a list of texts.") from None
+    if sum(len(text) or 1 for text in texts) > markdown.MAX_CHARACTERS:
+        raise InvalidInput(f"The texts have more than {markdown.MAX_CHARACTERS:,} characters.")
+    parsed = dumps({"elements": [markdown.elements(text) for text in texts]})
+    return Response(parsed, headers=PRIVATE, media_type="application/json")
 
 
 @router.get("/goals/{id}/steps/{step:text}", response_model=StepDetail)

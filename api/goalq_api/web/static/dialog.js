@@ -1,7 +1,7 @@
 // Forms live in dialogs, outside the part of the page that is redrawn, so an update never disturbs typing.
 
 import { holdButtons } from "./clicks.js";
-import { draw, h } from "./dom.js";
+import { draw, h, keepFocus } from "./dom.js";
 
 /** What was typed in the dialogs that were closed without being submitted, by the name of the draft. */
 const drafts = new Map();
@@ -20,6 +20,7 @@ export function openDialog({ title, content, action, submit, draft, danger = fal
   const heading = h("h2", { tabindex: -1 }, title);
   const form = h("form", { novalidate: true }, heading, content, fault, h(".actions", back, confirm));
   const dialog = h("dialog", { "aria-label": title }, form);
+  const refocus = keepFocus();
   let [busy, done, edited] = [false, false, restore(form, drafts.get(draft))];
 
   const setBusy = (now) => {
@@ -77,6 +78,7 @@ export function openDialog({ title, content, action, submit, draft, danger = fal
         );
       else drafts.delete(draft);
       dialog.remove();
+      refocus();
       holdButtons();
       resolve();
     };

@@ -30,7 +30,21 @@ const isShown = (value) => value !== null && value !== undefined && value !== fa
 
 /** Make `parent` hold `children`, touching only what differs, so that focus, scroll and selection stay. */
 export function draw(parent, ...children) {
+  const refocus = keepFocus();
   patchChildren(parent, h("", children));
+  refocus();
+}
+
+/** Returns a function that gives the focus back, if it was lost: to its element, or else to what held that. */
+export function keepFocus() {
+  const around = [];
+  for (let node = document.activeElement; node && node !== document.body; node = node.parentElement) around.push(node);
+  return () => {
+    const nearest = document.activeElement === document.body && around.find((node) => node.isConnected);
+    if (!nearest) return;
+    if (nearest.tabIndex < 0) nearest.tabIndex = -1;
+    nearest.focus({ preventScroll: true });
+  };
 }
 
 function patchChildren(parent, model) {
@@ -62,8 +76,9 @@ function patch(old, model) {
     return old;
   }
   for (const name of old.getAttributeNames()) {
-    // Whether a <details> is open is the reader's choice.
-    if (name !== "open" && !model.hasAttribute(name)) old.removeAttribute(name);
+    // Whether a <details> is open is the reader's choice, and so is where the focus is.
+    const stays = name === "open" || (name === "tabindex" && old === document.activeElement);
+    if (!stays && !model.hasAttribute(name)) old.removeAttribute(name);
   }
   for (const { name, value } of model.attributes) {
     if (old.getAttribute(name) === value) continue;

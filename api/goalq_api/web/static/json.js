@@ -1,6 +1,7 @@
 // JSON in which an integer keeps every digit: the order that a person approves must be the one refunded.
 
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+const LONG_INTEGER = /^-?\d{16,}$/;
 // Characters that show nothing, or that change the order in which their neighbours are shown.
 const UNSEEN = /[\p{Cf}\p{Zl}\p{Zp}\x7f-\x9f]/gu;
 
@@ -14,14 +15,22 @@ class Verbatim {
   }
 }
 
+/** Metadata is matched as text, so its numbers keep their spelling too: 100.0 is not 100. */
 export function parse(text) {
-  if (!/\d{16}/.test(text)) return JSON.parse(text);
-  const marked = text.replace(STRING_OR_NUMBER, (token) =>
-    /^-?\d{16,}$/.test(token) ? `"${MARK}${token}"` : token,
-  );
-  return JSON.parse(marked, (_, value) =>
-    typeof value === "string" && value.startsWith(MARK) ? new Verbatim(value.slice(MARK.length)) : value,
-  );
+  if (!/\d{16}|"metadata":\{"/.test(text)) return JSON.parse(text);
+  const mayChange = (token) => LONG_INTEGER.test(token) || (token[0] !== '"' && `${Number(token)}` !== token);
+  return unmarked(JSON.parse(text.replace(STRING_OR_NUMBER, (token) => (mayChange(token) ? `"${MARK}${token}"` : token))));
+}
+
+function unmarked(value, isMetadata) {
+  if (typeof value === "string" && value.startsWith(MARK)) {
+    const token = value.slice(MARK.length);
+    return isMetadata || LONG_INTEGER.test(token) ? new Verbatim(token) : Number(token);
+  }
+  if (value && typeof value === "object") {
+    for (const name of Object.keys(value)) value[name] = unmarked(value[name], isMetadata || name === "metadata");
+  }
+  return value;
 }
 
 /** What a person typed in the field `name`, checked, to be sent as it was typed. */

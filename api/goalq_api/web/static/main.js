@@ -7,10 +7,11 @@ import { draw, h } from "./dom.js";
 import { showGoal } from "./goal/page.js";
 import { caller, can, keyChanges, signOut, storedKey } from "./auth.js";
 import { ignoreStrayClicks } from "./clicks.js";
+import { showOverview } from "./overview/page.js";
 import { askForName, personName } from "./person.js";
 import { announceChange, poll } from "./refresh.js";
 import { button, faultBanner } from "./components.js";
-import { batchAddress, goalsAddress, here, TEMPLATES_ADDRESS, WAITING_ADDRESS } from "./routes.js";
+import { batchAddress, goalsAddress, here, overviewAddress, TEMPLATES_ADDRESS, WAITING_ADDRESS } from "./routes.js";
 import { showGoals } from "./views/goals.js";
 import { openSubmitForm } from "./views/submit.js";
 import { showTemplates } from "./views/templates.js";
@@ -32,6 +33,7 @@ function drawBar() {
     h(
       "nav",
       link(goalsAddress(), "", "Goals"),
+      link(overviewAddress(), "overview", "Overview"),
       link(batchAddress(), "batches", "Batches"),
       link(TEMPLATES_ADDRESS, "templates", "Templates"),
       link(WAITING_ADDRESS, "waiting", "Waiting ", undecided && h("span.tally", undecided)),
@@ -76,6 +78,7 @@ function route() {
 function viewAt(path, { id }) {
   if (path === "goal" && id) return showGoal;
   if (path === "batches") return id ? showBatch : showBatches;
+  if (path === "overview") return showOverview;
   if (path === "templates") return showTemplates;
   return path === "waiting" ? showWaiting : showGoals;
 }

@@ -8,6 +8,7 @@ function address(path, query) {
 export const goalsAddress = (query = {}) => address("", query);
 export const goalAddress = (id, query = {}) => address("goal", { id, ...query });
 export const batchAddress = (id, query = {}) => address("batches", { id, ...query });
+export const overviewAddress = (query = {}) => address("overview", query);
 export const TEMPLATES_ADDRESS = "#/templates";
 export const WAITING_ADDRESS = "#/waiting";
 

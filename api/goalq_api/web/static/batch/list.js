@@ -10,8 +10,9 @@ import { batchAddress } from "../routes.js";
 import { progressBar, progressText } from "./progress.js";
 import { openBatchForm } from "./submit.js";
 
-export function showBatches(main, _, signal) {
+export function showBatches(main, { after }, signal) {
   document.title = "Batches · goalq";
+  const link = (label, from) => h("a", { href: batchAddress(null, { after: from }) }, label);
   const show = (page, fault) =>
     draw(
       main,
@@ -19,9 +20,10 @@ export function showBatches(main, _, signal) {
       faultBanner(fault, page),
       can("submit") && h("p", button("New batch", openBatchForm)),
       page && listing(page.batches),
+      page && h("nav.pages", after && link("← Newest", null), page.next && link("Older →", page.next)),
     );
   poll(
-    () => get("v1/batches?limit=50", signal),
+    () => get(`v1/batches?${new URLSearchParams({ limit: 50, ...(after && { after }) })}`, signal),
     show,
     () => 2000,
     signal,
@@ -42,7 +44,7 @@ function row(batch) {
     h("td", badge(batch.status)),
     h(
       "td.about",
-      h("a.line", { href: batchAddress(batch.id) }, brief(batch.goal ?? batch.id)),
+      h("a.line", { href: batchAddress(batch.id) }, brief(batch.name ?? batch.id)),
       progressBar(batch),
       h(".notes", progressText(batch)),
     ),

@@ -9,13 +9,13 @@ import { batchAddress, goalAddress } from "../routes.js";
 import { batchControls, batchPath } from "./controls.js";
 import { progressBar, progressText, ROW_STATUSES } from "./progress.js";
 
-const PAGE_SIZE = 50;
+export const ROWS_ON_A_PAGE = 50;
 const INTERRUPTED = "Its submission was interrupted. Submit the same rows again; none is doubled.";
 
 export function showBatch(main, query, signal) {
   document.title = "Batch · goalq";
   const { id, status, after } = query;
-  const filter = new URLSearchParams({ limit: PAGE_SIZE, ...(status && { status }), ...(after && { after }) });
+  const filter = new URLSearchParams({ limit: ROWS_ON_A_PAGE, ...(status && { status }), ...(after && { after }) });
   const load = () => Promise.all([get(batchPath(id), signal), get(`${batchPath(id, "rows")}?${filter}`, signal)]);
   const show = (found, fault) =>
     draw(main, faultBanner(fault, found), found && [heading(found[0]), rows(...found, query)]);
@@ -36,7 +36,7 @@ function heading(batch) {
   const problem = cancelled || batch.error || (batch.status === "interrupted" && INTERRUPTED);
   return h(
     "section.card.batch",
-    h("header", badge(batch.status), h("h1.line", brief(batch.goal ?? "Batch")), batchControls(batch)),
+    h("header", badge(batch.status), h("h1.line", brief(batch.name ?? "Batch")), batchControls(batch)),
     progressBar(batch),
     h(".notes", h("span", facts), h("span.id", batch.id)),
     problem && h("p.error", problem),
@@ -48,35 +48,34 @@ function rows(batch, page, { status = "", after }) {
   const options = [["", "all"], ...present.map((name) => [name, `${name} ${figure(batch.counts[name])}`])];
   const choose = (chosen) => (location.hash = batchAddress(batch.id, { status: chosen }));
   const link = (label, from) => h("a", { href: batchAddress(batch.id, { status, after: from }) }, label);
-  const names = [h("th.number", "Row"), h("th", "Status"), h("th", "Columns and outcome")];
+  const columns = [...new Set(page.rows.flatMap((result) => Object.keys(result.columns)))];
+  const names = [h("th.number", "Row"), ["Status", ...columns, "Outcome"].map((name) => h("th", brief(name, 60)))];
   const head = h("tr", names, h("th.number", "Tokens"), h("th.number", "Cost"));
   return [
     h(".filters", choices("Status", options, status, choose)),
     page.rows.length
-      ? h("table.goals.card", h("thead", head), h("tbody", page.rows.map(row)))
+      ? h(".rows.card", { tabindex: 0 }, h("table", h("thead", head), h("tbody", page.rows.map((result) => row(result, columns)))))
       : h("p.empty", "No row matches."),
     h("nav.pages", after && link("← First rows", null), page.next && link("Later rows →", page.next)),
   ];
 }
 
-function row(result) {
-  const columns = dotted(...Object.entries(result.columns).map(([name, cell]) => `${name}: ${asText(cell)}`));
+function row(result, columns) {
+  const cell = (name) => h("td.cell", brief(asText(Object.hasOwn(result.columns, name) ? result.columns[name] ?? "" : ""), 200));
+  const number = figure(result.row);
   return h(
     "tr",
     { key: result.row },
-    h("td.number.quiet", figure(result.row)),
+    h("td.number", result.goal_id ? h("a", { href: goalAddress(result.goal_id) }, `Row ${number}`) : number),
     h("td", badge(result.status.replace("_", " "))),
+    columns.map(cell),
     h(
-      "td.about",
-      result.goal_id && h("a.line", { href: goalAddress(result.goal_id) }, brief(columns) || result.goal_id),
-      h(
-        ".notes",
-        result.partial && h("span.attention", "partial"),
-        result.error && h("span.error.line", brief(result.error)),
-        result.answer !== null && h("span.line", brief(asText(result.answer))),
-      ),
+      "td.cell.result",
+      result.partial && h("p.attention", brief(["partial", ...result.missing.slice(0, 1)].join(": "), 200)),
+      result.error && h("p.error", brief(result.error, 200)),
+      result.answer !== null && brief(asText(result.answer), 200),
     ),
-    h("td.number.tokens", tokens(result.usage)),
+    h("td.number", tokens(result.usage)),
     h("td.number", cost(result.usage)),
   );
 }

@@ -30,6 +30,7 @@ export function openBatchForm() {
         cap("max_cost", "Max cost, all rows", "any"),
         cap("max_tokens", "Max tokens, all rows", 1),
       ),
+      field("Name of the batch", h("input", { name: "name", maxlength: 200, placeholder: "Optional" })),
       field("Rows that an earlier batch has run", h("select", { name: "repeated" }, REPEATED.map(option))),
       readOptionFields(),
     ],
@@ -37,7 +38,7 @@ export function openBatchForm() {
       const [goal, template] = [form.goal.trim() || null, form.template.trim() || null];
       if (!goal && !template) throw new Error("Say what each row should do: give a goal or a template.");
       const file = { name: picker.files[0].name, base64: await base64(await loaded(picker.files[0])) };
-      const body = { file, goal, template, repeated_rows: form.repeated || null };
+      const body = { file, goal, template, name: form.name.trim() || null, repeated_rows: form.repeated || null };
       const batch = await post("v1/batches", { ...body, ...budgetsIn(form), ...readOptionsIn(form) });
       location.hash = batchAddress(batch.id);
     },

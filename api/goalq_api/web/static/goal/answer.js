@@ -1,10 +1,10 @@
-// A goal's answer. Text is shown as Markdown, which the server has parsed into elements.
+// A goal's answer. Text is shown as Markdown.
 
-import { get, goalPath } from "../api.js";
 import { button, choices, value } from "../components.js";
 import { attempt } from "../dialog.js";
 import { h } from "../dom.js";
 import { asText, hasEnded } from "../format.js";
+import { markdown } from "./markdown.js";
 
 // A longer answer starts cut to the window's height, so that the rest of the page stays within reach.
 const [SHORT_CHARACTERS, SHORT_LINES] = [1500, 20];
@@ -15,16 +15,9 @@ const FORMS = [
   [true, "as written"],
 ];
 
-/** The elements of the goal's answer, as {text, elements}. `earlier` is reused if it is of the same text. */
-export async function formattedAnswer(goal, earlier, signal) {
-  if (typeof goal.answer !== "string") return null;
-  if (earlier?.text === goal.answer) return earlier;
-  return { text: goal.answer, ...(await get(goalPath(goal.id, "answer", "elements"), signal)) };
-}
-
 export function answerCard({ goal, formatted, chosen, choose }) {
   const text = asText(goal.answer, 2);
-  const elements = formatted?.text === goal.answer && formatted.elements;
+  const elements = formatted.get(goal.answer);
   const long = text.length > SHORT_CHARACTERS || text.split("\n").length > SHORT_LINES;
   const copy = () =>
     attempt("The answer was not copied", async () => {
@@ -45,30 +38,22 @@ export function answerCard({ goal, formatted, chosen, choose }) {
       elements && choices("Form", FORMS, Boolean(chosen.asWritten), (asWritten) => choose({ asWritten })),
       button(chosen.copied ? "Copied" : "Copy", copy),
     ),
-    elements && !chosen.asWritten
-      ? h(".value.markdown", elements.map(element))
-      : value(goal.answer, UNFOLDED_CHARACTERS),
+    elements && !chosen.asWritten ? markdown(elements) : value(goal.answer, UNFOLDED_CHARACTERS),
     long && button(chosen.wholeAnswer ? "Show less" : "Show all", unfold, "plain"),
   );
 }
 
 /** The text that a model has written so far, if the goal is still running. */
-export function arrivingAnswer({ goal, history }) {
+export function arrivingAnswer({ goal, history, arriving }) {
   if (!history.answer || hasEnded(goal)) return null;
+  const [[text, elements] = []] = arriving;
+  const formatted = history.answer.startsWith(text) && markdown(elements);
   return h(
-    "section.outcome.answer.folded.card",
+    "section.outcome.answer.card",
     { "data-status": "running", "aria-label": "Answer so far", "aria-busy": "true" },
     h("h2", "Answer so far"),
-    value(history.answer, UNFOLDED_CHARACTERS),
+    h(".following", { tabindex: 0 }, formatted || value(history.answer, UNFOLDED_CHARACTERS)),
   );
-}
-
-/** The server sends only tags that its Markdown has, and only web and mail addresses. */
-function element(node) {
-  if (typeof node === "string") return node;
-  const { tag, href, start, align, children } = node;
-  const link = href && { href, title: href, target: "_blank", rel: "noopener noreferrer" };
-  return h(tag, { ...link, start, class: align }, children.map(element));
 }
 
 async function toClipboard(text) {

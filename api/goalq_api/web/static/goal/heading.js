@@ -1,11 +1,12 @@
 // What was asked, and what came of it.
 
 import { goalPath, request } from "../api.js";
+import { ROWS_ON_A_PAGE } from "../batch/page.js";
 import { attempt } from "../dialog.js";
 import { h } from "../dom.js";
 import { badge, button, metadataChips, value } from "../components.js";
 import { brief, count, dotted, moment } from "../format.js";
-import { goalAddress } from "../routes.js";
+import { batchAddress, goalAddress } from "../routes.js";
 import { answerCard, arrivingAnswer } from "./answer.js";
 import { goalControls } from "./controls.js";
 import { settings } from "./settings.js";
@@ -34,6 +35,7 @@ export function heading({ goal, conversation, fields }) {
           ),
         ),
         h("span.id", goal.id),
+        batchLink(goal),
         relatives(goal, conversation),
         metadataChips(goal.metadata),
       ),
@@ -48,6 +50,14 @@ export function heading({ goal, conversation, fields }) {
 function partialNote({ status, partial, missing }) {
   const why = missing.length ? "something was not done" : "it went on without a step that failed";
   return partial && status === "completed" && h("span.attention", `partial: ${why}`);
+}
+
+/** A row's id is its batch's and a number. A follow-up inherits the metadata, but is no row. */
+function batchLink({ id, metadata }) {
+  const [, batch, row] = id.match(/^(.*)-(\d+)$/) ?? [];
+  if (!batch || batch !== metadata.batch) return null;
+  const after = Math.floor((row - 1) / ROWS_ON_A_PAGE) * ROWS_ON_A_PAGE;
+  return h("a", { href: batchAddress(batch, { after }) }, `← row ${row} of its batch`);
 }
 
 function relatives({ follows, followed_by: later }, conversation) {

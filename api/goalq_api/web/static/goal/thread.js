@@ -9,6 +9,7 @@ import { randomToken } from "../json.js";
 import { personName } from "../person.js";
 import { announceChange } from "../refresh.js";
 import { goalAddress } from "../routes.js";
+import { markdown } from "./markdown.js";
 
 const SHOWN_CHARACTERS = 1500;
 const FRESH_MS = 20_000;
@@ -24,22 +25,22 @@ export async function conversationOf(goal, earlier, signal) {
   return { key, at: Date.now(), ...(await get(goalPath(goal.id, "conversation"), signal)) };
 }
 
-export function thread({ goal, conversation }) {
+export function thread({ goal, conversation, formatted }) {
   if (!conversation && !goal.messages.length) return null;
-  const turns = (conversation?.goals ?? [goal]).map((one) => (one.id === goal.id ? turn(goal, true) : turn(one)));
+  const turns = (conversation?.goals ?? [goal]).map((one) => turn(one.id === goal.id ? goal : one, one.id === goal.id, formatted));
   return h(
     "section.thread.card",
     { "aria-label": "Conversation" },
     h("h2", "Conversation"),
     h(
-      ".turns",
+      ".turns.following",
       { tabindex: 0 },
       h("ol", conversation?.whole === false && h("li.quiet", "Its start has expired or been erased, or is too far back."), turns),
     ),
   );
 }
 
-function turn({ id, goal, status, created_at: at, messages, answer, error }, isCurrent = false) {
+function turn({ id, goal, status, created_at: at, messages, answer, error }, isCurrent, formatted) {
   const said = (kind, text, ...notes) => h(`.said.${kind}`, value(text, SHOWN_CHARACTERS), notes);
   const sent = ({ text, by, at, read, untrusted }) =>
     said("request", text, h("p.quiet", dotted(by, moment(at), untrusted && "untrusted", !read && "no model has read it")));
@@ -49,7 +50,7 @@ function turn({ id, goal, status, created_at: at, messages, answer, error }, isC
     { key: id, "aria-current": isCurrent && "true" },
     said("request", goal, h("p.quiet", badge(status), ` ${moment(at)} · `, place)),
     messages.map(sent),
-    status === "completed" && said("reply", answer),
+    status === "completed" && h(".said.reply", markdown(formatted.get(answer)) ?? value(answer, SHOWN_CHARACTERS)),
     error && said("reply.error", error),
   );
 }

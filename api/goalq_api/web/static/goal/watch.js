@@ -3,16 +3,17 @@
 import { get, goalPath } from "../api.js";
 import { closeDialogs } from "../dialog.js";
 import { onErasure } from "../erasures.js";
-import { follow, poll } from "../refresh.js";
+import { follow, poll, repeat } from "../refresh.js";
 import { here } from "../routes.js";
 import { hasEnded } from "../format.js";
-import { formattedAnswer } from "./answer.js";
 import { effectsOf } from "./effects.js";
 import { History } from "./history.js";
+import { parsed } from "./markdown.js";
 import { conversationOf } from "./thread.js";
 
 // A model's reply changes the tokens spent, and has no event.
 const LOOK_MS = 2000;
+const ARRIVING_MS = 400;
 const IDLE_MS = 30_000;
 
 export class Watch {
@@ -20,8 +21,10 @@ export class Watch {
   history = new History();
   /** The step that the address names, with its transcript, or with the `fault` that kept it from loading. */
   detail = null;
-  /** The answer's Markdown, parsed. */
-  formatted = null;
+  /** The Markdown of its conversation's answers, by their text. */
+  formatted = new Map();
+  /** The same for the answer that is being written, as it was a moment ago. */
+  arriving = new Map();
   conversation = null;
   /** Its `effects`. */
   writes = null;
@@ -54,9 +57,9 @@ export class Watch {
     const loadFields = async () => (this.fields = (await get(goalPath(id, "fields"), signal)).fields);
     const loadGoal = async () => {
       const [goal] = await Promise.all([get(goalPath(id), signal), this.fields ?? loadFields()]);
-      // Without it, the answer is shown as it was written.
-      this.formatted = await formattedAnswer(goal, this.formatted, signal).catch(() => null);
       this.conversation = await conversationOf(goal, this.conversation, signal).catch(() => this.conversation);
+      const answers = [...(this.conversation?.goals ?? []), goal].map(({ answer }) => answer);
+      this.formatted = await parsed(answers.reverse(), this.formatted);
       this.writes = await effectsOf(goal, this.history, this.writes, signal).catch(() => this.writes);
       return goal;
     };
@@ -64,6 +67,13 @@ export class Watch {
     const look = poll(loadGoal, takeGoal, () => this.pace(LOOK_MS), signal);
     this.lookAtStep = poll(loadStep, takeStep, () => IDLE_MS, signal);
     follow(goalPath(id, "events"), takeEvents, signal);
+    const formatArriving = async () => {
+      const text = this.history.answer;
+      if (!text || !this.goal || hasEnded(this.goal) || this.arriving.has(text)) return;
+      this.arriving = await parsed([text], this.arriving);
+      changed();
+    };
+    repeat(formatArriving, () => ARRIVING_MS, signal);
     const readThreadAgain = async () => {
       const { goals } = await get(goalPath(id, "conversation"), signal);
       const lost = this.conversation?.goals.some((turn) => !goals.some((kept) => kept.id === turn.id));

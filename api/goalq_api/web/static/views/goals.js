@@ -15,11 +15,18 @@ const STATUS_CHOICES = [
   ["attention", "needs a person"],
   ...STATUSES.map((name) => [name, name]),
 ];
+// The filters that the Overview's links set.
+const NARROWINGS = { cause: "cause", failed_tool: "failing tool", since: "submitted since", until: "before" };
+
+/** A new filter replaces the view, and the box that it was typed in. */
+let wasTyping = false;
 
 export function showGoals(main, query, signal) {
   document.title = "Goals · goalq";
   const list = h("");
   main.append(h("h1.unseen", "Goals"), filters(query), list);
+  if (wasTyping) main.querySelector("input").focus();
+  wasTyping = false;
   const show = (page, fault) => draw(list, faultBanner(fault, page), page && listing(page, query));
   poll(
     () => get(`v1/goals?${apiQuery(query)}`, signal),
@@ -29,21 +36,35 @@ export function showGoals(main, query, signal) {
   );
 }
 
-function apiQuery({ status, metadata, after }) {
-  const query = new URLSearchParams({ limit: PAGE_SIZE, ...(status && { status }), ...(after && { after }) });
+function apiQuery({ metadata, ...given }) {
+  const query = new URLSearchParams({ limit: PAGE_SIZE });
+  for (const name of ["status", "after", ...Object.keys(NARROWINGS)]) if (given[name]) query.set(name, given[name]);
   for (const [name, wanted] of parseFilter(metadata ?? "")) query.append(`metadata.${name}`, wanted);
   return query;
 }
 
-function filters({ status = "", metadata = "" }) {
+function filters(query) {
+  const { status = "", metadata = "" } = query;
   const hint = "Metadata: customer=42";
   const input = h("input", { type: "search", value: metadata, placeholder: hint, "aria-label": "Metadata" });
-  const go = (chosen) => (location.hash = goalsAddress({ status: chosen, metadata: input.value.trim() }));
+  const changed = (change) => goalsAddress({ ...query, after: null, ...change });
+  const go = (chosen) => (location.hash = changed({ status: chosen, metadata: input.value.trim() }));
   const onsubmit = (event) => {
     event.preventDefault();
-    go(status);
+    wasTyping = input.value.trim() !== metadata;
+    if (wasTyping) go(status);
   };
-  return h("form.filters", { onsubmit }, choices("Status", STATUS_CHOICES, status, go), input);
+  // Esc and the box's own button empty it, and submit nothing.
+  input.oninput = (event) => input.value || event.inputType || onsubmit(event);
+  input.onkeydown = (event) => {
+    if (event.key !== "Escape" || event.isComposing) return;
+    input.value = "";
+    onsubmit(event);
+  };
+  const chip = ([name, label]) =>
+    query[name] && h("a.chip", { href: changed({ [name]: null }), title: "Remove this filter" }, `${label} ${query[name]} ✕`);
+  const narrowed = h(".notes", Object.entries(NARROWINGS).map(chip));
+  return h("form.filters", { onsubmit }, choices("Status", STATUS_CHOICES, status, go), narrowed, input);
 }
 
 function listing({ goals, next }, query) {
@@ -56,7 +77,8 @@ function listing({ goals, next }, query) {
 
 function emptiness(query, next) {
   if (next) return "None of the goals looked at so far match. Older ones may.";
-  return query.status || query.metadata ? "No goal matches." : "No goals yet. Submit one with New goal.";
+  if (query.since) return "No goal matches. The Overview also counts goals that have expired or been erased.";
+  return Object.keys(query).length ? "No goal matches." : "No goals yet. Submit one with New goal.";
 }
 
 function table(goals) {
