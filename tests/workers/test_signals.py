@@ -26,6 +26,12 @@ def export(job: str, timeout: float | None = None) -> dict:
     return goalq.wait_for(job, timeout_seconds=timeout)
 
 
+@goalq.tool(effect="idempotent", undo=lambda job: None)
+def reversible(job: str) -> dict:
+    """Start an export that can be taken back."""
+    return export(job)
+
+
 def start_job(n: int = 0):
     """Start a job, whose callback is named by the call's key."""
     note("start")
@@ -35,6 +41,7 @@ def start_job(n: int = 0):
 EFFECTS = ("read", "idempotent", "unsafe")
 MORE_TOOLS = (
     export,
+    reversible,
     *(goalq.tool(start_job, name=effect, effect=effect) for effect in EFFECTS),
     goalq.tool(start_job, name="single", max_concurrency=1),
     goalq.tool(start_job, name="pair", effect="read", max_concurrency=2),
@@ -240,6 +247,30 @@ def test_a_redo_waits_for_a_callback_of_its_own(stage, effect):
     assert until_waiting(handle, "a").waits_for == signal
     assert not stage.client.signal(signal, "second").duplicate
     assert (handle.wait(60).answer, done(handle)) == ("second", ["start"] * 2)
+
+
+@pytest.mark.parametrize("tool", ["export", "reversible"])
+def test_a_redo_takes_no_old_payload_whatever_the_name_and_leaves_it_for_other_goals(stage, name, tool):
+    handle = stage.submit(step("a", tool, args={"job": name}))
+    stage.client.signal(name, "first")
+    assert handle.wait(60).answer == "first"
+
+    def redo():
+        if tool == "reversible":
+            handle.undo()
+            until(lambda: handle.wait(60) and all(e.undone for e in handle.effects()), "the undo")
+        handle.retry("a")
+        if tool == "export":
+            handle.approve(handle.wait(60).waiting[0].id)
+
+    redo()
+    assert until_waiting(handle, "a").waits_for == name
+    assert stage.run(waits("shared", name)).answer == "first"
+    assert not stage.client.signal(name, "second").duplicate and stage.client.signal(name, "third").duplicate
+    assert handle.wait(60).answer == "second"
+    stage.client.signal(name, "mended", replace=True)
+    redo()
+    assert (handle.wait(60).answer, done(handle)) == ("mended", ["export"] * 3)
 
 
 def test_another_steps_idempotent_call_shares_the_callback(stage):

@@ -5,7 +5,6 @@ local payload
 if args.signal then
   even_if_full()
   erase_with(g, 'UNLINK', key.signal(signal_name(g, args.signal)))
-  payload = call('HGET', key.delivered(g.id), delivery_field(j, args.note))
-    or call('GET', key.signal(signal_name(g, args.signal)))
+  payload = call('HGET', key.delivered(g.id), delivery_field(j, args.note)) or unspent_payload(g, j, args.signal)
 end
 return {cjson.encode({now = now}), payload or nil}

@@ -22,7 +22,7 @@ for id, seen in pairs(args.ledgers) do
 end
 even_if_full()
 append(g, j, ARGV[2])
-if g.has_callbacks then withdraw_used_callback(g, j) end
+if g.has_callbacks then spend_used_callback(g, j) end
 if args.effect ~= 'read' and j.name ~= 'undo' then
   j.writing = true
   start_effect(g, j, ARGV[4])

@@ -16,7 +16,7 @@ even_if_full()
 j.resuming, j.crashes = true, nil
 local wait = args.wait
 j.signalled = j.signalled or wait.signal and true
-local payload = wait.signal and call('GET', key.signal(signal_name(g, wait.signal)))
+local payload = wait.signal and unspent_payload(g, j, wait.signal)
 if payload then
   deliver(g, j, wait.note, payload)
 else

@@ -29,12 +29,32 @@ local function wake_waiters(name)
   return more
 end
 
--- A call that is made again waits for a callback of its own, so the one that it used is withdrawn.
--- Another step's idempotent call only repeats the request, and shares that callback.
-local function withdraw_used_callback(g, j)
-  local field = args.key .. '@signal'
-  local job, signal = string.match(call('HGET', key.effects(g.id), field) or '', '^(.*)\n([^\n]*)$')
-  if not job or (job ~= j.name and args.effect ~= 'unsafe') then return end
-  call('HDEL', key.effects(g.id), field)
-  call('UNLINK', key.signal(signal_name(g, signal)))
+-- A call that is made again waits for a callback of its own. So the payload that its job used is *spent*: that job
+-- no longer sees it, and the next one takes its place. Other goals may share it, so it stays until then.
+local function spenders(name) return key.signal(redis.sha1hex(name)) end
+local function spender(g, job) return redis.sha1hex(g.rank .. job) end
+
+local function unspent_payload(g, j, signal)
+  local name = signal_name(g, signal)
+  return call('SISMEMBER', spenders(name), spender(g, j.name)) == 0 and call('GET', key.signal(name))
+end
+
+local function used_callback(g, call_key) return cjson.decode(call('HGET', key.effects(g.id), call_key .. '@signal') or '{}') end
+
+-- A payload that has been replaced since is not spent.
+local function spend_callback(g, call_key, used, job)
+  call('HDEL', key.effects(g.id), call_key .. '@signal')
+  local name = signal_name(g, used.signal)
+  if redis.sha1hex(call('GET', key.signal(name)) or '') ~= used.payload then return end
+  call('SADD', spenders(name), spender(g, job))
+  call('PEXPIRE', spenders(name), int(call('PTTL', key.signal(name))))
+end
+
+-- An unsafe call starts new work. Any other only repeats its request, and gets a new callback only if it is redone
+-- and its key names the signal.
+local function spend_used_callback(g, j)
+  local used = used_callback(g, args.key)
+  if used.signal and (args.effect == 'unsafe' or (used.job == j.name and string.find(used.signal, args.key, 1, true))) then
+    spend_callback(g, args.key, used, j.name)
+  end
 end

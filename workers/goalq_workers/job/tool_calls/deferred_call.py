@@ -76,7 +76,7 @@ def finish(job: Job, call: str, tool: Tool | None, *, later: bool) -> Returned:
     outcome: EffectOutcome = "returned"
     try:
         result = _result(job, start, tool, pending)
-        if pending.signal and key in pending.signal:
+        if pending.signal and (key in pending.signal or record.effect() != "read"):
             job.lease.used_callback(key, pending.signal)
         if tool is not None and tool.is_refusal(result):
             raise ToolRefused(tool.name, as_text(result))
