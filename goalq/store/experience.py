@@ -32,6 +32,14 @@ def newest_first(store: Store, tenant: str) -> list[Experience]:
     return sorted(entries, key=lambda entry: (entry.created_at, entry.id), reverse=True)
 
 
+def recall(store: Store, goal_id: str, entries: Sequence[Experience]) -> list[Experience]:
+    """Note that the goal is shown these entries, and return those that have not been deleted meanwhile."""
+    lessons = {entry.id: entry.goal_id for entry in entries if entry.goal_id}
+    reply = store.run("experience_recall", {"goal": goal_id, "lessons": lessons}) if lessons else None
+    gone = (lessons if reply.refused else reply.fields["gone"]) if reply else ()
+    return [entry for entry in entries if entry.id not in gone]
+
+
 def with_tags(store: Store, tenant: str) -> list[tuple[Experience, list[str]]]:
     """Read each entry with the tags of its goal's metadata, by which an erasure finds it."""
     stored = map(json.loads, store.read(lambda redis: redis.hvals(key("experience", tenant))))

@@ -93,6 +93,8 @@ class GoalRecord(BaseModel):
     """For a follow-up, the tag that all the follow-ups of its conversation have."""
     start_erased: bool = False
     """It followed a goal that has been erased."""
+    quotes_removed: float | None = None
+    """When an erasure last took out what it quoted."""
     messages: int = 0
     messages_read: int = 0
     """How many of its messages a model call has been given."""

@@ -10,7 +10,9 @@ from goalq import InvalidInput, NotFound
 from goalq.store.archive import location
 from goalq.store.history.quotes import ERASED
 from goalq.testing import call, replay
+from goalq_workers.job import job
 from goalq_workers.job.context import earlier_goals
+from goalq_workers.job.tool_calls import goal_files
 from tests.history.harness import archive_all, places_of
 from tests.http.harness import ok
 from tests.support.waiting import until
@@ -76,6 +78,32 @@ def test_a_follow_up_under_way_stops_quoting_and_completes(stage):
     before, after = stage.calls(handle)
     assert MARK in before.text and MARK not in after.text and "no longer known" in after.text
     assert len(handle.prompts("a")) == 1
+
+
+def test_a_table_that_is_being_read_as_its_goal_is_erased_is_not_kept(stage, monkeypatch):
+    first, read = first_turn(stage), goal_files.read_table
+    monkeypatch.setattr(goal_files, "read_table", lambda *args: stage.client.delete(first.id) and read(*args))
+    goal = stage.run(step("rows", "read_table", args={"name": "t.csv"}), follows=first.id)
+    assert (goal.answer, found(stage)) == (ERASED, [])
+
+
+@pytest.mark.parametrize("when", ["in Redis", "archived", "while it is recalled"])
+def test_an_erased_goals_lesson_goes_from_the_goals_that_recalled_it(stage, monkeypatch, when):
+    stage.script(planner={"steps": [step("a")]}, replanner={"steps": [step("a")]}, answer="Fine")
+    mine = {"experience": True, "metadata": {"customer": when}}
+    stage.client.submit(f"Find the tea of {MARK}", plan=[step("a", "fail")], **mine).wait(60)
+    if when == "while it is recalled":
+        recall = job.recall
+        monkeypatch.setattr(
+            job, "recall", lambda *args: [recall(*args), stage.client.delete(metadata=mine["metadata"])][0]
+        )
+    other = stage.client.submit("Find the tea of Kim", experience=True).wait(60)
+    assert other.status == "completed"
+    assert (MARK in stage.calls(other, "planner")[0].text) == (when != "while it is recalled")
+    if when == "archived":
+        stage.archive(other)
+    stage.client.delete(metadata=mine["metadata"])
+    assert found(stage) == [] and replay(stage.client.handle(other.id).export())
 
 
 def test_a_follow_up_and_its_redo_outlive_the_goal_that_it_follows(stage):

@@ -25,8 +25,6 @@ from goalq.store.history.own_signals import sort_references
 from goalq.store.records import GoalRecord, Window, moment
 from goalq.store.store import Store
 
-# Longer than any write to the archive can take, with its retries.
-PURGE_AGAIN_SECONDS = 300
 _HOLD_SECONDS = 10
 _SLICE = 100
 
@@ -79,9 +77,10 @@ class Eraser:
         self._args: dict[str, Any] = {
             "request": uuid4().hex,
             "erasure": entry,
-            "purge_again_ms": PURGE_AGAIN_SECONDS * 1000,
+            "purge_again_ms": quotes.PURGE_AGAIN_MS,
         }
         self._erased = Erased()
+        self._teachers: set[str] = set()
         self._archive_error: ArchiveUnavailable | None = None
         self.windows: list[Window] = []
         """Other goals' work that the erasure made room for. The caller must publish it."""
@@ -141,10 +140,9 @@ class Eraser:
 
     def _remove_quotes(self, later: Sequence[str], erased: Collection[str], *, unlink: bool) -> None:
         """The latest goal is first, so that after an interruption the rest are still linked."""
-        selection, again = self._selection, PURGE_AGAIN_SECONDS * 1000
-        gone = {*erased, selection.id or ""}
+        gone = {*erased, self._selection.id or ""}
         for goal_id in reversed(later):
-            quotes.remove(self._store, selection.tenant, goal_id, gone, unlink=unlink, purge_again_ms=again)
+            quotes.remove(self._store, self._selection.tenant, goal_id, gone, rows=True, unlink=unlink)
 
     def _erase(self, goal_id: str, queues: set[str]) -> bool:
         """False if the goal went by itself. It may be retried or archived meanwhile, so look each time."""
@@ -192,9 +190,14 @@ class Eraser:
                 self._archive_error = error
 
     def _remove_lessons(self, goal_ids: Collection[str]) -> None:
-        for lesson in _lessons(self._store, self._selection, goal_ids):
+        store, tenant = self._store, self._selection.tenant
+        lessons = _lessons(store, self._selection, goal_ids)
+        self._teachers.update(goal_ids, lessons.values(), filter(None, [self._selection.id]))
+        for goal_id in quotes.learners(store, tenant, self._teachers):
+            quotes.remove(store, tenant, goal_id, self._teachers, rows=False)
+        for lesson in lessons:
             with suppress(NotFound):
-                experience.remove(self._store, self._selection.tenant, lesson)
+                experience.remove(store, tenant, lesson)
                 self._erased.lessons += 1
 
 
@@ -234,8 +237,8 @@ def _selected(store: Store, selection: Selection) -> Iterator[tuple[str, bool]]:
             return
 
 
-def _lessons(store: Store, selection: Selection, goal_ids: Collection[str]) -> list[str]:
-    """Experience outlives its goal, so an entry carries that goal's tags."""
+def _lessons(store: Store, selection: Selection, goal_ids: Collection[str]) -> dict[str, str]:
+    """Return each lesson's goal, by the lesson's id. It outlives that goal, and so carries its tags."""
     wanted = {metadata_index.tag(selection.tenant, *pair) for pair in selection.metadata.items()}
     ids, before = {*goal_ids, selection.id}, selection.ended_before
 
@@ -244,12 +247,12 @@ def _lessons(store: Store, selection: Selection, goal_ids: Collection[str]) -> l
             return False
         return not followers.exists(store, goal_id)
 
-    return [
-        entry.id
+    return {
+        entry.id: entry.goal_id
         for entry, tags in experience.with_tags(store, selection.tenant)
         if entry.goal_id
         and (entry.goal_id in ids or matches_by_itself(tags, entry.created_at, entry.goal_id))
-    ]
+    }
 
 
 def _erase_totals(store: Store, selection: Selection, *, dry_run: bool) -> int:

@@ -1,6 +1,6 @@
-"""Takes out of follow-ups what goalq copied into them from goals that are being erased.
+"""Takes out of other goals what goalq copied into them from goals that are being erased.
 
-That is their recorded prompts, and the rows that `read_table` gave them from those goals' files.
+That is their recorded prompts, the lessons that they recalled, and the rows that `read_table` gave follow-ups.
 """
 
 import json
@@ -18,6 +18,10 @@ from goalq.store.store import Store
 from goalq.transcript import Called, Returned
 
 ERASED = "[erased with an earlier goal]"
+RECALLED = "experience"
+"""The name of the note that holds the lessons which a job was shown."""
+# Longer than any write to the archive can take, with its retries.
+PURGE_AGAIN_MS = 300_000
 _READ_TABLE = "read_table"
 
 
@@ -55,8 +59,14 @@ def holders(store: Store, tenant: str, erased: Collection[str]) -> list[str]:
     return sorted(ranks, key=ranks.__getitem__)
 
 
+def learners(store: Store, tenant: str, erased: Collection[str]) -> set[str]:
+    """Return the goals that stay and have recalled a lesson of one of `erased`."""
+    tags = (metadata_index.mark(tenant, "recalled", goal_id) for goal_id in erased)
+    return {goal_id for tag in tags for goal_id in followers.tagged(store, tag) if goal_id not in erased}
+
+
 def remove(
-    store: Store, tenant: str, goal_id: str, erased: Collection[str], *, unlink: bool, purge_again_ms: int
+    store: Store, tenant: str, goal_id: str, erased: Collection[str], *, rows: bool, unlink: bool = False
 ) -> None:
     """Remove the goal's quotes, in Redis and the archive. With `unlink` it also stops following `erased`."""
     while followers.exists(store, goal_id):
@@ -66,13 +76,14 @@ def remove(
             continue
         goal, fields = queries.checked(state, goal_id, tenant), json.loads(spec)
         with suppress(NotFound):  # It has just expired.
-            changes = dict(_tables(store, goal, erased))
+            changes = dict(_lessons(store, goal, erased))
+            changes.update(_tables(store, goal, erased) if rows else ())
             stale_values = _values_only_in(store, goal, changes)
             args = {
                 "goal": goal_id,
                 "rank": goal.rank,
                 "values": stale_values,
-                "purge_again_ms": purge_again_ms,
+                "purge_again_ms": PURGE_AGAIN_MS,
             }
             args["documents"] = documents = _documents(store, goal)
             if unlink and fields.get("follows") in erased:
@@ -90,6 +101,18 @@ def _later(store: Store, tenant: str, goal_id: str, link: chain.Link | None) -> 
     if link:
         return followers.of_goal(store, link.goal)
     return followers.tagged(store, metadata_index.follows_tag(tenant, goal_id))
+
+
+def _lessons(
+    store: Store, goal: GoalRecord, erased: Collection[str]
+) -> Iterator[tuple[tuple[str, str], str]]:
+    """Yield each note of recalled lessons, without those of the erased goals."""
+    stored = store.read(lambda redis: redis.hgetall(key("transcript", goal.id)))
+    for field, entry in stored.items():
+        note = json.loads(entry) if entry.startswith(b"{") and RECALLED.encode() in entry else {}
+        if note.get("name") == RECALLED:
+            kept = [lesson for lesson in note["value"] if lesson.get("goal_id") not in erased]
+            yield ("transcript", field.decode()), dumps(note | {"value": kept})
 
 
 def _tables(store: Store, goal: GoalRecord, erased: Collection[str]) -> Iterator[tuple[tuple[str, str], str]]:

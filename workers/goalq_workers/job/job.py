@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -14,7 +14,9 @@ from goalq.goal import Doubt, SideEffect
 from goalq.goal.spec import GoalSpec
 from goalq.model.steering import instructions_for
 from goalq.plan import StoredStep
-from goalq.store.goals import ledger, messages, queries, secrets
+from goalq.store.experience import recall
+from goalq.store.goals import followers, ledger, messages, queries, secrets
+from goalq.store.history import quotes
 from goalq.store.jobs.lease import Claimed, Lease
 from goalq.store.records import JobRecord
 from goalq.store.templates import TemplateRepository
@@ -171,9 +173,19 @@ class Job:
 
         def look() -> list[Any]:
             found = closest(self.runtime, self.goal, self.spec.goal)
-            return [entry.model_dump(mode="json") for entry in found]
+            return [entry.model_dump(mode="json") for entry in recall(self.store, self.goal.id, found)]
 
-        return [Experience.model_validate(entry) for entry in self.journal.remember("experience", look)]
+        lessons = [Experience.model_validate(entry) for entry in self.journal.remember(quotes.RECALLED, look)]
+        self.check_quotes([lesson.goal_id for lesson in lessons if lesson.goal_id], rows=False)
+        return lessons
+
+    def check_quotes(self, quoted: Collection[str], *, rows: bool) -> None:
+        """Take back what the job has just recorded of these goals, if their erasure has passed it by."""
+        store, goal = self.store, self.goal
+        gone = [goal_id for goal_id in quoted if not followers.exists(store, goal_id)]
+        if gone and queries.record(store, goal.id).quotes_removed != goal.quotes_removed:
+            quotes.remove(store, goal.tenant, goal.id, gone, rows=rows)
+            raise Delay(0, "A goal that it quotes was erased.")
 
     @cached_property
     def followed(self) -> EarlierGoal | None:

@@ -1,6 +1,6 @@
 """A goal's files, as one tool call reaches them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from goalq.errors import NotFound
@@ -19,6 +19,8 @@ class GoalFiles:
     call: str
     untrusted: bool = False
     """Whether a file was loaded that may hold untrusted text."""
+    quoted: list[str] = field(default_factory=list)
+    """The earlier goals whose tables were read."""
 
     def save(self, name: str, data: bytes, content_type: str) -> None:
         """Store a file with the goal."""
@@ -42,5 +44,7 @@ class GoalFiles:
         attached = next((file.options for file in files if file.name == name), None)
         stated = (attached or NO_OPTIONS).model_copy(update=options.model_dump(exclude_none=True))
         rows = read_table(name, self.load(name), stated).records()
+        if earlier := self.job.earlier_files.get(name):
+            self.quoted.append(earlier.goal_id)
         result_types.note_call(self.job, self.call, rows)
         return rows

@@ -280,7 +280,12 @@ class _ToolCall:
         entry = Returned(call=self._request.call, tool=self._tool.name, **ending)
         if self._files.untrusted or trust.is_untrusted(self._job, self._tool):
             trust.mark(self._job, entry)
-        return self._job.journal.returned(entry, self._intent, outcome, later=self._whole_step)
+        quoted = self._files.quoted
+        entry = self._job.journal.returned(
+            entry, self._intent, outcome, later=self._whole_step and not quoted
+        )
+        self._job.check_quotes(quoted, rows=True)
+        return entry
 
     def _unknown_outcome(self, reason: str, recorded: dict[str, Any]) -> NeedsDecision:
         """Shows the recorded arguments, and names any default that the tool has gained since."""
