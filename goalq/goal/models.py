@@ -220,7 +220,7 @@ class Goal(GoalSummary):
     standing: list[SideEffect] = Field(default_factory=list)
     """If it failed, was cancelled or was undone: its writes that still stand, or may."""
     waits_for_goal: str | None = None
-    """The goal that holds its `concurrency_key`, while it waits for that; `(deleted)` if only its call is left."""
+    """The goal whose `concurrency_key` it waits for; `(deleted)` if only a call of that goal is left."""
     plan_waits_for: str | None = None
     """What the check of its plan waits for, such as a worker that has one of the plan's tools."""
     stalled_by: str | None = None

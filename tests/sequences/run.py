@@ -22,7 +22,7 @@ ACTIONS = 25
 HASTE = 0.25
 """The chance that the user goes on without waiting for the goals to come to rest."""
 OUTLIVE_GOALS = {
-    *("stats", "drained", "swept", "grace", "archive", "earliest", "purges", "erasures", "signal"),
+    *("stats", "drained", "swept", "grace", "archive", "earliest", "purges", "erasures", "signal", "usage"),
     *("batch", "batch_rows", "batch_key", "batch_work", "batches", "toolset", "toolsets", "provider"),
 }
 

@@ -129,7 +129,7 @@ def test_rows_take_their_keys_from_a_column_and_a_waiting_row_takes_no_room(stag
     outside = holding(keyed, concurrency_key="order 1")
     fields = {"plan": [step("a")], "concurrency_key": "order ${params.order}", "concurrency": 1}
     batch = stage.client.submit_batch([{"order": n} for n in (1, 1, 2)], **fields)
-    stopped = stage.client.submit_batch([{"order": 1}], **fields)
+    stopped = stage.client.submit_batch([{"order": 1}], **fields, repeated_rows="run")
     rows = [stage.client.handle(f"{batch.id}-{n}") for n in (1, 2, 3)]
     assert (rows[2].wait(60).status, rows[1].get().waits_for_goal) == ("completed", outside.id)
     stopped.cancel()

@@ -107,8 +107,8 @@ def test_of_overlapping_files_that_are_submitted_at_once_only_one_runs(stage, mo
     plan, shared = [step("a", "email", args={"to": "${params.to}"})], {"to": uuid4().hex}
     create, others = batches.create, []
 
-    def submit(own, **fields):
-        return stage.client.submit_batch([{"to": own}, shared], plan=plan, **fields)
+    def submit(own, progress=None, **fields):
+        return stage.client.enqueue_batch([{"to": own}, shared], {"plan": plan, **fields}, progress=progress)
 
     def while_rows_are_stored(number, _total):
         if number == 1:

@@ -1,6 +1,6 @@
 """Takes out of other goals what goalq copied into them from goals that are being erased.
 
-That is their recorded prompts, the lessons that they recalled, and the rows that `read_table` gave follow-ups.
+That is their recorded prompts, the lessons that they recalled, and the rows that `read_table` gave them.
 """
 
 import json
