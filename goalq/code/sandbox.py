@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 import pydantic_monty as monty
 
+from goalq.code.comparisons import checked
 from goalq.errors import GoalqError, JobFailed
 
 SECONDS = 10
@@ -83,6 +84,7 @@ def run(
         os_policy={"datetime": now, "random_start": {"seed": now.timestamp()}, "sleep": "zero"},
     )
     failures: dict[str, CallFailed] = {}
+    program, added_lines = checked(code)
     try:
         with ExitStack() as stack:
             try:
@@ -91,7 +93,7 @@ def run(
                 raise Busy(f"All {INTERPRETERS} interpreters of its worker are in use.") from None
             lookup = {name: _named(name) for name in functions}
             at = session.feed_start(
-                code, inputs=dict(variables), external_lookup=lookup, print_callback=output
+                program, inputs=dict(variables), external_lookup=lookup, print_callback=output
             )
             while not isinstance(at, monty.MontyComplete):
                 if not (isinstance(at, monty.FunctionSnapshot) and at.function_name in lookup):
@@ -106,7 +108,7 @@ def run(
                 at = at.resume(answer)
             return at.output
     except monty.MontyError as error:
-        raise _failure(error, code, failures) from None
+        raise _failure(error, code, added_lines, failures) from None
 
 
 def diagnostics(code: str, stubs: str | None) -> list[Diagnostic]:
@@ -130,7 +132,7 @@ def diagnostics(code: str, stubs: str | None) -> list[Diagnostic]:
             lines = map(json.loads, filter(None, error.display().split("\n")))
             found = [Diagnostic(it["code"], it["location"]["row"] - 1, it["message"]) for it in lines]
         except (monty.MontySyntaxError, monty.MontyRuntimeError) as error:
-            line = max(_line_of(error) - 1, 1)
+            line = max(_line_of(error, 1), 1)
             return [Diagnostic("invalid-syntax", line, error.display("msg"))]
         except monty.MontyError:  # The check could not be made. The run has its own limits.
             break
@@ -165,18 +167,21 @@ def _named(name: str) -> Callable[[], None]:
     return function
 
 
-def _line_of(error: monty.MontySyntaxError | monty.MontyRuntimeError) -> int:
-    return next((frame.line for frame in reversed(error.traceback())), 0)
+def _line_of(error: monty.MontySyntaxError | monty.MontyRuntimeError, added_lines: int) -> int:
+    lines = (frame.line - added_lines for frame in reversed(error.traceback()))
+    return next((line for line in lines if line > 0), 0)
 
 
-def _failure(error: monty.MontyError, code: str, failures: Mapping[str, CallFailed]) -> JobFailed:
+def _failure(
+    error: monty.MontyError, code: str, added_lines: int, failures: Mapping[str, CallFailed]
+) -> JobFailed:
     if isinstance(error, monty.MontyCrashedError) and not error.timed_out:
         return Crashed(CODE_LIMIT, f"The code's interpreter died: {error}")
     if isinstance(error, monty.MontyCrashedError):
         return JobFailed(CODE_LIMIT, f"The code passed its limit of {_LIMITS[TimeoutError]}.")
     if not isinstance(error, monty.MontySyntaxError | monty.MontyRuntimeError):
         return JobFailed(BAD_CODE, f"The code failed: {error}")
-    where = f" at {at_line(code, line)}" if (line := _line_of(error)) else ""
+    where = f" at {at_line(code, line)}" if (line := _line_of(error, added_lines)) else ""
     if limit := _LIMITS.get(type(error.exception())):
         return JobFailed(CODE_LIMIT, f"The code passed its limit of {limit}{where}.")
     if failed := failures.get(error.display("msg")):

@@ -5,6 +5,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -12,6 +13,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from goalq.serialization.json_codec import as_text
 
 _NUMBER = re.compile(r"(?<![\d.])(?:(?<![A-Za-z\d])-)?\d+(?:,\d{3}(?!\d))*(?:\.\d+)?")
+_NUMERAL = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
 
 Text = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 Texts = Annotated[list[Text], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
@@ -125,12 +127,25 @@ def _same(expected: Any, value: Any) -> bool:
         return expected.keys() == value.keys() and all(_same(expected[key], value[key]) for key in expected)
     if isinstance(expected, list) and isinstance(value, list):
         return len(expected) == len(value) and all(map(_same, expected, value))
+    if amounts := _amounts(expected, value):
+        return amounts[0] == amounts[1]
     if isinstance(expected, str) and isinstance(value, str):
         return _plain(expected) == _plain(value)
     if _is_number(expected) and _is_number(value):
         both_whole = expected % 1 == 0 and value % 1 == 0
         return bool(expected == value) if both_whole else math.isclose(expected, value)
     return expected is value
+
+
+def _amounts(expected: Any, value: Any) -> list[Decimal]:
+    """Read both as numbers, if either is the text of one. JSON holds a Decimal as text; "007" is a code."""
+    sides = expected, value
+    numerals = [isinstance(side, str) and bool(_NUMERAL.fullmatch(side)) for side in sides]
+    if any(numerals) and all(
+        numeral or _is_number(side) for numeral, side in zip(numerals, sides, strict=True)
+    ):
+        return [Decimal(str(side)) for side in sides]
+    return []
 
 
 def _is_number(value: Any) -> bool:

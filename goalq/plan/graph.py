@@ -3,6 +3,7 @@
 import heapq
 from collections import Counter
 from collections.abc import Collection, Container, Iterator, Sequence
+from itertools import islice
 
 from goalq.errors import Fault, InvalidPlan
 from goalq.plan.conditions import BadCondition, Condition
@@ -11,6 +12,8 @@ from goalq.plan.models import STEP_KINDS, Step
 from goalq.plan.references import ITEM, is_reference, names_under, referenced
 from goalq.serialization.json_schema import schema_fault
 from goalq.suggestions import Suggester
+
+_IDS_SHOWN = 12
 
 
 def graph_faults(steps: Sequence[Step]) -> list[Fault]:
@@ -131,7 +134,7 @@ def _fallback_problems(step: Step, known: Container[str]) -> Iterator[str]:
             yield f"{subject} refers to ${{{name}}}, which the step does not depend on."
 
 
-def _dependency_faults(step: Step, known: Container[str], suggester: Suggester) -> Iterator[Fault]:
+def _dependency_faults(step: Step, known: Collection[str], suggester: Suggester) -> Iterator[Fault]:
     references = set(referenced(step, known))
     for name in dependencies(step, known):
         if name == step.id:
@@ -140,15 +143,18 @@ def _dependency_faults(step: Step, known: Container[str], suggester: Suggester) 
             link = f"refers to ${{{name}}}" if name in references else f"depends on {name!r}"
             advice = suggester.hint(name)
             if name in references and (name == ITEM or not advice):
-                advice = _reference_advice(name)
+                advice = _reference_advice(name, step, known)
             message = f"Step {step.id!r} {link}, but no step has that id.{advice}"
             yield Fault("unknown_dependency", step.id, message)
 
 
-def _reference_advice(name: str) -> str:
+def _reference_advice(name: str, step: Step, known: Collection[str]) -> str:
     if name == ITEM:
         return " ${item} works only in the args, task or when of a step with for_each."
-    return f" For the literal text, write ${{$}}{{{name}}}."
+    others = [repr(other) for other in islice(known, _IDS_SHOWN + 1) if other != step.id]
+    ids = ", ".join(others[:_IDS_SHOWN]) + " and more" * (len(known) > _IDS_SHOWN + 1)
+    literal = f" Only if you mean the literal text, write ${{$}}{{{name}}}."
+    return f" The other steps are {ids}.{literal}" if others else f" There is no other step.{literal}"
 
 
 def _self_fault(step_id: str, problem: str = "depends on itself") -> Fault:

@@ -231,6 +231,8 @@ class StoredStep(CheckedStep):
     """Data that its references can name besides results, such as its `item`."""
     vital: list[str] = Field(default_factory=list)
     """Optional dependencies that it needs. If one fails, this step fails too, with no replan."""
+    joins: list[str] = Field(default_factory=list)
+    """Soft dependencies that may be skipped, but not fail: the branches that a model's step follows."""
 
     @model_validator(mode="before")
     @classmethod
@@ -240,6 +242,11 @@ class StoredStep(CheckedStep):
             state = dict(data["state"])
             return {**data, **state.pop(_NEWER), "state": state}
         return data
+
+    @property
+    def required(self) -> list[str]:
+        """The dependencies whose failure it waits out, unless they are optional."""
+        return [*self.depends_on, *(name for name in self.soft_depends_on if name in self.joins)]
 
     def to_stored(self) -> dict[str, Any]:
         """Return the step as the store holds it."""

@@ -79,6 +79,12 @@ def resolve(value: Any, results: Mapping[str, Any]) -> Any:
     return root[0]
 
 
+def nulls_in_text(value: Any, results: Mapping[str, Any]) -> list[str]:
+    """Return the references that `resolve` would write as "null" inside a longer text."""
+    texts = [text for text in strings_in(value) if not is_reference(text)]
+    return [name for name in names_in(texts) if _look_up(name, results) is None]
+
+
 def resolve_text(text: str, results: Mapping[str, Any]) -> str:
     """A task's text with its references filled in.
 

@@ -16,7 +16,7 @@ from goalq_planner.parsing.plans import Written, read_asks
 from goalq_planner.parsing.steps import read_drafts
 from goalq_planner.prompting.goal_context import GoalContext
 from goalq_planner.prompting.structured_output import InvalidReply
-from goalq_planner.stored_steps import to_stored_steps
+from goalq_planner.stored_steps import to_stored_steps, with_joins
 from goalq_planner.strategies.for_each import fanned_out
 
 # Only a reply that opens as a plan: JSON further into prose may be a thought that the model then drops.
@@ -39,21 +39,22 @@ class Draft:
         self._asks: dict[str, str] = {}
         self._written: dict[str, Step] = {}
         self._read = ""
-        self._fitting: set[str] = set()
+        self._fitting: dict[str, StoredStep] = {}
         self._arguments = ArgumentCheck(goal_context)
 
     def new_steps(self, content: str) -> list[StoredStep]:
         """The steps that can start now, given the reply so far."""
         new: dict[str, StoredStep] = {}
         for step in filter(self._can_start, self._finished_steps(content)):
-            (adopted,) = to_stored_steps([step], "planner", self._toolbox, self._fitting)
+            stored = to_stored_steps([step], "planner", self._toolbox, self._fitting)
+            (adopted,) = with_joins(stored, self._fitting)
             written = [adopted] if step.for_each is None else fanned_out(adopted, {*self._fitting, *new})
             if not written or step.id in new:
                 continue
             if step.id not in self._stored:
                 new |= {each.id: each for each in written}
             if _same(self._stored.get(step.id, written[-1]), written[-1]):
-                self._fitting.add(step.id)
+                self._fitting[step.id] = adopted
         return list(new.values())
 
     def _finished_steps(self, content: str) -> Iterator[Step]:

@@ -43,7 +43,9 @@ def faults(code, toolbox=TOOLBOX, **fields):
     [
         ("y = (1 +", "line "),
         ("y = nope", "`nope`"),
-        ("import pandas", "pandas"),
+        ("import pandas", "`pandas`. Use only datetime"),
+        ("y = re.escape(user)", "Import it"),
+        ("y = ${user}", 'pass it in "args"'),
         ("del x", "'del'"),
         ("y = orders(usr=user)", "`usr`"),
         ("y = orders(page=2)", "`user`"),

@@ -43,3 +43,12 @@ def test_a_planner_with_no_read_tool_does_not_hear_of_code(stage):
     stage.script(planner={"steps": [{"id": "a", "tool": "email", "args": {"to": "ann"}}]})
     goal = stage.client.submit("Mail ann", tools=["email"]).wait(60)
     assert [offers_code(request) for request in stage.calls(goal)] == [(False, False)]
+
+
+def test_a_reference_in_quotes_is_queried_but_a_price_in_an_f_string_is_not(stage):
+    first = {"id": "n", "tool": "echo", "args": {"value": 5}}
+    quoting = {"id": "a", "code": "5 == '${n}'"}
+    pricing = {"id": "b", "code": "f'${n}'", "args": {"n": "${n}"}}
+    stage.script(planner={"steps": [first, quoting, pricing]}, doubt={"steps": []}, answer="Done.")
+    goal = stage.client.submit("Compare").wait(60)
+    assert [(doubt.kind, doubt.step) for doubt in goal.doubts] == [("reference", "a")]

@@ -76,6 +76,16 @@ def test_a_retry_keeps_its_id_and_does_not_repeat_the_task(site, stage, receiver
     assert json.loads(base64.b64decode(message["body"]))[0] == [goal]
 
 
+@pytest.mark.parametrize(("expected", "missing"), [("echo", []), ("email", ["missing call: email {}"])])
+def test_notifications_tell_a_partial_goal_from_a_complete_one(site, stage, receiver, expected, missing):
+    told_by = {"webhook": receiver.url(f"/{expected}"), "notify": {"task": "shop.done", "queue": expected}}
+    told(site, site.run(step("a"), expect={"calls": [expected]}, max_replans=0, **told_by))
+    (message,) = map(json.loads, stage.redis.client.lrange(expected, 0, -1))
+    (sent,), posted = json.loads(base64.b64decode(message["body"]))[0], receiver.got[f"/{expected}"][0][0]
+    for goal in (sent, json.loads(posted)):
+        assert (goal["status"], goal["partial"], goal["missing"]) == ("completed", bool(missing), missing)
+
+
 def test_retry_after_is_honoured(site, receiver):
     times = []
 

@@ -88,3 +88,9 @@ def test_the_order_follows_the_plan_where_it_can_and_refuses_a_cycle():
     assert topological_order({"c": ["b"], "b": ["done"], "a": []}) == ["b", "c", "a"]
     with pytest.raises(InvalidPlan, match="itself"):
         topological_order({"a": ["a"]})
+
+
+def test_an_unknown_reference_is_told_the_ids_that_exist():
+    steps = [Step(id="a", tool="find"), Step(id="b", tool="mail", args={"to": "${customer.email}"})]
+    (fault,) = graph_faults(steps)
+    assert "The other steps are 'a'. Only if you mean the literal text" in fault.message

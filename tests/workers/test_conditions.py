@@ -174,3 +174,16 @@ def test_items_that_were_ruled_out_or_failed_go_no_further(stage):
     mails = sorted(what for what in done(goal) if what.startswith("email"))
     assert mails == ["email Dear ann", "email Dear cy", "email Dear recovered"]
     assert goal.step("real").result == ["got null", "got 1"]
+
+
+def test_a_condition_on_a_for_each_counts_only_the_items_that_ran(stage):
+    goal = stage.run(
+        step("none", for_each=[1, 2], when="${item} > 5"),
+        step("one", for_each=[1, 9], when="${item} > 5"),
+        step("list", args={"value": []}),
+        step("empty", for_each="${list}"),
+        step("after_none", when="${none}"),
+        step("after_one", when="${one}"),
+        step("after_empty", args={"value": "${empty}"}),
+    )
+    assert [s.status for s in goal.steps if s.id.startswith("after")] == ["skipped", "completed", "completed"]

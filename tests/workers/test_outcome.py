@@ -1,7 +1,10 @@
 """The record decides whether a goal is complete, whatever its models say."""
 
+import json
 import threading
 from collections import Counter
+from decimal import Decimal
+from types import SimpleNamespace
 
 import pytest
 
@@ -41,7 +44,20 @@ def progress():
     return note("progress")
 
 
-MORE_TOOLS = (pay_back, search, prices, progress)
+@goalq.tool
+def credit(account: str, amount: Decimal):
+    """Credit an account."""
+    note(f"credited {amount}")
+
+
+@goalq.tool(effect="read")
+def unsent():
+    """List the people who have had no email. It gives 5 at most."""
+    sent = done(SimpleNamespace(id=goalq.current_call().goal_id))
+    return [name for name in "abcdefghijklmnopq" if f"email {name}" not in sent][:5]
+
+
+MORE_TOOLS = (pay_back, search, prices, progress, credit, unsent)
 SETTINGS = {"check_answers": False}
 GIVE_UP = {"give_up": "It cannot be done."}
 LOOK_UP = call("echo", value=[{"id": "A-1", "name": "Al"}, {"id": "B-2", "name": "Kim"}])
@@ -267,3 +283,97 @@ def test_a_goal_whose_task_wrote_the_answer_streams_it_and_replays(stage):
     assert handle.wait(60).answer == "It is 41." and not stage.calls(handle, "answer")
     assert "".join(e.data["text"] for e in handle.events() if e.type == "answer.delta") == "It is 41."
     assert not replay(handle.export()).differences
+
+
+@pytest.mark.parametrize(
+    ("args", "met"),
+    [
+        ({"amount": 19.9}, True),
+        ({"amount": "19.90"}, True),
+        ({"amount": Decimal("19.90")}, True),
+        ({"amount": 19}, False),
+        ({"account": "7"}, False),
+    ],
+)
+def test_an_expected_amount_is_compared_by_value(stage, args, met):
+    paying = step("a", "credit", args={"account": "007", "amount": "19.90"})
+    goal = stage.run(paying, expect={"calls": [{"tool": "credit", "args": args}]}, max_replans=0)
+    assert goal.partial is not met
+
+
+def test_a_loop_drains_a_capped_search(stage):
+    def act(request):
+        if request.turn % 2 == 0:
+            return call("unsent")
+        return [call("email", to=name) for name in json.loads(request.observations[-1])] or "Done."
+
+    stage.script(step=act)
+    goal = run(stage, "Write to everybody", strategy="react")
+    assert (goal.answer, goal.partial, len(set(done(goal)))) == ("Done.", False, 17)
+
+
+def test_a_write_never_gets_null_inside_a_text(stage):
+    people = [{"name": "ann"}, {"name": None}]
+    mail = step("m", "email", for_each=people, args={"to": "Dear ${item.name}"})
+    goal = stage.run(mail, max_replans=0)
+    assert (goal.status, done(goal)) == ("failed", ["email Dear ann"])
+    assert "${item.name} is null" in goal.step("m:1").error
+
+
+def test_only_a_person_may_quote_a_step_that_has_no_result(stage):
+    steps = [step("x", "fail", optional=True), step("m", "email", args={"to": "Dear ${x.name}"})]
+    assert done(stage.run(*steps)) == ["fail", "email Dear null"]
+    stage.script(planner={"steps": steps})
+    goal = run(stage, "Write", max_replans=0)
+    assert (goal.step("m").error_code, done(goal)) == ("bad_reference", ["fail"])
+
+
+PAY = step("pay", "pay_back", args={"order": "A-1"}, when="1 < 2")
+JOINED = [
+    PAY,
+    step("other", when="1 > 2"),
+    step("tell", "email", args={"to": "ann"}, soft_depends_on=["pay", "other"]),
+]
+WITHOUT_PAY = {"steps": [JOINED[2] | {"args": {"to": "bo"}, "soft_depends_on": ["other"]}]}
+NEW_CARD = {"steps": [PAY | {"args": {"order": "A-1", "card": "new"}}]}
+
+
+@pytest.mark.parametrize(
+    ("patches", "ending", "calls"),
+    [
+        ([NEW_CARD], ("completed", False), ["paid A-1", "email ann"]),
+        ([{"give_up": "No card works."}], ("failed", False), []),
+        ([WITHOUT_PAY], ("completed", True), ["email bo"]),
+        (
+            [{"steps": [PAY | {"args": {"order": "A-2"}}, JOINED[2] | {"args": {"to": "bo"}}]}, NEW_CARD],
+            ("completed", False),
+            ["paid A-1", "email bo"],
+        ),
+    ],
+)
+def test_a_planners_join_waits_for_the_repair_of_a_failed_branch(stage, patches, ending, calls):
+    replies = iter(patches)
+    stage.script(planner={"steps": JOINED}, replanner=lambda _: next(replies), answer="Done.")
+    goal = run(stage, "Refund A-1 or A-2 if you may, and tell ann or bo")
+    assert ((goal.status, goal.partial), done(goal)) == (ending, calls)
+
+
+def test_a_patch_cannot_leave_a_join_behind_a_failed_branch(stage):
+    second = JOINED[2] | {"id": "also", "args": {"to": "cy"}}
+    replies = iter([WITHOUT_PAY, {"give_up": "No card works."}])
+    stage.script(planner={"steps": [*JOINED, second]}, replanner=lambda _: next(replies))
+    goal = run(stage, "Refund A-1, and tell ann and cy")
+    assert (goal.error_code, done(goal)) == ("gave_up", [])
+    assert "'also' depends on 'pay', which failed" in stage.calls(goal, "replanner")[1].text
+
+
+@pytest.mark.parametrize("optional", [False, True])
+def test_a_subplans_join_does_not_follow_a_failed_branch(stage, optional):
+    stage.script(planner={"steps": JOINED})
+    goal = stage.run(task("whole", expand=True, optional=optional), max_replans=0)
+    assert (goal.status, done(goal)) == ("completed" if optional else "failed", [])
+
+
+def test_a_persons_soft_dependant_follows_a_failed_branch(stage):
+    goal = stage.run(*JOINED)
+    assert (goal.partial, done(goal)) == (True, ["email ann"])

@@ -68,7 +68,8 @@ def _control(step: StoredStep, parent_level: int) -> dict[str, Any]:
     return {
         "job": step_job(step.id),
         "needs": [step_job(name) for name in dict.fromkeys(step.depends_on) if name not in soft],
-        "soft_needs": [step_job(name) for name in soft],
+        "soft_needs": [step_job(name) for name in soft if name not in step.joins],
+        "joins": [step_job(name) for name in soft if name in step.joins] or None,
         "optional": step.optional or None,
         "fallback": (step.fallback is not None and step.for_each is None) or None,
         "queue": step.queue,

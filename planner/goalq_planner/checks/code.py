@@ -16,6 +16,7 @@ from goalq.tools.base import Tool
 from goalq.tools.toolbox import Toolbox
 from goalq_planner.prompting.plain_schema import plain
 
+NOT_FILLED_IN = 'A reference is not filled in inside code: pass it in "args".'
 _FAULTS_SHOWN = 5
 # The checker's other rules also refuse code that works, such as a use of a value that could be None.
 _CERTAIN = {
@@ -57,8 +58,17 @@ def code_problems(step: Step, toolbox: Toolbox | None) -> Iterator[tuple[str, st
     variables = [name for name in step.args if _is_name(name)]
     stubs = None if _is_formula(step.code, variables) else _Stubs(functions, variables).text
     for found in _faults(step.code, stubs, tuple(functions))[:_FAULTS_SHOWN]:
-        advice = _advice(found, tools) if found.rule == "unresolved-reference" else ""
-        yield BAD_CODE, f"has bad code at {at_line(step.code, found.line)}: {found.message}.{advice}"
+        where = at_line(step.code, found.line)
+        yield BAD_CODE, f"has bad code at {where}: {found.message}.{_advice(found, where, tools)}"
+
+
+def quoted_texts(code: str) -> list[str]:
+    """Return the texts that the code quotes. The fields of an f-string are not among them."""
+    try:
+        nodes = ast.walk(ast.parse(code))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return []
+    return [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
 
 
 def _is_formula(code: str, variables: Sequence[str]) -> bool:
@@ -108,7 +118,13 @@ def _no_result(code: str) -> Iterator[Diagnostic]:
     yield Diagnostic("no-result", body[-1].end_lineno or 1 if body else 1, message)
 
 
-def _advice(found: Diagnostic, tools: Mapping[str, Tool]) -> str:
+def _advice(found: Diagnostic, line: str, tools: Mapping[str, Tool]) -> str:
+    if found.rule == "invalid-syntax" and "${" in line:
+        return f" {NOT_FILLED_IN}"
+    if found.rule in ("import-not-found", "unresolved-import"):
+        return " Use only datetime, decimal, collections, itertools, json, math, re and statistics."
+    if found.rule != "unresolved-reference":
+        return ""
     for name, tool in tools.items():
         if f"`{identifier(name)}`" in found.message:
             return ' List it in "tools".' if tool.effect == "read" else " Code can call only read tools."

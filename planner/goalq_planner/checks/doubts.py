@@ -22,6 +22,7 @@ from goalq.plan.references import (
 )
 from goalq.serialization.json_codec import dumps
 from goalq.tools.base import Tool
+from goalq_planner.checks.code import NOT_FILLED_IN, quoted_texts
 from goalq_planner.checks.placeholders import placeholders, steps_named
 from goalq_planner.checks.results import NoSuchField, ResultShapes
 from goalq_planner.checks.values import Sources, values_in
@@ -124,6 +125,9 @@ def _reference_problems(step: Step, shapes: ResultShapes) -> Iterator[str]:
         head, keys = split_reference(name, shapes.steps)
         if keys and shapes.is_text(head):
             yield f"refers to ${{{name}}}, but the result of {head!r} is text, which has fields only if JSON"
+    for name in dict.fromkeys(names_in(quoted_texts(step.code or ""))):
+        if (head := split_reference(name, shapes.steps)[0]) in shapes.steps or head in (ITEM, *step.args):
+            yield f"has the text ${{{name}}} in its code. {NOT_FILLED_IN.removesuffix('.')}"
     match step.for_each:
         case [str(only)] if is_reference(only):
             with suppress(NoSuchField):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from goalq import limits
 from goalq.errors import Fault, LimitExceeded
-from goalq.plan import Patch, Step
+from goalq.plan import Patch, Step, StoredStep
 from goalq.plan.graph import cycle_faults, written_faults
 from goalq.plan.references import with_implied
 from goalq.plan.state import PlanState, StepStatus
@@ -73,9 +73,12 @@ class _Patched:
 
     def _dead_ends(self, step: Step) -> Iterator[tuple[str, str, str]]:
         soft = dict.fromkeys(step.soft_depends_on)
+        joins = step.joins if isinstance(step, StoredStep) else ()
         advice = f"rewrite {step.id!r} without it, or remove {step.id!r} too"
         for needed in dict.fromkeys([*step.depends_on, *soft]):
-            status = None if needed in soft else self._statuses.get(needed)
+            status = self._statuses.get(needed)
+            if needed in soft and not (status == "failed" and needed in joins):
+                status = None
             if needed in self._removed:
                 yield needed, "removed_dependency", f"the patch removes; {advice}"
             elif status == "skipped" and self._parents_of_not_taken.get(needed) != step.id:

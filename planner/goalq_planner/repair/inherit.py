@@ -9,7 +9,7 @@ from goalq.plan.state import PlanState
 from goalq.tools.toolbox import Toolbox
 from goalq_planner.answer.superseded import with_superseded
 from goalq_planner.repair.subtrees import keeps_children
-from goalq_planner.stored_steps import to_stored_steps
+from goalq_planner.stored_steps import to_stored_steps, with_joins
 from goalq_planner.strategies.children import as_child, without
 from goalq_planner.strategies.for_each import REPAIRS
 
@@ -18,7 +18,8 @@ _PLACE = ("guarded", "role", "tool_access", "bound", "level", "strategy_options"
 
 def to_stored_repair(patch: Patch, state: PlanState, toolbox: Toolbox) -> list[StoredStep]:
     """Convert a repair's steps to their stored form."""
-    steps = to_stored_steps(patch.steps, "replanner", toolbox, state.steps)
+    failed = [name for name, status in state.statuses.items() if status == "failed"]
+    steps = with_joins(to_stored_steps(patch.steps, "replanner", toolbox, state.steps), state.steps, failed)
     return with_superseded(inherit_from_replaced(steps, state), patch.remove, state)
 
 

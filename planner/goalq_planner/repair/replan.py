@@ -196,8 +196,8 @@ def _neglected(patch: Patch, state: PlanState) -> Iterator[str]:
     """The failures that the patch neither touches nor works around."""
     touched = {step.id for step in patch.steps}.union(patch.remove)
     waiting = [step for name, step in state.steps.items() if state.statuses[name] in ("pending", "blocked")]
-    awaited = {name for step in waiting for name in step.depends_on}
-    rewired = {name for step in waiting if step.id in touched for name in step.depends_on}
+    awaited = {name for step in waiting for name in step.required}
+    rewired = {name for step in waiting if step.id in touched for name in step.required}
     stand_ins = new_last_steps(patch, state)
     for name in state.failures:
         if name in touched or name in rewired:

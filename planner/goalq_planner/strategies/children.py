@@ -75,7 +75,7 @@ def contained(steps: Sequence[StoredStep]) -> list[StoredStep]:
     essential = {step.id for step in steps if not step.optional}
 
     def contain(step: StoredStep) -> StoredStep:
-        vital = [*step.vital, *(name for name in step.depends_on if name in essential)]
+        vital = [*step.vital, *(name for name in step.required if name in essential)]
         return step.model_copy(update={"optional": True, "vital": vital})
 
     return [contain(step) for step in steps]

@@ -21,6 +21,7 @@ from goalq_planner.prompting.goal_context import StepInputs
 from goalq_planner.prompting.sections import section
 from goalq_planner.prompting.structured_output import StructuredRequest
 from goalq_planner.prompting.truncate import DEFAULT_CHARS, clip, fair_share, listing
+from goalq_planner.stored_steps import with_joins
 from goalq_planner.strategies.base import StrategyContext
 from goalq_planner.strategies.planner_options import DEPTH, PlannerOptions
 
@@ -100,7 +101,8 @@ def as_children(turn: StrategyContext, steps: Sequence[Step]) -> list[StoredStep
     own = [step.id for step in steps]
     ids = dict(zip(own, turn.ids_for(own), strict=True))
     known = {name: name for name in turn.step.dependencies} | ids
-    return [_stored(turn, _renamed(step, known), ids[step.id], set(ids.values())) for step in steps]
+    children = [_stored(turn, _renamed(step, known), ids[step.id], set(ids.values())) for step in steps]
+    return with_joins(children, {})
 
 
 def _stored(turn: StrategyContext, step: Step, child_id: str, siblings: set[str]) -> StoredStep:

@@ -21,6 +21,6 @@ def check_condition(job: Job, step: StoredStep) -> None:
 
 def _holds(job: Job, step: StoredStep, text: str) -> bool:
     try:
-        return Condition(text).holds_with(TypedReferences(job, step).resolve)
+        return Condition(text).holds_with(TypedReferences(job, step).for_condition)
     except BadCondition as error:
         raise JobFailed(error.code, f"The condition `{text}` cannot be decided: {error.message}.") from None

@@ -11,7 +11,7 @@ from goalq.store.jobs.plan_changes import PlanChange
 from goalq.suggestions import Suggester
 from goalq.template import VALUE
 from goalq_planner.prompting.goal_context import GoalContext
-from goalq_planner.stored_steps import to_stored_steps
+from goalq_planner.stored_steps import to_stored_steps, with_joins
 from goalq_planner.strategies.first_plan import first_plan
 from goalq_workers.handlers.given_plan import given_plan
 from goalq_workers.handlers.matched_plan import matched_plan
@@ -76,7 +76,7 @@ def _plan(job: Job) -> PlanChange:
         return first_plan(goal_context, drafter, job.spec.strategy_options, calls_left(job), job.spec)
 
     plan = until_accepted(job, job.goal_context(), make)
-    return drafter.whole(to_stored_steps(plan.steps, "planner", job.toolbox))
+    return drafter.whole(with_joins(to_stored_steps(plan.steps, "planner", job.toolbox), {}))
 
 
 def _check_prices(job: Job, steps: Sequence[Step] | None) -> None:

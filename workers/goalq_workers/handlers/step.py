@@ -7,7 +7,7 @@ from typing import Any
 from goalq.errors import Fault, InvalidPlan, JobFailed
 from goalq.plan import StoredStep
 from goalq.plan.models import StepKind
-from goalq.plan.references import referenced, resolve
+from goalq.plan.references import nulls_in_text, referenced, resolve, split_reference
 from goalq.serialization.json_schema import mismatches
 from goalq_planner.strategies.base import StrategyFunction
 from goalq_planner.strategies.for_each import for_each
@@ -95,13 +95,30 @@ def _call(job: Job, step: StoredStep) -> Any:
     tool = str(step.tool)
     named = referenced(step, {*step.dependencies, *step.bound})
     wanted = [name for name in named if name not in step.bound]
-    args = resolve(step.args, _results(job, wanted) | step.bound)
+    values = _results(job, wanted) | step.bound
+    args = resolve(step.args, values)
+    _check_texts(job, step, values)
     returned = call_tool(job, ToolCallRequest(CALL, tool, args, doubted=step.doubted))
     if returned.error is not None:
         raise JobFailed(returned.error_code or "tool_error", returned.error)
     if result_types.is_noted(step):
         result_types.note_step(job, [result_types.of_call(job, tool, CALL)])
     return _fitting(step, returned.result)
+
+
+def _check_texts(job: Job, step: StoredStep, values: dict[str, Any]) -> None:
+    """Refuse to write "Dear null". A person's step may quote a step that has no result."""
+    tool = job.toolbox.tools.get(str(step.tool))
+    if tool is None or tool.effect == "read" or job.journal.history(CALL):
+        return
+    for name in nulls_in_text(step.args, values):
+        head = split_reference(name, values)[0]
+        if not (step.author == "person" and head in step.dependencies and values[head] is None):
+            raise JobFailed(
+                "bad_reference",
+                f'The reference ${{{name}}} is null, so {tool.name} would get "null" inside a text. '
+                "Rule that case out with `when`, or have code or a task write the text.",
+            )
 
 
 def _run_code(job: Job, step: StoredStep) -> Any:

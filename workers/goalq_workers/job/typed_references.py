@@ -9,7 +9,7 @@ from goalq.plan.references import ITEM, is_reference, resolve, split_reference, 
 from goalq.serialization.typed_values import Schema, list_schema, part_schema, typed
 from goalq.store.goals import ancestors
 from goalq_workers.job import result_types
-from goalq_workers.job.context.inputs import StoredResults
+from goalq_workers.job.context.inputs import StoredResults, inputs_of
 from goalq_workers.job.job import Job
 
 
@@ -24,6 +24,17 @@ class TypedReferences:
     def resolve(self, value: Any) -> Any:
         """Fill in the value's references. One that is a whole string gives Decimals, dates and times."""
         return with_strings(value, self._typed)
+
+    def for_condition(self, text: str) -> Any:
+        """Resolve a reference. Of a `for_each`, only the items that completed count."""
+        value = self.resolve(text)
+        source = self._sources.get(text[2:-1].strip())
+        if source is None or source.for_each is None or None not in (value or ()):
+            return value
+        items = source.state.get("items", [])
+        ended = inputs_of(self._job.store, self._job.goal.id, items)
+        gaps = {*ended.errors, *ended.skipped}
+        return [result for name, result in zip(items, value, strict=True) if name not in gaps]
 
     def _typed(self, text: str) -> Any:
         schema = self._schema(text)

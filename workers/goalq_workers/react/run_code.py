@@ -47,5 +47,8 @@ def run(job: Job, name: str, call: ToolCall, results: Results) -> Returned:
         ended.error, ended.error_code = job.runtime.redact(str(error)), error.code
         if "KeyError" in ended.error or "NameError" in ended.error:
             names = listing(results.names, 500, "names", ", ") or "nothing"
-            ended.error += f". `results` holds {names}. Code can call only tools with no side effect."
+            ended.error += (
+                f". `results` holds {names}. No variable is kept from an earlier run, "
+                "and code can call only tools with no side effect."
+            )
     return job.journal.returned(ended)

@@ -32,7 +32,8 @@ local function meet(g, j, edge, target)
   if target.unmet == 0 and target.phase == 'idle' then make_ready(g, target) end
 end
 
-local function goes_on_without(j, edge) return j.optional or edge.soft end
+-- An edge whose `soft` is 'join' goes on without a skipped step, but not without a failed one.
+local function goes_on_without(j, edge) return j.optional or edge.soft == true end
 
 local function awaits_replan(g, name) return g.failures > 0 and call('SISMEMBER', key.failures(g.id), name) == 1 end
 
@@ -131,7 +132,7 @@ local function connect(g, j, needs, soft)
       table.insert(edges_to_change(g, name), {to = j.name, revision = j.revision, soft = soft, met = true})
       if shares_branch(needed, j, soft) then j.skipped_by = needed.skipped_by end
     elseif needed.phase ~= 'completed' or awaits_replan(g, name) then
-      local met = needed.phase == 'failed' and not needed.fallback and (soft or needed.optional) or nil
+      local met = needed.phase == 'failed' and not needed.fallback and goes_on_without(needed, {soft = soft}) or nil
       local edges = edges_to_change(g, name)
       edges[#edges + 1] = {to = j.name, revision = j.revision, soft = soft, met = met}
       if not met then
@@ -196,6 +197,7 @@ local function write_steps(g, cause)
   for _, index in ipairs(args.longest_first) do
     connect(g, written[index], args.steps[index].needs)
     connect(g, written[index], args.steps[index].soft_needs, true)
+    connect(g, written[index], args.steps[index].joins, 'join')
   end
   for _, j in ipairs(written) do
     if j.skipped_by and j.phase == 'idle' then skip_branch(g, j, j.skipped_by) end
