@@ -69,6 +69,8 @@ class GoalRecord(BaseModel):
     """The template that it named or matched."""
     fingerprint: str | None = None
     """A digest of what was submitted."""
+    given: list[str] = []
+    """The fields that were given their usual values, which the stored spec leaves out."""
     secrets: list[str] = []
     """The names of its secrets."""
     has_effects: bool = False

@@ -12,7 +12,7 @@ from goalq.files.attachments import Attachment
 from goalq.goal import Artifact
 from goalq.goal.defaults import inherited, read_defaults
 from goalq.goal.parse import unnamed_goal
-from goalq.goal.spec import DEFAULT_TENANT, Budgets, GoalSpec
+from goalq.goal.spec import DEFAULT_TENANT, Budgets, FieldMark, GoalSpec
 from goalq.serialization.json_codec import dumps
 from goalq.settings import Settings
 from goalq.store import metadata_index, usage
@@ -25,6 +25,7 @@ from goalq.template.render import fill
 from goalq.usage import usage_options
 
 NAME_LENGTH = 255
+_NEVER_DEFAULTED = {*GoalSpec.marked(FieldMark.OWN), "metadata"}
 _PRIORITY = {"high": 0, "normal": 1, "low": 2}
 
 
@@ -66,6 +67,7 @@ def submit(store: Store, spec: GoalSpec, envelope: Envelope) -> tuple[str, list[
     submitted = spec.model_dump(exclude_defaults=True)
     spec = _completed(store, spec, envelope)
     state, fields = _state(spec, envelope, submitted), spec.model_dump(exclude_defaults=True)
+    state["given"] = sorted(spec.model_fields_set - {*fields, *_NEVER_DEFAULTED}) or None
     plan, context = fields.pop("plan", None), fields.pop("context", None)
     args: dict[str, Any] = {"state": state, "max_open": envelope.max_open, "full": store.read(is_nearly_full)}
     state["conversation"] = followed and followed.conversation
@@ -135,7 +137,7 @@ def _as_artifact(file: Attachment) -> tuple[str, str, bytes]:
 
 def _state(spec: GoalSpec, envelope: Envelope, submitted: dict[str, Any]) -> dict[str, Any]:
     return {
-        **{name: getattr(spec, name) for name in Budgets.model_fields},
+        **running_state(spec),
         **usage.goal_state(usage_options(envelope.settings), spec.metadata),
         "id": envelope.goal_id or new_goal_id(),
         "tenant": envelope.tenant,
@@ -149,6 +151,13 @@ def _state(spec: GoalSpec, envelope: Envelope, submitted: dict[str, Any]) -> dic
         "template": spec.template,
         "queue": spec.queue,
         "priority": _PRIORITY[spec.priority],
+    }
+
+
+def running_state(spec: GoalSpec) -> dict[str, Any]:
+    """Return the part of a goal's state that matters only once it runs."""
+    return {
+        **{name: getattr(spec, name) for name in Budgets.model_fields},
         "stops_on_failure": spec.on_failure == "stop" or None,
         "never_undoes": spec.undo == "never" or None,
         "announces": bool(spec.webhook or spec.notify) or None,

@@ -12,7 +12,13 @@ from goalq.store.goals import queries
 from tests.support.waiting import until
 from tests.workers.harness import done, step, task
 
-DEFAULTS = {"tools": ["echo"], "max_replans": 0, "approval_seconds": 600, "metadata": {"team": "desk"}}
+DEFAULTS = {
+    "deadline_seconds": 900,
+    "tools": ["echo"],
+    "max_replans": 0,
+    "approval_seconds": 600,
+    "metadata": {"team": "desk"},
+}
 SETTINGS = {"tables": {"defaults": DEFAULTS}}
 
 
@@ -28,6 +34,16 @@ def test_defaults_bind_a_goal_that_sets_none_and_give_way_to_its_own(stage):
     own = stage.run(step("a", "email", args={"to": "al"}), tools=["email"], max_replans=3, metadata={})
     assert own.status == "completed" and own.metadata == {}
     assert queries.record(stage.client.store, own.id).max_replans == 3
+
+
+def test_a_workers_defaults_bind_the_goals_of_a_submitter_that_has_no_file(stage):
+    with goalq.Client(settings=stage.client.settings.model_copy(update={"tables": {}})) as other:
+        refused = other.submit(plan=[step("a", "email", args={"to": "al"})])
+        own = other.submit(plan=[step("a", "email", args={"to": "al"})], tools=["email"], max_replans=3)
+        assert (refused.wait(60).status, done(refused), own.wait(60).status) == ("failed", [], "completed")
+    records = [queries.record(stage.client.store, each.id) for each in (refused, own)]
+    assert [(each.max_replans, bool(each.deadline)) for each in records] == [(0, True), (3, True)]
+    assert fields(stage, own.id)["approval_seconds"] == 600
 
 
 def test_rows_and_scheduled_goals_get_the_defaults_beside_their_origin(stage):

@@ -13,6 +13,7 @@ from redis import exceptions as redis_errors
 from goalq.errors import ArchiveUnavailable, GoalqError, JobFailed, describe_error
 from goalq.logs import logging_ids
 from goalq.store import usage
+from goalq.store.jobs.defaults import with_defaults
 from goalq.store.jobs.fencing import GoalEnded, LeaseLost, PlanUnfinished
 from goalq.store.jobs.lease import ARCHIVE_PAUSE_SECONDS, Lease, Offer, Refused
 from goalq.store.jobs.plan_changes import PlanChange, StalePlan
@@ -112,6 +113,8 @@ def _take(runtime: Runtime, offer: Offer, worker: str) -> JobResult:
 def _claim(runtime: Runtime, lease: Lease, worker: str) -> Job:
     known = runtime.specs.get(lease.offer.goal)
     claimed = lease.claim(runtime.settings.lease_seconds, worker, known.rank if known else None)
+    if lease.offer.job == PLAN:
+        claimed = with_defaults(lease, claimed, runtime.defaults)
     if claimed.spec or known is None:
         known = runtime.specs.add(claimed)
     if lease.offer.job == PLAN and (options := usage_options(runtime.settings)).metadata:

@@ -49,6 +49,7 @@ class Runtime:
     heartbeat: Heartbeat
     redact: Redactor
     tracing: Tracing
+    defaults: dict[str, Any] = field(default_factory=dict)
     draining: threading.Event = field(default_factory=threading.Event)
     isolation: Isolation = field(default_factory=Isolation)
     specs: SpecCache = field(default_factory=SpecCache)
@@ -61,7 +62,7 @@ def open_runtime(app: Any, settings: Settings, extra: Iterable[Item]) -> Iterato
     redact_logs(redact)
     # Checked now, or a typo would show only by failing a notification or a submission.
     settings.table("webhooks", WebhookOptions)
-    read_defaults(settings)
+    defaults = read_defaults(settings)
     usage_options(settings)
     with ExitStack() as resources:
         # A job waits out any outage: it may hold a paid reply or the result of an unsafe call.
@@ -82,7 +83,7 @@ def open_runtime(app: Any, settings: Settings, extra: Iterable[Item]) -> Iterato
         pacing = ToolRateLimits(store.redis, settings.lease_seconds)
         tracing = resources.enter_context(open_tracing(settings, store))
         services = gateway, Invoker(toolbox), pacing, publisher, heartbeat, redact, tracing
-        yield Runtime(settings, store, toolbox, *services)
+        yield Runtime(settings, store, toolbox, *services, defaults)
 
 
 def _run_start_hooks(toolbox: Toolbox) -> None:
