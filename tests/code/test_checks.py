@@ -65,7 +65,9 @@ def test_one_expression_is_checked_too(code):
     assert faults(code, tools=[]).startswith("bad_code")
 
 
-@pytest.mark.parametrize("code", ["x = 1", "print(user)", "if user:\n    1\nelse:\n    2", "# nothing"])
+@pytest.mark.parametrize(
+    "code", ["x = 1", "print(user)", "if user:\n    1\nelse:\n    2", "# nothing", "user.sort()"]
+)
 def test_code_with_no_result_is_refused(code):
     assert "last line must be an expression" in faults(code)
 

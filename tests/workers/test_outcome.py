@@ -377,3 +377,59 @@ def test_a_subplans_join_does_not_follow_a_failed_branch(stage, optional):
 def test_a_persons_soft_dependant_follows_a_failed_branch(stage):
     goal = stage.run(*JOINED)
     assert (goal.partial, done(goal)) == (True, ["email ann"])
+
+
+@pytest.mark.parametrize(
+    ("when", "calls"),
+    [
+        ("${x.state} != 'refunded'", ["fail"]),
+        ("not ${x}", ["fail"]),
+        ("${x.refund} == null", ["fail"]),
+        ("${x} == null or ${x.state} != 'refunded'", ["fail", "email ann"]),
+    ],
+)
+def test_a_failed_look_up_passes_a_planners_condition_only_if_it_tests_for_that(stage, when, calls):
+    steps = [step("x", "fail", optional=True), step("m", "email", args={"to": "ann"}, when=when)]
+    stage.script(planner={"steps": steps})
+    goal = run(stage, "Write to ann", max_replans=0)
+    assert done(goal) == calls
+    assert "email ann" in calls or "reads step 'x', which failed" in goal.error
+
+
+@pytest.mark.parametrize(
+    ("reply", "ending"),
+    [
+        ('{"needs": "Which account?", "reason": "None is given."}', "needs_information"),
+        ('{"cannot": "No tool does that."}\nSorry.', "cannot_plan"),
+        ('{"plant": "fern", "needs": "shade"}', None),
+        ('It wrote {"needs": "shade"} in its log.', None),
+    ],
+)
+def test_a_decline_with_a_remark_is_no_result(stage, reply, ending):
+    stage.script(step=reply)
+    assert run(stage, strategy="react").error_code == ending
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_call"),
+    [
+        ("<function=email>\n<parameter=to>ann</parameter>\n</function>", True),
+        ('<invoke name="email"><parameter name="to">ann</parameter></invoke>', True),
+        ('<tool_call>{"name": "email", "arguments": {"to": "ann"}}</tool_call>\nI sent it.', True),
+        ("<tool_call>email\n<arg_key>to</arg_key><arg_value>ann</arg_value></tool_call>", True),
+        ("<|tool_call_begin|>functions.email:0<|tool_call_argument_begin|>{}<|tool_call_end|>", True),
+        ("<｜tool▁call▁begin｜>function<｜tool▁sep｜>email\n{}<｜tool▁call▁end｜>", True),
+        ('Thought: send it\nAction: email\nAction Input: {"to": "ann"}', True),
+        ("Qwen writes `<function=email>` for a call.", False),
+        ("Action: email the customer.", False),
+    ],
+)
+def test_a_call_in_a_chat_templates_markup_is_no_result(stage, reply, is_call):
+    stage.script(step=turns(reply, then="Corrected."))
+    assert run(stage, strategy="react").answer == ("Corrected." if is_call else reply)
+
+
+def test_an_empty_for_each_completes_and_its_dependants_run(stage):
+    mail = step("m", "email", for_each="${none}", args={"to": "${item}"})
+    goal = stage.run(step("none", args={"value": []}), mail, step("after", args={"value": "${m}"}))
+    assert (goal.answer, goal.partial, done(goal)) == ([], False, ["echo", "echo"])

@@ -27,6 +27,7 @@ _CERTAIN = {
     "unknown-argument",
     "too-many-positional-arguments",
 }
+_GIVE_NONE = {"print", "sort", "reverse", "append", "extend"}
 _PRELUDE = f"""
 import datetime as _datetime, decimal as _decimal, typing as _typing
 def {PARALLEL}(tool: _typing.Any, calls: _typing.Any) -> list[_typing.Any]: ...
@@ -110,9 +111,9 @@ def _no_result(code: str) -> Iterator[Diagnostic]:
     except (SyntaxError, ValueError, RecursionError, MemoryError):  # The sandbox reads a newer Python.
         return
     match body[-1:]:
-        case [ast.Expr(ast.Call(ast.Name(name)))] if name != "print":
-            return
-        case [ast.Expr(value)] if not (isinstance(value, ast.Call) and isinstance(value.func, ast.Name)):
+        case [ast.Expr(ast.Call(ast.Name(name) | ast.Attribute(_, name)))] if name in _GIVE_NONE:
+            pass
+        case [ast.Expr()]:
             return
     message = "The last line must be an expression, not indented and not printed, which is the result"
     yield Diagnostic("no-result", body[-1].end_lineno or 1 if body else 1, message)

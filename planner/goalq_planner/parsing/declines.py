@@ -12,6 +12,7 @@ CODES = {"needs": NEEDS, "cannot": CANNOT}
 """The error code for each key of such a reply."""
 NO_VALUE = ("none", "null", "n/a")
 """What models write for a field that they have no use for."""
+_REMARKS = ("reason", "why", "explanation", "message")
 
 
 class Declined(JobFailed):
@@ -29,12 +30,14 @@ def raise_if_declined(reply: Any) -> None:
 
 
 def decline_in(content: str, step: StoredStep) -> Declined | None:
-    """Return the decline with which a task's reply ends, if it does. A judge's verdict is never one."""
-    own = (step.output_schema or {}).get("properties", {})
+    """Return the decline with which a task's reply starts or ends. A judge's verdict is never one."""
+    keys = {*CODES, *_REMARKS} - (step.output_schema or {}).get("properties", {}).keys()
+    text = content.strip("` \n").removeprefix("json").lstrip()
+    starts, ends = text.startswith("{"), text.endswith("}")
     try:
-        values = json_values(content) if content.rstrip("` \n").endswith("}") else []
-        match values[-1:]:
-            case [dict(reply)] if step.tool_access != "none" and reply.keys() <= CODES.keys() - own.keys():
+        values = json_values(content) if (starts or ends) and step.tool_access != "none" else []
+        for reply in values[:1] * starts + values[-1:] * ends:
+            if isinstance(reply, dict) and reply.keys() <= keys:
                 raise_if_declined(reply)
     except Declined as declined:
         return declined

@@ -1,4 +1,4 @@
-"""Recognises a reply that ends with a tool call written as text, which is no result and has not run."""
+"""Recognises a reply that holds a tool call written as text, which is no result and has not run."""
 
 import re
 from collections.abc import Container
@@ -9,11 +9,22 @@ from goalq_planner.parsing.extract_json import BrokenJson, json_values
 
 _BLOCK_END = re.compile(r"```\w*|<\|?/?\w*(?:tool|function|python)\w*\|?>|\[TOOL_CALLS\]|\n\s*\n|[:：]\s*\n")
 _PYTHON_CALL = re.compile(r"(?:\A\[?|^\[)\s*(?:\w+\.)?([\w-]+)\(.*\)\s*\]?;?\Z", re.DOTALL | re.MULTILINE)
+# The markup of chat templates, which an endpoint with no parser for it passes on as text.
+_MARKED_CALL = re.compile(
+    r"""(?:<function=|<(?:[\w｜|]+:?)?invoke\s+name=["']|<tool_call>\s*(?:\{\s*"name"\s*:\s*")?"""
+    r"|<[|｜]tool[_▁](?:call[_▁]begin|sep)[|｜]>\s*(?:functions\.)?"
+    r"|^Action:[ \t]*(?=\S+\s+Action Input:))([\w-]+)",
+    re.MULTILINE,
+)
+_QUOTED = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 _ARGUMENT_KEYS = {"arguments", "args", "parameters", "params", "input", "action_input", "tool_input"}
 
 
 def call_in_text(content: str, tools: Container[str]) -> str | None:
-    """Return the tool that the reply's last block calls, as JSON or as `[send(name="kim")]`."""
+    """Return the tool that is called in markup, or in the last block as JSON or `[send(name="kim")]`."""
+    for name in _MARKED_CALL.findall(_QUOTED.sub("", content)):
+        if name in tools:
+            return str(name)
     block = next((part.strip() for part in reversed(_BLOCK_END.split(content)) if part.strip()), "")
     if (call := _PYTHON_CALL.search(block[-10_000:])) and call[1] in tools:
         return call[1]

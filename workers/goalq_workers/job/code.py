@@ -24,7 +24,10 @@ from goalq_workers.job.tool_calls.tool_call import ToolCallRequest, call_tool
 # Noting the time takes a round trip, which code that cannot tell the time is spared.
 _TELLS_TIME = re.compile(r"\b(?:now|utcnow|today|time|random|eval|exec|getattr)\b")
 # The sandbox hands these over as their descriptions.
-_VIEW = re.compile(r'"(dict_(?:keys|values|items))\(\[')
+_VIEW = re.compile(
+    r'"(dict_(?:keys|values|items)(?=\(\[)|range(?=\(-?\d+, -?\d+(?:, -?\d+)?\)")'
+    r"|<(?:map|filter|\w+iterator|itertools\.\w+|re\.Match) object(?=>\"|; span=))"
+)
 
 
 class CodeRun:
@@ -107,5 +110,5 @@ def _as_json(value: Any, what: str) -> Any:
     except NoJsonForm as error:
         raise JobFailed(BAD_CODE, f"{what} cannot be kept. {error}") from None
     if view := _VIEW.search(dumps(plain)):
-        raise JobFailed(BAD_CODE, f"{what} holds a {view[1]}. Make it a list.")
+        raise JobFailed(BAD_CODE, f"{what} holds a {view[1].lstrip('<')}. Make it a list or a plain value.")
     return plain
