@@ -104,7 +104,7 @@ def _work_problems(step: Step) -> Iterator[tuple[str, str]]:
 def _option_problems(step: Step) -> Iterator[tuple[str, str]]:
     if not step.id.strip() or any(character < " " for character in step.id):
         yield "bad_id", "needs an id that is not blank and has no line break or control character"
-    if step.tools is not None and step.task is None and step.code is None:
+    if step.tools is not None and step.task is None and step.code is None and not step.is_open_ended:
         yield "tools_without_task", "has tools but no task; to call one tool directly, write tool"
     if step.for_each is None and step.min_success is not None:
         yield "min_success_without_for_each", "has min_success but no for_each"

@@ -103,7 +103,7 @@ class Step(BaseModel):
     agent: Annotated[str | None, Mark.WORK] = None
     """The agent whose instructions, tools, model and queue the step uses."""
     tools: Annotated[list[str] | None, Mark.LIMIT] = None
-    """The only tools that a task or code may call. Unset: for a task all that are allowed, for code none."""
+    """The only tools that a task, template or code may call. Unset: all that are allowed; for code none."""
     serves: Annotated[str | None, Mark.PROSE | Mark.REFERENCES] = None
     """The goal's asks that it provides, one to a line. If any step has this, a model writes the answer."""
     expected_output: Annotated[str | None, Mark.PROSE | Mark.REFERENCES] = None
@@ -176,6 +176,11 @@ class Step(BaseModel):
     def action(self) -> tuple[StepKind, str | None]:
         """Its kind, with its task or code, or the name of what it runs."""
         return self.kind, getattr(self, self.kind)
+
+    @property
+    def is_open_ended(self) -> bool:
+        """Whether it can call tools that it does not name, unless its `tools` limit it."""
+        return bool(self.task or self.template or (self.fallback and self.fallback.task))
 
     @property
     def asks(self) -> list[str]:

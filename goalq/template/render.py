@@ -44,7 +44,9 @@ def with_rules(plan: Plan, instructions: str | None = None, tools: list[str] | N
 
     def ruled(step: Step) -> Step:
         fallback = step.fallback and step.fallback.model_copy(update={"task": told(step.fallback.task)})
-        allowed = tools if step.task and step.tools is None and not step.agent else step.tools
+        allowed = step.tools
+        if allowed is None and tools is not None and step.is_open_ended:
+            allowed = [] if step.code else tools
         return step.model_copy(update={"task": told(step.task), "tools": allowed, "fallback": fallback})
 
     return Plan(goal=plan.goal, steps=list(map(ruled, plan.steps)))

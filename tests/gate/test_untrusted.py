@@ -311,3 +311,15 @@ def test_a_persons_reference_and_a_branch_that_read_nothing_ask_nothing(stage):
 )
 def test_only_a_whole_value_stands_in_a_text(text, value, whole):
     assert bool(Source(text).vouches_for({value})) is whole
+
+
+@pytest.mark.parametrize("planned", ["the goal", "a task"])
+def test_a_template_that_a_model_names_is_no_persons_choice(stage, planned):
+    sends = [step("s", "send", args={"to": "${params.to}"})]
+    stage.client.save_template("sends", {"params": {"to": "string"}, "steps": sends})
+    steps = [step("r", "page"), {"id": "t", "template": "sends", "args": {"to": "${r.to}"}}]
+    stage.script(planner={"steps": steps})
+    plan = [task("p", expand=True)] if planned == "a task" else None
+    goal = stage.client.submit(GOAL, plan=plan).wait(60)
+    assert done(goal) == [] and "'to' came from the result of page" in goal.waiting[0].reason
+    assert stage.run(*steps).status == "completed"

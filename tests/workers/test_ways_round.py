@@ -56,6 +56,47 @@ def test_a_plan_that_waits_shows_every_call_that_it_can_make(stage):
     assert '"refund"' in goal.waiting[0].reason and "77" in shown and "these writes: email, refund." in shown
 
 
+def saved(stage, *steps, **fields):
+    name = uuid4().hex
+    stage.client.save_template(name, {"params": {}, "steps": list(steps), **fields})
+    return {"id": "t", "template": name}
+
+
+def test_an_approved_plan_runs_its_template_as_it_was_shown(stage):
+    inner = saved(stage, step("a"))
+    handle = stage.submit(inner, approve_plan=True)
+    [entry] = handle.wait(60).waiting
+    stage.client.save_template(inner["template"], [step("a", "email", args={"to": "unseen"})])
+    handle.approve(entry.id)
+    assert (handle.wait(60).status, done(handle)) == ("completed", ["echo"])
+
+
+@pytest.mark.parametrize("whose", ["the template's", "the step's", "an enclosing task's"])
+@pytest.mark.parametrize("way", ["tool", "task", "nested", "fallback task", "fallback tool"])
+def test_a_template_that_is_a_step_stays_inside_tools(stage, whose, way):
+    mail, limit = {"tool": "email", "args": {"to": "al"}}, {"tools": ["echo", "fail"]}
+    inner = {
+        "tool": {"id": "a", **mail},
+        "task": task("a"),
+        "nested": saved(stage, task("a")),
+        "fallback task": step("a", "fail", fallback={"task": "Mend it"}),
+        "fallback tool": step("a", "fail", fallback=mail),
+    }[way]
+    outer = saved(stage, inner, **(limit if whose == "the template's" else {}))
+    stage.script(
+        planner={"steps": [outer]}, step=lambda r: "Done" if r.turn else call("email", to="al"), answer="Done"
+    )
+    first = {"the step's": outer | limit, "an enclosing task's": task("p", expand=True, **limit)}
+    goal = stage.run(first.get(whose, outer), max_replans=0)
+    assert "email al" not in done(goal)
+    assert "unknown tool 'email'" in goal.error if "tool" in way else goal.status == "completed"
+
+
+def test_code_keeps_its_tools_in_a_template_and_for_each_item(stage):
+    code = {"id": "c", "code": "echo(value=n)", "tools": ["echo"], "args": {"n": "${item}"}}
+    assert stage.run(saved(stage, code | {"for_each": [1, 2]})).answer == [1, 2]
+
+
 @pytest.mark.parametrize("way", ["by name", "as a file", "in a batch", "as a step"])
 def test_a_template_keeps_the_instructions_and_tools_of_its_goal(stage, way):
     stage.script(step="Done.", answer="Done.")

@@ -19,7 +19,7 @@ def as_child(child: StoredStep, parent: StoredStep) -> StoredStep:
         "queue": parent.queue if parent.agent else child.queue,
         "guarded": sorted({*parent.guarded, *child.guarded}),
         "tool_access": access,
-        "tools": _common_tools(child, parent) if child.task else None,
+        "tools": _common_tools(child, parent),
         # Work that may be thrown away cannot ask for the plan to be revised.
         "assumes": child.assumes or (parent.assumes if child.task and access == "all" else None),
         "repairs": max(child.repairs, parent.repairs, key=len),
@@ -32,9 +32,9 @@ def as_child(child: StoredStep, parent: StoredStep) -> StoredStep:
 
 
 def _common_tools(child: Step, parent: Step) -> list[str] | None:
-    if child.tools is None or parent.tools is None:
-        return parent.tools if child.tools is None else child.tools
-    return [name for name in child.tools if name in parent.tools]
+    if child.tools is None:
+        return parent.tools if child.is_open_ended and child.code is None else None
+    return [name for name in child.tools if parent.tools is None or name in parent.tools]
 
 
 def on_task(turn: StrategyContext, child_id: str, after: Sequence[str] = (), **fields: Any) -> StoredStep:

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from goalq.errors import Fault, InvalidInput, InvalidPlan, JobFailed, NotFound
 from goalq.plan import Plan, Step, StoredStep
+from goalq.plan.models import Mark
 from goalq.plan.references import escaped, is_literal, resolve, with_implied
+from goalq.serialization.json_codec import dumps
 from goalq.template import VALUE, Template
 from goalq.template.render import fill, parameter_problems, with_rules
 from goalq.tools.toolbox import Toolbox
@@ -41,7 +44,7 @@ def run_template(find: Find, turn: StrategyContext) -> Any:
         plan = fill(template, args)
     except InvalidInput as error:
         raise JobFailed("bad_arguments", str(error)) from None
-    if faults := check_given_plan(plan, turn.goal_context.toolbox):
+    if faults := check_given_plan(plan, turn.goal_context.toolbox.only(template.tools)):
         raise InvalidPlan(faults)
     return _round(turn, with_rules(plan, **template.rules))
 
@@ -50,7 +53,7 @@ def _round(turn: StrategyContext, plan: Plan) -> Expansion:
     goal, ids = clip(plan.goal or "", _GOAL_CHARS), {step.id for step in plan.steps}
     steps = [with_implied(_told(step, goal), ids) for step in plan.steps]
     *placed, parent = expand_into(turn, as_children(turn, steps), {PLANNED: True, "goal": goal}).steps
-    return Expansion([*map(_as_written, placed, steps), parent])
+    return Expansion([*map(partial(_as_written, turn.step), placed, steps), parent])
 
 
 def _told(step: Step, goal: str) -> Step:
@@ -60,16 +63,32 @@ def _told(step: Step, goal: str) -> Step:
     return step.model_copy(update={"task": f"{step.task}\n\n(This is a part of: {escaped(goal)})"})
 
 
-def _as_written(child: StoredStep, step: Step) -> StoredStep:
+def _as_written(parent: StoredStep, child: StoredStep, step: Step) -> StoredStep:
+    """A template that a model chose has the model's values in it, and so no more authority than its steps."""
+    author = "person" if parent.author == "person" else child.author
     options = step.strategy_options or child.strategy_options
-    return child.model_copy(update={"author": "person", "strategy_options": options})
+    return child.model_copy(update={"author": author, "strategy_options": options})
+
+
+def inner_steps(steps: Sequence[Step], find: Find) -> Iterator[str]:
+    """Describe the steps of the templates that these steps run, for a person who approves them."""
+    named = list(dict.fromkeys(step.template for step in steps if step.template))
+    for name in named:
+        try:
+            inner = [] if name == VALUE else find(name).steps
+        except (NotFound, InvalidInput) as error:
+            yield f"The steps of the template {name!r} cannot be shown. {error}"
+            continue
+        named += {step.template for step in inner if step.template} - set(named)
+        for step in inner:
+            yield f"The template {name!r} has the step {dumps(step.written(Mark.WORK | Mark.LIMIT))}"
 
 
 def template_faults(steps: Sequence[Step], find: Find, toolbox: Toolbox | None) -> list[Fault]:
     """Check the templates that these steps name, before any step has had side effects."""
-    seen: set[str] = set()
+    seen: set[tuple[str, ...]] = set()
 
-    def problems(step: Step, within: tuple[str, ...]) -> Iterator[str]:
+    def problems(step: Step, within: tuple[str, ...], tools: Toolbox | None) -> Iterator[str]:
         name = step.template
         if name is None or name == VALUE:
             return
@@ -80,18 +99,18 @@ def template_faults(steps: Sequence[Step], find: Find, toolbox: Toolbox | None) 
             return
         unresolved = [key for key, value in step.args.items() if not is_literal(value)]
         yield from parameter_problems(template, step.args, unresolved)
+        tools = tools and tools.only(step.tools).only(template.tools)
+        case = (name, *(tools.tools if tools else ()))
         if name in within or len(within) >= DEEPEST:
             yield f"Templates run each other in a circle, or too deep: {' -> '.join([*within, name])}."
-        elif name not in seen:
-            seen.add(name)
-            yield from (
-                f"In {name!r}: {fault.message}" for fault in given_tool_faults(template.steps, toolbox)
-            )
+        elif case not in seen:
+            seen.add(case)
+            yield from (f"In {name!r}: {fault.message}" for fault in given_tool_faults(template.steps, tools))
             for inner in template.steps:
-                yield from problems(inner, (*within, name))
+                yield from problems(inner, (*within, name), tools)
 
     return [
         Fault("bad_template", step.id, f"Step {step.id!r} cannot run its template. {problem}")
         for step in steps
-        for problem in problems(step, ())
+        for problem in problems(step, (), toolbox)
     ]

@@ -1,18 +1,18 @@
 """The first job of every goal: make its plan, or check the one that came with it."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from goalq.errors import JobFailed
 from goalq.plan import Plan, Step
-from goalq.plan.models import Mark
-from goalq.serialization.json_codec import dumps
 from goalq.store.goals import queries
 from goalq.store.jobs.plan_changes import PlanChange
 from goalq.suggestions import Suggester
-from goalq.template import VALUE
+from goalq.template import Template
 from goalq_planner.prompting.goal_context import GoalContext
 from goalq_planner.stored_steps import to_stored_steps, with_joins
 from goalq_planner.strategies.first_plan import first_plan
+from goalq_planner.strategies.template import inner_steps
 from goalq_workers.handlers.given_plan import given_plan
 from goalq_workers.handlers.matched_plan import matched_plan
 from goalq_workers.handlers.plan_streaming import PlanStreamer
@@ -21,7 +21,7 @@ from goalq_workers.handlers.vision import check_vision
 from goalq_workers.job import routing
 from goalq_workers.job.declines import until_accepted
 from goalq_workers.job.interrupts import AbortGoal, NeedsDecision
-from goalq_workers.job.job import Job
+from goalq_workers.job.job import PINNED, Job
 from goalq_workers.job.model_calls.budgets import model_fault, price_fault
 from goalq_workers.job.tool_calls.tool_call import rejection
 
@@ -41,10 +41,9 @@ def run(job: Job) -> PlanChange | None:
             return change
         job.lease.patch(change, keep_lease=True, hold=True)
     decision = job.journal.decision(PLAN)
+    reason = "\n".join(["The plan needs approval before any step runs.", *_unseen(job)])
     if decision is None:
-        raise NeedsDecision(
-            "plan", PLAN, "\n".join(["The plan needs approval before any step runs.", *_unseen(job)])
-        )
+        raise NeedsDecision("plan", PLAN, reason)
     if decision.verdict == "reject":
         raise JobFailed("rejected", f"The plan was {rejection(decision)}")
     return None
@@ -56,12 +55,13 @@ def _unseen(job: Job) -> Iterator[str]:
     if any(step.tools is None and (step.task or step.fallen_back().task) for step in steps):
         writes = [name for name, tool in job.toolbox.tools.items() if tool.effect != "read"]
         yield f"A task that lists no tools can make these writes: {', '.join(writes) or 'none'}."
-    named = list(dict.fromkeys(step.template for step in steps if step.template))
-    for name in named:
-        inner = [] if name == VALUE else job.template(name).steps
-        named += {step.template for step in inner if step.template} - set(named)
-        for step in inner:
-            yield f"The template {name!r} has the step {dumps(step.written(Mark.WORK | Mark.LIMIT))}"
+    yield from inner_steps(list(steps), partial(_pinned, job))
+
+
+def _pinned(job: Job, name: str) -> Template:
+    """Note the template as it is shown, so that what is approved runs even if it is saved anew."""
+    noted = job.journal.remember(PINNED + name, lambda: job.template(name).model_dump(mode="json"))
+    return Template.model_validate(noted)
 
 
 def _plan(job: Job) -> PlanChange:

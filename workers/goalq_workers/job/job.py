@@ -18,10 +18,11 @@ from goalq.store.experience import recall
 from goalq.store.goals import followers, ledger, messages, queries, secrets
 from goalq.store.history import quotes
 from goalq.store.jobs.lease import Claimed, Lease
-from goalq.store.records import JobRecord
+from goalq.store.records import PLAN, JobRecord
 from goalq.store.templates import TemplateRepository
 from goalq.template import Template
 from goalq.tools.toolbox import Toolbox
+from goalq.transcript import Noted
 from goalq.waits.builtin import wait_tools_in, with_wait_tools
 from goalq_planner.prompting.goal_context import GONE, EarlierFile, EarlierGoal, GoalContext
 from goalq_workers.job.context.answers import answers_to_planner
@@ -35,6 +36,8 @@ from goalq_workers.job.revisions import revise_plan
 from goalq_workers.runtime import Runtime
 from goalq_workers.tools.builtin.ask_user import ask_user
 from goalq_workers.tools.builtin.optional import with_optional_tools
+
+PINNED = "template:"
 
 
 class Job:
@@ -97,9 +100,9 @@ class Job:
         return toolbox.only([name for name, tool in toolbox.tools.items() if tool.effect == access])
 
     def _listed_tools(self) -> list[str] | None:
-        """The `tools` of a task. Its strategy also needs the tools that propose and judge for it."""
+        """The `tools` of a task or a template. A strategy also needs those that propose and judge for it."""
         step = self.step
-        if step is None or step.task is None or step.tools is None:
+        if step is None or not (step.task or step.template) or step.tools is None:
             return None
         options = self.spec.strategy_options.overlaid(step.strategy_options)
         helpers = (options.proposer, options.evaluator) if step.strategy else ()
@@ -144,7 +147,13 @@ class Job:
         )
 
     def template(self, name: str) -> Template:
-        """Read one of the tenant's templates."""
+        """Read one of the tenant's templates: as it was shown, if a person has approved the plan."""
+        shown = (
+            queries.transcript(self.store, self.goal.id, PLAN) if self.spec.approve_plan and self.step else []
+        )
+        for entry in reversed(shown):
+            if isinstance(entry, Noted) and entry.name == PINNED + name:
+                return Template.model_validate(entry.value)
         return TemplateRepository(self.store, self.goal.tenant, self.runtime.settings.templates).get(name)
 
     @property
