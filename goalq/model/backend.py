@@ -4,6 +4,7 @@ Transcripts hold Chat Completions messages. A backend converts them to its proto
 """
 
 import json
+import re
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
@@ -62,8 +63,22 @@ def is_stream(response: Response) -> bool:
 
 
 def event_data(text: str) -> list[str]:
-    """Return the data of each server-sent event."""
-    return [line[5:].strip() for line in text.split("\n") if line.startswith("data:")]
+    """Return the data of each server-sent event. It may span lines, or lack its blank line."""
+    events: list[str] = []
+    is_open = False
+    for line in re.split(r"\r\n?|\n", text):
+        if line.startswith("data:"):
+            before = events.pop() if is_open and not json_object(events[-1]) else ""
+            events.append(f"{before}{line[5:]}".strip())
+            is_open = events[-1].startswith("{")
+        elif not line:
+            is_open = False
+    return events
+
+
+def is_garbled(events: list[str]) -> bool:
+    """Whether an event was damaged on its way, so that a piece of the reply is missing."""
+    return any(data.startswith('{"') and not json_object(data) for data in events)
 
 
 def error_in_success(response: Response, error: Any, *, after_output: bool) -> ProviderError:

@@ -3,11 +3,11 @@
 from typing import Any
 
 from goalq.http.exchange import TransportError
-from goalq.model.backend import Completion, error_in_success, event_data, is_stream, json_object
+from goalq.model.backend import Completion, error_in_success, event_data, is_garbled, is_stream, json_object
 from goalq.model.calls import CACHE_MARK, OWN_FIELDS, ChatMessage, ModelRequest
 from goalq.model.capabilities import prompt_cache
 from goalq.model.capabilities.models import Capabilities
-from goalq.model.chat_completions.deltas import add_delta
+from goalq.model.chat_completions.deltas import add_choice
 from goalq.model.endpoint import Response
 from goalq.model.messages import image_urls, mapping, text_of
 from goalq.model.routing import Route
@@ -97,18 +97,29 @@ def _failure(body: dict[str, Any]) -> Any:
     return body.get("error") or _first_choice(body).get("error")
 
 
+def _is_bare_error(chunk: dict[str, Any]) -> bool:
+    """vLLM and DashScope stream an error's own fields, with no `error` round them."""
+    return not chunk.get("choices") and bool(chunk.get("code")) and isinstance(chunk.get("message"), str)
+
+
 def _from_stream(response: Response) -> Completion:
     completion = Completion()
     events = event_data(response.text)
     for chunk in map(json_object, events):
-        if failure := _failure(chunk):
+        if failure := _failure(chunk) or (_is_bare_error(chunk) and chunk):
             raise error_in_success(response, failure, after_output=bool(completion.message))
         choice = _first_choice(chunk)
-        add_delta(completion.message, mapping(choice.get("delta") or choice.get("message")))
-        completion.finish_reason = choice.get("finish_reason") or completion.finish_reason
+        add_choice(completion.message, choice)
+        # As in a whole reply, calls may be in further choices.
+        for other in chunk["choices"][1:] if choice else ():
+            if calls := mapping(mapping(other).get("delta")).get("tool_calls"):
+                add_choice(completion.message, {"delta": {"tool_calls": calls}})
+        # Gateways add a "stop" of their own after the provider's reason.
+        if (reason := choice.get("finish_reason")) and not (reason == "stop" and completion.finish_reason):
+            completion.finish_reason = reason
         completion.usage = mapping(chunk.get("usage") or choice.get("usage")) or completion.usage
         completion.service_tier = chunk.get("service_tier") or completion.service_tier
         completion.server = completion.server or server_of(response, chunk)
-    if completion.finish_reason is None and "[DONE]" not in events:
+    if (completion.finish_reason is None and "[DONE]" not in events) or is_garbled(events):
         completion.finish_reason, completion.lost_output = "length", True
     return completion

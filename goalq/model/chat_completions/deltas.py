@@ -7,14 +7,31 @@ from goalq.model.calls import ChatMessage
 from goalq.model.messages import mapping, text_of
 
 
-def add_delta(message: ChatMessage, delta: dict[str, Any]) -> None:
-    """Add one chunk's delta to the message so far."""
+def add_choice(message: ChatMessage, choice: dict[str, Any]) -> None:
+    """Add one choice of a chunk to the message so far."""
+    delta = mapping(choice.get("delta") or choice.get("message"))
+    if choice.get("finish_reason") and not choice.get("delta"):
+        _drop_repeated(message, delta)
     for name, value in delta.items():
-        if name == "tool_calls":
+        if name == "function_call" and not delta.get("tool_calls") and isinstance(value, dict):
+            known = mapping(message.get(name))
+            message[name] = known | {
+                key: _joined(known.get(key), more) for key, more in value.items() if more
+            }
+        elif name == "tool_calls":
             for piece in value if isinstance(value, list) else ():
                 _add_call_piece(message.setdefault("tool_calls", []), mapping(piece))
         elif name != "role" and value is not None:
             message[name] = _joined(message.get(name), text_of(value) if name == "content" else value)
+
+
+def _drop_repeated(message: ChatMessage, last: dict[str, Any]) -> None:
+    """A last chunk with a `message` in place of a delta may repeat the text and the calls before it."""
+    if text_of(last.get("content")).startswith(message.get("content", "")):
+        message.pop("content", None)
+    if isinstance(last.get("tool_calls"), list):
+        ids = [mapping(call).get("id") for call in last["tool_calls"]]
+        message["tool_calls"] = [call for call in message.get("tool_calls", ()) if call.get("id") not in ids]
 
 
 def _add_call_piece(calls: list[dict[str, Any]], piece: dict[str, Any]) -> None:

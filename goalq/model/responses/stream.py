@@ -52,7 +52,7 @@ def from_events(events: Iterable[dict[str, Any]]) -> dict[str, Any]:
             if kind != "response.completed":
                 response["status"] = LAST_EVENTS[kind]
             break
-        if kind == "error" or event.get("error"):
+        if kind in ("error", "response.error") or event.get("error"):
             response = {"error": event.get("error") or event}
             break
         _add(slots, kind, event)
