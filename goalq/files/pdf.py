@@ -18,6 +18,7 @@ from goalq.files.document import Document
 MAX_PAGES = 500
 
 _UNREADABLE = "\ufffd"
+_MARKS = (raw.FPDF_ANNOT_STAMP, raw.FPDF_ANNOT_STRIKEOUT, raw.FPDF_ANNOT_INK, raw.FPDF_ANNOT_FILEATTACHMENT)
 # PDFium cannot be used by two threads at once, even on different files.
 _LOCK = threading.Lock()
 
@@ -46,7 +47,7 @@ def _read(pdf: Any) -> Document:
     for number in range(1, min(len(pdf), MAX_PAGES) + 1):
         with closing(pdf[number - 1]) as page:
             text = "\n".join(filter(None, [_text(page), *dict.fromkeys(_annotations(pdf, page))]))
-            if gap := _gap(page, text):
+            for gap in filter(None, (_gap(page, text), _marks_gap(page))):
                 gaps[gap].append(number)
         texts.append(f"[page {number}]\n{text}")
     return Document("\n".join(texts), left_out + [gap.format(_pages(each)) for gap, each in gaps.items()])
@@ -59,6 +60,13 @@ def _gap(page: Any, text: str) -> str | None:
     if not text.strip():
         return "There is no text on {}; it may be a scan." if any(page.get_objects()) else None
     return "The images on {} were not read." if any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])) else None
+
+
+def _marks_gap(page: Any) -> str | None:
+    marked = any(raw.FPDFAnnot_GetSubtype(annotation) in _MARKS for annotation in _each_annotation(page))
+    return (
+        "Stamps, strike-outs, handwriting or files that were added to {} were not read." if marked else None
+    )
 
 
 def _text(page: Any) -> str:
@@ -74,19 +82,40 @@ def _text(page: Any) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\r\n", "\n")
 
 
-def _annotations(pdf: Any, page: Any) -> Iterator[str]:
-    """Yield the page's fields and comments, which are kept apart from its text."""
+def _each_annotation(page: Any) -> Iterator[Any]:
     for index in range(raw.FPDFPage_GetAnnotCount(page)):
         annotation = raw.FPDFPage_GetAnnot(page, index)
-        if raw.FPDFAnnot_GetSubtype(annotation) == raw.FPDF_ANNOT_WIDGET and pdf.formenv:
-            name, label, value = (
-                _string(getattr(raw, f"FPDFAnnot_GetFormField{part}"), pdf.formenv, annotation)
-                for part in ("Name", "AlternateName", "Value")
-            )
+        try:
+            yield annotation
+        finally:
+            raw.FPDFPage_CloseAnnot(annotation)
+
+
+def _annotations(pdf: Any, page: Any) -> Iterator[str]:
+    """Yield the page's fields and comments, which are kept apart from its text."""
+    for annotation in _each_annotation(page):
+        if raw.FPDFAnnot_GetSubtype(annotation) == raw.FPDF_ANNOT_WIDGET:
+            name, label, value = _field(pdf.formenv, annotation)
             yield f"[field] {name}{f' ({label})' if label and label != name else ''}: {value}"
         elif comment := _string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents"):
             yield f"[comment] {comment}"
-        raw.FPDFPage_CloseAnnot(annotation)
+
+
+def _field(form: Any, widget: Any) -> list[str]:
+    """Return a field's name, label and value."""
+    if not form:  # Merging files often drops the form, and keeps its fields.
+        return [_string(raw.FPDFAnnot_GetStringValue, widget, key) for key in (b"T", b"TU", b"V")]
+    name, label, value = (
+        _string(getattr(raw, f"FPDFAnnot_GetFormField{part}"), form, widget)
+        for part in ("Name", "AlternateName", "Value")
+    )
+    # A list's value is a code for its first choice alone.
+    chosen = [
+        _string(raw.FPDFAnnot_GetOptionLabel, form, widget, index)
+        for index in range(raw.FPDFAnnot_GetOptionCount(form, widget))
+        if raw.FPDFAnnot_IsOptionSelected(form, widget, index)
+    ]
+    return [name, label, ", ".join(chosen) or value]
 
 
 def _string(get: Callable[..., int], *args: Any) -> str:

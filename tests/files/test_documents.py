@@ -1,9 +1,10 @@
 """PDF, docx, xlsx and eml attachments: their text, and what is named as left out."""
 
+import base64
 from email.message import EmailMessage
 
 import pytest
-from pypdf.generic import DecodedStreamObject
+from pypdf.generic import ArrayObject, DecodedStreamObject, NumberObject, TextStringObject
 
 from goalq.errors import InvalidInput, LimitExceeded
 from goalq.files import pdf as pdf_reader
@@ -14,6 +15,7 @@ from tests.files.samples import (
     PNG,
     changed_pdf,
     chinese_pdf,
+    dictionary,
     docx,
     form_pdf,
     paragraph,
@@ -38,6 +40,23 @@ def read(name, data, **options):
 def test_a_filled_form_shows_its_values_and_comments():
     text = "[page 1]\nName:\n[field] name: 王芳\n[field] agree: Off\n[comment] Not signed"
     assert read("form.pdf", form_pdf()) == (text, [])
+
+
+@pytest.mark.parametrize("has_form", [True, False])
+def test_a_list_shows_its_choice_and_a_stamp_is_named(has_form):
+    def fill(writer, page):
+        box, text = ArrayObject(map(NumberObject, (0, 0, 50, 20))), TextStringObject
+        options = ArrayObject([ArrayObject([text("1"), text("Tea")]), ArrayObject([text("2"), text("Rice")])])
+        field = dictionary(Subtype="/Widget", Rect=box, FT="/Ch", T=text("item"), V=text("2"), Opt=options)
+        for annotation in field, dictionary(Subtype="/Stamp", Rect=box):
+            writer.add_annotation(0, annotation)
+        if has_form:
+            writer.root_object.update(
+                dictionary(AcroForm=dictionary(Fields=ArrayObject(page["/Annots"][:1])))
+            )
+
+    text, (named,) = read("a.pdf", changed_pdf(fill, "Order"))
+    assert text.endswith("[field] item: " + ("Rice" if has_form else "2")) and named.startswith("Stamps")
 
 
 @pytest.mark.parametrize(
@@ -90,6 +109,38 @@ def test_a_word_document_is_read_with_its_tables_header_and_changes():
     assert left_out == ["1 image was not read.", "Text that was deleted with changes tracked was not read."]
 
 
+def run(text, style=""):
+    return f"<w:r><w:rPr>{style}</w:rPr><w:t>{text}</w:t></w:r>"
+
+
+def table(*rows):
+    return "<w:tbl>" + "".join(f"<w:tr>{row}</w:tr>" for row in rows) + "</w:tbl>"
+
+
+A, B = (f"<w:tc>{paragraph(text)}</w:tc>" for text in "AB")
+
+
+@pytest.mark.parametrize(
+    ("body", "text"),
+    [
+        ("<w:p>" + run("10") + run("2", '<w:vertAlign w:val="superscript"/>') + "</w:p>", "10^2"),
+        ("<w:p>" + run("90", "<w:strike/>") + run("80", '<w:strike w:val="0"/>') + "</w:p>", "~~90~~80"),
+        ("<w:p>" + run("cost", "<w:vanish/>") + "</w:p>", "[hidden: cost]"),
+        ("<w:p><w:r><w:noBreakHyphen/><w:t>5</w:t></w:r></w:p>", "-5"),
+        ('<w:p><w:r><w:sym w:font="Wingdings 2" w:char="0052"/><w:t>同意</w:t></w:r></w:p>', "☑同意"),
+        (
+            f"<w:p><w:r><w:ruby><w:rt>{run('chá')}</w:rt><w:rubyBase>{run('茶')}</w:rubyBase></w:ruby></w:r></w:p>",
+            "(chá)茶",
+        ),
+        (table(f"{A}<w:sdt><w:sdtPr/><w:sdtContent>{B}</w:sdtContent></w:sdt>"), "| A | B |"),
+        (table(A + B, f'<w:trPr><w:gridBefore w:val="1"/></w:trPr>{B}'), "| A | B |\n|  | B |"),
+        (table(f"{A}<w:tc>{table(B + B)}</w:tc>{A}"), "| A | B B | A |"),
+    ],
+)
+def test_what_changes_the_meaning_of_a_word_document_is_kept(body, text):
+    assert read("a.docx", docx(body))[0].partition("\n")[2] == text
+
+
 def test_a_document_that_unpacks_too_far_is_refused_when_it_is_submitted():
     with pytest.raises(LimitExceeded, match=r"a\.docx unpacks to 21 MB; the limit is 20 MB"):
         attached({"a.docx": docx(" " * 21_000_000)})
@@ -125,6 +176,34 @@ def test_an_email_is_read_with_its_attachments_and_what_it_forwards():
         "朱镕基",
     ]
     assert left_out == ["cat.png is an image, which was not read."]
+
+
+def parts(kind, *each, end="--b--"):
+    return f"Content-Type: multipart/{kind}; boundary=b\n\n" + "".join(f"--b\n{p}\n" for p in each) + end
+
+
+HTML = "Content-Type: text/html\n\n"
+FORWARDED = "Content-Transfer-Encoding: base64\n\n" + base64.b64encode(b"Subject: Old\n\nPay").decode()
+
+
+@pytest.mark.parametrize(
+    ("mail", "text"),
+    [
+        ("Subject: 退款\nContent-Type: text/plain; charset=gb2312\n\n好", "Subject: 退款\n\n好"),
+        ("Subject: =?gb2312?B?1uzpRrv5?=\n\nHi", "Subject: 朱镕基\n\nHi"),
+        ('To: a@, "b\n\nHi', 'To: a@, "b\n\nHi'),
+        (HTML + "10<sup>2</sup>", "10<sup>2</sup>"),
+        (parts("alternative", "\nPay", HTML + "<div></div>"), "Pay"),
+        (parts("mixed", f"Content-Type: message/rfc822\n{FORWARDED}"), "Subject: Old\n\nPay"),
+        (
+            parts("mixed", f"Content-Type: application/octet-stream; name=a.eml\n{FORWARDED}"),
+            "Subject: Old\n\nPay",
+        ),
+        (parts("mixed", "\nPay", end=""), "[It may be cut short, since a part has no proper end.]\nPay"),
+    ],
+)
+def test_mail_as_real_programs_write_it_is_read(mail, text):
+    assert read("a.eml", mail.encode("gbk"))[0] == text
 
 
 @pytest.mark.parametrize(
