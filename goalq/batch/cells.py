@@ -1,6 +1,5 @@
 """A column's cells as the values of a typed parameter. Text that no type asks to convert stays as typed."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
@@ -11,13 +10,10 @@ from typing import Any
 from goalq.batch.rows import Row
 from goalq.errors import InvalidInput
 from goalq.files.options import ReadOptions
-from goalq.files.tables.cells import ERROR, cell_text, column_key
+from goalq.files.tables.cells import ERROR, SHORTENED, cell_text, column_key
 from goalq.files.tables.columns import Column, Kind
 
 key = lru_cache(maxsize=1024)(column_key)
-
-# How a spreadsheet saves an id of 12 digits or more in a CSV file.
-_SHORTENED = re.compile(r"\d[.,]\d{1,5}E\+(1[1-9]|2\d)")
 
 
 def read_param(rows: Sequence[Row], name: str, schema: dict[str, Any], options: ReadOptions) -> None:
@@ -30,7 +26,7 @@ def read_param(rows: Sequence[Row], name: str, schema: dict[str, Any], options: 
     for kind in kinds:
         column = replace(column, cells=column.read_as(kind))
     for row, cell, value in zip(rows, cells, column.cells, strict=True):
-        if "number" not in kinds and isinstance(cell, str) and _SHORTENED.fullmatch(cell):
+        if "number" not in kinds and isinstance(cell, str) and SHORTENED.fullmatch(cell):
             raise InvalidInput(f"{row.place}: {name!r} is {cell}, which has lost digits. Export it as text.")
         if value in (None, ""):
             continue

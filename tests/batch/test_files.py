@@ -38,7 +38,10 @@ def specs(content, **fields):
     "content",
     [
         TABLE.encode("utf-8-sig"),
-        TABLE.encode("gb18030"),
+        pytest.param(
+            TABLE.replace("退款", "退款，商品已经破损，请在今天之内处理完成并通知他们").encode("gbk"),
+            id="gbk",
+        ),
         TABLE.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
         TABLE.replace("\n", "\r"),
         "sep=;\n" + TABLE.replace(",", ";").replace("12.5", "12,5").replace("1200", "1.200,00"),
@@ -72,6 +75,11 @@ def test_files_as_people_save_them_give_the_same_goals(content):
         (TABLE + "合计,1212.5,,\n", "line 4: this looks like a row of totals"),
         ("order_id,amount\nA,5\nB,6\nTotal,11\n", "line 4: this looks like a row of totals"),
         ("order_id,amount\nA,5\nB,6\nTotal,12\n", "line 4: 'Total' starts a row of totals"),
+        pytest.param(
+            workbook(S=[["order_id", "amount"], [110101199003074000, 1]]),
+            "row 2: .* lost digits",
+            id="long id",
+        ),
         (TABLE + "#N/A,1\n", "line 4: 'order_id' is #N/A, from a formula"),
         (TABLE + "9,1,true,a,b\n", "line 4: it has 5 cells, but the header has 4"),
         (TABLE + '9,1,true,"open\n10,2\n', "line 4: not valid CSV"),

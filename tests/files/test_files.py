@@ -92,7 +92,7 @@ def test_an_evaluations_case_names_files_beside_it():
     assert [file.data for file in case.spec.files] == [PNG]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gb18030"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_table_reads_alike_however_it_was_saved(encoding):
     assert text_of("a.csv", TABLE.encode(encoding)) == TABLE.replace("\r", "")
 

@@ -47,6 +47,10 @@ def column(*cells, **options):
             TABLE.replace("009", "小计,,15.5\n009") + "小计,,4\n合 计,,19.5\n",
             "line 4, 6, 7 (a row of totals)",
         ),
+        (TABLE + "Razem,,19.5\n", "line 5 (a row of totals)"),
+        (TABLE + "制表人：王芳,审核人：李四\n", "line 5 (a note below the table)"),
+        (TABLE.replace("\n007", "\n---,---,---\n007") + "(3 rows)\n", "line 6 (a note below the table)"),
+        (TABLE.replace("007", "\u202d007\u202c") + "\x1a", None),
         (TABLE + "\nSource: the shop\n", "line 6 (a note below the table)"),
     ],
 )
@@ -59,6 +63,13 @@ def test_what_is_not_a_row_is_named(content, left_out):
     ("content", "message", "options", "rows"),
     [
         ("1,Ann\n2,Bo\n", "line 1: this looks like data", {"header_row": 0}, [["1", "Ann"], ["2", "Bo"]]),
+        ("Ann,a@b.cn\n", "line 1: this looks like data", {"header_row": 0}, [["Ann", "a@b.cn"]]),
+        (
+            "A,2024-03-01\nB,2024-03-02\n",
+            "line 1: this looks like data",
+            {"header_row": 0},
+            [["A", "2024-03-01"], ["B", "2024-03-02"]],
+        ),
         (
             "By,Kim\n\nid,n\na,1\n",
             "line 1: this could be the header, and so could 3",
@@ -96,6 +107,7 @@ def test_two_readings_are_refused_until_the_caller_chooses(content, message, opt
         ('id,n\n="007",1\n', [["007", "1"]]),
         ("name,n\nAnn,1\nBo,2\nSumner,3\n", [["Ann", "1"], ["Bo", "2"], ["Sumner", "3"]]),
         ("name,n\nAnn,1\nBo,2\nTotal Gas,4\n", [["Ann", "1"], ["Bo", "2"], ["Total Gas", "4"]]),
+        ("name,n\n" + "Ann,1\n" * 5 + "Bo,5\n", [["Ann", "1"]] * 5 + [["Bo", "5"]]),
         pytest.param(f"id,note\n1,{'x' * 140_000}\n", [["1", "x" * 140_000]], id="long cell"),
     ],
 )
@@ -115,7 +127,16 @@ def test_every_row_is_kept(content, rows):
         (["No", "是", "TRUE"], [False, True, True]),
         *(
             (ids, ids)
-            for ids in (["007", "12"], ["1" * 18], ["+8613800138000"], ["12E3"], ["NO"], ["5%"], ["10²"])
+            for ids in (
+                ["007", "12"],
+                ["1" * 18],
+                ["+8613800138000"],
+                ["12E3"],
+                ["1.23457E+17"],
+                ["NO"],
+                ["5%"],
+                ["10²"],
+            )
         ),
     ],
 )
@@ -187,11 +208,12 @@ def test_a_table_in_any_locale_is_read_back_equal_or_refused(locale):
             paid = truth.split()[not row["paid"]]
             writer.writerow(row | {"amount": amount, "due": day.format(row["due"]), "paid": paid})
         data = text.getvalue().encode(encoding)
-        try:
-            assert records(data) == rows
-        except InvalidInput as error:
-            assert "could be" in str(error)
-            refused += 1
+        for stated in {}, {"encoding": encoding}:
+            try:
+                assert records(data, **stated) == rows
+            except InvalidInput as error:
+                assert "could be" in str(error)
+                refused += bool(stated)
         order = "mdy" if locale == "en_US" else "dmy"
         assert records(data, encoding=encoding, decimal=mark, date_order=order) == rows
     assert refused < 30
@@ -207,6 +229,53 @@ def test_a_column_with_two_readings_follows_a_number_that_shows_both_marks(amoun
 @pytest.mark.parametrize("label", ["Total amount", "Invoice total", "本页合计"])
 def test_a_row_that_adds_up_under_a_longer_label_is_a_total(label):
     assert read_table("a.csv", f"name,n\nAnn,5\nBo,6\n{label},11\n").not_rows == {4: "a row of totals"}
+
+
+@pytest.mark.parametrize("last", ["Invoice total,11,3", "Total,11 kg,"])
+def test_totals_that_do_not_all_add_up_are_refused(last):
+    with pytest.raises(InvalidInput, match=r"line 4: .* starts a row of totals"):
+        read_table("a.csv", f"name,n,price\nAnn,5,2\nBo,6,4\n{last}\n")
+
+
+@pytest.mark.parametrize(
+    "save", [lambda rows: workbook(S=rows), lambda rows: "\n".join(f"{a},{b}" for a, b in rows)]
+)
+@pytest.mark.parametrize(
+    ("name", "cells", "read", "said"),
+    [
+        ("Due date", [45366, 45367], ["2024-03-15", "2024-03-16"], "45366 is 2024-03-15"),
+        ("下单日期", ["2024-03-01", 45366.5], ["2024-03-01", "2024-03-15 12:00:00"], "read as dates"),
+        ("Date", [45366, "Amount", 45000], ["2024-03-15", "Amount", "45000"], "read as dates"),
+        ("Invoice", ["2024-03-01", 45000], ["2024-03-01", "45000"], "may be 2023-03-15"),
+        *((name, [45366], ["45366"], "") for name in ("Amount", "Paid to date", "Balance at due date")),
+    ],
+)
+def test_a_count_of_days_is_a_date_only_under_a_name_for_dates(save, name, cells, read, said):
+    table = read_table("t", save([["id", name], *(["a", cell] for cell in cells)]))
+    assert [row[1] for row in table.rows] == read
+    assert [said in sentence for sentence in table.left_out] == [True] * bool(said)
+
+
+@pytest.mark.parametrize(
+    ("value", "style", "text", "said"),
+    [
+        (7, {"num_format": '"INV-"0000'}, "INV-0007", ""),
+        (123456, {"num_format": "000\\-0000"}, "012-3456", ""),
+        (110101199003074000, {}, "1.10101199003074E+17", ""),
+        (5, {"num_format": "[$€-407]0.00"}, "5", "signs of their formats: €"),
+        (5, {"font_strikeout": True}, "5", "struck out"),
+        ("https://example.com", {}, "https://example.com", "addresses of its links"),
+        ("=1+1", {}, "#NOT_CALCULATED!", "no saved value"),
+        *((45366, {"num_format": built_in}, "2024-03-15", "") for built_in in (14, 31, 57, 58)),
+    ],
+)
+def test_what_a_format_shows_is_read_or_named(value, style, text, said):
+    data = workbook(
+        lambda book, sheet: sheet.write("B2", value, book.add_format(style)), S=[["id", "x"], ["a"]]
+    )
+    table = read_table("t.xlsx", data)
+    assert table.rows == [["a", text]]
+    assert [said in sentence for sentence in table.left_out] == [True] * bool(said)
 
 
 def test_a_web_page_that_is_named_as_a_workbook_is_refused():

@@ -17,23 +17,20 @@ def read(content, name="plan.yaml"):
     return read_plan_file(name)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "gb18030"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
 @pytest.mark.parametrize(("text", "name"), [(YAML, "p.yml"), (JSON, "p.json")], ids=["yaml", "json"])
 def test_encodings(text, name, encoding):
     assert read(text.replace("\n", "\r\n").encode(encoding), name) == PLAN
 
 
-def test_western_text_is_not_taken_for_chinese():
-    assert read("goal: café crème".encode("cp1252")) == {"goal": "café crème"}
-
-
-@pytest.mark.parametrize(("text", "encoding"), [("Größe", "cp1252"), ("価格をしらべる", "shift_jis")])
-def test_other_legacy_encodings_are_read(text, encoding):
-    assert read(f"steps: []\ngoal: {text}".encode(encoding))["goal"] == text
+def test_a_legacy_encoding_is_read_only_where_it_is_clear():
+    assert read("steps: []\ngoal: 価格をしらべる".encode("shift_jis"))["goal"] == "価格をしらべる"
+    with pytest.raises(InvalidInput, match="save it as UTF-8"):
+        read("goal: café crème".encode("cp1252"))
 
 
 def test_damaged_text_is_refused():
-    with pytest.raises(InvalidInput, match=r"line 2: .* save it as UTF-8"):
+    with pytest.raises(InvalidInput, match=r"plan\.yaml.* save it as UTF-8"):
         read(b"steps: []\ngoal: " + "比较价格".encode() + b"\xff")
 
 

@@ -75,10 +75,18 @@ def test_files_and_artifacts(use):
     assert use("read_file", path="茶.txt") == "绿茶\r\n"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gbk"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_encodings_are_recognised(use, tmp_path, encoding):
     (tmp_path / "work/a").write_bytes("价格,4".encode(encoding))
     assert use("read_file", path="a") == "价格,4"
+
+
+def test_an_unclear_or_wrong_encoding_is_asked_for(use, tmp_path):
+    (tmp_path / "work/a").write_bytes("价格,4".encode("gbk"))
+    for stated in {}, {"encoding": "utf-8"}:
+        with pytest.raises(ToolRaised, match="Give its encoding"):
+            use("read_file", path="a", **stated)
+    assert use("read_file", path="a", encoding="gbk") == "价格,4"
 
 
 @pytest.mark.parametrize(

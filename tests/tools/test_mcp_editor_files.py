@@ -28,7 +28,7 @@ def read(content, name="mcp.json"):
     return {key: config.expanded(key)[0].model_dump(exclude_defaults=True) for key, config in servers.items()}
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_of_vs_code(encoding, tmp_path, monkeypatch):
     (tmp_path / "shop").mkdir()
     (tmp_path / "shop/a.env").write_text("PORT=1\nREGION=north")

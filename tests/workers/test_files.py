@@ -39,7 +39,7 @@ SETTINGS = {
         }
     }
 }
-FILES = {"价格.csv": "商品,价格\n绿茶,4.5\n".encode("gb18030"), "bill.pdf": pdf("Total 12"), "cat.png": PNG}
+FILES = {"价格.csv": "商品,价格\n绿茶,4.5\n".encode("utf-16"), "bill.pdf": pdf("Total 12"), "cat.png": PNG}
 
 
 def test_files_reach_the_planner_steps_and_tools(stage):

@@ -13,6 +13,10 @@ Cell = str | int | Decimal | bool | date
 ERROR = re.compile(r"#(N/A|(DIV/0|NULL|NUM|REF|VALUE|SPILL|CALC|NOT_CALCULATED)!|NAME\?)")
 """What a spreadsheet shows for a formula that has no value."""
 
+SHORTENED = re.compile(r"\d([.,]\d{1,14})?E\+(1[1-9]|2\d)")
+"""How a spreadsheet saves a long id that it took for a number."""
+
+NO_VALUE = {"", "-", "–", "—", "n/a", "na", "#n/a", "nan", "null", "none"}
 _TRUE = ["true", "yes", "是", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "истина"]
 _FALSE = ["false", "no", "否", "falsch", "faux", "falso", "ложь"]
 TRUTH = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
@@ -27,6 +31,8 @@ _SIGNED = re.compile(r"([+-]?)(.+?)([eE][+-]?\d{1,2})?", re.ASCII)
 _WIDE = re.compile("[！-～\xa0\u202f\u2009]+")
 CURRENCY = re.compile(r" ?[$€£¥￥₹₩元] ?")
 _LONGEST = 100
+# Marks of direction and width that come with pasted text, and DOS's mark for the end of a file.
+_UNSEEN = "\u200b\u200e\u200f\u202a\u202b\u202c\u202d\u2060\ufeff\x1a"
 
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH = {name[:size]: n for n, name in enumerate(_MONTHS.split(), 1) for size in (3, 4, 9)}
@@ -63,7 +69,7 @@ def column_key(name: str) -> str:
 def tidy(text: str) -> str:
     """Return a cell's text without the space round it, and with accents joined to their letters."""
     apart = not text.isascii() and any(map(unicodedata.combining, text))
-    return (unicodedata.normalize("NFC", text) if apart else text).strip()
+    return (unicodedata.normalize("NFC", text) if apart else text).strip().strip(_UNSEEN).strip()
 
 
 def cell_text(cell: Cell) -> str:

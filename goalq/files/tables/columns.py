@@ -9,14 +9,13 @@ from typing import Any, Literal
 
 from goalq.errors import InvalidInput
 from goalq.files.options import ReadOptions
-from goalq.files.tables.cells import CURRENCY, TRUTH, cell_text, dates, numbers
+from goalq.files.tables.cells import CURRENCY, NO_VALUE, TRUTH, cell_text, dates, numbers
 
 Kind = Literal["number", "integer", "boolean", "date"]
 
-_NO_VALUE = {"", "-", "–", "—", "n/a", "na", "#n/a", "nan", "null", "none"}
 _SHORT_TRUTH = {"y": True, "1": True, "n": False, "0": False}
-# 007, a telephone number, more digits than a spreadsheet keeps, 12E3, or an IP address.
-_ID = re.compile(r"0\d.*|\+[\d ]{7,}|\d{16,}|\d+[eE]\d+|(\d{3}\.){3}\d{3}")
+# 007, a telephone number, more digits than a spreadsheet keeps, 12E3, an IP address, or 1.23457E+17.
+_ID = re.compile(r"0\d.*|\+[\d ]{7,}|\d{16,}|\d+[eE]\d+|(\d{3}\.){3}\d{3}|\d[.,]\d{3,}E\+(1[1-9]|2\d)")
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class Column:
 
     def read(self) -> list[Any]:
         """Return the cells as values of the one kind that they all are, or as text. Raises InvalidInput."""
-        texts = dict.fromkeys(c for c in self.cells if isinstance(c, str) and c.casefold() not in _NO_VALUE)
+        texts = dict.fromkeys(c for c in self.cells if isinstance(c, str) and c.casefold() not in NO_VALUE)
         stored = set(map(type, self.cells)) - {str}
         # NO alone is Norway.
         if not stored and list(texts) in ([], ["NO"]):

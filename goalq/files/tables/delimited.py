@@ -16,6 +16,7 @@ _SEPARATORS = ",;\t|"
 _EXCEL_HINT = re.compile(r'\A"?sep=(.)"?.?(?=\n)')
 # Exports write ="007" so that a spreadsheet keeps the zeros.
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')
+_RULE = re.compile(r"(:?-{3,}:?)?")
 _FENCE = re.compile(r"\A\s*```\w*(\n.*\n)```\s*\Z", re.DOTALL)
 
 
@@ -100,7 +101,8 @@ def _records(name: str, text: str, separator: str, *, quoted: bool) -> Iterator[
     number = 1
     try:
         for record in reader:
-            if any(cells := [*map(_cell, record)]):
+            # Markdown and SQL clients draw a line under the header.
+            if not all(map(_RULE.fullmatch, cells := [*map(_cell, record)])):
                 yield Line(number, [*cells]), reader.line_num
             number = reader.line_num + 1
     except csv.Error as error:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
-from itertools import product
+from itertools import chain, product, repeat
 from statistics import median_high
 
 from goalq.errors import InvalidInput
@@ -17,9 +17,12 @@ HEAD = 50
 _YEAR = re.compile(r"(19|20)\d\d")
 _TOTAL = re.compile(
     r"(?<![a-z])((grand |sub-? ?)?totals?|sum|(gesamt|zwischen)?summe|gesamt|totale|totaal|average"
-    r"|итого|합계|[合总總小共] *[计計]|总和|平均值?)(?![a-z])\s*([:：(（].*)?",
+    r"|razem|suma|somme|toplam|итого|всего|합계|총계|[合总總小共累] *[计計]|^[计計]$|总[和额]|汇总|平均值?)"
+    r"(?![a-z])\s*([:：(（].*)?",
     re.IGNORECASE,
 )
+_NOTE = re.compile(r"\(\d+ rows?\b|(notes?|source|备?注|说明|制表人?|审核人?) ?[:：]", re.IGNORECASE)
+_EMAIL = re.compile(r"\S+@\S+\.\w+")
 
 
 def matches(line: Line, wanted: set[str]) -> int:
@@ -46,12 +49,19 @@ def find_header(head: Sequence[Line], wanted: set[str], place: Callable[[int], s
                 f"{place(header.number)}: this could be the header, and so could {line.number}. "
                 "Give the read option header_row."
             )
-    if any(numbers(text) and not _YEAR.fullmatch(text) for text in map(cell_text, header.cells)):
+    if any(map(_is_data, header.cells, chain(below[1].cells if below[1:] else (), repeat("")))):
         raise InvalidInput(
             f"{place(header.number)}: this looks like data, not names of columns. "
             "Give the read option header_row, which is 0 if there is none."
         )
     return header
+
+
+def _is_data(cell: Cell, below: Cell) -> bool:
+    """A year or a date can name a column of amounts."""
+    text = cell_text(cell)
+    is_number = numbers(text) and not _YEAR.fullmatch(text)
+    return bool(is_number or _EMAIL.fullmatch(text) or (dates(text) and dates(cell_text(below))))
 
 
 def not_rows(lines: Sequence[Line], width: int, place: Callable[[int], str]) -> Iterator[tuple[int, str]]:
@@ -66,6 +76,8 @@ def not_rows(lines: Sequence[Line], width: int, place: Callable[[int], str]) -> 
         end -= 1
     if not (0 < end < len(lines) and lines[end].number > lines[end - 1].number + 1):
         end = len(lines)
+    while end and _NOTE.match(cell_text(lines[end - 1].cells[0])) and not _has_figures(lines[end - 1]):
+        end -= 1
     yield from ((number, "a row of totals") for number in _totals(lines[:end], width, place))
     yield from ((line.number, "a note below the table") for line in lines[end:])
 
@@ -75,23 +87,31 @@ def _totals(lines: Sequence[Line], width: int, place: Callable[[int], str]) -> I
     labels = {line.number: next(cell for cell in line.cells if cell != "") for line in lines}
     named = {number for number, label in labels.items() if isinstance(label, str) and _TOTAL.fullmatch(label)}
     bare = {last.number for last in lines[2:][-1:] if last.cells[0] == "" and _is_figure(labels[last.number])}
-    hinted = bare | {n for n, label in labels.items() if isinstance(label, str) and _TOTAL.search(label)}
+    worded = {n for n, label in labels.items() if isinstance(label, str) and _TOTAL.search(label)}
+    hinted = bare | worded
     # By column and decimal mark: the sums of all rows, and of those since the last subtotal.
     sums: list[defaultdict[tuple[int, str], Decimal]] = [defaultdict(Decimal), defaultdict(Decimal)]
     for line in lines if hinted else ():
-        found = {
-            (n, mark): v for n, cell in enumerate(line.cells) for mark, v in numbers(cell_text(cell)).items()
-        }
+        found, is_last = _figures(line), line is lines[-1]
+        is_named = line.number in named and _has_digits(line) and (is_last or line.filled < width)
         if line.number in hinted and any(_adds_up(found, each) for each in sums):
             sums[1].clear()
             yield line.number
-        elif line.number in named and found and (line is lines[-1] or line.filled < width):
+        elif is_named or (is_last and line.number in worded and _has_a_sum(found, sums[0])):
             raise InvalidInput(
                 f"{place(line.number)}: {labels[line.number]!r} starts a row of totals. Remove it."
             )
         else:
             for each, (key, value) in product(sums, found.items()):
                 each[key] += value
+
+
+def _figures(line: Line) -> dict[tuple[int, str], Decimal]:
+    return {(n, mark): v for n, cell in enumerate(line.cells) for mark, v in numbers(cell_text(cell)).items()}
+
+
+def _has_digits(line: Line) -> bool:
+    return any(character.isdecimal() for cell in line.cells for character in cell_text(cell))
 
 
 def _is_units(line: Line, below: Line) -> bool:
@@ -102,6 +122,10 @@ def _is_units(line: Line, below: Line) -> bool:
 def _adds_up(found: Mapping[tuple[int, str], Decimal], sums: Mapping[tuple[int, str], Decimal]) -> bool:
     equal = {column for (column, mark), value in found.items() if value == sums[column, mark]}
     return any(found.values()) and equal == {column for column, _ in found}
+
+
+def _has_a_sum(found: Mapping[tuple[int, str], Decimal], sums: Mapping[tuple[int, str], Decimal]) -> bool:
+    return any(value and value == sums[key] for key, value in found.items())
 
 
 def _has_figures(line: Line) -> bool:

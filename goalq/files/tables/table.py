@@ -14,6 +14,7 @@ from goalq.files.options import ReadOptions
 from goalq.files.tables import delimited, layout, workbook
 from goalq.files.tables.cells import Line, cell_text, column_key
 from goalq.files.tables.columns import Column
+from goalq.files.tables.serial_dates import restore_dates
 from goalq.serialization.decoding import decode
 
 MAX_ROWS = 1_000_000
@@ -93,6 +94,8 @@ def read_table(
             raise InvalidInput(f"{name} holds HTML or XML. Open it, and save it as CSV or xlsx.")
         lines = delimited.read_lines(name, text, table.options.separator, keys)
     read = list(islice(lines, max_rows + layout.HEAD + 1))
+    if table.sheet is None:
+        table.left_out += restore_dates(read)
     if read:
         _fill(table, read, keys)
     if len(table.lines) > max_rows or len(read) > max_rows + layout.HEAD:

@@ -5,12 +5,14 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any, NamedTuple
-from xml.etree import ElementTree
+from xml.sax.saxutils import escape
 
 from goalq.errors import InvalidInput, LimitExceeded, NeedsReadOption
 from goalq.files import office
 from goalq.files.tables import layout
 from goalq.files.tables.cells import Cell, Line, tidy
+from goalq.files.tables.serial_dates import DAY_ZERO, MAC_DAY_ZERO, restore_dates
+from goalq.files.tables.styles import Styles
 
 MAX_UNPACKED_BYTES = 100_000_000
 MAX_CELLS = 5_000_000
@@ -18,9 +20,7 @@ MAX_CELLS = 5_000_000
 
 _FILLED_CELL = re.compile(rb""" r=["']([A-Z]+)(\d+)["'][^>]*(?<!/)>""")
 _SHARED_TEXT = re.compile(rb' t="s"[^>]*>\s*<(?:\w+:)?v>(\d+)')
-_NOT_CALCULATED = re.compile(
-    rb'<c (r="\w+")(?![^>]*t="str")[^>]*><f\b[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
-)
+_FORMULA = rb'<c (r="\w+")(?![^>]*t="str")[^>]*><f\b[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v>%s</v>)?</c>'
 
 
 class Sheet(NamedTuple):
@@ -43,13 +43,17 @@ def read_sheets(name: str, data: bytes) -> tuple[list[Sheet], list[str]]:
     parts = office.unpack(name, data, MAX_UNPACKED_BYTES)
     with office.reading(name):
         left_out = office.not_text(parts) + _prepare(name, parts)
+        from_mac = re.search(rb'date1904="(1|true)"', parts.get("xl/workbook.xml", b""))
         with CalamineWorkbook.from_filelike(office.pack(parts)) as book:
             parts.clear()
-            return [
+            sheets = [
                 Sheet(about.name, about.visible != SheetVisibleEnum.Visible, list(_lines(book, about.name)))
                 for about in book.sheets_metadata
                 if about.typ == SheetTypeEnum.WorkSheet
-            ], left_out
+            ]
+    for sheet in sheets:
+        left_out += restore_dates(sheet.lines, MAC_DAY_ZERO if from_mac else DAY_ZERO)
+    return sheets, left_out
 
 
 def choose_sheet(name: str, sheets: Sequence[Sheet], stated: str | None, wanted: set[str]) -> Sheet:
@@ -88,18 +92,30 @@ def _prepare(name: str, parts: dict[str, bytes]) -> list[str]:
     """Check the sheets' size, and write into them what calamine would drop without a word."""
     sheets = {path: xml for path, xml in parts.items() if re.search(rb"<(\w+:)?worksheet\b", xml[:2000])}
     _check_size(name, sheets, parts.get("xl/sharedStrings.xml", b""))
-    padded, formulas = _padded_styles(parts.get("xl/styles.xml")), 0
+    styles, formulas = Styles(parts.get("xl/styles.xml")), 0
+    # A program that cannot calculate saves no value, or saves 0 and asks for a calculation.
+    no_value = b"0?" if b'fullCalcOnLoad="1"' in parts.get("xl/workbook.xml", b"") else b""
+
+    def as_shown(cell: re.Match[bytes]) -> bytes:
+        return b'<c %s t="str"><v>%s</v>' % (
+            cell[1],
+            escape(styles.shown_id(cell[2], cell[3].decode())).encode(),
+        )
+
     for path, xml in sheets.items():
-        xml, count = _NOT_CALCULATED.subn(rb'<c \1 t="str"><v>#NOT_CALCULATED!</v></c>', xml)
+        xml, count = re.subn(_FORMULA % no_value, rb'<c \1 t="str"><v>#NOT_CALCULATED!</v></c>', xml)
         formulas += count
-        if padded:
-            cell = rb'<c (r="\w+") s="(%s)"(?: t="n")?><v>(\d+)</v>' % b"|".join(padded)
-            xml = re.sub(cell, lambda c: b'<c %s t="str"><v>%s</v>' % (c[1], c[3].zfill(padded[c[2]])), xml)
+        if styles.of_ids:
+            cell = rb'<c (r="\w+") s="(%s)"(?: t="n")?><v>(\d+)</v>' % b"|".join(styles.of_ids)
+            xml = re.sub(cell, as_shown, xml)
         parts[path] = xml
     others = {
         f"{formulas:,} of its formulas have no saved value; open it in a spreadsheet and save it.": formulas,
         "Its comments were not read.": any(re.search(r"/comments?\d*\.xml$", path) for path in parts),
         "Its text boxes were not read.": any(b"txBody>" in parts[p] for p in parts if "/drawings/" in p),
+        "The addresses of its links were not read.": any(b"<hyperlink " in xml for xml in sheets.values()),
+        "Cells that are struck out were read like any other.": styles.strike_out,
+        f"Numbers were read without the signs of their formats: {styles.currencies}.": styles.currencies,
     }
     return [sentence for sentence, holds in others.items() if holds]
 
@@ -122,14 +138,6 @@ def _check_size(name: str, sheets: Mapping[str, bytes], shared: bytes) -> None:
         )
 
 
-def _padded_styles(styles: bytes | None) -> dict[bytes, int]:
-    """Return the digits of each style that shows 7 as 007, by the style's index."""
-    root = ElementTree.fromstring(styles or b"<none/>")
-    codes = {each.get("numFmtId"): each.get("formatCode", "") for each in root.iterfind("{*}numFmts/*")}
-    used = (codes.get(style.get("numFmtId"), "") for style in root.iterfind("{*}cellXfs/*"))
-    return {b"%d" % index: len(code) for index, code in enumerate(used) if re.fullmatch("00+", code)}
-
-
 def _lines(book: Any, name: str) -> Iterator[Line]:
     sheet = book.get_sheet_by_name(name, load_merged_cells=True)
     rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
@@ -147,8 +155,10 @@ def _cell(value: Any) -> Cell:
     if isinstance(value, str):
         return tidy(value)
     if isinstance(value, float):
+        if abs(value) >= 2**53 or (abs(value) >= 10**15 and value % 10 == 0):
+            return f"{value:.14E}"  # A card's or a citizen's number, which has zeros for its last digits.
         # A spreadsheet shows 15 digits. Those after them are the error of binary arithmetic.
-        return int(value) if value.is_integer() and abs(value) < 2**53 else Decimal(f"{value:.15g}")
+        return int(value) if value.is_integer() else Decimal(f"{value:.15g}")
     if isinstance(value, int | date):
         return value
     if isinstance(value, timedelta):

@@ -26,9 +26,7 @@ def file_tools(folder: Path) -> list[Tool]:
         # A part must not pass for the whole: the next step might write it back.
         if len(data) > MAX_READ_BYTES:
             raise ValueError(f"{path!r} is larger than the {MAX_READ_BYTES // 10**6} MB that can be read.")
-        if encoding:
-            return data.decode(encoding, "replace").removeprefix("\ufeff")
-        return decode(data, path, keep_newlines=True)
+        return decode(data, path, encoding=encoding, keep_newlines=True)
 
     @tool(effect="idempotent", free_text=["content"])
     def write_file(path: str, content: str) -> str:
