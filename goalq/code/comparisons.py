@@ -27,10 +27,14 @@ def _goalq_order(a, b):
     return _goalq_keep(b)
 def _goalq_equal(a, b):
     for typed, other in () if type(a) is type(b) else ((a, b), (b, a)):
-        if isinstance(other, (str, float)) and type(typed).__name__.endswith(("Decimal", "date")):
+        if isinstance(other, (str, float)) and type(typed).__name__.endswith(("int", "Decimal", "date")):
             if typed != other and other in (str(typed), _goalq_number(str(typed))):
                 raise TypeError(f"{a!r} and {b!r} are of different types, so never equal. Convert one")
     return _goalq_keep(b)
+def _goalq_among(a, members):
+    for member in () if a in members else members:
+        _goalq_equal(a, member)
+    return members
 def _goalq_ranked(rank, *args, key=None, **options):
     texts = set()
     def noting(item):
@@ -97,6 +101,9 @@ def _wrapped(tree: ast.AST) -> Iterator[tuple[ast.expr, str]]:
             case ast.Compare(left, [ast.Eq() | ast.NotEq()], [right]) if _is_given(left) or _is_given(right):
                 yield left, "_goalq_keep("
                 yield right, "_goalq_equal(_goalq_last[0], "
+            case ast.Compare(left, [ast.In() | ast.NotIn()], [ast.List() | ast.Tuple() | ast.Set() as right]):
+                yield left, "_goalq_keep("
+                yield right, "_goalq_among(_goalq_last[0], "
             case ast.Call(ast.Name(name) as function) if name in _RANKING - own:
                 yield function, "_goalq_rank("
             case ast.Call(ast.Attribute(items, "sort")):
@@ -104,6 +111,6 @@ def _wrapped(tree: ast.AST) -> Iterator[tuple[ast.expr, str]]:
 
 
 def _is_given(node: ast.expr) -> bool:
-    """Whether it may be an amount or a date that the author wrote. A join of two rows' fields stays fast."""
-    written = isinstance(node, ast.Constant) and re.match(r"\d+[.-]", str(node.value))
-    return bool(written) or isinstance(node, ast.Name)
+    """Whether it may be a number or a date that the author wrote. A join of two rows' fields stays fast."""
+    written = isinstance(node, ast.Constant) and str(node.value)[:1].isdigit()
+    return written or isinstance(node, ast.Name)

@@ -433,3 +433,17 @@ def test_an_empty_for_each_completes_and_its_dependants_run(stage):
     mail = step("m", "email", for_each="${none}", args={"to": "${item}"})
     goal = stage.run(step("none", args={"value": []}), mail, step("after", args={"value": "${m}"}))
     assert (goal.answer, goal.partial, done(goal)) == ([], False, ["echo", "echo"])
+
+
+def test_the_answers_writer_is_told_which_items_were_ruled_out(stage):
+    stage.script(answer="Done.")
+    mail = step("m", "email", for_each=["al", "bo"], when="${item} == 'bo'", args={"to": "${item}"})
+    (request,) = stage.calls(stage.run(mail | {"serves": "the mails"}))
+    assert request.text.endswith("their condition was false: the mails, only for the item al")
+
+
+@pytest.mark.parametrize(("address", "doubts"), [("zed@example.com", ["value"]), ("ann@example.com", [])])
+def test_an_address_from_nowhere_is_doubted_in_code_too(stage, address, doubts):
+    steps = [{"id": "to", "code": f"[{address!r}, 3600][0]"}, step("m", "email", args={"to": "${to}"})]
+    stage.script(planner={"steps": steps})
+    assert [doubt.kind for doubt in run(stage, "Write to ann@example.com").doubts] == doubts

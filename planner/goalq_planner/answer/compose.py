@@ -8,9 +8,9 @@ from typing import Any
 from goalq.goal.expect import RecordedCall
 from goalq.model.calls import ChatMessage, ModelCall
 from goalq.plan import Step, StoredStep
-from goalq.plan.references import referenced
+from goalq.plan.references import ITEM, referenced
 from goalq.plan.state import PlanState
-from goalq.serialization.json_codec import dumps
+from goalq.serialization.json_codec import as_text, dumps
 from goalq.serialization.json_schema import mismatches
 from goalq.tools.toolbox import Toolbox
 from goalq_planner.answer.missing import split_missing
@@ -191,12 +191,11 @@ def _written(
         for name in _live(state)
         if state.statuses[name] == "failed"
     ]
-    skipped = [ask for name in state.not_taken for ask in state.steps[name].asks] if checks else []
     notes = {
         **calls_and_tools(goal_context.toolbox, record),
         "Failed steps": failures,
         "Not done, whatever a result says": [f"- {each}" for each in (*record.shortfalls, *unread)],
-        "Not needed, since their condition was false": skipped,
+        "Not needed, since their condition was false": _ruled_out(state) if checks else [],
     }
     schema = goal_context.output_schema
     # A reply that must be JSON has no place for the lines that name what is missing.
@@ -282,3 +281,12 @@ def _read(schema: dict[str, Any] | None, content: str) -> Answer:
 
 def _read_checked(results: list[step_results.StepResult], content: str) -> Answer:
     return Answer(*split_missing(content, "\n".join(result.text for result in results)))
+
+
+def _ruled_out(state: PlanState) -> list[str]:
+    """Name the asks whose steps a condition ruled out. An item speaks only for itself."""
+    return [
+        f"{ask}, only for the item {label(as_text(step.bound[ITEM]), 100)}" if ITEM in step.bound else ask
+        for step in (state.steps[name] for name in state.not_taken)
+        for ask in step.asks
+    ]

@@ -25,10 +25,12 @@ from goalq.tools.base import Tool
 from goalq_planner.checks.code import NOT_FILLED_IN, quoted_texts
 from goalq_planner.checks.placeholders import placeholders, steps_named
 from goalq_planner.checks.results import NoSuchField, ResultShapes
-from goalq_planner.checks.values import Sources, values_in
+from goalq_planner.checks.values import Sources, addresses_in, values_in
 from goalq_planner.prompting.goal_context import GoalContext
 from goalq_planner.prompting.sections import about_goal
 from goalq_planner.prompting.truncate import DEFAULT_CHARS, label, listing
+
+_FROM_NOWHERE = "which neither the goal nor a result gives"
 
 Seen = Callable[[], Iterable[str]]
 """Gives the results and other texts that a model was shown, besides its goal."""
@@ -60,7 +62,17 @@ class ArgumentCheck:
             yield from doubt("placeholder", name, (one for one in found if one not in self._given), problem)
             values = values_in(value) if name in required else ()
             unknown = (one for one in values if self._sources.lacks(one) and declared.lacks(one))
-            yield from doubt("value", name, unknown, "which neither the goal nor a result gives")
+            yield from doubt("value", name, unknown, _FROM_NOWHERE)
+
+    def code_doubts(self, step: Step) -> Iterator[Doubt]:
+        """Doubt an address that code could hand to a write. Its numbers are mostly arithmetic."""
+        tools = self._goal_context.toolbox.tools.values()
+        declared = Sources(lambda: (f"{tool.description} {dumps(tool.parameters)}" for tool in tools))
+        texts = [*quoted_texts(step.code or ""), *strings_in(_literal_arguments(step))]
+        for address in dict.fromkeys(addresses_in("\n".join(texts))):
+            if self._sources.lacks(address) and declared.lacks(address):
+                message = f"Step {step.id!r} uses {label(address, 80)}, {_FROM_NOWHERE}."
+                yield Doubt(kind="value", step=step.id, message=message)
 
     @cached_property
     def _given(self) -> str:
@@ -75,6 +87,8 @@ def step_doubts(step: Step, shapes: ResultShapes, arguments: ArgumentCheck) -> I
     for work in (step, step.fallen_back()) if step.fallback else (step,):
         if tool := shapes.toolbox.tools.get(work.tool or ""):
             yield from arguments.doubts(step.id, tool, _literal_arguments(work), others)
+    if step.code:
+        yield from arguments.code_doubts(step)
     awaited = dependencies(step, shapes.steps)
     for found, name in steps_named(_without_references(step.task or ""), others):
         if name in others and name not in awaited:

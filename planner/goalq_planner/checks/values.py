@@ -61,11 +61,16 @@ def values_in(value: Any) -> Iterator[str]:
             yield from values_in(part)
         return
     text = format(Decimal(str(value)), "f") if isinstance(value, float) else as_text(value)
-    yield from (address.rstrip(".,;:!?)]") for address in _ADDRESS.findall(text))
+    yield from addresses_in(text)
     rest = _DATE.sub(lambda date: f" {date[1] or date[2]} ", _TIME.sub(" ", _ADDRESS.sub(" ", text)))
     for number in _NUMBER.findall(rest):
         if _number(number) not in range(SMALLEST_DOUBTED):
             yield number
+
+
+def addresses_in(text: str) -> Iterator[str]:
+    """Yield the text's email addresses and URLs."""
+    return (address.rstrip(".,;:!?)]") for address in _ADDRESS.findall(text))
 
 
 def _number(text: str) -> Decimal:
