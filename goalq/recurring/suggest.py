@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel
@@ -32,6 +33,7 @@ LEAST_AGREEMENT = 0.9
 
 _LONGEST_GOAL = 1000
 _MOST_STEPS = 50
+_YEAR_SECONDS = 366 * 86_400
 # What may be a value though only a task holds it: a quotation, a word with a digit, or a name.
 _VALUE = re.compile(
     rf"(?<=[\"“「])[^\"”」]+(?=[\"”」])|{EMAIL.pattern}|(?=[{LETTER}_-]*[0-9])[{LETTER}]+(?:[-_.][{LETTER}]+)*"
@@ -152,7 +154,8 @@ def _template(kind: Sequence[_Planned]) -> Template | None:
     matches = [text for text in common if not wording_problem(text, params)]
     steps, spec = written[0]["steps"], kind[0].goal.spec
     # A planner that read "yesterday" wrote a date, which would be wrong tomorrow.
-    if not matches or any(day not in text for day in DATE.findall(dumps(steps)) for text in matches):
+    times = _times(dumps(steps), kind[0].goal.summary.created_at)
+    if not matches or any(time not in text for time in times for text in matches):
         return None
     data = {"matches": matches, PARAMS: params, "instructions": spec.instructions, "tools": spec.tools}
     digest = hashlib.sha256(dumps([data, steps], sort_keys=True).encode()).hexdigest()[:6]
@@ -161,6 +164,15 @@ def _template(kind: Sequence[_Planned]) -> Template | None:
         return parse_template(data | {"steps": steps}, f"{name[:90]}-{digest}")
     except InvalidInput:
         return None
+
+
+def _times(text: str, now: datetime) -> list[str]:
+    """Find ISO dates, and the years, months, days and Unix times that are near `now`."""
+    years = "|".join(str(now.year + shift) for shift in (-1, 0, 1))
+    dated = re.findall(rf"(?<![0-9])(?:{years})(?:[-/.年月]?[0-9]{{1,2}})*", text)
+    stamps = re.findall(r"(?<![0-9])[0-9]{10}(?=(?:[0-9]{3})?(?![0-9]))", text)
+    near = [stamp for stamp in stamps if abs(int(stamp) - now.timestamp()) < _YEAR_SECONDS]
+    return [*DATE.findall(text), *dated, *near]
 
 
 def _schema(values: Sequence[Any]) -> dict[str, Any]:

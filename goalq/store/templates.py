@@ -70,7 +70,7 @@ class TemplateRepository:
     def wordings(self) -> Wordings:
         """Return the templates' wordings, which are read again only after a change."""
         edition = self.store.read(lambda redis: redis.get(self._edition_key))
-        files = tuple(map(_stamp, self._files().values()))
+        files = tuple(map(_stamp, self._paths()))
         if not (edition or files):
             return Wordings(())
         with _lock(self):  # After a change, one thread reads them for all.
@@ -103,14 +103,17 @@ class TemplateRepository:
 
     def _files(self) -> dict[str, str]:
         """A name is looked up in the folder's listing, so that it can never be a path."""
+        stems = ((path.rpartition(os.sep)[2].rpartition(".")[0], path) for path in sorted(self._paths()))
+        return {stem: path for stem, path in stems if is_name(stem)}
+
+    def _paths(self) -> list[str]:
         try:
             # Each goal lists the folder, and pathlib is slow at that.
-            names = sorted(os.listdir(self.folder)) if self.folder else []  # noqa: PTH208
+            names = os.listdir(self.folder) if self.folder else []  # noqa: PTH208
         except OSError as error:
             raise SetupError(f"Cannot read GOALQ_TEMPLATES, {self.folder}: {error.strerror}.") from None
-        stems = ((name.rpartition(".")[0], name) for name in names if name.endswith(SUFFIXES))
         folder = f"{self.folder}{os.sep}"
-        return {stem: folder + name for stem, name in stems if is_name(stem)}
+        return [folder + name for name in names if name.endswith(SUFFIXES)]
 
     def _unknown(self, name: str) -> UnknownTemplate:
         saved = [found.decode() for found in self.store.read(lambda redis: redis.hkeys(self._key))]

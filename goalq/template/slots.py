@@ -23,10 +23,11 @@ DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _PLAIN = _FULL_WIDTH | str.maketrans("“”‘’。\u3000\u00a0", "\"\"''.  ")
-# A float holds 15 digits exactly. 007 is not written as a number, and 1,200 has two readings.
-_NUMBER = re.compile(r"(?=.{1,15}$)(0|[1-9][0-9]*)(\.[0-9]+)?")
+# A float holds 15 digits exactly. 007 is not written as a number, and 1,200 and 1.200 have two readings.
+_NUMBER = re.compile(r"(?=.{1,15}$)(?![1-9][0-9]{0,2}\.[0-9]{3}$)(0|[1-9][0-9]*)(\.[0-9]+)?")
 _WORD = re.compile(rf"[{LETTER}]+([-_][{LETTER}]+)*|[0-9]+\.[0-9]+|[{HAN}]{{2,3}}|{EMAIL.pattern}")
-_CLAUSE_MARK = re.compile(r"[,;!?&、\"「」『』《》()\n\r]|[.:](\s|$)")
+_NAME = re.compile(rf"[^\s{HAN}]+( [A-Z0-9][^\s{HAN}]*)*|[{HAN}]{{2,3}}")
+_CLAUSE_MARK = re.compile(r"[,;!?&—…、\"「」『』《》()\n\r]|[.:](\s|$)")
 # Words that join clauses, or that stand for a value and are not one.
 _NOT_A_VALUE = re.compile(
     r"(?<!\S)(and|or|but|then|also|plus|if|unless|except|only|not|no|never|don't|without|with|to|for|from|by|"
@@ -34,8 +35,11 @@ _NOT_A_VALUE = re.compile(
     r"him|his|her|them|their|all|both|each|every|any|some|none|(every|any|some|no)(one|body|thing|where)|"
     r"what|which|who|here|there|same|other|another|first|last|latest|next|previous|above|again|twice|please|"
     r"now|later|soon|asap|today|tonight|tomorrow|yesterday)(?!\S)"
-    r"|[和与及或并且再也但不别没的了吗呢吧请把给这那哪谁我你您他她它们每各]"
-    r"|然后|如果|除非|所有|全部|一下|一半|[上下某][个一次周]|[今明昨前后][天日晚年]|现在|马上|稍后|刚才|什么",
+    r"|[和与及或并且再也但不别没勿未否非怎的了吗呢吧请把给这那哪谁我你您他她它们每各]"
+    r"|然后|如果|除非|所有|全部|一下|一半|[上下某][个一次周]|[今明昨前后][天日晚年]|现在|马上|稍后|刚才|什么"
+    r"|多少|[为如]何|大家|取消"
+    # No space shows where a name ends: 给王芳转发 forwards to 王芳, and sends nothing to 王芳转.
+    r"|(?<=..)[转补重停群少多先快速就才还又都只全代改加免暂拒缓已要可能需应莫]$",
     re.IGNORECASE,
 )
 
@@ -92,5 +96,12 @@ class Slot:
             return [part] if EMAIL.fullmatch(part) else []
         if self._quote:
             return [part]
-        is_narrow = self._pattern or _WORD.fullmatch(part)
-        return [part] if is_narrow and not (_CLAUSE_MARK.search(part) or _NOT_A_VALUE.search(part)) else []
+        is_clause = _CLAUSE_MARK.search(part) or _NOT_A_VALUE.search(part)
+        return [part] if self._is_one_value(part) and not is_clause else []
+
+    def _is_one_value(self, part: str) -> bool:
+        """A pattern that would take further words, such as `.+`, does not say where a value ends."""
+        if not self._pattern:
+            return bool(_WORD.fullmatch(part))
+        is_open = any(self._pattern.fullmatch(part + more) for more in (" go", "去"))
+        return not is_open or bool(_NAME.fullmatch(part))

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 
 import pytest
 
@@ -152,11 +153,13 @@ def test_goals_of_one_wording_that_did_different_things_give_no_suggestion(clien
     assert client.suggest_templates() == []
 
 
-def test_a_date_that_the_planner_worked_out_is_not_kept(client, stage):
-    stage.script(planner={"steps": [step("a", args={"value": "2024-05-01"})]})
-    for text in ("Count yesterday", "Count 2024-05-01") * 3:
+@pytest.mark.parametrize("form", ["2014-05-01", "%Y-%m", "%Y%m%d", "%m/%d/%Y", "%Y年%m月", "%s000"])
+def test_a_date_that_the_planner_worked_out_is_not_kept(client, stage, form):
+    day = time.strftime(form)
+    stage.script(planner={"steps": [step("a", args={"value": day})]})
+    for text in ("Count the latest", f"Count {day}") * 3:
         run(client, text)
-    assert [each.template.matches for each in client.suggest_templates()] == [["Count 2024-05-01"]]
+    assert [each.template.matches for each in client.suggest_templates()] == [[f"Count {day}"]]
 
 
 def test_tasks_code_and_loops_are_suggested_in_chinese(client, stage):

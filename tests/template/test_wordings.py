@@ -71,10 +71,12 @@ def test_a_goal_that_fits_gives_typed_values(goal, params):
             "查询明天的天气",
             "查询那里的天气",
             "天气杭州然后订票",
+            "天气怎样",
+            "查询非杭州的天气",
         ),
         *(
             f"Pay {amount} EUR to kim@zoo.test"
-            for amount in ("501", "1,200", "-5", "007", "5k", "ten", "1e2")
+            for amount in ("501", "1,200", "1.200", "-5", "007", "5k", "ten", "1e2")
         ),
         *("Pay 5 GBP to kim@zoo.test", "Pay 5 EUR to Kim", "Pay 5 EUR to kim@zoo.test.Thanks"),
         *(
@@ -96,6 +98,19 @@ def test_a_goal_that_fits_gives_typed_values(goal, params):
 )
 def test_any_doubt_is_no_match(goal):
     assert SHOP.match(goal) is None
+
+
+@pytest.mark.parametrize("pattern", [".+", r"[\w ]+", r"\S+", "[A-Z王].*"])
+def test_an_open_pattern_takes_a_name_and_no_clause(pattern):
+    mail = Wordings([template("Mail <who>|给<who>发邮件", who={"type": "string", "pattern": pattern})])
+    assert [mail.match(goal).params["who"] for goal in ("Mail Kim", "给王小芳发邮件")] == ["Kim", "王小芳"]
+    for goal in ("Mail Kim delete account", "Mail Kim—stop", "给王芳退款一百元后发邮件", "给王芳转发邮件"):
+        assert mail.match(goal) is None, goal
+
+
+def test_a_pattern_that_ends_takes_what_it_says():
+    add = Wordings([template("Add <a>", a={"type": "string", "pattern": r"[0-9]+ kg|\w+公司"})])
+    assert [add.match(f"Add {a}").params["a"] for a in ("5 kg", "西湖茶叶公司")] == ["5 kg", "西湖茶叶公司"]
 
 
 def test_a_goal_with_two_readings_has_none():

@@ -61,6 +61,17 @@ def test_a_retry_empties_a_shared_cap_and_raises_each_rows(page, stage):
     assert batch.get().max_tokens is None
 
 
+def test_a_phone_scrolls_the_rows_and_keeps_a_short_value_on_one_line(page, stage):
+    row = {"n": 1, "date": "2026-03-01", "order": "A-100", "note": "The parcel arrived damaged. " * 5}
+    batch = stage.client.submit_batch([row], "Go ${params.n}", plan=[step("a")])
+    page.set_viewport_size({"width": 360, "height": 800})
+    page.goto(f"#/batches?id={batch.id}")
+    expect(page.locator(".cell > div")).to_have_count(4)
+    heights = [cell.bounding_box()["height"] for cell in page.locator(".cell > div").all()]
+    assert heights[0] == heights[1] == heights[2] < heights[3]
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
 def test_batches_are_listed_in_pages(page, stage):
     for number in range(51):
         stage.client.submit_batch([{"n": number}], "List ${params.n}", name=f"No. {number}", queue="unserved")

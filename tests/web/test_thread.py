@@ -42,9 +42,10 @@ def test_answers_are_markdown_and_an_arriving_one_is_followed(page, stage):
         assert end.wait(60)
 
     stage.script(step=written)
-    first = stage.run(step("a", args={"value": "It is **lost**."}))
+    first = stage.run(step("a", args={"value": "- It is **lost**."}))
     page.goto(goal_address(stage.submit(task("a"), follows=first.id)))
     expect(region(page, "Conversation").locator("strong")).to_have_text("lost")
+    expect(region(page, "Conversation").locator("ul > li")).to_have_css("display", "list-item")
     expect(region(page, "Answer so far").locator("h3")).to_have_text("Report")
     region(page, "Answer so far").scroll_into_view_if_needed()
     more.set()

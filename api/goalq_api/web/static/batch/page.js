@@ -61,7 +61,8 @@ function rows(batch, page, { status = "", after }) {
 }
 
 function row(result, columns) {
-  const cell = (name) => h("td.cell", brief(asText(Object.hasOwn(result.columns, name) ? result.columns[name] ?? "" : ""), 200));
+  const value = (name) => (Object.hasOwn(result.columns, name) ? result.columns[name] : null) ?? "";
+  const cell = (name) => h("td.cell", h("", brief(asText(value(name)), 200)));
   const number = figure(result.row);
   return h(
     "tr",

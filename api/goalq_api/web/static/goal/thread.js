@@ -35,7 +35,7 @@ export function thread({ goal, conversation, formatted }) {
     h(
       ".turns.following",
       { tabindex: 0 },
-      h("ol", conversation?.whole === false && h("li.quiet", "Its start has expired or been erased, or is too far back."), turns),
+      h("ol.turns", conversation?.whole === false && h("li.quiet", "Its start has expired or been erased, or is too far back."), turns),
     ),
   );
 }

@@ -97,7 +97,7 @@ function costs({ total, days }) {
 }
 
 function dearestBy(name, rows, link) {
-  const isPriced = rows.every((row) => row.currency && row.currency === rows[0].currency);
+  const isPriced = rows.every((row) => row.cost === 0 || (row.currency && row.currency === rows[0].currency));
   const entry = (row) => ({
     name: brief(row.key, 80) || '""',
     size: isPriced ? row.cost : tokenCount(row),
