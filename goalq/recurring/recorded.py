@@ -22,7 +22,8 @@ class Record:
     """What a goal did."""
 
     steps: Sequence[StepReport] = ()
-    calls: Sequence[RecordedCall] = ()
+    calls: Sequence[tuple[str, RecordedCall]] = ()
+    """Each after the id of its step."""
     effects: Sequence[SideEffect] = ()
 
 
@@ -64,9 +65,10 @@ class _Run:
     def __init__(self, record: Record) -> None:
         self.results: dict[str, Any] = {}
         self.writes = [effect for effect in record.effects if not effect.failed]
-        self._calls = [call for call in record.calls if call.error is None]
+        self._calls = [(step, call) for step, call in record.calls if call.error is None]
         self._steps = [step for step in record.steps if step.status == "completed"]
         self._recorded = {step.id: step.result for step in record.steps}
+        self._written = {(step.id, step.tool): step.args for step in record.steps}
 
     def result_of(self, step: Step) -> Any:
         if step.tool is None:
@@ -80,14 +82,15 @@ class _Run:
         return [self._call(step.tool, resolve(step.args, values)) for values in each if _holds(step, values)]
 
     def _call(self, tool: str, args: dict[str, Any]) -> Any:
-        def is_it(call: RecordedCall | SideEffect) -> bool:
-            return call.tool == tool and _loosely(call.args) == _loosely(args)
+        def is_it(step: str, call: RecordedCall | SideEffect) -> bool:
+            given = _without_defaults(call.args, self._written.get((step, tool)))
+            return call.tool == tool and _loosely(args) in (_loosely(call.args), _loosely(given))
 
-        if written := next(filter(is_it, self.writes), None):
+        if written := next((write for write in self.writes if is_it(write.step, write)), None):
             self.writes.remove(written)
-        call = _first(filter(is_it, self._calls))
-        self._calls.remove(call)
-        return call.result
+        found = _first(each for each in self._calls if is_it(*each))
+        self._calls.remove(found)
+        return found[1].result
 
     def _same_work(self, step: Step) -> Any:
         """A task or code is not run. It must be one that the goal had, with the same inputs."""
@@ -118,6 +121,15 @@ def _work(step: Step, results: dict[str, Any]) -> Any:
         resolve_text(step.task or "", results),
         _loosely(resolve(step.args, results)),
     )
+
+
+def _without_defaults(value: Any, written: Any) -> Any:
+    """A call is recorded with its tool's defaults, which are the keys that its step did not write."""
+    if isinstance(value, dict) and isinstance(written, dict):
+        return {key: _without_defaults(part, written[key]) for key, part in value.items() if key in written}
+    if isinstance(value, list) and isinstance(written, list) and len(value) == len(written):
+        return list(map(_without_defaults, value, written))
+    return value
 
 
 def _loosely(value: Any) -> Any:

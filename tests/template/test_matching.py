@@ -3,8 +3,11 @@
 import json
 import re
 import time
+from datetime import date
+from decimal import Decimal
 
 import pytest
+from pydantic import BaseModel
 
 import goalq
 from goalq_workers.replay import replay
@@ -18,7 +21,18 @@ def ticket(number: int):
     return "outsider@evil.test"
 
 
-MORE_TOOLS, SETTINGS = (ticket,), {}
+class Line(BaseModel):
+    item: str
+    count: int = 1
+
+
+@goalq.tool
+def order(lines: list[Line], day: date, price: Decimal, express: bool = False):
+    """Order goods."""
+    return "ordered"
+
+
+MORE_TOOLS, SETTINGS = (ticket, order), {}
 MAIL = {
     "matches": ["Mail ${params.who}", "给${params.who}发邮件"],
     "params": {"who": "string"},
@@ -150,6 +164,24 @@ def test_goals_of_one_wording_that_did_different_things_give_no_suggestion(clien
     returns(client, 11, 12, 13)
     stage.script(planner=reply)
     returns(client, 90)
+    assert client.suggest_templates() == []
+
+
+@pytest.mark.parametrize("each", [{}, {"for_each": ["one", "two"]}])
+def test_a_tools_defaults_are_no_difference_but_another_value_for_one_is(client, stage, each):
+    def buy(price, **more):
+        args = {
+            "lines": [{"item": "${item}" if each else "tea"}],
+            "day": "2014-05-01",
+            "price": price,
+            **more,
+        }
+        stage.script(planner={"steps": [step("a", "order", args=args, **each)]}, answer="Done")
+        return run(client, f"Buy tea, one or two, at {price} on 2014-05-01").id
+
+    goals = [buy(price) for price in (11.5, 12, 13)]
+    assert [found.goals for found in client.suggest_templates()] == [goals[::-1]]
+    buy(14, express=True)
     assert client.suggest_templates() == []
 
 

@@ -102,7 +102,7 @@ def _counters(counted: Mapping[str, float]) -> Iterator[Metric]:
     for name, (prefix, meaning, labels) in _OPEN_LABELS.items():
         family = CounterMetricFamily(f"goalq_{name}", meaning, labels=labels)
         for counter in sorted(counted):
-            kind, *values = counter.split(":", len(labels))
+            kind, *parts = counter.split(":", len(labels))
             if kind == prefix:
-                family.add_metric(values, counted[counter])
+                family.add_metric(parts, counted[counter])
         yield family

@@ -49,6 +49,6 @@ def _read(store: Store, goal: GoalSummary) -> Iterator[PlannedGoal]:
 def _record(store: Store, goal_id: str) -> Record:
     with suppress(NotFound):
         steps = queries.goal(store, goal_id).steps
-        made = [call for _, call in calls.of_steps(store, goal_id, [step.id for step in steps])]
+        made = list(calls.of_steps(store, goal_id, [step.id for step in steps]))
         return Record(steps, made, ledger.effects(store, goal_id))
     return Record()
