@@ -104,6 +104,8 @@ def _table_rows(file: RowFile, wanted: Collection[str], options: ReadOptions) ->
     for number, what in table.not_rows.items():
         raise InvalidInput(f"{table.place(number)}: this looks like {what}. Remove it.")
     for number, cells in table.lines:
+        if mark := table.marks.get(number):
+            raise InvalidInput(f"{table.place(number)}: this is {mark}. Remove it, or make it like the rest.")
         named = dict(zip(table.columns, cells, strict=True))
         stored = {column: cell for column, cell in named.items() if not isinstance(cell, str)}
         yield Row(table.place(number), named | {c: cell_text(cell) for c, cell in stored.items()}, stored)

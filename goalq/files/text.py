@@ -64,6 +64,7 @@ def _read_workbook(name: str, data: bytes, stated: str | None) -> Document:
         read = [workbook.choose_sheet(name, sheets, stated, set())]
     text = io.StringIO()
     for sheet in read:
+        left_out += sheet.on_marks()
         text.write(f'[sheet "{sheet.name}"]\n')
         csv.writer(text, lineterminator="\n").writerows(map(cell_text, line.cells) for line in sheet.lines)
     return Document(text.getvalue(), left_out + workbook.other_sheets(sheets, [each.name for each in read]))

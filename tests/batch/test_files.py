@@ -13,6 +13,7 @@ from goalq.batch.results import as_csv, as_json_lines, as_xlsx
 from goalq.batch.rows import MAX_ROWS, RowFile
 from goalq.errors import InvalidInput
 from goalq.files.tables import read_table
+from goalq.files.text import read_file
 from goalq.plan.references import resolve
 from tests.files.samples import workbook
 
@@ -125,6 +126,28 @@ def test_an_id_that_a_spreadsheet_shortened_is_refused():
     assert (
         specs("order_id,amount\nA,1.5E+12\n", plan=PLAN)[0].plan.steps[0].args["values"]["amount"] == 1.5e12
     )
+
+
+@pytest.mark.parametrize(
+    ("row", "style", "mark"),
+    [
+        ({"hidden": True}, {}, "hidden"),
+        ({}, {"font_strikeout": True}, "struck out"),
+        ({}, {"num_format": "[$€-407]0"}, "in €, below ¥"),
+    ],
+)
+def test_a_row_that_a_person_sees_otherwise_is_refused_only_in_the_sheet_that_is_read(row, style, mark):
+    def finish(book, sheet):
+        sheet.write("B2", 5, book.add_format({"num_format": "¥0"}))
+        sheet.write("B3", 6, book.add_format(style))
+        sheet.set_row(2, options=row)
+
+    rows = [["order_id", "amount"], ["A", 5], ["B", 6]]
+    data = workbook(finish, May=rows, June=rows)
+    assert len(specs(data, plan=PLAN, read_options={"sheet": "May"})) == 2
+    with pytest.raises(InvalidInput, match=f"sheet 'June', row 3: this is {mark}"):
+        specs(data, plan=PLAN, read_options={"sheet": "June"})
+    assert f"though {mark}: sheet 'June', row 3." in read_file("a.xlsx", data, "").left_out[-1]
 
 
 def test_a_header_may_start_with_an_empty_cell():

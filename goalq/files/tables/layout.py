@@ -25,6 +25,11 @@ _NOTE = re.compile(r"\(\d+ rows?\b|(notes?|source|备?注|说明|制表人?|审�
 _EMAIL = re.compile(r"\S+@\S+\.\w+")
 
 
+def listed(numbers: Sequence[int]) -> str:
+    """The numbers of some lines, for a message."""
+    return ", ".join(map(str, numbers[:10])) + ", ..." * (len(numbers) > 10)
+
+
 def matches(line: Line, wanted: set[str]) -> int:
     """How many of the wanted columns a line names."""
     return len(wanted & {column_key(cell_text(cell)[:200]) for cell in line.cells}) if wanted else 0

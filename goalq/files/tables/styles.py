@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 _LITERAL = re.compile(r'"([^"]*)"|\\(.)')
 _ID_FORMAT = re.compile(r'("[^"0]*"|\\[^0]|-)*00+(("-"|\\?[- ])0+)*')
-_CURRENCY = re.compile(r"(?<=\[\$)[^-\]]+|(?<!\[)[$€£¥￥₹₩]|[万亿]?元|[万亿]")
+_CURRENCY = re.compile(r"(?<=\[\$)[^-\]]+|(?<!\[)[$€£¥￥₹₩]|[万亿]?元|[万亿]|\b[A-Z]{3}(?=\")")
 
 
 class Styles:
@@ -17,9 +17,16 @@ class Styles:
         used = [codes.get(style.get("numFmtId"), "") for style in root.iterfind("{*}cellXfs/*")]
         self.of_ids = {b"%d" % n: code for n, code in enumerate(used) if _ID_FORMAT.fullmatch(code)}
         """The formats that show 7 as 007 or INV-0007, by the index of their style."""
-        self.currencies = " ".join(sorted({sign for code in used for sign in _CURRENCY.findall(code)}))
-        strikes = root.iterfind("{*}fonts/*/{*}strike")
-        self.strike_out = any(strike.get("val") not in ("0", "false") for strike in strikes)
+        signs = (_CURRENCY.search(code.replace("￥", "¥")) for code in used)
+        self.currencies = {b"%d" % n: sign[0] for n, sign in enumerate(signs) if sign}
+        """The sign that each style shows beside a number."""
+        struck = {
+            str(n)
+            for n, font in enumerate(root.iterfind("{*}fonts/*"))
+            if any(strike.get("val") not in ("0", "false") for strike in font.iterfind("{*}strike"))
+        }
+        styles = enumerate(root.iterfind("{*}cellXfs/*"))
+        self.struck_out = {b"%d" % n for n, style in styles if style.get("fontId") in struck}
 
     def shown_id(self, style: bytes, digits: str) -> str:
         """Return a whole number as one of the styles `of_ids` shows it."""

@@ -36,6 +36,8 @@ class Table:
     """The rows, each with a cell for every column."""
     not_rows: dict[int, str] = field(default_factory=dict)
     """What each line below the header is that is not a row, by its number."""
+    marks: dict[int, str] = field(default_factory=dict)
+    """Why a sheet's row may not be meant as it is read, such as "hidden", by its number."""
     left_out: list[str] = field(default_factory=list)
     """Sentences on all that the file holds besides its header and rows."""
 
@@ -83,9 +85,12 @@ def read_table(
     lines: Iterable[Line]
     if isinstance(data, bytes) and workbook.is_workbook(name, data):
         sheets, table.left_out = workbook.read_sheets(name, data)
-        table.sheet, _, lines = workbook.choose_sheet(name, sheets, table.options.sheet, keys)
-        table.sheets = [sheet.name for sheet in sheets]
-        table.left_out += workbook.other_sheets(sheets, [table.sheet])
+        sheet = workbook.choose_sheet(name, sheets, table.options.sheet, keys)
+        table.sheet, _, lines, table.marks = sheet
+        table.sheets = [each.name for each in sheets]
+        table.left_out += sheet.on_marks()
+        if table.options.sheet is None:
+            table.left_out += workbook.other_sheets(sheets, [table.sheet])
     elif isinstance(data, bytes) and (kind := by_content(data)):
         raise InvalidInput(f"{name} is of the type {kind}. Save it as CSV or xlsx.")
     else:
@@ -126,8 +131,7 @@ def _fill(table: Table, lines: list[Line], wanted: set[str]) -> None:
     table.lines = [line for line in below if line.number not in table.not_rows]
     above = {line.number: "above the header" for line in lines if line.number < header.number}
     for what in dict.fromkeys(chain(above.values(), table.not_rows.values())):
-        numbers = [str(number) for number, each in (above | table.not_rows).items() if each == what]
-        listed = ", ".join(numbers[:10]) + ", ..." * (len(numbers) > 10)
+        listed = layout.listed([number for number, each in (above | table.not_rows).items() if each == what])
         table.left_out.append(f"Not read as rows: {'row' if table.sheet else 'line'} {listed} ({what}).")
 
 

@@ -1,6 +1,7 @@
 """Reads the sheets of an xlsx workbook as lines of cells."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
@@ -11,6 +12,7 @@ from goalq.errors import InvalidInput, LimitExceeded, NeedsReadOption
 from goalq.files import office
 from goalq.files.tables import layout
 from goalq.files.tables.cells import Cell, Line, tidy
+from goalq.files.tables.marked_rows import marked_rows
 from goalq.files.tables.serial_dates import DAY_ZERO, MAC_DAY_ZERO, restore_dates
 from goalq.files.tables.styles import Styles
 
@@ -29,6 +31,19 @@ class Sheet(NamedTuple):
     name: str
     hidden: bool
     lines: list[Line]
+    marks: dict[int, str]
+    """Why a row may not be meant as it is read, such as "hidden", by its number."""
+
+    def on_marks(self) -> list[str]:
+        """Say which rows are marked."""
+        rows: defaultdict[str, list[int]] = defaultdict(list)
+        for line in self.lines:
+            if line.number in self.marks:
+                rows[self.marks[line.number]].append(line.number)
+        return [
+            f"Read like any other, though {mark}: sheet {self.name!r}, row {layout.listed(numbers)}."
+            for mark, numbers in rows.items()
+        ]
 
 
 def is_workbook(name: str, data: bytes) -> bool:
@@ -42,12 +57,19 @@ def read_sheets(name: str, data: bytes) -> tuple[list[Sheet], list[str]]:
 
     parts = office.unpack(name, data, MAX_UNPACKED_BYTES)
     with office.reading(name):
-        left_out = office.not_text(parts) + _prepare(name, parts)
+        styles = Styles(parts.get("xl/styles.xml"))
+        marks = marked_rows(parts, styles)
+        left_out = office.not_text(parts) + _prepare(name, parts, styles)
         from_mac = re.search(rb'date1904="(1|true)"', parts.get("xl/workbook.xml", b""))
         with CalamineWorkbook.from_filelike(office.pack(parts)) as book:
             parts.clear()
             sheets = [
-                Sheet(about.name, about.visible != SheetVisibleEnum.Visible, list(_lines(book, about.name)))
+                Sheet(
+                    about.name,
+                    about.visible != SheetVisibleEnum.Visible,
+                    list(_lines(book, about.name)),
+                    marks.get(about.name, {}),
+                )
                 for about in book.sheets_metadata
                 if about.typ == SheetTypeEnum.WorkSheet
             ]
@@ -88,11 +110,11 @@ def _names(sheets: Sequence[Sheet]) -> str:
     return ", ".join(f"{sheet.name!r}{' (hidden)' * sheet.hidden}" for sheet in sheets)
 
 
-def _prepare(name: str, parts: dict[str, bytes]) -> list[str]:
+def _prepare(name: str, parts: dict[str, bytes], styles: Styles) -> list[str]:
     """Check the sheets' size, and write into them what calamine would drop without a word."""
     sheets = {path: xml for path, xml in parts.items() if re.search(rb"<(\w+:)?worksheet\b", xml[:2000])}
     _check_size(name, sheets, parts.get("xl/sharedStrings.xml", b""))
-    styles, formulas = Styles(parts.get("xl/styles.xml")), 0
+    signs, formulas = " ".join(sorted(set(styles.currencies.values()))), 0
     # A program that cannot calculate saves no value, or saves 0 and asks for a calculation.
     no_value = b"0?" if b'fullCalcOnLoad="1"' in parts.get("xl/workbook.xml", b"") else b""
 
@@ -114,8 +136,7 @@ def _prepare(name: str, parts: dict[str, bytes]) -> list[str]:
         "Its comments were not read.": any(re.search(r"/comments?\d*\.xml$", path) for path in parts),
         "Its text boxes were not read.": any(b"txBody>" in parts[p] for p in parts if "/drawings/" in p),
         "The addresses of its links were not read.": any(b"<hyperlink " in xml for xml in sheets.values()),
-        "Cells that are struck out were read like any other.": styles.strike_out,
-        f"Numbers were read without the signs of their formats: {styles.currencies}.": styles.currencies,
+        f"Numbers were read without the signs of their formats: {signs}.": signs,
     }
     return [sentence for sentence, holds in others.items() if holds]
 
