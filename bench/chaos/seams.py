@@ -1,12 +1,12 @@
-"""Where faults enter a process: kombu's write of a message, and the store's run of its scripts."""
+"""Where faults enter a process: the write of a message, and the store's run of its scripts."""
 
 import time
 from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any
 
-from kombu.transport.redis import Channel
-
+from goalq import redis_keys
+from goalq.broker import outbox
 from goalq.settings import DEFAULT_QUEUE
 from goalq.store.scripting.scripts import Write
 from goalq.store.store import Reply, Store
@@ -16,16 +16,17 @@ Message = dict[str, Any]
 
 def around_publish(handle: Callable[[Message, Callable[[Message], None]], None]) -> None:
     """`handle` gets each message for the workers' queue, and the function that really sends one."""
-    put = Channel._put
+    push = outbox.push
 
-    @wraps(put)
-    def intercepted(channel: Any, queue: str, message: Message, **options: Any) -> None:
-        if queue == DEFAULT_QUEUE:
-            handle(message, lambda sent: put(channel, queue, sent, **options))
-        else:
-            put(channel, queue, message, **options)
+    @wraps(push)
+    def intercepted(store: Store, name: str, messages: list[Message]) -> None:
+        if name not in redis_keys.broker_lists(DEFAULT_QUEUE):
+            return push(store, name, messages)
+        for message in messages:
+            handle(message, lambda sent: push(store, name, [sent]))
+        return None
 
-    Channel._put = intercepted
+    outbox.push = intercepted
 
 
 def after_scripts(observe: Callable[[Sequence[Write], Reply, float], None]) -> None:

@@ -7,10 +7,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from uuid import uuid4
 
-from redis import RedisError
-
 import goalq
 from bench.chaos import ledger, mutants, seams
+from goalq.errors import GoalqError
 from goalq.store.scripting.scripts import Write
 from goalq.store.store import Reply
 
@@ -39,7 +38,7 @@ def _deliver_badly(message: seams.Message, send: Callable[[seams.Message], None]
 
 
 def _send_copy(message: seams.Message, send: Callable[[seams.Message], None]) -> None:
-    with suppress(RedisError):
+    with suppress(GoalqError):
         send({**message, "properties": {**message["properties"], "delivery_tag": str(uuid4())}})
         ledger.write_as_worker("duplicated")
 

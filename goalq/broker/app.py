@@ -1,13 +1,17 @@
 """The Celery settings and messages that clients and workers share."""
 
+from contextlib import nullcontext
 from typing import Any
+from uuid import uuid4
 
 from goalq import redis_keys
 from goalq.broker import result_backend
 from goalq.broker.internals.pools import AppWithOwnPools
+from goalq.broker.outbox import Outbox
 from goalq.connection import celery_config
 from goalq.settings import DEFAULT_QUEUE
 from goalq.store.records import ANSWER, NOTICE, PLAN, REPLAN, STEP, UNDO, Window, WindowJob, kind_of, step_of
+from goalq.store.store import Store
 
 TASKS = {
     PLAN: "goalq.plan",
@@ -25,12 +29,41 @@ _OFFERS = {*TASKS.values(), JOIN_TASK}
 
 
 class _App(AppWithOwnPools):
+    """Sends offers, which need no routing, declaring or result, through an `Outbox`."""
+
+    store: Store
+
+    def producer_or_acquire(self, producer: Any = None) -> Any:
+        # A group asks for one producer, and sends all its members with it.
+        return nullcontext(producer) if producer else Outbox(self.store)
+
     def send_task(self, name: str, args: Any = None, kwargs: Any = None, **options: Any) -> Any:
-        if name in _OFFERS:
-            # A list in Redis needs no declaring, and ids need none of Celery's careful `repr`.
-            options |= {"declare": (), "kwargsrepr": repr(kwargs)}
-            options["argsrepr"] = options.get("argsrepr") or _place_in_canvas(options)
-        return super().send_task(name, args, kwargs, **options)
+        if name not in _OFFERS:
+            with super().producer_or_acquire() as producer:
+                return super().send_task(name, args, kwargs, **options | {"producer": producer})
+        queue, level, parent = options["queue"], options["priority"], self.current_worker_task
+        errbacks = options.get("link_error")
+        if name == TASKS[STEP] and not errbacks:
+            errbacks = [_errback(self, kwargs["goal"], queue, level)]
+        message = self.amqp.create_task_message(
+            options.get("task_id") or str(uuid4()),
+            name,
+            kwargs=kwargs,
+            errbacks=errbacks,
+            root_id=options.get("root_id") or (parent and parent.request.root_id),
+            parent_id=options.get("parent_id") or (parent and parent.request.id),
+            argsrepr=options.get("argsrepr") or _place_in_canvas(options),
+            kwargsrepr=repr(kwargs),
+            ignore_result=True,
+            **{place: options.get(place) for place in ("group_id", "group_index", "chord", "chain")},
+        )
+        with self.producer_or_acquire(options.get("producer")) as outbox:
+            self.amqp.send_task_message(outbox, name, message, queue=queue, priority=level, retry=False)
+        return None
+
+    def close(self) -> None:
+        self.store.close()
+        super().close()
 
 
 def _place_in_canvas(options: dict[str, Any]) -> str:
@@ -48,10 +81,11 @@ def _first_task(signature: dict[str, Any]) -> str:
     return str(signature["kwargs"].get("step") or signature.get("subtask_type") or signature["task"])
 
 
-def make_app(url: str) -> Any:
+def make_app(store: Store) -> Any:
     """Create a Celery app that does not disturb a user's app on the same database or in the same process."""
     app = _App("goalq", set_as_current=False, fixups=[])
-    config = celery_config(url)
+    app.store = store
+    config = celery_config(store.url)
     config["broker_transport_options"] |= {
         "unacked_key": "goalq:unacked",
         "unacked_index_key": "goalq:unacked_index",
@@ -69,8 +103,6 @@ def make_app(url: str) -> Any:
         accept_content=["json"],
         task_default_queue=DEFAULT_QUEUE,
         task_ignore_result=True,
-        # A client does not wait for a broker that is down: the sweeper sends what it could not.
-        task_publish_retry=False,
         result_backend_thread_safe=True,
         result_expires=CHORD_SECONDS,
         result_chord_expires=CHORD_SECONDS,
@@ -89,14 +121,18 @@ def offer(app: Any, window: Window, job: WindowJob, canvas: str | None = None) -
     kind, step = kind_of(job.job), step_of(job.job)
     ids = {"step": step, "goal": window.goal, "canvas": canvas, "notice": job.job if kind == NOTICE else None}
     signature = task_signature(app, TASKS[kind], ids, job.queue, window.level)
-    if step is not None:
-        errback = task_signature(app, TASKS[REPLAN], {"goal": window.goal}, window.queue, window.level)
-        signature.link_error(errback.set(argsrepr="(errback)"))
+    # Each message of a chain holds the rest of it, so a step on its goal's queue gets its errback when sent.
+    if step is not None and job.queue != window.queue:
+        signature.link_error(_errback(app, window.goal, window.queue, window.level))
     return signature
+
+
+def _errback(app: Any, goal: str, queue: str, level: int) -> Any:
+    return task_signature(app, TASKS[REPLAN], {"goal": goal}, queue, level).set(argsrepr="(errback)")
 
 
 def task_signature(app: Any, task: str, ids: dict[str, str | None], queue: str, level: int) -> Any:
     """Build an immutable signature with its queue and priority."""
     # A canvas passes neither queue nor priority on, so every signature has its own.
     kwargs = {name: value for name, value in ids.items() if value is not None}
-    return app.signature(task, kwargs=kwargs, immutable=True, queue=queue, priority=level, ignore_result=True)
+    return app.signature(task, kwargs=kwargs, immutable=True, queue=queue, priority=level)

@@ -31,7 +31,7 @@ class Publisher:
         """The Celery app, created on first use because importing Celery is slow."""
         from goalq.broker.app import make_app
 
-        return make_app(self._store.url)
+        return make_app(self._store)
 
     def publish(self, windows: Iterable[Window]) -> None:
         """Publish a canvas for each window.

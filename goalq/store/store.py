@@ -123,6 +123,10 @@ class Store:
         first, *rest = self.read(lambda _: send())
         return Reply(json.loads(first) or {}, rest)
 
+    def command(self, *words: str) -> None:
+        """Send one command that is safe to repeat."""
+        self.read(lambda _: self._wire.exchange(*words))
+
     def read(self, commands: Callable[[Any], T]) -> T:
         """Call `commands` with the Redis client, retrying while Redis is unreachable."""
         self.open()

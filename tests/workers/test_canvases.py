@@ -4,13 +4,17 @@ import json
 import random
 import threading
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 from celery import Celery, signals
 from kombu import pools
 
 from goalq import redis_keys
+from goalq.broker import outbox
+from goalq.broker.app import JOIN_TASK, make_app, task_signature
 from goalq.store import submit as submission
+from goalq.store.store import Store
 from tests.support.waiting import until
 from tests.workers.graphs import any_graph, assert_ran_once_in_order, series_parallel
 from tests.workers.harness import done, held, release, statuses, step, until_held, until_status
@@ -67,6 +71,34 @@ def test_wide_groups_in_a_row_keep_their_messages_small(stage, sent):
     layers = [[f"{letter}{index}" for index in range(21)] for letter in "abc"]
     run_graph(stage, {name: layers[i - 1] if i else [] for i, layer in enumerate(layers) for name in layer})
     assert max(size for *_, size in sent) < 60_000
+
+
+def test_a_chain_carries_no_errbacks_for_its_later_steps(stage, sent):
+    run_graph(stage, {f"s{index}": [f"s{index - 1}"] if index else [] for index in range(10)})
+    assert max(size for *_, size in sent) < 3000
+
+
+def test_a_group_is_published_with_one_command(stage, monkeypatch):
+    sizes, push = [], outbox.push
+    monkeypatch.setattr(outbox, "push", lambda *given: sizes.append(len(given[2])) or push(*given))
+    run_graph(stage, {**{f"w{index}": [] for index in range(30)}, "last": ["w0", "w1"]})
+    assert max(sizes) >= 28
+
+
+def test_a_chord_counts_a_part_once_and_only_if_it_succeeded(redis_url, sent):
+    with make_app(Store(redis_url)) as app:
+        body = task_signature(app, JOIN_TASK, {"goal": "chord"}, "unread", 0)
+        app.backend.set_chord_size("parts", 2)
+        for index, state, bodies in [
+            (0, "SUCCESS", 0),
+            (0, "SUCCESS", 0),
+            (1, "FAILURE", 0),
+            (1, "SUCCESS", 1),
+        ]:
+            part = SimpleNamespace(id=f"t{index}", group="parts", group_index=index, chord=dict(body))
+            app.backend.on_chord_part_return(part, state, None)
+            assert sum(ids["goal"] == "chord" for _, ids, *_ in sent) == bodies
+        assert not app.backend.client.keys("*parts*")
 
 
 def test_a_plan_wider_than_a_lane_and_longer_than_a_window_completes(stage):

@@ -6,9 +6,8 @@ from celery import Celery
 from celery.app.amqp import AMQP
 from kombu.pools import ProducerPool
 
-# Publishing a group of chains takes a producer at each level of nesting, so a small pool deadlocks busy
-# threads. With no limit, kombu pools nothing and connects for every message. Unused places cost nothing.
-PRODUCERS = 4096
+# For notifications and remote control. With no limit, kombu pools nothing and connects for every message.
+PRODUCERS = 32
 
 
 class _Amqp(AMQP):  # type: ignore[misc]

@@ -15,6 +15,7 @@ from goalq.connection import resolve_url
 from goalq.connection.clients import SILENCE_SECONDS
 from goalq.redis_keys import PRIVATE_QUEUE_PREFIX
 from goalq.settings import Settings
+from goalq.store.store import Store
 from goalq.tools.toolbox import Item
 from goalq_workers import cores
 from goalq_workers.app import tasks
@@ -26,6 +27,8 @@ from goalq_workers.periodic.core_keeper import CoreKeeper
 from goalq_workers.runtime import Runtime, open_runtime
 
 DEFAULT_CONCURRENCY = 16
+# After that, an offer is left to the sweeper.
+PUBLISH_RETRY_SECONDS = 0.5
 
 
 class RuntimeHolder:
@@ -108,7 +111,9 @@ def create_app(settings: Settings, extra: Iterable[Item] = ()) -> Any:
     `extra` holds tools, agents and hooks besides those that the settings name.
     """
     settings = settings.model_copy(update={"redis_url": resolve_url(settings)})
-    app = make_app(str(settings.redis_url))
+    # Celery's event loop waits on the broker's connections, so a silent one holds up every new offer.
+    silence = math.ceil(min(settings.lease_seconds / 3, SILENCE_SECONDS))
+    app = make_app(Store(str(settings.redis_url), PUBLISH_RETRY_SECONDS, silence + 1))
     app.conf.update(
         worker_pool="threads",
         worker_consumer="goalq_workers.app.consumer:Consumer",
@@ -124,12 +129,9 @@ def create_app(settings: Settings, extra: Iterable[Item] = ()) -> Any:
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
         broker_channel_error_retry=True,
-        task_publish_retry=True,
         result_expires=math.ceil(min(settings.keep_seconds, CHORD_SECONDS)),
         result_chord_expires=math.ceil(min(settings.keep_seconds, CHORD_SECONDS)),
     )
-    # Celery's event loop waits on the broker's connections, so a silent one holds up every new offer.
-    silence = math.ceil(min(settings.lease_seconds / 3, SILENCE_SECONDS))
     app.conf.broker_transport_options |= {"health_check_interval": silence, "socket_timeout": silence + 1}
     app.goalq = RuntimeHolder(app, settings, extra)
     app.steps["worker"].add(OpenRuntime)
