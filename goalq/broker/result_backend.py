@@ -1,6 +1,6 @@
 """Celery's Redis result backends, without the subscriptions, and with chords that only count their parts.
 
-Celery's subscribe to a channel for every task that is sent, and store each part's result for the chord's body.
+Celery's subscribe to a channel for every task sent, and store each part's result for the chord's body.
 Nothing in goalq waits for a result, and a body takes no arguments.
 """
 
