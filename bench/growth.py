@@ -6,6 +6,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from uuid import uuid4
 
 import goalq
 from goalq.plan import StoredStep
@@ -13,7 +14,8 @@ from goalq.settings import Settings
 from goalq.store.jobs import maintenance
 from goalq.store.jobs.lease import Lease, Offer
 from goalq.store.jobs.plan_changes import PlanChange
-from goalq.store.records import PLAN
+from goalq.store.records import PLAN, step_job
+from goalq_planner.strategies.children import with_parent
 from goalq_workers.testing import local_goalq
 from tests.support.redis_server import RedisServer
 
@@ -65,10 +67,25 @@ def item_cost(server: RedisServer, client: goalq.Client, items: int) -> tuple[fl
 def planned_goal(client: goalq.Client, size: int, **fields: object) -> goalq.Handle:
     """A goal whose `size` steps are stored and ready, on a Redis that has no worker."""
     handle = client.submit("Wait", **fields)
-    lease = Lease(client.store, Offer(handle.id, PLAN))
-    lease.claim(LEASE_SECONDS, "nobody")
-    lease.patch(PlanChange("plan", [StoredStep(id=f"s{n}", tool="convert") for n in range(size)]))
+    steps = [StoredStep(id=f"s{n}", tool="convert") for n in range(size)]
+    _claimed(client, handle, PLAN).patch(PlanChange("plan", steps))
     return handle
+
+
+def expanded_goal(client: goalq.Client, size: int) -> goalq.Handle:
+    """A goal whose second step has added `size` children that use the first's result, as `for_each` does."""
+    handle, parent = client.submit("Wait", queue=uuid4().hex), StoredStep(id="each", tool="convert")
+    _claimed(client, handle, PLAN).patch(PlanChange("plan", [StoredStep(id="src", tool="convert"), parent]))
+    _claimed(client, handle, step_job("src")).complete(None)
+    children = [StoredStep(id=f"s{n}", tool="convert", depends_on=["src"]) for n in range(size)]
+    _claimed(client, handle, step_job("each")).patch(PlanChange("expand", with_parent(parent, children, {})))
+    return handle
+
+
+def _claimed(client: goalq.Client, handle: goalq.Handle, job: str) -> Lease:
+    lease = Lease(client.store, Offer(handle.id, job))
+    lease.claim(LEASE_SECONDS, "nobody")
+    return lease
 
 
 def sweep_until_empty(client: goalq.Client) -> None:
@@ -93,6 +110,7 @@ def _scripts(folder: Path, goals: int, steps: int) -> None:
         handles = []
         phases = {
             "storing their plans": lambda: handles.extend(planned_goal(client, steps) for _ in range(goals)),
+            "adding as many children": lambda: handles.extend(expanded_goal(client, steps) for _ in range(5)),
             "cancelling them": lambda: [handle.cancel() for handle in handles],
             "their expiry": lambda: sweep_until_empty(client),
         }

@@ -33,6 +33,7 @@ SHARED_PARTS = (
     "timers",  # sorted set: one entry for each job or goal that the sweeper must look at
     "ending",  # set: goals that have ended but for the open steps that are still to be dropped
     "unfinished",  # set: goals in which a change to many steps has been left for later scripts
+    "staged",  # by request, until it expires: new steps that no patch has yet made part of their plan
     "secrets",  # by goal, until it ends: its secrets, which its document must not hold
     "delivered",  # hash by goal, until it ends: a job's wait -> its signal's payload, not yet redacted
     "signal",  # by tenant and name: its payload, which expires

@@ -15,6 +15,7 @@ from goalq.store.goals import secrets as goal_secrets
 from goalq.store.goals.decisions import log_entry
 from goalq.store.jobs.lease import encode
 from goalq.store.jobs.plan_changes import PlanChange, StalePlan, raise_if_refused
+from goalq.store.jobs.staging import send_change
 from goalq.store.records import GoalRecord, PendingDecision, Window, step_of
 from goalq.store.store import Store
 from goalq.transcript import Decided
@@ -86,10 +87,7 @@ def edit(store: Store, goal_id: str, change: PlanChange, by: str = "goalq") -> l
     """Apply a person's patch to the plan."""
     steps = [json.loads(definition) for definition in change.definitions()]
     logged = log_entry("edit", by, steps=steps, remove=change.remove, dealt_with=change.dealt_with)
-    args = {"goal": goal_id, **change.arguments(), "decision": logged}
-    reply = store.run("patch", args, *change.definitions())
-    raise_if_refused(reply)
-    return reply.windows
+    return send_change(store, store.run, change, {"goal": goal_id, "decision": logged}).windows
 
 
 def stale_version(current: int, seen: int | None) -> StalePlan:

@@ -115,6 +115,16 @@ def test_a_change_that_reaches_every_step_is_made_in_slices(redis_server, client
     assert not redis_server.client.exists(redis_keys.key("unfinished"))
 
 
+@pytest.mark.parametrize("store", [growth.planned_goal, growth.expanded_goal])
+def test_many_new_steps_are_stored_in_slices(client, commands, store):
+    longest = []
+    for size in (400, 1600):
+        commands.clear()
+        assert {step.status for step in store(client, size).get().steps[2:]} == {"pending"}
+        longest.append(max(commands))
+    assert longest[1] < 1.3 * longest[0]
+
+
 def test_a_sweep_finishes_the_slices_that_a_dead_worker_left(redis_server, client):
     handle, lease = _wide_goal(client, 1000)
     client.store._send([Write("complete", lease.identity, ["null"])])

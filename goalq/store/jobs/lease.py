@@ -18,7 +18,8 @@ from goalq.serialization.timestamps import iso_time
 from goalq.store.archive.values import ValueWriter, resolved
 from goalq.store.goals.ledger import LedgerEntry
 from goalq.store.jobs.fencing import Fence
-from goalq.store.jobs.plan_changes import PlanChange, raise_if_refused
+from goalq.store.jobs.plan_changes import PlanChange
+from goalq.store.jobs.staging import send_change
 from goalq.store.records import GoalRecord, JobRecord, JobWait, PendingDecision, Window, moment, step_of
 from goalq.store.store import Reply, Store
 from goalq.transcript import ENTRY, Called, Decided, Entry, Failed, Noted, Replied, Returned
@@ -255,8 +256,8 @@ class Lease:
 
         `hold` keeps steps back until the job ends. A `draft` lets them start, as far as they do no harm.
         """
-        args = {**change.arguments(), "keep_lease": keep_lease, "hold": hold or None, "draft": draft or None}
-        raise_if_refused(self._fence.run("patch", args, *change.definitions()))
+        options = {"goal": self.offer.goal, "keep_lease": keep_lease, "hold": hold or None}
+        send_change(self.store, self._fence.run, change, options | {"draft": draft or None})
 
     def complete(
         self,

@@ -1,4 +1,5 @@
 -- The one way to change a plan. ARGV[2] onward: the definitions of `args.steps`.
+-- The steps `args.staged.added` have come ahead, and need the completed steps `args.staged.settled`.
 --
 -- A job that patches (`args.job`) must hold its lease, and may rewrite its own step. Without
 -- `args.version` the patch was not checked against the whole plan, so it may add steps but replace
@@ -17,11 +18,17 @@ if is_over(g) then return refuse('ended') end
 if args.version and args.version ~= g.version then return refuse('stale') end
 if (g.version == 0 or g.drafting) and args.job ~= 'plan' then return refuse('unplanned') end
 
+local added = args.staged and #args.staged.added or 0
+if args.staged and not is_staged(g, added) then return refuse('unstaged') end
+for _, name in ipairs(args.staged and args.staged.settled or {}) do
+  if load_job(g, name).phase ~= 'completed' or awaits_replan(g, name) then return refuse('unsettled') end
+end
+
 local names = {'answer', 'replan'}
 for _, step in ipairs(args.steps) do names[#names + 1] = step.job end
 preload_jobs(g, names)
 
-local size = g.steps
+local size = g.steps + added
 local function untouchable(j)
   if j == owner or j.phase == 'skipped' or (g.drafting and not args.draft) then return false end
   return not args.version or j.phase == 'running' or j.phase == 'completed' or j.writing
@@ -49,7 +56,7 @@ for _, step in ipairs(args.steps) do cut_short(step.job) end
 for _, name in ipairs(args.remove) do cut_short(name) end
 g.template = args.template or g.template
 g.held, g.drafting = args.hold or g.held, args.draft
-if #args.steps + #args.remove > 0 then write_steps(g, args.cause) end
+if added + #args.steps + #args.remove > 0 then write_steps(g, args.cause) end
 log_decision(g)
 -- An edited plan is a new request, which a decision on the old one must not reach.
 local asked = args.cause == 'edit' and load_job(g, 'plan')
@@ -78,7 +85,7 @@ if owner and (args.heeds or args.job == 'answer' or (args.job == 'plan' and not 
   g.messages_heeded = owner.messages_read or g.messages_heeded
 end
 if args.cause == 'revise' or (g.messages_heeded or 0) >= (g.messages_offered or 0) then stop_heeding(g) end
-if args.cause == 'replan' and #args.steps + #args.remove + #args.dealt_with > 0 then
+if args.cause == 'replan' and added + #args.steps + #args.remove + #args.dealt_with > 0 then
   g.replans = g.replans + 1
   count('replans')
 end

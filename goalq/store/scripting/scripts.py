@@ -21,6 +21,7 @@ _LIBRARY = (
     "batches",
     "phases",
     "origins",
+    "staging",
     "graph",
     "keys",
     "goal",

@@ -147,7 +147,7 @@ local function wake_parked(g)
       g.unparking = true
       return
     end
-    reach(1)
+    reach(2) -- An offer costs more than most changes.
     make_ready(g, load_job(g, name))
   end
   g.unparking = nil

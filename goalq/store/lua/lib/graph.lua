@@ -147,6 +147,7 @@ end
 -- Add or replace `args.steps`, whose definitions are ARGV[2] onward, and skip `args.remove`.
 local function write_steps(g, cause)
   local change = {cause = cause, for_answer = args.job == 'answer' or nil}
+  change.added = args.staged and args.staged.added
   local function note(list, name)
     change[list] = change[list] or {}
     table.insert(change[list], string.sub(name, 3))
@@ -158,6 +159,7 @@ local function write_steps(g, cause)
   if cause ~= 'plan' or g.version == 0 or change.replaced or change.removed then g.version = g.version + 1 end
   change.version = g.version
   emit(g, 'plan.changed', nil, cjson.encode(change))
+  if args.staged then adopt_staged(g, cause) end
 
   local function discard_result(j)
     if j.phase == 'completed' then g.completed = g.completed - call('HDEL', key.results(g.id), j.name) end
@@ -183,8 +185,8 @@ local function write_steps(g, cause)
     move(g, j, 'idle')
     start_over(j)
     if since then j.ready_at, j.started_at, j.resuming = since[1], since[2], true end
-    j.order, j.revision, j.unmet = j.order or g.steps, g.version, 0
-    j.queue, j.optional, j.fallback, j.parent = step.queue, step.optional, step.fallback, step.parent
+    j.order, j.revision, j.unmet = j.order or g.steps, g.version, step.unmet or 0
+    describe_step(j, step)
     definitions[2 * index - 1], definitions[2 * index] = j.name, ARGV[index + 1]
     clear_failure(g, j.name)
     written[index] = j

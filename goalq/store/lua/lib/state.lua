@@ -85,10 +85,11 @@ local function changed(g, j)
   return j
 end
 
-local function job_or_new(g, name)
-  return changed(g, load_job(g, name) or
-    {name = name, phase = 'new', unmet = 0, revision = 0, attempts = 0, length = 0, base = 0})
+local function new_job(name)
+  return {name = name, phase = 'new', unmet = 0, revision = 0, attempts = 0, length = 0, base = 0}
 end
+
+local function job_or_new(g, name) return changed(g, load_job(g, name) or new_job(name)) end
 
 local function in_plan_order(jobs)
   table.sort(jobs, function(a, b) return (a.order or 0) < (b.order or 0) end)
