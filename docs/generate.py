@@ -40,9 +40,10 @@ def table(heading: list[str], rows: Iterable[list[str]]) -> str:
 
 
 def field_docstrings(model: type[BaseModel]) -> dict[str, str]:
-    """Read the string under each field that `model` itself defines."""
+    """Read the string under each field that `model` itself defines, or else its description."""
     body = ast.parse(inspect.getsource(model)).body[0].body
-    return {
+    described = {name: info.description for name, info in model.model_fields.items() if info.description}
+    return described | {
         field.target.id: below.value.value
         for field, below in pairwise(body)
         if isinstance(field, ast.AnnAssign) and isinstance(below, ast.Expr)

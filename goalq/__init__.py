@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from goalq.gc_tuning import importing
+
 if TYPE_CHECKING:
     from goalq.agents import Agent as Agent
     from goalq.batch import Batch as Batch
@@ -85,5 +87,6 @@ if not TYPE_CHECKING:  # Type checkers would take any misspelt name for this fun
     def __getattr__(name: str) -> Any:
         if name not in _MODULES:
             raise AttributeError(f"module 'goalq' has no attribute {name!r}")
-        value = globals()[name] = getattr(import_module(f"goalq.{_MODULES[name]}"), name)
+        with importing(freeze=False):
+            value = globals()[name] = getattr(import_module(f"goalq.{_MODULES[name]}"), name)
         return value

@@ -1,9 +1,11 @@
 """Named agents that a plan can assign steps to."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
+
+from goalq.serialization.data_model import DataModel
 
 
-class Agent(BaseModel):
+class Agent(DataModel):
     """A named set of instructions, tools, model and queue for steps.
 
     Define one in a tools module, or as an `[agents.name]` table in goalq.toml.

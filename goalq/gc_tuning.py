@@ -9,14 +9,14 @@ _MANY_MODULES = 20
 
 
 @contextmanager
-def importing() -> Iterator[None]:
-    """Pause garbage collection, then exclude the new objects from later collections."""
+def importing(*, freeze: bool = True) -> Iterator[None]:
+    """Pause garbage collection, then with `freeze` exclude all objects from later collections."""
     collecting, before = gc.isenabled(), len(sys.modules)
     gc.disable()
     try:
         yield
     finally:
-        if len(sys.modules) - before >= _MANY_MODULES:
+        if freeze and len(sys.modules) - before >= _MANY_MODULES:
             gc.freeze()
         if collecting:
             gc.enable()

@@ -3,18 +3,17 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
-from pydantic import BaseModel
-
 from goalq.goal import Event, Goal, GoalStatus, StepReport, Usage
 from goalq.plan.graph import topological_order
 from goalq.plan.references import referenced
 from goalq.plan.state import PlanState
+from goalq.serialization.data_model import DataModel
 from goalq.serialization.timestamps import Moment
 
 _REPAIRS = ("replan", "fallback")
 
 
-class StepTime(BaseModel):
+class StepTime(DataModel):
     """A step's estimated and actual time."""
 
     step: str
@@ -23,7 +22,7 @@ class StepTime(BaseModel):
     """From its first start to its end, with its retries, children and waits."""
 
 
-class Cause(BaseModel):
+class Cause(DataModel):
     """A step whose failure or request led to a replan."""
 
     step: str
@@ -32,7 +31,7 @@ class Cause(BaseModel):
     reason: str
 
 
-class Replan(BaseModel):
+class Replan(DataModel):
     """One replan or fallback, with its causes and the steps that it changed."""
 
     kind: Literal["replan", "fallback"]
@@ -43,7 +42,7 @@ class Replan(BaseModel):
     removed: list[str]
 
 
-class Review(BaseModel):
+class Review(DataModel):
     """A goal's run compared with its plan: times, unused results, replans and usage."""
 
     goal_id: str

@@ -11,7 +11,6 @@ from typing import Annotated, Any, Literal, TypeVar
 from dotenv import dotenv_values
 from platformdirs import user_data_path
 from pydantic import (
-    BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
@@ -22,6 +21,7 @@ from pydantic import (
 )
 
 from goalq.errors import SetupError
+from goalq.serialization.data_model import DataModel
 from goalq.suggestions import Suggester
 
 T = TypeVar("T")
@@ -52,7 +52,7 @@ def _split_commas(value: Any) -> Any:
 Names = Annotated[tuple[str, ...], BeforeValidator(_split_commas)]
 
 
-class Settings(BaseModel):
+class Settings(DataModel):
     """goalq's settings.
 
     Each field is a variable (`lease_seconds` is `GOALQ_LEASE_SECONDS`) and a key of `goalq.toml`.

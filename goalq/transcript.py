@@ -2,13 +2,14 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import Field, TypeAdapter
 
 from goalq.goal.decision_kinds import DecisionKind, Verdict
 from goalq.model.calls import ModelReply
+from goalq.serialization.data_model import DataModel
 
 
-class Replied(BaseModel):
+class Replied(DataModel):
     """A model's reply, and the role that asked for it."""
 
     type: Literal["reply"] = "reply"
@@ -16,7 +17,7 @@ class Replied(BaseModel):
     reply: ModelReply
 
 
-class Called(BaseModel):
+class Called(DataModel):
     """A tool call is about to start. `call` tells it from the job's other calls."""
 
     type: Literal["call"] = "call"
@@ -28,7 +29,7 @@ class Called(BaseModel):
     """Its idempotency key, if that is an earlier try's and so does not follow from `args`."""
 
 
-class Returned(BaseModel):
+class Returned(DataModel):
     """How a call ended. With `retry`, the call is made again."""
 
     type: Literal["result"] = "result"
@@ -42,7 +43,7 @@ class Returned(BaseModel):
     """Its result or its error may hold text that outsiders wrote."""
 
 
-class Decided(BaseModel):
+class Decided(DataModel):
     """What a person decided about `call`."""
 
     type: Literal["decision"] = "decision"
@@ -60,7 +61,7 @@ class Decided(BaseModel):
     """An answer to a question, or what a call of unknown outcome turned out to return."""
 
 
-class Noted(BaseModel):
+class Noted(DataModel):
     """A value that the job must see unchanged when it resumes."""
 
     type: Literal["note"] = "note"
@@ -68,7 +69,7 @@ class Noted(BaseModel):
     value: Any = None
 
 
-class Failed(BaseModel):
+class Failed(DataModel):
     """The end of an attempt. The next one starts a new conversation."""
 
     type: Literal["failure"] = "failure"
@@ -78,4 +79,4 @@ class Failed(BaseModel):
 
 Entry = Annotated[Replied | Called | Returned | Decided | Noted | Failed, Field(discriminator="type")]
 
-ENTRY: TypeAdapter[Entry] = TypeAdapter(Entry)
+ENTRY: TypeAdapter[Entry] = TypeAdapter(Entry, config=DataModel.model_config)

@@ -2,12 +2,13 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
+from goalq.serialization.data_model import DataModel
 from goalq.settings import Settings
 
 
-class UsageOptions(BaseModel):
+class UsageOptions(DataModel):
     """The `[usage]` table of goalq.toml."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
@@ -26,7 +27,7 @@ def usage_options(settings: Settings) -> UsageOptions:
 _DEFAULTS = UsageOptions()
 
 
-class UsageRow(BaseModel):
+class UsageRow(DataModel):
     """The totals of one day, model, template or metadata value."""
 
     key: str | None
@@ -52,20 +53,20 @@ class UsageRow(BaseModel):
     """Calls that may have been billed, but whose reply never came. No other figure includes them."""
 
 
-class UsageTotals(BaseModel):
+class UsageTotals(DataModel):
     """Totals by one key: days in order, and otherwise the dearest first."""
 
     rows: list[UsageRow]
 
 
-class Count(BaseModel):
+class Count(DataModel):
     """How many goals had a cause, or how many of a tool's calls failed."""
 
     key: str
     count: int
 
 
-class Overview(BaseModel):
+class Overview(DataModel):
     """A period's totals by day, with the first ten of each ranking."""
 
     total: UsageRow

@@ -2,9 +2,10 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
 from goalq.goal import GoalStatus, RetryPreview, Usage
+from goalq.serialization.data_model import DataModel
 from goalq.serialization.timestamps import Moment
 
 DEFAULT_CONCURRENCY = 64
@@ -16,7 +17,7 @@ RowStatus = Literal["queued", "running", "waiting", "completed", "failed", "canc
 Cap = Literal["max_tokens", "max_cost"]
 
 
-class BatchLimits(BaseModel):
+class BatchLimits(DataModel):
     """What all the rows of a batch may use together. A retry can change each."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
@@ -29,7 +30,7 @@ class BatchLimits(BaseModel):
     """Rows that run at once (64). A row that sleeps or waits for a person does not count."""
 
 
-class RowCounts(BaseModel):
+class RowCounts(DataModel):
     """How many rows have each status."""
 
     queued: int = 0
@@ -78,7 +79,7 @@ class Batch(BatchLimits):
         return self.counts.completed + self.counts.failed + self.counts.cancelled + self.counts.deleted
 
 
-class RowResult(BaseModel):
+class RowResult(DataModel):
     """One row's columns, beside the outcome of its goal."""
 
     row: int
@@ -101,7 +102,7 @@ class RowRetry(RetryPreview):
     row: int
 
 
-class BatchRetryPreview(BaseModel):
+class BatchRetryPreview(DataModel):
     """What a retry of a batch would do."""
 
     rows: int

@@ -4,8 +4,9 @@ import hashlib
 from datetime import UTC, datetime
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
+from goalq.serialization.data_model import DataModel
 from goalq.serialization.timestamps import Moment
 
 Kind = Literal["plan", "lesson"]
@@ -14,7 +15,7 @@ GOAL_CHARACTERS = 500
 TEXT_CHARACTERS = 2000
 
 
-class Experience(BaseModel):
+class Experience(DataModel):
     """A lesson, kept for the planner of similar goals."""
 
     id: str

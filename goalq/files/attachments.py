@@ -8,12 +8,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from goalq.errors import InvalidInput, LimitExceeded, NeedsReadOption
 from goalq.files.kinds import IMAGE_TYPES, by_content, extension
 from goalq.files.names import check_name, guess_type
 from goalq.files.options import NO_OPTIONS, ReadOptions, parse_options
+from goalq.serialization.data_model import DataModel
 from goalq.validation import describe_value
 
 MAX_FILES = 50
@@ -24,7 +25,7 @@ _BINARY = (bytes, bytearray, memoryview)
 _AS_JSON = '{"name": ..., "base64": ...} or {"name": ..., "text": ...}'
 
 
-class Attachment(BaseModel):
+class Attachment(DataModel):
     """A file that was submitted with a goal. Once the goal is stored, its bytes are an artifact."""
 
     name: str

@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import ConfigDict, Field, field_validator
 
 from goalq.errors import InvalidInput
+from goalq.serialization.data_model import DataModel
 from goalq.validation import describe_value, validate_fields
 
 
-class ReadOptions(BaseModel):
+class ReadOptions(DataModel):
     """How to read a file. What is not stated is found from the content."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel
+from goalq.serialization.data_model import DataModel
 
 DOUBT = "doubt"
 """The role in which doubts go to the planner's model."""
@@ -13,7 +13,7 @@ DoubtKind = Literal["ask", "placeholder", "value", "join", "repeat", "reference"
 DoubtOutcome = Literal["corrected", "dismissed", "declined", "unanswered"]
 
 
-class Doubt(BaseModel):
+class Doubt(DataModel):
     """Something in a model's plan or call that could run, but may be a mistake."""
 
     kind: DoubtKind

@@ -2,14 +2,13 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel
-
+from goalq.serialization.data_model import DataModel
 from goalq.serialization.timestamps import Moment
 
 EffectOutcome = Literal["unknown", "returned", "raised", "refused", "rejected"]
 
 
-class SideEffect(BaseModel):
+class SideEffect(DataModel):
     """A call of a tool that is not `read`, or any call that was rejected."""
 
     tool: str

@@ -2,14 +2,15 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
+from goalq.serialization.data_model import DataModel
 from goalq.serialization.timestamps import Moment
 
 Criterion = Literal["id", "metadata", "ended_before", "conversation"]
 
 
-class Erased(BaseModel):
+class Erased(DataModel):
     """What a request erased, or what it would erase in a dry run."""
 
     goals: list[str] = Field(default_factory=list)
@@ -27,7 +28,7 @@ class Erased(BaseModel):
     dry_run: bool = False
 
 
-class Erasure(BaseModel):
+class Erasure(DataModel):
     """An entry in a tenant's log of erasures. It holds nothing of the goals, not even the filter's values."""
 
     by: str

@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
+from goalq.serialization.data_model import DataModel
 from goalq.serialization.json_codec import as_text
 
 _NUMBER = re.compile(r"(?<![\d.])(?:(?<![A-Za-z\d])-)?\d+(?:,\d{3}(?!\d))*(?:\.\d+)?")
@@ -19,7 +20,7 @@ Text = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 Texts = Annotated[list[Text], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
 
 
-class RecordedCall(BaseModel):
+class RecordedCall(DataModel):
     """A call that reached a tool."""
 
     tool: str
@@ -28,7 +29,7 @@ class RecordedCall(BaseModel):
     error: str | None = None
 
 
-class ExpectedCall(BaseModel):
+class ExpectedCall(DataModel):
     """A call that must succeed. Arguments that `args` does not name may have any value."""
 
     model_config = ConfigDict(extra="forbid")
@@ -49,7 +50,7 @@ class ExpectedCall(BaseModel):
         return call.tool == self.tool and all(_same(v, call.args.get(k)) for k, v in self.args.items())
 
 
-class Expect(BaseModel):
+class Expect(DataModel):
     """What must be true of a goal's answer and calls. Everything that it gives must hold."""
 
     model_config = ConfigDict(extra="forbid")

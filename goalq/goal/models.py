@@ -2,13 +2,14 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
 from goalq.goal.decision_kinds import DECISION_KINDS, Choice, DecisionKind, Kind
 from goalq.goal.doubts import Doubt
 from goalq.goal.effects import SideEffect
 from goalq.plan.models import Step
 from goalq.plan.state import StepStatus
+from goalq.serialization.data_model import DataModel
 from goalq.serialization.timestamps import Moment
 
 GoalStatus = Literal["queued", "planning", "running", "waiting", "completed", "failed", "cancelled"]
@@ -18,7 +19,7 @@ DecisionAction = Literal["approve", "reject", "answer", "edit", "cancel", "retry
 FINAL_STATUSES = frozenset({"completed", "failed", "cancelled"})
 
 
-class Usage(BaseModel):
+class Usage(DataModel):
     """The model calls, tokens and cost of a goal or a step."""
 
     model_calls: int = 0
@@ -33,7 +34,7 @@ class Usage(BaseModel):
     """Whether the endpoint left out the counts of any call, so that goalq estimated them."""
 
 
-class Waiting(BaseModel):
+class Waiting(DataModel):
     """Something that a person must decide. `step` is None when it concerns the whole goal."""
 
     id: str
@@ -66,7 +67,7 @@ class Waiting(BaseModel):
         return self.kind == "plan" and self.step is None
 
 
-class Decision(BaseModel):
+class Decision(DataModel):
     """Something that a person did to a goal: who, what and when."""
 
     action: DecisionAction
@@ -88,7 +89,7 @@ class Decision(BaseModel):
     reason: str | None = None
 
 
-class Message(BaseModel):
+class Message(DataModel):
     """Text that was sent to a goal while it ran."""
 
     number: int
@@ -101,7 +102,7 @@ class Message(BaseModel):
     """Whether an outsider wrote it."""
 
 
-class Turn(BaseModel):
+class Turn(DataModel):
     """One goal of a conversation."""
 
     id: str
@@ -113,7 +114,7 @@ class Turn(BaseModel):
     error: str | None = None
 
 
-class Conversation(BaseModel):
+class Conversation(DataModel):
     """A chain of goals that follow one another, oldest first."""
 
     goals: list[Turn]
@@ -121,7 +122,7 @@ class Conversation(BaseModel):
     """False if it starts earlier, with goals that have expired or are more than 200 back."""
 
 
-class Artifact(BaseModel):
+class Artifact(DataModel):
     """A file that a goal's step saved."""
 
     name: str
@@ -165,7 +166,7 @@ class StepReport(Step):
     """The Celery task that last ran it."""
 
 
-class GoalSummary(BaseModel):
+class GoalSummary(DataModel):
     """A goal without its steps and its answer."""
 
     id: str
@@ -234,7 +235,7 @@ class Goal(GoalSummary):
         raise KeyError(step_id)
 
 
-class Event(BaseModel):
+class Event(DataModel):
     """One change in a goal, such as `step.completed`."""
 
     id: str
@@ -245,7 +246,7 @@ class Event(BaseModel):
     data: dict[str, Any] = Field(default_factory=dict)
 
 
-class RetryPreview(BaseModel):
+class RetryPreview(DataModel):
     """What a retry would run again."""
 
     plan_version: int

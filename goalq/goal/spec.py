@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from enum import Enum, auto
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, ConfigDict, Field
 
 from goalq.files.attachments import Attachment
 from goalq.files.options import ReadOptions
 from goalq.goal.expect import Expect
 from goalq.plan import Plan, Strategy, StrategyOptions
+from goalq.serialization.data_model import DataModel
 from goalq.settings import DEFAULT_QUEUE
 
 Priority = Literal["low", "normal", "high"]
@@ -36,7 +37,7 @@ def _not_reserved(queue: str) -> str:
 Queue = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_not_reserved)]
 
 
-class Notify(BaseModel):
+class Notify(DataModel):
     """A task of the user's own Celery app that gets the goal when it ends or waits."""
 
     model_config = ConfigDict(extra="forbid")
@@ -45,7 +46,7 @@ class Notify(BaseModel):
     queue: Queue = "celery"
 
 
-class Budgets(BaseModel):
+class Budgets(DataModel):
     """Limits on what a goal may spend. `retry` can raise each."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from goalq.goal import Usage
 from goalq.model.errors import ContentFiltered
+from goalq.serialization.data_model import DataModel
 
 ChatMessage = dict[str, Any]
 """A Chat Completions message. It may have the fields below, which are goalq's own."""
@@ -73,7 +74,7 @@ class ModelRequest:
     """Whether the reply is only a part of a plan, so that no step may start from it."""
 
 
-class ToolCall(BaseModel):
+class ToolCall(DataModel):
     """A call of a tool that a model asked for."""
 
     id: str
@@ -83,7 +84,7 @@ class ToolCall(BaseModel):
     """Why the arguments could not be read. Such a call goes back to the model and is never run."""
 
 
-class ModelReply(BaseModel):
+class ModelReply(DataModel):
     """What a model replied, as it is recorded in the transcript."""
 
     content: str = ""

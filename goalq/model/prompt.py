@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from goalq.model.calls import ChatMessage
+from goalq.serialization.data_model import DataModel
 
 
-class Prompt(BaseModel):
+class Prompt(DataModel):
     """One request that was sent to a model, in Chat Completions form and with secrets hidden."""
 
     entry: int

@@ -7,10 +7,11 @@ from functools import cached_property
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
 from goalq.goal.doubts import DOUBT
 from goalq.rate_limit.limiter import Limits
+from goalq.serialization.data_model import DataModel
 from goalq.settings import Settings, read_variable
 
 OPENAI_URL = "https://api.openai.com/v1"
@@ -24,7 +25,7 @@ Count = Annotated[int, Field(gt=0)] | None
 Price = Annotated[float, Field(ge=0)]
 
 
-class _Table(BaseModel):
+class _Table(DataModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 

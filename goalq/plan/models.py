@@ -5,7 +5,6 @@ from functools import cache
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
-    BaseModel,
     ConfigDict,
     Field,
     ValidationError,
@@ -14,6 +13,8 @@ from pydantic import (
     model_validator,
 )
 from pydantic_core import PydanticCustomError
+
+from goalq.serialization.data_model import DataModel
 
 Strategy = Literal["auto", "react", "plan", "hierarchical", "progressive", "reflect", "tree"]
 StepKind = Literal["task", "tool", "template", "code"]
@@ -38,7 +39,7 @@ class Mark(Flag):
     """Its text may hold `${...}`."""
 
 
-class Fallback(BaseModel):
+class Fallback(DataModel):
     """The work that replaces a failed step, without asking the replanner."""
 
     model_config = ConfigDict(extra="forbid")
@@ -53,7 +54,7 @@ ToolAccess = Literal["none", "read", "all"]
 Count = Annotated[int, Field(strict=True, ge=1, le=1000)]
 
 
-class StrategyOptions(BaseModel):
+class StrategyOptions(DataModel):
     """Options for a strategy. Those that a step leaves unset come from its goal, then from the strategy."""
 
     model_config = ConfigDict(extra="forbid")
@@ -79,7 +80,7 @@ class StrategyOptions(BaseModel):
         return self.model_copy(update=other.model_dump(exclude_none=True)) if other else self
 
 
-class Step(BaseModel):
+class Step(DataModel):
     """One node of a plan: a `task` for a ReAct loop, or a `tool`, `template` or `code` run with `args`."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
@@ -258,7 +259,7 @@ class StoredStep(CheckedStep):
         return self.model_dump(exclude_defaults=True)
 
 
-class Plan(BaseModel):
+class Plan(DataModel):
     """A graph of steps, and optionally the goal that they serve."""
 
     model_config = ConfigDict(extra="forbid")
@@ -267,7 +268,7 @@ class Plan(BaseModel):
     steps: list[Step]
 
 
-class Patch(BaseModel):
+class Patch(DataModel):
     """A change to a plan: a new id is added, a known id is replaced, and a removed step becomes skipped."""
 
     model_config = ConfigDict(extra="forbid")

@@ -2,14 +2,15 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from goalq.plan.models import StoredStep
+from goalq.serialization.data_model import DataModel
 
 StepStatus = Literal["pending", "in_progress", "blocked", "completed", "failed", "skipped"]
 
 
-class PlanState(BaseModel):
+class PlanState(DataModel):
     """A plan part-way through its run: what a patch is made from and checked against."""
 
     version: int

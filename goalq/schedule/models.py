@@ -4,31 +4,46 @@ from datetime import datetime
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
 from goalq.schedule.cron import Cron
+from goalq.serialization.data_model import DataModel
 from goalq.serialization.timestamps import Moment
 
 
-class Timing(BaseModel):
+class Timing(DataModel):
     """When a schedule fires. It has one of `at` and `cron`."""
 
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+    # The HTTP API shows these descriptions. Reading them from docstrings would slow every start.
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
-    id: str | None = Field(None, pattern=r"^\w[\w.:-]*$", max_length=100)
-    """A name of your choice; unset, a random one. Using it again replaces that schedule."""
-    at: Moment | None = None
-    """One time, at most `grace_seconds` ago. Without an offset it is read in `timezone`."""
-    cron: str | None = Field(None, max_length=500)
-    """Five fields, six with the seconds first, or `@hourly`, `@daily`, `@weekly`, `@monthly`, `@yearly`."""
-    timezone: str = Field("UTC", max_length=100)
-    """An IANA time zone."""
-    overlap: Literal["skip", "allow", "replace", "wait"] = "skip"
-    """What to do if the last goal is still running or waiting. `replace` cancels that goal."""
-    missed: Literal["once", "skip", "all"] = "once"
-    """Which times to fire of those that passed with no worker up. `once` fires the latest."""
-    grace_seconds: float = Field(60, ge=1, le=10**9)
-    """How late a time may be before it counts as missed."""
+    id: str | None = Field(
+        None,
+        pattern=r"^\w[\w.:-]*$",
+        max_length=100,
+        description="A name of your choice; unset, a random one. Using it again replaces that schedule.",
+    )
+    at: Moment | None = Field(
+        None, description="One time, at most `grace_seconds` ago. Without an offset it is read in `timezone`."
+    )
+    cron: str | None = Field(
+        None,
+        max_length=500,
+        description="Five fields, six with the seconds first, "
+        "or `@hourly`, `@daily`, `@weekly`, `@monthly`, `@yearly`.",
+    )
+    timezone: str = Field("UTC", max_length=100, description="An IANA time zone.")
+    overlap: Literal["skip", "allow", "replace", "wait"] = Field(
+        "skip",
+        description="What to do if the last goal is still running or waiting. `replace` cancels that goal.",
+    )
+    missed: Literal["once", "skip", "all"] = Field(
+        "once",
+        description="Which times to fire of those that passed with no worker up. `once` fires the latest.",
+    )
+    grace_seconds: float = Field(
+        60, ge=1, le=10**9, description="How late a time may be before it counts as missed."
+    )
 
     @property
     def times(self) -> Cron | None:

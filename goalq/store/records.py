@@ -3,11 +3,12 @@
 from datetime import UTC, datetime
 from typing import overload
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from goalq.goal import FINAL_STATUSES, GoalStatus, Usage, Waiting
 from goalq.goal.models import WaitType
 from goalq.plan.state import StepStatus
+from goalq.serialization.data_model import DataModel
 
 PLAN, REPLAN, ANSWER, UNDO, NOTICE, STEP = "plan", "replan", "answer", "undo", "notice", "s"
 
@@ -47,7 +48,7 @@ def moment(milliseconds: float | None) -> datetime | None:
     return None if milliseconds is None else datetime.fromtimestamp(milliseconds / 1000, UTC)
 
 
-class GoalRecord(BaseModel):
+class GoalRecord(DataModel):
     """A goal's control state, as the scripts keep it."""
 
     id: str
@@ -140,7 +141,7 @@ class GoalRecord(BaseModel):
         return self.status in FINAL_STATUSES
 
 
-class Handover(BaseModel):
+class Handover(DataModel):
     """A job's search for a worker that has what it needs."""
 
     waits_for: str
@@ -150,7 +151,7 @@ class Handover(BaseModel):
     """How many times a worker has passed it on."""
 
 
-class JobWait(BaseModel):
+class JobWait(DataModel):
     """A job's sleep, or its wait for a signal or a Celery task."""
 
     signal: str | None = None
@@ -164,7 +165,7 @@ class JobWait(BaseModel):
     """It may last long, so the goal does not wait for it before failing or asking a person."""
 
 
-class JobRecord(BaseModel):
+class JobRecord(DataModel):
     """A job's control state, as the scripts keep it."""
 
     name: str
@@ -255,7 +256,7 @@ class PendingDecision(Waiting):
     """What in the job's transcript the decision is about."""
 
 
-class WindowJob(BaseModel):
+class WindowJob(DataModel):
     """A job in a window, with its queue and its unmet dependencies."""
 
     job: str
@@ -263,7 +264,7 @@ class WindowJob(BaseModel):
     needs: list[str] = Field(default_factory=list)
 
 
-class Window(BaseModel):
+class Window(DataModel):
     """Ready jobs of one goal, with the steps that wait for nothing outside the window."""
 
     goal: str

@@ -2,9 +2,10 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
 from goalq.plan import Step
+from goalq.serialization.data_model import DataModel
 
 PARAMS = "params"
 RULES = ("instructions", "tools")
@@ -14,7 +15,7 @@ VALUE = "goalq.value"
 """The one built-in template. Its result is its argument `value`."""
 
 
-class Template(BaseModel):
+class Template(DataModel):
     """A plan with parameters."""
 
     model_config = ConfigDict(extra="forbid")

@@ -9,10 +9,11 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, Literal, Self, TypedDict
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import ConfigDict, Field, ValidationError
 
 from goalq.errors import describe_error
 from goalq.model.calls import ToolSchema
+from goalq.serialization.data_model import DataModel
 from goalq.tools.approval import Approval, approval_rule
 from goalq.tools.errors import BadArguments, BadTool
 from goalq.tools.undo import read_undo
@@ -23,7 +24,7 @@ log = logging.getLogger("goalq.tools.tool")
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 
 
-class ToolOptions(BaseModel):
+class ToolOptions(DataModel):
     """How a tool may be called. `goalq.tool` describes each field."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)

@@ -1,9 +1,11 @@
 """What a tool spends by itself, such as on model calls of its own."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
+
+from goalq.serialization.data_model import DataModel
 
 
-class UsageReport(BaseModel):
+class UsageReport(DataModel):
     """One call of `goalq.report_usage`, which describes the fields."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, protected_namespaces=())

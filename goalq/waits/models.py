@@ -3,9 +3,8 @@
 from datetime import datetime
 from typing import Any
 
-from pydantic import BaseModel
-
 from goalq.errors import InvalidInput
+from goalq.serialization.data_model import DataModel
 from goalq.validation import describe_value
 
 MAX_NAME_CHARACTERS = 255
@@ -31,7 +30,7 @@ class Wait:
         return f"<wait for {self.signal or 'a time'}>"
 
 
-class SignalReceipt(BaseModel):
+class SignalReceipt(DataModel):
     """What sending a signal did."""
 
     name: str

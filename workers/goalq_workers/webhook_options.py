@@ -2,12 +2,14 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
+
+from goalq.serialization.data_model import DataModel
 
 HOUR = 3600
 
 
-class WebhookOptions(BaseModel):
+class WebhookOptions(DataModel):
     """The timeout of a webhook, and the waits between tries."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)

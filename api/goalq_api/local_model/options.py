@@ -2,7 +2,9 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
+
+from goalq.serialization.data_model import DataModel
 
 LOCAL = "local"
 SMOLLM3 = "HuggingFaceTB/SmolLM3-3B"
@@ -11,7 +13,7 @@ SMOLLM2 = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 TEMPERATURE = 0.2
 
 
-class LocalModel(BaseModel):
+class LocalModel(DataModel):
     """Which model `--model local` runs, and how."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")

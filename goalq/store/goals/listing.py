@@ -5,11 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from typing import Any, get_args
 
-from pydantic import BaseModel
-
 from goalq import redis_keys
 from goalq.errors import ArchiveUnavailable, InvalidInput
 from goalq.goal import FINAL_STATUSES, GoalStatus, GoalSummary
+from goalq.serialization.data_model import DataModel
 from goalq.serialization.json_codec import as_text
 from goalq.store import metadata_index
 from goalq.store.archive import goals as archived
@@ -33,7 +32,7 @@ Filter = list[Source]
 """A goal passes it if any of these sets has its rank."""
 
 
-class Page(BaseModel):
+class Page(DataModel):
     """One page of a list of goals."""
 
     goals: list[GoalSummary]

@@ -2,10 +2,9 @@
 
 from typing import Literal
 
-from pydantic import BaseModel
-
 from goalq.goal import GoalStatus
 from goalq.redis_keys import key
+from goalq.serialization.data_model import DataModel
 from goalq.serialization.timestamps import Moment
 from goalq.store.goals import queries
 from goalq.store.goals.reader import read_one
@@ -20,7 +19,7 @@ TRY, OUTDATED = "try:", "outdated"
 """The names of the notes in a notification's transcript. Each try's has a suffix of its own."""
 
 
-class Try(BaseModel):
+class Try(DataModel):
     """One attempt to deliver a notification."""
 
     channel: Channel
@@ -28,7 +27,7 @@ class Try(BaseModel):
     error: str | None = None
 
 
-class Notice(BaseModel):
+class Notice(DataModel):
     """One notification and its attempts. It is `outdated` if the goal moved on before it was delivered."""
 
     announces: GoalStatus

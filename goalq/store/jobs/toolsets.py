@@ -4,12 +4,11 @@ import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 
-from pydantic import BaseModel
-
+from goalq.serialization.data_model import DataModel
 from goalq.store.store import Store
 
 
-class Toolset(BaseModel):
+class Toolset(DataModel):
     """The tools and agents of one worker."""
 
     tools: dict[str, str]

@@ -5,12 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from sys import float_info
 
-from pydantic import BaseModel
-
 from goalq.plan import Plan, Step
 from goalq.plan.cycles import Edges, reverse
 from goalq.plan.graph import dependency_graph, topological_order
 from goalq.plan.references import with_implied
+from goalq.serialization.data_model import DataModel
 from goalq.serialization.json_codec import dumps
 from goalq_planner.analysis.estimate import Estimate, estimate
 from goalq_planner.prompting.truncate import listing
@@ -20,7 +19,7 @@ _LONG_CHAIN = 8
 _IDS_CHARS = 200
 
 
-class PlanAnalysis(BaseModel):
+class PlanAnalysis(DataModel):
     """What a plan's graph shows before it runs."""
 
     step_count: int

@@ -3,13 +3,14 @@
 from functools import partial
 from typing import Any
 
-from pydantic import BaseModel, computed_field
+from pydantic import computed_field
 
 from goalq.errors import LimitExceeded
 from goalq.model.calls import ChatMessage, ModelCall
 from goalq.plan import Plan
 from goalq.plan.graph import dependency_graph, topological_order
 from goalq.plan.models import Mark
+from goalq.serialization.data_model import DataModel
 from goalq.serialization.json_codec import dumps
 from goalq_planner.parsing.results import read_result_text
 from goalq_planner.prompting.goal_context import GoalContext
@@ -21,14 +22,14 @@ from goalq_planner.prompting.truncate import clip, fair_share
 MOST_STEPS = 100
 
 
-class Asked(BaseModel):
+class Asked(DataModel):
     """One thing that the goal asks for, and the steps that provide it."""
 
     what: str
     steps: list[str]
 
 
-class Walked(BaseModel):
+class Walked(DataModel):
     """What the model expects one step to give, or to run into."""
 
     step: str
@@ -36,7 +37,7 @@ class Walked(BaseModel):
     problem: str | None = None
 
 
-class DryRun(BaseModel):
+class DryRun(DataModel):
     """A model's walk through a plan."""
 
     asks: list[Asked]

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from pydantic import BaseModel
-
 from goalq.plan import Plan
 from goalq.plan.cycles import Edges
+from goalq.serialization.data_model import DataModel
 from goalq_planner.answer.compose import answers_alone
 from goalq_planner.strategies.base import CALLS_PER_TASK
 from goalq_planner.strategies.hierarchical import EXPECTED_CHILDREN
@@ -23,7 +22,7 @@ METHOD = (
 )
 
 
-class Estimate(BaseModel):
+class Estimate(DataModel):
     """A plan's expected model calls, tokens and cost, with the assumptions behind them."""
 
     model_calls: int

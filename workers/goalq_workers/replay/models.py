@@ -5,9 +5,8 @@ from difflib import unified_diff
 from itertools import islice
 from typing import Any, Literal
 
-from pydantic import BaseModel
-
 from goalq.goal import Goal
+from goalq.serialization.data_model import DataModel
 from goalq_planner.prompting.truncate import clip
 
 Kind = Literal["prompt", "model_call", "tool_call", "decision", "step", "goal"]
@@ -15,7 +14,7 @@ Kind = Literal["prompt", "model_call", "tool_call", "decision", "step", "goal"]
 _DIFF_LINES, _LINE_CHARACTERS = 40, 400
 
 
-class Difference(BaseModel):
+class Difference(DataModel):
     """One place where the replay left the recording."""
 
     kind: Kind
@@ -32,7 +31,7 @@ class Difference(BaseModel):
         return "\n".join([f"{where} {self.message}", *shown])
 
 
-class ReplayedCall(BaseModel):
+class ReplayedCall(DataModel):
     """A tool call that the replay asked for. None is really made."""
 
     step: str
@@ -42,7 +41,7 @@ class ReplayedCall(BaseModel):
     error: str | None = None
 
 
-class Replay(BaseModel):
+class Replay(DataModel):
     """The outcome of a replay. It is true if nothing differs, so a test can assert it."""
 
     goal: Goal

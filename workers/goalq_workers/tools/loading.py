@@ -6,10 +6,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
 from goalq.agents import Agent
 from goalq.errors import SetupError
+from goalq.serialization.data_model import DataModel
 from goalq.settings import Settings
 from goalq.suggestions import Suggester
 from goalq.tools.base import Tool
@@ -23,7 +24,7 @@ log = logging.getLogger(__name__)
 RESERVED_NAMES = frozenset({"give_up", "read_result", "ask_user", "revise_plan"})
 
 
-class _Limits(BaseModel):
+class _Limits(DataModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     max_concurrency: int | None = Field(None, ge=1)

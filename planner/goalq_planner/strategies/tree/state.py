@@ -2,14 +2,16 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import Field
+
+from goalq.serialization.data_model import DataModel
 
 DEPTH = 2
 BRANCHES = 3
 BEAM = 2
 
 
-class Node(BaseModel):
+class Node(DataModel):
     """One thought in the tree, with its evaluation."""
 
     thought: Any = None
@@ -24,7 +26,7 @@ class Node(BaseModel):
     """The sum of the values that were backed up through it."""
 
 
-class Search(BaseModel):
+class Search(DataModel):
     """The state of a search. A node's id is its index in `nodes`; the first is the root, with no thought."""
 
     nodes: list[Node] = Field(default_factory=lambda: [Node()])

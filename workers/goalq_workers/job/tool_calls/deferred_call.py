@@ -7,10 +7,9 @@ each time that the job resumes, it either records the call's end or waits again.
 import json
 from typing import Any
 
-from pydantic import BaseModel
-
 from goalq.errors import NoJsonForm, ToolError
 from goalq.goal.effects import EffectOutcome
+from goalq.serialization.data_model import DataModel
 from goalq.serialization.json_codec import as_text
 from goalq.store.jobs.lease import Intent
 from goalq.store.records import JobWait
@@ -37,7 +36,7 @@ class SignalTimeout(ToolError):
     code = "signal_timeout"
 
 
-class _Pending(BaseModel):
+class _Pending(DataModel):
     """What the call waits for. Times are in milliseconds, on Redis's clock."""
 
     since: int

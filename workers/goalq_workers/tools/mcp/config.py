@@ -4,9 +4,10 @@ import re
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from goalq.errors import SetupError
+from goalq.serialization.data_model import DataModel
 from goalq.settings import Settings, read_variable
 from goalq.tools.base import Effect
 from goalq_workers.tools.mcp.editor_files import read_servers
@@ -22,7 +23,7 @@ _CONNECTION_KEYS = {"type", "command", "args", "env", "cwd", "url", "headers", "
 _FOREIGN_KEYS = {"autoApprove", "alwaysAllow", "description"}
 
 
-class Rules(BaseModel):
+class Rules(DataModel):
     """What the user says of one tool, or of all the tools of a server."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
@@ -49,7 +50,7 @@ class Rules(BaseModel):
         return self.model_dump(include=set(Rules.model_fields), exclude_none=True)
 
 
-class UndoRule(BaseModel):
+class UndoRule(DataModel):
     """The tool of the same server that reverses a call."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -124,7 +125,7 @@ class ServerConfig(Rules):
         return self.model_copy(update=fill(self.model_dump(include=_CONNECTION_KEYS))), taken
 
 
-class _McpTable(BaseModel):
+class _McpTable(DataModel):
     model_config = ConfigDict(extra="forbid")
 
     config: Path | None = None
