@@ -202,3 +202,11 @@ def test_messages_arrive_where_they_did(stage, first):
     release(handle, "a")
     assert handle.wait(60).messages[0].read
     assert replay(handle.export()).differences == []
+
+
+def test_a_replanner_knows_again_of_a_branch_that_was_ruled_out(stage):
+    stage.script(replanner={"steps": [step("taken")]})
+    handle = stage.submit(held("taken", then_fail=True), step("other", when="1 > 2"))
+    until_status(handle, "other", "skipped")
+    release(handle, "taken")
+    assert handle.wait(60).replans == 1 and not replay(handle.export()).differences

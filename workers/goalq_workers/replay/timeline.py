@@ -54,6 +54,8 @@ class Timeline:
                 self.first_entries[job] = event.data.get("entries", 0)
         elif event.type in ("step.completed", "step.failed"):
             self.runs[job].append(Run(self._starts.pop(job, at), at))
+        elif event.type == "step.skipped" and job in self._starts:  # Its own condition was false.
+            self.runs[job].append(Run(self._starts.pop(job), at))
         elif event.type == "plan.changed" and event.data.get("cause") in _REPAIRS:
             claims = [self._claims.popleft() for claim in list(self._claims) if claim <= at]
             self.runs[REPLAN].append(Run(claims[0] if claims else at, at))
