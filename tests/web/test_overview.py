@@ -58,7 +58,8 @@ def test_a_chip_finds_its_goal_and_esc_clears_the_filter(page, goals):
 def test_the_focus_stays_when_a_dialog_closes(page, goals):
     page.goto(goal_address(goals))
     press(page, "Follow up")
-    page.keyboard.press("Escape")
+    page.get_by_role("dialog").press("Escape")
+    expect(page.get_by_role("dialog")).to_have_count(0)
     expect(page.get_by_role("button", name="Follow up")).to_be_focused()
 
 
@@ -71,3 +72,11 @@ def test_the_focus_stays_near_a_button_that_its_dialog_took_away(page, stage, go
     expect_status(page, "completed")
     expect(page.locator(".heading:focus-within")).to_be_visible()
     stage.client.delete(handle.id)
+
+
+def test_erased_customers_come_after_those_with_a_name(page, stage, goals):
+    stage.script(step="Done", answer="Done")
+    stage.run(task("a"), task("b"), metadata={"customer": "gone"})
+    stage.client.delete(metadata={"customer": "gone"})
+    page.goto("#/overview")
+    expect(region(page, "Dearest by customer").locator(".line")).to_have_text([DEAR, "7", "(erased)"])

@@ -96,13 +96,15 @@ function costs({ total, days }) {
   return priced.length ? priced : chart("Tokens by day", tokenCount, figure);
 }
 
+/** A row that sums many values comes last, and does not set the scale of the bars. */
 function dearestBy(name, rows, link) {
+  const isNamed = (row) => !NAMELESS.includes(row.key);
   const isPriced = rows.every((row) => row.cost === 0 || (row.currency && row.currency === rows[0].currency));
   const entry = (row) => ({
     name: brief(row.key, 80) || '""',
-    size: isPriced ? row.cost : tokenCount(row),
+    size: !isNamed(row) ? 0 : isPriced ? row.cost : tokenCount(row),
     text: dotted(spent(row) || count(tokenCount(row), "token"), count(row.goals, "goal")),
-    href: !NAMELESS.includes(row.key) && link({ metadata: filterFor(name, row.key) }),
+    href: isNamed(row) && link({ metadata: filterFor(name, row.key) }),
   });
-  return ranking(`Dearest by ${name}`, rows.map(entry));
+  return ranking(`Dearest by ${name}`, [...rows].sort((a, b) => isNamed(b) - isNamed(a)).map(entry));
 }
