@@ -9,13 +9,15 @@ from goalq.errors import Conflict, InvalidInput, InvalidPlan
 from goalq.plan import Patch, StoredStep
 from goalq.plan.state import PlanState
 from goalq.store import control
-from goalq.store.goals import queries
+from goalq.store.goals import decisions, queries
 from goalq.store.jobs.plan_changes import PlanChange, StalePlan
+from goalq.store.templates import TemplateRepository
 from goalq.tools.toolbox import Toolbox
 from goalq_planner.checks.plans import check_patch
 from goalq_planner.repair.inherit import inherit_from_replaced
 from goalq_planner.repair.subtrees import relink_parents, without_orphans
 from goalq_planner.stored_steps import to_stored_steps
+from goalq_planner.strategies.template import inner_steps
 
 TRIES = 3
 
@@ -24,6 +26,8 @@ def edit_plan(client: Client, goal_id: str, patch: Patch, version: int | None, b
     """Validate and apply a person's patch. With `version`, only that version of the plan is edited."""
     for tries_left in reversed(range(TRIES)):
         change = _checked(client, goal_id, patch, version)
+        # This comes first, so that the edited plan cannot be approved without it.
+        decisions.show_with_plan(client.store, goal_id, _unseen(client, patch))
         try:
             return client.publisher.publish(control.edit(client.store, goal_id, change, decider(by)))
         except StalePlan:
@@ -45,6 +49,16 @@ def _checked(client: Client, goal_id: str, patch: Patch, version: int | None) ->
     if faults := check_patch(patch, state, None):
         raise InvalidPlan(faults)
     return PlanChange("edit", _stored(client, patch, state), patch.remove, state.version)
+
+
+def _unseen(client: Client, patch: Patch) -> list[str]:
+    """Name the calls that the patch can make, and that its steps do not show."""
+    templates = TemplateRepository(client.store, client.tenant, client.settings.templates)
+    free = [step.id for step in patch.steps if step.tools is None and (step.task or step.fallen_back().task)]
+    return [
+        *(f"The task of step {name!r} lists no tools, so it can make any write." for name in free),
+        *inner_steps(patch.steps, templates.get),
+    ]
 
 
 def _stored(client: Client, patch: Patch, state: PlanState) -> list[StoredStep]:

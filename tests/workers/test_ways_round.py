@@ -62,6 +62,19 @@ def saved(stage, *steps, **fields):
     return {"id": "t", "template": name}
 
 
+def test_what_an_edit_adds_to_a_waiting_plan_is_shown(stage):
+    stage.script(step="Done.", answer="Done.")
+    handle = stage.submit(step("a"), approve_plan=True)
+    [before] = handle.wait(60).waiting
+    added = saved(stage, step("m", "email", args={"to": "王/al"}))
+    edit_plan(stage.client, handle.id, Patch(steps=[added, task("free")]), None)
+    [entry] = handle.get().waiting
+    assert '"王/al"' in entry.reason and "'free' lists no tools" in entry.reason
+    assert entry.model_copy(update={"id": before.id, "reason": before.reason}) == before
+    handle.approve(entry.id)
+    assert (handle.wait(60).status, sorted(done(handle))) == ("completed", ["echo", "email 王/al"])
+
+
 def test_an_approved_plan_runs_its_template_as_it_was_shown(stage):
     inner = saved(stage, step("a"))
     handle = stage.submit(inner, approve_plan=True)

@@ -34,3 +34,9 @@ def _parse(entry: bytes) -> tuple[Decision, dict[str, Any]]:
     at, version, fields = entry.split(b"\n", 2)
     details = json.loads(fields)
     return Decision(at=moment(int(at)), plan_version=int(version), **details), details
+
+
+def show_with_plan(store: Store, goal_id: str, lines: list[str]) -> None:
+    """Tell whoever approves the goal's plan these things too, if it waits for that."""
+    if lines:
+        store.run("show_with_plan", {"goal": goal_id, "lines": lines})
