@@ -130,7 +130,7 @@ class Artifact(DataModel):
     content_type: str
     step: str | None = None
     left_out: list[str] = Field(default_factory=list)
-    """Of an attachment, a sentence on each part that no model is shown."""
+    """A sentence on each part that no model is shown, or that `read_table` left out."""
 
 
 class StepReport(Step):

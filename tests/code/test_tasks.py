@@ -132,6 +132,23 @@ def test_read_table_gives_typed_rows_of_attached_and_saved_files(stage):
     assert replay(handle.export()).differences == []
 
 
+def test_the_report_names_the_lines_that_read_table_left_out(stage):
+    files = {
+        "订单.csv": "id,n\nA,1\nB,2\n合计,3\n".encode(),
+        "b.xlsx": workbook(A=[["n"], [1]], B=[["n"], [2]]),
+    }
+    reads = [{"name": "订单.csv"}] * 2 + [{"name": "b.xlsx", "sheet": sheet} for sheet in "AB"]
+    handle = stage.submit(*(step(f"s{n}", "read_table", args=a) for n, a in enumerate(reads)), files=files)
+    goal = handle.wait(60)
+    assert {file.name: (file.size, file.left_out) for file in goal.artifacts} == {
+        "订单.csv": (len(files["订单.csv"]), ["Not read as rows: line 4 (a row of totals)."]),
+        "b.xlsx": (len(files["b.xlsx"]), []),
+    }
+    assert replay(handle.export()).differences == []
+    later = stage.run(step("again", "read_table", args=reads[0]), follows=goal.id)
+    assert later.answer == goal.step("s0").result == [{"id": "A", "n": 1}, {"id": "B", "n": 2}]
+
+
 def test_read_table_asks_for_an_option_where_a_column_has_two_readings(stage):
     files = {"a.csv": b"n,day\n1,01/02/2031\n"}
     reads = [{"name": "a.csv"}, {"name": "a.csv", "options": {"date_order": "dmy"}}, {"name": "b.csv"}]

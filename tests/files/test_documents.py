@@ -156,6 +156,11 @@ def test_a_workbook_shows_its_visible_sheets_or_the_one_that_is_named():
         read("a.xlsx", book, sheet="July")
 
 
+def test_a_date_that_lost_its_format_is_shown_as_a_date():
+    text, _ = read("a.xlsx", workbook(S=[["date", "amount"], [45366, 45366]]))
+    assert text.splitlines()[-1] == "2024-03-15,45366"
+
+
 def test_an_email_is_read_with_its_attachments_and_what_it_forwards():
     inner, mail = EmailMessage(), EmailMessage()
     inner["Subject"] = "Earlier"

@@ -249,6 +249,10 @@ class Lease:
         about = Artifact(name=name, size=len(data), content_type=content_type, step=step_of(self.offer.job))
         self._fence.run("save_artifact", {"name": name}, about.model_dump_json(), self._values.stored(data))
 
+    def note_left_out(self, name: str, sentences: list[str]) -> None:
+        """Have the goal's report say what was not read of one of its files. `sentences` is not empty."""
+        self._fence.run("note_left_out", {"name": name, "sentences": sentences})
+
     def patch(
         self, change: PlanChange, *, keep_lease: bool = False, hold: bool = False, draft: bool = False
     ) -> None:

@@ -43,7 +43,10 @@ class GoalFiles:
         files = (*self.job.spec.files, *(file.about for file in self.job.earlier_files.values()))
         attached = next((file.options for file in files if file.name == name), None)
         stated = (attached or NO_OPTIONS).model_copy(update=options.model_dump(exclude_none=True))
-        rows = read_table(name, self.load(name), stated).records()
+        table = read_table(name, self.load(name), stated)
+        rows = table.records()
+        if table.left_out:
+            self.job.lease.note_left_out(name, table.left_out)
         if earlier := self.job.earlier_files.get(name):
             self.quoted.append(earlier.goal_id)
         result_types.note_call(self.job, self.call, rows)
