@@ -222,7 +222,7 @@ class Client:
         submission.check_name("tenant", self.tenant)
         if not (isinstance(text, str) and text.strip() and len(text) <= TEXT_CHARACTERS):
             raise InvalidInput(f"A lesson is text of 1 to {TEXT_CHARACTERS:,} characters.")
-        entry = experience((about or text)[:GOAL_CHARACTERS], text)
+        entry = experience("lesson", (about or text)[:GOAL_CHARACTERS], text)
         kept.put(self.store, self.tenant, [entry])
         return entry
 

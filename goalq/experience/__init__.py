@@ -1,4 +1,4 @@
-"""Lessons that earlier goals leave for the planner."""
+"""Lessons and plans that earlier goals leave for the planner."""
 
 from goalq.experience.models import GOAL_CHARACTERS, TEXT_CHARACTERS, Experience, Kind, experience
 

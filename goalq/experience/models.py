@@ -2,7 +2,7 @@
 
 import hashlib
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -16,29 +16,28 @@ TEXT_CHARACTERS = 2000
 
 
 class Experience(DataModel):
-    """A lesson, kept for the planner of similar goals."""
+    """A lesson, or a plan that worked, kept for the planner of similar goals."""
 
     id: str
     kind: Kind
-    """A `plan` was stored by an earlier version. It can be read and deleted, and no planner is shown it."""
     goal: str
     """What it is about, which new goals are compared with."""
     text: str
-    """What went wrong and what was done about it, or a plan as JSON."""
+    """A plan that worked, as JSON, or what went wrong and what was done about it."""
     tools: list[str] = Field(default_factory=list)
-    """The tools that a plan calls."""
+    """The tools that a plan calls. A goal that may not use them all is not shown it."""
     goal_id: str | None = None
     """None for a lesson that a person wrote."""
     created_at: Moment
 
 
-def experience(goal: str, text: str, goal_id: str | None = None) -> Experience:
-    """Build a lesson whose id follows from its goal's text.
+def experience(kind: Kind, goal: str, text: str, goal_id: str | None = None, **more: Any) -> Experience:
+    """Build an entry whose id follows from its goal's text.
 
-    A repeated goal thus replaces its earlier lesson, and a daily one cannot crowd out the rest.
+    A repeated goal thus replaces its earlier entries, and a daily one cannot crowd out the rest.
     """
-    identity = repr(("lesson", goal, text if goal_id is None else None))
+    identity = repr((kind, goal, text if goal_id is None else None))
     name = hashlib.sha256(identity.encode()).hexdigest()[:12]
     return Experience(
-        id=name, kind="lesson", goal=goal, text=text, goal_id=goal_id, created_at=datetime.now(UTC)
+        id=name, kind=kind, goal=goal, text=text, goal_id=goal_id, created_at=datetime.now(UTC), **more
     )

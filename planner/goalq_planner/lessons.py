@@ -6,11 +6,13 @@ from typing import Any
 
 from goalq.experience import GOAL_CHARACTERS, TEXT_CHARACTERS, Experience, experience
 from goalq.experience.similarity import whole_word_pattern
-from goalq.plan import Step
+from goalq.plan import Step, StoredStep
+from goalq.plan.models import Mark
 from goalq.plan.state import PlanState
 from goalq.review import Replan
 from goalq.serialization.json_codec import as_text, dumps
 from goalq.transcript import Called
+from goalq_planner.planning.whole_goal import is_whole_goal
 from goalq_planner.prompting.truncate import label, listing
 
 HIDDEN = "[hidden]"
@@ -33,10 +35,20 @@ class LessonWriter:
         self._secrets = whole_word_pattern(spellings, re.IGNORECASE)
         self._goal = self._safe(goal, GOAL_CHARACTERS)
 
+    def plan(self, state: PlanState) -> list[Experience]:
+        """Return the entry for a plan that worked, unless it is too long to show whole."""
+        steps = [step.original or step for step in state.steps.values() if _stands(step, state)]
+        text = dumps({"steps": [self._shown(step) for step in steps[: TEXT_CHARACTERS // 10]]})
+        # A planner cannot use templates, and a strategy that wraps the whole goal is no plan.
+        if len(text) > TEXT_CHARACTERS or any(step.template or is_whole_goal(step) for step in steps):
+            return []
+        tools = sorted({name for step in steps for name in [step.tool, *(step.tools or ())] if name})
+        return [experience("plan", self._goal, text, self._goal_id, tools=tools)]
+
     def lesson(self, lines: Sequence[str]) -> list[Experience]:
         """Return an entry that holds these lines, if there are any."""
         text = listing(list(dict.fromkeys(lines)), TEXT_CHARACTERS - 50, "lessons")
-        return [experience(self._goal, text, self._goal_id)] if lines else []
+        return [experience("lesson", self._goal, text, self._goal_id)] if lines else []
 
     def repairs(
         self, replans: Sequence[Replan], state: PlanState, calls: Mapping[tuple[str, str], Called]
@@ -78,6 +90,9 @@ class LessonWriter:
     def _call(self, tool: str, args: Mapping[str, Any]) -> str:
         return f"{tool}({label(dumps(self._hidden(dict(args))), _MAX_CHARS)})"
 
+    def _shown(self, step: Step) -> Any:
+        return self._hidden(step.written(Mark.WORK | Mark.WIRING | Mark.LIMIT))
+
     def _hidden(self, value: Any) -> Any:
         if isinstance(value, dict):
             return {self._safe(key, _MAX_CHARS): self._hidden(part) for key, part in value.items()}
@@ -90,6 +105,11 @@ class LessonWriter:
     def _safe(self, text: str, max_chars: int) -> str:
         """Hidden before it is cut, since a cut could leave a part that nothing would recognise."""
         return label(self._secrets.sub(HIDDEN, text), max_chars)
+
+
+def _stands(step: StoredStep, state: PlanState) -> bool:
+    status = state.statuses[step.id]
+    return step.parent is None and (status == "completed" or (status == "failed" and step.optional))
 
 
 def _leaves(value: Any) -> Iterator[str]:

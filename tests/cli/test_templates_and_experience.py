@@ -99,7 +99,7 @@ def test_a_template_is_checked_saved_run_and_reviewed(goalq, store, tools):
 
     own = goalq("experience", "add", "Prices are in yuan.", "--about", "milk").out.strip()
     kept = goalq("experience", "list", "--json").json["experience"]
-    assert [entry["kind"] for entry in kept] == ["lesson"]
+    assert [entry["kind"] for entry in kept] == ["lesson", "plan"]
     assert goalq("experience", "list", "--about", "milk").out.startswith(own)
     assert goalq("experience", "delete").status == 2
     assert goalq("experience", "delete", own).status == 0

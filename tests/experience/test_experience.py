@@ -11,6 +11,7 @@ from goalq.store import experience as kept
 from goalq.store.goals import queries
 from goalq.testing import Raw
 from goalq.testing.scripted_model.server import LoopbackServer
+from goalq.tools.toolbox import Toolbox
 from goalq_workers.job.context.retrieve_experience import closest
 from tests.workers.harness import step
 
@@ -39,19 +40,20 @@ def told(stage, client, text, **fields):
     return stage.calls(goal, "planner")[0].messages[-1]["content"]
 
 
-def test_a_repair_becomes_a_lesson_for_the_next_goal(stage, client):
+def test_a_repair_becomes_a_lesson_and_a_plan_for_the_next_goal(stage, client):
     broken, mended = step("fare", "fail", args={"times": 99}), step("fare", args={"value": "coach"})
     stage.script(planner={"steps": [broken]}, replanner={"steps": [mended]})
     goal = client.submit("查询上海到杭州的火车票价", experience=True).wait(60)
     assert [request.role for request in stage.calls(goal)] == ["planner", "replanner"]
-    (lesson,) = client.list_experience()
+    lesson, plan = sorted(client.list_experience(), key=lambda entry: entry.kind)
     assert lesson.text == (
         'fail({"times":99}) failed: ValueError: the source is down. This worked: echo({"value":"coach"})'
     )
+    assert json.loads(plan.text) == {"steps": [{"id": "fare", "tool": "echo", "args": {"value": "coach"}}]}
     client.add_lesson("Quote return fares.", "火车票价")
     prompt = told(stage, client, "北京到南京的火车票价是多少")
     assert "Quote return fares." in prompt
-    assert lesson.text in prompt
+    assert lesson.text in prompt and plan.text in prompt
     assert "earlier goals" not in told(stage, client, "写一首关于秋天的诗")
     assert "earlier goals" not in told(stage, client.for_tenant("another"), goal.goal)
 
@@ -72,15 +74,14 @@ def test_metadata_reaches_no_prompt_through_experience(stage, client):
     metadata = {"customer": 'O"Neil 张', "cards": [4111]}
     assert client.submit("Close the account", experience=True, metadata=metadata).wait(60).replans == 1
     prompt = told(stage, client, "Close my account")
-    assert "no account for '[hidden]', card [hidden]" in prompt
+    assert "no account for '[hidden]', card [hidden]" in prompt and "A plan that worked" in prompt
     assert not any(secret in prompt for secret in ("Neil", "张", "4111"))
 
 
-def test_a_stored_plan_is_listed_and_no_planner_is_shown_it(stage, client):
-    plan = experience("Mail the invoice", '{"steps": []}').model_copy(update={"kind": "plan"})
-    kept.put(client.store, client.tenant, [plan])
-    assert "earlier goals" not in told(stage, client, "Mail the invoice")
-    assert [entry.text for entry in client.list_experience()] == [plan.text]
+def test_a_plan_is_not_shown_to_a_goal_that_lacks_its_tools(stage, client):
+    client.submit("Mail the invoice", plan=[step("a", "email", args={"to": "x"})], experience=True).wait(60)
+    assert "A plan that worked" not in told(stage, client, "Mail the new invoice", tools=["echo"])
+    assert '"tool":"email"' in told(stage, client, "Mail the old invoice")
 
 
 def test_with_experience_off_redis_is_not_asked_for_it(stage, client):
@@ -104,7 +105,7 @@ def test_experience_is_bounded_and_keeps_what_a_person_wrote(stage, client):
     # Entries need a goal that exists. It is another tenant's, so that it leaves this tenant no keys.
     source = stage.client.submit("Teach", queue="idle").id
     for number in range(kept.PER_TENANT + 5):
-        kept.put(client.store, client.tenant, [experience(f"goal {number}", "{}", source)])
+        kept.put(client.store, client.tenant, [experience("plan", f"goal {number}", "{}", source)])
     goals = {entry.goal for entry in client.list_experience()}
     assert goals == {own.goal, *(f"goal {n}" for n in range(6, kept.PER_TENANT + 5))}
     client.remove_experience(own.id)
@@ -152,7 +153,7 @@ def test_embeddings_match_by_meaning_and_fall_back_to_words(stage, client, caplo
     goal = queries.record(client.store, client.submit(plan=PLAN).id)
 
     def found(text):
-        return [entry.goal for entry in closest(runtime, goal, text)]
+        return [entry.goal for entry in closest(runtime, goal, text, Toolbox())]
 
     try:
         assert found("Book a train") == [] and endpoint.inputs == []

@@ -101,7 +101,7 @@ def test_a_running_goal_is_cancelled_and_its_step_leaves_nothing(stage):
 
 
 def test_a_lesson_is_erased_after_its_goal_has_expired(stage):
-    stage.script(planner={"steps": [step("a", "fail")]}, replanner={"steps": [step("a")]})
+    stage.script(planner={"steps": [step("a"), step("b", after=["a"], args={"value": "x"})]})
     goal = stage.client.submit(f"Help {MARK}", metadata={"customer": 9}, experience=True, keep_seconds=0.001)
     until(lambda: not stage.keys_of(goal), "the goal to expire")
     assert stage.client.delete(metadata={"customer": 8}).lessons == 0

@@ -185,9 +185,11 @@ def test_whoever_approves_a_plan_sees_its_written_lists(stage):
     assert formatting.work(goal.step("each"), None) == 'email(to="${item}") for each of ["al","bo"]'
 
 
-def test_a_planner_that_puts_its_reference_in_brackets_means_the_list(stage):
-    stage.script(planner={"steps": [listed(1, 2), over(["${list}"])]})
-    assert stage.client.submit("Look them up").wait(60).answer == [-1, -2]
+def test_a_planner_that_puts_its_reference_in_brackets_is_asked_what_it_means(stage):
+    stage.script(planner={"steps": [listed(1, 2), over(["${list}"])]}, doubt={"steps": [over("${list}")]})
+    goal = stage.client.submit("Look them up").wait(60)
+    assert goal.answer == [-1, -2]
+    assert [(doubt.kind, doubt.outcome) for doubt in goal.doubts] == [("reference", "corrected")]
 
 
 def test_a_for_each_of_the_wrong_type_is_one_fault(stage):

@@ -44,7 +44,7 @@ def test_tools_are_unsafe_and_have_names_that_endpoints_take(tools):
     assert (tools["price"].effect, tools["price"].description) == ("unsafe", "An item's price.")
     assert tools["price"].parameters["properties"]["note"] == {"type": "string"}
     assert invoke(tools["catalogue_text"], {"size": 2}) == "xx"
-    assert invoke(tools["shop_clock"]) == "noon" != invoke(tools["clock", "read_table"])
+    assert invoke(tools["shop_clock"]) == "noon" != invoke(tools["clock"])
 
 
 def test_arguments_are_checked_and_canonical(tools):
@@ -170,7 +170,7 @@ def test_an_existing_json_file_with_rules_from_the_config():
     [(name, config)] = configured_servers(settings).items()
     assert (name, config.expanded(name)[0].command, config.given()) == ("shop", "npx", {"effect": "read"})
     with load_toolbox(settings, start_servers=False) as toolbox:
-        assert list(toolbox.tools) == ["calculator", "clock"]
+        assert list(toolbox.tools) == ["calculator", "clock", "read_table"]
 
 
 @pytest.mark.parametrize("transport", ["stdio", "http"])

@@ -41,7 +41,7 @@ def _prompt(goal_context: GoalContext, shown: Toolbox, task: str, max_chars: int
         [
             tool_list(shown, max_chars, len(goal_context.toolbox.tools)),
             END_OF_SHARED,
-            recalled(goal_context, max_chars),
+            recalled(goal_context, max_chars, "lesson", "plan"),
             *about_goal(goal_context, max_chars),
             effects_so_far(goal_context.effects, max_chars),
             shape("The answer will be put in this shape", goal_context.output_schema, max_chars // 4),

@@ -148,7 +148,7 @@ def _prompt(
             tool_list(tools, max_chars, len(goal_context.toolbox.tools)),
         ],
         [
-            recalled(goal_context, max_chars),
+            recalled(goal_context, max_chars, "lesson"),
             *about_goal(goal_context, max_chars),
             effects_so_far(goal_context.effects, max_chars),
             *situation.sections(max_chars),

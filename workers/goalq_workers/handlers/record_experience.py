@@ -32,32 +32,32 @@ def recording_experience(work: Work) -> Work:
         try:
             result = work(job)
         except JobFailed:
-            _learn(job)
+            _learn(job, succeeded=False)
             raise
         if isinstance(result, Answer):
-            _learn(job)
+            _learn(job, succeeded=not result.missing)
         return result
 
     return run
 
 
-def _learn(job: Job) -> None:
+def _learn(job: Job, *, succeeded: bool) -> None:
     try:
-        if entries := _taught(job):
+        if entries := _taught(job, succeeded):
             tags = [metadata_index.tag(job.goal.tenant, *pair) for pair in job.spec.metadata.items()]
             experience.put(job.store, job.goal.tenant, entries, tags)
     except Exception:  # A goal that has done its work must not fail over its notes.
         log.exception("Nothing was learned from goal %s.", job.goal.id)
 
 
-def _taught(job: Job) -> list[Experience]:
+def _taught(job: Job, succeeded: bool) -> list[Experience]:
     teacher = LessonWriter(job.goal.id, job.spec.goal, job.spec.metadata)
     state = queries.plan_state(job.store, job.goal.id)
     if job.goal.untrusted or job.untrusted:  # A lesson quotes errors, which other goals would then trust.
-        return []
+        return list(teacher.plan(state)) if succeeded and not state.exposed else []
     replans = review.replans_of(job.store, job.goal.id, state)[-REPLANS_READ:] if state.version > 1 else []
     lines = [*teacher.dead_ends(state), *teacher.repairs(replans, state, _failed_calls(job, replans))]
-    return teacher.lesson(lines)
+    return [*teacher.lesson(lines), *(teacher.plan(state) if succeeded else ())]
 
 
 def _failed_calls(job: Job, replans: Sequence[Replan]) -> dict[tuple[str, str], Called]:

@@ -181,12 +181,12 @@ class Job:
             return []
 
         def look() -> list[Any]:
-            found = closest(self.runtime, self.goal, self.spec.goal)
+            found = closest(self.runtime, self.goal, self.spec.goal, self.toolbox)
             return [entry.model_dump(mode="json") for entry in recall(self.store, self.goal.id, found)]
 
-        lessons = [Experience.model_validate(entry) for entry in self.journal.remember(quotes.RECALLED, look)]
-        self.check_quotes([lesson.goal_id for lesson in lessons if lesson.goal_id], rows=False)
-        return lessons
+        entries = [Experience.model_validate(entry) for entry in self.journal.remember(quotes.RECALLED, look)]
+        self.check_quotes([entry.goal_id for entry in entries if entry.goal_id], rows=False)
+        return entries
 
     def check_quotes(self, quoted: Collection[str], *, rows: bool) -> None:
         """Take back what the job has just recorded of these goals, if their erasure has passed it by."""

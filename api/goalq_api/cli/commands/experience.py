@@ -10,7 +10,7 @@ from goalq_api.cli.setting_flags import STORE, client_from
 from goalq_api.cli.views import formatting
 
 commands = typer.Typer(
-    help="The lessons that the planner is given, once --experience or GOALQ_EXPERIENCE is on.",
+    help="The lessons and plans that the planner is given, once --experience or GOALQ_EXPERIENCE is on.",
     add_completion=False,
     rich_markup_mode=None,
     no_args_is_help=True,

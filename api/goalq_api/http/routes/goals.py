@@ -107,7 +107,7 @@ def metadata_filter(request: Request, parameters: Sequence[str]) -> dict[str, st
             metadata[name.removeprefix(_FILTER)] = value
         elif name not in parameters:
             # To ignore a misspelt filter would list other customers' goals as if they matched.
-            hint = Suggester(parameters).hint(name) or " To filter, write metadata.KEY=VALUE."
+            hint = Suggester(parameters).hint(name) + " To filter by metadata, write metadata.KEY=VALUE."
             raise InvalidInput(f"There is no parameter {name[:80]!r}.{hint}")
     return metadata
 

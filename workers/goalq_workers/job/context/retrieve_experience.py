@@ -8,18 +8,19 @@ from goalq.experience.similarity import similarity
 from goalq.model.embeddings import BATCH, NoEmbeddings, cosine, embed
 from goalq.store import experience as kept
 from goalq.store.records import GoalRecord
+from goalq.tools.toolbox import Toolbox
 from goalq_workers.runtime import Runtime
 
 log = logging.getLogger(__name__)
 
-MOST = 3
+MOST = {"lesson": 3, "plan": 2}
 LEAST_BY_WORDS = 0.2
 LEAST_BY_EMBEDDINGS = 0.5
 
 
-def closest(runtime: Runtime, goal: GoalRecord, text: str) -> list[Experience]:
-    """Return the lessons closest to a goal's text."""
-    entries = [e for e in kept.newest_first(runtime.store, goal.tenant) if e.kind == "lesson"]
+def closest(runtime: Runtime, goal: GoalRecord, text: str, toolbox: Toolbox) -> list[Experience]:
+    """Return the lessons and plans closest to a goal's text, among those that its tools allow."""
+    entries = [e for e in kept.newest_first(runtime.store, goal.tenant) if set(e.tools) <= {*toolbox.tools}]
     text = text[:GOAL_CHARACTERS]
     by_meaning = _by_meaning(runtime, goal, text, entries) if entries else {}
     # The two scales meet at their thresholds. An entry that has no vector yet is judged by its words.
@@ -28,7 +29,7 @@ def closest(runtime: Runtime, goal: GoalRecord, text: str) -> list[Experience]:
         for entry, by_words in zip(entries, similarity(text, [entry.goal for entry in entries]), strict=True)
     ]
     ranked = [e for score, e in sorted(zip(scores, entries, strict=True), key=lambda p: -p[0]) if score >= 1]
-    return ranked[:MOST]
+    return [entry for kind, most in MOST.items() for entry in [e for e in ranked if e.kind == kind][:most]]
 
 
 def _by_meaning(
