@@ -17,7 +17,13 @@ _NUMBER = re.compile(r"(?<![\d.])(?:(?<![A-Za-z\d])-)?\d+(?:,\d{3}(?!\d))*(?:\.\
 _NUMERAL = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
 
 Text = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
-Texts = Annotated[list[Text], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
+Texts = Annotated[
+    list[Text],
+    BeforeValidator(
+        lambda value: value if isinstance(value, list) else [value],
+        json_schema_input_type=list[Text | float] | Text | float,
+    ),
+]
 
 
 class RecordedCall(DataModel):
@@ -37,17 +43,21 @@ class ExpectedCall(DataModel):
     tool: str
     args: dict[str, Any] = Field(default_factory=dict)
 
-    @model_validator(mode="before")
-    @classmethod
-    def _from_name(cls, value: Any) -> Any:
-        return {"tool": value} if isinstance(value, str) else value
-
     def __str__(self) -> str:
         return f"missing call: {self.tool} {as_text(self.args)}"
 
     def matches(self, call: RecordedCall) -> bool:
         """Whether `call` is such a call."""
         return call.tool == self.tool and all(_same(v, call.args.get(k)) for k, v in self.args.items())
+
+
+CallOrName = Annotated[
+    ExpectedCall,
+    BeforeValidator(
+        lambda value: {"tool": value} if isinstance(value, str) else value,
+        json_schema_input_type=ExpectedCall | str,
+    ),
+]
 
 
 class Expect(DataModel):
@@ -57,7 +67,7 @@ class Expect(DataModel):
 
     answer: Any = None
     contains: Texts = Field(default_factory=list)
-    calls: list[ExpectedCall] = Field(default_factory=list, max_length=100)
+    calls: list[CallOrName] = Field(default_factory=list, max_length=100)
     other_calls: bool = True
     """Whether calls besides `calls` are allowed."""
 
