@@ -11,7 +11,7 @@ from goalq.settings import CONFIG_FILE, Settings
 
 def read_defaults(settings: Settings) -> dict[str, Any]:
     """Return the `[defaults]` table. Raises SetupError."""
-    if not (table := settings.tables.get("defaults")):
+    if not (table := settings.table("defaults", dict[str, Any])):
         return {}
     if own := sorted(table.keys() & GoalSpec.marked(FieldMark.OWN)):
         raise SetupError(f"[defaults] in {CONFIG_FILE} cannot set {own[0]!r}, which each goal gives itself.")

@@ -203,7 +203,7 @@ def test_http_runs_pages_and_guards_batches(client, stage):
             ("POST", "/cancel"),
         ]:
             problem(site.request(method, path + tail, headers=OTHER), 404)
-        assert ok(site.get("/v1/batches", headers=OTHER)) == {"batches": []}
+        assert ok(site.get("/v1/batches", headers=OTHER)) == {"batches": [], "next": None}
         assert "Row 2" in problem(site.post("/v1/batches", json={"rows": [{"to": 1}, {}], **SEND}), 422)
         assert "reserved" in problem(
             site.post("/v1/batches", json={"rows": people(1), "queue": "unacked", **SEND}), 422

@@ -57,7 +57,7 @@ def test_doctor_says_what_to_change(goalq, store, redis_server, use_model):
     checks = [finding["check"] for finding in ran.json["findings"] if finding["ok"]]
     assert (ran.status, checks) == (
         0,
-        ["Redis", "workers", "tools", "key", "model", "tool calling", "JSON schemas"],
+        ["Redis", "disk", "workers", "tools", "key", "model", "tool calling", "JSON schemas"],
     )
 
 

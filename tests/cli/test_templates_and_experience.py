@@ -103,7 +103,6 @@ def test_a_template_is_checked_saved_run_and_reviewed(goalq, store, tools):
     assert goalq("experience", "list", "--about", "milk").out.startswith(own)
     assert goalq("experience", "delete").status == 2
     assert goalq("experience", "delete", own).status == 0
-    goalq("experience", "add", "Milk is sold by the litre.")
     assert "(1)" in goalq("experience", "delete", "--all").err
 
 

@@ -22,6 +22,7 @@ def is_text(result: str) -> bool | str:
 
 
 MORE_TOOLS = (look_up, is_text)
+ROLES = ("doubt",)
 
 
 def listed(*items):

@@ -266,7 +266,7 @@ def test_instructions_a_model_a_tasks_tools_and_what_is_missing(page, stage):
     page.get_by_label("Max replans").fill("1")
     confirm(page, "Submit")
     expect(region(page, "Not done").locator("li")).to_have_text(["the <b>age</b>"])
-    expect(page.locator(".heading .notes")).to_contain_text(re.compile("its answer lacks.*model large"))
+    expect(page.locator(".heading .notes")).to_contain_text(re.compile("something was not done.*model large"))
     expect(page.locator(".change", has_text="v2")).to_contain_text("The answer lacked something")
     page.get_by_text("Instructions").click()
     expect(page.get_by_text("不要退款。")).to_be_visible()

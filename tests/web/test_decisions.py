@@ -111,6 +111,7 @@ def test_a_double_click_opens_the_editor_and_pays_only_the_edited_amount(page, s
 @pytest.mark.usefixtures("sized")
 def test_a_card_that_a_second_tab_decides_stays_in_place(page, stage):
     first, second, third = (refund(stage, amount) for amount in (101, 102, 103))
+    page.route(f"**/{second.id}/approve", lambda route: (second.reject(by="Bo"), route.continue_()))
     page.goto("#/waiting")
     spots = {amount: middle(button(card(page, amount), "Approve")) for amount in (101, 102, 103)}
 
@@ -136,7 +137,6 @@ def test_a_card_that_a_second_tab_decides_stays_in_place(page, stage):
 
     # This click comes before the page has heard of the other decision.
     freeze(page)
-    page.route("**/approve", lambda route: (second.reject(by="Bo"), route.continue_()))
     page.mouse.click(*spots[102])
     expect(card(page, 102)).to_contain_text("Your decision changed nothing. Rejected by Bo")
     assert done(second) == []

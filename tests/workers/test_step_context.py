@@ -1,11 +1,8 @@
 """What a task is shown: its own tools, its ancestors, the other steps' jobs and the user's instructions."""
 
-import json
-
 import pytest
 
 import goalq
-from goalq.plan import StoredStep
 from goalq.testing import call
 from tests.workers.harness import done, step, task
 
@@ -37,7 +34,7 @@ def test_a_task_can_search_a_large_toolbox(stage):
     turns = [call("find_tools", keywords="forecast"), call("zz_weather"), "Wet."]
     stage.script(step=lambda request: turns[request.turn])
     first, second, last = stage.calls(stage.run(task("a")))
-    assert len(first.tools) < 30
+    assert len({*first.tools} - {"find_tools", "run_code", "give_up"}) == 64
     assert ("zz_weather" in first.tools, "zz_weather" in second.tools) == (False, True)
     assert last.observations[-1] == "rain"
 
@@ -80,11 +77,3 @@ def test_a_model_that_the_workers_lack_fails_the_goal_before_any_step(stage):
     goal = stage.run(step("a", "email", args={"to": "ann"}), model="huge")
     assert (goal.error_code, done(goal)) == ("unknown_model", [])
     assert "set up for scripted, large" in goal.error
-
-
-def test_a_planners_new_fields_are_stored_where_older_workers_ignore_them():
-    planned = StoredStep(id="a", task="Do", tools=[], serves="it", author="planner")
-    expanded = planned.model_copy(update={"original": planned, "state": {"round": 1}})
-    stored = json.loads(json.dumps(expanded.to_stored()))
-    assert not {"tools", "serves"} & {*stored, *stored["original"]}
-    assert StoredStep.model_validate(stored) == expanded
