@@ -1,10 +1,19 @@
 """What one run of the benchmark was asked for."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
+
+# In the environment, where the peers' processes find it too.
+SYNC_VARIABLE = "SPEED_SYNC"
+
+
+def syncs() -> bool:
+    """Whether every system syncs each commit to disk."""
+    return bool(os.environ.get(SYNC_VARIABLE))
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ import psutil
 from pydantic import TypeAdapter, ValidationError
 
 from bench.speed.measures.measure import Row
+from bench.speed.options import syncs
 from tests.support.fleet import ROOT
 from tests.support.redis_server import server_program
 
@@ -46,6 +47,7 @@ def circumstances() -> Row:
         "software": _software(),
         "commit": _output("git", "-C", str(ROOT), "rev-parse", "--short", "HEAD"),
         "date": f"{datetime.now(UTC):%Y-%m-%d}",
+        "synced": syncs(),
         "busy_percent": psutil.cpu_percent(0.2),
     }
 

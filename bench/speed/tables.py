@@ -1,5 +1,6 @@
 """The results as Markdown."""
 
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from bench.speed.results import Results
 from bench.speed.targets import TARGETS
 
 BUSY_PERCENT = 25
+OLDER = "The tables below are older. "
 OPENING, CLOSING = "<!-- figures -->", "<!-- end of figures -->"
 
 
@@ -33,8 +35,14 @@ def around_markers(page: Path) -> tuple[str, str]:
 
 
 def rewrite(page: Path, text: str) -> None:
+    """Replace the tables that `text` has. The others stay, under the line that says when they were taken."""
     head, tail = around_markers(page)
-    page.write_text(f"{head}\n\n{text}\n\n{tail}", encoding="utf-8")
+    old, parts = page.read_text(encoding="utf-8").removeprefix(head).removesuffix(tail), [text]
+    for run in re.split(r"^Measured on ", old.replace(OLDER, ""), flags=re.MULTILINE)[1:]:
+        machine, *sections = re.split(r"\n\n(?=### )", run.strip())
+        if kept := [section for section in sections if section.partition("\n")[0] not in text.splitlines()]:
+            parts += [f"{OLDER}Measured on {machine}", *kept]
+    page.write_text("\n\n".join([head, *parts, tail]), encoding="utf-8")
 
 
 def _machine(results: Results) -> str:
@@ -84,6 +92,8 @@ def _cautions(labelled: Sequence[tuple[str, Row]]) -> list[str]:
     notes = [f"{label} failed. {row['error']}" for label, row in labelled if "error" in row]
     if quick := [label for label, row in labelled if row["quick"]]:
         notes.append(f"A quick run, on less work than the title says: {'; '.join(quick)}.")
+    if any(row.get("synced") for _, row in labelled):
+        notes.append("Every commit was synced to disk.")
     if busy := [label for label, row in labelled if row["busy_percent"] > BUSY_PERCENT]:
         notes.append(f"The machine was busy with other work at the start of: {'; '.join(busy)}.")
     return notes

@@ -46,6 +46,18 @@ def test_a_run_in_parts_merges_its_figures_and_writes_the_page(tmp_path):
     assert "not judged: a quick run" in tables.targets(figures)
 
 
+def test_a_page_keeps_the_tables_that_were_not_taken_again_under_their_own_date(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text(f"{tables.OPENING}\n{tables.CLOSING}")
+    for day, titles in enumerate(["ABC", "AB", "AC"]):
+        sections = [f"### {title}\n\n{title}{day}" for title in titles]
+        tables.rewrite(page, "\n\n".join([f"Measured on day {day}.", *sections]))
+    assert page.read_text().split("\n\n")[1:-1] == [
+        *("Measured on day 2.", "### A", "A2", "### C", "C2"),
+        *(f"{tables.OLDER}Measured on day 1.", "### B", "B1"),
+    ]
+
+
 def test_task_steps_are_timed_and_a_finished_goal_is_copied():
     with GoalqWithModel(4, 100, lambda: None) as system:
         # Enough to stand clear of Redis's own buffers, which come and go.

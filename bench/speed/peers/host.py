@@ -6,10 +6,11 @@ from multiprocessing.connection import Listener
 from typing import Any
 
 from bench.speed.graphs import Graph
+from bench.speed.options import syncs
 
 SOCKET = "peer.sock"
-# Like Redis's `appendfsync everysec`, these lose nothing with a process and do not sync at each commit.
-PRAGMAS = ("journal_mode=WAL", "synchronous=NORMAL")
+# FULL is like Redis's `appendfsync always`. NORMAL, like `everysec`, loses nothing with a process.
+PRAGMAS = ("journal_mode=WAL", f"synchronous={'FULL' if syncs() else 'NORMAL'}")
 
 Confirm = Callable[[], object]
 """Returns once the peer calls the run a success, and raises otherwise."""

@@ -27,7 +27,8 @@ class Goalq(OnRedis):
         env: Mapping[str, str] | None = None,
     ) -> None:
         super().__init__(threads, cap)
-        self._workers, self._tools, self._env = workers, tools, dict(env or {})
+        # Redis's own setting decides, as for the peers. A newer Redis would otherwise sync for goalq alone.
+        self._workers, self._tools, self._env = workers, tools, {"GOALQ_SYNC_WRITES": "0", **(env or {})}
 
     def open(self) -> None:
         super().open()
