@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from pydantic import BaseModel
-
 from goalq.errors import InvalidInput
 from goalq.experience.similarity import whole_word_pattern
 from goalq.goal import Usage
@@ -20,6 +18,7 @@ from goalq.plan.models import Mark
 from goalq.plan.references import REFERENCE, split_reference, strings_in, with_strings
 from goalq.recurring.matching import plan_for
 from goalq.recurring.recorded import PlannedGoal, reproduces
+from goalq.serialization.data_model import DataModel
 from goalq.serialization.json_codec import as_text, dumps
 from goalq.template.models import PARAMS, Template
 from goalq.template.parameterise import parameterise
@@ -42,7 +41,7 @@ _VALUE = re.compile(
 _RUNS = (("[0-9]", "[0-9]+"), ("[A-Z]", "[A-Z]+"), ("[a-z]", "[a-z]+"))
 
 
-class Suggestion(BaseModel):
+class Suggestion(DataModel):
     """A template for a kind of goal, which matches nothing until a person saves it."""
 
     template: Template
