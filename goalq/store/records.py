@@ -65,14 +65,14 @@ class GoalRecord(DataModel):
     completed: int = 0
     replans: int
     partial: int
-    missing: list[str] = []
+    missing: list[str] = Field(default_factory=list)
     template: str | None = None
     """The template that it named or matched."""
     fingerprint: str | None = None
     """A digest of what was submitted."""
-    given: list[str] = []
+    given: list[str] = Field(default_factory=list)
     """The fields that were given their usual values, which the stored spec leaves out."""
-    secrets: list[str] = []
+    secrets: list[str] = Field(default_factory=list)
     """The names of its secrets."""
     has_effects: bool = False
     has_failed_writes: bool = False
@@ -86,7 +86,7 @@ class GoalRecord(DataModel):
     """How many of its writes have been undone."""
     redone: int = 0
     """How many of those a retry has dealt with."""
-    keys: list[str] = []
+    keys: list[str] = Field(default_factory=list)
     """The queues of its concurrency key and its schedule."""
     awaits_key: bool = False
     decisions: int = 0
@@ -197,7 +197,7 @@ class JobRecord(DataModel):
     wait: JobWait | None = None
     """It holds only while the job is `delayed`: goalq 0.1 leaves it behind when it cancels the goal."""
     claimed_at: float = 0
-    missing: list[str] = []
+    missing: list[str] = Field(default_factory=list)
     """What a completed step left out of its result."""
     untrusted: str | None = None
     """The first untrusted text that it may have read."""

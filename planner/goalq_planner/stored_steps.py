@@ -15,7 +15,7 @@ def to_stored_steps(
     queues = {name: agent.queue for name, agent in toolbox.agents.items()}
     return [
         StoredStep(
-            **{**dict(with_implied(step, ids)), "author": author, "queue": queues.get(step.agent or "")}
+            **{**vars(with_implied(step, ids)), "author": author, "queue": queues.get(step.agent or "")}
         )
         for step in steps
     ]

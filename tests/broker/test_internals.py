@@ -32,7 +32,12 @@ USED = {
         (f"{_CONSUMER}:Consumer", "_flush_events", "self"),
         ("kombu:Connection", "_default_channel", None),
     ],
-    "poll": [(_CHANNEL, "_queue_cycle", None), (_CHANNEL, "_in_poll", None)],
+    "poll": [
+        (_CHANNEL, "_queue_cycle", None),
+        (_CHANNEL, "_in_poll", None),
+        (_CHANNEL, "_brpop_start", "self timeout"),
+        (_CHANNEL, "_brpop_sent_at", None),
+    ],
     "pools": [
         ("celery.app.amqp:AMQP", "_producer_pool", None),
         ("celery:Celery", "_pool", None),

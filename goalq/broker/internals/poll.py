@@ -1,28 +1,34 @@
-"""Ending a consumer's blocking read of its queues, which kombu can only wait out.
+"""A consumer's blocking read of its queues: cheaper to start than kombu's, which it can only wait out.
 
 Left alone, the read delays a worker's exit by up to a second, and swallows the next message:
 often the very offer with which that worker hands a job over.
 """
 
+import time
+from functools import lru_cache
 from typing import Any
 from uuid import uuid4
+
+from hiredis import pack_command
+
+from goalq.redis_keys import broker_lists
 
 _ALARM_SECONDS = 60
 
 
 class Poll:
-    """Stands in for a channel's cycle of queues, and adds to each read a list that only `end` writes to."""
+    """Starts a channel's reads, and adds to each a list that only `end` writes to."""
 
     def __init__(self, channel: Any) -> None:
-        self._channel, self._cycle = channel, channel._queue_cycle
-        self._alarm = f"goalq:alarm:{uuid4().hex}"
-        self.update, self.rotate = self._cycle.update, self._cycle.rotate
-        channel._queue_cycle = self
+        self._channel, self._alarm = channel, f"goalq:alarm:{uuid4().hex}"
+        channel._brpop_start = self._start
 
-    def consume(self, count: int) -> list[str]:
-        """Return the lists for the next read: the queues, and the one that `end` writes to."""
-        queues = self._cycle.consume(count)
-        return [*queues, self._alarm] if queues else []
+    def _start(self, timeout: float | None = None) -> None:
+        channel = self._channel
+        if queues := tuple(channel._queue_cycle.consume(len(channel.active_queues))):
+            seconds = channel.brpop_timeout if timeout is None else timeout
+            channel._in_poll, channel._brpop_sent_at = channel.client.connection, time.monotonic()
+            channel._in_poll.send_packed_command([_read_of(queues, self._alarm, seconds or 0)])
 
     def end(self) -> None:
         """A message that the read had already taken goes back to the head of its queue."""
@@ -36,3 +42,9 @@ class Poll:
             if taken and taken[1]:
                 redis.rpush(*taken)
             redis.delete(self._alarm)
+
+
+@lru_cache
+def _read_of(queues: tuple[str, ...], alarm: str, seconds: float) -> bytes:
+    by_priority = zip(*map(broker_lists, queues), strict=True)
+    return pack_command(("BRPOP", *(name for lists in by_priority for name in lists), alarm, seconds))

@@ -7,4 +7,4 @@ if ARGV[2] ~= '' then
   g.streamed_by = j.name
   emit(g, 'answer.delta', nil, ARGV[2])
 end
-return commit({last = loaded[g.id].emitted})
+return commit_without_moves({last = loaded[g.id].emitted})

@@ -11,4 +11,4 @@ end
 even_if_full()
 for _, name in ipairs(args.jobs) do changed(g, load_job(g, name)).canvas = args.canvas end
 call('HSET', key.canvases(g.id), args.canvas, int(args.level))
-return commit()
+return commit_without_moves()

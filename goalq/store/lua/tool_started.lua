@@ -3,7 +3,7 @@
 -- A `read` call that is `args.under_way` already is past refusing.
 local g, j = owned()
 if not j then return refuse('lost') end
-if already_appended(j) then return commit() end
+if already_appended(j) then return commit_without_moves() end
 local ended = is_over(g) or (g.deadline and now >= g.deadline)
 if ended and not (args.under_way or is_undoing(g, j)) then return refuse('ended') end
 if args.effect ~= 'read' and is_being_erased(g) then return refuse('ended') end
@@ -28,4 +28,4 @@ if args.effect ~= 'read' and j.name ~= 'undo' then
   start_effect(g, j, ARGV[4])
 end
 emit(g, 'tool.called', step_id(j), ARGV[3])
-return commit()
+return commit_without_moves()

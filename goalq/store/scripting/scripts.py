@@ -52,9 +52,8 @@ class ScriptCall:
 
     def __init__(self, writes: Sequence[Write]) -> None:
         self._source, self._digest = _compiled(*(write.script for write in writes))
-        parts = [{"args": write.args, "data": len(write.data)} for write in writes]
-        args = writes[0].args if len(writes) == 1 else {"parts": parts}
-        control = _encode(_without_none(args)).encode(errors="replace")
+        parts = [{"args": _without_none(write.args), "data": len(write.data)} for write in writes]
+        control = _encode(parts[0]["args"] if len(writes) == 1 else {"parts": parts}).encode(errors="replace")
         self._argv = [control, *(datum for write in writes for datum in write.data)]
 
     def send(self, wire: ScriptConnection) -> list[bytes]:
@@ -95,9 +94,9 @@ def _compiled(*names: str) -> tuple[bytes, bytes]:
 def _without_none(value: Any) -> Any:
     """cjson reads null as a true value."""
     if isinstance(value, list):
-        return [_without_none(part) if isinstance(part, _NESTING) else part for part in value]
+        return [_without_none(part) if part and isinstance(part, _NESTING) else part for part in value]
     return {
-        name: _without_none(part) if isinstance(part, _NESTING) else part
+        name: _without_none(part) if part and isinstance(part, _NESTING) else part
         for name, part in value.items()
         if part is not None
     }
