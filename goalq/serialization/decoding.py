@@ -32,9 +32,6 @@ def decode(
 
 
 def _detect(raw: bytes, name: str) -> str:
-    # Loading chardet is slow. With these bytes it could be UTF-16, UTF-32 or ISO-2022.
-    if raw.isascii() and b"\0" not in raw and b"\x1b" not in raw:
-        return "utf-8"
     import chardet
 
     # Plain ASCII can pass for the two that are excluded.

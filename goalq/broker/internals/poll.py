@@ -47,4 +47,5 @@ class Poll:
 @lru_cache
 def _read_of(queues: tuple[str, ...], alarm: str, seconds: float) -> bytes:
     by_priority = zip(*map(broker_lists, queues), strict=True)
-    return pack_command(("BRPOP", *(name for lists in by_priority for name in lists), alarm, seconds))
+    command: Any = ("BRPOP", *(name for lists in by_priority for name in lists), alarm, seconds)
+    return bytes(pack_command(command))

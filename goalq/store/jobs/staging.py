@@ -14,7 +14,7 @@ from goalq.store.store import Reply, Store
 SLICE = 128
 # If the plan changes so often while the slices are sent, one script takes all the steps.
 TRIES = 3
-_SOFTNESS = {"needs": {}, "soft_needs": {"soft": True}, "joins": {"soft": "join"}}
+_SOFTNESS: dict[str, dict[str, Any]] = {"needs": {}, "soft_needs": {"soft": True}, "joins": {"soft": "join"}}
 
 
 def send_change(
@@ -55,7 +55,7 @@ def _send_staged(
         return None
 
     shared = {name: args.get(name) for name in ("goal", "request", "cause", "repairs", "hold")}
-    shared["staged"] = {"version": goal.version, "steps": goal.steps}
+    staged = shared["staged"] = {"version": goal.version, "steps": goal.steps}
     for start in range(0, len(new), SLICE):
         part = new[start : start + SLICE]
         data = [text for at in part for text in (definitions[at], edges.get(steps[at]["job"], ""))]
@@ -66,8 +66,7 @@ def _send_staged(
     last = {
         "steps": [steps[at] for at in rest],
         "longest_first": [places[position] for position in args["longest_first"] if position in places],
-        "staged": shared["staged"]
-        | {"added": [step_of(steps[at]["job"]) for at in new], "settled": sorted(settled)},
+        "staged": staged | {"added": [step_of(steps[at]["job"]) for at in new], "settled": sorted(settled)},
     }
     return run("patch", args | last, *(definitions[at] for at in rest))
 
