@@ -33,7 +33,7 @@ def test_results_fit_the_schemas_that_the_planner_is_shown(tables, tmp_path):
     calls = [
         ("read_text_file", {"path": str(tmp_path / "a.txt"), "head": "1"}, {"content"}),
         ("directory_tree", {"path": str(tmp_path)}, {"content"}),
-        ("read_media_file", {"path": str(tmp_path / "a.bin")}, {"content", "result", "files"}),
+        ("read_media_file", {"path": str(tmp_path / "a.bin")}, {"content", "files"}),
         ("create_entities", {"entities": json.dumps([entity])}, {"entities"}),
         ("read_graph", {}, {"entities", "relations"}),
         ("delete_entities", {"entityNames": ["李"]}, {"success", "message"}),
@@ -75,10 +75,14 @@ def test_the_planner_is_shown_the_shape_of_a_result(tables, tmp_path):
         {"id": "a", "tool": "read_text_file", "args": {"path": str(tmp_path / "a")}},
         {"id": "b", "tool": "write_file", "args": write},
     ]
+    patch = {"steps": [steps[1] | {"args": write | {"content": "${a.content}\nmore"}}]}
     with (
-        ScriptedModel(planner={"asks": {"b": "the file b"}, "steps": steps}, answer="Done") as model,
+        ScriptedModel(
+            planner={"asks": {"b": "the file b"}, "steps": steps}, doubt=patch, answer="Done"
+        ) as model,
         local_goalq(model=model, tables={"mcpServers": {"files": tables["mcpServers"]["files"]}}) as client,
     ):
         client.submit("Read the text file a, and write it to b with more").wait(timeout=60)
     assert re.search(r"- read_text_file\(.*\).* Returns \{content: string\}", model.requests[0].text)
+    assert "puts all of ${a} in a text, as JSON. Its fields are: content" in model.requests[1].text
     assert (tmp_path / "b").read_text() == "hi\nmore"

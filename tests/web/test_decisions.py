@@ -111,7 +111,7 @@ def test_a_double_click_opens_the_editor_and_pays_only_the_edited_amount(page, s
 @pytest.mark.usefixtures("sized")
 def test_a_card_that_a_second_tab_decides_stays_in_place(page, stage):
     first, second, third = (refund(stage, amount) for amount in (101, 102, 103))
-    page.route(f"**/{second.id}/approve", lambda route: (second.reject(by="Bo"), route.continue_()))
+    page.route(f"**/{second.id}/**/approve", lambda route: (second.reject(by="Bo"), route.continue_()))
     page.goto("#/waiting")
     spots = {amount: middle(button(card(page, amount), "Approve")) for amount in (101, 102, 103)}
 

@@ -139,6 +139,11 @@ def _reference_problems(step: Step, shapes: ResultShapes) -> Iterator[str]:
         head, keys = split_reference(name, shapes.steps)
         if keys and shapes.is_text(head):
             yield f"refers to ${{{name}}}, but the result of {head!r} is text, which has fields only if JSON"
+    texts = [text for text in strings_in(step.args) if step.tool and not is_reference(text)]
+    for name in dict.fromkeys(names_in(texts)):
+        with suppress(NoSuchField):
+            if fields := shapes.of_reference(name).get("properties"):
+                yield f"puts all of ${{{name}}} in a text, as JSON. Its fields are: {', '.join(fields)}"
     for name in dict.fromkeys(names_in(quoted_texts(step.code or ""))):
         if (head := split_reference(name, shapes.steps)[0]) in shapes.steps or head in (ITEM, *step.args):
             yield f"has the text ${{{name}}} in its code. {NOT_FILLED_IN.removesuffix('.')}"
