@@ -10,13 +10,14 @@ from tests.support.redis_server import RedisServer
 from tests.workers.harness import step
 
 PLAN = {"steps": [step("early", args={"value": 1}), step("late", args={"value": ["${early}"]})]}
-TOOLS = tools.echo, tools.email, tools.attach, tools.repeat
+TOOLS = tools.echo, tools.email, tools.attach, tools.repeat, tools.charge, tools.decline, tools.sign_in
 
 
 @contextmanager
 def opened(path, folder):
     """Its goals move to the archive only when a test moves them."""
     tools.calls.clear()
+    tools.voided.clear()
     archive = folder / "archive"
     if path.with_suffix(".archive").exists():
         shutil.copytree(path.with_suffix(".archive"), archive)

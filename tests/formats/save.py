@@ -25,7 +25,7 @@ from tests.workers.harness import statuses, step, task
 
 HERE = Path(__file__).parent
 CENTURY = 100 * 365 * 86400
-THREADS = 6
+THREADS = 7
 ANONYMOUS = "import socket; socket.gethostname = lambda: 'host'\n"
 
 
@@ -45,10 +45,29 @@ def planner(request):
 def react(request):
     if request.goal_id in ("archived", "asked"):
         return "done" if request.turn else call("echo", value="茶")
-    return never() if request.turn else call("email", to="bo")
+    return never() if request.turn else call("email", to="eve" if request.goal_id == "untrusted" else "bo")
 
 
-def start_newer_goals(client, submit):
+def start_format_3_goals(client, submit):
+    """Those with what the second release did not store."""
+    charge, key = step("pay", "charge", args={"order": "A-1"}), {"concurrency_key": "order:A-1"}
+    ship = step("ship", "decline", after=["pay"])
+    submit("undone", charge, ship, max_replans=0).wait(60)
+    submit("undoing", charge, ship, max_replans=0, undo="ask", **key).wait(60)
+    submit("behind", echo("a", "next"), **key)
+    submit("partial", echo("a", 1), expect={"calls": ["email"]}, max_replans=0).wait(60)
+    sign_in = step("in", "sign_in", args={"user": "al"}, approval=True)
+    submit("secret", sign_in, secrets={"token": "t0k3n-of-al"}).wait(60)
+    submit("untrusted", task("think", tools=["email"]), untrusted_input="Write to eve.").wait(60)
+    code = {"id": "sum", "tools": ["echo"], "code": "echo(value=20) + echo(value=22, slow=True)"}
+    computing = submit("computing", code)
+    until(lambda: computing.get().steps)
+    until(lambda: [entry.type for entry in computing.transcript("sum")][-2:] == ["result", "call"])
+    wording = {"matches": ["Greet ${params.name}"], "params": {"name": {"type": "string"}}}
+    client.save_template("worded", wording | {"steps": [echo("a", "${params.name}")]})
+
+
+def start_format_2_goals(client, submit):
     """Those with what the first release did not store."""
     fields = {"metadata": {"customer": 42}, "keep_seconds": 10**9, "instructions": "Be brief."}
     submit(
@@ -97,7 +116,8 @@ def start_goals(client, model):
     def reaches(handle, **wanted):
         until(lambda: statuses(handle.get()).items() >= wanted.items(), f"{handle.id} to reach {wanted}")
 
-    start_newer_goals(client, submit)
+    start_format_2_goals(client, submit)
+    start_format_3_goals(client, submit)
     submit("finished", step("file", "attach"), echo("a", [2**70, []], ["file"]), metadata={"order": 17}).wait(
         60
     )
@@ -111,7 +131,7 @@ def start_goals(client, model):
     chord = [echo("a", 1), echo("b", 2, slow=True), echo("c", ["${a}", "${b}"])]
     reaches(submit("running", *chord), a="completed", b="in_progress")
     # Its slow steps take the last threads, and so its chain and chord stay in the broker.
-    slow = [echo(f"slow{n}", n, slow=True) for n in range(THREADS - 4)]
+    slow = [echo(f"slow{n}", n, slow=True) for n in range(THREADS - 5)]
     rest = [echo("x", "x", slow=True), echo("y", "${x}"), echo("z", "${y}", [part["id"] for part in slow])]
     offered = submit("offered", *slow, *rest)
     until(lambda: list(statuses(offered.get()).values()).count("in_progress") == len(slow))

@@ -75,6 +75,10 @@ def test_schedules_templates_and_experience_are_kept(client):
 
 
 def test_every_goal_can_be_exported_replayed_archived_and_erased(client):
+    for goal in client.list(limit=100).goals:
+        if goal.id == "undoing":  # It holds the key that another goal waits for.
+            assert replay(client.handle(goal.id).export(), prompts=False)
+            client.handle(goal.id).reject()
     until(lambda: not client.list(status="queued").goals)
     for handle in (client.handle(goal.id) for goal in client.list(limit=100).goals):
         if handle.id == "sleeping" or not handle.wait(60).ended:

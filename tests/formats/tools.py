@@ -6,6 +6,7 @@ import threading
 import goalq
 
 calls = []
+voided = []
 
 
 def note(slow=False):
@@ -41,3 +42,28 @@ def repeat(times: int):
     """Give a long text."""
     note()
     return "x" * times
+
+
+def void(result):
+    note()
+    voided.append(result)
+
+
+@goalq.tool(undo=void)
+def charge(order: str):
+    """Charge an order's card."""
+    note()
+    return f"charge of {order}"
+
+
+@goalq.tool(effect="read")
+def decline():
+    """Fail."""
+    raise ValueError("out of stock")
+
+
+@goalq.tool
+def sign_in(user: str):
+    """Give the length of the caller's token."""
+    note()
+    return len(goalq.current_call().secrets["token"])
