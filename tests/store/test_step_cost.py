@@ -22,13 +22,17 @@ def test_a_step_takes_few_commands(redis_server):
 def test_a_function_is_kept_only_if_the_script_reaches_it():
     library = "local function a() return 1 end\nlocal function b()\n  if x then a() end\nend\nlocal N = 2\n"
     unused = "local function c()\n  return b()\nend\n"
-    assert link(library + unused, "-- Not c.\nreturn b()") == library + "return b()"
+    linked = link(library + unused, "-- Not c.\nreturn b()")
+    assert re.findall(r"(\w+) = function", linked) == ["a", "b"]
+    assert (linked.count("local N = 2"), re.findall(r"lib\.\w+", linked)) == (1, ["lib.a", "lib.b"])
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_a_linked_script_defines_each_library_function_before_it_is_called(name):
+def test_a_linked_script_has_each_library_function_that_it_names(name):
     library = "".join(scripts.text(f"lib/{part}") for part in scripts._LIBRARY)
-    source = scripts.source(name)
-    for function in re.findall(r"^local function (\w+)", library, re.MULTILINE):
-        if first := re.search(rf"(local function |local )?(?<![\w.]){function}\(", source):
-            assert first[1], f"{function} is missing"
+    source = re.sub(r"'[^'\n]*'|--.*", "", scripts.source(name))
+    assert set(re.findall(r"\blib\.(\w+)", source)) <= set(re.findall(r"(\w+) = function", source))
+    declared = re.findall(r"\b(?:local|for) ([\w, ]+)|function[\w. ]*\(([\w, ]*)", source)
+    variables = set(re.findall(r"\w+", " ".join(map(" ".join, declared))))
+    values = set(re.findall(r"(?<![\w.])\w+\b(?! = )", source)) - variables
+    assert not values & set(re.findall(r"^local function (\w+)", library, re.MULTILINE))

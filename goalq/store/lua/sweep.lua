@@ -51,7 +51,7 @@ function when_due.blocked(g, j)
   make_ready(g, j)
 end
 
-when_due.delayed = make_ready
+function when_due.delayed(g, j) make_ready(g, j) end
 
 local function goal_due(g)
   if FINAL[g.status] then

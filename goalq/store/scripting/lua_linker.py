@@ -1,28 +1,31 @@
-"""Leaves out of a script the parts of the Lua library that it does not use.
+"""Joins a script to the parts of the Lua library that it uses.
 
 Redis runs a script from its first line at every call, and making a hundred functions takes longer than
-most scripts' own work.
+most scripts' own work. As locals they take twice as long as they do as fields of one table, so they become
+that. A library function can therefore be called, but not passed as a value.
 """
 
 import re
 
 # At the left margin: a function on one line, or one that runs to the next `end` at the margin.
-_FUNCTION = re.compile(r"^local function (\w+)\((?:[^\n]* end\n|.*?\nend\n)", re.MULTILINE | re.DOTALL)
+_FUNCTION = re.compile(r"^local function (\w+)(\((?:[^\n]* end\n|.*?\nend\n))", re.MULTILINE | re.DOTALL)
 _COMMENT = re.compile(r"^\s*--[^\n]*\n", re.MULTILINE)
-_NAME = re.compile(r"[A-Za-z_]\w*")
+_CALLED = re.compile(r"(?<![\w.:])\w+(?=\()")
 
 
 def link(library: str, script: str) -> str:
     """Return the script, after the library's constants and those of its functions that the script needs."""
     library, script = _COMMENT.sub("", library), _COMMENT.sub("", script)
-    functions = {match[1]: match[0] for match in _FUNCTION.finditer(library)}
+    functions, constants = dict(_FUNCTION.findall(library)), _FUNCTION.sub("", library)
     used: set[str] = set()
-    unread = [script, _FUNCTION.sub("", library)]
+    unread = [script]
     while unread:
-        found = functions.keys() & set(_NAME.findall(unread.pop())) - used
+        found = functions.keys() & set(_CALLED.findall(unread.pop())) - used
         used |= found
         unread += [functions[name] for name in found]
-    return _FUNCTION.sub(lambda match: match[0] if match[1] in used else "", library) + script
+    fields = ",".join(f"{name} = function{functions[name]}" for name in sorted(used))
+    code = f"local lib\nlib = {{{fields}}}\n{script}"
+    return constants + _CALLED.sub(lambda name: f"lib.{name[0]}" if name[0] in used else name[0], code)
 
 
 def inline_keys(source: str, prefixes: dict[str, str]) -> str:
