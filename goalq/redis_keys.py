@@ -7,7 +7,7 @@ PREFIX = f"goalq:v{FORMAT_VERSION}:"
 
 # One of each for a goal, deleted together when it expires.
 GOAL_PARTS = (
-    "goal",  # hash: state, spec, context, the submitted plan, answer
+    "goal",  # hash: state, spec, context, the submitted plan, answer, what is left out of earlier files
     "jobs",  # hash: job -> its control state
     "steps",  # hash: job -> its StoredStep
     "replaced",  # hash: job -> its StoredStep before the first repair that changed it

@@ -203,6 +203,8 @@ class Goal(GoalSummary):
 
     answer: Any = None
     artifacts: list[Artifact] = Field(default_factory=list)
+    left_out: dict[str, list[str]] = Field(default_factory=dict)
+    """What was not read, by file: of its artifacts, and of the earlier goals' files that it opened."""
     steps: list[StepReport] = Field(default_factory=list)
     decisions: list[Decision] = Field(default_factory=list)
     """Approvals, rejections, answers, edits, cancels and retries, oldest first."""

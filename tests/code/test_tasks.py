@@ -147,6 +147,21 @@ def test_the_report_names_the_lines_that_read_table_left_out(stage):
     assert replay(handle.export()).differences == []
     later = stage.run(step("again", "read_table", args=reads[0]), follows=goal.id)
     assert later.answer == goal.step("s0").result == [{"id": "A", "n": 1}, {"id": "B", "n": 2}]
+    assert later.left_out == goal.left_out == {"订单.csv": ["Not read as rows: line 4 (a row of totals)."]}
+    assert later.artifacts == []
+
+
+@pytest.mark.parametrize(
+    "reads",
+    [call("read_table", name="a.csv"), call("run_code", code="len(read_table('a.csv'))")],
+    ids=["call", "code"],
+)
+def test_a_task_is_told_what_read_table_left_out(stage, reads):
+    stage.script(step=acting(reads))
+    first = stage.run(step("a"), files={"a.csv": b"id,n\nA,1\nB,2\nTotal,3\n"})
+    handle = stage.submit(task("t"), follows=first.id)
+    assert handle.wait(60).answer.endswith("\n[a.csv: Not read as rows: line 4 (a row of totals).]")
+    assert replay(handle.export()).differences == []
 
 
 def test_read_table_asks_for_an_option_where_a_column_has_two_readings(stage):

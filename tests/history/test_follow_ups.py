@@ -13,6 +13,7 @@ from goalq.testing import call, replay
 from goalq_workers.job import job
 from goalq_workers.job.context import earlier_goals
 from goalq_workers.job.tool_calls import goal_files
+from tests.files.samples import workbook
 from tests.history.harness import archive_all, places_of
 from tests.http.harness import ok
 from tests.support.waiting import until
@@ -63,6 +64,34 @@ def test_an_erased_turn_goes_from_every_later_one(stage, archived):
     assert (thread.whole, [turn.answer for turn in thread.goals]) == (False, ["Read", "Read", ERASED])
     assert (stage.client.get(second.id).follows, handle.prompts("a"), found(stage)) == (None, [], [])
     assert MARK not in json.dumps(handle.export()) and replay(handle.export())
+
+
+@pytest.mark.parametrize(
+    "reads",
+    [call("read_table", name="b.xlsx"), call("read_result", name="$file:b.xlsx")],
+    ids=["rows", "text"],
+)
+def test_what_was_left_out_of_an_earlier_file_is_reported_until_it_is_erased(stage, reads):
+    stage.script(step=lambda request: "Read" if request.turn else reads)
+    first = stage.run(
+        step("a"),
+        files={"b.xlsx": workbook(lambda _, last: last.hide(), A=[["n"], [1]], **{MARK: [["n"], [2]]})},
+    )
+    later = stage.run(task("a"), follows=first.id)
+    archive_all(stage.client.store, first.id, later.id)
+    assert stage.client.get(later.id).left_out == {
+        "b.xlsx": [f"These sheets were not read: '{MARK}' (hidden)."]
+    }
+    stage.client.delete(first.id)
+    assert (stage.client.get(later.id).left_out, found(stage)) == ({}, [])
+
+
+def test_the_names_of_an_erased_tables_columns_go_with_its_rows(stage):
+    first = stage.run(step("a"), files={"t.csv": f"day,{MARK}\nMonday,1.50\n".encode()})
+    later = stage.run(step("rows", "read_table", args={"name": "t.csv"}), follows=first.id)
+    assert later.answer == [{"day": "Monday", MARK: "1.50"}]
+    stage.client.delete(first.id)
+    assert found(stage) == []
 
 
 def test_a_follow_up_under_way_stops_quoting_and_completes(stage):

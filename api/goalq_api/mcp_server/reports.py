@@ -28,7 +28,7 @@ def report(goal: Goal) -> dict[str, Any]:
     steps = goal.steps
     if len(steps) > STEPS_SHOWN:
         steps = sorted(steps, key=lambda step: _UNFINISHED_FIRST.index(step.status))[:STEPS_SHOWN]
-    details = goal.model_dump(mode="json", include={"template", "error", "error_code", "missing"})
+    details = goal.model_dump(mode="json", include={"template", "error", "error_code", "missing", "left_out"})
     details |= {
         "step_counts": dict(Counter(step.status for step in goal.steps)),
         "steps": [_step(step) for step in steps],

@@ -46,17 +46,18 @@ def record(store: Store, goal_id: str, tenant: str | None = None) -> GoalRecord:
 def goal(store: Store, goal_id: str, tenant: str | None = None) -> Goal:
     """Read a whole goal, as it was at one moment. Raises NotFound."""
     parts = ("jobs", "steps", "results", "errors", "waiting", "artifacts", "doubts")
-    (state, spec, answer), jobs, steps, results, errors, waiting, artifacts, raised = read_goal(
+    (state, spec, answer, unread), jobs, steps, results, errors, waiting, artifacts, raised = read_goal(
         store,
         goal_id,
         lambda redis: [
-            redis.hmget(key("goal", goal_id), "state", "spec", "answer"),
+            redis.hmget(key("goal", goal_id), "state", "spec", "answer", "left_out"),
             *(redis.hgetall(key(part, goal_id)) for part in parts),
         ],
     )
     found = checked(state, goal_id, tenant)
     stopped = found.undone or found.undoing or found.status in ("failed", "cancelled")
     writes = ledger.read(store, goal_id) if stopped and found.has_effects else ledger.Ledger(0, [])
+    files = [Artifact.model_validate_json(artifacts[name]) for name in sorted(artifacts)]
     return Goal(
         **dict(summary(found, spec, waiting)),
         answer=json.loads(answer or "null"),
@@ -72,7 +73,8 @@ def goal(store: Store, goal_id: str, tenant: str | None = None) -> Goal:
         if found.awaits_key
         else None,
         plan_waits_for=JobRecord.model_validate_json(jobs[PLAN.encode()]).waits_for,
-        artifacts=[Artifact.model_validate_json(artifacts[name]) for name in sorted(artifacts)],
+        artifacts=files,
+        left_out=json.loads(unread or "{}") | {file.name: file.left_out for file in files if file.left_out},
         steps=[_report(job, step, results, errors) for job, step in _in_order(jobs, steps)],
     )
 

@@ -15,11 +15,13 @@ from goalq.store.archive import location, values
 from goalq.store.goals import chain, followers, queries, results
 from goalq.store.records import GoalRecord
 from goalq.store.store import Store
-from goalq.transcript import Called, Returned
+from goalq.transcript import Called, Noted, Returned
 
 ERASED = "[erased with an earlier goal]"
 RECALLED = "experience"
 """The name of the note that holds the lessons which a job was shown."""
+TYPES, LEFT_OUT = "types", "left_out"
+"""The names of the notes on a result's types, and on what was left out of a table. A call's add `:CALL`."""
 # Longer than any write to the archive can take, with its retries.
 PURGE_AGAIN_MS = 300_000
 _READ_TABLE = "read_table"
@@ -121,22 +123,31 @@ def _tables(store: Store, goal: GoalRecord, erased: Collection[str]) -> Iterator
     jobs = {
         field.decode().partition(":")[2] for field, entry in stored.items() if _READ_TABLE.encode() in entry
     }
-    kept = _files_kept(store, goal, erased) if jobs else set()
+    unread = json.loads(store.read(lambda redis: redis.hget(key("goal", goal.id), "left_out")) or "{}")
+    kept = _files_kept(store, goal, erased) if jobs or unread else set()
+    if unread:
+        yield ("goal", "left_out"), dumps({name: parts for name, parts in unread.items() if name in kept})
     for job in jobs:
-        names = {}
-        for index, entry in enumerate(queries.transcript(store, goal.id, job)):
-            if isinstance(entry, Called) and entry.tool == _READ_TABLE:
-                names[entry.call] = entry.args.get("name")
-            elif isinstance(entry, Returned) and entry.result and entry.call in names:
-                if names.pop(entry.call) in kept:
-                    continue
-                yield (
-                    ("transcript", f"{index}:{job}"),
-                    entry.model_copy(update={"result": ERASED}).model_dump_json(),
-                )
-                for part, field in ("results", job), ("goal", "answer"):
-                    if results.in_field(store, goal.id, part, field) == entry.result:
-                        yield (part, field), dumps(ERASED)
+        yield from _rows(store, goal, job, kept)
+
+
+def _rows(store: Store, goal: GoalRecord, job: str, kept: set[str]) -> Iterator[tuple[tuple[str, str], str]]:
+    """The notes on a read go with its rows, since they name the file's sheets and columns."""
+    reads, notes = set[str](), set[str]()
+    for index, entry in enumerate(queries.transcript(store, goal.id, job)):
+        place = "transcript", f"{index}:{job}"
+        if isinstance(entry, Called) and entry.tool == _READ_TABLE and entry.args.get("name") not in kept:
+            reads.add(entry.call)
+            notes |= {f"{TYPES}:{entry.call}", f"{LEFT_OUT}:{entry.call}"}
+        elif isinstance(entry, Noted) and entry.name in notes:
+            yield place, Noted(name=entry.name).model_dump_json()
+        elif isinstance(entry, Returned) and entry.result and entry.call in reads:
+            reads.remove(entry.call)
+            yield place, entry.model_copy(update={"result": ERASED}).model_dump_json()
+            for part, field in ("results", job), ("goal", "answer"):
+                if results.in_field(store, goal.id, part, field) == entry.result:
+                    notes.add(TYPES)
+                    yield (part, field), dumps(ERASED)
 
 
 def _files_kept(store: Store, goal: GoalRecord, erased: Collection[str]) -> set[str]:

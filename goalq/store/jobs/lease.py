@@ -250,7 +250,7 @@ class Lease:
         self._fence.run("save_artifact", {"name": name}, about.model_dump_json(), self._values.stored(data))
 
     def note_left_out(self, name: str, sentences: list[str]) -> None:
-        """Have the goal's report say what was not read of one of its files. `sentences` is not empty."""
+        """Have the goal's report say what was not read of a file. `sentences` is not empty."""
         self._fence.run("note_left_out", {"name": name, "sentences": sentences})
 
     def patch(

@@ -1,14 +1,15 @@
--- Add `args.sentences` to what is said to be left out of the goal's file `args.name`, if it has that file.
+-- Add `args.sentences` to what is said to be left out of the file `args.name`.
+-- An earlier goal's file has no description here, so its sentences go in the goal's field `left_out`.
 local g, j = owned()
 if not j then return refuse('lost') end
 even_if_full()
-local stored = call('HGET', key.artifacts(g.id), args.name)
-if not stored then return commit() end
-local about, said = cjson.decode(stored), {}
-about.left_out = about.left_out or {}
-for _, sentence in ipairs(about.left_out) do said[sentence] = true end
+local hash, field, member = key.artifacts(g.id), args.name, 'left_out'
+if call('HEXISTS', hash, field) == 0 then hash, field, member = key.goal(g.id), 'left_out', args.name end
+local stored, said = cjson.decode(call('HGET', hash, field) or '{}'), {}
+stored[member] = stored[member] or {}
+for _, sentence in ipairs(stored[member]) do said[sentence] = true end
 for _, sentence in ipairs(args.sentences) do
-  if not said[sentence] then table.insert(about.left_out, sentence) end
+  if not said[sentence] then table.insert(stored[member], sentence) end
 end
-call('HSET', key.artifacts(g.id), args.name, cjson.encode(about))
+call('HSET', hash, field, cjson.encode(stored))
 return commit()

@@ -196,6 +196,11 @@ class Job:
             quotes.remove(store, goal.tenant, goal.id, gone, rows=rows)
             raise Delay(0, "A goal that it quotes was erased.")
 
+    def note_left_out(self, file: EarlierFile, sentences: list[str]) -> None:
+        """Have the goal's report say what was not read of an earlier goal's file."""
+        self.lease.note_left_out(file.about.name, sentences)
+        self.check_quotes([file.goal_id], rows=True)
+
     @cached_property
     def followed(self) -> EarlierGoal | None:
         """The goal that this one follows, with those before it."""

@@ -9,11 +9,10 @@ from goalq.redis_keys import key
 from goalq.serialization.typed_values import Schema, schema_of
 from goalq.store.goals.queries import step_parts
 from goalq.store.goals.reader import read_one
+from goalq.store.history.quotes import TYPES
 from goalq.store.records import JobRecord
 from goalq_workers.job.job import Job
 from goalq_workers.tools.builtin.tables import read_table
-
-NOTE = "types"
 
 
 def is_noted(step: StoredStep) -> bool:
@@ -34,7 +33,7 @@ def of_call(job: Job, tool: str, call: str) -> Schema | None:
 
 def kept(job: Job, name: str, schema: Schema | None) -> Schema | None:
     """Return the schema as the job first saw it, so that neither a deploy nor a replay changes a type."""
-    journal, note = job.journal, f"{NOTE}:{name}"
+    journal, note = job.journal, f"{TYPES}:{name}"
     if journal.remembers(note) or note in journal.replayed or '"format"' in json.dumps(schema):
         schema = journal.remember(note, lambda: schema)
     return schema
@@ -44,7 +43,7 @@ def note_step(job: Job, schemas: Iterable[Schema | None]) -> None:
     """Note the types of the step's result, or of its items. Coming last, the note is quick to find."""
     distinct = list({json.dumps(schema): schema for schema in schemas if schema}.values())
     if distinct or job.journal.calls():
-        job.journal.remember(NOTE, lambda: {"anyOf": distinct} if distinct else None)
+        job.journal.remember(TYPES, lambda: {"anyOf": distinct} if distinct else None)
 
 
 def of_steps(job: Job, names: Sequence[str]) -> list[Schema | None]:
@@ -58,7 +57,7 @@ def of_steps(job: Job, names: Sequence[str]) -> list[Schema | None]:
         fields = [f"{record.length - back}:{record.name}" for record in records]
         entries = read_one(store, goal_id, lambda redis: redis.hmget(key("transcript", goal_id), fields))  # noqa: B023
         read = [json.loads(entry or "{}") for entry in entries]
-        found += [entry.get("value") for entry in read if entry.get("name") == NOTE]
-        records = [record for record, entry in zip(records, read, strict=True) if entry.get("name") != NOTE]
+        found += [entry.get("value") for entry in read if entry.get("name") == TYPES]
+        records = [record for record, entry in zip(records, read, strict=True) if entry.get("name") != TYPES]
         back += 1
     return found

@@ -14,6 +14,7 @@ from goalq_planner.planning.call_doubts import CheckedCall
 from goalq_planner.prompting import paging
 from goalq_workers.job.job import Job
 from goalq_workers.job.tool_calls.call_arguments import canonical
+from goalq_workers.job.tool_calls.goal_files import remark_on_tables
 from goalq_workers.job.tool_calls.together import together
 from goalq_workers.job.tool_calls.tool_call import ToolCallRequest, call_tool, refuse
 from goalq_workers.react import run_code
@@ -106,13 +107,14 @@ class Actions:
         if earlier := self._same_unsafe_call(name, call):
             return Observation(call.id, name, earlier.result, _ALREADY_MADE)
         seen = self._observation(call, self._call(name, call, checked), references)
-        return replace(seen, remark=self._edit_remark(name) or remark)
+        return replace(seen, remark=(self._edit_remark(name) or remark) + seen.remark)
 
     def _observation(self, call: ToolCall, ended: Returned, uses: str) -> Observation:
         if ended.error is not None:
             return Observation(call.id, ended.call, f"Error: {ended.error}", failed=True)
+        used = self._results.used_by(uses) if uses else ()
         return Observation(
-            call.id, ended.call, ended.result, used=self._results.used_by(uses) if uses else ()
+            call.id, ended.call, ended.result, remark_on_tables(self._job, ended.call), used=used
         )
 
     def _call(self, name: str, call: ToolCall, checked: CheckedCall) -> Returned:

@@ -66,7 +66,10 @@ class Loop:
             )
 
         named = step_prompt.readable(goal_context, task)
-        files = [*earlier_files(job.store, job.earlier_files.values()), *goal_context.files]
+        files = [
+            *earlier_files(job.store, job.earlier_files.values(), job.note_left_out),
+            *goal_context.files,
+        ]
         readable = ChainMap(named, Readable(files), inputs.shown)  # type: ignore[arg-type]
         shown = [file.about.name for file in named_in(task, goal_context.files)]
         self._images = Images(job.store, job.goal.id, job.spec.files, shown, job.earlier_files)

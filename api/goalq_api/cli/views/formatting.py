@@ -111,8 +111,8 @@ def totals(goal: Goal) -> str:
 
 
 def left_out(goal: Goal) -> list[str]:
-    """Return a line for each part of an attachment that no model is shown."""
-    return [one_line(f"{file.name}: {part}", 1000) for file in goal.artifacts for part in file.left_out]
+    """Return a line for each part of a file that was not read."""
+    return [one_line(f"{name}: {part}", 1000) for name, parts in goal.left_out.items() for part in parts]
 
 
 def verdict(goal: Goal) -> str:

@@ -93,6 +93,7 @@ def _files(goal: Goal, record: GoalRecord, attached: list[dict[str, Any]]) -> It
     for file in goal.artifacts:
         saved = {**dict(file), "sha256": f"{record.rank} {record.finished} {record.completed}"}
         about = Attachment.model_validate(saved if file.step else given.get(file.name, saved))
+        about.left_out = file.left_out
         yield EarlierFile(goal.id, about, bool(file.step and record.untrusted))
 
 

@@ -44,14 +44,22 @@ def goal_files(store: Store, goal_id: str, attachments: Sequence[Attachment]) ->
     ]
 
 
-def earlier_files(store: Store, files: Iterable[EarlierFile]) -> list[GoalFile]:
-    """Return the files of earlier goals, for a step to read. Their goals can go at any time."""
+def earlier_files(
+    store: Store, files: Iterable[EarlierFile], note: Callable[[EarlierFile, list[str]], None]
+) -> list[GoalFile]:
+    """Return the files of earlier goals, for a step to read. Their goals can go at any time.
+
+    `note` gets what a file's text says is left out of it.
+    """
 
     def text(file: EarlierFile) -> str:
         try:
-            return goal_files(store, file.goal_id, [file.about])[0].text()
+            shown = goal_files(store, file.goal_id, [file.about])[0].text()
         except NotFound:
             return "Error: this file's goal has expired or been erased."
+        if left_out := [sentence for sentence in file.about.left_out if sentence in shown]:
+            note(file, left_out)
+        return shown
 
     return [GoalFile(file.about, partial(text, file)) for file in files]
 

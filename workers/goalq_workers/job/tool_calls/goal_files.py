@@ -7,6 +7,7 @@ from goalq.errors import NotFound
 from goalq.files.options import NO_OPTIONS, ReadOptions
 from goalq.files.tables import read_table
 from goalq.store.goals import results
+from goalq.store.history.quotes import LEFT_OUT
 from goalq_workers.job import result_types, trust
 from goalq_workers.job.job import Job
 
@@ -47,7 +48,19 @@ class GoalFiles:
         rows = table.records()
         if table.left_out:
             self.job.lease.note_left_out(name, table.left_out)
+            said = f"{name}: {' '.join(table.left_out)}"
+            self.job.journal.remember(f"{LEFT_OUT}:{self.call}", lambda: said)
         if earlier := self.job.earlier_files.get(name):
             self.quoted.append(earlier.goal_id)
         result_types.note_call(self.job, self.call, rows)
         return rows
+
+
+def remark_on_tables(job: Job, call: str) -> str:
+    """Tell a model what its call, or the calls of its code, left out of the tables that they read."""
+    journal = job.journal
+    calls = sorted(history[0].call for history in journal.calls())
+    notes = [f"{LEFT_OUT}:{each}" for each in calls if f"{each}-".startswith(f"{call}-")]
+    made = [note for note in notes if journal.remembers(note) or note in journal.replayed]
+    remarks = dict.fromkeys(journal.remember(note, str) for note in made)
+    return "".join(f"\n[{remark}]" for remark in remarks if remark)

@@ -90,13 +90,13 @@ export function outcome(page) {
       answerCard(page),
     ],
     arrivingAnswer(page),
-    goal.artifacts.length > 0 &&
+    goal.artifacts.length + Object.keys(goal.left_out).length > 0 &&
       section("Files", null, [
         h(
           ".actions",
           goal.artifacts.map((file) => download(goal, file)),
         ),
-        goal.artifacts.flatMap(({ name, left_out }) => left_out.map((part) => h("p.quiet", `${name}: ${part}`))),
+        Object.entries(goal.left_out).flatMap(([name, parts]) => parts.map((part) => h("p.quiet", `${name}: ${part}`))),
       ]),
   );
 }
