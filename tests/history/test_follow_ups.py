@@ -88,8 +88,9 @@ def test_what_was_left_out_of_an_earlier_file_is_reported_until_it_is_erased(sta
 
 def test_the_names_of_an_erased_tables_columns_go_with_its_rows(stage):
     first = stage.run(step("a"), files={"t.csv": f"day,{MARK}\nMonday,1.50\n".encode()})
-    later = stage.run(step("rows", "read_table", args={"name": "t.csv"}), follows=first.id)
-    assert later.answer == [{"day": "Monday", MARK: "1.50"}]
+    each = step("each", "read_table", for_each=["t.csv"], args={"name": "${item}"})
+    later = stage.run(step("rows", "read_table", args={"name": "t.csv"}), each, follows=first.id)
+    assert later.answer["rows"] == [{"day": "Monday", MARK: "1.50"}]
     stage.client.delete(first.id)
     assert found(stage) == []
 
@@ -218,3 +219,13 @@ def test_a_turn_fetches_no_attachment_of_an_archived_conversation(stage, monkeyp
     assert len(stage.client.handle(goal.id).conversation().goals) == 13
     assert 0 < sum(sizes) < 100_000 and not stage.keys_of(turns[-1])
     assert stage.client.handle(turns[-1].id).artifact("11.bin") == files["11.bin"]
+
+
+def test_rows_that_a_for_each_gathered_go_with_their_file(stage):
+    first = first_turn(stage)
+    each = step("each", "read_table", for_each=["t.csv", "own.csv"], args={"name": "${item}"})
+    later = stage.run(each, follows=first.id, files={"own.csv": b"n\n1\n"})
+    stage.client.delete(first.id)
+    goal = stage.client.get(later.id)
+    assert found(stage) == []
+    assert goal.step("each").result == goal.answer == [ERASED, [{"n": 1}]]

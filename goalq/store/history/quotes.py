@@ -6,6 +6,7 @@ That is their recorded prompts, the lessons that they recalled, and the rows tha
 import json
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from typing import Any
 
 from goalq.errors import NotFound
 from goalq.redis_keys import key
@@ -13,7 +14,7 @@ from goalq.serialization.json_codec import dumps
 from goalq.store import archiving, metadata_index
 from goalq.store.archive import location, values
 from goalq.store.goals import chain, followers, queries, results
-from goalq.store.records import GoalRecord
+from goalq.store.records import GoalRecord, step_job, step_of
 from goalq.store.store import Store
 from goalq.transcript import Called, Noted, Returned
 
@@ -127,12 +128,38 @@ def _tables(store: Store, goal: GoalRecord, erased: Collection[str]) -> Iterator
     kept = _files_kept(store, goal, erased) if jobs or unread else set()
     if unread:
         yield ("goal", "left_out"), dumps({name: parts for name, parts in unread.items() if name in kept})
+    tables: list[Any] = []
     for job in jobs:
-        yield from _rows(store, goal, job, kept)
+        yield from _reads(store, goal, job, kept, tables)
+    if tables:
+        yield from _results(store, goal, set(filter(step_of, jobs)), tables)
 
 
-def _rows(store: Store, goal: GoalRecord, job: str, kept: set[str]) -> Iterator[tuple[tuple[str, str], str]]:
-    """The notes on a read go with its rows, since they name the file's sheets and columns."""
+def _results(
+    store: Store, goal: GoalRecord, steps: set[str], tables: list[Any]
+) -> Iterator[tuple[tuple[str, str], str]]:
+    """Take `tables` out of the results of these steps and of their parents, and out of the answer."""
+    unseen = list(steps)
+    while unseen:
+        parent = results.in_field(store, goal.id, "steps", unseen.pop()).get("parent")
+        if parent and step_job(parent) not in steps:
+            steps.add(step_job(parent))
+            unseen.append(step_job(parent))
+    for part, field in ("goal", "answer"), *(("results", job) for job in steps):
+        value = results.in_field(store, goal.id, part, field)
+        if (cleared := _without(value, tables)) != value:
+            yield (part, field), dumps(cleared)
+            for index, entry in enumerate(
+                queries.transcript(store, goal.id, field) if field in steps else ()
+            ):
+                if isinstance(entry, Noted) and entry.name == TYPES:
+                    yield ("transcript", f"{index}:{field}"), Noted(name=TYPES).model_dump_json()
+
+
+def _reads(
+    store: Store, goal: GoalRecord, job: str, kept: set[str], tables: list[Any]
+) -> Iterator[tuple[tuple[str, str], str]]:
+    """Clear the job's reads, and their notes, which name sheets and columns. Add their rows to `tables`."""
     reads, notes = set[str](), set[str]()
     for index, entry in enumerate(queries.transcript(store, goal.id, job)):
         place = "transcript", f"{index}:{job}"
@@ -143,11 +170,16 @@ def _rows(store: Store, goal: GoalRecord, job: str, kept: set[str]) -> Iterator[
             yield place, Noted(name=entry.name).model_dump_json()
         elif isinstance(entry, Returned) and entry.result and entry.call in reads:
             reads.remove(entry.call)
+            tables.append(entry.result)
             yield place, entry.model_copy(update={"result": ERASED}).model_dump_json()
-            for part, field in ("results", job), ("goal", "answer"):
-                if results.in_field(store, goal.id, part, field) == entry.result:
-                    notes.add(TYPES)
-                    yield (part, field), dumps(ERASED)
+
+
+def _without(value: Any, tables: list[Any]) -> Any:
+    if value in tables:
+        return ERASED
+    if isinstance(value, dict):
+        return {name: _without(each, tables) for name, each in value.items()}
+    return [_without(each, tables) for each in value] if isinstance(value, list) else value
 
 
 def _files_kept(store: Store, goal: GoalRecord, erased: Collection[str]) -> set[str]:
