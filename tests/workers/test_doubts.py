@@ -93,6 +93,23 @@ def test_a_loops_write_is_queried_before_it_runs(stage, patch, sent, told):
     goal = run(stage, strategy="react", max_replans=0)
     assert bodies[goal.id] == sent
     assert told in stage.calls(goal, "step")[1].observations[0]
+    assert (goal.partial, ["was not made" in each for each in goal.missing]) == (
+        (False, []) if sent else (True, [True])
+    )
+
+
+def test_a_write_that_was_taken_back_is_made_good_by_a_later_call(stage):
+    replies = call("mail", body="Order 4711"), call("mail", body="Hello"), "Done."
+    stage.script(step=loop(*replies), doubt={"remove": ["call-1-1"]})
+    goal = run(stage, strategy="react", max_replans=0)
+    assert (goal.status, goal.partial, bodies[goal.id]) == ("completed", False, ["Hello"])
+
+
+def test_a_write_that_a_doubt_takes_out_of_the_plan_leaves_its_ask_missing(stage):
+    plan = {"asks": {"a": "the order", "m": "a mail"}, "steps": [step("a"), mailing("Order 4711")]}
+    stage.script(planner=plan, doubt={"remove": ["m"]}, answer="Done.")
+    goal = run(stage, max_replans=0)
+    assert (goal.partial, ["a mail" in each for each in goal.missing]) == (True, [True])
 
 
 def test_a_loop_that_resumes_keeps_its_corrected_call_and_asks_once(stage):

@@ -96,7 +96,7 @@ def refuse(job: Job, request: ToolCallRequest, code: str, message: str) -> Retur
     entry = Returned(call=request.call, tool=request.tool, error=message, error_code=code)
     tool = job.toolbox.tools.get(request.tool) or job.runtime.toolbox.tools.get(request.tool)
     ran = any(isinstance(earlier, Called) for earlier in job.journal.history(request.call))
-    if tool is None or tool.effect == "read" or ran or code == "withdrawn":
+    if tool is None or tool.effect == "read" or ran:
         return job.journal.returned(entry)
     key = idempotency_key(job.goal.id, tool.name, request.args)
     return job.journal.returned(
