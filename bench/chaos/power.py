@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 import goalq
 from bench.chaos import capped, ledger, mutants, tools
-from bench.chaos.audit import LOST, TWICE, UNAPPROVED, Breach
+from bench.chaos.audit import CRASHES_TO_BLAME, LOST, TWICE, UNAPPROVED, Breach
 from bench.chaos.ledger import Ledger
 from bench.chaos.run import CALL_SECONDS, STUCK_SECONDS, THREADS, WORKERS, Findings
 from bench.chaos.scene import LEASE_SECONDS
@@ -97,10 +97,15 @@ def _audit(handles: list[goalq.Handle], book: Ledger) -> Findings:
     for goal in (handle.get() for handle in handles):
         effects = Counter(line.step for line in book.of(goal.id, "effect"))
         found = [(TWICE, f"{step} had its effect {n} times.") for step, n in effects.items() if n > 1]
-        if goal.status != "completed" or any(not effects[str(step["id"])] for step in PLAN):
+        # Three cuts in a row at one call fail its step by design.
+        starts = Counter(line.step for line in book.of(goal.id, "began"))
+        lost = [step.id for step in goal.steps if step.error_code == "worker_lost"]
+        blamed = bool(lost) and all(starts[step] >= CRASHES_TO_BLAME for step in lost)
+        findings.counts["blamed"] += blamed
+        if not blamed and (goal.status != "completed" or any(not effects[str(step["id"])] for step in PLAN)):
             found.append((LOST, f"it is {goal.status}, with the effects of {sorted(effects)}."))
         if effects["paid"] and not book.of(goal.id, "approved", "paid"):
             found.append((UNAPPROVED, "it paid."))
-        found += capped.cap_breaches(goal, book, blamed=False)
+        found += capped.cap_breaches(goal, book, blamed=blamed)
         findings.breaches += [Breach(rule, f"Goal {goal.id}: {what}") for rule, what in found]
     return findings
