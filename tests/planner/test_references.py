@@ -130,11 +130,17 @@ def test_text_like_a_placeholder_is_queried_and_never_changed(text):
         ),
         *("<a>hi</a>", "See [2]", "rows[step_1]", "[step_1](https://example.com)", "[0-9]{2}", "[URGENT] Hi"),
         *("SELECT ${2} WHERE id = $2", "echo ${$}{HOME} $PATH", "f'{len(rows)}' or find_order(1)"),
-        *("${f}\nmore", "${a.lines[0].sku}", "${step_1.result}"),
+        *("${f.content}\nmore", "${a.lines[0].sku}", "${step_1.result}"),
     ],
 )
 def test_other_text_costs_no_call(text):
     assert read({"body": text}) == ({"body": text}, "")
+
+
+def test_a_whole_object_inside_a_text_is_queried_and_never_changed():
+    args, asked = read({"body": "${f}\nmore"})
+    assert args == {"body": "${f}\nmore"}
+    assert "Step 'z' puts all of ${f} in a text, as JSON. Its fields are: content." in asked
 
 
 def test_a_placeholder_that_the_user_wrote_costs_no_call():
