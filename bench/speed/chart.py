@@ -29,7 +29,7 @@ PANELS = (
         "throughput", "per_second", "Empty steps over many goals", "steps a second (more is better)", ",.0f"
     ),
     Panel("wfinstances", "mean", "WfInstances graphs, several at a time", _OVER, ".3f", 1),
-    Panel("named", "mean", "mag and taxprofiler, each alone", _OVER, ".3f", 1),
+    Panel("fan-out", "ms", "Until the last of 100 branches starts", "ms (less is better)", ".0f"),
 )
 
 
