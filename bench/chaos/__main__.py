@@ -50,7 +50,7 @@ def _power_cuts(given: argparse.Namespace, folder: Path) -> int:
     findings = run_power_cuts(given.power_cuts or 1, folder, given.seed, given.mutant)
     counted = {"power_cut": "power cuts", "goals": "goals", "effect": "unsafe effects"}
     counted["found_done"] = "of them found by a person, their result being lost"
-    counted["blamed"] = "goals that three cuts hit at one call"
+    counted["blamed"] = "goals of which three cuts hit one step"
     print(
         f"seed {given.seed}",
         *(f"{findings.counts[kind]:7}  {what}" for kind, what in counted.items()),

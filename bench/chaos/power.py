@@ -7,6 +7,7 @@ nothing of Redis's own sync of each second.
 import random
 import time
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 from urllib.parse import quote
 
@@ -91,16 +92,24 @@ def _work(fleet: Fleet, handles: list[goalq.Handle], book: Ledger, effects: int 
             handle.approve(pending.id, **({"result": done[0].receipt} if done else {}))
 
 
+def _cuts_met(handle: goalq.Handle, step: str, book: Ledger) -> int:
+    """Count the cuts that came while a worker held the step, whether or not its tool had started."""
+    changes = [event for event in handle.events() if event.step == step and event.type.startswith("step.")]
+    held = [pair for pair in pairwise(changes) if pair[0].type == "step.in_progress"]
+    cuts = [line.at for line in book.of("", "power_cut")]
+    return sum(any(start.at.timestamp() < cut < end.at.timestamp() for cut in cuts) for start, end in held)
+
+
 def _audit(handles: list[goalq.Handle], book: Ledger) -> Findings:
     book.catch_up()
     findings = Findings(counts=book.counts + Counter(goals=len(handles)))
-    for goal in (handle.get() for handle in handles):
+    for handle in handles:
+        goal = handle.get()
         effects = Counter(line.step for line in book.of(goal.id, "effect"))
         found = [(TWICE, f"{step} had its effect {n} times.") for step, n in effects.items() if n > 1]
-        # Three cuts in a row at one call fail its step by design.
-        starts = Counter(line.step for line in book.of(goal.id, "began"))
+        # Three cuts while one step runs fail it by design.
         lost = [step.id for step in goal.steps if step.error_code == "worker_lost"]
-        blamed = bool(lost) and all(starts[step] >= CRASHES_TO_BLAME for step in lost)
+        blamed = bool(lost) and all(_cuts_met(handle, step, book) >= CRASHES_TO_BLAME for step in lost)
         findings.counts["blamed"] += blamed
         if not blamed and (goal.status != "completed" or any(not effects[str(step["id"])] for step in PLAN)):
             found.append((LOST, f"it is {goal.status}, with the effects of {sorted(effects)}."))
