@@ -164,6 +164,22 @@ def test_the_schema_is_valid_and_compact_for_any_number_of_tools(count):
     assert mismatches({"needs": "Which key?"}, schema) == []
 
 
+@pytest.mark.parametrize(("depth", "is_outline"), [(0, False), (4, True)])
+def test_a_short_schema_whose_grammar_would_crash_ollama_is_sent_as_its_outline(depth, is_outline):
+    parameters = {"type": "integer"}
+    for level in range(depth + 1):
+        fields = {f"compatibility_details_{level}": parameters, f"maximum_count_{level}": {"type": "integer"}}
+        parameters = {"type": "object", "properties": fields}
+    toolbox = many_tools(4)
+    for each in toolbox.tools.values():
+        each.parameters = parameters
+    step = {"id": "a", "tool": "look_up_1", "args": {}}
+    model = Model({"steps": [step | {"tool": "look_up_9"}]}, {"steps": [step]})
+    first_plan(GoalContext("Read it", toolbox, strategy="plan"), model)
+    kinds = [request.schema["properties"]["steps"]["items"] for request in model.requests]
+    assert [kind == {"type": "object"} for kind in kinds] == [is_outline, is_outline]
+
+
 def test_a_schema_that_cannot_hold_the_arguments_does_not_grow_with_the_tools():
     assert plan_schema(many_tools(29)) == plan_schema(many_tools(60))
     faulty, mended = ({"id": "a", "tool": "look_up_1", "args": {name: "k"}} for name in ("kye", "key"))

@@ -13,6 +13,9 @@ Schema = dict[str, Any]
 LARGEST = 6_000
 """Past this many characters the schema leaves steps to the checks: providers bill it as prompt."""
 
+LARGEST_GRAMMAR = 32_768
+"""Ollama cuts off the grammar that it makes from a schema at this many characters, and then crashes."""
+
 _TEXT: Schema = {"type": "string"}
 _TEXTS: Schema = {"type": "array", "items": _TEXT}
 _IDS: Schema = {"$ref": "#/$defs/ids"}
@@ -46,7 +49,7 @@ def correction_schema(schema: Schema, ids: Sequence[str] | None = None) -> Schem
         fields["id"] = {"type": "string", "enum": ids}
     step = schema["properties"]["steps"]["items"]
     steps = {"type": "array", "items": step} | ({"maxItems": len(ids)} if ids else {})
-    return schema | _closed({"needs": _TEXT, "steps": steps, "remove": _TEXTS}, [])
+    return within_grammar_limit(schema | _closed({"needs": _TEXT, "steps": steps, "remove": _TEXTS}, []))
 
 
 def patch_schema(toolbox: Toolbox, *, with_code: bool = False) -> Schema:
@@ -61,6 +64,30 @@ def step_fields(schema: Schema) -> list[Schema]:
     return [kind["properties"] for kind in step.get("anyOf", [step]) if "properties" in kind]
 
 
+def within_grammar_limit(schema: Schema) -> Schema:
+    """Return a reply's schema, or only its outline if its grammar would be too large."""
+    if _grammar_size(schema) <= LARGEST_GRAMMAR:
+        return schema
+    steps = schema["properties"]["steps"] | {"items": {"type": "object"}}
+    return _closed(schema["properties"] | {"steps": steps}, [])
+
+
+def _grammar_size(schema: Schema, path: int = 0, mentions: int = 1) -> int:
+    """Estimate the length of llama.cpp's grammar, erring high. Each rule is named by its path."""
+    required = schema.get("required", ())
+    fields = [
+        (name, part, 4 if name in required else 8) for name, part in schema.get("properties", {}).items()
+    ]
+    others = [("item", schema.get("items"), 3), ("additional", schema.get("additionalProperties"), 8)]
+    parts = [*fields, *others, *(("00", option, 2) for option in schema.get("anyOf", ()))]
+    own = mentions * (path + 14) + sum(len(dumps(value)) + 8 for value in schema.get("enum", ()))
+    return own + sum(
+        _grammar_size(part, path + len(name) + 1, times)
+        for name, part, times in parts
+        if isinstance(part, dict)
+    )
+
+
 def offers_code(toolbox: Toolbox) -> bool:
     """Whether a planner is told of `code` steps. With no `read` tool they seldom earn their tokens."""
     return any(tool.effect == "read" for tool in toolbox.tools.values())
@@ -68,7 +95,7 @@ def offers_code(toolbox: Toolbox) -> bool:
 
 def _reply(fields: Schema) -> Schema:
     schema = _closed(fields, [])
-    return schema | {"$defs": _DEFINITIONS} if step_fields(schema) else schema
+    return within_grammar_limit(schema | {"$defs": _DEFINITIONS} if step_fields(schema) else schema)
 
 
 def _step(toolbox: Toolbox, with_code: bool, *, lists_tools: bool = False) -> Schema:

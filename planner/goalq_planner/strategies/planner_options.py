@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from goalq.goal.spec import GoalSpec
 from goalq.model.calls import ChatMessage
 from goalq.plan import Step, Strategy
-from goalq_planner.prompting.reply_schemas import step_fields
+from goalq_planner.prompting.reply_schemas import step_fields, within_grammar_limit
 from goalq_planner.prompting.sections import instructions
 from goalq_planner.prompting.structured_output import InvalidReply, StructuredRequest
 from goalq_planner.strategies.registry import calls_of, definitions
@@ -127,7 +127,7 @@ class PlannerOptions:
                 fields.update(risk=_TEXT, fallback=_FALLBACK)
             if "task" in fields and "foresee" in self.extras:
                 fields["assumes"] = _TEXT
-        return schema
+        return within_grammar_limit(schema)
 
 
 def _offered() -> dict[Strategy, str]:
