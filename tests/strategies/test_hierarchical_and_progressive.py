@@ -44,7 +44,7 @@ def test_a_goal_that_asks_lets_the_planner_name_expected_outputs_and_fallbacks(s
     risky = step("x", "fail", "a", risk="down", fallback={"tool": "echo", "args": {"value": "${a}"}})
     plans = {None: [task("big", expand=True)], "big": [step("a", args={"value": 7}), risky]}
     stage.script(planner=planning(plans), verifier={"passes": True})
-    goal = run(stage, verify=True, revisable=True)
+    goal = run(stage, verify=True, revisable=True, tools=["echo", "fail"])
     assert (goal.answer, goal.replans, roles(stage, goal)) == (7, 0, ["planner", "planner", "verifier"])
     for request in stage.calls(goal, "planner"):
         assert "revise_plan" not in request.text
